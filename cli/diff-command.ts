@@ -1,0 +1,70 @@
+import type { Command } from 'commander';
+import { amended, asRestageError, showCount } from '../config/diagnostics.ts';
+import { DIFF_SETTINGS } from '../engine/control/diff.ts';
+import { diff, type DiffOptions } from '../engine/index.ts';
+import { display, showPace } from './display.ts';
+import { withNodeOptions } from './node-options.ts';
+
+const SETTING = new RegExp(String.raw`\b(${DIFF_SETTINGS.join('|')}): `, 'g');
+
+/** Hints name settings as job files spell them. */
+function asFlags(hint: string): string {
+  return hint
+    .replace(/header: (true|false)/g, (_, value) => (value === 'true' ? '--header' : '--no-header'))
+    .replace(
+      SETTING,
+      (_, name: string) => `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)} `,
+    )
+    .replace(/\b([Ss])et --/g, (_, first) => (first === 'S' ? 'Use --' : 'use --'));
+}
+
+export function addDiffCommand(program: Command, signal: AbortSignal): void {
+  const command = program
+    .command('diff <old> <new>')
+    .description('compare two files or datasets by key, and print the changes')
+    .requiredOption('--key <columns>', 'the columns that identify a row, with commas between them')
+    .option('--ignore <columns>', 'columns that are not compared')
+    .option('--unchanged <text>', 'print this in place of a cell that did not change')
+    .option('--keep <columns>', 'columns that are printed even when unchanged')
+    .option('--out <file>', 'write the changes there, not to stdout')
+    .option('--exit-code', 'exit with 1 if anything changed')
+    .option('--max-deletes <limit>', 'how many keys may be gone: a count, or a share such as 100%')
+    .option('--duplicates <choice>', 'for a key that is twice in a file: fail, first or last')
+    .option('--drift <choice>', 'where the files have different columns: fail, common or changed')
+    .option('--first-load', 'take an old file that does not exist as empty')
+    .optionsGroup('Reading:')
+    .option('--schema <file>', 'an Orchestrate schema file; without one every column is text')
+    .option('--header', 'the files have a header, though there is a schema')
+    .option('--no-header', 'the files have no header; columns are named 1, 2 and so on')
+    .option('--delimiter <text>', 'unset: the one that the header uses, or a comma')
+    .option('--final-delimiter <text>', 'what follows the last field')
+    .option('--quote <character>', 'the quote character, or none')
+    .option('--encoding <name>', 'unset: UTF-8')
+    .option('--nulls <text>', 'the unquoted text that means null')
+    .option('--skip-head <lines>', 'lines to pass over at the start')
+    .option('--skip-foot <lines>', 'lines to pass over at the end')
+    .option('--date-format <format>', 'such as %d/%m/%yyyy')
+    .option('--time-format <format>', 'such as %hh%nn%ss')
+    .option('--timestamp-format <format>', 'such as %d/%m/%yyyy %hh:%nn:%ss')
+    .option('--decimal-separator <mark>', '. or ,')
+    .optionsGroup('Running:');
+  withNodeOptions(command).action(
+    async (before: string, after: string, flags: DiffOptions & { exitCode?: boolean }) => {
+      try {
+        const options = { ...flags, out: flags.out ?? process.stdout, signal, onEvent: display(false) };
+        const { inserts, updates, deletes, unchanged, seconds, bytesRead } = await diff(
+          before,
+          after,
+          options,
+        );
+        const counts = Object.entries({ inserted: inserts, updated: updates, deleted: deletes, unchanged });
+        process.stderr.write(
+          `${counts.map(([words, count]) => `${showCount(count)} ${words}`).join(', ')} (${showPace(seconds, bytesRead)})\n`,
+        );
+        if (flags.exitCode && inserts + updates + deletes > 0) process.exitCode = 1;
+      } catch (error) {
+        throw amended(asRestageError(error), ({ hint }) => ({ hint: hint && asFlags(hint) }));
+      }
+    },
+  );
+}

@@ -1,0 +1,60 @@
+// What a run shows on stderr.
+import { showCount } from '../config/diagnostics.ts';
+import { formatBytes } from '../config/limits.ts';
+import type { JobReport, RunEvent } from '../engine/index.ts';
+
+const BAR_WIDTH = 24;
+const CLEAR_LINE = '\r\x1b[K';
+
+/** The counters that the summary shows beside a stage's rows. */
+const COUNTERS: Record<string, string> = {
+  inserts: 'inserted',
+  updates: 'updated',
+  deletes: 'deleted',
+  keysMade: 'new keys',
+  filtered: 'filtered out',
+  rejected: 'rejected',
+  passedOver: 'lines passed over',
+};
+
+export function showPace(seconds: number, bytesRead: number): string {
+  return `${seconds.toFixed(2)} s, ${formatBytes(bytesRead)} read, ${formatBytes(bytesRead / seconds)}/s`;
+}
+
+function summary({ job, status, seconds, bytesRead, links, stages }: JobReport): string {
+  const rows = Object.entries(links).map(([link, count], index, all) => {
+    const [stage] = link.split('.');
+    const isFirst = all.findIndex(([other]) => other.split('.')[0] === stage) === index;
+    const notes = Object.entries(COUNTERS).flatMap(([counter, words]) =>
+      isFirst && stages[stage]?.[counter] ? `${showCount(stages[stage][counter])} ${words}` : [],
+    );
+    return { link, count: showCount(count), notes: notes.join(', ') };
+  });
+  const [nameWidth, countWidth] = [
+    Math.max(...rows.map(({ link }) => link.length)),
+    Math.max(...rows.map(({ count }) => count.length)),
+  ];
+  const lines = rows.map(({ link, count, notes }) =>
+    `  ${link.padEnd(nameWidth)}  ${count.padStart(countWidth)}  ${notes}`.trimEnd(),
+  );
+  return [
+    `${job}: ${status === 'ok' ? 'done' : 'done, with warnings,'} in ${showPace(seconds, bytesRead)}`,
+    ...lines,
+    '',
+  ].join('\n');
+}
+
+/** Draws a progress bar where stderr is a terminal, and prints warnings and, if asked, each job's summary. */
+export function display(withSummary: boolean): (event: RunEvent) => void {
+  const { stderr } = process;
+  const clear = stderr.isTTY ? CLEAR_LINE : '';
+  return (event) => {
+    if (event.type === 'warning') stderr.write(`${clear}warning: ${event.message}\n`);
+    if (event.type === 'end') stderr.write(clear + (withSummary ? summary(event.report) : ''));
+    if (event.type !== 'progress' || !stderr.isTTY) return;
+    const done = (event.phase - 1 + event.fraction) / event.phases;
+    const bar = '█'.repeat(Math.round(done * BAR_WIDTH)).padEnd(BAR_WIDTH, '░');
+    const line = `${event.job} ${bar} ${String(Math.round(100 * done)).padStart(3)}%  ${event.label}`;
+    stderr.write(CLEAR_LINE + line.slice(0, (stderr.columns || 80) - 1));
+  };
+}

@@ -1,0 +1,42 @@
+import { type Command, InvalidArgumentError } from 'commander';
+import { showCount } from '../config/diagnostics.ts';
+import { createDomain, dumpDomain, listDomains, loadKeys } from '../engine/index.ts';
+import { display } from './display.ts';
+import { withNodeOptions } from './node-options.ts';
+
+function id(text: string): bigint {
+  if (!/^\d+$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
+  return BigInt(text);
+}
+
+export function addKeysCommand(program: Command, signal: AbortSignal): void {
+  const keys = program.command('keys').description("manage the surrogate keys of this folder's project");
+  keys
+    .command('list')
+    .description('print each domain, its number of keys and its next id')
+    .action(async () => {
+      for (const domain of await listDomains())
+        process.stdout.write(`${domain.name}\t${domain.keys} keys\tnext ${domain.next}\n`);
+    });
+  keys
+    .command('create <domain>')
+    .description('create a domain')
+    .option('--start <id>', 'its first id', id)
+    .action((domain: string, flags: { start?: bigint }) => createDomain(domain, flags));
+  keys
+    .command('dump <domain>')
+    .description("print each natural key's parts and then its id, with commas between them")
+    .action((domain: string) => dumpDomain(domain, process.stdout));
+  const load = keys
+    .command('load <domain> <file>')
+    .description('add natural keys and their ids, from a dump or an older warehouse')
+    .option('--id <column>', 'the column of ids, by name or by position from 1; unset: the last')
+    .option('--header', 'the first line is a header; unset: it is unless it ends in a number')
+    .option('--no-header', 'it is not')
+    .option('--delimiter <text>', 'unset: the one that the header uses, or a comma')
+    .option('--encoding <name>', 'unset: UTF-8');
+  withNodeOptions(load).action(async (domain: string, file: string, flags: object) => {
+    const added = await loadKeys(domain, file, { ...flags, signal, onEvent: display(false) });
+    process.stderr.write(`${domain}: ${showCount(added, 'key')} added\n`);
+  });
+}

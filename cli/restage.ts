@@ -1,0 +1,22 @@
+#!/usr/bin/env node
+import { createRequire } from 'node:module';
+import { Command } from 'commander';
+import { addDiffCommand } from './diff-command.ts';
+import { addInitCommand } from './init-command.ts';
+import { addJobCommands } from './job-commands.ts';
+import { addKeysCommand } from './keys-command.ts';
+import { main } from './main.ts';
+
+const { version, description } = createRequire(import.meta.url)('#package') as {
+  version: string;
+  description: string;
+};
+const program = new Command('restage').description(description).version(version).exitOverride();
+
+await main({ job: 2, run: 1 }, async (signal) => {
+  addDiffCommand(program, signal);
+  addJobCommands(program, signal);
+  addInitCommand(program);
+  addKeysCommand(program, signal);
+  await program.parseAsync();
+});

@@ -1,0 +1,41 @@
+const KiB = 1024;
+const MiB = 1024 * KiB;
+const GiB = 1024 * MiB;
+
+/** Every bound on what users may give us. docs/limits.md lists them. */
+export const limits = {
+  recordBytesMax: 64 * MiB,
+  columnsMax: 4096,
+  delimiterBytesMax: 16,
+  /** Job files, schema files and config.apt. */
+  settingsFileBytesMax: 16 * MiB,
+  yamlAliasesMax: 2000,
+  titleLinesMax: 50,
+  expressionDepthMax: 500,
+  /** Operators, calls and values in one expression, with its routines written out. */
+  expressionNodesMax: 20_000,
+  decimalDigitsMax: 38,
+  nodesMax: 256,
+  naturalKeyBytesMax: 1900,
+  memoryBytesMin: 64 * KiB,
+  defaultMemoryBytesMax: 2 * GiB,
+  /** A thread's heap is addressed by 31 bits, and buffers need room beside its share of the budget. */
+  threadMemoryBytesMax: 1 * GiB,
+  /** For each disk. The digests of the files that a run is using are kept even beyond it. */
+  digestCacheBytesMax: 8 * GiB,
+  digestCacheIdleDaysMax: 14,
+} as const;
+
+/** `1536` as `1.5 KiB`. */
+export function formatBytes(bytes: number): string {
+  const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
+  const power = Math.min(units.length - 1, Math.floor(Math.log2(Math.max(bytes, 1)) / 10));
+  return `${Number((bytes / 1024 ** power).toFixed(1))} ${units[power]}`;
+}
+
+/** `512M` as a number of bytes. */
+export function parseBytes(text: string): number | undefined {
+  const match = /^(\d+(?:\.\d+)?)\s*(?:([KMGT])i?)?B?$/i.exec(text.trim());
+  if (!match) return undefined;
+  return Math.floor(Number(match[1]) * 1024 ** ' KMGT'.indexOf(match[2]?.toUpperCase() ?? ' '));
+}

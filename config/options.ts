@@ -1,0 +1,86 @@
+// The building blocks of option schemas. Files give every scalar as text, and programs may give real values.
+import * as z from 'zod';
+import { type Diagnostic, type Position, RestageError, suggest } from './diagnostics.ts';
+import type { Path } from './document.ts';
+
+export const text = () => z.union([z.string(), z.number().transform(String)], { error: 'expected text' });
+
+export const flag = () =>
+  z.union([z.boolean(), z.stringbool({ truthy: ['true', 'yes', '1'], falsy: ['false', 'no', '0'] })], {
+    error: 'expected true or false',
+  });
+
+export const count = (least = 0) => {
+  const error = `expected a whole number, ${least} or more`;
+  const digits = z.string().regex(/^\d+$/, { error }).transform(Number);
+  return z.union([z.number(), digits], { error }).pipe(z.int({ error }).min(least, { error }));
+};
+
+/** A list. In text, commas separate its items. */
+export const names = () =>
+  z
+    .union([z.array(text()), text().transform((list) => list.split(',').map((name) => name.trim()))], {
+      error: 'expected a list of names',
+    })
+    .transform((list) => list.filter((name) => name !== ''));
+
+export const someNames = () =>
+  names().refine((list) => list.length > 0, { error: 'expected at least one name' });
+
+/** Checks settings against their schema, and throws all the mistakes together. */
+export function parseOptions<Schema extends z.ZodType>(
+  schema: Schema,
+  value: unknown,
+  position: (path: Path) => Position | undefined,
+): z.output<Schema> {
+  const result = schema.safeParse(value, { reportInput: true, jitless: true });
+  if (result.success) return result.data;
+  const diagnostics = result.error.issues.flatMap((issue) => explain(issue, [], schema));
+  throw new RestageError(
+    'job',
+    diagnostics.map(({ path, ...diagnostic }) => ({ ...diagnostic, at: position(path) })),
+  );
+}
+
+type Located = Diagnostic & { path: Path };
+
+function explain(issue: z.core.$ZodIssue, above: Path, root: z.ZodType): Located[] {
+  const path = [...above, ...issue.path];
+  const name = path.map(String).join('.');
+  if (issue.code === 'unrecognized_keys') {
+    const known = settingNames(z.toJSONSchema(root, { io: 'input', unrepresentable: 'any' }), path);
+    return issue.keys.map((key) => ({
+      path: [...path, key],
+      message: `unknown setting: ${key}`,
+      hint: /[()]/.test(key) ? 'Inside { }, put a value that holds a comma in quotes.' : suggest(key, known),
+    }));
+  }
+  if (issue.code === 'invalid_union') {
+    // A branch that got past the value's outermost shape is the one that the user meant.
+    const meant = issue.errors.find((branch) =>
+      branch.every((inner) => inner.path.length > 0 || inner.code === 'unrecognized_keys'),
+    );
+    if (meant) return meant.flatMap((inner) => explain(inner, path, root));
+  }
+  if (issue.input === undefined) return [{ path, message: `${name} must be given` }];
+  if (issue.input === null) {
+    const hint = 'A value that starts with # must be in quotes, or YAML takes it for a comment.';
+    return [{ path, message: name ? `${name} has no value` : 'there are no settings here', hint }];
+  }
+  if (issue.code === 'invalid_value') {
+    const hint = suggest(String(issue.input), issue.values.map(String));
+    return [{ path, message: `${name} cannot be ${JSON.stringify(issue.input)}`, hint }];
+  }
+  const shape = issue.code === 'invalid_type' && ['object', 'record'].includes(issue.expected);
+  const message = shape ? 'expected settings, as NAME: VALUE' : issue.message;
+  return [{ path, message: name ? `${name}: ${message}` : message }];
+}
+
+function settingNames(schema: z.core.JSONSchema._JSONSchema | undefined, path: Path): string[] {
+  if (typeof schema !== 'object') return [];
+  if (schema.anyOf) return schema.anyOf.flatMap((branch) => settingNames(branch, path));
+  if (path.length === 0) return Object.keys(schema.properties ?? {});
+  const inner =
+    schema.properties?.[String(path[0])] ?? (schema.items as typeof schema) ?? schema.additionalProperties;
+  return settingNames(inner, path.slice(1));
+}

@@ -1,0 +1,169 @@
+// What a stage may ask for while it is planned. Whatever depends on earlier phases is given as a function,
+// which is called when the phase starts.
+import type { AptNode } from '../../config/apt.ts';
+import type { Position } from '../../config/diagnostics.ts';
+import type { Path } from '../../config/document.ts';
+import type { Configuration } from '../../config/nodes.ts';
+import type { Parameters } from '../../config/parameters.ts';
+import type { RoutineText } from '../../config/project.ts';
+import type { Schema } from '../../config/schema.ts';
+import type { OriginFile } from '../../partitions/dataset/descriptor.ts';
+import type { Commit } from '../../partitions/disk/commit.ts';
+import type { RunFolders } from '../../partitions/disk/run-folders.ts';
+import type { Link, LinkShape } from './link.ts';
+import type { Part, Pipe, Split } from './part.ts';
+
+/** Settings that never change a result. Tests turn them to reach, with few rows, what large inputs reach. */
+export interface Tuning {
+  batchRows?: number;
+  splitBytes?: number;
+  /** False makes every compare the plain one. */
+  digestFilter?: boolean;
+  /** Where tasks run. Unset, it goes by the size of the phase. */
+  executor?: 'inline' | 'threads';
+}
+
+/** What a file that an earlier step of a sequence writes will look like. */
+export interface PlannedFile {
+  schema: Schema;
+  hasHeader: boolean;
+}
+
+export interface JobContext {
+  name: string;
+  stateFolder: string;
+  configuration: Configuration;
+  /** For each thread. */
+  memoryBytes: number;
+  firstLoad: boolean;
+  /** True where the job is only being checked: nothing may be consumed or changed. */
+  isDryRun: boolean;
+  /** As a timestamp of the host's wall clock. */
+  startedAt: number;
+  tuning: Tuning;
+  signal: AbortSignal;
+  /** What `/dev/stdout` means, if not the process's own. */
+  stdout?: NodeJS.WritableStream;
+  folders: RunFolders;
+  plannedFiles: Map<string, PlannedFile>;
+}
+
+/** A part in the plan. */
+export interface Step<Receipt = unknown> {
+  /** One from each task that has run it, in the tasks' order. */
+  receipts: Receipt[];
+  /** Steps that must have ended before it starts. Each is a sink, or a source with no outputs. */
+  after: Step[];
+}
+
+interface StepSpec<Config, SplitData, Receipt> {
+  part: Part<Config, SplitData, Receipt>;
+  /** What it does, for `explain` and the progress bar. */
+  label: string;
+  config(): Config;
+  after?: Step[];
+  /** The splits that one task must take: each alone, those of a partition, or all. */
+  grouping?: 'split' | 'partition' | 'all';
+  /** Set where it may run inside another's task: it is synchronous, and needs no `begin`, `end` or hook. */
+  isTappable?: boolean;
+  /** Run on the conductor, around each phase that has the step. */
+  before?(): Promise<void>;
+  finish?(receipts: Receipt[]): void | Promise<void>;
+}
+
+export interface SourceSpec<Config, SplitData, Receipt> extends StepSpec<Config, SplitData, Receipt> {
+  outputs: LinkShape[];
+  splits(): Split<SplitData>[] | Promise<Split<SplitData>[]>;
+  /** After a WrongSplit: makes `splits` exact. */
+  resplit?(): Promise<void>;
+  taps?: Tap[];
+}
+
+export interface OperatorSpec<Config, Receipt> extends StepSpec<Config, never, Receipt> {
+  input: Link;
+  outputs: LinkShape[];
+  /** The input's columns that it needs in order to give these of each output; null for an output that nothing reads. */
+  reads(wanted: (number[] | null)[]): number[];
+}
+
+export interface SinkSpec<Config, Receipt> extends StepSpec<Config, never, Receipt> {
+  input: Link;
+  reads(): number[];
+}
+
+/** A link that a source reads for itself, in its own tasks, through `Task.pull`. */
+export interface Tap {
+  step: Step;
+  pipe(): Pipe;
+  splits(): Promise<Split[]>;
+}
+
+/** An output that appears with the job's others, or not at all. */
+export interface Target {
+  path: string;
+  planned: PlannedFile;
+  /** Whether running it twice differs from running it once. */
+  appends: boolean;
+  /** Takes the target's lock. */
+  open(commit: Commit): Promise<void>;
+  /** Looks at what is there and readies what is staged, before any task runs. */
+  begin(): Promise<void>;
+  /** Files that tasks are filling, which may as well be on their way to the disk. */
+  growingFiles(): string[];
+  /** Completes what is staged, after the last task. */
+  prepare(): Promise<void>;
+}
+
+export interface Planner {
+  /** The stage's name. */
+  name: string;
+  job: JobContext;
+  parameters: Parameters;
+  routines: RoutineText[];
+  /** The nodes of the stage's pool. */
+  nodes: AptNode[];
+
+  input(link: string): Link;
+  /** How many stages read one of this stage's outputs. '' is its main one. */
+  readersOf(output: string): number;
+  /** Whether the stage's rows go only where a first load may have none. */
+  mayBeAbsent(): boolean;
+  /** The columns of a link that anything reads. It is known once all stages are planned. */
+  wanted(link: Link): number[];
+
+  path(relative: string): string;
+  position(setting: Path, offset?: number): Position | undefined;
+  /** Runs a check, and blames any mistake on a setting. */
+  at<Value>(setting: Path, check: () => Value): Value;
+  /** Runs a check for each item, and reports their mistakes together. */
+  each<Item, Value>(items: readonly Item[], check: (item: Item, index: number) => Value): Value[];
+  warn(message: string, at?: Position): void;
+
+  source<Config, SplitData, Receipt>(
+    spec: SourceSpec<Config, SplitData, Receipt>,
+  ): Step<Receipt> & { links: Link[] };
+  operator<Config, Receipt>(spec: OperatorSpec<Config, Receipt>): Step<Receipt> & { links: Link[] };
+  sink<Config, Receipt>(spec: SinkSpec<Config, Receipt>): Step<Receipt>;
+  isTappable(link: Link): boolean;
+  tap(link: Link, reads: () => number[]): Tap;
+  target(target: Target): void;
+
+  /** Gives origins to the rows of a file, and returns the first. */
+  addOrigin(file: Omit<OriginFile, 'base'>): number;
+  origins(): OriginFile[];
+  /** Declares an input by its identity, with a check that it has not changed by the end of the run. */
+  dependsOn(identity: string, verify?: () => void): void;
+  /** Work that starts, beside other stages', before the first phase. */
+  onStart(work: () => Promise<void>): void;
+  /** Clean-up that runs however the job ends. */
+  onEnd(work: () => void | Promise<void>): void;
+  /** A private folder of the run, on a scratch disk. */
+  scratchFolder(): Promise<string>;
+
+  /** Adds to one of the stage's counters, as its tasks do; and gives the sum so far. */
+  count(counter: string, amount: number): void;
+  counted(counter: string): number;
+  countBytesRead(bytes: number): void;
+  /** For a stage with no output: the link whose rows the report gives under the stage's name. */
+  reportRows(link: Link): void;
+}

@@ -1,0 +1,131 @@
+// What the jobs of one run share: their nodes, their threads and their budget.
+import { totalmem } from 'node:os';
+import { join } from 'node:path';
+import { asRestageError, jobError } from '../../config/diagnostics.ts';
+import { formatBytes, limits, parseBytes } from '../../config/limits.ts';
+import { type Configuration, loadConfiguration, type NodeChoice } from '../../config/nodes.ts';
+import type { Parameters } from '../../config/parameters.ts';
+import { RunFolders } from '../../partitions/disk/run-folders.ts';
+import type { JobReport, RunEvent } from '../contract/events.ts';
+import type { JobContext, Tuning } from '../contract/planner.ts';
+import type { StageDefinition } from '../contract/stage.ts';
+import { planJob } from '../plan/check-job.ts';
+import type { Definition } from '../plan/definition.ts';
+import type { JobPlan } from '../plan/job-plan.ts';
+import { conduct } from '../runtime/conductor.ts';
+import { ThreadPool } from '../runtime/executor.ts';
+import { stages } from '../stages/index.ts';
+
+export interface SessionOptions extends NodeChoice {
+  /** The budget of all threads together: bytes, or text such as `512M`. */
+  memory?: number | string;
+  /** Takes a `before` that does not exist as empty, and creates the key domains that the run needs. */
+  firstLoad?: boolean;
+  signal?: AbortSignal;
+  onEvent?(event: RunEvent): void;
+  /** Takes what a job writes to `/dev/stdout`. */
+  stdout?: NodeJS.WritableStream;
+  /** @internal */
+  tuning?: Tuning;
+}
+
+function budgetOf(memory: SessionOptions['memory']): number {
+  if (memory === undefined)
+    return Math.min(
+      limits.defaultMemoryBytesMax,
+      Math.min(totalmem(), process.constrainedMemory() || Infinity) / 4,
+    );
+  const bytes = typeof memory === 'string' ? parseBytes(memory) : memory;
+  if (bytes !== undefined && bytes >= limits.memoryBytesMin) return bytes;
+  throw jobError(
+    `the memory budget is a size such as 512M, and at least ${formatBytes(limits.memoryBytesMin)}`,
+  );
+}
+
+function wallClockMicroseconds(): number {
+  const now = new Date();
+  return (now.getTime() - now.getTimezoneOffset() * 60_000) * 1000;
+}
+
+export class Session {
+  /** What the jobs checked so far will write. */
+  readonly #plannedFiles: JobContext['plannedFiles'] = new Map();
+  readonly #options: SessionOptions;
+  readonly #configuration: Configuration;
+  readonly #memoryBytes: number;
+  readonly #pool: ThreadPool;
+  readonly #types: readonly StageDefinition[];
+
+  constructor(
+    options: SessionOptions,
+    ownFolders: [disk: string, scratch: string],
+    moreTypes: StageDefinition[] = [],
+  ) {
+    this.#options = options;
+    this.#configuration = loadConfiguration(options, ownFolders);
+    this.#pool = new ThreadPool(this.#configuration.nodes.length);
+    this.#memoryBytes = Math.min(
+      limits.threadMemoryBytesMax,
+      Math.floor(budgetOf(options.memory) / this.#pool.size),
+    );
+    this.#types = [...stages, ...moreTypes] as StageDefinition[];
+  }
+
+  static inProject(
+    { project: { stateFolder } }: Definition,
+    options: SessionOptions,
+    moreTypes?: StageDefinition[],
+  ): Session {
+    return new Session(options, [join(stateFolder, 'disk'), join(stateFolder, 'scratch')], moreTypes);
+  }
+
+  /** Does some work, and then stops the threads. Whatever it throws is a RestageError. */
+  async serve<Result>(work: (session: this) => Promise<Result>): Promise<Result> {
+    try {
+      return await work(this);
+    } catch (error) {
+      throw asRestageError(error);
+    } finally {
+      await this.#pool.close();
+    }
+  }
+
+  /** Plans a job without running it. Jobs checked later take its outputs to exist. */
+  async check(definition: Definition, parameters: Parameters): Promise<JobPlan> {
+    const plan = await planJob(definition, parameters, this.#context(definition, true), this.#types);
+    await plan.close();
+    for (const { path, planned } of plan.targets) this.#plannedFiles.set(path, planned);
+    return plan;
+  }
+
+  async run(definition: Definition, parameters: Parameters): Promise<JobReport> {
+    const startedMs = performance.now();
+    const emit = this.#options.onEvent ?? (() => undefined);
+    const context = this.#context(definition, false);
+    const job = definition.name;
+    emit({ type: 'start', job });
+    try {
+      const plan = await planJob(definition, parameters, context, this.#types);
+      const identity = JSON.stringify([definition.file, definition.members, [...parameters]]);
+      const report = await conduct(plan, identity, this.#pool, emit, startedMs);
+      for (const message of report.warnings) emit({ type: 'warning', job, message });
+      emit({ type: 'end', job, report });
+      return report;
+    } finally {
+      await context.folders.remove();
+    }
+  }
+
+  #context({ name, project }: Definition, isDryRun: boolean): JobContext {
+    const { firstLoad = false, tuning = {}, signal = new AbortController().signal, stdout } = this.#options;
+    return {
+      ...{ name, isDryRun, firstLoad, tuning, signal, stdout },
+      stateFolder: project.stateFolder,
+      configuration: this.#configuration,
+      memoryBytes: this.#memoryBytes,
+      startedAt: wallClockMicroseconds(),
+      folders: new RunFolders(),
+      plannedFiles: this.#plannedFiles,
+    };
+  }
+}

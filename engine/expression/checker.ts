@@ -1,0 +1,188 @@
+// Turns the text of an expression into a typed one.
+import { type DataType, INT32, INT64, STRING } from '../../config/data-type.ts';
+import { jobError, placing, type Position, suggest } from '../../config/diagnostics.ts';
+import type { Path } from '../../config/document.ts';
+import { limits } from '../../config/limits.ts';
+import { fillInKnown } from '../../config/parameters.ts';
+import type { RoutineText } from '../../config/project.ts';
+import { sameName } from '../../config/schema.ts';
+import type { Planner } from '../contract/planner.ts';
+import { asTest, resolveCall } from './calls.ts';
+import { typeOfNumber } from './coercion.ts';
+import type { Expander } from './definition.ts';
+import { BOOLEAN, constant, type Expression, type RowFact } from './expression.ts';
+import { functionNames, overloadsOf } from './library.ts';
+import { parseExpression, type Syntax } from './syntax.ts';
+
+/** What bare names mean, apart from parameters. */
+export interface Scope {
+  find(name: string): Expression | undefined;
+  names(): string[];
+}
+
+type Locate = (offset: number) => Position | undefined;
+
+interface Context {
+  scope: Scope;
+  locate: Locate;
+  /** The routines being written out, innermost last. */
+  routines: string[];
+}
+
+const fact = (name: RowFact, type: DataType): Expression => ({
+  kind: 'fact',
+  fact: name,
+  type,
+  nullable: false,
+});
+
+const SYSTEM_VARIABLES: Record<string, Expression> = {
+  '@TRUE': constant('1', BOOLEAN),
+  '@FALSE': constant('0', BOOLEAN),
+  '@NULL': constant(null),
+  '@INROWNUM': fact('inputRow', INT64),
+  '@OUTROWNUM': fact('outputRow', INT64),
+  '@PARTITIONNUM': fact('partition', INT32),
+  '@NUMPARTITIONS': fact('partitions', INT32),
+};
+
+const ROUTINE_HEAD = /^\s*([\p{L}_][\p{L}\p{N}_.]*)\s*(?:\(([\p{L}\p{N}_,\s]*)\))?\s*$/u;
+
+export class Checker implements Expander {
+  readonly now: number;
+  readonly #planner: Planner;
+  readonly #routines: (RoutineText & { name: string; params: string[] })[];
+  #nodes = 0;
+  #depth = 0;
+  #locals = 0;
+
+  constructor(planner: Planner) {
+    this.#planner = planner;
+    this.now = planner.job.startedAt;
+    this.#routines = planner.routines.map((routine) => {
+      const [, name, params = ''] = ROUTINE_HEAD.exec(routine.head) ?? [];
+      if (!name)
+        throw jobError(`a routine is named as in Name(a, b), not ${routine.head}`, {
+          at: routine.position(),
+        });
+      return { ...routine, name, params: params.split(/[\s,]+/).filter(Boolean) };
+    });
+  }
+
+  /** `finish` converts the result, and is blamed on the same setting. */
+  check(
+    text: string,
+    setting: Path,
+    scope: Scope,
+    target?: DataType,
+    finish = (value: Expression) => value,
+  ): Expression {
+    const locate: Locate = (offset) => this.#planner.position(setting, offset);
+    if (this.#depth === 0) this.#nodes = 0;
+    const value = this.#type(this.#parse(text, locate), { scope, locate, routines: [] }, target);
+    return placing(
+      () => locate(0),
+      () => finish(value),
+    );
+  }
+
+  checkCondition(text: string, setting: Path, scope: Scope): Expression {
+    return this.check(text, setting, scope, undefined, (value) => asTest(value, this));
+  }
+
+  call(name: string, ...args: Expression[]): Expression {
+    return resolveCall(name, args, this);
+  }
+
+  #parse(text: string, locate: Locate): Syntax {
+    return parseExpression(
+      text,
+      (message, offset) => jobError(message, { at: locate(offset) }),
+      (message, offset) => this.#planner.warn(message, locate(offset)),
+    );
+  }
+
+  #type(syntax: Syntax, context: Context, target?: DataType): Expression {
+    this.#depth++;
+    try {
+      return placing(
+        () => context.locate(syntax.offset),
+        () => {
+          if (++this.#nodes > limits.expressionNodesMax || this.#depth > limits.expressionDepthMax) {
+            throw jobError('with its routines written out, this expression is too large', {
+              hint: 'Split it over stage variables.',
+            });
+          }
+          return syntax.kind === 'call'
+            ? this.#call(syntax.name, syntax.args, context, target)
+            : this.#leaf(syntax.kind, syntax.text, context);
+        },
+      );
+    } finally {
+      this.#depth--;
+    }
+  }
+
+  #leaf(kind: Syntax['kind'], text: string, { scope }: Context): Expression {
+    const { parameters } = this.#planner;
+    if (kind === 'string') {
+      const filled = fillInKnown(text, parameters);
+      return constant(filled, STRING, filled !== text);
+    }
+    if (kind === 'number') {
+      const type = typeOfNumber(text);
+      if (!type || !Number.isFinite(Number(text))) throw jobError(`the number ${text} has too many digits`);
+      return constant(text.replace(/\.$/, ''), type);
+    }
+    if (kind === 'system') {
+      const name = text.toUpperCase();
+      const found = scope.find(name) ?? SYSTEM_VARIABLES[name];
+      if (found) return found;
+      throw jobError(`there is no ${text} here`, { hint: suggest(name, Object.keys(SYSTEM_VARIABLES)) });
+    }
+    const found = kind === 'name' ? scope.find(text) : undefined;
+    const value = parameters.get(text) ?? parameters.get(`$${text}`);
+    if (found ?? value !== undefined) return found ?? constant(String(value), STRING, true);
+    const hint = suggest(text, [...scope.names(), ...parameters.keys()]);
+    throw jobError(`there is no column, variable or parameter ${text}`, { hint });
+  }
+
+  #call(name: string, syntaxes: Syntax[], context: Context, target?: DataType): Expression {
+    const routine = this.#routines.findLast((known) => sameName(known.name, name));
+    if (!routine && overloadsOf(name).length === 0) {
+      const hint = suggest(name, [...this.#routines.map((known) => known.name), ...functionNames()]);
+      throw jobError(`there is no function or routine ${name}`, { hint });
+    }
+    const args = syntaxes.map((arg, index) =>
+      this.#type(arg, context, name === 'If' && index > 0 ? target : undefined),
+    );
+    if (!routine) return resolveCall(name, args, this, target);
+
+    if (args.length !== routine.params.length)
+      throw jobError(`${routine.head} cannot take ${args.length} argument(s)`);
+    if (context.routines.includes(routine.name)) throw jobError(`the routine ${routine.name} calls itself`);
+    // An argument that takes work is computed once, however often the routine uses it.
+    const values = args.map((arg): Expression =>
+      'args' in arg ? { kind: 'local', local: this.#locals++, type: arg.type, nullable: arg.nullable } : arg,
+    );
+    const scope: Scope = {
+      find: (wanted) => values[routine.params.findIndex((param) => sameName(param, wanted))],
+      names: () => routine.params,
+    };
+    const inner: Context = { scope, locate: routine.position, routines: [...context.routines, routine.name] };
+    return args.reduceRight<Expression>(
+      (body, arg, index) => {
+        const value = values[index];
+        if (value === arg || value.kind !== 'local') return body;
+        return {
+          kind: 'let',
+          local: value.local,
+          args: [arg, body],
+          type: body.type,
+          nullable: body.nullable,
+        };
+      },
+      this.#type(this.#parse(routine.body, routine.position), inner, target),
+    );
+  }
+}

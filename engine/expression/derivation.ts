@@ -1,0 +1,170 @@
+// An expression as a loop over some rows of a batch. Each column has a small loop of its own, which is quick to
+// optimise however wide the table is; columns with the same expression share one.
+import type { Schema } from '../../config/schema.ts';
+import { type Batch, type Column, ColumnList, newColumn, originOf } from '../../partitions/batch/batch.ts';
+import { setNull } from '../../partitions/batch/cells.ts';
+import type { Refuse } from '../../partitions/batch/column-text.ts';
+import { missingValueError } from '../../partitions/batch/key-encoder.ts';
+import { allocate } from '../../partitions/kernels/heap.ts';
+import { kernels } from '../../partitions/kernels/kernels.ts';
+import { BATCH_ROWS, MISSING, NULL } from '../../partitions/kernels/layout.ts';
+import { BadValue } from '../../partitions/values/bad-value.ts';
+import type { Task } from '../contract/part.ts';
+import { compile } from './compile.ts';
+import { columnsOf, type Expression, maskOf } from './expression.ts';
+import { Generator, type Value } from './generator.ts';
+import { space } from './text-space.ts';
+
+/** What a loop is told beside its columns. */
+export interface Frame {
+  places: number;
+  partition: number;
+  partitions: number;
+  /** The rows that came before this batch. */
+  inputRows: number;
+  outputRows: number;
+  /** Take the index of a column in the loop's own list, and a row. */
+  missing(column: number, row: number): Error;
+  failed(row: number, error: unknown): void;
+}
+
+export function newFrame({ partition, partitions }: Task): Frame {
+  return {
+    places: 0,
+    partition,
+    partitions,
+    inputRows: 0,
+    outputRows: 0,
+    missing: () => new Error(),
+    failed: () => undefined,
+  };
+}
+
+/** Readies a frame for a loop that reads these columns of a batch. */
+export function enterFrame(
+  frame: Frame,
+  batch: Batch,
+  schema: Schema,
+  columns: readonly number[],
+  refuse: Refuse,
+): Column[] {
+  frame.places = batch.places;
+  frame.missing = (column, row) => missingValueError(schema[columns[column]].name, originOf(batch, row));
+  frame.failed = (row, error) => {
+    if (!(error instanceof BadValue)) throw error;
+    refuse(row, error);
+  };
+  return columns.map((column) => batch.columns[column]);
+}
+
+export function storeCode({ isNull, value, end }: Value, column: string, row: string, flags: string): string {
+  const store = end
+    ? `setSpan(${column}, ${row}, ${value}, ${end}, ${flags})`
+    : `setNumber(${column}, ${row}, ${value}, space.arena, ${flags})`;
+  return `if (${isNull}) setSpan(${column}, ${row}, 0, 0, ${flags} | ${NULL}); else ${store};`;
+}
+
+type Loop = (
+  columns: Column[],
+  rows: number,
+  count: number,
+  out: number,
+  masks: number,
+  frame: Frame,
+) => number;
+
+function loopOver(
+  task: Task,
+  kind: string,
+  expression: Expression,
+  body: (generator: Generator) => void,
+): Loop {
+  const columns = columnsOf(expression);
+  const name = JSON.stringify(expression, (key, value: unknown) =>
+    key === 'column' ? columns.indexOf(value as number) : value,
+  );
+  return task.lasting(kind + name, () => {
+    const generator = new Generator();
+    columns.forEach((column) => generator.columnName(column));
+    generator.lines.push(
+      'let outputRows = frame.outputRows;',
+      'for (let index = 0; index < count; index++) {',
+    );
+    generator.lines.push('const row = i32[(rows >> 2) + index];', 'try {');
+    body(generator);
+    generator.lines.push(
+      '} catch (error) { frame.failed(row, error); }',
+      '}',
+      'return outputRows - frame.outputRows;',
+    );
+    return compile<Loop>(generator, 'columns, rows, count, out, masks, frame');
+  });
+}
+
+/** Computes the listed rows of a column. The others are left as they were. */
+export type Derivation = (batch: Batch, rows: number, count: number, frame: Frame, refuse: Refuse) => Column;
+
+/** `Trim(COLUMN)` is so much of all cleaning that it has a kernel for the whole column. */
+function trimmedColumn(expression: Expression): number | undefined {
+  const isTrim = expression.kind === 'call' && expression.name === 'Trim' && expression.args.length === 1;
+  return isTrim && expression.args[0].kind === 'column' ? expression.args[0].column : undefined;
+}
+
+export function derivation(task: Task, schema: Schema, expression: Expression): Derivation {
+  if (expression.kind === 'column') return (batch) => batch.columns[expression.column];
+  const out = newColumn();
+  const trimmed = trimmedColumn(expression);
+  if (trimmed !== undefined) {
+    return (batch, rows, count) => {
+      space.arena.fill(count, (index, spare, limit) =>
+        kernels.trimColumn(batch.columns[trimmed], out, rows, index, count, spare, limit),
+      );
+      return out;
+    };
+  }
+  const mask = maskOf(expression);
+  const columns = columnsOf(expression);
+  const list = new ColumnList(
+    columns,
+    columns.map(() => 0),
+  );
+  const masks = mask ? allocate(BATCH_ROWS) : 0;
+  const loop = loopOver(task, 'derive', expression, (generator) => {
+    generator.lines.push(`const mask = ${mask ? 'u8[masks + row]' : 0};`);
+    if (mask === 'hollow')
+      generator.lines.push(`if (mask & ${MISSING}) { setSpan(out, row, 0, 0, mask); continue; }`);
+    generator.lines.push(
+      storeCode(generator.inHeap(generator.generate(expression)), 'out', 'row', 'mask'),
+      'outputRows++;',
+    );
+  });
+  return (batch, rows, count, frame, refuse) => {
+    if (mask) kernels.maskDerived(list.addressFor(batch.columns), columns.length, batch.count, masks);
+    const addresses = enterFrame(frame, batch, schema, columns, (row, bad) => {
+      setNull(out, row);
+      refuse(row, bad);
+    });
+    loop(addresses, rows, count, out, masks, frame);
+    return out;
+  };
+}
+
+/** Lists at `chosen` those of the listed rows for which a condition is true, and returns how many. */
+export type Condition = (
+  batch: Batch,
+  rows: number,
+  count: number,
+  chosen: number,
+  frame: Frame,
+  refuse: Refuse,
+) => number;
+
+export function condition(task: Task, schema: Schema, expression: Expression): Condition {
+  const columns = columnsOf(expression);
+  const loop = loopOver(task, 'choose', expression, (generator) => {
+    const test = generator.isTrue(generator.generate(expression));
+    generator.lines.push(`if (${test}) i32[(out >> 2) + outputRows++ - frame.outputRows] = row;`);
+  });
+  return (batch, rows, count, chosen, frame, refuse) =>
+    loop(enterFrame(frame, batch, schema, columns, refuse), rows, count, chosen, 0, frame);
+}

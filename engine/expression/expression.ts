@@ -1,0 +1,63 @@
+import { type DataType, INT8, STRING } from '../../config/data-type.ts';
+import { derivedMask, type Field } from '../../config/schema.ts';
+
+/** What a loop knows of each row beside its columns. */
+export type RowFact = 'inputRow' | 'outputRow' | 'iteration' | 'partition' | 'partitions' | 'ordinal';
+
+/** A typed expression. It is plain JSON: the conductor checks it, and each thread turns it into code. */
+export type Expression = { type: DataType; nullable: boolean } & (
+  | { kind: 'constant'; text: string | null; /** It may differ between runs. */ varies?: boolean }
+  | { kind: 'column'; column: number; mask?: Field['mask'] }
+  | { kind: 'variable'; slot: number }
+  | { kind: 'fact'; fact: RowFact }
+  | { kind: 'let'; local: number; args: [value: Expression, body: Expression] }
+  | { kind: 'local'; local: number }
+  | { kind: 'call'; name: string; overload: number; args: Expression[] }
+  | { kind: 'cast'; args: [Expression]; blankIsNull?: boolean }
+  | { kind: 'if'; args: [test: Expression, then: Expression, otherwise: Expression] }
+  | { kind: 'and' | 'or' | 'coalesce'; args: [Expression, Expression] }
+  | { kind: 'isNull' | 'isValid' | 'required'; args: [Expression] }
+  | { kind: 'isUnchanged'; args: Expression[] }
+);
+
+export const BOOLEAN = INT8;
+
+export function constant(text: string | null, type: DataType = STRING, varies?: boolean): Expression {
+  return { kind: 'constant', text, type, nullable: text === null, varies };
+}
+
+export function columnOf({ type, nullable, mask }: Field, column: number): Expression {
+  return { kind: 'column', column, type, nullable, mask };
+}
+
+export function isNullConstant(expression: Expression): boolean {
+  return expression.kind === 'constant' && expression.text === null;
+}
+
+export function nodesOf(expression: Expression, nodes: Expression[] = []): Expression[] {
+  nodes.push(expression);
+  if ('args' in expression) for (const arg of expression.args) nodesOf(arg, nodes);
+  return nodes;
+}
+
+export function columnsOf(expression: Expression): number[] {
+  return [...new Set(nodesOf(expression).flatMap((node) => (node.kind === 'column' ? node.column : [])))];
+}
+
+export function usesFact(expression: Expression, ...facts: RowFact[]): boolean {
+  return nodesOf(expression).some((node) => node.kind === 'fact' && facts.includes(node.fact));
+}
+
+/** A result is unchanged only where it is a function of columns alone, and they all are. */
+export function maskOf(expression: Expression): Field['mask'] {
+  const nodes = nodesOf(expression);
+  const isImpure = (node: Expression): boolean =>
+    node.kind === 'constant' ? Boolean(node.varies) : ['variable', 'fact', 'isUnchanged'].includes(node.kind);
+  return nodes.some(isImpure)
+    ? undefined
+    : derivedMask(nodes.flatMap((node) => (node.kind === 'column' ? [node.mask] : [])));
+}
+
+export function fieldOf(name: string, expression: Expression): Field {
+  return { name, type: expression.type, nullable: expression.nullable, mask: maskOf(expression) };
+}

@@ -1,0 +1,226 @@
+import { textAt, u8 } from '../../../partitions/kernels/heap.ts';
+import { BadValue } from '../../../partitions/values/bad-value.ts';
+import { isInvalid } from '../../../partitions/values/exact.ts';
+import { readFloat } from '../../../partitions/values/number-text.ts';
+import { define, type FunctionDefinition } from '../definition.ts';
+import { requireTextSize, reserve, stored, written } from '../text-space.ts';
+import { isAscii } from './characters.ts';
+
+const DROPPED = -1;
+
+/** Maps the bytes of text through a table, which leaves those beyond ASCII as they are. */
+function mapBytes(table: Int16Array, start: number, end: number): number {
+  const result = reserve(end - start);
+  let out = result;
+  for (let at = start; at < end; at++) {
+    const byte = table[u8[at]];
+    u8[out] = byte;
+    if (byte !== DROPPED) out++;
+  }
+  return written(result, out);
+}
+
+function byteTable(map: (character: string) => string): Int16Array {
+  return Int16Array.from({ length: 256 }, (_, byte) =>
+    byte > 127 ? byte : (map(String.fromCharCode(byte)).codePointAt(0) ?? DROPPED),
+  );
+}
+
+function caseChanger(change: (text: string) => string): (start: number, end: number) => number {
+  const table = byteTable(change);
+  return (start, end) =>
+    isAscii(start, end) ? mapBytes(table, start, end) : stored(change(textAt(start, end)));
+}
+
+function convertText(from: string, to: string, text: string): string {
+  const [sources, partners] = [[...from], [...to]];
+  return Array.from(text, (character) =>
+    sources.includes(character) ? (partners[sources.indexOf(character)] ?? '') : character,
+  ).join('');
+}
+
+function repeat(text: string, times: number): string {
+  requireTextSize(text.length * times);
+  return text.repeat(Math.max(0, times));
+}
+
+function replace(text: string, old: string, replacement: string, most = 0, first = 1): string {
+  const skipped = Math.max(first, 1);
+  return text.split(old).reduce((result, piece, index) => {
+    requireTextSize(result.length);
+    return result + (index >= skipped && (most < 1 || index < skipped + most) ? replacement : old) + piece;
+  });
+}
+
+const order = (a: string, b: string): number => Buffer.compare(Buffer.from(a), Buffer.from(b));
+const head = (text: string, count: number): string => [...text].slice(0, Math.max(0, count)).join('');
+
+/** Runs of digits compare as numbers. */
+function naturalOrder(a: string, b: string): number {
+  const width = Math.max(a.length, b.length);
+  const [left, right] = [a, b].map((text) => text.replace(/\d+/g, (digits) => digits.padStart(width, '0')));
+  return order(left, right);
+}
+
+function character(code: number): string {
+  if (code < 0 || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
+    throw new BadValue(`${code} is no character's code`);
+  return String.fromCodePoint(code);
+}
+
+function stringTest(
+  name: string,
+  summary: string,
+  pattern: RegExp,
+  examples: Record<string, string>,
+): FunctionDefinition {
+  return define(`${name}(s: string): test`, {
+    summary,
+    examples,
+    safe: true,
+    run: (text: string) => pattern.test(text),
+  });
+}
+
+export const stringFunctions = [
+  define('UpCase(s: bytes): bytes', {
+    summary: 'In capitals.',
+    examples: { "UpCase('CaMel cAsE')": 'CAMEL CASE', "UpCase('été')": 'ÉTÉ' },
+    safe: true,
+    bind: () => caseChanger((text) => text.toUpperCase()),
+  }),
+  define('DownCase(s: bytes): bytes', {
+    summary: 'In small letters.',
+    examples: { "DownCase('CaMel cAsE')": 'camel case' },
+    safe: true,
+    bind: () => caseChanger((text) => text.toLowerCase()),
+  }),
+  define('Convert(from: bytes, to: bytes, s: bytes): bytes', {
+    summary:
+      'Replaces each character of from by the one at the same place in to, or deletes it if there is none.',
+    examples: {
+      "Convert('TI', 'XY', 'NOW IS THE TIME')": 'NOW YS XHE XYME',
+      "Convert('- ', '', '0571-88 66')": '05718866',
+      "Convert('東', '西', 'a東')": 'a西',
+    },
+    safe: true,
+    bind({ args }) {
+      const isFixed = args.slice(0, 2).every((arg) => arg.kind === 'constant');
+      let table: Int16Array | undefined;
+      return (from: number, fromEnd: number, to: number, toEnd: number, start: number, end: number) => {
+        if (table) return mapBytes(table, start, end);
+        const [sources, partners] = [textAt(from, fromEnd), textAt(to, toEnd)];
+        if (isFixed && isAscii(from, fromEnd) && isAscii(to, toEnd))
+          table = byteTable((one) => convertText(sources, partners, one));
+        return stored(convertText(sources, partners, textAt(start, end)));
+      };
+    },
+  }),
+  define('Ereplace(s: string, old: string, new: string, count?: int, first?: int): string', {
+    summary:
+      "Replaces count matches (all, if it is below 1), from match number first. If old is '', new goes in front.",
+    examples: {
+      "Ereplace('AAABBBCCCDDDBBB', 'BBB', 'ZZZ')": 'AAAZZZCCCDDDZZZ',
+      "Ereplace('a-b-c-d', '-', '+', 1, 2)": 'a-b+c-d',
+      "Ereplace('b', '', 'a')": 'ab',
+    },
+    run: (text: string, old: string, replacement: string, most?: number, first?: number) =>
+      old === '' ? replacement + text : replace(text, old, replacement, most, first),
+  }),
+  define('Change(s: string, old: string, new: string, count?: int, first?: int): string', {
+    summary: "As Ereplace, but if old is '', s stays as it is.",
+    examples: { "Change('a-b-c', '-', '')": 'abc', "Change('b', '', 'a')": 'b' },
+    run: (text: string, old: string, replacement: string, most?: number, first?: number) =>
+      old === '' ? text : replace(text, old, replacement, most, first),
+  }),
+  define('Reverse(s: string): string', {
+    summary: 'Back to front.',
+    examples: { "Reverse('Hello world')": 'dlrow olleH' },
+    safe: true,
+    run: (text: string) => [...text].reverse().join(''),
+  }),
+  define('Str(s: string, n: int): string', {
+    summary: 's, n times.',
+    examples: { "Str('ab', 3)": 'ababab' },
+    run: repeat,
+  }),
+  define('Space(n: int): string', {
+    summary: 'n spaces.',
+    examples: { 'Space(2)': '  ' },
+    run: (count: number) => repeat(' ', count),
+  }),
+  define('PadString(s: string, c: string, n: int): string', {
+    summary: 'Appends n copies of c. It does not pad to a width.',
+    examples: { "PadString('AB175', '0', 5)": 'AB17500000' },
+    run: (text: string, pad: string, count: number) => text + repeat(head(pad, 1), count),
+  }),
+  define('DQuote(s: string): string', {
+    summary: 'In double quotes.',
+    examples: { "DQuote('a')": '"a"' },
+    safe: true,
+    run: (text: string) => `"${text}"`,
+  }),
+  define('SQuote(s: string): string', {
+    summary: 'In single quotes.',
+    examples: { "SQuote('a')": "'a'" },
+    safe: true,
+    run: (text: string) => `'${text}'`,
+  }),
+  stringTest('Alpha', 'Whether it is all letters.', /^\p{L}+$/u, {
+    "Alpha('12redroses')": '0',
+    "Alpha('roses')": '1',
+  }),
+  stringTest('AlNum', 'Whether it is all letters and digits.', /^[\p{L}\p{Nd}]+$/u, {
+    "AlNum('12redroses')": '1',
+    "AlNum('a b')": '0',
+  }),
+  define('Num(s: bytes): test', {
+    summary: 'Whether it reads as a number.',
+    examples: { "Num('22')": '1', "Num('twenty two')": '0', "Num('')": '0' },
+    safe: true,
+    run: (start: number, end: number) => !isInvalid(readFloat(start, end, 46)),
+  }),
+  define('Compare(a: string, b: string, side?: string): int', {
+    summary: "-1, 0 or 1 as a is before, equal to or after b. With 'R', runs of digits compare as numbers.",
+    examples: { "Compare('AB99', 'AB100')": '1', "Compare('AB99', 'AB100', 'R')": '-1' },
+    safe: true,
+    run: (a: string, b: string, side = 'L') =>
+      side.toUpperCase() === 'R' ? naturalOrder(a, b) : order(a, b),
+  }),
+  define('CompareNoCase(a: string, b: string): int', {
+    summary: 'As Compare, whatever the letter case.',
+    examples: { "CompareNoCase('Chocolate', 'chocolate')": '0' },
+    safe: true,
+    run: (a: string, b: string) => order(a.toLowerCase(), b.toLowerCase()),
+  }),
+  define('CompareNum(a: string, b: string, n: int): int', {
+    summary: 'As Compare, on the first n characters.',
+    examples: { "CompareNum('Chocolate', 'Choccy Treat', 4)": '0' },
+    safe: true,
+    run: (a: string, b: string, count: number) => order(head(a, count), head(b, count)),
+  }),
+  define('CompareNumNoCase(a: string, b: string, n: int): int', {
+    summary: 'As CompareNum, whatever the letter case.',
+    examples: { "CompareNumNoCase('chocolate', 'Choccy Treat', 4)": '0' },
+    safe: true,
+    run: (a: string, b: string, count: number) =>
+      order(head(a, count).toLowerCase(), head(b, count).toLowerCase()),
+  }),
+  define('Char(code: int): string', {
+    summary: 'The character with this Unicode number.',
+    examples: { 'Char(65)': 'A' },
+    run: character,
+  }),
+  define('Seq(s: string): int', {
+    summary: "The Unicode number of the first character; 0 for ''.",
+    examples: { "Seq('A')": '65' },
+    safe: true,
+    run: (text: string) => text.codePointAt(0) ?? 0,
+  }),
+  define('SeqAt(s: string, index: int): int', {
+    summary: 'The Unicode number of a character, counted from 0; -1 if there is none.',
+    examples: { "SeqAt('horse', 1)": '111' },
+    safe: true,
+    run: (text: string, index: number) => [...text][index]?.codePointAt(0) ?? -1,
+  }),
+];

@@ -1,0 +1,170 @@
+import { limits } from '../../config/limits.ts';
+import { type Blame, type Token, Tokens } from '../../config/tokens.ts';
+
+/** An expression as written. Operators are calls too. */
+export type Syntax = { offset: number; depth: number } & (
+  | { kind: 'number' | 'string' | 'name' | 'system' | 'parameter'; text: string }
+  | { kind: 'call'; name: string; args: Syntax[] }
+);
+
+const NAME = String.raw`\$?[\p{L}_][\p{L}\p{N}_$.]*`;
+const TOKEN = new RegExp(
+  [
+    String.raw`(?<skip>\s+)`,
+    String.raw`(?<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)`,
+    `(?<string>'[^']*'|"[^"]*")`,
+    '(?<quoted>`[^`]+`)',
+    String.raw`(?<parameter>#${NAME}#|\$\{${NAME}\})`,
+    `(?<name>${NAME})`,
+    String.raw`(?<system>@[A-Za-z.]+)`,
+    String.raw`(?<symbol>\*\*|<>|><|<=|=<|>=|=>|!=|[-+*/^:=#<>&!|()[\],])`,
+  ].join('|'),
+  'uy',
+);
+
+/** From the loosest to the tightest. Each spelling maps to the operator's one name. */
+const LEVELS: Record<string, string>[] = [
+  { and: 'And', '&': 'And', or: 'Or', '!': 'Or', '|': 'Or' },
+  {
+    ...{
+      '=': '=',
+      eq: '=',
+      '<>': '<>',
+      '#': '<>',
+      '><': '<>',
+      '!=': '<>',
+      ne: '<>',
+      '<': '<',
+      lt: '<',
+      '>': '>',
+      gt: '>',
+    },
+    ...{
+      '<=': '<=',
+      '=<': '<=',
+      le: '<=',
+      '>=': '>=',
+      '=>': '>=',
+      ge: '>=',
+      match: 'Matches',
+      matches: 'Matches',
+    },
+  },
+  { ':': ':', cat: ':' },
+  { '+': '+', '-': '-' },
+  { '*': '*', '/': '/' },
+  { '^': 'Pwr', '**': 'Pwr' },
+];
+const COMPARISON_LEVEL = 1;
+
+class Parser {
+  readonly #tokens: Tokens;
+  readonly #warn: (message: string, offset: number) => void;
+  #nesting = 0;
+
+  constructor(text: string, blame: Blame, warn: (message: string, offset: number) => void) {
+    this.#tokens = new Tokens(text, TOKEN, blame);
+    this.#warn = warn;
+  }
+
+  parse(): Syntax {
+    const syntax = this.#expression(0);
+    this.#tokens.expectKind(['end'], 'an operator or the end');
+    return syntax;
+  }
+
+  #tooDeep(token: Token): Error {
+    return this.#tokens.error(`an expression may be at most ${limits.expressionDepthMax} levels deep`, token);
+  }
+
+  #call(name: string, args: Syntax[], token: Token): Syntax {
+    const depth = 1 + args.reduce((deepest, arg) => Math.max(deepest, arg.depth), 0);
+    if (depth > limits.expressionDepthMax) throw this.#tooDeep(token);
+    return { kind: 'call', name, args, offset: token.offset, depth };
+  }
+
+  #expression(lowest: number): Syntax {
+    if (++this.#nesting > limits.expressionDepthMax) throw this.#tooDeep(this.#tokens.peek());
+    let left = this.#operand();
+    let previous: string | undefined;
+    for (;;) {
+      const token = this.#tokens.peek();
+      const spelling = token.text.toLowerCase();
+      const level = LEVELS.findIndex((operators) => Object.hasOwn(operators, spelling));
+      if (level < lowest) break;
+      const operator = LEVELS[level][this.#tokens.accept(spelling)!];
+      if (operator === 'And' && previous === 'Or') {
+        this.#warn(
+          'And and Or bind alike, from left to right; brackets would say what is meant',
+          token.offset,
+        );
+      }
+      left = this.#call(operator, [left, this.#expression(level + 1)], token);
+      previous = operator;
+    }
+    this.#nesting--;
+    return left;
+  }
+
+  #operand(): Syntax {
+    const tokens = this.#tokens;
+    const token = tokens.peek();
+    const sign = tokens.accept('-', '+');
+    if (sign) {
+      const operand = this.#expression(LEVELS.length);
+      if (operand.kind !== 'number' || operand.text.startsWith('-'))
+        return sign === '-' ? this.#call('Neg', [operand], token) : operand;
+      return { ...operand, text: sign === '-' ? `-${operand.text}` : operand.text };
+    }
+    if (tokens.peek(1).text !== '(' && tokens.accept('not'))
+      return this.#call('Not', [this.#expression(COMPARISON_LEVEL)], token);
+    if (tokens.accept('if')) {
+      const test = this.#expression(0);
+      tokens.expect('then');
+      const chosen = this.#expression(0);
+      tokens.expect('else');
+      return this.#call('If', [test, chosen, this.#expression(0)], token);
+    }
+    let value = this.#primary();
+    for (let bracket = tokens.peek(); tokens.accept('['); bracket = tokens.peek()) {
+      const args = this.#list(']');
+      value = this.#call(['Right', 'Substring'][args.length - 1] ?? 'Field', [value, ...args], bracket);
+    }
+    return value;
+  }
+
+  #primary(): Syntax {
+    const tokens = this.#tokens;
+    if (tokens.accept('(')) {
+      const inner = this.#expression(0);
+      tokens.expect(')');
+      return inner;
+    }
+    if (/^(then|else|and|or)$/i.test(tokens.peek().text)) throw tokens.unexpected('a value');
+    const token = tokens.expectKind(['number', 'string', 'quoted', 'parameter', 'name', 'system'], 'a value');
+    const leaf = { offset: token.offset, depth: 1 };
+    if (token.kind === 'name' && tokens.accept('(')) return this.#call(token.text, this.#list(')'), token);
+    if (token.kind === 'string') return { ...leaf, kind: 'string', text: token.text.slice(1, -1) };
+    if (token.kind === 'quoted') return { ...leaf, kind: 'name', text: token.text.slice(1, -1) };
+    if (token.kind === 'parameter')
+      return { ...leaf, kind: 'parameter', text: token.text.replace(/^(#|\$\{)|.$/g, '') };
+    return { ...leaf, kind: token.kind as 'number' | 'name' | 'system', text: token.text };
+  }
+
+  #list(close: string): Syntax[] {
+    const items: Syntax[] = [];
+    if (close === ')' && this.#tokens.accept(close)) return items;
+    do items.push(this.#expression(0));
+    while (this.#tokens.accept(','));
+    this.#tokens.expect(close);
+    return items;
+  }
+}
+
+export function parseExpression(
+  text: string,
+  blame: Blame,
+  warn: (message: string, offset: number) => void = () => undefined,
+): Syntax {
+  return new Parser(text, blame, warn).parse();
+}

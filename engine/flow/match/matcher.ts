@@ -1,0 +1,221 @@
+// Pairs batches of one link with the indexed rows of another. Joins and look-ups are both this.
+import type { DataType } from '../../../config/data-type.ts';
+import { runError } from '../../../config/diagnostics.ts';
+import type { Schema } from '../../../config/schema.ts';
+import {
+  type Batch,
+  BRANCH,
+  branchOf,
+  clearFlags,
+  type Column,
+  ColumnList,
+  Gatherer,
+  newRowList,
+  NULLS,
+  originOf,
+  placeAt,
+} from '../../../partitions/batch/batch.ts';
+import { flagsAt, setFlags } from '../../../partitions/batch/cells.ts';
+import { type ColumnCaster, columnCaster } from '../../../partitions/batch/column-cast.ts';
+import { type Key, missingValueError } from '../../../partitions/batch/key-encoder.ts';
+import { type RowShape, RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
+import { allocate, f64, i32, u8 } from '../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
+import { BATCH_ROWS, MISSING, NULL, UNCHANGED } from '../../../partitions/kernels/layout.ts';
+import { BadValue } from '../../../partitions/values/bad-value.ts';
+import type { Output, Task } from '../../contract/part.ts';
+import { showKey } from '../columns.ts';
+import { shiftOrdinals } from '../conform.ts';
+import { type RejectPolicy, Rejects } from '../rejects.ts';
+import type { RowIndex } from './row-index.ts';
+
+/** Where an output column comes from. A key that rows of either side alone may carry has both. */
+export interface ColumnSource {
+  left?: number;
+  right?: number;
+  type: DataType;
+}
+
+export interface MatchRules {
+  /** Whether a left row goes out with every right row of its key, or only the first. */
+  isMultiple: boolean;
+  unmatchedLeft: 'keep' | 'drop' | 'reject' | 'fail';
+  keepsUnmatchedRight: boolean;
+  /** For a look-up: right columns are unchanged where the left key is, whatever masks they had. */
+  derivesMasks: boolean;
+  columns: ColumnSource[];
+  rightName: string;
+  policy: RejectPolicy;
+}
+
+export interface MatchConfig extends MatchRules {
+  leftSchema: Schema;
+  leftKey: Key;
+  right: RowShape;
+  /** Unmatched right rows come after all the left's. */
+  rightShift: number;
+}
+
+/** One of several passes over the left rows, where the right rows of a key do not fit in memory together. */
+export interface Pass {
+  /** The index in `i32` of this batch's counts of matches so far. */
+  matches: number;
+  isLast: boolean;
+}
+
+/** In place of a key's number: a key with no row, and a key that is masked and has no value. */
+const [ABSENT, UNKNOWN] = [-1, -2];
+
+export class Matcher {
+  readonly #config: MatchConfig;
+  readonly #task: Task;
+  readonly #output: Output;
+  readonly #rejects: Rejects;
+  readonly #unpacker: RowUnpacker;
+  readonly #casters: { left?: ColumnCaster; right?: ColumnCaster }[];
+  readonly #keyList: ColumnList;
+  readonly #gatherer = new Gatherer();
+  readonly #leftRows = newRowList();
+  readonly #rightRows = newRowList();
+  readonly #ranks = newRowList();
+  readonly #masks = allocate(BATCH_ROWS);
+
+  constructor(config: MatchConfig, task: Task, [output, reject]: Output[]) {
+    this.#config = config;
+    this.#task = task;
+    this.#output = output;
+    this.#rejects = new Rejects(config.policy, task, reject);
+    this.#unpacker = new RowUnpacker(config.right);
+    this.#keyList = new ColumnList(
+      config.leftKey.columns,
+      config.leftKey.columns.map(() => 0),
+    );
+    this.#casters = config.columns.map(({ left, right, type }, index) =>
+      output.wanted.includes(index)
+        ? {
+            left: left === undefined ? undefined : columnCaster(config.leftSchema, left, type),
+            right: right === undefined ? undefined : columnCaster(config.right.schema, right, type),
+          }
+        : {},
+    );
+  }
+
+  /** `matched` has a byte for each of the index's keys, which is set when the key is met. */
+  probe(batch: Batch, keys: Column, index: RowIndex, matched?: Uint8Array, pass?: Pass): void {
+    const { isMultiple } = this.#config;
+    const { batchRows } = this.#task;
+    const numbers = index.table.find(keys, batch.count) >> 2;
+    this.#excludeNullKeys(batch, numbers);
+    let count = 0;
+    let isOneToOne = !pass;
+    const pair = (row: number, right: number, rank: number): void => {
+      if (count === batchRows) {
+        this.#emit(batch, count, (isOneToOne = false));
+        count = 0;
+      }
+      isOneToOne &&= row === count && rank === 0;
+      i32[(this.#leftRows >> 2) + count] = row;
+      i32[(this.#rightRows >> 2) + count] = right;
+      i32[(this.#ranks >> 2) + count++] = rank;
+    };
+    for (let row = 0; row < batch.count; row++) {
+      const key = i32[numbers + row];
+      let rank = pass ? i32[pass.matches + row] : 0;
+      if (key >= 0) {
+        if (matched) matched[key] = 1;
+        const end = index.firstOf(key + 1);
+        for (let at = index.firstOf(key); at < end && (isMultiple || rank === 0); at++)
+          pair(row, index.rowAt(at), rank++);
+        if (pass) i32[pass.matches + row] = rank;
+      } else if (
+        rank === 0 &&
+        (pass?.isLast ?? true) &&
+        (key === UNKNOWN || this.#keepsUnmatched(batch, row))
+      )
+        pair(row, 0, 0);
+    }
+    this.#rejects.flush(batch);
+    this.#emit(batch, count, isOneToOne && count === batch.count);
+  }
+
+  sendUnmatchedRight(index: RowIndex, matched: Uint8Array): void {
+    let count = 0;
+    const flush = (): void => {
+      const right = this.#unpacker.unpack(this.#rightRows, count);
+      shiftOrdinals(right.places, count, this.#config.rightShift);
+      this.#output.push({ ...right, columns: this.#casters.map((cast) => cast.right?.(right) ?? NULLS) });
+      count = 0;
+    };
+    for (let key = 0; key < index.table.size; key++) {
+      for (let at = index.firstOf(key); !matched[key] && at < index.firstOf(key + 1); at++) {
+        i32[(this.#rightRows >> 2) + count++] = index.rowAt(at);
+        if (count === this.#task.batchRows) flush();
+      }
+    }
+    flush();
+  }
+
+  #excludeNullKeys(batch: Batch, numbers: number): void {
+    const { leftKey, leftSchema, derivesMasks } = this.#config;
+    if (derivesMasks && leftKey.columns.length > 0)
+      kernels.maskDerived(
+        this.#keyList.addressFor(batch.columns),
+        leftKey.columns.length,
+        batch.count,
+        this.#masks,
+      );
+    for (const index of leftKey.columns) {
+      const column = batch.columns[index];
+      if (!(kernels.flagsSeen(column, batch.count) & NULL)) continue;
+      for (let row = 0; row < batch.count; row++) {
+        if (!(flagsAt(column, row) & NULL)) continue;
+        const isUnknown = derivesMasks && (u8[this.#masks + row] & MISSING) !== 0;
+        if (!isUnknown && flagsAt(column, row) & MISSING)
+          throw missingValueError(leftSchema[index].name, originOf(batch, row));
+        i32[numbers + row] = isUnknown ? UNKNOWN : ABSENT;
+      }
+    }
+  }
+
+  #keepsUnmatched(batch: Batch, row: number): boolean {
+    const { unmatchedLeft, leftSchema, leftKey, rightName } = this.#config;
+    if (unmatchedLeft === 'keep') return true;
+    if (unmatchedLeft === 'drop') {
+      this.#task.count('filtered', 1);
+      return false;
+    }
+    const reason = `${rightName} has no row for ${showKey(batch, row, leftSchema, leftKey.columns)}`;
+    if (unmatchedLeft === 'fail') {
+      throw runError(reason, {
+        origins: [originOf(batch, row)],
+        hint: 'To go on, set missing: continue, drop or reject.',
+      });
+    }
+    this.#rejects.add(row, leftSchema[leftKey.columns[0]]?.name ?? '', new BadValue(reason));
+    return false;
+  }
+
+  #emit(batch: Batch, count: number, isOneToOne: boolean): void {
+    const { isMultiple, derivesMasks, right: shape } = this.#config;
+    const left = isOneToOne ? batch : this.#gatherer.gather(batch, this.#leftRows, count);
+    // An only child may as well keep its parent's branch.
+    for (let row = 0; isMultiple && !isOneToOne && row < count; row++) {
+      const at = placeAt(left.places, row) + BRANCH;
+      f64[at] = branchOf(f64[at], i32[(this.#ranks >> 2) + row]);
+    }
+    const right = this.#unpacker.unpack(this.#rightRows, count);
+    if (derivesMasks) for (const index of shape.columns) this.#deriveMask(right.columns[index], count);
+    this.#output.push({
+      ...left,
+      columns: this.#casters.map((cast) => cast.left?.(left) ?? cast.right?.(right) ?? NULLS),
+    });
+  }
+
+  #deriveMask(column: Column, count: number): void {
+    clearFlags(column, count, UNCHANGED);
+    const { leftKey, leftSchema } = this.#config;
+    if (leftKey.columns.length === 0 || leftKey.columns.some((index) => !leftSchema[index].mask)) return;
+    for (let row = 0; row < count; row++)
+      setFlags(column, row, flagsAt(column, row) | u8[this.#masks + i32[(this.#leftRows >> 2) + row]]);
+  }
+}

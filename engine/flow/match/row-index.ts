@@ -1,0 +1,68 @@
+import { newColumn } from '../../../partitions/batch/batch.ts';
+import { KeyTable } from '../../../partitions/batch/key-table.ts';
+import { WordList } from '../../../partitions/batch/word-list.ts';
+import { groupByBucket } from '../../../partitions/exchange/buckets.ts';
+import { RowStore } from '../../../partitions/exchange/packed-rows.ts';
+import { sortAddresses } from '../../../partitions/exchange/sorter.ts';
+import { i32 } from '../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
+
+/** Packed rows in memory, by key. Once sealed, key `n` has the rows from `firstOf(n)` up to `firstOf(n + 1)`, in order. */
+export class RowIndex {
+  readonly table = new KeyTable();
+  readonly #store = new RowStore();
+  readonly #numbers = new WordList();
+  readonly #grouped = new WordList();
+  readonly #keys = newColumn();
+  /** Absent where no key has two rows. */
+  #ends?: Int32Array;
+
+  get count(): number {
+    return this.#store.count;
+  }
+
+  get bytes(): number {
+    return this.#store.bytes + this.table.bytes + 12 * this.count;
+  }
+
+  add(addresses: number, count: number): void {
+    kernels.rowKeys(addresses, count, this.#keys);
+    const numbers = this.table.add(this.#keys, count);
+    kernels.copyBytes(this.#numbers.extend(count), numbers, 4 * count);
+    this.#store.keep(addresses, count);
+  }
+
+  seal(): void {
+    if (this.table.size === this.count) return;
+    this.#grouped.extend(this.count);
+    const { base, address } = this.#grouped;
+    const ends = groupByBucket(
+      this.#store.addresses.base,
+      this.#numbers.base,
+      this.count,
+      this.table.size,
+      base,
+    );
+    for (let key = 0, start = 0; key < this.table.size; start = ends[key++]) {
+      let at = start + 1;
+      while (at < ends[key] && kernels.compareRows(i32[base + at - 1], i32[base + at]) <= 0) at++;
+      if (at < ends[key]) sortAddresses(address + 4 * start, ends[key] - start);
+    }
+    this.#ends = ends;
+  }
+
+  firstOf(key: number): number {
+    return this.#ends && key > 0 ? this.#ends[key - 1] : key;
+  }
+
+  rowAt(index: number): number {
+    return i32[(this.#ends ? this.#grouped : this.#store.addresses).base + index];
+  }
+
+  clear(): void {
+    this.table.clear();
+    this.#store.clear();
+    this.#numbers.length = this.#grouped.length = 0;
+    this.#ends = undefined;
+  }
+}

@@ -1,0 +1,138 @@
+import { STRING } from '../../config/data-type.ts';
+import { runError, showCount } from '../../config/diagnostics.ts';
+import { indexOfColumn, type Schema } from '../../config/schema.ts';
+import { type Batch, Gatherer, newColumn, newRowList, originOf } from '../../partitions/batch/batch.ts';
+import { setText } from '../../partitions/batch/cells.ts';
+import { Arena } from '../../partitions/kernels/arena.ts';
+import { i32 } from '../../partitions/kernels/heap.ts';
+import type { BadValue } from '../../partitions/values/bad-value.ts';
+import { derivedShape, type Link, type LinkShape } from '../contract/link.ts';
+import type { Output, Task } from '../contract/part.ts';
+import type { Planner } from '../contract/planner.ts';
+
+const REJECT_COLUMNS = ['reject_column', 'reject_reason'];
+
+export interface RejectPolicy {
+  stage: string;
+  /** Whether the job reads the stage's reject link. If not, a bad row fails the run. */
+  isWired: boolean;
+  most?: number;
+  /** The input's columns that the link has. A row rejected twice keeps only the later reason. */
+  columns: number[];
+}
+
+export function rejectPolicy(planner: Planner, most: number | undefined, schema: Schema = []): RejectPolicy {
+  const earlier = REJECT_COLUMNS.map((name) => indexOfColumn(schema, name));
+  const columns = [...schema.keys()].filter((index) => !earlier.includes(index));
+  return { stage: planner.name, isWired: planner.readersOf('reject') > 0, most, columns };
+}
+
+export function rejectShape(input: LinkShape, { columns }: RejectPolicy): LinkShape {
+  const added = REJECT_COLUMNS.map((name) => ({ name, type: STRING, nullable: false }));
+  const schema = [...columns.map((index) => input.schema[index]), ...added];
+  return { ...derivedShape(input, schema, [...columns, undefined, undefined]), losses: [] };
+}
+
+/** The input's columns that are needed for these of the reject link. */
+export function rejectReads({ columns }: RejectPolicy, wanted: number[] | null): number[] {
+  return (wanted ?? []).flatMap((index) => columns[index] ?? []);
+}
+
+/** Notes on a stage's output that its rejected rows are missing from it. `sources` is as for `derivedShape`. */
+export function withLoss(
+  output: Link,
+  rejects: Link,
+  policy: RejectPolicy,
+  sources: (number | undefined)[],
+): Link {
+  if (!policy.isWired) return output;
+  const columns = sources.map((source) =>
+    policy.columns.includes(source!) ? policy.columns.indexOf(source!) : undefined,
+  );
+  return { ...output, losses: [...output.losses, { link: rejects, columns }] };
+}
+
+function describe(column: string, bad: BadValue): string {
+  return column === '' ? bad.reason : `${column}: ${bad.reason}`;
+}
+
+/** Fails the run for a bad row, unless the job has somewhere to put it. */
+export function admitReject(
+  policy: RejectPolicy,
+  task: Task,
+  origin: number,
+  column: string,
+  bad: BadValue,
+): void {
+  if (!policy.isWired) {
+    const setAside = `To set such rows aside and go on, read them from ${policy.stage}.reject.`;
+    throw runError(describe(column, bad), {
+      origins: [origin],
+      hint: [bad.hint, setAside].filter(Boolean).join('\n  '),
+    });
+  }
+  task.count('rejected', 1);
+  // The phase's tasks count together, so that a flood of bad rows ends the run at once.
+  if (policy.most === undefined || Atomics.add(task.shared, 0, 1n) < policy.most) return;
+  throw runError(describe(column, bad), {
+    origins: [origin],
+    hint: `That makes more than ${showCount(policy.most, 'rejected row')}, the stage's maxRejects.`,
+  });
+}
+
+/** Collects the bad rows of a batch, and sends them to the reject link. */
+export class Rejects {
+  readonly #policy: RejectPolicy;
+  readonly #task: Task;
+  readonly #output: Output;
+  readonly #bad = new Map<number, { column: string; bad: BadValue }>();
+  readonly #gatherer = new Gatherer();
+  readonly #rows = newRowList();
+  readonly #added = REJECT_COLUMNS.map(newColumn);
+  readonly #arena = new Arena();
+
+  constructor(policy: RejectPolicy, task: Task, output: Output) {
+    this.#policy = policy;
+    this.#task = task;
+    this.#output = output;
+  }
+
+  get size(): number {
+    return this.#bad.size;
+  }
+
+  has(row: number): boolean {
+    return this.#bad.has(row);
+  }
+
+  /** A row's first reason stands. */
+  add(row: number, column: string, bad: BadValue): void {
+    if (!this.#bad.has(row)) this.#bad.set(row, { column, bad });
+  }
+
+  /** Takes the bad rows out of a list of rows, and returns its new length. */
+  removeFrom(rows: number, count: number): number {
+    if (this.#bad.size === 0) return count;
+    let kept = 0;
+    for (const row of i32.subarray(rows >> 2, (rows >> 2) + count))
+      if (!this.has(row)) i32[(rows >> 2) + kept++] = row;
+    return kept;
+  }
+
+  /** Ends a batch. */
+  flush(batch: Batch): void {
+    if (this.#bad.size === 0) return;
+    const rows = [...this.#bad].sort(([a], [b]) => a - b);
+    this.#bad.clear();
+    this.#arena.reset();
+    rows.forEach(([row, { column, bad }], index) => {
+      admitReject(this.#policy, this.#task, originOf(batch, row), column, bad);
+      i32[(this.#rows >> 2) + index] = row;
+      setText(this.#added[0], index, column, this.#arena);
+      setText(this.#added[1], index, bad.reason, this.#arena);
+    });
+    const { columns, places } = this.#gatherer.gather(batch, this.#rows, rows.length);
+    const kept = this.#policy.columns.map((index) => columns[index]);
+    this.#output.push({ count: rows.length, columns: [...kept, ...this.#added], places });
+  }
+}

@@ -1,0 +1,198 @@
+import { isUtf8 } from 'node:buffer';
+import { showValue } from '../../../config/diagnostics.ts';
+import type { Column } from '../../../partitions/batch/batch.ts';
+import { allocate, heapBuffer, i32, textAt, u8 } from '../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
+import {
+  RESULT_COUNT,
+  RESULT_SEEN,
+  SEEN_NON_ASCII,
+  SEEN_QUOTES,
+} from '../../../partitions/kernels/layout.ts';
+import { Region } from '../../../partitions/kernels/region.ts';
+import { BadValue } from '../../../partitions/values/bad-value.ts';
+import { Recoder, UTF8 } from '../encoding.ts';
+import { type Dialect, dialectInHeap, piecesOf, terminatorOf } from './dialect.ts';
+
+/** The words of assembly/dialect.ts's RecordIndex. */
+const [FIELD_ENDS, FIRST_FIELDS, STARTS, FAULTS, GOOD, ODD, MIRROR_OFFSET] = Array(7).keys();
+const LISTS = 6;
+
+/** A record that cannot be split into the right fields. */
+export interface Flaw {
+  record: number;
+  bad: BadValue;
+  kind: 'count' | 'quote' | 'encoding';
+}
+
+/** Finds and checks the records of a block of text. What it found is valid until the next block. */
+export class RecordScanner {
+  /** Whole records in the block, those of them with nothing wrong, and those that are blank. */
+  records = 0;
+  goodCount = 0;
+  blankCount = 0;
+  flaws: Flaw[] = [];
+  readonly dialect: Dialect;
+  readonly dialectAddress: number;
+  readonly index = allocate(4 * (LISTS + 1));
+  readonly #fields: number;
+  readonly #emptyBytes: number;
+  readonly #recoder?: Recoder;
+  readonly #lists = new Region();
+  readonly #offsets = new Region();
+  #start = 0;
+  #seen = 0;
+
+  /** With `passesEmptyRows`, a record of nothing but delimiters counts as blank. */
+  constructor(dialect: Dialect, fields: number, passesEmptyRows: boolean) {
+    this.dialect = dialect;
+    this.dialectAddress = dialectInHeap(dialect, fields);
+    this.#fields = fields;
+    this.#emptyBytes = passesEmptyRows ? (fields - 1) * Buffer.byteLength(dialect.delimiter) : 0;
+    if (dialect.encoding !== UTF8) this.#recoder = new Recoder(dialect.encoding);
+  }
+
+  /** The list of the good records' numbers. */
+  get good(): number {
+    return i32[(this.index >> 2) + GOOD];
+  }
+
+  /** Scans whole lines, as the file has them. Returns how many bytes of them are whole records. */
+  scan(rawStart: number, rawEnd: number): number {
+    this.#recoder?.decode(rawStart, rawEnd);
+    const { start, end } = this.#recoder ?? { start: rawStart, end: rawEnd };
+    this.#layOut(start, end);
+    this.records = kernels.scanRecords(start, end, this.dialectAddress, this.index);
+    const faults = i32[RESULT_COUNT];
+    this.#seen = i32[RESULT_SEEN];
+    this.goodCount = kernels.shapeRecords(
+      start,
+      this.records,
+      this.#emptyBytes,
+      this.dialectAddress,
+      this.index,
+    );
+    this.#findFlaws(faults);
+    if (this.#recoder) {
+      const offsets = this.#offsets.reserve(4 * (this.records + 1));
+      const [starts, multiline] = [i32[(this.index >> 2) + STARTS], this.#seen & SEEN_QUOTES];
+      kernels.mapLineStarts(
+        starts,
+        this.records + 1,
+        rawStart,
+        rawEnd,
+        terminatorOf(this.dialect),
+        multiline,
+        offsets,
+      );
+    }
+    return this.offsetOf(this.records);
+  }
+
+  /** How far into the block a record starts, as the file has it. */
+  offsetOf(record: number): number {
+    return this.#recoder
+      ? i32[(this.#offsets.address >> 2) + record]
+      : this.#word(STARTS, record) - this.#start;
+  }
+
+  /** Lists every record's offset, counted from `base`. */
+  listOffsets(base: number, out: number): void {
+    const from = (this.#recoder ? this.#offsets.address : i32[(this.index >> 2) + STARTS]) >> 2;
+    const shift = this.#recoder ? base : base - this.#start;
+    for (let record = 0; record < this.records; record++)
+      i32[(out >> 2) + record] = i32[from + record] + shift;
+  }
+
+  /** Points a column at one field of the listed records, and returns the size of the longest. */
+  cut(records: number, count: number, field: number, column: Column): number {
+    return kernels.cutFields(records, count, field, this.#seen, this.dialectAddress, this.index, column);
+  }
+
+  piecesIn(record: number): number {
+    return this.#word(FIRST_FIELDS, record + 1) - this.#word(FIRST_FIELDS, record);
+  }
+
+  /** Without its line end. */
+  textOf(record: number): string {
+    return textAt(this.#word(STARTS, record), this.#word(STARTS, record + 1) - 1).replace(/\r$/, '');
+  }
+
+  #word(list: number, item: number): number {
+    return i32[(i32[(this.index >> 2) + list] >> 2) + item];
+  }
+
+  /** Each list has room for an entry per byte. Only the pages that are written to take memory. */
+  #layOut(start: number, end: number): void {
+    const listBytes = 4 * (2 ** Math.ceil(Math.log2(end - start + 1)) + 64);
+    const lists = this.#lists.reserve(LISTS * listBytes + listBytes / 4);
+    for (let list = 0; list < LISTS; list++) i32[(this.index >> 2) + list] = lists + list * listBytes;
+    i32[(this.index >> 2) + MIRROR_OFFSET] = lists + LISTS * listBytes - start;
+    this.#start = start;
+  }
+
+  #findFlaws(faults: number): void {
+    const flaws = new Map<number, Flaw>();
+    const isText = (from: number, to: number): boolean =>
+      isUtf8(u8.subarray(this.#word(STARTS, from), this.#word(STARTS, to)));
+    if (this.#seen & SEEN_NON_ASCII && !isText(0, this.records)) {
+      const bad = new BadValue(
+        `the text is not valid ${this.dialect.encoding}`,
+        'Name the right one, as in encoding: GBK',
+      );
+      for (let record = 0; record < this.records; record++) {
+        if (!isText(record, record + 1)) flaws.set(record, { record, bad, kind: 'encoding' });
+      }
+    }
+    for (let fault = 0, record = 0; fault < faults; fault++) {
+      while (record < this.records && this.#word(STARTS, record + 1) <= this.#word(FAULTS, fault)) record++;
+      if (record < this.records) flaws.set(record, { record, bad: TEXT_AFTER_QUOTE, kind: 'quote' });
+    }
+    const flawedGood = flaws.size > 0;
+    this.blankCount = 0;
+    for (let odd = 0; odd < this.records - this.goodCount; odd++) {
+      const record = this.#word(ODD, odd);
+      if (flaws.has(record)) continue;
+      if (this.#isBlank(record)) this.blankCount++;
+      else flaws.set(record, { record, bad: this.#misshapen(record), kind: 'count' });
+    }
+    this.flaws = [...flaws.values()].sort((a, b) => a.record - b.record);
+    if (!flawedGood) return;
+    const good = i32
+      .subarray(this.good >> 2, (this.good >> 2) + this.goodCount)
+      .filter((record) => !flaws.has(record));
+    i32.set(good, this.good >> 2);
+    this.goodCount = good.length;
+  }
+
+  #isBlank(record: number): boolean {
+    const [start, end] = [
+      this.#word(STARTS, record),
+      this.#word(FIELD_ENDS, this.#word(FIRST_FIELDS, record + 1) - 1),
+    ];
+    if (start === end) return true;
+    const text = heapBuffer.toString('utf8', start, end);
+    const rest = this.#emptyBytes > 0 ? text.replaceAll(this.dialect.delimiter, '') : text;
+    // Some old programs end a file with the character 26.
+    return (rest.trim() === '' && (this.#emptyBytes > 0 || this.piecesIn(record) === 1)) || rest === '\x1a';
+  }
+
+  #misshapen(record: number): BadValue {
+    const { delimiter, finalDelimiter } = this.dialect;
+    const found = this.piecesIn(record) - piecesOf(this.dialect, this.#fields) + this.#fields;
+    const text = this.textOf(record);
+    if (!text.endsWith(finalDelimiter))
+      return new BadValue(`the record does not end with ${showValue(finalDelimiter)}`);
+    const reason = `expected ${this.#fields} field${this.#fields === 1 ? '' : 's'}, but found ${found}: ${showValue(text)}`;
+    if (found === this.#fields + 1 && text.endsWith(delimiter)) {
+      return new BadValue(reason, `If every record ends so, set finalDelimiter: ${showValue(delimiter)}`);
+    }
+    const hint = `The file was read with delimiter: ${showValue(delimiter)}. If this is a title or a trailer, set skipHead: N or skipFoot: N`;
+    return new BadValue(reason, hint);
+  }
+}
+
+const TEXT_AFTER_QUOTE = new BadValue(
+  'a quoted field goes on after its closing quote',
+  'A quote inside quotes is written twice. If quotes are ordinary text in this file, set quote: none',
+);

@@ -1,0 +1,118 @@
+// A file to be read by position. Whatever cannot be (gzip, a pipe, UTF-16) is first spooled to a scratch disk.
+import { createReadStream, statSync } from 'node:fs';
+import { asRestageError, errorCode, runError, stoppedError } from '../../config/diagnostics.ts';
+import { disk, type OpenFile } from '../../partitions/disk/disk.ts';
+import { closeFile, identityOf, openFile, readInto, withFile } from '../../partitions/disk/files.ts';
+import { allocate, u8, withScope } from '../../partitions/kernels/heap.ts';
+import { decodedBytes, extendsAscii, iconv, UTF8 } from './encoding.ts';
+
+const STREAM_BYTES = 256 * 1024;
+
+/** An input as tasks see it. */
+export interface Seekable {
+  /** What the user calls it. */
+  name: string;
+  path: string;
+  identity: string;
+  size: number;
+}
+
+export function changedError(file: string): Error {
+  return runError('the file changed while it was being read', {
+    at: { file },
+    hint: 'Run again once it is complete.',
+  });
+}
+
+export function requireUnchanged(file: OpenFile, { name, identity }: Seekable): OpenFile {
+  if (identityOf(file) !== identity) throw changedError(name);
+  return file;
+}
+
+export class InputFile {
+  readonly name: string;
+  readonly identity: string;
+  /** As it lies on disk. */
+  readonly storedBytes: number;
+  readonly isPipe: boolean;
+  readonly isCompressed: boolean;
+  /** The encoding of what tasks read. */
+  readonly encoding: string;
+  /** Set from the start for a plain file, and otherwise by `spool`. */
+  seekable?: Seekable;
+  readonly #decodedFrom?: string;
+
+  /** `isText` allows decoding the whole file ahead of its parser. */
+  constructor(name: string, encoding: string, isText: boolean) {
+    const stats = statSync(name);
+    if (stats.isDirectory()) throw runError('this is a folder, not a file', { at: { file: name } });
+    this.name = name;
+    this.identity = identityOf(name)!;
+    this.storedBytes = stats.size;
+    this.isPipe = !stats.isFile();
+    this.isCompressed = /\.gz$/i.test(name);
+    this.#decodedFrom = isText && !extendsAscii(encoding) ? encoding : undefined;
+    this.encoding = this.#decodedFrom ? UTF8 : encoding;
+    if (!this.isPipe && !this.isCompressed && !this.#decodedFrom) {
+      this.seekable = { name, path: name, identity: this.identity, size: stats.size };
+    }
+  }
+
+  /** The first bytes of what tasks will read; all of it if there are fewer than asked for. */
+  async head(bytes: number): Promise<Buffer> {
+    if (this.seekable) {
+      const { path, size } = this.seekable;
+      return withScope(() => {
+        const start = allocate(Math.min(bytes, size));
+        withFile(openFile(path), (file) => readInto(file, start, Math.min(bytes, size), 0));
+        return Buffer.from(u8.subarray(start, start + Math.min(bytes, size)));
+      });
+    }
+    const chunks: Buffer[] = [];
+    let size = 0;
+    for await (const chunk of this.#chunks()) {
+      chunks.push(chunk);
+      if ((size += chunk.length) >= bytes) break;
+    }
+    return Buffer.concat(chunks, Math.min(size, bytes));
+  }
+
+  async spool(path: string, signal: AbortSignal): Promise<void> {
+    const file = disk.create(path);
+    let size = 0;
+    try {
+      for await (const chunk of this.#chunks(signal)) {
+        disk.write(file, chunk, size);
+        size += chunk.length;
+      }
+    } finally {
+      closeFile(file);
+    }
+    this.seekable = { name: this.name, path, identity: identityOf(path)!, size };
+  }
+
+  verify(): void {
+    if (!this.isPipe && identityOf(this.name) !== this.identity) throw changedError(this.name);
+  }
+
+  async *#chunks(signal?: AbortSignal): AsyncGenerator<Buffer> {
+    const { createGunzip } = await import('node:zlib');
+    const { pipeline } = await import('node:stream');
+    const stored = createReadStream(this.name, { highWaterMark: STREAM_BYTES, signal });
+    const stream = this.isCompressed
+      ? pipeline(stored, createGunzip({ chunkSize: STREAM_BYTES }), () => undefined)
+      : stored;
+    const decoder = this.#decodedFrom ? iconv().getDecoder(this.#decodedFrom as 'utf8') : undefined;
+    try {
+      for await (const chunk of stream as AsyncIterable<Buffer>)
+        yield decoder ? decodedBytes(decoder.write(chunk)) : chunk;
+      if (decoder) yield decodedBytes(decoder.end() ?? '');
+    } catch (error) {
+      if (signal?.aborted) throw stoppedError();
+      if (!errorCode(error)?.startsWith('Z_')) throw asRestageError(error, this.name);
+      throw runError(`this is not a whole gzip file: ${(error as Error).message}`, {
+        at: { file: this.name },
+      });
+    }
+  }
+}

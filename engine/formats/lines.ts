@@ -1,0 +1,55 @@
+import type { OpenFile } from '../../partitions/disk/disk.ts';
+import { readInto } from '../../partitions/disk/files.ts';
+import { allocate, heapBuffer, withScope } from '../../partitions/kernels/heap.ts';
+import { kernels } from '../../partitions/kernels/kernels.ts';
+
+const BLOCK_BYTES = 256 * 1024;
+
+/** Finds the line that an offset is on. Rows carry offsets, and lines are counted only for the few that need them. */
+export class LineCounter {
+  readonly #terminator: number;
+  #offset = 0;
+  #line = 1;
+
+  constructor(terminator: number) {
+    this.#terminator = terminator;
+  }
+
+  /** Quickest when each offset is near the one before. */
+  lineAt(file: OpenFile, offset: number): number {
+    withScope(() => {
+      const buffer = allocate(BLOCK_BYTES);
+      while (this.#offset !== offset) {
+        const step = Math.max(-BLOCK_BYTES, Math.min(BLOCK_BYTES, offset - this.#offset));
+        readInto(file, buffer, Math.abs(step), Math.min(this.#offset, this.#offset + step));
+        this.#line += Math.sign(step) * kernels.countByte(buffer, buffer + Math.abs(step), this.#terminator);
+        this.#offset += step;
+      }
+    });
+    return this.#line;
+  }
+}
+
+/** Where the last `count` lines start, not counting blank ones. It is never before `start`. */
+export function footerStart(
+  file: OpenFile,
+  start: number,
+  end: number,
+  count: number,
+  terminator: number,
+): number {
+  return withScope(() => {
+    const buffer = allocate(BLOCK_BYTES);
+    let hasText = false;
+    for (let blockEnd = end; count > 0 && blockEnd > start; blockEnd -= BLOCK_BYTES) {
+      const blockStart = Math.max(start, blockEnd - BLOCK_BYTES);
+      readInto(file, buffer, blockEnd - blockStart, blockStart);
+      for (let offset = blockEnd - 1; offset >= blockStart; offset--) {
+        const byte = heapBuffer[buffer + offset - blockStart];
+        if (byte === terminator && hasText && --count === 0) return offset + 1;
+        hasText = byte !== terminator && (hasText || byte > 32);
+      }
+    }
+    return count > 0 ? start : end;
+  });
+}

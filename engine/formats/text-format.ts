@@ -1,0 +1,163 @@
+// The format of a text file, from a stage's settings and the properties of its schema file. Settings win.
+import * as z from 'zod';
+import { parseColumnType } from '../../config/data-type.ts';
+import { jobError, showValue } from '../../config/diagnostics.ts';
+import { limits } from '../../config/limits.ts';
+import { flag, text } from '../../config/options.ts';
+import { type Field, plainField, repeatedName, type Schema } from '../../config/schema.ts';
+import { parseSchemaFile, type Properties, type SchemaFile } from '../../config/schema-file.ts';
+import { readSettingsFile } from '../../config/settings-file.ts';
+import { checkDatePattern } from '../../partitions/values/date-pattern.ts';
+import { isMoment, type ValueFormat } from '../../partitions/values/value-text.ts';
+import type { Planner } from '../contract/planner.ts';
+import { encodingNamed, UTF8 } from './encoding.ts';
+import { characterProperty, refuseUnsupported } from './properties.ts';
+
+export const schemaOption = z
+  .union([text(), z.record(z.string(), text())], {
+    error: "expected a schema file's path, or NAME: TYPE for each column",
+  })
+  .optional();
+
+export const textOptions = {
+  header: flag()
+    .optional()
+    .describe('Whether the first line names the columns. Reading: true without a schema. Writing: false.'),
+  delimiter: text()
+    .optional()
+    .describe('One or more characters. A header shows which of , ; tab and | it is. Otherwise a comma.'),
+  finalDelimiter: text().optional().describe('What follows the last field of each record.'),
+  lineEnd: text()
+    .optional()
+    .describe('lf, crlf, cr or other text. Reading takes the first three unasked; writing uses lf.'),
+  quote: text()
+    .optional()
+    .describe('The quote character, or none. Unset: a double quote, written only where needed.'),
+  encoding: text().optional().describe("Any usual name, DataStage's too. Unset: UTF-8."),
+  nulls: text()
+    .optional()
+    .describe(
+      "The unquoted text that means null. Unset: an empty field is '' in a text column and null in others.",
+    ),
+  unchanged: text().optional().describe('The text that stands for an unchanged cell, such as BDWNOCHG.'),
+  dateFormat: text()
+    .optional()
+    .describe('Such as %d/%m/%yyyy. Unset: reading takes every spelling that cannot be misread.'),
+  timeFormat: text().optional().describe('Such as %hh%nn%ss.'),
+  timestampFormat: text().optional().describe('Such as %d/%m/%yyyy %hh:%nn:%ss.'),
+  decimalSeparator: z
+    .enum(['.', ','])
+    .optional()
+    .describe('The mark before the fraction of a number. Unset: a point.'),
+};
+
+export type TextOptions = z.output<z.ZodObject<typeof textOptions>>;
+
+export interface FieldFormat extends ValueFormat {
+  nulls?: string;
+}
+
+export interface TextFormat {
+  delimiter?: string;
+  finalDelimiter: string;
+  lineEnd: string;
+  quote: string;
+  encoding: string;
+  unchanged?: string;
+  of(field: Field): FieldFormat;
+}
+
+const NO_PROPERTIES: Properties = new Map();
+const LINE_ENDS: Record<string, string> = { lf: '\n', crlf: '\r\n', cr: '\r' };
+const QUOTES: Record<string, string> = { none: '', double: '"', single: "'" };
+
+export function loadSchema(planner: Planner, option: z.output<typeof schemaOption>): SchemaFile | undefined {
+  if (option === undefined) return undefined;
+  if (typeof option === 'string') {
+    const file = planner.path(option);
+    return parseSchemaFile(readSettingsFile(file, 'schema file'), file);
+  }
+  const fields = planner.each(Object.entries(option), ([name, spelling]) => {
+    const { type, nullable = false } = planner.at(['schema', name], () => parseColumnType(spelling));
+    return { name, type, nullable, properties: NO_PROPERTIES };
+  });
+  planner.at(['schema'], () => {
+    const twice = repeatedName(Object.keys(option));
+    if (twice) throw jobError(`two columns are named ${twice}`);
+    if (fields.length === 0 || fields.length > limits.columnsMax)
+      throw jobError(`a schema has from 1 to ${limits.columnsMax} columns`);
+  });
+  return { properties: NO_PROPERTIES, fields };
+}
+
+export function plainSchema({ fields }: SchemaFile): Schema {
+  return fields.map(plainField);
+}
+
+function checkSeparators({ delimiter = ',', finalDelimiter, lineEnd, quote }: Omit<TextFormat, 'of'>): void {
+  if (delimiter === '' || Buffer.byteLength(delimiter) > limits.delimiterBytesMax) {
+    throw jobError(`a delimiter has from 1 to ${limits.delimiterBytesMax} bytes`);
+  }
+  if (Buffer.byteLength(quote) > 1)
+    throw jobError(`quote is one ASCII character or none, not ${showValue(quote)}`);
+  if (!/^(\r\n|[\0-\x7f])$/.test(lineEnd)) throw jobError('a line must end in an ASCII character');
+  const clash = [...(quote + lineEnd)].find((character) => (delimiter + finalDelimiter).includes(character));
+  if (clash)
+    throw jobError(`${showValue(clash)} cannot be both in a delimiter and a quote or the end of a line`);
+}
+
+export function textFormat(
+  planner: Planner,
+  options: TextOptions,
+  schema: SchemaFile | undefined,
+  reading: boolean,
+): TextFormat {
+  const record = schema?.properties ?? NO_PROPERTIES;
+  if (schema) refuseUnsupported(schema);
+  const spelt = options.lineEnd && (LINE_ENDS[options.lineEnd.toLowerCase()] ?? options.lineEnd);
+  const ending = spelt ?? characterProperty(record, 'record_delim') ?? '\n';
+  // Of a longer line end, all but the last character is a final delimiter by another name.
+  const [, beforeEnd, lineEnd] = /^([^]*?)(\r\n|[^]?)$/.exec(ending)!;
+  const quote = options.quote ?? record.get('quote')?.value ?? '"';
+  const encoding = options.encoding ?? record.get('charset')?.value;
+  const format = {
+    delimiter: options.delimiter?.replace(/^(\\t|tab)$/i, '\t') ?? characterProperty(record, 'delim'),
+    finalDelimiter: (options.finalDelimiter ?? characterProperty(record, 'final_delim') ?? '') + beforeEnd,
+    lineEnd,
+    quote: QUOTES[quote.toLowerCase()] ?? quote,
+    encoding: encoding ? planner.at(['encoding'], () => encodingNamed(encoding)) : UTF8,
+    unchanged: options.unchanged,
+  };
+  checkSeparators(format);
+
+  const of = ({ name, type }: Field): FieldFormat => {
+    const own = schema?.fields.find((field) => field.name === name)?.properties ?? NO_PROPERTIES;
+    const chosen = (property: string, setting?: string): string | undefined =>
+      own.get(property)?.value ?? setting ?? record.get(property)?.value;
+    const nulls = chosen('null_field', options.nulls);
+    if (nulls !== undefined && nulls === options.unchanged)
+      throw jobError('nulls and unchanged must be different texts');
+    for (const marker of [nulls, options.unchanged]) {
+      if (
+        marker?.includes(format.delimiter ?? '\n') ||
+        marker?.includes(lineEnd) ||
+        (format.quote && marker?.startsWith(format.quote))
+      ) {
+        throw jobError(`the marker ${showValue(marker!)} cannot stand unquoted in this format`);
+      }
+    }
+    if (!isMoment(type.kind))
+      return { nulls, decimalSeparator: chosen('decimal_separator', options.decimalSeparator) };
+    const { kind } = type;
+    const pattern = chosen(`${kind}_format`, options[`${kind}Format`]);
+    if (pattern) planner.at([`${kind}Format`], () => checkDatePattern(pattern, kind, reading));
+    return { nulls, pattern };
+  };
+  return { ...format, of };
+}
+
+/** Refuses settings that the chosen format would pass over. */
+export function refuseSettings(planner: Planner, options: object, settings: string[], format: string): void {
+  const given = settings.find((name) => (options as Record<string, unknown>)[name] !== undefined);
+  if (given) throw jobError(`${given} does not apply to ${format}`, { at: planner.position([given]) });
+}

@@ -1,0 +1,62 @@
+import { type Position, showPosition } from '../../config/diagnostics.ts';
+import type { OriginFile } from '../../partitions/dataset/descriptor.ts';
+import type { Link } from '../contract/link.ts';
+import type { JobContext, Target } from '../contract/planner.ts';
+import { Graph, type StageInfo } from './graph.ts';
+
+/** All that planning a job has found. It also collects what the run counts. */
+export class JobPlan {
+  readonly context: JobContext;
+  readonly graph = new Graph();
+  readonly stages = new Map<string, StageInfo>();
+  /** By the names that the job knows them by. */
+  readonly links = new Map<string, Link>();
+  readonly targets: (Target & { stage: StageInfo })[] = [];
+  readonly origins: OriginFile[] = [];
+  readonly inputs: { identity: string; verify?: () => void }[] = [];
+  readonly starters: { stage: StageInfo; work: () => Promise<void> }[] = [];
+  readonly warnings = new Set<string>();
+  bytesRead = 0;
+  readonly #counters = new Map<string, Record<string, number>>();
+  readonly #enders: (() => void | Promise<void>)[] = [];
+
+  constructor(context: JobContext) {
+    this.context = context;
+  }
+
+  warn(message: string, at?: Position): void {
+    this.warnings.add(at ? `${showPosition(at)}: ${message}` : message);
+  }
+
+  addOrigin(file: Omit<OriginFile, 'base'>): number {
+    const last = this.origins.at(-1);
+    const base = last ? last.base + last.size + 1 : 0;
+    this.origins.push({ ...file, base });
+    return base;
+  }
+
+  count(stage: string, counter: string, amount: number): void {
+    const counters = this.#counters.get(stage) ?? {};
+    this.#counters.set(stage, { ...counters, [counter]: (counters[counter] ?? 0) + amount });
+  }
+
+  countersOf(stage: string): Record<string, number> {
+    const totals = { ...this.#counters.get(stage) };
+    for (const { counters } of this.graph.nodes.flatMap((node) =>
+      node.stage.name === stage ? node.tallies.filter(Boolean) : [],
+    )) {
+      for (const [counter, amount] of Object.entries(counters))
+        totals[counter] = (totals[counter] ?? 0) + amount;
+    }
+    return totals;
+  }
+
+  onEnd(work: () => void | Promise<void>): void {
+    this.#enders.push(work);
+  }
+
+  /** Gives up what the stages hold. Nothing here may decide how the run ends. */
+  async close(): Promise<void> {
+    await Promise.allSettled(this.#enders.splice(0).map(async (work) => work()));
+  }
+}

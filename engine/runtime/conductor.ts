@@ -1,0 +1,102 @@
+// Runs a planned job: claims its targets, runs its phases in turn, and commits.
+import { asRestageError, showCount, stoppedError, withNote } from '../../config/diagnostics.ts';
+import { Commit } from '../../partitions/disk/commit.ts';
+import { checksumOf } from '../../partitions/kernels/checksum.ts';
+import type { JobReport, RunEvent } from '../contract/events.ts';
+import type { JobPlan } from '../plan/job-plan.ts';
+import { phasesOf } from '../plan/phases.ts';
+import type { ThreadPool } from './executor.ts';
+import { startFlushing } from './flusher.ts';
+import { located } from './locate.ts';
+import { inStage, PhaseRunner } from './phase-runner.ts';
+
+type Emit = (event: RunEvent) => void;
+
+/** Waits for all the work, so that none is still going on during the clean-up after a failure. */
+async function allOf(work: Promise<unknown>[]): Promise<void> {
+  const failed = (await Promise.allSettled(work)).find((outcome) => outcome.status === 'rejected');
+  if (failed) throw failed.reason;
+}
+
+async function stageOutputs(plan: JobPlan, pool: ThreadPool, emit: Emit): Promise<void> {
+  const { targets, context } = plan;
+  for (const target of targets) await inStage(target.stage, () => target.begin());
+  await allOf(plan.starters.map(({ stage, work }) => inStage(stage, work)));
+
+  const phases = phasesOf(plan.graph);
+  const runner = new PhaseRunner(plan, pool);
+  const stopFlushing = startFlushing(() =>
+    pool.isStarted ? targets.flatMap((target) => target.growingFiles()) : [],
+  );
+  try {
+    for (const [index, phase] of phases.entries()) {
+      const { stage, spec } = phase.nodes[0];
+      const progress = {
+        job: context.name,
+        phase: index + 1,
+        phases: phases.length,
+        label: `${stage.name}: ${spec.label}`,
+      };
+      await runner.run(phase, (fraction) => emit({ type: 'progress', ...progress, fraction }));
+    }
+  } finally {
+    await stopFlushing();
+  }
+  for (const { verify } of plan.inputs) verify?.();
+  for (const target of targets) await inStage(target.stage, () => target.prepare());
+}
+
+function reportOf(plan: JobPlan, seconds: number): JobReport {
+  const counted = [...plan.stages.keys()].map((name) => [name, plan.countersOf(name)] as const);
+  for (const [name, { rejected }] of counted) {
+    if (rejected > 0) plan.warn(`${name} rejected ${showCount(rejected, 'row')}`);
+  }
+  return {
+    job: plan.context.name,
+    status: plan.warnings.size > 0 ? 'warning' : 'ok',
+    seconds,
+    bytesRead: plan.bytesRead,
+    links: Object.fromEntries([...plan.links].map(([name, link]) => [name, plan.graph.rowsOf(link)])),
+    stages: Object.fromEntries(counted.filter(([, counters]) => Object.keys(counters).length > 0)),
+    warnings: [...plan.warnings],
+  };
+}
+
+/**
+ * `identity` says which job this is, with which parameters. Together with the inputs' identities it marks a run that
+ * appends, so that running it again after a crash finishes it and appends nothing twice.
+ */
+export async function conduct(
+  plan: JobPlan,
+  identity: string,
+  pool: ThreadPool,
+  emit: Emit,
+  startedMs: number,
+): Promise<JobReport> {
+  const { targets, context, inputs } = plan;
+  const commit = new Commit(
+    targets.some(({ appends }) => appends) ? checksumOf(JSON.stringify([identity, inputs])) : undefined,
+  );
+  try {
+    for (const target of targets.toSorted((a, b) => (a.path < b.path ? -1 : 1)))
+      await inStage(target.stage, () => target.open(commit));
+    const isRepeat = commit.finishesEarlierRun();
+    if (isRepeat)
+      plan.warn(
+        'an interrupted run with the same inputs had committed its outputs; they are now all in place, and nothing was written twice',
+      );
+    else await stageOutputs(plan, pool, emit);
+    await plan.close();
+    await context.folders.remove();
+    if (context.signal.aborted) throw stoppedError();
+    if (!isRepeat) commit.publish();
+    commit.acknowledge();
+  } catch (thrown) {
+    const error = located(asRestageError(thrown), plan);
+    throw commit.isDecided ? error : withNote(error, 'Nothing was written.');
+  } finally {
+    await plan.close();
+    await commit.close();
+  }
+  return reportOf(plan, (performance.now() - startedMs) / 1000);
+}

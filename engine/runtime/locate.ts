@@ -1,0 +1,44 @@
+import {
+  amended,
+  type Diagnostic,
+  type Position,
+  type RestageError,
+  showCount,
+  showPosition,
+} from '../../config/diagnostics.ts';
+import type { OriginFile } from '../../partitions/dataset/descriptor.ts';
+import { identityOf, openFile, withFile } from '../../partitions/disk/files.ts';
+import { LineCounter } from '../formats/lines.ts';
+import type { JobPlan } from '../plan/job-plan.ts';
+
+/** Where a row came from. A line can be given only while its file is as it was. */
+function positionOf(origins: OriginFile[], origin: number): Position | undefined {
+  const file = origins.findLast(({ base }) => base <= origin);
+  if (!file) return undefined;
+  const { name, base, text } = file;
+  if (!text) return { file: name, line: origin - base + 1 };
+  if (identityOf(text.path) !== text.identity)
+    return { file: `${name} (as it was, at byte ${showCount(origin - base)})` };
+  return {
+    file: name,
+    line: withFile(openFile(text.path), (open) =>
+      new LineCounter(text.terminator).lineAt(open, origin - base),
+    ),
+  };
+}
+
+/** Turns a failure's origins into files and lines, and gives its stage a place in the job. */
+export function located(error: RestageError, plan: JobPlan): RestageError {
+  return amended(error, ({ origins = [], at, message, stage }): Partial<Diagnostic> => {
+    const [here, earlier] = origins.map((origin) => positionOf(plan.origins, origin));
+    return {
+      origins: undefined,
+      at: at ?? here,
+      message: earlier ? `${message}: here, and at ${showPosition(earlier)}` : message,
+      stage:
+        error.kind === 'stopped'
+          ? undefined
+          : stage && { name: stage.name, at: plan.stages.get(stage.name)?.at },
+    };
+  });
+}

@@ -1,0 +1,196 @@
+import { setImmediate as breathe } from 'node:timers/promises';
+import type { AptNode } from '../../config/apt.ts';
+import { amended, asRestageError, RestageError, stoppedError } from '../../config/diagnostics.ts';
+import { preferredFolders, requireFolder } from '../../config/nodes.ts';
+import { uniqueId } from '../../partitions/disk/unique-id.ts';
+import { BATCH_ROWS } from '../../partitions/kernels/layout.ts';
+import type { Split } from '../contract/part.ts';
+import type { Node } from '../plan/graph.ts';
+import type { JobPlan } from '../plan/job-plan.ts';
+import { type Phase, pipeOf } from '../plan/phases.ts';
+import { endInlinePhase, runInline, type ThreadPool } from './executor.ts';
+import {
+  CONTROL_WORDS,
+  type PartResult,
+  SHARED_PER_NODE,
+  SPLITS_DONE,
+  STOP_FROM,
+  type TaskResult,
+  type TaskSpec,
+} from './task.ts';
+
+/** A phase smaller than this is over before threads could start. */
+export const INLINE_BYTES_MAX = 4 * 1024 * 1024;
+const PROGRESS_MS = 100;
+const SCRATCH_POOLS = ['', 'sort', 'buffer'];
+
+type Group = Pick<TaskSpec, 'splits' | 'partition'>;
+
+/** Splits that name no partition are shared out in stretches, so that the partitions in turn keep their order. */
+function groupSplits(splits: Split[], grouping: Phase['grouping'], partitions: number): Group[] {
+  const total = splits.reduce((sum, { bytes }) => sum + bytes, 0);
+  const groups = new Map<number, Group>();
+  let before = 0;
+  splits.forEach(({ data, bytes, partition: own }, index) => {
+    const share = total === 0 ? 0 : Math.floor((partitions * (before + bytes / 2)) / total);
+    const partition =
+      grouping === 'all' || splits.length === 1 ? (own ?? 0) : (own ?? Math.min(share, partitions - 1));
+    const key = grouping === 'split' ? index : grouping === 'all' ? 0 : partition;
+    if (!groups.has(key)) groups.set(key, { splits: [], partition });
+    groups.get(key)!.splits.push({ data, index });
+    before += bytes;
+  });
+  const ordered = [...groups].sort(([a], [b]) => a - b).map(([, group]) => group);
+  // Sinks have work to do even when no row comes.
+  return ordered.length > 0 ? ordered : [{ splits: [], partition: 0 }];
+}
+
+export async function inStage<Result>(
+  { name }: { name: string },
+  work: () => Result | Promise<Result>,
+): Promise<Result> {
+  try {
+    return await work();
+  } catch (error) {
+    throw amended(asRestageError(error), ({ stage }) => ({ stage: stage ?? { name } }));
+  }
+}
+
+export class PhaseRunner {
+  readonly #plan: JobPlan;
+  readonly #pool: ThreadPool;
+
+  constructor(plan: JobPlan, pool: ThreadPool) {
+    this.#plan = plan;
+    this.#pool = pool;
+  }
+
+  async run(phase: Phase, report: (fraction: number) => void): Promise<void> {
+    const source = phase.tree.node as Node & { kind: 'source' };
+    for (const node of phase.nodes) await inStage(node.stage, () => node.spec.before?.());
+    let parts = await this.#attempt(phase, await inStage(source.stage, () => source.spec.splits()), report);
+    if (!parts) {
+      await source.spec.resplit!();
+      parts = await this.#attempt(phase, await inStage(source.stage, () => source.spec.splits()), report);
+    }
+    if (!parts) throw new Error('a split that was cut exactly does not end at a record');
+    this.#tally(parts);
+    for (const node of phase.nodes) {
+      const receipts = parts.filter((part) => part.node === node.id).map(({ receipt }) => receipt);
+      node.receipts.push(...receipts);
+      await inStage(node.stage, () => node.spec.finish?.(receipts));
+    }
+  }
+
+  /** A part that runs in several phases sees the same rows in each, so its counts are not added up across them. */
+  #tally(parts: PartResult[]): void {
+    const sums = new Map<string, PartResult>();
+    for (const part of parts) {
+      const sum = sums.get(`${part.node} ${part.feed}`) ?? { ...part, rows: [], counters: {} };
+      sums.set(`${part.node} ${part.feed}`, sum);
+      part.rows.forEach((rows, output) => (sum.rows[output] = (sum.rows[output] ?? 0) + rows));
+      for (const [name, amount] of Object.entries(part.counters))
+        sum.counters[name] = (sum.counters[name] ?? 0) + amount;
+    }
+    for (const { node, feed, rows, counters } of sums.values()) {
+      const { tallies } = this.#plan.graph.nodes[node];
+      tallies[feed] = {
+        rows: rows.map((count, output) => Math.max(count, tallies[feed]?.rows[output] ?? 0)),
+        counters,
+      };
+    }
+  }
+
+  async #scratchFolders(node: AptNode, turn: number): Promise<TaskSpec['scratch']> {
+    const { configuration, folders } = this.#plan.context;
+    const scratch: TaskSpec['scratch'] = {};
+    for (const pool of SCRATCH_POOLS) {
+      const disks = preferredFolders(node.scratchDisks, pool);
+      requireFolder(configuration, disks[turn % disks.length]);
+      scratch[pool] = await folders.under(disks[turn % disks.length]);
+    }
+    return scratch;
+  }
+
+  /** Undefined if a split turned out to be wrongly cut. */
+  async #attempt(
+    phase: Phase,
+    splits: Split[],
+    report: (fraction: number) => void,
+  ): Promise<PartResult[] | undefined> {
+    const { tuning, signal, memoryBytes } = this.#plan.context;
+    const pools = phase.nodes.map(({ stage }) => stage.nodes);
+    const nodes = pools.reduce((fewest, own) => (own.length < fewest.length ? own : fewest));
+    const partitions = splits.reduce(
+      (most, { partition = 0 }) => Math.max(most, partition + 1),
+      nodes.length,
+    );
+    const control = new Int32Array(new SharedArrayBuffer(4 * CONTROL_WORDS));
+    const common = {
+      phase: uniqueId(),
+      pipe: pipeOf(phase.tree),
+      partitions,
+      memoryBytes,
+      batchRows: tuning.batchRows ?? BATCH_ROWS,
+      control,
+      shared: new BigInt64Array(new SharedArrayBuffer(8 * SHARED_PER_NODE * this.#plan.graph.nodes.length)),
+    };
+    const tasks: TaskSpec[] = [];
+    for (const [index, group] of groupSplits(splits, phase.grouping, partitions).entries()) {
+      const node = phase.grouping === 'split' ? index : group.partition;
+      tasks.push({
+        ...common,
+        ...group,
+        index,
+        scratch: await this.#scratchFolders(nodes[node % nodes.length], Math.floor(index / nodes.length)),
+      });
+    }
+
+    const isSmall =
+      splits.reduce((sum, { bytes }) => sum + bytes, 0) <= INLINE_BYTES_MAX && !this.#pool.isStarted;
+    const isInline = tuning.executor ? tuning.executor === 'inline' : isSmall;
+    control[STOP_FROM] = signal.aborted ? 0 : tasks.length;
+    const stop = (): number => Atomics.store(control, STOP_FROM, 0);
+    signal.addEventListener('abort', stop);
+    const ticker = setInterval(
+      () => report(Atomics.load(control, SPLITS_DONE) / (splits.length || 1)),
+      PROGRESS_MS,
+    );
+    report(0);
+    const results = await this.#runTasks(tasks, isInline ? 1 : nodes.length, (task) =>
+      isInline ? breathe().then(() => runInline(task)) : this.#pool.run(task),
+    );
+    clearInterval(ticker);
+    signal.removeEventListener('abort', stop);
+    if (isInline) await endInlinePhase();
+
+    if (signal.aborted) throw stoppedError();
+    const failed = results.find((result) => !('parts' in result));
+    if (failed && 'failure' in failed)
+      throw new RestageError(failed.failure.kind, failed.failure.diagnostics);
+    return failed ? undefined : results.flatMap((result) => ('parts' in result ? result.parts : []));
+  }
+
+  /** When a task fails, those after it stop and those before it go on, so the first fault in the input is the one told. */
+  async #runTasks(
+    tasks: TaskSpec[],
+    lanes: number,
+    run: (task: TaskSpec) => Promise<TaskResult>,
+  ): Promise<TaskResult[]> {
+    const [{ control }] = tasks;
+    const results: TaskResult[] = [];
+    let next = 0;
+    const lane = async (): Promise<void> => {
+      while (next < Atomics.load(control, STOP_FROM)) {
+        const index = next++;
+        results[index] = await run(tasks[index]).catch((error: unknown) => ({
+          failure: asRestageError(error),
+        }));
+        if (!('parts' in results[index]))
+          Atomics.store(control, STOP_FROM, Math.min(index + 1, Atomics.load(control, STOP_FROM)));
+      }
+    };
+    await Promise.all(Array.from({ length: lanes }, lane));
+    return results;
+  }
+}

@@ -1,0 +1,218 @@
+// Runs one task in this thread. Inline runs and pool threads both come through here.
+import { closeSync } from 'node:fs';
+import { join } from 'node:path';
+import {
+  amended,
+  asRestageError,
+  type Diagnostic,
+  type FailureKind,
+  type RestageError,
+  stoppedError,
+} from '../../config/diagnostics.ts';
+import type { Push } from '../../partitions/batch/batch.ts';
+import { disk, type OpenFile } from '../../partitions/disk/disk.ts';
+import { openFile } from '../../partitions/disk/files.ts';
+import { uniqueId } from '../../partitions/disk/unique-id.ts';
+import { enterScope, inScope, releaseScope, type Scope } from '../../partitions/kernels/heap.ts';
+import {
+  type Output,
+  partNamed,
+  type Pipe,
+  TAP,
+  type Task,
+  type Work,
+  WrongSplit,
+} from '../contract/part.ts';
+
+/** The words of a phase's control block. Tasks from STOP_FROM on are to stop. */
+export const [STOP_FROM, SPLITS_DONE, CONTROL_WORDS] = [0, 1, 2];
+export const SHARED_PER_NODE = 2;
+const PIECES_PER_FEED = 2 ** 24;
+const OPEN_FILES_MAX = 300;
+
+export interface TaskSpec {
+  phase: string;
+  pipe: Pipe;
+  splits: { data: unknown; index: number }[];
+  index: number;
+  partition: number;
+  partitions: number;
+  memoryBytes: number;
+  batchRows: number;
+  /** For each pool of scratch disks, the run's folder on one of them. */
+  scratch: Record<string, string>;
+  control: Int32Array;
+  shared: BigInt64Array;
+}
+
+export interface PartResult {
+  node: number;
+  feed: number;
+  rows: number[];
+  counters: Record<string, number>;
+  receipt?: unknown;
+}
+
+/** A failure is data too: a thrown error would lose its fields between threads. */
+export type TaskResult =
+  | { parts: PartResult[] }
+  | { failure: { kind: FailureKind; diagnostics: Diagnostic[] } }
+  | { wrongSplit: true };
+
+let lasting = { phase: '', scope: new Set() as Scope, values: new Map<string, unknown>() };
+
+/** Frees what the last phase kept in this thread. */
+export function forgetPhase(next = ''): void {
+  releaseScope(lasting.scope);
+  lasting = { phase: next, scope: new Set(), values: new Map() };
+}
+
+interface Started {
+  work: Work<unknown, unknown>;
+  pipe: Pipe;
+  result: PartResult;
+  readers: Started[];
+}
+
+/** The error, with the stage in which it arose. */
+function blamed(error: unknown, { stage }: Pipe): unknown {
+  return error instanceof WrongSplit
+    ? error
+    : amended(asRestageError(error), (own) => ({ stage: own.stage ?? { name: stage } }));
+}
+
+function blaming<Result>(pipe: Pipe, step: () => Result): Result {
+  try {
+    return step();
+  } catch (error) {
+    throw blamed(error, pipe);
+  }
+}
+
+class TaskRun {
+  readonly results: PartResult[] = [];
+  readonly #spec: TaskSpec;
+  readonly #created: OpenFile[] = [];
+  readonly #opened = new Map<string, OpenFile>();
+  readonly #pulled = new Map<Pipe, Started>();
+  #pulling: Push = () => undefined;
+
+  constructor(spec: TaskSpec) {
+    this.#spec = spec;
+  }
+
+  async run(): Promise<void> {
+    const { pipe, splits, control } = this.#spec;
+    const root = this.#start(pipe);
+    for (const { data, index } of splits) {
+      this.#checkStop();
+      this.#begin(root, index);
+      try {
+        await root.work.read!(data);
+      } catch (error) {
+        throw blamed(error, pipe);
+      }
+      Atomics.add(control, SPLITS_DONE, 1);
+    }
+    this.#end(root);
+  }
+
+  close(): void {
+    for (const { descriptor } of [...this.#created, ...this.#opened.values()]) closeSync(descriptor);
+  }
+
+  #checkStop(): void {
+    if (this.#spec.index >= Atomics.load(this.#spec.control, STOP_FROM)) throw stoppedError();
+  }
+
+  #start(pipe: Pipe): Started {
+    const result: PartResult = {
+      node: pipe.node,
+      feed: pipe.feed,
+      rows: pipe.outputs.map(() => 0),
+      counters: {},
+    };
+    this.results.push(result);
+    const readers = pipe.outputs.map((output) => output.readers.map((reader) => this.#start(reader)));
+    const outputs = pipe.outputs.map(({ wanted }, index): Output => ({
+      isRead: readers[index].length > 0,
+      wanted,
+      push: (batch) => {
+        if (batch.count === 0) return;
+        this.#checkStop();
+        result.rows[index] += batch.count;
+        for (const reader of readers[index]) blaming(reader.pipe, () => reader.work.push!(batch));
+      },
+    }));
+    const work: Work<unknown, unknown> =
+      pipe.part === TAP.name
+        ? { push: (batch) => this.#pulling(batch) }
+        : blaming(pipe, () => partNamed(pipe.part).start(pipe.config, this.#taskFor(result), outputs));
+    return { work, pipe, result, readers: readers.flat() };
+  }
+
+  #begin({ work, pipe, readers }: Started, split: number): void {
+    if (work.begin) blaming(pipe, () => work.begin!(pipe.feed * PIECES_PER_FEED + split));
+    for (const reader of readers) this.#begin(reader, split);
+  }
+
+  #end({ work, pipe, result, readers }: Started): void {
+    result.receipt = blaming(pipe, () => work.end?.());
+    for (const reader of readers) this.#end(reader);
+  }
+
+  #open(path: string, flags: 'r' | 'r+' = 'r'): OpenFile {
+    const key = flags + path;
+    if (!this.#opened.has(key)) {
+      if (this.#opened.size >= OPEN_FILES_MAX) {
+        for (const { descriptor } of this.#opened.values()) closeSync(descriptor);
+        this.#opened.clear();
+      }
+      this.#opened.set(key, openFile(path, flags));
+    }
+    return this.#opened.get(key)!;
+  }
+
+  #taskFor(result: PartResult): Task {
+    const { index, partition, partitions, memoryBytes, batchRows, scratch, shared } = this.#spec;
+    const create = (path: string): OpenFile => this.#created[this.#created.push(disk.create(path)) - 1];
+    return {
+      ...{ index, partition, partitions, memoryBytes, batchRows, create },
+      shared: shared.subarray(SHARED_PER_NODE * result.node),
+      createScratch: (pool = '') => create(join(scratch[pool], uniqueId())),
+      open: (path, flags) => this.#open(path, flags),
+      checkStop: () => this.#checkStop(),
+      count(counter, amount) {
+        result.counters[counter] = (result.counters[counter] ?? 0) + amount;
+      },
+      lasting<Value>(name: string, build: () => Value): Value {
+        if (!lasting.values.has(name)) lasting.values.set(name, inScope(lasting.scope, build));
+        return lasting.values.get(name) as Value;
+      },
+      pull: (pipe, splits, push) => {
+        if (!this.#pulled.has(pipe)) this.#pulled.set(pipe, this.#start(pipe));
+        this.#pulling = push;
+        for (const split of splits) blaming(pipe, () => this.#pulled.get(pipe)!.work.read!(split));
+      },
+    };
+  }
+}
+
+export async function runTask(spec: TaskSpec): Promise<TaskResult> {
+  if (lasting.phase !== spec.phase) forgetPhase(spec.phase);
+  const scope: Scope = new Set();
+  const previous = enterScope(scope);
+  const run = new TaskRun(spec);
+  try {
+    await run.run();
+    return { parts: run.results };
+  } catch (error) {
+    if (error instanceof WrongSplit) return { wrongSplit: true };
+    const { kind, diagnostics }: RestageError = asRestageError(error);
+    return { failure: { kind, diagnostics } };
+  } finally {
+    run.close();
+    enterScope(previous);
+    releaseScope(scope);
+  }
+}

@@ -1,0 +1,240 @@
+// The exact compare: the rows of each key meet, and their values are compared by type.
+import { holdsBytes } from '../../../config/data-type.ts';
+import { allColumns } from '../../../config/schema.ts';
+import {
+  type Batch,
+  clearFlags,
+  type Column,
+  Gatherer,
+  newColumn,
+  newRowList,
+  ORIGIN,
+  originOf,
+} from '../../../partitions/batch/batch.ts';
+import { endAt, isNullAt, setSpan, startAt } from '../../../partitions/batch/cells.ts';
+import { requireValues } from '../../../partitions/batch/key-encoder.ts';
+import { inBatches, placeOfRow, RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
+import { inPiecesThatFit, type RowInput } from '../../../partitions/exchange/pieces.ts';
+import { allocate, allocateBytes, i32, u8 } from '../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
+import { BATCH_ROWS, UNCHANGED } from '../../../partitions/kernels/layout.ts';
+import type { BadValue } from '../../../partitions/values/bad-value.ts';
+import { definePart, type Output, type Task } from '../../contract/part.ts';
+import { shiftOrdinals } from '../../flow/conform.ts';
+import { type Bucket, bucketOpener, type InputConfig } from '../../flow/exchange.ts';
+import { type RejectPolicy, Rejects } from '../../flow/rejects.ts';
+import type { Alignment } from './columns.ts';
+import { keylessError, type Tally } from './delete-guard.ts';
+import type { CompareOptions } from './index.ts';
+import { AFTER, BEFORE, KeyedRows, LOST, MARKS, NULL_KEY, REDO } from './keyed-rows.ts';
+
+export type Role = 'before' | 'after' | 'redo' | 'lost before' | 'lost after';
+
+interface ExactConfig extends Pick<CompareOptions, 'duplicates' | 'deletes'> {
+  alignment: Alignment;
+  /** The first two are before and after. */
+  inputs: InputConfig[];
+  roles: Role[];
+  /** Before's rows come after all of after's. */
+  beforeShift: number;
+  policy: RejectPolicy;
+}
+
+const MARK_OF: Partial<Record<Role, number>> = {
+  redo: REDO,
+  'lost before': LOST[BEFORE],
+  'lost after': LOST[AFTER],
+};
+const [INSERT, UPDATE, DELETE] = [0, 1, 2];
+
+class Comparer {
+  readonly tally: Tally = { beforeRows: 0, beforeKeys: 0, afterRows: 0, gone: 0 };
+  readonly #config: ExactConfig;
+  readonly #task: Task;
+  readonly #output: Output;
+  readonly #rejects: Rejects;
+  readonly #unpackers: RowUnpacker[];
+  readonly #keyed: KeyedRows;
+  readonly #gatherer = new Gatherer();
+  readonly #rows = [newRowList(), newRowList()];
+  readonly #chosen = newRowList();
+  readonly #differs = allocate(BATCH_ROWS);
+  readonly #flags = newColumn();
+  readonly #letters = allocateBytes(Buffer.from('IUD'));
+
+  constructor(config: ExactConfig, task: Task, [output, reject]: Output[]) {
+    const { schema, key } = config.alignment;
+    this.#config = config;
+    this.#task = task;
+    this.#output = output;
+    this.#rejects = new Rejects(config.policy, task, reject);
+    this.#unpackers = config.inputs.map(({ shape }) => new RowUnpacker(shape));
+    this.#keyed = new KeyedRows({
+      schema,
+      key,
+      duplicates: config.duplicates,
+      unpacker: this.#unpackers[BEFORE],
+      reject: this.#reject.bind(this),
+    });
+  }
+
+  comparePiece(inputs: RowInput[]): void {
+    const keyed = this.#keyed;
+    keyed.clear();
+    for (const side of [BEFORE, AFTER]) {
+      inputs[side].read((addresses, count) => {
+        this.tally[side === BEFORE ? 'beforeRows' : 'afterRows'] += count;
+        keyed.add(side, addresses, count);
+      });
+    }
+    this.tally.beforeKeys += keyed.arrivals[BEFORE].length;
+    for (let input = 2; input < inputs.length; input++)
+      inputs[input].read((addresses, count) => this.#mark(input, addresses, count));
+    const { batchRows } = this.#task;
+    inBatches(
+      keyed.arrivals[AFTER].address,
+      keyed.arrivals[AFTER].length,
+      (numbers, count) => this.#sendChanges(numbers, count),
+      batchRows,
+    );
+    inBatches(
+      keyed.arrivals[BEFORE].address,
+      keyed.arrivals[BEFORE].length,
+      (numbers, count) => this.#sendDeletes(numbers, count),
+      batchRows,
+    );
+  }
+
+  #mark(input: number, addresses: number, count: number): void {
+    const role = this.#config.roles[input];
+    const [doubtColumn] = this.#config.inputs[input].shape.columns;
+    const doubt =
+      role === 'lost after' && doubtColumn !== undefined
+        ? this.#unpackers[input].unpack(addresses, count).columns[doubtColumn]
+        : 0;
+    const numbers = this.#keyed.numbersOf(addresses, count);
+    for (let row = 0; row < count; row++) {
+      const slot = this.#keyed.slotOf(i32[(numbers >> 2) + row]);
+      i32[slot + MARKS] |= MARK_OF[role]!;
+      const wasThere = i32[slot + BEFORE] !== 0 || i32[slot + MARKS] & LOST[BEFORE];
+      if (doubt && !isNullAt(doubt, row) && !(wasThere && i32[slot + AFTER] === 0)) {
+        this.tally.unexplained ??= placeOfRow(i32[(addresses >> 2) + row], ORIGIN);
+      }
+    }
+  }
+
+  #reject(side: number, rows: number[], column: string, bad: BadValue): void {
+    for (let first = 0; first < rows.length; first += BATCH_ROWS) {
+      const some = rows.slice(first, first + BATCH_ROWS);
+      i32.set(some, this.#chosen >> 2);
+      const batch = this.#unpack(side, this.#chosen, some.length);
+      const origin = originOf(batch, 0);
+      some.forEach((_, row) => this.#rejects.add(row, column, bad));
+      this.#rejects.flush(batch);
+      if (bad === NULL_KEY && side === AFTER && this.#config.deletes) throw keylessError(origin);
+    }
+  }
+
+  #unpack(side: number, addresses: number, count: number): Batch {
+    const { schema } = this.#config.alignment;
+    const batch = this.#unpackers[side].unpack(addresses, count);
+    if (side === BEFORE) shiftOrdinals(batch.places, count, this.#config.beforeShift);
+    requireValues(batch, schema, allColumns(schema));
+    schema.forEach(({ mask }, index) => mask && clearFlags(batch.columns[index], count, UNCHANGED));
+    return batch;
+  }
+
+  #sendChanges(numbers: number, candidates: number): void {
+    const [before, after] = this.#rows;
+    const [paired, differs] = [this.#chosen, this.#differs];
+    let count = 0;
+    let pairs = 0;
+    for (let index = 0; index < candidates; index++) {
+      const slot = this.#keyed.slotOf(i32[(numbers >> 2) + index]);
+      if (i32[slot + AFTER] === 0) continue;
+      const earlier = (i32[(before >> 2) + count] = i32[slot + BEFORE]);
+      i32[(after >> 2) + count] = i32[slot + AFTER];
+      const marks = i32[slot + MARKS];
+      const isPair = earlier !== 0 && !(marks & REDO);
+      if (isPair) i32[(paired >> 2) + pairs++] = count;
+      u8[differs + count] = isPair ? 0 : 1;
+      this.#setFlag(count++, earlier !== 0 || marks & LOST[BEFORE] ? UPDATE : INSERT);
+    }
+    const [old, batch] = [this.#unpack(BEFORE, before, count), this.#unpack(AFTER, after, count)];
+    const { schema, compared, output, added } = this.#config.alignment;
+    for (const index of compared) {
+      const mark = output[index].mask ? UNCHANGED : 0;
+      kernels.markUnchanged(
+        batch.columns[index],
+        old.columns[index],
+        holdsBytes(schema[index].type),
+        paired,
+        pairs,
+        mark,
+        differs,
+      );
+    }
+    for (const index of added)
+      markValues(batch.columns[index], holdsBytes(schema[index].type), count, differs);
+
+    let [changed, inserts] = [0, 0];
+    for (let row = 0; row < count; row++) {
+      if (u8[differs + row] === 0) continue;
+      i32[(paired >> 2) + changed++] = row;
+      if (startAt(this.#flags, row) === this.#letters + INSERT) inserts++;
+    }
+    this.#task.count('inserts', inserts);
+    this.#task.count('updates', changed - inserts);
+    this.#output.push(this.#gatherer.select(this.#withFlags(batch, old), paired, changed));
+  }
+
+  #sendDeletes(numbers: number, candidates: number): void {
+    const [before] = this.#rows;
+    let count = 0;
+    for (let index = 0; index < candidates; index++) {
+      const slot = this.#keyed.slotOf(i32[(numbers >> 2) + index]);
+      if (i32[slot + AFTER] !== 0 || i32[slot + BEFORE] === 0 || i32[slot + MARKS] & LOST[AFTER]) continue;
+      i32[(before >> 2) + count] = i32[slot + BEFORE];
+      this.#setFlag(count++, DELETE);
+    }
+    this.tally.gone += count;
+    if (!this.#config.deletes || count === 0) return;
+    this.#task.count('deletes', count);
+    const batch = this.#unpack(BEFORE, before, count);
+    this.#output.push(this.#withFlags(batch, batch));
+  }
+
+  #setFlag(row: number, change: number): void {
+    setSpan(this.#flags, row, this.#letters + change, this.#letters + change + 1);
+  }
+
+  #withFlags(batch: Batch, old: Batch): Batch {
+    return {
+      ...batch,
+      columns: [
+        ...batch.columns,
+        ...this.#config.alignment.previous.map((index) => old.columns[index]),
+        this.#flags,
+      ],
+    };
+  }
+}
+
+/** Sets the byte in `differs` of each row that has something in this column. */
+function markValues(column: Column, isText: boolean, count: number, differs: number): void {
+  for (let row = 0; row < count; row++) {
+    if (!isNullAt(column, row) && !(isText && startAt(column, row) === endAt(column, row)))
+      u8[differs + row] = 1;
+  }
+}
+
+export const exactCompare = definePart<ExactConfig, Bucket, Tally>('compare', (config, task, outputs) => {
+  const open = bucketOpener(task, config.inputs);
+  const comparer = new Comparer(config, task, outputs);
+  for (const counter of ['inserts', 'updates', 'deletes']) task.count(counter, 0);
+  return {
+    read: (bucket) =>
+      inPiecesThatFit(task, open(bucket), [...config.inputs.keys()], (piece) => comparer.comparePiece(piece)),
+    end: () => comparer.tally,
+  };
+});

@@ -1,0 +1,62 @@
+import * as z from 'zod';
+import { flag, names, someNames, text } from '../../../config/options.ts';
+import { emptyLink } from '../../contract/link.ts';
+import { defineStage, maxRejects } from '../../contract/stage.ts';
+import { planCompare } from './plan.ts';
+
+const options = z.strictObject({
+  before: text().describe('The earlier snapshot.'),
+  after: text().describe('The later one.'),
+  key: someNames().describe('Columns that identify a row.'),
+  ignore: names().default([]).describe('Columns that are not compared, and never masked.'),
+  keep: names().default([]).describe('Columns that are never masked.'),
+  deletes: flag().default(true).describe('Whether keys that are gone go out as D rows.'),
+  previous: names().default([]).describe('Columns whose earlier value is added, as <COLUMN>_OLD.'),
+  redo: text()
+    .optional()
+    .describe("A link of keys that go out whole as U, changed or not, such as last night's rejects."),
+  duplicates: z
+    .enum(['fail', 'first', 'last', 'reject'])
+    .default('fail')
+    .describe('What to do with a key that is twice on one side.'),
+  drift: z
+    .enum(['fail', 'common', 'changed'])
+    .default('fail')
+    .describe(
+      'Where the sides have different columns: common compares the shared ones, and changed also sends rows with a value in a new one.',
+    ),
+  maxDeletes: text()
+    .refine((limit) => /^(\d+|\d+(\.\d+)?%)$/.test(limit), {
+      error: 'expected a count, or a share such as 20%',
+    })
+    .optional()
+    .describe(
+      'How many keys may be gone. Unset: the run fails if after is empty, or over half of the keys and over 100 are gone.',
+    ),
+  maxRejects: maxRejects(),
+});
+
+export type CompareOptions = z.output<typeof options>;
+
+export const compare = defineStage({
+  type: 'compare',
+  summary:
+    "Finds what changed between two snapshots. Out come after's columns and ETL_FLAG: I, U, or D with before's values.",
+  options,
+  inputs: ({ before, after, redo }) => [before, after, redo],
+  optionalInputs: ({ before, redo }) => [before, redo],
+  partitionsItself: true,
+  takesBlanks: true,
+  plan(settings, planner) {
+    const [before, after] = [planner.input(settings.before), planner.input(settings.after)];
+    // A file with no bytes at all is no snapshot, but the guard on deletes says so best.
+    const refusal = before.blank?.refusal ?? (before.blank && after.blank?.refusal);
+    if (refusal) throw refusal;
+    const redo = settings.redo === undefined ? undefined : planner.input(settings.redo);
+    return planCompare(planner, settings, {
+      before: before.blank ? emptyLink(after.schema) : before,
+      after: after.blank ? { ...emptyLink(before.schema), file: after.file } : after,
+      redo: redo?.blank ? undefined : redo,
+    });
+  },
+});

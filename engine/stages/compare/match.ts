@@ -1,0 +1,174 @@
+// Matches the digests of the two sides, one bucket at a time so that each table fits the cache, and picks every
+// row whose key is not once on each side with the same digest.
+import { readInto, writeFrom } from '../../../partitions/disk/files.ts';
+import type { DigestPage, Picks } from '../../../partitions/exchange/digests.ts';
+import type { Chunk } from '../../../partitions/exchange/run-file.ts';
+import { allocate, i32, u8, withScope } from '../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
+import { DIGEST_BUCKETS, DIGEST_BYTES } from '../../../partitions/kernels/layout.ts';
+import { Region } from '../../../partitions/kernels/region.ts';
+import type { Digests } from '../../contract/link.ts';
+import { definePart, type Split, type Task } from '../../contract/part.ts';
+import type { Planner, Step } from '../../contract/planner.ts';
+
+const GROUP_BYTES = 8 * 1024 * 1024;
+/** Where in a digest the word lies that names a picked row. */
+const WORD_AT = { keys: 8, records: 12 };
+
+interface Group {
+  /** False for rows that are all picked unseen: those with no key, and those of a bucket too large for memory. */
+  isMatched: boolean;
+  /** Each page's digests of some adjacent buckets, and where each bucket's start and the last one's end. */
+  pages: { path: string; start: number; side: number; bounds: number[] }[];
+}
+
+interface PickFile {
+  path: string;
+  /** Where each page's picks start, and the last one's end. */
+  bounds: number[];
+}
+
+const digestBytesOf = ({ bounds }: Group['pages'][number]): number =>
+  DIGEST_BYTES * (bounds.at(-1)! - bounds[0]);
+
+function load(task: Task, page: Group['pages'][number], address: number): number {
+  if (digestBytesOf(page) > 0)
+    readInto(task.open(page.path), address, digestBytesOf(page), page.start + DIGEST_BYTES * page.bounds[0]);
+  return address;
+}
+
+function matchGroup(
+  task: Task,
+  { pages }: Group,
+  wordAt: number,
+  take: (start: number, end: number) => void,
+): void {
+  // Each page's digests, and after them room for its picks.
+  let next = allocate(pages.reduce((bytes, page) => bytes + 1.25 * digestBytesOf(page) + 4, 0));
+  const loaded = pages.map((page) => {
+    const digests = load(task, page, next);
+    const picks = digests + digestBytesOf(page);
+    next = picks + digestBytesOf(page) / 4 + 4;
+    return { ...page, zero: digests - DIGEST_BYTES * page.bounds[0], picks, picksEnd: picks };
+  });
+  const table = new Region();
+  for (let bucket = 0; bucket < pages[0].bounds.length - 1; bucket++) {
+    const rows = [0, 0, 0];
+    for (const { side, bounds } of loaded) rows[side] += bounds[bucket + 1] - bounds[bucket];
+    const slotCount = Math.ceil(1.1 * (rows[0] + rows[1] + rows[2])) + 1;
+    const slots = table.reserve(DIGEST_BYTES * 2 ** Math.ceil(Math.log2(slotCount)));
+    u8.fill(0, slots, slots + DIGEST_BYTES * slotCount);
+    for (const { zero, bounds, side } of loaded) {
+      kernels.tallyDigests(
+        zero + DIGEST_BYTES * bounds[bucket],
+        zero + DIGEST_BYTES * bounds[bucket + 1],
+        side,
+        slots,
+        slotCount,
+      );
+    }
+    for (const page of loaded) {
+      const { zero, bounds } = page;
+      page.picksEnd = kernels.pickDigests(
+        zero + DIGEST_BYTES * bounds[bucket],
+        zero + DIGEST_BYTES * bounds[bucket + 1],
+        wordAt,
+        page.picksEnd,
+      );
+    }
+  }
+  for (const { picks, picksEnd } of loaded) take(picks, picksEnd);
+}
+
+function pickAll(
+  task: Task,
+  { pages }: Group,
+  wordAt: number,
+  take: (start: number, end: number) => void,
+): void {
+  const region = new Region();
+  for (const page of pages) {
+    const count = digestBytesOf(page) / DIGEST_BYTES;
+    const start = load(task, page, region.reserve(digestBytesOf(page)));
+    for (let row = 0; row < count; row++)
+      i32[(start >> 2) + row] = i32[(start + DIGEST_BYTES * row + wordAt) >> 2];
+    take(start, start + 4 * count);
+  }
+}
+
+const matchDigests = definePart<{ wordAt: number }, Group, PickFile[]>(
+  'match digests',
+  ({ wordAt }, task) => {
+    const file = task.createScratch();
+    const files: PickFile[] = [];
+    let position = 0;
+    return {
+      read(group) {
+        const bounds = [position];
+        const take = (start: number, end: number): void => {
+          writeFrom(file, start, end, position);
+          bounds.push((position += end - start));
+        };
+        withScope(() => (group.isMatched ? matchGroup : pickAll)(task, group, wordAt, take));
+        files.push({ path: file.path, bounds });
+      },
+      end: () => files,
+    };
+  },
+);
+
+function groupsOf(sides: DigestPage[][], memoryBytes: number): Split<Group>[] {
+  const pages = sides.flatMap((own, side) =>
+    own.map(({ path, start, ends }) => ({ path, start, side, bounds: [0, ...ends] })),
+  );
+  const bytesIn = (first: number, end: number): number =>
+    pages.reduce((sum, { bounds }) => sum + DIGEST_BYTES * (bounds[end] - bounds[first]), 0);
+  const groups: Split<Group>[] = [];
+  for (let first = 0, end = 1; first <= DIGEST_BUCKETS; first = end++) {
+    while (end < DIGEST_BUCKETS && bytesIn(first, end + 1) <= Math.min(GROUP_BYTES, memoryBytes / 4)) end++;
+    const bytes = bytesIn(first, end);
+    const data = {
+      isMatched: first < DIGEST_BUCKETS && bytes <= memoryBytes / 3,
+      pages: pages.map((page) => ({ ...page, bounds: page.bounds.slice(first, end + 1) })),
+    };
+    if (bytes > 0) groups.push({ data, bytes });
+  }
+  return groups;
+}
+
+/** `sides` are before, after, and any keys to be sent again. Picks are the rows' numbers in their pages, or their keys' hashes. */
+export function planMatch(
+  planner: Planner,
+  sides: Digests[],
+  naming: keyof typeof WORD_AT,
+): { step: Step; picksOf(side: number): Picks; allPicks(): Chunk[] } {
+  const step = planner.source({
+    part: matchDigests,
+    label: 'match the digests',
+    after: sides.map((side) => side.step),
+    outputs: [],
+    config: () => ({ wordAt: WORD_AT[naming] }),
+    splits: () =>
+      groupsOf(
+        sides.map((side) => side.pages()),
+        planner.job.memoryBytes,
+      ),
+  });
+  const picks = (first: number, end: number): Chunk[] =>
+    step.receipts
+      .flat()
+      .map(({ path, bounds }) => ({ path, start: bounds[first], end: bounds[end] }))
+      .filter((chunk) => chunk.end > chunk.start);
+  const pagesBefore = (side: number): number =>
+    sides.slice(0, side).reduce((count, other) => count + other.pages().length, 0);
+  return {
+    step,
+    picksOf(side) {
+      const first = pagesBefore(side);
+      return step.receipts.length === 0
+        ? []
+        : sides[side].pages().map((_, page) => picks(first + page, first + page + 1));
+    },
+    allPicks: () => picks(0, pagesBefore(2)),
+  };
+}

@@ -1,0 +1,78 @@
+import * as z from 'zod';
+import { someNames, text } from '../../config/options.ts';
+import { allColumns, eitherMask, type Field, plainField } from '../../config/schema.ts';
+import { defineStage } from '../contract/stage.ts';
+import { columnsNamed, matchingKeys, requireDistinctNames } from '../flow/columns.ts';
+import { planMatch } from '../flow/match/match.ts';
+import type { ColumnSource } from '../flow/match/matcher.ts';
+import { rejectPolicy } from '../flow/rejects.ts';
+
+export const join = defineStage({
+  type: 'join',
+  summary:
+    "Pairs the rows of two links by key. Out come left's columns, then right's other columns. Null keys match nothing.",
+  options: z.strictObject({
+    left: text().describe('The first link.'),
+    right: text().describe('The second link.'),
+    key: someNames().describe('Columns that both have.'),
+    kind: z
+      .enum(['inner', 'left', 'right', 'full'])
+      .default('inner')
+      .describe("Which side's unmatched rows go out too, with nulls for the other."),
+  }),
+  inputs: ({ left, right }) => [left, right],
+  partitionsItself: true,
+  plan(options, planner) {
+    const [left, right] = [planner.input(options.left), planner.input(options.right)];
+    const [leftColumns, rightColumns] = planner.each([options.left, options.right], (name) =>
+      columnsNamed(planner, ['key'], options.key, planner.input(name).schema, name),
+    );
+    const [leftKey, rightKey] = planner.at(['key'], () =>
+      matchingKeys(left.schema, leftColumns, right.schema, rightColumns),
+    );
+    const keepsLeft = options.kind === 'left' || options.kind === 'full';
+    const keepsRight = options.kind === 'right' || options.kind === 'full';
+
+    const fromLeft = left.schema.map((field, index): Field & ColumnSource => {
+      const part = leftColumns.indexOf(index);
+      if (part < 0 || !keepsRight) return { ...field, nullable: field.nullable || keepsRight, left: index };
+      const other = right.schema[rightColumns[part]];
+      const nullable = field.nullable || other.nullable;
+      return {
+        name: field.name,
+        type: leftKey.types![part],
+        nullable,
+        mask: eitherMask(field, other),
+        left: index,
+        right: rightColumns[part],
+      };
+    });
+    const fromRight = allColumns(right.schema)
+      .filter((index) => !rightColumns.includes(index))
+      .map((index): Field & ColumnSource => ({
+        ...right.schema[index],
+        nullable: right.schema[index].nullable || keepsLeft,
+        right: index,
+      }));
+    const columns = [...fromLeft, ...fromRight];
+    const schema = columns.map(plainField);
+    requireDistinctNames(schema, 'Add it to the key, or rename or drop it on one side with a transform.');
+
+    const { rows } = planMatch(
+      planner,
+      { link: left, key: leftKey },
+      { link: right, key: rightKey },
+      schema,
+      {
+        isMultiple: true,
+        unmatchedLeft: keepsLeft ? 'keep' : 'drop',
+        keepsUnmatchedRight: keepsRight,
+        derivesMasks: false,
+        columns,
+        rightName: options.right,
+        policy: rejectPolicy(planner, undefined, left.schema),
+      },
+    );
+    return { '': rows };
+  },
+});

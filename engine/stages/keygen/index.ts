@@ -1,0 +1,55 @@
+import * as z from 'zod';
+import { jobError } from '../../../config/diagnostics.ts';
+import { text } from '../../../config/options.ts';
+import { repeatedName } from '../../../config/schema.ts';
+import { checkDomainName } from '../../../partitions/stores/key-domain.ts';
+import { defineStage, link, maxRejects } from '../../contract/stage.ts';
+import { Checker } from '../../expression/checker.ts';
+import { asText } from '../../expression/coercion.ts';
+import { rejectPolicy } from '../../flow/rejects.ts';
+import { passedThrough, scopeOf } from '../transform/derivations.ts';
+import { planKeys } from './plan.ts';
+
+const keyOptions = z.strictObject({
+  domain: text(),
+  of: z.union([z.array(text()).min(1), text().transform((part) => [part])], {
+    error: 'expected a list of expressions',
+  }),
+  missing: z.enum(['create', 'continue', 'reject']).default('create'),
+});
+
+export const keygen = defineStage({
+  type: 'keygen',
+  summary: 'Gives each distinct natural key one positive int64 in its domain, for ever.',
+  options: z.strictObject({
+    from: link(),
+    keys: z
+      .record(z.string(), keyOptions)
+      .describe(
+        'COLUMN: {domain, of, missing}. of lists the parts of the natural key, as expressions. missing is create, continue or reject.',
+      ),
+    maxRejects: maxRejects(),
+  }),
+  inputs: ({ from }) => [from],
+  expressions: ['of'],
+  plan(options, planner) {
+    const input = planner.input(options.from);
+    const [checker, scope] = [new Checker(planner), scopeOf(passedThrough(input.schema), options.from)];
+    const twice = repeatedName(Object.keys(options.keys));
+    if (twice) throw jobError(`${twice} is named twice`, { at: planner.position(['keys']) });
+    const keys = planner.each(Object.entries(options.keys), ([name, { domain, of, missing }]) => {
+      planner.at(['keys', name, 'domain'], () => checkDomainName(domain));
+      const parts = planner.each(of, (part, index) =>
+        checker.check(part, ['keys', name, 'of', index], scope, undefined, asText),
+      );
+      return { name, domain, parts, missing };
+    });
+    const { rows, reject } = planKeys(
+      planner,
+      input,
+      keys,
+      rejectPolicy(planner, options.maxRejects, input.schema),
+    );
+    return { '': rows, reject };
+  },
+});

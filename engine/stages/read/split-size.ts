@@ -1,0 +1,10 @@
+import type { Planner } from '../../contract/planner.ts';
+
+const MiB = 1024 * 1024;
+const SPLITS_MAX = 1024;
+
+/** It goes by the input's size alone, so that cached digests serve any number of nodes. */
+export function splitBytesFor(planner: Planner, bytes: number): number {
+  const usual = Math.min(16 * MiB, Math.max(MiB, bytes / 16));
+  return planner.job.tuning.splitBytes ?? Math.ceil(Math.max(usual, bytes / SPLITS_MAX));
+}

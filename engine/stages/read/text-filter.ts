@@ -1,0 +1,205 @@
+import { accessSync, constants, mkdirSync } from 'node:fs';
+import { join } from 'node:path';
+import { DEFAULT_POOL } from '../../../config/apt.ts';
+import { errorCode } from '../../../config/diagnostics.ts';
+import { foldersIn, requireFolder } from '../../../config/nodes.ts';
+import type { Key } from '../../../partitions/batch/key-encoder.ts';
+import { namesIn } from '../../../partitions/disk/files.ts';
+import { uniqueId } from '../../../partitions/disk/unique-id.ts';
+import {
+  CACHE_FOLDER,
+  DIGEST_VERSION,
+  type DigestIndex,
+  trimCache,
+} from '../../../partitions/exchange/digest-cache.ts';
+import { type Picks, rowsIn } from '../../../partitions/exchange/digests.ts';
+import { bytesOf } from '../../../partitions/exchange/run-file.ts';
+import { checksumOf } from '../../../partitions/kernels/checksum.ts';
+import type { Digests, RecordAccess } from '../../contract/link.ts';
+import type { Split } from '../../contract/part.ts';
+import type { Planner, Step } from '../../contract/planner.ts';
+import { showColumns } from '../../flow/columns.ts';
+import { type DigestSplit, type PickedRecords, textDigests } from './text-digests.ts';
+import type { TextFiles } from './text-files.ts';
+import type { TextSourceConfig } from './text-source.ts';
+
+/** Smaller files are digested again in less time than the cache takes. */
+const CACHED_BYTES_MIN = 1024 * 1024;
+/** Reading and parsing a few scattered records costs as much as digesting this many times their bytes. */
+const SPARSE_READ_COST = 8;
+
+/** Adjacent fields as ranges: first, last, first, last. */
+function rangesOf(fields: number[]): number[] {
+  const present = new Set(fields);
+  return [...present]
+    .sort((a, b) => a - b)
+    .flatMap((field) => [
+      ...(present.has(field - 1) ? [] : [field]),
+      ...(present.has(field + 1) ? [] : [field]),
+    ]);
+}
+
+/** A file changed within one tick of its disk's clock could change again and keep its identity. */
+function isSettled(identity: string): boolean {
+  const changedNs = BigInt(identity.split(':').at(-1)!);
+  return Date.now() - Number(changedNs / 1_000_000n) > (changedNs % 1_000_000_000n === 0n ? 2500 : 25);
+}
+
+/** Lets a compare digest a text read's records, and then narrows the read to those that it picks. */
+export class RecordFilter implements RecordAccess {
+  readonly #planner: Planner;
+  readonly #files: TextFiles;
+  readonly #config: TextSourceConfig;
+  readonly #source: () => Step;
+  #digested: DigestSplit[] = [];
+  #indexes: DigestIndex[] = [];
+  #picks?: () => Picks;
+
+  constructor(planner: Planner, files: TextFiles, config: TextSourceConfig, source: () => Step) {
+    this.#planner = planner;
+    this.#files = files;
+    this.#config = config;
+    this.#source = source;
+  }
+
+  get isInUse(): boolean {
+    return this.#picks !== undefined;
+  }
+
+  meaningOf(columns: number[]): string {
+    const { schema, formats } = this.#config;
+    const { quote, unchanged } = this.#files.inputs[0].dialect;
+    return JSON.stringify([quote, unchanged, columns.map((index) => [schema[index].type, formats[index]])]);
+  }
+
+  layoutOf(columns: number[]): string | undefined {
+    const layouts = this.#files.inputs.map(({ dialect, fields }) =>
+      JSON.stringify([dialect.delimiter, columns.map((index) => fields[index])]),
+    );
+    return new Set(layouts).size === 1 ? layouts[0] : undefined;
+  }
+
+  digest(key: Key, columns: number[], inPieces: boolean): Digests {
+    const step = this.#planner.source({
+      part: textDigests,
+      label: `digest the records by ${showColumns(this.#config.schema, key.columns)}`,
+      outputs: [],
+      config: () => ({ ...this.#config, key }),
+      splits: () => this.#digestSplits(key, columns, inPieces),
+      resplit: () => this.#files.resplit(),
+      finish: (receipts) => {
+        this.#indexes = receipts.flat();
+      },
+    });
+    return { step, pages: () => this.#indexes.flatMap(({ pages }) => pages) };
+  }
+
+  keepOnly(step: Step, picks: () => Picks): void {
+    this.#source().after.push(step);
+    this.#picks = picks;
+  }
+
+  records(): number {
+    return this.#indexes.flatMap(({ pages }) => pages).reduce((sum, page) => sum + rowsIn(page), 0);
+  }
+
+  /** Undefined until the picks are made. */
+  pickedBytes(): number | undefined {
+    return this.#picks?.().length ? this.#picked().reduce((sum, { bytes }) => sum + bytes, 0) : undefined;
+  }
+
+  splits(): Split<PickedRecords>[] {
+    return this.#picked().map((split) => ({
+      ...split,
+      bytes: Math.min(split.whole, SPARSE_READ_COST * split.bytes),
+    }));
+  }
+
+  #picked(): (Split<PickedRecords> & { whole: number })[] {
+    const picks = this.#picks!();
+    const pages = this.#indexes.flatMap(({ pages: own, bases }, split) =>
+      own.map((page, at) => ({
+        file: this.#digested[split].file,
+        page,
+        base: bases[at],
+        whole: bases[at + 1] - bases[at],
+      })),
+    );
+    return pages
+      .map(({ whole, ...page }, at) => ({
+        data: { ...page, picks: picks[at] },
+        whole,
+        bytes: (whole * bytesOf(picks[at])) / 4 / rowsIn(page.page),
+      }))
+      .filter(({ bytes }) => bytes > 0);
+  }
+
+  /** The disks that can hold a cache. */
+  #cacheFolders(): string[] {
+    const { configuration } = this.#planner.job;
+    const disks = new Set(this.#planner.nodes.flatMap((node) => foldersIn(node.disks, DEFAULT_POOL)));
+    return [...disks].flatMap((folder) => {
+      requireFolder(configuration, folder);
+      try {
+        mkdirSync(join(folder, CACHE_FOLDER), { recursive: true });
+        for (const needed of [folder, join(folder, CACHE_FOLDER)]) accessSync(needed, constants.W_OK);
+        return folder;
+      } catch (error) {
+        if (!errorCode(error)) throw error;
+        return [];
+      }
+    });
+  }
+
+  async #digestSplits(key: Key, columns: number[], inPieces: boolean): Promise<Split<DigestSplit>[]> {
+    const planner = this.#planner;
+    const splits = this.#files.splits();
+    const inputs = new Map(this.#files.inputs.map(({ input }) => [input.name, input]));
+    const isWorthCaching = splits.reduce((sum, { bytes }) => sum + bytes, 0) >= CACHED_BYTES_MIN;
+    const disks = isWorthCaching ? this.#cacheFolders() : [];
+    const found = new Map(
+      disks.flatMap((disk) => namesIn(join(disk, CACHE_FOLDER)).map((name) => [name, disk] as const)),
+    );
+    const result: Split<DigestSplit>[] = [];
+    for (const [index, { data, bytes }] of splits.entries()) {
+      const { file, start, end } = data;
+      const fields = columns.map((column) => file.fields[column]);
+      const pieces = inPieces ? rangesOf(fields) : fields.flatMap((field) => [field, field]);
+      const { identity, isPipe, encoding } = inputs.get(file.name)!;
+      const keyFields = key.columns.map((column) => [
+        file.fields[column],
+        this.#config.schema[column].nullable,
+      ]);
+      const facts = JSON.stringify([
+        DIGEST_VERSION,
+        identity,
+        encoding,
+        start,
+        end,
+        file.dialect,
+        file.hasHeader,
+        file.fields.length,
+        pieces,
+        keyFields,
+        this.meaningOf(key.columns),
+      ]);
+      const name = checksumOf(facts) + checksumOf(`${facts}.`);
+      const disk =
+        isPipe || !isSettled(identity) ? undefined : (found.get(name) ?? disks[index % disks.length]);
+      const folder = disk ? await planner.job.folders.under(disk) : await planner.scratchFolder();
+      result.push({
+        data: {
+          ...data,
+          pieces,
+          path: join(folder, uniqueId()),
+          cached: disk && join(disk, CACHE_FOLDER, name),
+        },
+        bytes: found.has(name) ? bytes / 10 : bytes,
+      });
+    }
+    this.#digested = result.map(({ data }) => data);
+    const inUse = new Set(this.#digested.flatMap(({ cached }) => cached ?? []));
+    planner.onEnd(() => disks.forEach((disk) => trimCache(join(disk, CACHE_FOLDER), inUse)));
+    return result;
+  }
+}

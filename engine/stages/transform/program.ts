@@ -1,0 +1,213 @@
+// Runs a transform: variables, then the stage's condition, then each output's condition and columns.
+import type { Schema } from '../../../config/schema.ts';
+import {
+  ALL_ROWS,
+  type Batch,
+  type Column,
+  Gatherer,
+  newRowList,
+  NULLS,
+} from '../../../partitions/batch/batch.ts';
+import type { Refuse } from '../../../partitions/batch/column-text.ts';
+import { Arena } from '../../../partitions/kernels/arena.ts';
+import { i32 } from '../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
+import { BATCH_ROWS } from '../../../partitions/kernels/layout.ts';
+import { definePart, type Output, type Task } from '../../contract/part.ts';
+import { mayFail } from '../../expression/calls.ts';
+import {
+  type Condition,
+  condition,
+  type Derivation,
+  derivation,
+  type Frame,
+  newFrame,
+} from '../../expression/derivation.ts';
+import { columnsOf, type Expression, usesFact } from '../../expression/expression.ts';
+import { RowProgram, type StateVariable } from '../../expression/row-program.ts';
+import { space } from '../../expression/text-space.ts';
+import { type RejectPolicy, Rejects } from '../../flow/rejects.ts';
+
+export interface Derived {
+  name: string;
+  expression: Expression;
+}
+
+export interface OutputProgram {
+  where?: Expression;
+  otherwise?: boolean;
+  columns: Derived[];
+}
+
+export interface Program {
+  /** The input's columns, and after them one for each variable. */
+  schema: Schema;
+  /** Variables that need no other row. A variable's slot is its column. */
+  plain: (Derived & { slot: number })[];
+  state: StateVariable[];
+  where?: Expression;
+  outputs: OutputProgram[];
+  policy: RejectPolicy;
+}
+
+/** What must be computed for the wanted columns. Whatever can make a row bad always is, so that every phase sees the same rows. */
+export function neededParts({ plain, state, where, outputs }: Program, wanted: (number[] | null)[]) {
+  const columns = outputs.map((output, index) =>
+    [...output.columns.keys()].filter(
+      (column) => wanted[index]?.includes(column) || mayFail(output.columns[column].expression),
+    ),
+  );
+  const expressions = [
+    where,
+    ...state.map(({ expression }) => expression),
+    ...outputs.flatMap((output, index) => [
+      output.where,
+      ...columns[index].map((column) => output.columns[column].expression),
+    ]),
+  ];
+  const read = new Set(expressions.flatMap((expression) => (expression ? columnsOf(expression) : [])));
+  const variables = plain.toReversed().filter(({ slot, expression }) => {
+    const isNeeded = read.has(slot) || mayFail(expression);
+    if (isNeeded) for (const column of columnsOf(expression)) read.add(column);
+    return isNeeded;
+  });
+  return { columns, variables: variables.reverse(), read: [...read] };
+}
+
+interface RunningOutput {
+  output: Output;
+  where?: Condition;
+  otherwise?: boolean;
+  derivations: { index: number; name: string; derive: Derivation }[];
+  columns: Column[];
+  frame: Frame;
+  rows: number;
+  count: number;
+}
+
+class Transformer {
+  readonly #task: Task;
+  readonly #rejects: Rejects;
+  readonly #variables: { slot: number; name: string; derive: Derivation }[];
+  readonly #state?: { program: RowProgram; slots: number[] };
+  readonly #where?: Condition;
+  readonly #outputs: RunningOutput[];
+  readonly #frame: Frame;
+  readonly #rows = newRowList();
+  readonly #arena = new Arena();
+  readonly #gatherer = new Gatherer();
+  /** The number of the latest batch in which each row went to an output. */
+  readonly #taken = new Float64Array(BATCH_ROWS);
+  #batches = 0;
+
+  constructor(program: Program, task: Task, outputs: Output[]) {
+    const { schema, state, where } = program;
+    const needed = neededParts(
+      program,
+      outputs.map(({ wanted }) => wanted),
+    );
+    this.#task = task;
+    this.#frame = newFrame(task);
+    this.#rejects = new Rejects(program.policy, task, outputs.at(-1)!);
+    this.#variables = needed.variables.map(({ slot, name, expression }) => ({
+      slot,
+      name,
+      derive: derivation(task, schema, expression),
+    }));
+    if (state.length > 0)
+      this.#state = { program: new RowProgram(task, schema, state), slots: state.map(({ slot }) => slot) };
+    this.#where = where && condition(task, schema, where);
+    this.#outputs = program.outputs.map(({ where: own, otherwise, columns }, at) => ({
+      output: outputs[at],
+      where: own && condition(task, schema, own),
+      otherwise,
+      // Rows are numbered last, when the bad ones are known.
+      derivations: needed.columns[at]
+        .toSorted(
+          (a, b) =>
+            Number(usesFact(columns[a].expression, 'outputRow')) -
+            Number(usesFact(columns[b].expression, 'outputRow')),
+        )
+        .map((index) => ({
+          index,
+          name: columns[index].name,
+          derive: derivation(task, schema, columns[index].expression),
+        })),
+      columns: columns.map(() => NULLS),
+      frame: newFrame(task),
+      rows: newRowList(),
+      count: 0,
+    }));
+  }
+
+  push(input: Batch): void {
+    space.arena = this.#arena;
+    this.#arena.reset();
+    const [rows, rejects] = [this.#rows, this.#rejects];
+    const batch = { ...input, columns: [...input.columns] };
+    let count = input.count;
+    kernels.copyBytes(rows, ALL_ROWS, 4 * count);
+    for (const { slot, name, derive } of this.#variables) {
+      batch.columns[slot] = derive(batch, rows, count, this.#frame, this.#refuse(name));
+      count = rejects.removeFrom(rows, count);
+    }
+    if (this.#state) {
+      const { program, slots } = this.#state;
+      program.run(batch, rows, count, this.#frame, (row, name, bad) => rejects.add(row, name, bad));
+      slots.forEach((slot, index) => (batch.columns[slot] = program.results[index]));
+      count = rejects.removeFrom(rows, count);
+    }
+    this.#route(batch, rows, count);
+    rejects.flush(input);
+    this.#frame.inputRows += input.count;
+  }
+
+  #refuse(name: string): Refuse {
+    return (row, bad) => this.#rejects.add(row, name, bad);
+  }
+
+  /** Every output is computed before any is pushed, so that a bad row goes to none. */
+  #route(batch: Batch, rows: number, candidates: number): void {
+    const rejects = this.#rejects;
+    const stamp = ++this.#batches;
+    const count = this.#where?.(batch, rows, candidates, rows, this.#frame, this.#refuse('')) ?? candidates;
+    this.#frame.outputRows += count;
+    for (const output of this.#outputs) {
+      output.frame.inputRows = this.#frame.inputRows;
+      output.count = 0;
+      for (let index = 0; index < count; index++) {
+        const row = i32[(rows >> 2) + index];
+        if (!output.otherwise || this.#taken[row] !== stamp) i32[(output.rows >> 2) + output.count++] = row;
+      }
+      if (output.where)
+        output.count = output.where(
+          batch,
+          output.rows,
+          output.count,
+          output.rows,
+          output.frame,
+          this.#refuse(''),
+        );
+      for (let index = 0; index < output.count; index++) this.#taken[i32[(output.rows >> 2) + index]] = stamp;
+      for (const { index, name, derive } of output.derivations) {
+        output.count = rejects.removeFrom(output.rows, output.count);
+        output.columns[index] = derive(batch, output.rows, output.count, output.frame, this.#refuse(name));
+      }
+    }
+    let filtered = 0;
+    for (let row = 0; row < batch.count; row++)
+      if (this.#taken[row] !== stamp && !(rejects.size > 0 && rejects.has(row))) filtered++;
+    this.#task.count('filtered', filtered);
+    for (const { output, columns, rows: chosen, count: most, frame } of this.#outputs) {
+      const kept = rejects.removeFrom(chosen, most);
+      frame.outputRows += kept;
+      output.push(this.#gatherer.select({ ...batch, columns }, chosen, kept));
+    }
+  }
+}
+
+/** Its last output is the reject link. */
+export const transformOperator = definePart<Program>('transform', (program, task, outputs) => {
+  const transformer = new Transformer(program, task, outputs);
+  return { push: (batch) => transformer.push(batch) };
+});

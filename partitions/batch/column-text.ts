@@ -1,0 +1,110 @@
+// Turns whole columns of text into values, and back.
+import { type DataType, showType } from '../../config/data-type.ts';
+import type { Field } from '../../config/schema.ts';
+import type { Arena } from '../kernels/arena.ts';
+import { heapBuffer, textAt, u8 } from '../kernels/heap.ts';
+import { kernels } from '../kernels/kernels.ts';
+import { MISSING, NULL, UNCHANGED } from '../kernels/layout.ts';
+import { BadValue } from '../values/bad-value.ts';
+import { isInvalid } from '../values/exact.ts';
+import {
+  formatterFor,
+  notAValue,
+  parserFor,
+  rawFromHex,
+  tooLong,
+  type ValueFormat,
+} from '../values/value-text.ts';
+import { type Column, newColumn } from './batch.ts';
+import { cellText, endAt, flagsAt, numberAt, setNull, setNumber, setSpan, startAt } from './cells.ts';
+
+export type Refuse = (row: number, bad: BadValue) => void;
+
+/** Checks a column of text against its field, and replaces the text by values. A refused cell becomes null. */
+export type ColumnParser = (
+  column: Column,
+  count: number,
+  longest: number,
+  arena: Arena,
+  refuse: Refuse,
+) => void;
+
+export function notNullable({ type }: Field): BadValue {
+  return new BadValue(
+    'there is no value, and the column is not nullable',
+    `To allow it: nullable ${showType(type)}.`,
+  );
+}
+
+function bytesParser(field: Field): ColumnParser {
+  const { type, nullable } = field;
+  const lengthMax = ('length' in type && type.length) || Infinity;
+  const check = (column: Column, row: number, arena: Arena): BadValue | undefined => {
+    const flags = flagsAt(column, row);
+    if (flags & NULL) return nullable || flags & MISSING ? undefined : notNullable(field);
+    if (type.kind === 'raw') {
+      try {
+        const bytes = rawFromHex(textAt(startAt(column, row), endAt(column, row)));
+        setSpan(column, row, arena.take(bytes.length), arena.next);
+        u8.set(bytes, startAt(column, row));
+      } catch (bad) {
+        return bad as BadValue;
+      }
+    }
+    const start = startAt(column, row);
+    return endAt(column, row) - start > lengthMax ? tooLong(start, endAt(column, row), type) : undefined;
+  };
+  return (column, count, longest, arena, refuse) => {
+    if (type.kind === 'text' && longest <= lengthMax && (nullable || !kernels.flagsSeen(column, count)))
+      return;
+    for (let row = 0; row < count; row++) {
+      const bad = check(column, row, arena);
+      if (!bad) continue;
+      setNull(column, row);
+      refuse(row, bad);
+    }
+  };
+}
+
+export function columnParser(field: Field, format: ValueFormat): ColumnParser {
+  if (field.type.kind === 'text' || field.type.kind === 'raw') return bytesParser(field);
+  const parse = parserFor(field.type, format);
+  return (column, count, _, arena, refuse) => {
+    for (let row = 0; row < count; row++) {
+      const start = startAt(column, row);
+      const end = endAt(column, row);
+      const value = start === end ? NaN : parse(start, end);
+      if (!isInvalid(value)) setNumber(column, row, value, arena);
+      else if (!(flagsAt(column, row) & MISSING)) {
+        setNull(column, row);
+        const text = start === end ? '' : textAt(start, end);
+        if (text.trim() !== '') refuse(row, notAValue(text, field.type, format));
+        else if (!field.nullable) refuse(row, notNullable(field));
+      }
+    }
+  };
+}
+
+/** Gives a column as text, with its flags. The result is valid until the next. */
+export type ColumnFormatter = (column: Column, count: number, arena: Arena) => Column;
+
+export function columnFormatter(type: DataType, format: ValueFormat = {}): ColumnFormatter {
+  if (type.kind === 'text') return (column) => column;
+  const text = newColumn();
+  const formatter = type.kind === 'raw' ? undefined : formatterFor(type, format);
+  return (column, count, arena) => {
+    let at = formatter ? arena.reserve(count * formatter.bytesMax) : 0;
+    for (let row = 0; row < count; row++) {
+      const flags = flagsAt(column, row) & (NULL | UNCHANGED | MISSING);
+      if (flags & NULL) setSpan(text, row, 0, 0, flags);
+      else if (formatter) setSpan(text, row, at, (at = formatter.write(numberAt(column, row), at)), flags);
+      else {
+        const hex = cellText(column, row, type)!;
+        const start = arena.take(hex.length);
+        setSpan(text, row, start, start + heapBuffer.write(hex, start, 'latin1'), flags);
+      }
+    }
+    if (formatter) arena.next = at;
+    return text;
+  };
+}

@@ -1,0 +1,71 @@
+import { type DataType, holdsBytes } from '../../config/data-type.ts';
+import { runError } from '../../config/diagnostics.ts';
+import type { Schema } from '../../config/schema.ts';
+import { Arena } from '../kernels/arena.ts';
+import { kernels } from '../kernels/kernels.ts';
+import { IS_DESCENDING, IS_TEXT, MISSING } from '../kernels/layout.ts';
+import { type Batch, type Column, ColumnList, EMPTIES, newColumn, originOf } from './batch.ts';
+import { flagsAt } from './cells.ts';
+import { type ColumnCaster, columnCaster } from './column-cast.ts';
+
+export interface Key {
+  columns: number[];
+  /** The types in which it meets another link's key, where they are not the columns' own. */
+  types?: DataType[];
+  descending?: boolean[];
+  /** Set where the key's user deals with masked cells that have no value. They count as null. */
+  mayBeMissing?: boolean;
+}
+
+export function missingValueError(column: string, origin: number): Error {
+  return runError(`${column}: its value is needed here, but the change file only says that it is unchanged`, {
+    origins: [origin],
+    hint: `Add ${column} to keep in the compare that wrote the file.`,
+  });
+}
+
+/** Stops the run if any of these columns has a masked cell with no value behind it. */
+export function requireValues(batch: Batch, schema: Schema, indexes: readonly number[]): void {
+  for (const index of indexes) {
+    const column = batch.columns[index];
+    if (schema[index].mask !== 'hollow' || !(kernels.flagsSeen(column, batch.count) & MISSING)) continue;
+    let row = 0;
+    while (!(flagsAt(column, row) & MISSING)) row++;
+    throw missingValueError(schema[index].name, originOf(batch, row));
+  }
+}
+
+/** Turns some columns into one column of keys, whose bytes are equal and ordered as the values are. */
+export class KeyEncoder {
+  readonly #schema: Schema;
+  readonly #required: number[];
+  readonly #casters: ColumnCaster[];
+  readonly #list: ColumnList;
+  readonly #keys = newColumn();
+  readonly #arena = new Arena();
+
+  constructor(schema: Schema, { columns, types, descending, mayBeMissing }: Key) {
+    this.#schema = schema;
+    this.#required = mayBeMissing ? [] : columns;
+    this.#casters = columns.map((index, at) =>
+      columnCaster(schema, index, types?.[at] ?? schema[index].type),
+    );
+    const marks = columns.map(
+      (index, at) => (holdsBytes(schema[index].type) ? IS_TEXT : 0) + (descending?.[at] ? IS_DESCENDING : 0),
+    );
+    this.#list = new ColumnList([...columns.keys()], marks);
+  }
+
+  /** A key has the NULL flag if any of its parts is null. The result is valid until the next. */
+  encode(batch: Batch): Column {
+    const width = this.#casters.length;
+    if (width === 0) return EMPTIES;
+    requireValues(batch, this.#schema, this.#required);
+    const parts = this.#list.addressFor(this.#casters.map((cast) => cast(batch)));
+    this.#arena.reset();
+    this.#arena.fill(batch.count, (row, out, limit) =>
+      kernels.encodeKeys(parts, width, row, batch.count, this.#keys, out, limit),
+    );
+    return this.#keys;
+  }
+}

@@ -1,0 +1,86 @@
+// Moves numbers between cells and Arrow's fixed-width buffers.
+import type { DataType } from '../../config/data-type.ts';
+import type { Column } from '../batch/batch.ts';
+import { flagsAt, setSpan, startAt } from '../batch/cells.ts';
+import type { Arena } from '../kernels/arena.ts';
+import { f64, heapView, i32, memory } from '../kernels/heap.ts';
+import { NULL, WIDE, WIDE_BYTES } from '../kernels/layout.ts';
+import { widthOf } from './arrow-layout.ts';
+
+const WORD = 2 ** 32;
+
+/** The types whose every value fits a cell. */
+const VIEWS: Record<string, { [index: number]: number } | undefined> = {
+  int8: new Int8Array(memory.buffer),
+  int16: new Int16Array(memory.buffer),
+  int32: i32,
+  uint8: new Uint8Array(memory.buffer),
+  uint16: new Uint16Array(memory.buffer),
+  uint32: new Uint32Array(memory.buffer),
+  sfloat: new Float32Array(memory.buffer),
+  dfloat: f64,
+  date: i32,
+};
+
+export function packNumbers(type: DataType, column: Column, count: number, out: number): void {
+  const view = VIEWS[type.name];
+  if (!view) return packLong(column, count, widthOf(type) / 4, out >> 2);
+  const first = (out / widthOf(type)) | 0;
+  for (let row = 0; row < count; row++)
+    view[first + row] = flagsAt(column, row) & NULL ? 0 : f64[(column >> 3) + row];
+}
+
+function packLong(column: Column, count: number, words: number, out: number): void {
+  for (let row = 0; row < count; row++, out += words) {
+    const flags = flagsAt(column, row);
+    if (flags & WIDE) {
+      for (let word = 0; word < words; word++)
+        i32[out + word] = heapView.getInt32(startAt(column, row) + 4 * word, true);
+      continue;
+    }
+    const value = flags & NULL ? 0 : f64[(column >> 3) + row];
+    i32[out] = value;
+    i32[out + 1] = Math.floor(value / WORD);
+    if (words === 4) i32[out + 2] = i32[out + 3] = value < 0 ? -1 : 0;
+  }
+}
+
+/** The column's flags must be clear. */
+export function unpackNumbers(
+  type: DataType,
+  from: number,
+  count: number,
+  column: Column,
+  arena: Arena,
+): void {
+  const view = VIEWS[type.name];
+  if (!view) return unpackLong(from >> 2, widthOf(type) / 4, type.name !== 'uint64', count, column, arena);
+  const first = (from / widthOf(type)) | 0;
+  for (let row = 0; row < count; row++) f64[(column >> 3) + row] = view[first + row];
+}
+
+function unpackLong(
+  from: number,
+  words: number,
+  signed: boolean,
+  count: number,
+  column: Column,
+  arena: Arena,
+): void {
+  for (let row = 0; row < count; row++, from += words) {
+    const sign = i32[from + 1] >> 31;
+    const third = words === 4 ? i32[from + 2] : signed ? sign : 0;
+    const fourth = words === 4 ? i32[from + 3] : third;
+    const value = i32[from + 1] * WORD + (i32[from] >>> 0);
+    if (third === sign && fourth === sign && Math.abs(value) <= Number.MAX_SAFE_INTEGER) {
+      f64[(column >> 3) + row] = value;
+      continue;
+    }
+    const wide = arena.take(WIDE_BYTES);
+    i32[wide >> 2] = i32[from];
+    i32[(wide >> 2) + 1] = i32[from + 1];
+    i32[(wide >> 2) + 2] = third;
+    i32[(wide >> 2) + 3] = fourth;
+    setSpan(column, row, wide, wide + WIDE_BYTES, WIDE);
+  }
+}

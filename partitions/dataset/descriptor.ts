@@ -1,0 +1,123 @@
+// A dataset is a small descriptor and Arrow files on the nodes' disks. docs/formats.md describes both.
+import { existsSync, readFileSync } from 'node:fs';
+import { dirname, relative, resolve } from 'node:path';
+import { RestageError, runError } from '../../config/diagnostics.ts';
+import type { Schema } from '../../config/schema.ts';
+import { realPathOf } from '../disk/commit.ts';
+import { openFile, readInto, withFile } from '../disk/files.ts';
+import { checksumOf } from '../kernels/checksum.ts';
+import { allocate, textAt, withScope } from '../kernels/heap.ts';
+
+const VERSION = 1;
+const MAGIC = 'restage dataset ';
+
+export interface DataFile {
+  path: string;
+  partition: number;
+  rows: number;
+  /** Arrow record batches. */
+  blocks: number;
+  bytes: number;
+  /** The sizes of what stands before the first block and after the last, and the checksum of the two. */
+  headBytes: number;
+  tailBytes: number;
+  checksum: string;
+}
+
+/** An input file that rows came from. A row's origin, less `base`, is its offset there. */
+export interface OriginFile {
+  name: string;
+  base: number;
+  size: number;
+  /** Where lines can be counted, as long as the file there has this identity. */
+  text?: { path: string; identity: string; terminator: number };
+}
+
+/** What one run wrote. */
+export interface Segment {
+  created: string;
+  valid: boolean;
+  /** Columns that have a mask beside them in the files. */
+  masked: number[];
+  /** Whether rows have branches, and a bound on their ordinals. */
+  branched: boolean;
+  span: number;
+  /** Whether the files, read in turn, give the rows in order. */
+  ordered: boolean;
+  origins: OriginFile[];
+  files: DataFile[];
+}
+
+export interface Partitioning {
+  method: 'auto' | 'hash' | 'modulus' | 'range' | 'roundrobin' | 'random' | 'entire' | 'single';
+  key: string[];
+}
+
+export interface SortKey {
+  column: string;
+  descending: boolean;
+}
+
+export interface Descriptor {
+  created: string;
+  schema: Schema;
+  /** The configuration that it was written under, and the node of each partition. */
+  config: string;
+  nodes: string[];
+  partitioning: Partitioning;
+  preserve: boolean;
+  /** The order within each segment. */
+  sortedBy: SortKey[];
+  segments: Segment[];
+}
+
+export class DamagedDescriptor extends RestageError {}
+
+export function descriptorText(descriptor: Descriptor, target: string): string {
+  const body = `${JSON.stringify({ folder: dirname(target), ...descriptor })}\n`;
+  return `${MAGIC}${VERSION} ${checksumOf(body)}\n${body}`;
+}
+
+export function isDescriptor(path: string): boolean {
+  return withScope(() => {
+    const start = allocate(MAGIC.length);
+    try {
+      withFile(openFile(path), (file) => readInto(file, start, MAGIC.length, 0));
+    } catch {
+      return false;
+    }
+    return textAt(start, start + MAGIC.length) === MAGIC;
+  });
+}
+
+export function readDescriptor(path: string): Descriptor {
+  const at = { file: path };
+  if (!isDescriptor(path)) {
+    withFile(openFile(path), () => undefined);
+    throw runError('this is not a restage dataset', {
+      at,
+      hint: "DataStage's own datasets cannot be read: have DataStage write a text file.",
+    });
+  }
+  const [, version, checksum, body = ''] = /^\D+(\d+) (\w+)\n([^]*)$/.exec(readFileSync(path, 'utf8')) ?? [];
+  if (Number(version) > VERSION)
+    throw runError(`a newer restage wrote this dataset (format ${version})`, { at });
+  if (checksumOf(body) !== checksum)
+    throw new DamagedDescriptor('run', [{ message: 'the descriptor is damaged, or has been edited', at }]);
+  const { folder, ...descriptor } = JSON.parse(body) as Descriptor & { folder: string };
+  const here = dirname(realPathOf(path));
+  // A project that was moved or copied whole has brought its data files along.
+  for (const file of here === folder ? [] : filesOf(descriptor.segments)) {
+    const alongside = resolve(here, relative(folder, file.path));
+    if (existsSync(alongside)) file.path = alongside;
+  }
+  return descriptor;
+}
+
+export function filesOf(segments: readonly Segment[]): DataFile[] {
+  return segments.flatMap(({ files }) => files);
+}
+
+export function validSegments({ segments }: Descriptor): Segment[] {
+  return segments.filter(({ valid }) => valid);
+}

@@ -1,0 +1,92 @@
+import * as fs from 'node:fs';
+import { dirname } from 'node:path';
+import { errorCode, runError } from '../../config/diagnostics.ts';
+import { u8 } from '../kernels/heap.ts';
+import { blaming, disk, ifPresent, type OpenFile } from './disk.ts';
+
+export function openFile(path: string, flags: 'r' | 'r+' = 'r'): OpenFile {
+  return { path, descriptor: fs.openSync(path, flags) };
+}
+
+export function closeFile({ descriptor }: OpenFile): void {
+  fs.closeSync(descriptor);
+}
+
+export function withFile<Result>(file: OpenFile, work: (file: OpenFile) => Result): Result {
+  try {
+    return work(file);
+  } finally {
+    closeFile(file);
+  }
+}
+
+/** Reads exactly this many bytes into the heap. */
+export function readInto(
+  { path, descriptor }: OpenFile,
+  address: number,
+  bytes: number,
+  position: number,
+): void {
+  for (let done = 0; done < bytes;) {
+    const read = blaming(path, () =>
+      fs.readSync(descriptor, u8, address + done, bytes - done, position + done),
+    );
+    if (read === 0) throw runError('the file became shorter while it was being read', { at: { file: path } });
+    done += read;
+  }
+}
+
+export function writeFrom(file: OpenFile, start: number, end: number, position: number): void {
+  disk.write(file, u8.subarray(start, end), position);
+}
+
+export function writeWhole(path: string, content: string | Uint8Array): void {
+  withFile(disk.create(path), (file) =>
+    disk.write(file, typeof content === 'string' ? Buffer.from(content) : content, 0),
+  );
+}
+
+/** Replaces a small file durably and all at once. The caller must be its only writer. */
+export function replaceDurably(path: string, content: string): void {
+  writeWhole(`${path}.new`, content);
+  disk.sync(`${path}.new`);
+  disk.rename(`${path}.new`, path);
+  disk.sync(dirname(path));
+}
+
+/** Makes a folder and those above it, durably. Returns the ones that it made, innermost first. */
+export function makeFolders(folder: string): string[] {
+  if (fs.existsSync(folder)) return [];
+  const made = makeFolders(dirname(folder));
+  try {
+    disk.makeFolder(folder);
+  } catch (error) {
+    if (errorCode(error) !== 'EEXIST') throw error;
+  }
+  disk.sync(dirname(folder));
+  return [folder, ...made];
+}
+
+export function removeIfEmpty(folder: string): void {
+  try {
+    fs.rmdirSync(folder);
+  } catch {
+    // Something is in it, so it is still wanted.
+  }
+}
+
+/** The names in a folder; none if there is no folder. */
+export function namesIn(folder: string): string[] {
+  let names: string[] = [];
+  ifPresent(() => (names = fs.readdirSync(folder)));
+  return names;
+}
+
+/** Changes whenever the file does: no program can set a change time. */
+export function identityOf(file: string | OpenFile): string | undefined {
+  const stats =
+    typeof file === 'string'
+      ? fs.statSync(file, { bigint: true, throwIfNoEntry: false })
+      : fs.fstatSync(file.descriptor, { bigint: true });
+  return stats && [stats.dev, stats.ino, stats.size, stats.mtimeNs, stats.ctimeNs].join(':');
+}

@@ -1,0 +1,102 @@
+import type { Batch, Column } from '../batch/batch.ts';
+import { WordList } from '../batch/word-list.ts';
+import { allocate, i32, release } from '../kernels/heap.ts';
+import { kernels } from '../kernels/kernels.ts';
+import { type RowPacker, RowStore } from './packed-rows.ts';
+import { type Chunk, RunWriter, type Workspace } from './run-file.ts';
+
+/** Rows of one writer, grouped by bucket. Bucket `n` lies from `bounds[n]` to `bounds[n + 1]`. */
+export interface BucketBlock {
+  path: string;
+  bounds: number[];
+}
+
+export function chunksOf(blocks: readonly BucketBlock[], bucket: number): Chunk[] {
+  return blocks
+    .map(({ path, bounds }) => ({ path, start: bounds[bucket], end: bounds[bucket + 1] }))
+    .filter(({ start, end }) => end > start);
+}
+
+/** Small enough to stay in the processor's cache, and large enough for each bucket's share to be worth a read. */
+const STAGING_BYTES_PER_BUCKET = 32 * 1024;
+const STAGING_BYTES_MIN = 1024 * 1024;
+
+/** Deals rows into numbered buckets in a scratch file. Within a bucket they keep their order. */
+export class BucketWriter {
+  readonly #workspace: Workspace;
+  readonly #bucketCount: number;
+  readonly #stagingBytes: number;
+  readonly #rows = new RowStore();
+  readonly #buckets = new WordList();
+  readonly #blocks: BucketBlock[] = [];
+  #file?: RunWriter;
+
+  constructor(workspace: Workspace, bucketCount: number) {
+    this.#workspace = workspace;
+    this.#bucketCount = bucketCount;
+    const wanted = Math.max(STAGING_BYTES_MIN, STAGING_BYTES_PER_BUCKET * bucketCount);
+    this.#stagingBytes = Math.min(wanted, workspace.memoryBytes / 4);
+  }
+
+  /** `buckets` lists each row's bucket. */
+  add(packer: RowPacker, batch: Batch, keys: Column, buckets: number): void {
+    this.#rows.pack(packer, batch, keys);
+    this.#added(buckets, batch.count);
+  }
+
+  addPacked(addresses: number, count: number, buckets: number): void {
+    this.#rows.keep(addresses, count);
+    this.#added(buckets, count);
+  }
+
+  close(): BucketBlock[] {
+    this.#flush();
+    this.#file?.close();
+    this.#rows.release();
+    this.#buckets.release();
+    return this.#blocks;
+  }
+
+  #added(buckets: number, count: number): void {
+    kernels.copyBytes(this.#buckets.extend(count), buckets, 4 * count);
+    if (this.#rows.bytes >= this.#stagingBytes) this.#flush();
+  }
+
+  #flush(): void {
+    const { count } = this.#rows;
+    if (count === 0) return;
+    const grouped = allocate(4 * count);
+    const ends = groupByBucket(
+      this.#rows.addresses.base,
+      this.#buckets.base,
+      count,
+      this.#bucketCount,
+      grouped >> 2,
+    );
+    const file = (this.#file ??= new RunWriter(this.#workspace, 'buffer'));
+    const bounds = [file.position];
+    for (let bucket = 0, start = 0; bucket < this.#bucketCount; start = ends[bucket++]) {
+      file.write(grouped + 4 * start, ends[bucket] - start);
+      bounds.push(file.position);
+    }
+    this.#blocks.push({ path: file.path, bounds });
+    release(grouped);
+    this.#rows.clear();
+    this.#buckets.length = 0;
+  }
+}
+
+/** A stable counting sort of words in `i32`. Returns where each bucket ends. */
+export function groupByBucket(
+  items: number,
+  buckets: number,
+  count: number,
+  bucketCount: number,
+  out: number,
+): Int32Array {
+  const ends = new Int32Array(bucketCount + 1);
+  for (let row = 0; row < count; row++) ends[i32[buckets + row] + 1]++;
+  for (let bucket = 1; bucket < bucketCount; bucket++) ends[bucket] += ends[bucket - 1];
+  for (let row = 0; row < count; row++) i32[out + ends[i32[buckets + row]]++] = i32[items + row];
+  return ends;
+}

@@ -1,0 +1,91 @@
+// Digests of rows, in pages. A page is its digests grouped by bucket and then, where its source can read
+// records by position, the 32-bit offset of each record and of the end of the last.
+import type { Column } from '../batch/batch.ts';
+import { WordList } from '../batch/word-list.ts';
+import type { OpenFile } from '../disk/disk.ts';
+import { readInto, writeFrom } from '../disk/files.ts';
+import { allocate, i32, release } from '../kernels/heap.ts';
+import { kernels } from '../kernels/kernels.ts';
+import { BATCH_ROWS, DIGEST_BUCKETS, DIGEST_BYTES } from '../kernels/layout.ts';
+import { Region } from '../kernels/region.ts';
+import { bytesOf, type Chunk, type Workspace } from './run-file.ts';
+
+export interface DigestPage extends Chunk {
+  /** How many digests there are up to the end of each bucket. The last bucket has the rows with no key. */
+  ends: number[];
+  checksum: string;
+}
+
+/** For each page, the stretches of 32-bit words that tell which of its rows need an exact compare. */
+export type Picks = Chunk[][];
+
+/** Two copies of a full page fit the processor's cache. */
+export const PAGE_ROWS = 96 * 1024;
+
+export function rowsIn({ ends }: DigestPage): number {
+  return ends[DIGEST_BUCKETS];
+}
+
+export function pageChecksum(start: number, end: number): string {
+  return kernels.hashBytes(start, end, 0n).toString(36);
+}
+
+export class DigestWriter {
+  readonly pages: DigestPage[] = [];
+  readonly offsets = new WordList();
+  position = 0;
+  rows = 0;
+  readonly #file: OpenFile;
+  readonly #digests = new Region(DIGEST_BYTES * (PAGE_ROWS + BATCH_ROWS));
+  readonly #buckets = new Region(2 * (PAGE_ROWS + BATCH_ROWS));
+
+  constructor(file: OpenFile) {
+    this.#file = file;
+  }
+
+  /** Each row's number in the page is `base` plus its entry in `numbers`. */
+  add(keys: Column, digests: Column, numbers: number, base: number, count: number): void {
+    const rows = this.rows + count;
+    const page = this.#digests.reserve(DIGEST_BYTES * rows, DIGEST_BYTES * this.rows);
+    kernels.addDigests(
+      keys,
+      digests,
+      numbers,
+      base,
+      count,
+      page,
+      this.#buckets.reserve(2 * rows, 2 * this.rows),
+      this.rows,
+    );
+    this.rows = rows;
+  }
+
+  endPage(): void {
+    const bytes = DIGEST_BYTES * this.rows + 4 * this.offsets.length;
+    const [ends, out] = [allocate(4 * (DIGEST_BUCKETS + 1)), allocate(bytes)];
+    kernels.groupDigests(this.#digests.address, this.#buckets.address, this.rows, ends, out);
+    kernels.copyBytes(out + DIGEST_BYTES * this.rows, this.offsets.address, 4 * this.offsets.length);
+    writeFrom(this.#file, out, out + bytes, this.position);
+    this.pages.push({
+      path: this.#file.path,
+      start: this.position,
+      end: this.position + bytes,
+      ends: [...i32.subarray(ends >> 2, (ends >> 2) + DIGEST_BUCKETS + 1)],
+      checksum: pageChecksum(out, out + bytes),
+    });
+    [ends, out].forEach(release);
+    this.position += bytes;
+    this.rows = this.offsets.length = 0;
+  }
+}
+
+/** Reads stretches of 32-bit words end to end. The view is valid until the region is next used. */
+export function readWords(workspace: Workspace, chunks: readonly Chunk[], region: Region): Int32Array {
+  const first = region.reserve(bytesOf(chunks));
+  let at = first;
+  for (const { path, start, end } of chunks) {
+    readInto(workspace.open(path), at, end - start, start);
+    at += end - start;
+  }
+  return i32.subarray(first >> 2, at >> 2);
+}

@@ -1,0 +1,145 @@
+import { newRowList } from '../batch/batch.ts';
+import type { OpenFile } from '../disk/disk.ts';
+import { readInto, writeFrom } from '../disk/files.ts';
+import { i32, release, u8 } from '../kernels/heap.ts';
+import { kernels } from '../kernels/kernels.ts';
+import { RESULT_END } from '../kernels/layout.ts';
+import { Region } from '../kernels/region.ts';
+import { rowBytesAt, type TakeRows } from './packed-rows.ts';
+
+/** What a task lends to code that may outgrow memory. */
+export interface Workspace {
+  /** The task's share of the memory budget. */
+  memoryBytes: number;
+  batchRows: number;
+  /** A new, unsynced file that goes when the run ends. */
+  createScratch(pool?: string): OpenFile;
+  /** These keep the file open until the task ends. What `open` gives is valid until its next call. */
+  create(path: string): OpenFile;
+  open(path: string, flags?: 'r' | 'r+'): OpenFile;
+  /** Throws if the run has been told to stop. */
+  checkStop(): void;
+}
+
+/** Whole packed rows, end to end in a scratch file. */
+export interface Chunk {
+  path: string;
+  start: number;
+  end: number;
+}
+
+export function bytesOf(chunks: readonly Chunk[]): number {
+  return chunks.reduce((sum, { start, end }) => sum + end - start, 0);
+}
+
+const BUFFER_BYTES = 256 * 1024;
+
+/** Appends packed rows to a scratch file. */
+export class RunWriter {
+  readonly path: string;
+  readonly #file: OpenFile;
+  readonly #buffer = new Region(BUFFER_BYTES);
+  #buffered = 0;
+  #written = 0;
+
+  constructor(workspace: Workspace, pool?: string) {
+    this.#file = workspace.createScratch(pool);
+    this.path = this.#file.path;
+  }
+
+  /** Where the next row goes. */
+  get position(): number {
+    return this.#written + this.#buffered;
+  }
+
+  write(addresses: number, count: number): void {
+    const buffer = this.#buffer;
+    for (let row = 0; ;) {
+      row = kernels.copyRows(
+        addresses,
+        row,
+        count,
+        0,
+        buffer.address + this.#buffered,
+        buffer.address + buffer.capacity,
+      );
+      this.#buffered = i32[RESULT_END] - buffer.address;
+      if (row === count) return;
+      this.flush();
+      buffer.reserve(rowBytesAt(i32[(addresses >> 2) + row]));
+    }
+  }
+
+  flush(): void {
+    writeFrom(this.#file, this.#buffer.address, this.#buffer.address + this.#buffered, this.#written);
+    this.#written += this.#buffered;
+    this.#buffered = 0;
+  }
+
+  close(): void {
+    this.flush();
+    this.#buffer.release();
+  }
+}
+
+/** Reads the rows of some chunks, a buffer at a time. */
+export class RunReader {
+  readonly #workspace: Workspace;
+  readonly #chunks: readonly Chunk[];
+  readonly #buffer: Region;
+  #chunk = 0;
+  #consumed = 0;
+  /** What has been read and not yet used. The last row may be incomplete. */
+  start = 0;
+  end = 0;
+
+  constructor(workspace: Workspace, chunks: readonly Chunk[], bufferBytes = BUFFER_BYTES) {
+    this.#workspace = workspace;
+    this.#chunks = chunks;
+    this.#buffer = new Region(Math.min(bufferBytes, bytesOf(chunks)));
+  }
+
+  /** Reads on, so that a whole row is at `start`. Returns false at the end. Rows before `start` are lost. */
+  refill(): boolean {
+    this.#workspace.checkStop();
+    const buffer = this.#buffer;
+    let filled = this.end - this.start;
+    u8.copyWithin(buffer.address, this.start, this.end);
+    do {
+      if (filled >= 4) buffer.reserve(rowBytesAt(buffer.address), filled);
+      for (; filled < buffer.capacity && this.#chunk < this.#chunks.length;) {
+        const { path, start, end } = this.#chunks[this.#chunk];
+        const bytes = Math.min(end - start - this.#consumed, buffer.capacity - filled);
+        readInto(this.#workspace.open(path), buffer.address + filled, bytes, start + this.#consumed);
+        filled += bytes;
+        this.#consumed += bytes;
+        if (this.#consumed < end - start) continue;
+        this.#chunk++;
+        this.#consumed = 0;
+      }
+    } while (filled > 0 && rowBytesAt(buffer.address) > filled);
+    this.start = buffer.address;
+    this.end = buffer.address + filled;
+    return filled > 0;
+  }
+
+  release(): void {
+    this.#buffer.release();
+  }
+}
+
+export function readRows(workspace: Workspace, chunks: readonly Chunk[], take: TakeRows): void {
+  const reader = new RunReader(workspace, chunks);
+  const addresses = newRowList();
+  while (reader.refill()) {
+    for (
+      let count;
+      (count = kernels.listRows(reader.start, reader.end, workspace.batchRows, addresses)) > 0;
+    ) {
+      reader.start = i32[RESULT_END];
+      take(addresses, count);
+    }
+  }
+  reader.release();
+  release(addresses);
+}

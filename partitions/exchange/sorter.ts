@@ -1,0 +1,93 @@
+import type { Batch, Column } from '../batch/batch.ts';
+import { allocate, heapBuffer, heapView, i32, release } from '../kernels/heap.ts';
+import { kernels } from '../kernels/kernels.ts';
+import { ROW_KEY_AT, ROW_KEY_SIZE_AT } from '../kernels/layout.ts';
+import { mergeRuns } from './merge.ts';
+import { inBatches, type RowPacker, RowStore, type TakeRows } from './packed-rows.ts';
+import { type Chunk, RunWriter, type Workspace } from './run-file.ts';
+
+/** A row's key and place, without its fields, in base64. It compares as the row does. */
+export type RowMark = string;
+
+export interface SortedRun extends Chunk {
+  /** Evenly spaced rows, from the first on, and where each starts. */
+  samples: { mark: RowMark; position: number }[];
+}
+
+/** What the radix sort needs beside each row. */
+const SORT_BYTES_PER_ROW = 34;
+const RUN_BYTES_MAX = 64 * 1024 * 1024;
+const SAMPLES_PER_RUN = 128;
+const SAMPLE_GAP_BYTES_MIN = 4096;
+
+export function sortAddresses(addresses: number, count: number): void {
+  const space = allocate(1024 + SORT_BYTES_PER_ROW * count);
+  kernels.sortRows(addresses, count, space);
+  release(space);
+}
+
+function markOf(row: number): RowMark {
+  return heapBuffer.toString(
+    'base64',
+    row,
+    row + ROW_KEY_AT + heapView.getInt32(row + ROW_KEY_SIZE_AT, true),
+  );
+}
+
+/** Sorts rows by key and then by place, in memory while they fit and otherwise as runs on the scratch disks. */
+export class Sorter {
+  readonly #workspace: Workspace;
+  readonly #rows = new RowStore();
+  readonly #runs: SortedRun[] = [];
+  #file?: RunWriter;
+
+  constructor(workspace: Workspace) {
+    this.#workspace = workspace;
+  }
+
+  add(packer: RowPacker, batch: Batch, keys: Column): void {
+    this.#rows.pack(packer, batch, keys);
+    this.#spillIfFull();
+  }
+
+  addPacked(addresses: number, count: number): void {
+    this.#rows.keep(addresses, count);
+    this.#spillIfFull();
+  }
+
+  /** Ends the input, and leaves all of it in runs. */
+  toRuns(): SortedRun[] {
+    this.#spill();
+    this.#file?.close();
+    this.#rows.release();
+    return this.#runs;
+  }
+
+  /** Ends the input, and gives all of it in order. */
+  drain(take: TakeRows): void {
+    if (this.#runs.length > 0) return mergeRuns(this.#workspace, this.toRuns(), take);
+    sortAddresses(this.#rows.addresses.address, this.#rows.count);
+    inBatches(this.#rows.addresses.address, this.#rows.count, take, this.#workspace.batchRows);
+    this.#rows.release();
+  }
+
+  #spillIfFull(): void {
+    const bytes = this.#rows.bytes + SORT_BYTES_PER_ROW * this.#rows.count;
+    if (bytes >= Math.min(RUN_BYTES_MAX, this.#workspace.memoryBytes / 2)) this.#spill();
+  }
+
+  #spill(): void {
+    const { count, bytes, addresses } = this.#rows;
+    if (count === 0) return;
+    sortAddresses(addresses.address, count);
+    const file = (this.#file ??= new RunWriter(this.#workspace, 'sort'));
+    const run: SortedRun = { path: file.path, start: file.position, end: 0, samples: [] };
+    const rowsPerSample = Math.ceil(count / Math.min(SAMPLES_PER_RUN, bytes / SAMPLE_GAP_BYTES_MIN));
+    for (let row = 0; row < count; row += rowsPerSample) {
+      run.samples.push({ mark: markOf(i32[addresses.base + row]), position: file.position });
+      file.write(addresses.address + 4 * row, Math.min(rowsPerSample, count - row));
+    }
+    this.#runs.push({ ...run, end: file.position });
+    this.#rows.clear();
+  }
+}

@@ -1,0 +1,134 @@
+// A digest is 16 bytes: 64 bits of the whole row, 32 bits of its key, and the row's number in its page.
+// Eight more bits of the key choose its bucket.
+import { DIGEST_BUCKETS, DIGEST_BYTES, NULL, WIDE } from '../layout';
+import { cellOf, endOf, flagsOf, setWord, startOf, wordAt } from './cells';
+import { Dialect, RecordIndex } from './dialect';
+import { fold, xxh64 } from './hash';
+
+/** Digests the listed records' bytes. `ranges` holds pairs: the first and last of some adjacent fields. */
+export function digestRecords(
+  records: usize,
+  count: i32,
+  ranges: usize,
+  rangeCount: i32,
+  dialect: Dialect,
+  index: RecordIndex,
+  digests: usize,
+): void {
+  for (let row = 0; row < count; row++) {
+    const record = <i32>wordAt(records, row);
+    const fields = index.fieldEnds + (wordAt(index.firstFields, record) << 2);
+    let digest: u64 = 0;
+    for (let range = 0; range < rangeCount; range++) {
+      const first = <i32>wordAt(ranges, 2 * range);
+      const start =
+        first == 0 ? wordAt(index.starts, record) : wordAt(fields, first - 1) + dialect.delimiterSize;
+      digest = fold(digest, xxh64(start, wordAt(fields, <i32>wordAt(ranges, 2 * range + 1)), 0));
+    }
+    store<u64>(cellOf(digests, row), digest);
+  }
+}
+
+/** Folds one column's values into the rows' digests. */
+export function digestCells(column: usize, isText: bool, count: i32, digests: usize): void {
+  for (let row = 0; row < count; row++) {
+    const kind = flagsOf(column, row) & (NULL | WIDE);
+    let digest = load<u64>(cellOf(digests, row));
+    if (kind & NULL) digest = fold(~digest, NULL);
+    else if (isText || kind) {
+      const end = endOf(column, row);
+      let at = startOf(column, row);
+      const size = end - at;
+      for (; at + 8 <= end; at += 8) digest = fold(digest, load<u64>(at));
+      // The last word has at most seven bytes of text, which leaves one for the size.
+      digest = fold(digest, (load<u64>(at) & ((u64(1) << (u64(end - at) << 3)) - 1)) | ((<u64>size) << 56));
+    } else digest = fold(digest, reinterpret<u64>(load<f64>(cellOf(column, row)) + 0.0));
+    store<u64>(cellOf(digests, row), digest);
+  }
+}
+
+/**
+ * Appends rows to a page that has `first` of them. A row's number is `base` plus its entry in `numbers`.
+ * Rows without a key go to the bucket after the last.
+ */
+export function addDigests(
+  keys: usize,
+  digests: usize,
+  numbers: usize,
+  base: usize,
+  count: i32,
+  page: usize,
+  buckets: usize,
+  first: i32,
+): void {
+  for (let row = 0; row < count; row++) {
+    const key = xxh64(startOf(keys, row), endOf(keys, row), 0);
+    const entry = page + <usize>(first + row) * DIGEST_BYTES;
+    store<u64>(entry, load<u64>(cellOf(digests, row)));
+    store<u32>(entry, <u32>key, 8);
+    store<u32>(entry, base + wordAt(numbers, row), 12);
+    const bucket = flagsOf(keys, row) & NULL ? DIGEST_BUCKETS : <i32>(key >> 56);
+    store<u16>(buckets + ((<usize>(first + row)) << 1), bucket);
+  }
+}
+
+/** Copies a page's digests in bucket order, and leaves in `ends` how many there are up to each bucket's end. */
+export function groupDigests(page: usize, buckets: usize, count: i32, ends: usize, out: usize): void {
+  memory.fill(ends, 0, (DIGEST_BUCKETS + 1) << 2);
+  for (let row: usize = 0; row < <usize>count; row++) {
+    const bucket = <i32>load<u16>(buckets + (row << 1));
+    setWord(ends, bucket, wordAt(ends, bucket) + 1);
+  }
+  for (let bucket = 0, start: usize = 0; bucket <= DIGEST_BUCKETS; bucket++) {
+    const size = wordAt(ends, bucket);
+    setWord(ends, bucket, start);
+    start += size;
+  }
+  for (let row: usize = 0; row < <usize>count; row++) {
+    const bucket = <i32>load<u16>(buckets + (row << 1));
+    const at = wordAt(ends, bucket);
+    v128.store(out + at * DIGEST_BYTES, v128.load(page + row * DIGEST_BYTES));
+    setWord(ends, bucket, at + 1);
+  }
+}
+
+// A slot of the tally is shaped like a digest, with one of these states in place of the row's number.
+const BEFORE_ONLY: u32 = 1;
+const SAME: u32 = 2;
+const DOUBTFUL: u32 = 3;
+
+/**
+ * Counts digests of one side (0 for before) into a table of `slotCount` slots; the before side must come first.
+ * Each digest's row digest is replaced by the address of its slot.
+ */
+export function tallyDigests(from: usize, to: usize, side: i32, slots: usize, slotCount: u32): void {
+  const slotsEnd = slots + slotCount * DIGEST_BYTES;
+  for (let entry = from; entry < to; entry += DIGEST_BYTES) {
+    const key = load<u32>(entry, 8);
+    let slot = slots + <usize>((<u64>key * slotCount) >> 32) * DIGEST_BYTES;
+    while (load<u32>(slot, 12) != 0 && load<u32>(slot, 8) != key) {
+      slot += DIGEST_BYTES;
+      if (slot == slotsEnd) slot = slots;
+    }
+    const state = load<u32>(slot, 12);
+    if (side == 0) store<u32>(slot, state == 0 ? BEFORE_ONLY : DOUBTFUL, 12);
+    else
+      store<u32>(
+        slot,
+        side == 1 && state == BEFORE_ONLY && load<u64>(slot) == load<u64>(entry) ? SAME : DOUBTFUL,
+        12,
+      );
+    store<u64>(slot, load<u64>(entry));
+    store<u32>(slot, key, 8);
+    store<u32>(entry, slot);
+  }
+}
+
+/** Lists the word at `wordOffset` of each tallied digest whose key is not once on each side and the same. */
+export function pickDigests(from: usize, to: usize, wordOffset: usize, out: usize): usize {
+  for (let entry = from; entry < to; entry += DIGEST_BYTES) {
+    store<u32>(out, load<u32>(entry + wordOffset));
+    out += (<usize>(load<u32>(load<u32>(entry), 12) != SAME)) << 2;
+  }
+  return out;
+}

@@ -1,0 +1,166 @@
+import { RESULT_COUNT, RESULT_SEEN, SEEN_ESCAPES, SEEN_NON_ASCII, SEEN_QUOTES } from '../layout';
+import { sameBytes } from './bytes';
+import { setWord, wordAt } from './cells';
+import { Dialect, RecordIndex } from './dialect';
+
+const CR = 13;
+
+/** One bit per byte of a 64-byte chunk: set where the byte equals `wanted`. */
+// @inline
+function positions(a: v128, b: v128, c: v128, d: v128, wanted: v128): u64 {
+  const low = i8x16.bitmask(i8x16.eq(a, wanted)) | (i8x16.bitmask(i8x16.eq(b, wanted)) << 16);
+  const high = i8x16.bitmask(i8x16.eq(c, wanted)) | (i8x16.bitmask(i8x16.eq(d, wanted)) << 16);
+  return (<u64>(<u32>low)) | ((<u64>high) << 32);
+}
+
+/** Each bit becomes the parity of the bits up to it, which turns quotes into the spans inside them. */
+// @inline
+function parity(bits: u64): u64 {
+  bits ^= bits << 1;
+  bits ^= bits << 2;
+  bits ^= bits << 4;
+  bits ^= bits << 8;
+  bits ^= bits << 16;
+  return bits ^ (bits << 32);
+}
+
+/** Whether only the final delimiter and a carriage return stand between here and the line's end. */
+function endsLine(at: usize, dialect: Dialect): bool {
+  if (sameBytes(at, dialect.final, dialect.finalSize)) at += dialect.finalSize;
+  if (<i32>load<u8>(at) == dialect.terminator) return true;
+  return load<u8>(at) == CR && <i32>load<u8>(at, 1) == dialect.terminator;
+}
+
+/**
+ * Finds the fields and records between two addresses, and returns the number of whole records.
+ * A quote opens a quoted field only at the field's start; anywhere else it is text.
+ * RESULT_COUNT is the number of faults, and RESULT_SEEN says what else was met.
+ */
+export function scanRecords(start: usize, end: usize, dialect: Dialect, index: RecordIndex): i32 {
+  const size = dialect.delimiterSize;
+  const delimiter = i8x16.splat(load<i8>(dialect.delimiter));
+  const terminator = i8x16.splat(<i8>dialect.terminator);
+  const quote = i8x16.splat(<i8>(dialect.quote < 0 ? dialect.terminator : dialect.quote));
+  const quoteBits: u64 = dialect.quote < 0 ? 0 : u64.MAX_VALUE;
+  const fieldEnds = index.fieldEnds;
+  const firstFields = index.firstFields;
+  let fields = 0;
+  let records = 0;
+  let faults = 0;
+  let seen = 0;
+  let allBytes = i8x16.splat(0);
+  let unclaimed = start;
+  // What one chunk hands to the next.
+  let insideCarry: u64 = 0;
+  let fieldStartCarry: u64 = 1;
+  let closeCarry: u64 = 0;
+  setWord(firstFields, 0, 0);
+
+  for (let chunk = start; chunk < end; chunk += 64) {
+    const a = v128.load(chunk);
+    const b = v128.load(chunk, 16);
+    const c = v128.load(chunk, 32);
+    const d = v128.load(chunk, 48);
+    allBytes = v128.or(allBytes, v128.or(v128.or(a, b), v128.or(c, d)));
+    const valid = end - chunk >= 64 ? u64.MAX_VALUE : (u64(1) << u64(end - chunk)) - 1;
+    let delimiters = positions(a, b, c, d, delimiter) & valid;
+    let lineEnds = positions(a, b, c, d, terminator) & valid;
+
+    if (size > 1) {
+      for (let left = delimiters; left; left &= left - 1) {
+        const at = chunk + <usize>ctz(left);
+        if (at >= unclaimed && sameBytes(at, dialect.delimiter, size)) unclaimed = at + size;
+        else delimiters ^= left & -left;
+      }
+    }
+    const fieldStarts = (delimiters << size) | (lineEnds << 1) | fieldStartCarry;
+    fieldStartCarry = (delimiters >> (64 - size)) | (lineEnds >> 63);
+
+    const anyQuote = v128.or(
+      v128.or(i8x16.eq(a, quote), i8x16.eq(b, quote)),
+      v128.or(i8x16.eq(c, quote), i8x16.eq(d, quote)),
+    );
+    if ((insideCarry | closeCarry) != 0 || (quoteBits != 0 && v128.any_true(anyQuote))) {
+      let quotes = positions(a, b, c, d, quote) & valid;
+      let inside: u64, afterClose: u64, stray: u64;
+      do {
+        inside = parity(quotes) ^ insideCarry;
+        afterClose = ((quotes & ~inside) << 1) | closeCarry;
+        stray = quotes & inside & ~(fieldStarts | afterClose);
+        quotes ^= stray & -stray;
+      } while (stray);
+      if (quotes) seen |= quotes & afterClose ? SEEN_QUOTES | SEEN_ESCAPES : SEEN_QUOTES;
+      for (let left = afterClose & ~(delimiters | lineEnds | quotes) & valid; left; left &= left - 1) {
+        const at = chunk + <usize>ctz(left);
+        if (!endsLine(at, dialect)) setWord(index.faults, faults++, at);
+      }
+      insideCarry = <u64>((<i64>inside) >> 63);
+      closeCarry = (quotes & ~inside) >> 63;
+      delimiters &= ~inside;
+      lineEnds &= ~inside;
+    }
+
+    let ends = delimiters | lineEnds;
+    for (; lineEnds; lineEnds &= lineEnds - 1) {
+      setWord(firstFields, ++records, fields + <i32>popcnt(ends & (lineEnds ^ (lineEnds - 1))));
+    }
+    // Eight at a time, whether or not there are eight: a wasted store is cheaper than a mispredicted branch.
+    let out = fieldEnds + ((<usize>fields) << 2);
+    fields += <i32>popcnt(ends);
+    do {
+      ends = listFour(listFour(ends, chunk, out), chunk, out + 16);
+      out += 32;
+    } while (ends);
+  }
+  setWord(0, RESULT_COUNT, faults);
+  setWord(0, RESULT_SEEN, i8x16.bitmask(allBytes) ? seen | SEEN_NON_ASCII : seen);
+  return records;
+}
+
+// @inline
+function listFour(bits: u64, base: usize, out: usize): u64 {
+  store<u32>(out, base + <usize>ctz(bits));
+  bits &= bits - 1;
+  store<u32>(out, base + <usize>ctz(bits), 4);
+  bits &= bits - 1;
+  store<u32>(out, base + <usize>ctz(bits), 8);
+  bits &= bits - 1;
+  store<u32>(out, base + <usize>ctz(bits), 12);
+  return bits & (bits - 1);
+}
+
+/**
+ * Sorts scanned records into the good and the odd, and cuts each line's ending off its last field.
+ * A record with no more than `emptySize` bytes in and between its fields is odd. Returns the number of good ones.
+ */
+export function shapeRecords(
+  start: usize,
+  records: i32,
+  emptySize: usize,
+  dialect: Dialect,
+  index: RecordIndex,
+): i32 {
+  const fieldEnds = index.fieldEnds;
+  const finalSize = dialect.finalSize;
+  let good = 0;
+  let odd = 0;
+  for (let record = 0; record < records; record++) {
+    const first = <i32>wordAt(index.firstFields, record);
+    const next = <i32>wordAt(index.firstFields, record + 1);
+    const lineEnd = wordAt(fieldEnds, next - 1);
+    let end = lineEnd - <usize>(lineEnd > start && load<u8>(lineEnd - 1) == CR);
+    setWord(fieldEnds, next - 1, end);
+    let fits = next - first == dialect.pieces && end - start > emptySize + finalSize;
+    if (fits && finalSize > 0) {
+      end -= finalSize;
+      fits = sameBytes(end, dialect.final, finalSize);
+      if (fits) setWord(fieldEnds, first + dialect.fields - 1, end);
+    }
+    if (fits) setWord(index.good, good++, record);
+    else setWord(index.odd, odd++, record);
+    setWord(index.starts, record, start);
+    start = lineEnd + 1;
+  }
+  setWord(index.starts, records, start);
+  return good;
+}

@@ -1,0 +1,107 @@
+// Each thread keeps all its rows in one WebAssembly memory, so an address means the same to the kernels and to
+// TypeScript. The memory has its full size from the start: views never detach, and untouched pages cost nothing.
+import { runError } from '../../config/diagnostics.ts';
+import { SLACK_BYTES } from './layout.ts';
+
+const PAGES = 32_767;
+const RESERVED_BYTES = 1024;
+
+export const memory = new WebAssembly.Memory({ initial: PAGES, maximum: PAGES });
+export const u8 = new Uint8Array(memory.buffer);
+export const i32 = new Int32Array(memory.buffer);
+export const f64 = new Float64Array(memory.buffer);
+export const heapBuffer = Buffer.from(memory.buffer);
+export const heapView = new DataView(memory.buffer);
+
+/** Allocations that are released together, such as a task's. */
+export type Scope = Set<number>;
+
+const gaps = [{ start: RESERVED_BYTES, end: u8.length }];
+const allocations = new Map<number, { end: number; scope: Scope }>();
+let current: Scope = new Set();
+
+/** Takes the lowest gap that fits, which keeps the touched part of the memory small. The bytes are not cleared. */
+export function allocate(bytes: number, scope = current): number {
+  const size = Math.ceil((bytes + SLACK_BYTES) / 64) * 64;
+  const index = gaps.findIndex(({ start, end }) => end - start >= size);
+  if (index < 0) {
+    throw runError('a thread ran out of its 2 GiB of memory', {
+      hint: 'Run with a smaller --memory, or more nodes.',
+    });
+  }
+  const { start, end } = gaps[index];
+  if (end - start === size) gaps.splice(index, 1);
+  else gaps[index].start += size;
+  allocations.set(start, { end: start + size, scope });
+  scope.add(start);
+  return start;
+}
+
+export function allocateZeroed(bytes: number): number {
+  const address = allocate(bytes);
+  u8.fill(0, address, address + bytes);
+  return address;
+}
+
+export function allocateBytes(bytes: Uint8Array): number {
+  const address = allocate(bytes.length);
+  u8.set(bytes, address);
+  return address;
+}
+
+export function allocateWords(words: readonly number[]): number {
+  const address = allocate(4 * words.length);
+  i32.set(words, address >> 2);
+  return address;
+}
+
+export function release(start: number): void {
+  const { end, scope } = allocations.get(start)!;
+  allocations.delete(start);
+  scope.delete(start);
+  let index = gaps.findIndex((gap) => gap.start >= end);
+  if (index < 0) index = gaps.length;
+  const gap = { start, end };
+  if (gaps[index]?.start === end) gap.end = gaps.splice(index, 1)[0].end;
+  if (gaps[index - 1]?.end === start) gaps[index - 1].end = gap.end;
+  else gaps.splice(index, 0, gap);
+}
+
+/** Makes a scope the owner of new allocations, and returns the one that was. */
+export function enterScope(scope: Scope): Scope {
+  const previous = current;
+  current = scope;
+  return previous;
+}
+
+export function currentScope(): Scope {
+  return current;
+}
+
+/** Runs synchronous work whose allocations belong to the given scope. */
+export function inScope<Result>(scope: Scope, work: () => Result): Result {
+  const previous = enterScope(scope);
+  try {
+    return work();
+  } finally {
+    enterScope(previous);
+  }
+}
+
+export function releaseScope(scope: Scope): void {
+  for (const address of scope) release(address);
+}
+
+/** Runs synchronous work, and releases all that it allocated. */
+export function withScope<Result>(work: () => Result): Result {
+  const scope: Scope = new Set();
+  try {
+    return inScope(scope, work);
+  } finally {
+    releaseScope(scope);
+  }
+}
+
+export function textAt(start: number, end: number): string {
+  return heapBuffer.toString('utf8', start, end);
+}

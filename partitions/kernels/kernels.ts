@@ -1,0 +1,53 @@
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { memory } from './heap.ts';
+
+type Kernel = (...words: (number | boolean)[]) => number;
+
+type KernelName =
+  | 'addDigests'
+  | 'compareBytes'
+  | 'compareRows'
+  | 'copyBytes'
+  | 'copyRows'
+  | 'countByte'
+  | 'cutFields'
+  | 'digestCells'
+  | 'digestRecords'
+  | 'emitRecords'
+  | 'encodeKeys'
+  | 'extractRuns'
+  | 'findByte'
+  | 'findKeys'
+  | 'flagsSeen'
+  | 'gatherColumn'
+  | 'gatherPlaces'
+  | 'groupDigests'
+  | 'hashKeys'
+  | 'listRows'
+  | 'mapLineStarts'
+  | 'markUnchanged'
+  | 'maskDerived'
+  | 'mergeRows'
+  | 'packRows'
+  | 'packText'
+  | 'pickDigests'
+  | 'rehashKeys'
+  | 'rowKeys'
+  | 'scanRecords'
+  | 'shapeRecords'
+  | 'sortRows'
+  | 'spliceRuns'
+  | 'tallyDigests'
+  | 'trimColumn'
+  | 'trimText'
+  | 'unpackRows'
+  | 'unpackText';
+
+type Kernels = Record<KernelName, Kernel> & { hashBytes(start: number, end: number, seed: bigint): bigint };
+
+const binary = readFileSync(createRequire(import.meta.url).resolve('#kernels'));
+
+/** The functions of assembly/, where each is documented. */
+export const kernels = new WebAssembly.Instance(new WebAssembly.Module(binary), { env: { memory } })
+  .exports as unknown as Kernels;

@@ -1,0 +1,46 @@
+// The memory layout that the kernels and the rest of the engine agree on.
+// Both compilers read this file, so it holds nothing but integer constants.
+
+export const BATCH_ROWS = 1024;
+
+/** A column is BATCH_ROWS cells, then a flag byte per row. A cell is a double, or two addresses: start, end. */
+export const CELL_BYTES = 8;
+export const FLAGS_AT = BATCH_ROWS * CELL_BYTES;
+export const COLUMN_BYTES = FLAGS_AT + BATCH_ROWS;
+
+export const NULL = 1;
+/** The cell is as it was in the earlier snapshot. */
+export const UNCHANGED = 2;
+/** Unchanged, and read from a change file that does not hold the value. NULL is set too. */
+export const MISSING = 4;
+/** A number that no double holds exactly: the cell points at a little-endian 128-bit integer. */
+export const WIDE = 8;
+export const WIDE_BYTES = 16;
+
+/** Added to a column's address in a column list. */
+export const IS_TEXT = 1;
+export const IS_DESCENDING = 2;
+
+/** A row's place is three doubles: its ordinal, its branch and its origin. */
+export const PLACE_BYTES = 24;
+
+/** A packed row: its size, its key's size, its place, its key, its fields. */
+export const ROW_KEY_SIZE_AT = 4;
+export const ROW_PLACE_AT = 8;
+export const ROW_KEY_AT = ROW_PLACE_AT + PLACE_BYTES;
+
+/** Kernels move whole vectors, so they may touch this many bytes past the end of any buffer. */
+export const SLACK_BYTES = 128;
+
+/** Kernels with more than one result leave the others in these 32-bit words at the start of the heap. */
+export const RESULT_END = 0;
+export const RESULT_COUNT = 1;
+export const RESULT_SEEN = 2;
+
+/** What the scanner saw in a block. */
+export const SEEN_QUOTES = 1;
+export const SEEN_ESCAPES = 2;
+export const SEEN_NON_ASCII = 4;
+
+export const DIGEST_BUCKETS = 256;
+export const DIGEST_BYTES = 16;

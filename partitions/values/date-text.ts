@@ -1,0 +1,153 @@
+import { heapBuffer, u8 } from '../kernels/heap.ts';
+import {
+  dateFrom,
+  dateOf,
+  firstDayOfYear,
+  isoWeekOf,
+  partsOf,
+  SECOND,
+  timeFrom,
+  timeOf,
+  timestampFrom,
+  weekdayOf,
+} from './calendar.ts';
+import { compileDatePattern, Part, type PatternStep } from './date-pattern.ts';
+import type { Exact } from './exact.ts';
+import { type Formatter, type Parser, SPACE, writeDigits, ZERO } from './number-text.ts';
+
+export type MomentKind = 'date' | 'time' | 'timestamp';
+
+const POINT = 46;
+const parts = new Int32Array(Part.literal);
+
+/** Reads one step that is more than plain digits, and returns the address after it or -1. */
+function readStyled(
+  { part, least, most, style, names, firstYear }: PatternStep,
+  at: number,
+  end: number,
+): number {
+  if (style === 'names') {
+    const text = heapBuffer.toString('latin1', at, Math.min(end, at + 9)).toLowerCase();
+    const index = names.findIndex((name) => text.startsWith(name.toLowerCase()));
+    parts[part] = index + 1;
+    return index < 0 ? -1 : at + names[index].length;
+  }
+  if (style === 'optional fraction') {
+    if (at === end || u8[at] !== POINT) return at;
+    at++;
+  }
+  if (style === 'spaced' && u8[at] === SPACE && at < end) return readDigits(part, 1, most - 1, at + 1, end);
+  const after = readDigits(part, least, most, at, end);
+  if (after < 0 || style === 'spaced') return after;
+  if (style === 'century') parts[part] = firstYear + ((parts[part] - (firstYear % 100) + 100) % 100);
+  else {
+    const microseconds = (parts[part] * SECOND) / 10 ** (after - at);
+    if (!Number.isInteger(microseconds)) return -1;
+    parts[part] = microseconds;
+  }
+  return after;
+}
+
+function readDigits(part: number, least: number, most: number, start: number, end: number): number {
+  const stop = start + most < end ? start + most : end;
+  let value = 0;
+  let at = start;
+  for (; at < stop; at++) {
+    const digit = u8[at] - ZERO;
+    if (digit >>> 0 > 9) break;
+    value = (value * 10 + digit) | 0;
+  }
+  parts[part] = value;
+  return at - start < least ? -1 : at;
+}
+
+export function momentParser(kind: MomentKind, pattern: string): Parser {
+  const steps = compileDatePattern(pattern);
+  const has = (part: number): boolean => steps.some((step) => step.part === part);
+  const [byYearDay, byClock, byHalfDay] = [has(Part.yearDay), has(Part.clockHour), has(Part.afternoon)];
+  return (start, end) => {
+    while (start < end && u8[start] === SPACE) start++;
+    parts[Part.month] = parts[Part.day] = 1;
+    parts[Part.hour] = parts[Part.minute] = parts[Part.second] = parts[Part.microsecond] = 0;
+    let at = start;
+    for (let index = 0; index < steps.length; index++) {
+      const step = steps[index];
+      if (step.part === Part.literal) at = at < end && u8[at] === step.least ? at + 1 : -1;
+      else if (step.style === 'digits') at = readDigits(step.part, step.least, step.most, at, end);
+      else at = readStyled(step, at, end);
+      if (at < 0) return NaN;
+    }
+    for (; at < end; at++) if (u8[at] !== SPACE) return NaN;
+
+    let date = 0;
+    if (kind !== 'time') {
+      const year = parts[Part.year];
+      date = byYearDay
+        ? dateFrom(year, 1, 1) + parts[Part.yearDay] - 1
+        : dateFrom(year, parts[Part.month], parts[Part.day]);
+      if (byYearDay && (parts[Part.yearDay] < 1 || date >= firstDayOfYear(year + 1))) return NaN;
+    }
+    let hour = parts[byClock ? Part.clockHour : Part.hour];
+    if (byHalfDay) hour = hour > 12 ? -1 : (hour % 12) + 12 * (parts[Part.afternoon] - 1);
+    if (kind === 'date' && (hour | parts[Part.minute] | parts[Part.second]) === 0) return date;
+    const time = timeFrom(hour, parts[Part.minute], parts[Part.second], parts[Part.microsecond]);
+    if (kind === 'date') return time >= 0 ? date : NaN;
+    return kind === 'time' ? time : timestampFrom(date, time);
+  };
+}
+
+function splitMoment(kind: MomentKind, value: Exact, withWeek: boolean): void {
+  if (kind !== 'time') {
+    const date = kind === 'date' ? (value as number) : dateOf(value);
+    if (withWeek) {
+      parts[Part.week] = isoWeekOf(date);
+      parts[Part.weekdayFromSunday] = weekdayOf(date) + 1;
+      parts[Part.weekdayFromMonday] = weekdayOf(date) || 7;
+    }
+    const { year, month, day, yearDay } = partsOf(date);
+    parts[Part.year] = year;
+    parts[Part.month] = month;
+    parts[Part.day] = day;
+    parts[Part.yearDay] = yearDay;
+  }
+  if (kind !== 'date') {
+    const time = kind === 'time' ? (value as number) : timeOf(value);
+    const seconds = (time / SECOND) | 0;
+    const hour = (seconds / 3600) | 0;
+    parts[Part.hour] = hour;
+    parts[Part.clockHour] = hour % 12 || 12;
+    parts[Part.afternoon] = hour < 12 ? 1 : 2;
+    parts[Part.minute] = ((seconds / 60) | 0) % 60;
+    parts[Part.second] = seconds % 60;
+    parts[Part.microsecond] = time - seconds * SECOND;
+  }
+}
+
+function writeStyled({ part, most, style, names }: PatternStep, at: number): number {
+  const value = parts[part];
+  if (style === 'names') return at + heapBuffer.write(names[value - 1], at, 'latin1');
+  if (style === 'century') return writeDigits(value % 100, 2, at);
+  if (style === 'fraction') return writeDigits(Math.floor((value * 10 ** most) / SECOND), most, at);
+  if (style === 'spaced') return at + heapBuffer.write(String(value).padStart(most), at, 'latin1');
+  if (value === 0) return at;
+  u8[at] = POINT;
+  return writeDigits(value, 6, at + 1);
+}
+
+export function momentFormatter(kind: MomentKind, pattern: string): Formatter {
+  const steps = compileDatePattern(pattern);
+  const withWeek = steps.some(({ part }) => part >= Part.weekdayFromSunday && part <= Part.week);
+  return {
+    bytesMax: 10 * steps.length,
+    write(value, at) {
+      splitMoment(kind, value, withWeek);
+      for (let index = 0; index < steps.length; index++) {
+        const step = steps[index];
+        if (step.part === Part.literal) u8[at++] = step.least;
+        else if (step.style === 'digits') at = writeDigits(parts[step.part], step.least, at);
+        else at = writeStyled(step, at);
+      }
+      return at;
+    },
+  };
+}

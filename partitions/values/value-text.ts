@@ -1,0 +1,175 @@
+// Chooses how each type is read from text and written as text.
+import { type DataType, scaleOf, showType } from '../../config/data-type.ts';
+import { showValue } from '../../config/diagnostics.ts';
+import { allocate, allocateBytes, heapBuffer, textAt, u8, withScope } from '../kernels/heap.ts';
+import { BadValue } from './bad-value.ts';
+import { type MomentKind, momentFormatter, momentParser } from './date-text.ts';
+import { type Exact, isInvalid } from './exact.ts';
+import {
+  floatText,
+  type Formatter,
+  type Parser,
+  readDecimal,
+  readFloat,
+  writeDecimal,
+} from './number-text.ts';
+import { rangeTest } from './range.ts';
+
+export interface ValueFormat {
+  /** For a date, time or timestamp. Without one, every spelling that cannot be misread is taken. */
+  pattern?: string;
+  decimalSeparator?: string;
+}
+
+export const STANDARD_PATTERNS: Record<MomentKind, string> = {
+  date: '%yyyy-%mm-%dd',
+  time: '%hh:%nn:%ss%f',
+  timestamp: '%yyyy-%mm-%dd %hh:%nn:%ss%f',
+};
+
+const EXAMPLE_PATTERNS: Record<MomentKind, string> = {
+  date: '"%d/%m/%yyyy"',
+  time: '"%hh.%nn"',
+  timestamp: '"%d/%m/%yyyy %h:%nn:%ss"',
+};
+
+const DATES = [
+  ...['-', '/', '.'].map((mark) => `%yyyy${mark}%m${mark}%d`),
+  '%yyyy%mm%dd',
+  '%yyyy年%m月%d日',
+  ...['%mmm', '%mmmm'].flatMap((month) => [`%d-${month}-%yyyy`, `%d ${month} %yyyy`, `${month} %d, %yyyy`]),
+];
+const TIMES = ['%h:%nn:%ss%f', '%h:%nn', '%hh%nn%ss', '%H:%nn:%ss%f %aa', '%H:%nn %aa'];
+const SPELLINGS: Record<MomentKind, string[]> = {
+  date: [...DATES, ...[' 00:00:00', 'T00:00:00', ' 00:00', ' 0:00'].map((midnight) => DATES[0] + midnight)],
+  time: TIMES,
+  timestamp: [
+    ...DATES.flatMap((date) => [...TIMES.map((time) => `${date} ${time}`), date]),
+    ...['T%hh:%nn:%ss%f', 'T%hh:%nn', '-%hh.%nn.%ss%f'].map((time) => DATES[0] + time),
+    '%yyyy%mm%dd%hh%nn%ss',
+  ],
+};
+
+/** No text fits two spellings, so the one that fitted last is tried first. */
+function anySpellingParser(kind: MomentKind): Parser {
+  let usual = momentParser(kind, STANDARD_PATTERNS[kind]);
+  let others: Parser[] | undefined;
+  return (start, end) => {
+    const value = usual(start, end);
+    if (!isInvalid(value)) return value;
+    others ??= SPELLINGS[kind].map((pattern) => momentParser(kind, pattern));
+    usual = others.find((parse) => !isInvalid(parse(start, end))) ?? usual;
+    return usual(start, end);
+  };
+}
+
+function pointOf(format: ValueFormat): number {
+  return (format.decimalSeparator ?? '.').charCodeAt(0);
+}
+
+export function isMoment(kind: string): kind is MomentKind {
+  return kind in STANDARD_PATTERNS;
+}
+
+/** For every type but text and raw. */
+export function parserFor(type: DataType, format: ValueFormat = {}): Parser {
+  if (isMoment(type.kind))
+    return format.pattern ? momentParser(type.kind, format.pattern) : anySpellingParser(type.kind);
+  const point = pointOf(format);
+  const fits = rangeTest(type);
+  if (type.kind === 'float') {
+    const single = type.name === 'sfloat';
+    return (start, end) => {
+      const value = single ? Math.fround(readFloat(start, end, point)) : readFloat(start, end, point);
+      return fits(value) ? value : NaN;
+    };
+  }
+  const scale = scaleOf(type);
+  const isInteger = type.kind === 'integer';
+  return (start, end) => {
+    // Half the world writes a thousand as 1.000.
+    if (isInteger && end - start > 4 && u8[end - 4] === point) return NaN;
+    const value = readDecimal(start, end, scale, point);
+    return fits(value) ? value : NaN;
+  };
+}
+
+/** For every type but text and raw. */
+export function formatterFor(type: DataType, format: ValueFormat = {}): Formatter {
+  if (isMoment(type.kind)) {
+    const standard = STANDARD_PATTERNS[type.kind];
+    const fixed = 'microseconds' in type && type.microseconds ? standard.replace('%f', '.6') : standard;
+    return momentFormatter(type.kind, format.pattern ?? fixed);
+  }
+  const point = pointOf(format);
+  const scale = scaleOf(type);
+  if (type.kind !== 'float')
+    return { bytesMax: 48, write: (value, at) => writeDecimal(value, scale, point, at) };
+  const single = type.name === 'sfloat';
+  const separator = String.fromCharCode(point);
+  return {
+    bytesMax: 32,
+    write: (value, at) =>
+      at + heapBuffer.write(floatText(value as number, single).replace('.', separator), at, 'latin1'),
+  };
+}
+
+/** Says why a parser refused some text. */
+export function notAValue(text: string, type: DataType, format: ValueFormat = {}): BadValue {
+  const shown = showValue(text);
+  if (isMoment(type.kind)) {
+    const pattern = format.pattern ?? STANDARD_PATTERNS[type.kind].replace('%f', '');
+    const hint = format.pattern
+      ? undefined
+      : `If it is spelt another way, say how, as in ${type.kind}Format: ${EXAMPLE_PATTERNS[type.kind]}`;
+    return new BadValue(`${shown} is not a ${type.kind} in the form ${pattern}`, hint);
+  }
+  const point = format.decimalSeparator ?? '.';
+  if (new RegExp(String.raw`^ *[-+]?(\d+|\d*[${point}]\d+) *$`).test(text)) {
+    return new BadValue(`${shown} does not fit ${showType(type)}`);
+  }
+  const other = point === '.' ? ',' : '.';
+  const hint = text.includes(other)
+    ? `If "${other}" is the decimal mark, set decimalSeparator: "${other}". Marks between thousands are not read.`
+    : undefined;
+  return new BadValue(`${shown} is not a number (${showType(type)})`, hint);
+}
+
+/** Calls a parser on a JavaScript string. */
+export function parseString(parse: Parser, text: string): Exact {
+  const bytes = Buffer.from(text);
+  return withScope(() => {
+    const start = allocateBytes(bytes);
+    return parse(start, start + bytes.length);
+  });
+}
+
+/** Calls a formatter for a JavaScript string. */
+export function formatString({ bytesMax, write }: Formatter, value: Exact): string {
+  return withScope(() => {
+    const start = allocate(bytesMax);
+    return textAt(start, write(value, start));
+  });
+}
+
+/** Code points in UTF-8. */
+export function countCharacters(start: number, end: number): number {
+  let count = 0;
+  for (let at = start; at < end; at++) if ((u8[at] & 0xc0) !== 0x80) count++;
+  return count;
+}
+
+/** A length counts characters for text, whatever its encoding was, and bytes for raw. */
+export function tooLong(start: number, end: number, type: DataType): BadValue | undefined {
+  if (!('length' in type) || type.length === undefined || end - start <= type.length) return undefined;
+  if (type.kind === 'raw') return new BadValue(`${end - start} bytes do not fit ${showType(type)}`);
+  if (countCharacters(start, end) <= type.length) return undefined;
+  return new BadValue(`${showValue(textAt(start, end))} is too long for ${showType(type)}`);
+}
+
+/** Raw values are written as hexadecimal text. */
+export function rawFromHex(text: string): Buffer {
+  const bytes = Buffer.from(text, 'hex');
+  if (2 * bytes.length !== text.length) throw new BadValue(`${showValue(text)} is not hexadecimal`);
+  return bytes;
+}
