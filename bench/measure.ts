@@ -1,0 +1,30 @@
+import { spawnSync } from 'node:child_process';
+
+export interface Measure {
+  seconds: number;
+  peakBytes: number;
+}
+
+/** Has the process say its own peak memory as it ends. */
+const PROBE = `data:text/javascript,import { writeSync } from 'node:fs'; import { isMainThread } from 'node:worker_threads';
+  if (isMainThread) process.on('exit', () => writeSync(3, String(process.resourceUsage().maxRSS)));`;
+
+/** Times a whole Node process. */
+export function measure(args: string[], cwd: string, probe = true): Measure {
+  // What an earlier process left unwritten is not this one's to wait for.
+  spawnSync('sync');
+  const start = performance.now();
+  const { status, stderr, output } = spawnSync(process.execPath, [...(probe ? ['--import', PROBE] : []), ...args], {
+    cwd,
+    stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
+    encoding: 'utf8',
+  });
+  const seconds = (performance.now() - start) / 1000;
+  if (status !== 0) throw new Error(`node ${args.join(' ').slice(0, 300)} failed:\n${stderr}`);
+  return { seconds, peakBytes: 1024 * Number(output[3]) };
+}
+
+export function median(measures: Measure[]): Measure {
+  const middle = (values: number[]): number => values.sort((a, b) => a - b)[(values.length - 1) >> 1];
+  return { seconds: middle(measures.map(({ seconds }) => seconds)), peakBytes: middle(measures.map(({ peakBytes }) => peakBytes)) };
+}
