@@ -2,7 +2,12 @@
 import type { Job, Stage } from '../engine/index.ts';
 import type { Table } from './tables.ts';
 
-export const written = (from: string, path = 'out.csv'): Stage => ({ type: 'write', from, path, header: true });
+export const written = (from: string, path = 'out.csv'): Stage => ({
+  type: 'write',
+  from,
+  path,
+  header: true,
+});
 
 export const toDataset = (path: string, dataset: string): Job => ({
   stages: { IN: { type: 'read', path }, OUT: { type: 'write', from: 'IN', path: dataset } },
@@ -12,4 +17,3 @@ export function cleaning(table: Table, from: string): Stage {
   const dates = table.dates.map((name) => [name, `StringToDate(${name}, '%yyyy%mm%dd')`]);
   return { type: 'transform', from, each: 'Trim(@VALUE)', set: Object.fromEntries(dates) };
 }
-

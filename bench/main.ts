@@ -4,7 +4,7 @@ import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { formatBytes } from '../config/limits.ts';
-import { type Measure, measure, median } from './measure.ts';
+import { type Measure, measure, median, warm } from './measure.ts';
 import { nightlyWorkloads } from './nightly.ts';
 import { fingerprint } from './same-rows.ts';
 import { sizeChecks } from './sizes.ts';
@@ -33,16 +33,26 @@ function freshBench(table: Table, rows: number, engine: Engine): Bench & { folde
   return { ...benchFor(table, file, folder, root), folder };
 }
 
-async function runOnce(workload: Workload, table: Table, engine: Engine, checks: boolean): Promise<{ measured: Measure; rows: string } | undefined> {
+async function runOnce(
+  workload: Workload,
+  table: Table,
+  engine: Engine,
+  checks: boolean,
+): Promise<{ measured: Measure; rows: string } | undefined> {
   const bench = freshBench(table, Number(flags.rows), engine);
   const way = workload.ways(bench)[engine];
   if (!way) return undefined;
   for (const command of way.setUp ?? []) measure(command, bench.folder);
+  warm(bench.folder, way.timed);
   const measured = measure(way.timed, bench.folder);
   let rows = '';
   for (const command of checks ? (way.export ?? []) : []) measure(command, bench.folder);
   for (const output of checks ? (workload.outputs?.(table) ?? ['out.csv']) : []) {
-    rows += await fingerprint(join(bench.folder, output), Object.keys(table.surrogates), workload.isOrdered ?? false);
+    rows += await fingerprint(
+      join(bench.folder, output),
+      Object.keys(table.surrogates),
+      workload.isOrdered ?? false,
+    );
   }
   return { measured, rows };
 }
@@ -58,21 +68,34 @@ async function compareEngines(workload: Workload, table: Table): Promise<void> {
       if (result) measures.set(engine, [...(measures.get(engine) ?? []), result.measured]);
       if (result && checks) answers.add(result.rows);
     }
-    if (answers.size > 1) throw new Error(`${workload.name}: the engines' rows differ:\n${[...answers].join('\n')}`);
+    if (answers.size > 1)
+      throw new Error(`${workload.name}: the engines' rows differ:\n${[...answers].join('\n')}`);
   }
   const [own, ...peers] = ENGINES.map((engine) => measures.has(engine) && median(measures.get(engine)!));
-  const ratio = Math.min(...peers.map((peer) => (peer ? peer.seconds : Infinity))) / (own ? own.seconds : NaN);
-  const cells = [own, ...peers].map((one) => (one ? `${one.seconds.toFixed(2)} s, ${formatBytes(one.peakBytes)}` : ''));
-  const verdict = Number.isFinite(ratio) ? `${ratio.toFixed(1)}x${ratio < workload.least ? ` (short of ${workload.least}x)` : ''}` : '';
+  const ratio =
+    Math.min(...peers.map((peer) => (peer ? peer.seconds : Infinity))) / (own ? own.seconds : NaN);
+  const cells = [own, ...peers].map((one) =>
+    one ? `${one.seconds.toFixed(2)} s, ${formatBytes(one.peakBytes)}` : '',
+  );
+  const verdict = Number.isFinite(ratio)
+    ? `${ratio.toFixed(1)}x${ratio < workload.least ? ` (short of ${workload.least}x)` : ''}`
+    : '';
   console.log(`| ${[workload.name, ...cells, verdict].join(' | ')} |`);
 }
 
-console.log(`${availableParallelism()} cores (${process.arch}, ${cpus()[0].model}), Node ${process.version}, median of ${flags.runs}`);
+console.log(
+  `${availableParallelism()} cores (${process.arch}, ${cpus()[0].model}), Node ${process.version}, median of ${flags.runs}`,
+);
 for (const table of tables.filter(({ name }) => name === (flags.table ?? name))) {
-  console.log(`\n| ${table.name}, ${flags.rows} rows | restage | DuckDB | Polars | Times faster |\n|---|---|---|---|---|`);
-  for (const workload of nightlyWorkloads.filter(({ name }) => isChosen(name))) await compareEngines(workload, table);
+  console.log(
+    `\n| ${table.name}, ${flags.rows} rows | restage | DuckDB | Polars | Times faster |\n|---|---|---|---|---|`,
+  );
+  for (const workload of nightlyWorkloads.filter(({ name }) => isChosen(name)))
+    await compareEngines(workload, table);
   for (const { name, run } of sizeChecks.filter((check) => isChosen(check.name))) {
-    console.log(`| ${name} | ${run((rows) => freshBench(table, rows, 'restage'), Number(flags.rows))} | | | |`);
+    console.log(
+      `| ${name} | ${run((rows) => freshBench(table, rows, 'restage'), Number(flags.rows))} | | | |`,
+    );
   }
 }
 rmSync(join(data, 'work'), { recursive: true, force: true });

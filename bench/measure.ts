@@ -1,4 +1,6 @@
 import { spawnSync } from 'node:child_process';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
+import { join } from 'node:path';
 
 export interface Measure {
   seconds: number;
@@ -14,11 +16,15 @@ export function measure(args: string[], cwd: string, probe = true): Measure {
   // What an earlier process left unwritten is not this one's to wait for.
   spawnSync('sync');
   const start = performance.now();
-  const { status, stderr, output } = spawnSync(process.execPath, [...(probe ? ['--import', PROBE] : []), ...args], {
-    cwd,
-    stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
-    encoding: 'utf8',
-  });
+  const { status, stderr, output } = spawnSync(
+    process.execPath,
+    [...(probe ? ['--import', PROBE] : []), ...args],
+    {
+      cwd,
+      stdio: ['ignore', 'ignore', 'pipe', 'pipe'],
+      encoding: 'utf8',
+    },
+  );
   const seconds = (performance.now() - start) / 1000;
   if (status !== 0) throw new Error(`node ${args.join(' ').slice(0, 300)} failed:\n${stderr}`);
   return { seconds, peakBytes: 1024 * Number(output[3]) };
@@ -26,5 +32,21 @@ export function measure(args: string[], cwd: string, probe = true): Measure {
 
 export function median(measures: Measure[]): Measure {
   const middle = (values: number[]): number => values.sort((a, b) => a - b)[(values.length - 1) >> 1];
-  return { seconds: middle(measures.map(({ seconds }) => seconds)), peakBytes: middle(measures.map(({ peakBytes }) => peakBytes)) };
+  return {
+    seconds: middle(measures.map(({ seconds }) => seconds)),
+    peakBytes: middle(measures.map(({ peakBytes }) => peakBytes)),
+  };
+}
+
+/** Reads into the page cache all that is in a folder, and the snapshots that a command or its jobs name. */
+export function warm(folder: string, args: string[]): void {
+  const own = readdirSync(folder, { recursive: true, encoding: 'utf8' })
+    .map((name) => join(folder, name))
+    .filter((path) => statSync(path).isFile());
+  const texts = [
+    ...args,
+    ...own.filter((path) => path.endsWith('.yaml')).map((path) => readFileSync(path, 'utf8')),
+  ];
+  const snapshots = new Set(texts.join('\n').match(/\/[^\n"'=]*-\d+\/[\w-]+\.csv/g));
+  spawnSync('cat', [...own, ...snapshots], { stdio: 'ignore' });
 }

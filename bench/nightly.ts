@@ -6,7 +6,13 @@ import { changes, cleaned, copyTo, readCsv, UNORDERED } from './sql.ts';
 import { namesOf, type Table } from './tables.ts';
 import type { Bench, Workload } from './workload.ts';
 
-function comparing({ table }: Bench, before: string, after: string, ignore: string[] = [], encoding?: string): Job {
+function comparing(
+  { table }: Bench,
+  before: string,
+  after: string,
+  ignore: string[] = [],
+  encoding?: string,
+): Job {
   return {
     stages: {
       OLD: { type: 'read', path: before, encoding },
@@ -26,7 +32,12 @@ function twoFiles(name: string, least: number, after: 'new' | 'stamped', ignores
       const ignored = ignoresStamp ? [table.stamp] : [];
       return {
         restage: { timed: bench.job('compare', comparing(bench, file('old'), file(after), ignored)) },
-        duckdb: { timed: bench.duckdb(UNORDERED, copyTo(changes(table, readCsv(table, file('old')), readCsv(table, file(after)), ignored))) },
+        duckdb: {
+          timed: bench.duckdb(
+            UNORDERED,
+            copyTo(changes(table, readCsv(table, file('old')), readCsv(table, file(after)), ignored)),
+          ),
+        },
         polars: { timed: bench.polars('compare', file('old'), file(after), ...ignored) },
       };
     },
@@ -48,9 +59,15 @@ export const nightlyWorkloads: Workload[] = [
         },
         duckdb: {
           setUp: [bench.duckdb(copyTo(`FROM ${readCsv(table, file('old'))}`, 'old.parquet'))],
-          timed: bench.duckdb(UNORDERED, copyTo(changes(table, "'old.parquet'", readCsv(table, file('new'))))),
+          timed: bench.duckdb(
+            UNORDERED,
+            copyTo(changes(table, "'old.parquet'", readCsv(table, file('new')))),
+          ),
         },
-        polars: { setUp: [bench.polars('keep', file('old'), 'old.parquet')], timed: bench.polars('compare', 'old.parquet', file('new')) },
+        polars: {
+          setUp: [bench.polars('keep', file('old'), 'old.parquet')],
+          timed: bench.polars('compare', 'old.parquet', file('new')),
+        },
       };
     },
   },
@@ -62,8 +79,16 @@ export const nightlyWorkloads: Workload[] = [
       const { table, file } = bench;
       const converting = ['--gbk', file('old-gbk'), 'old.csv', '--gbk', file('new-gbk'), 'new.csv'];
       return {
-        restage: { timed: bench.job('compare', comparing(bench, file('old-gbk'), file('new-gbk'), [], 'GBK')) },
-        duckdb: { timed: bench.duckdb(...converting, UNORDERED, copyTo(changes(table, readCsv(table, 'old.csv'), readCsv(table, 'new.csv')))) },
+        restage: {
+          timed: bench.job('compare', comparing(bench, file('old-gbk'), file('new-gbk'), [], 'GBK')),
+        },
+        duckdb: {
+          timed: bench.duckdb(
+            ...converting,
+            UNORDERED,
+            copyTo(changes(table, readCsv(table, 'old.csv'), readCsv(table, 'new.csv'))),
+          ),
+        },
         polars: { timed: bench.polars('compare', ...converting, 'old.csv', 'new.csv') },
       };
     },
@@ -80,7 +105,9 @@ export const nightlyWorkloads: Workload[] = [
           timed: bench.job('compare', comparing(bench, 'old.ds', 'new.ds')),
         },
         duckdb: {
-          setUp: nights.map((night) => bench.duckdb(copyTo(`FROM ${readCsv(table, file(night))}`, `${night}.parquet`))),
+          setUp: nights.map((night) =>
+            bench.duckdb(copyTo(`FROM ${readCsv(table, file(night))}`, `${night}.parquet`)),
+          ),
           timed: bench.duckdb(UNORDERED, copyTo(changes(table, "'old.parquet'", "'new.parquet'"))),
         },
         polars: {
@@ -97,14 +124,38 @@ export const nightlyWorkloads: Workload[] = [
     isOrdered: true,
     ways({ table, file, job, duckdb, polars }) {
       return {
-        restage: { timed: job('trim', { stages: { IN: { type: 'read', path: file('old') }, CLEAN: cleaning(table, 'IN'), OUT: written('CLEAN') } }) },
-        duckdb: { timed: duckdb(copyTo(`SELECT ${namesOf(table).map((name) => cleaned(table, name))} FROM ${readCsv(table, file('old'))}`)) },
+        restage: {
+          timed: job('trim', {
+            stages: {
+              IN: { type: 'read', path: file('old') },
+              CLEAN: cleaning(table, 'IN'),
+              OUT: written('CLEAN'),
+            },
+          }),
+        },
+        duckdb: {
+          timed: duckdb(
+            copyTo(
+              `SELECT ${namesOf(table).map((name) => cleaned(table, name))} FROM ${readCsv(table, file('old'))}`,
+            ),
+          ),
+        },
         polars: { timed: polars('trim', file('old')) },
       };
     },
   },
-  { name: 'The three-job chain, a normal night', least: 3, ways: (bench) => chainWays(bench, false), outputs: targetFiles },
-  { name: 'The three-job chain, the first night', least: 1, ways: (bench) => chainWays(bench, true), outputs: targetFiles },
+  {
+    name: 'The three-job chain, a normal night',
+    least: 3,
+    ways: (bench) => chainWays(bench, false),
+    outputs: targetFiles,
+  },
+  {
+    name: 'The three-job chain, the first night',
+    least: 1,
+    ways: (bench) => chainWays(bench, true),
+    outputs: targetFiles,
+  },
 ];
 
 function targetFiles(table: Table): string[] {

@@ -15,7 +15,9 @@ export async function fingerprint(path: string, surrogates: string[], isOrdered:
     `sum(hash(concat_ws(chr(1), ${[...values, isOrdered ? 'position' : "''"].join(', ')})))`,
     ...names.filter((name) => surrogates.includes(name)).map((name) => `count(DISTINCT ${name})`),
   ];
-  const result = await connection.runAndReadAll(`SELECT ${measures.join(', ')} FROM (SELECT *, row_number() OVER () AS position FROM ${file})`);
+  const result = await connection.runAndReadAll(
+    `SELECT ${measures.join(', ')} FROM (SELECT *, row_number() OVER () AS position FROM ${file})`,
+  );
   instance.closeSync();
   return JSON.stringify([names, result.getRowsJson()]);
 }

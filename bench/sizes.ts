@@ -1,6 +1,6 @@
 // How restage's own time goes with the size of its input.
 import { formatBytes } from '../config/limits.ts';
-import { type Measure, measure, median } from './measure.ts';
+import { type Measure, measure, median, warm } from './measure.ts';
 import { nightlyWorkloads } from './nightly.ts';
 import type { Bench, Workload } from './workload.ts';
 
@@ -13,6 +13,7 @@ function timeOf(workload: Workload, fresh: FreshBench, rows: number, runs: numbe
     const bench = fresh(rows);
     const { setUp = [], timed } = workload.ways(bench).restage;
     for (const command of setUp) measure(command, bench.folder);
+    warm(bench.folder, timed);
     return measure(timed, bench.folder, rows > SMALL_ROWS);
   };
   return median(Array.from({ length: runs }, once));

@@ -7,7 +7,9 @@ const ROWS_PER_WRITE = 10_000;
 
 /** The second night is shuffled, with 2% of the rows updated, 1% new and 0.5% gone. */
 function secondNight(rows: number): Int32Array {
-  const ids = Int32Array.from({ length: Math.round(1.01 * rows) }, (_, id) => id).filter((id) => id >= rows || noise(id, 100, 200) !== 0);
+  const ids = Int32Array.from({ length: Math.round(1.01 * rows) }, (_, id) => id).filter(
+    (id) => id >= rows || noise(id, 100, 200) !== 0,
+  );
   for (let index = ids.length - 1; index > 0; index--) {
     const other = noise(index, 101, index + 1);
     [ids[index], ids[other]] = [ids[other], ids[index]];
@@ -24,8 +26,11 @@ export function snapshot(folder: string, table: Table, rows: number, which: Snap
   mkdirSync(folder, { recursive: true });
   const isOld = which.startsWith('old');
   const ids = isOld ? Int32Array.from({ length: rows }, (_, id) => id) : secondNight(rows);
-  const columns = Object.values(which === 'stamped' ? { ...table.columns, [table.stamp]: () => '0002' } : table.columns);
-  const line = (cells: string[]): string => `${(table.quotesAll ? cells.map((cell) => `"${cell.replaceAll('"', '""')}"`) : cells).join(table.delimiter)}\n`;
+  const columns = Object.values(
+    which === 'stamped' ? { ...table.columns, [table.stamp]: () => '0002' } : table.columns,
+  );
+  const line = (cells: string[]): string =>
+    `${(table.quotesAll ? cells.map((cell) => `"${cell.replaceAll('"', '""')}"`) : cells).join(table.delimiter)}\n`;
   const file = openSync(`${path}.part`, 'w');
   writeSync(file, line(namesOf(table)));
   for (let first = 0; first < ids.length; first += ROWS_PER_WRITE) {

@@ -14,10 +14,18 @@ export function copyTo(query: string, path = 'out.csv'): string {
 export const UNORDERED = 'SET preserve_insertion_order = false';
 
 /** One full join: of the formulations tried, it beat row hashes with anti joins, and EXCEPT. */
-export function changes(table: Table, before: string, after: string, ignored: string[] = [], more: string[] = []): string {
+export function changes(
+  table: Table,
+  before: string,
+  after: string,
+  ignored: string[] = [],
+  more: string[] = [],
+): string {
   const [first] = table.key;
   const compared = namesOf(table).filter((name) => !table.key.includes(name) && !ignored.includes(name));
-  const values = namesOf(table).map((name) => `CASE WHEN n.${first} IS NULL THEN o.${name} ELSE n.${name} END AS ${name}`);
+  const values = namesOf(table).map(
+    (name) => `CASE WHEN n.${first} IS NULL THEN o.${name} ELSE n.${name} END AS ${name}`,
+  );
   const flag = `CASE WHEN o.${first} IS NULL THEN 'I' WHEN n.${first} IS NULL THEN 'D' ELSE 'U' END AS ETL_FLAG`;
   return `SELECT ${[...values, flag, ...more].join(', ')}
     FROM ${before} o FULL JOIN ${after} n ON ${table.key.map((name) => `o.${name} = n.${name}`).join(' AND ')}

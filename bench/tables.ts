@@ -29,14 +29,17 @@ export function noise(id: number, salt: number, range: number): number {
 }
 
 const digits = (value: number, width: number): string => String(value).padStart(width, '0');
-const pick = (choices: string | string[], id: number, salt: number): string => choices[noise(id, salt, choices.length)];
+const pick = (choices: string | string[], id: number, salt: number): string =>
+  choices[noise(id, salt, choices.length)];
 const date = (id: number, salt: number, from: number): string =>
   `${from + noise(id, salt, 40)}${digits(1 + noise(id, salt + 1, 12), 2)}${digits(1 + noise(id, salt + 2, 28), 2)}`;
-const money = (id: number, salt: number): string => `${noise(id, salt, 900_000)}.${digits(noise(id, salt + 1, 100), 2)}`;
+const money = (id: number, salt: number): string =>
+  `${noise(id, salt, 900_000)}.${digits(noise(id, salt + 1, 100), 2)}`;
 
 const SURNAMES = ['Wang', 'Li', 'Zhang', 'Liu', 'Chen', 'Yang', 'Huang', 'Zhao'];
 const GIVEN = ['Wei', 'Fang', 'Min', 'Jing', 'Qiang', 'Lei', 'Yan', 'Jie'];
-const WORDS = 'steel brass small large round flat bolt valve panel cable hinge frame spring washer bracket'.split(' ');
+const WORDS =
+  'steel brass small large round flat bolt valve panel cable hinge frame spring washer bracket'.split(' ');
 
 const customers: Table = {
   name: 'customers',
@@ -45,13 +48,15 @@ const customers: Table = {
   key: ['CUST_NO'],
   columns: {
     CUST_NO: (id) => `C${digits(id, 10)}`,
-    CUST_NAME: (id) => `${pick('王李张刘陈杨黄赵', id, 1)}${pick('伟芳敏静東億誠强', id, 2)}${pick(['华', '明', '  '], id, 3)}`,
+    CUST_NAME: (id) =>
+      `${pick('王李张刘陈杨黄赵', id, 1)}${pick('伟芳敏静東億誠强', id, 2)}${pick(['华', '明', '  '], id, 3)}`,
     ENG_NAME: (id) => `${pick(SURNAMES, id, 1)}${pick([' ', ' ', ' ', '  '], id, 4)}${pick(GIVEN, id, 2)}`,
     SEX: (id) => pick('12', id, 5),
     BORN: (id) => date(id, 6, 1950),
     ID_TYPE: (id) => pick(['01', '02', '03'], id, 9),
     ID_NO: (id) => `33${digits(noise(id, 10, 1e8), 8)}${digits(noise(id, 11, 1e8), 8)}`,
-    ADDRESS: (id, version) => `${pick(['文三路', '长安街', '南京路', '中山路'], id, 12)}${noise(id, 13 + (id % 4 === 0 ? version : 0), 9000)}号`,
+    ADDRESS: (id, version) =>
+      `${pick(['文三路', '长安街', '南京路', '中山路'], id, 12)}${noise(id, 13 + (id % 4 === 0 ? version : 0), 9000)}号`,
     CITY: (id) => pick(['HZ', 'BJ', 'SH', 'GZ'], id, 15),
     POST_CODE: (id) => digits(100_000 + noise(id, 16, 400), 6),
     HOME_TEL: (id, version) => `0571-${digits(noise(id, 17 + (id % 3 === 0 ? version : 0), 1e8), 8)}`,
@@ -97,8 +102,14 @@ const orderLines: Table = {
     PRICE: (id) => money(id, 10),
     SHIPPED: (id, version) => date(id, 12 + 3 * version, 1985),
     NOTE(id) {
-      const words = Array.from({ length: 2 + noise(id, 18, 12) }, (_, word) => pick(WORDS, id, 19 + word)).join(' ');
-      return noise(id, 40, 50) === 0 ? `${words}, 5" wide` : noise(id, 41, 500) === 0 ? `${words}\nsecond line` : words;
+      const words = Array.from({ length: 2 + noise(id, 18, 12) }, (_, word) =>
+        pick(WORDS, id, 19 + word),
+      ).join(' ');
+      return noise(id, 40, 50) === 0
+        ? `${words}, 5" wide`
+        : noise(id, 41, 500) === 0
+          ? `${words}\nsecond line`
+          : words;
     },
     LOADED: () => '0001',
   },
@@ -128,4 +139,3 @@ export function maskedColumns(table: Table): Map<string, string> {
   const own = namesOf(table).filter((name) => !table.key.includes(name));
   return new Map([...own.map((name) => [name, name] as const), ['DW_CD', table.coded.column]]);
 }
-

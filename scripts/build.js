@@ -3,6 +3,7 @@ import asc from 'assemblyscript/asc';
 import { build } from 'esbuild';
 import { chmodSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import * as zod from 'zod';
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
 
@@ -22,15 +23,25 @@ async function buildKernels() {
   if (error) throw error;
 }
 
-async function bundle() {
-  const commands = Object.keys(manifest.bin).map((name) => [name, `cli/${name}.ts`]);
+/** Threads never check options, so their bundle has zod's names and none of its code. */
+const withoutZod = {
+  name: 'without zod',
+  setup({ onResolve, onLoad }) {
+    const names = Object.keys(zod).map((name) => `inert as ${name}`);
+    onResolve({ filter: /^zod$/ }, ({ path }) => ({ path, namespace: 'inert' }));
+    onLoad({ filter: /./, namespace: 'inert' }, () => ({
+      contents: `const inert = new Proxy(() => inert, { get: () => inert }); export { ${names} };`,
+    }));
+  },
+};
+
+async function bundle(entryPoints, plugins = []) {
   const { metafile } = await build({
-    entryPoints: {
-      index: 'engine/index.ts',
-      worker: 'engine/runtime/worker.ts',
-      auditor: 'partitions/stores/auditor.ts',
-      ...Object.fromEntries(commands),
-    },
+    entryPoints,
+    plugins,
+    minifyWhitespace: true,
+    minifySyntax: true,
+    lineLimit: 200,
     outdir: 'dist',
     chunkNames: 'chunks/[name]-[hash]',
     bundle: true,
@@ -45,7 +56,6 @@ async function bundle() {
     metafile: true,
     logLevel: 'warning',
   });
-  for (const file of Object.values(manifest.bin)) chmodSync(file, 0o755);
   return Object.keys(metafile.inputs);
 }
 
@@ -64,4 +74,8 @@ function writeNotices(inputs) {
 rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist');
 await buildKernels();
-writeNotices(await bundle());
+const commands = Object.keys(manifest.bin).map((name) => [name, `cli/${name}.ts`]);
+writeNotices(await bundle({ index: 'engine/index.ts', ...Object.fromEntries(commands) }));
+await bundle({ worker: 'engine/runtime/worker.ts' }, [withoutZod]);
+await bundle({ auditor: 'partitions/stores/auditor.ts' });
+for (const file of Object.values(manifest.bin)) chmodSync(file, 0o755);

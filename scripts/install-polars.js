@@ -8,5 +8,7 @@ try {
 } catch {
   const { version } = require('../node_modules/nodejs-polars/package.json');
   const name = `nodejs-polars-${process.platform}-${process.arch}${process.platform === 'linux' ? '-gnu' : ''}`;
-  execFileSync('npm', ['install', '--no-save', '--ignore-scripts', `${name}@${version}`], { stdio: 'inherit' });
+  execFileSync('npm', ['install', '--no-save', '--ignore-scripts', `${name}@${version}`], {
+    stdio: 'inherit',
+  });
 }

@@ -5,7 +5,9 @@ import { once } from 'node:events';
 export async function convertFirst(args: string[]): Promise<string[]> {
   const conversions: Promise<unknown[]>[] = [];
   for (; args[0] === '--gbk'; args = args.slice(3)) {
-    conversions.push(once(spawn('sh', ['-c', 'iconv -f GBK -t UTF-8 <"$0" >"$1"', args[1], args[2]]), 'exit'));
+    conversions.push(
+      once(spawn('sh', ['-c', 'iconv -f GBK -t UTF-8 <"$0" >"$1"', args[1], args[2]]), 'exit'),
+    );
   }
   if ((await Promise.all(conversions)).some(([status]) => status !== 0)) throw new Error('iconv failed');
   return args;

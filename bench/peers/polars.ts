@@ -14,27 +14,56 @@ function scan(path: string): LazyDataFrame {
   return pl.scanCSV(path, { sep: table.delimiter, inferSchemaLength: 0, missingUtf8IsEmptyString: true });
 }
 
-const save = (frame: LazyDataFrame, path = 'out.csv') => frame.sinkCSV(path, { maintainOrder: true }).collect({ streaming: true });
+const save = (frame: LazyDataFrame, path = 'out.csv') =>
+  frame.sinkCSV(path, { maintainOrder: true }).collect({ streaming: true });
 
 function hashed(path: string, ignored: string[] = []): DataFrame {
   const frame = scan(path).collectSync();
-  return frame.columns.includes('hash') ? frame : frame.withColumn(frame.select(...names.filter((name) => !ignored.includes(name))).hashRows().alias('hash'));
+  return frame.columns.includes('hash')
+    ? frame
+    : frame.withColumn(
+        frame
+          .select(...names.filter((name) => !ignored.includes(name)))
+          .hashRows()
+          .alias('hash'),
+      );
 }
 
 /** Row hashes and anti joins: of the formulations tried, it beat a full join. */
-function changes(beforePath: string, afterPath: string, ignored: string[] = []): { rows: LazyDataFrame; earlier: LazyDataFrame } {
+function changes(
+  beforePath: string,
+  afterPath: string,
+  ignored: string[] = [],
+): { rows: LazyDataFrame; earlier: LazyDataFrame } {
   const [before, after] = [hashed(beforePath, ignored), hashed(afterPath, ignored)];
-  const lacking = (frame: DataFrame, other: DataFrame): LazyDataFrame => frame.join(other.select('hash'), { on: 'hash', how: 'anti' }).drop('hash').lazy();
+  const lacking = (frame: DataFrame, other: DataFrame): LazyDataFrame =>
+    frame.join(other.select('hash'), { on: 'hash', how: 'anti' }).drop('hash').lazy();
   const [earlier, later] = [lacking(before, after), lacking(after, before)];
-  const flagged = (frame: LazyDataFrame, other: LazyDataFrame, how: 'semi' | 'anti', flag: string): DataFrame =>
-    frame.join(other.select(...key), { on: key, how }).withColumn(pl.lit(flag).alias('ETL_FLAG')).collectSync();
-  const parts = [flagged(later, earlier, 'anti', 'I'), flagged(later, earlier, 'semi', 'U'), flagged(earlier, later, 'anti', 'D')];
+  const flagged = (
+    frame: LazyDataFrame,
+    other: LazyDataFrame,
+    how: 'semi' | 'anti',
+    flag: string,
+  ): DataFrame =>
+    frame
+      .join(other.select(...key), { on: key, how })
+      .withColumn(pl.lit(flag).alias('ETL_FLAG'))
+      .collectSync();
+  const parts = [
+    flagged(later, earlier, 'anti', 'I'),
+    flagged(later, earlier, 'semi', 'U'),
+    flagged(earlier, later, 'anti', 'D'),
+  ];
   return { rows: pl.concat(parts).lazy(), earlier };
 }
 
 function cleaned(name: string): Expr {
   const text = pl.col(name).str;
-  return (table.dates.includes(name) ? text.strptime(pl.Date, '%Y%m%d') : text.strip().str.replaceAll('  ', ' ', true)).alias(name);
+  return (
+    table.dates.includes(name)
+      ? text.strptime(pl.Date, '%Y%m%d')
+      : text.strip().str.replaceAll('  ', ' ', true)
+  ).alias(name);
 }
 
 function withKeys(frame: DataFrame, id: string, parts: string[]): DataFrame {
@@ -52,17 +81,33 @@ async function chain(afterPath: string, beforePath?: string): Promise<void> {
   let rows = scan(afterPath).withColumn(pl.lit('I').alias('ETL_FLAG'));
   if (beforePath) {
     const found = changes(beforePath, afterPath);
-    const sames = [...new Set(masked.values())].map((name) => pl.col(name).eq(pl.col(`${name}_old`)).and(pl.col('ETL_FLAG').eq(pl.lit('U'))).alias(`same_${name}`));
+    const sames = [...new Set(masked.values())].map((name) =>
+      pl
+        .col(name)
+        .eq(pl.col(`${name}_old`))
+        .and(pl.col('ETL_FLAG').eq(pl.lit('U')))
+        .alias(`same_${name}`),
+    );
     rows = found.rows.join(found.earlier, { on: key, how: 'left', suffix: '_old' }).withColumns(...sames);
   }
   const { column, codes } = table.coded;
-  const clean = rows.withColumns(...names.map(cleaned)).withColumn(pl.col(column).replaceStrict(Object.keys(codes), Object.values(codes)).alias('DW_CD'));
-  const keyed = Object.entries(table.surrogates).reduce((frame, [id, parts]) => withKeys(frame, id, parts), clean.collectSync());
+  const clean = rows
+    .withColumns(...names.map(cleaned))
+    .withColumn(pl.col(column).replaceStrict(Object.keys(codes), Object.values(codes)).alias('DW_CD'));
+  const keyed = Object.entries(table.surrogates).reduce(
+    (frame, [id, parts]) => withKeys(frame, id, parts),
+    clean.collectSync(),
+  );
   const shown = (name: string): Expr =>
     beforePath && masked.has(name)
-      ? pl.when(pl.col(`same_${masked.get(name)}`)).then(pl.lit('BDWNOCHG')).otherwise(pl.col(name).cast(pl.Utf8)).alias(name)
+      ? pl
+          .when(pl.col(`same_${masked.get(name)}`))
+          .then(pl.lit('BDWNOCHG'))
+          .otherwise(pl.col(name).cast(pl.Utf8))
+          .alias(name)
       : pl.col(name);
-  for (const [target, columns] of Object.entries(table.targets)) await save(keyed.lazy().select(...columns.map(shown), pl.col('ETL_FLAG')), `${target}.csv`);
+  for (const [target, columns] of Object.entries(table.targets))
+    await save(keyed.lazy().select(...columns.map(shown), pl.col('ETL_FLAG')), `${target}.csv`);
 }
 
 const WORKS: Record<string, (...args: string[]) => unknown> = {

@@ -42,6 +42,8 @@ export interface JobContext {
   startedAt: number;
   tuning: Tuning;
   signal: AbortSignal;
+  /** Tells of work to come, so that threads can start while the job is still being planned. */
+  expectWork(bytes: number): void;
   /** What `/dev/stdout` means, if not the process's own. */
   stdout?: NodeJS.WritableStream;
   folders: RunFolders;

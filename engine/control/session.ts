@@ -14,6 +14,7 @@ import type { Definition } from '../plan/definition.ts';
 import type { JobPlan } from '../plan/job-plan.ts';
 import { conduct } from '../runtime/conductor.ts';
 import { ThreadPool } from '../runtime/executor.ts';
+import { INLINE_BYTES_MAX } from '../runtime/phase-runner.ts';
 import { stages } from '../stages/index.ts';
 
 export interface SessionOptions extends NodeChoice {
@@ -120,6 +121,9 @@ export class Session {
     const { firstLoad = false, tuning = {}, signal = new AbortController().signal, stdout } = this.#options;
     return {
       ...{ name, isDryRun, firstLoad, tuning, signal, stdout },
+      expectWork: (bytes) => {
+        if (!isDryRun && !tuning.executor && bytes > INLINE_BYTES_MAX) this.#pool.start();
+      },
       stateFolder: project.stateFolder,
       configuration: this.#configuration,
       memoryBytes: this.#memoryBytes,

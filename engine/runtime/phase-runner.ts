@@ -21,6 +21,8 @@ import {
 
 /** A phase smaller than this is over before threads could start. */
 export const INLINE_BYTES_MAX = 4 * 1024 * 1024;
+/** Few rows can still make a long task, as in a join, and the conductor's thread must stay free to hear a signal. */
+const INLINE_MS_MAX = 500;
 const PROGRESS_MS = 100;
 const SCRATCH_POOLS = ['', 'sort', 'buffer'];
 
@@ -68,12 +70,15 @@ export class PhaseRunner {
   async run(phase: Phase, report: (fraction: number) => void): Promise<void> {
     const source = phase.tree.node as Node & { kind: 'source' };
     for (const node of phase.nodes) await inStage(node.stage, () => node.spec.before?.());
-    let parts = await this.#attempt(phase, await inStage(source.stage, () => source.spec.splits()), report);
-    if (!parts) {
-      await source.spec.resplit!();
-      parts = await this.#attempt(phase, await inStage(source.stage, () => source.spec.splits()), report);
+    const attempt = async () =>
+      this.#attempt(phase, await inStage(source.stage, () => source.spec.splits()), report);
+    let parts = await attempt();
+    for (let isExact = false; !Array.isArray(parts); parts = await attempt()) {
+      if (parts === 'threads') this.#pool.start();
+      else if (isExact) throw new Error('a split that was cut exactly does not end at a record');
+      else await source.spec.resplit!();
+      isExact ||= parts === 'resplit';
     }
-    if (!parts) throw new Error('a split that was cut exactly does not end at a record');
     this.#tally(parts);
     for (const node of phase.nodes) {
       const receipts = parts.filter((part) => part.node === node.id).map(({ receipt }) => receipt);
@@ -112,12 +117,12 @@ export class PhaseRunner {
     return scratch;
   }
 
-  /** Undefined if a split turned out to be wrongly cut. */
+  /** Gives the results, or what must change before the phase runs again. */
   async #attempt(
     phase: Phase,
     splits: Split[],
     report: (fraction: number) => void,
-  ): Promise<PartResult[] | undefined> {
+  ): Promise<PartResult[] | 'resplit' | 'threads'> {
     const { tuning, signal, memoryBytes } = this.#plan.context;
     const pools = phase.nodes.map(({ stage }) => stage.nodes);
     const nodes = pools.reduce((fewest, own) => (own.length < fewest.length ? own : fewest));
@@ -158,7 +163,14 @@ export class PhaseRunner {
     );
     report(0);
     const results = await this.#runTasks(tasks, isInline ? 1 : nodes.length, (task) =>
-      isInline ? breathe().then(() => runInline(task)) : this.#pool.run(task),
+      isInline
+        ? breathe().then(() =>
+            runInline({
+              ...task,
+              deadlineMs: tuning.executor ? undefined : performance.now() + INLINE_MS_MAX,
+            }),
+          )
+        : this.#pool.run(task),
     );
     clearInterval(ticker);
     signal.removeEventListener('abort', stop);
@@ -168,7 +180,9 @@ export class PhaseRunner {
     const failed = results.find((result) => !('parts' in result));
     if (failed && 'failure' in failed)
       throw new RestageError(failed.failure.kind, failed.failure.diagnostics);
-    return failed ? undefined : results.flatMap((result) => ('parts' in result ? result.parts : []));
+    return failed && 'again' in failed
+      ? failed.again
+      : results.flatMap((result) => ('parts' in result ? result.parts : []));
   }
 
   /** When a task fails, those after it stop and those before it go on, so the first fault in the input is the one told. */

@@ -41,6 +41,8 @@ export interface TaskSpec {
   batchRows: number;
   /** For each pool of scratch disks, the run's folder on one of them. */
   scratch: Record<string, string>;
+  /** For a task on the conductor's thread: when it must give up, so that the phase can move to the pool. */
+  deadlineMs?: number;
   control: Int32Array;
   shared: BigInt64Array;
 }
@@ -57,7 +59,9 @@ export interface PartResult {
 export type TaskResult =
   | { parts: PartResult[] }
   | { failure: { kind: FailureKind; diagnostics: Diagnostic[] } }
-  | { wrongSplit: true };
+  | { again: 'resplit' | 'threads' };
+
+class TooLong extends Error {}
 
 let lasting = { phase: '', scope: new Set() as Scope, values: new Map<string, unknown>() };
 
@@ -76,7 +80,7 @@ interface Started {
 
 /** The error, with the stage in which it arose. */
 function blamed(error: unknown, { stage }: Pipe): unknown {
-  return error instanceof WrongSplit
+  return error instanceof WrongSplit || error instanceof TooLong
     ? error
     : amended(asRestageError(error), (own) => ({ stage: own.stage ?? { name: stage } }));
 }
@@ -140,6 +144,7 @@ class TaskRun {
       push: (batch) => {
         if (batch.count === 0) return;
         this.#checkStop();
+        if (this.#spec.deadlineMs && performance.now() > this.#spec.deadlineMs) throw new TooLong();
         result.rows[index] += batch.count;
         for (const reader of readers[index]) blaming(reader.pipe, () => reader.work.push!(batch));
       },
@@ -207,7 +212,8 @@ export async function runTask(spec: TaskSpec): Promise<TaskResult> {
     await run.run();
     return { parts: run.results };
   } catch (error) {
-    if (error instanceof WrongSplit) return { wrongSplit: true };
+    if (error instanceof WrongSplit) return { again: 'resplit' };
+    if (error instanceof TooLong) return { again: 'threads' };
     const { kind, diagnostics }: RestageError = asRestageError(error);
     return { failure: { kind, diagnostics } };
   } finally {

@@ -24,25 +24,29 @@ async function sweep(parent: string): Promise<void> {
 /** A run's private folders for temporary files. Making one also clears away those of dead runs. */
 export class RunFolders {
   readonly #name = `restage-run-${uniqueId()}`;
-  readonly #locks = new Map<string, Lock>();
+  readonly #locks: Lock[] = [];
+  readonly #made = new Map<string, Promise<string>>();
 
-  async under(parent: string): Promise<string> {
-    const folder = join(parent, this.#name);
-    if (this.#locks.has(parent)) return folder;
-    mkdirSync(parent, { recursive: true });
-    await sweep(parent);
-    mkdirSync(folder, { mode: 0o700 });
-    const lock = new Lock(folder);
-    this.#locks.set(parent, lock);
-    await lock.take(0);
-    return folder;
+  under(parent: string): Promise<string> {
+    if (!this.#made.has(parent)) this.#made.set(parent, this.#make(parent));
+    return this.#made.get(parent)!;
   }
 
   async remove(): Promise<void> {
-    for (const lock of this.#locks.values()) {
+    this.#made.clear();
+    for (const lock of this.#locks.splice(0)) {
       await rm(lock.folder, { recursive: true, force: true });
       await lock.release();
     }
-    this.#locks.clear();
+  }
+
+  async #make(parent: string): Promise<string> {
+    const lock = new Lock(join(parent, this.#name));
+    mkdirSync(parent, { recursive: true });
+    await sweep(parent);
+    mkdirSync(lock.folder, { mode: 0o700 });
+    this.#locks.push(lock);
+    await lock.take(0);
+    return lock.folder;
   }
 }

@@ -5,8 +5,18 @@
 import type { RootDatabase } from 'lmdb';
 import { asRestageError, RestageError, runError } from '../../config/diagnostics.ts';
 import { disk } from '../disk/disk.ts';
-import { allocate, heapBuffer, heapView, inScope, releaseScope, type Scope, u8 } from '../kernels/heap.ts';
+import {
+  allocate,
+  heapBuffer,
+  heapView,
+  i32,
+  inScope,
+  releaseScope,
+  type Scope,
+  u8,
+} from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
+import { RESULT_COUNT } from '../kernels/layout.ts';
 import { exact, type Exact } from '../values/exact.ts';
 import { damagedStore } from './key-domain.ts';
 
@@ -17,6 +27,8 @@ const ID_BYTES = 8;
 const WORD = 2 ** 32;
 /** With its header, a page fills one page of LMDB's. */
 const PAGE_BYTES = 4064;
+/** New pages keep some room, so that the next few keys do not split them. */
+const FILL_BYTES = 3700;
 /** Room for a page's entries, its lower bound, and one more key. */
 const BUFFER_BYTES = 4 * PAGE_BYTES;
 
@@ -44,11 +56,14 @@ export class KeyShard {
   readonly #page = allocate(BUFFER_BYTES);
   #pageEnd = 0;
   #entry = 0;
-  /** The page being rewritten, once a key has been added, and the first old entry that it lacks. */
-  readonly #out = allocate(BUFFER_BYTES);
+  /** The pages after it, until something is written. */
+  #following?: Iterator<{ key: Buffer; value: Buffer }>;
+  /** The page being rewritten, once a key has been added: where its entries start, and the first old one that it lacks. */
+  readonly #out = allocate(2 * BUFFER_BYTES);
+  #outStart = 0;
   #outEnd = 0;
-  #lastOut = 0;
   #uncopied = 0;
+  #lastAdded = 0;
 
   private constructor(path: string, store: RootDatabase<Buffer, Buffer>) {
     this.#path = path;
@@ -81,38 +96,41 @@ export class KeyShard {
   transact(work: () => void): void {
     disk.transact(this.#path, () =>
       this.#store.transactionSync(() => {
-        work();
-        this.#finishPage();
+        try {
+          work();
+          this.#finishPage();
+        } finally {
+          this.#dropCursor();
+        }
       }),
     );
   }
 
   /** The key's id, or 0. Each key must be no lower than the one before. */
   find(start: number, end: number): Exact {
-    if (this.#boundEnd === 0 || kernels.compareBytes(start, end, this.#bound, this.#boundEnd) > 0)
-      this.#turnTo(start, end);
-    const isLastAdded =
+    if (
       this.#outEnd !== 0 &&
-      this.#lastOut !== 0 &&
-      kernels.compareBytes(this.#lastOut + 2, keyEndAt(this.#lastOut), start, end) === 0;
-    if (isLastAdded) return idAt(this.#lastOut);
-    for (; this.#entry < this.#pageEnd; this.#entry = keyEndAt(this.#entry) + ID_BYTES) {
-      const order = kernels.compareBytes(this.#entry + 2, keyEndAt(this.#entry), start, end);
-      if (order >= 0) return order === 0 ? idAt(this.#entry) : 0;
-    }
-    return 0;
+      kernels.compareBytes(this.#lastAdded + 2, keyEndAt(this.#lastAdded), start, end) === 0
+    )
+      return idAt(this.#lastAdded);
+    if (!this.#holds(start, end)) this.#turnTo(start, end);
+    if (this.#entry === this.#pageEnd) return 0;
+    this.#entry = kernels.seekEntry(this.#entry, this.#pageEnd, start, end);
+    return i32[RESULT_COUNT] ? idAt(this.#entry) : 0;
   }
 
   /** Adds the key that `find` has just missed. */
   add(start: number, end: number, id: Exact): void {
     if (this.#outEnd === 0) {
       const lower = this.#page + CHECKSUM_BYTES;
-      this.#outEnd = putKey(this.#out + CHECKSUM_BYTES, lower + 2, keyEndAt(lower));
-      this.#lastOut = 0;
+      this.#outStart = this.#outEnd = putKey(this.#out + CHECKSUM_BYTES, lower + 2, keyEndAt(lower));
       this.#uncopied = keyEndAt(lower);
     }
-    this.#copyUpTo(this.#entry);
-    const at = this.#append(start, end);
+    if (this.#uncopied < this.#entry) this.#copyUpTo(this.#entry);
+    while (this.#outEnd - this.#out > 2 * PAGE_BYTES) this.#splitOff(FILL_BYTES);
+    this.#lastAdded = this.#outEnd;
+    const at = putKey(this.#outEnd, start, end);
+    this.#outEnd = at + ID_BYTES;
     if (typeof id === 'bigint') return heapView.setBigInt64(at, id, true);
     heapView.setUint32(at, id >>> 0, true);
     heapView.setInt32(at + 4, id / WORD, true);
@@ -134,15 +152,32 @@ export class KeyShard {
       throw damagedStore(this.#path, 'its last page is missing');
   }
 
+  #holds(start: number, end: number): boolean {
+    return this.#boundEnd !== 0 && kernels.compareBytes(start, end, this.#bound, this.#boundEnd) <= 0;
+  }
+
+  #dropCursor(): void {
+    this.#following?.return?.();
+    this.#following = undefined;
+  }
+
+  #takeFollowing(): boolean {
+    const { done, value } = this.#following!.next();
+    if (!done) this.#take(value.key, value.value);
+    return !done;
+  }
+
+  /** Stepping to the next page costs a fraction of a search, and on most nights the next key is there. */
   #turnTo(start: number, end: number): void {
     this.#finishPage();
-    const [found] = this.#store.getRange({ start: Buffer.from(heapBuffer.subarray(start, end)), limit: 1 });
-    if (found) {
-      this.#take(found.key, found.value);
-      const lower = this.#page + CHECKSUM_BYTES + 2;
-      if (kernels.compareBytes(lower, this.#entry, start, end) < 0) return;
+    let isFound = this.#following !== undefined && this.#takeFollowing() && this.#holds(start, end);
+    if (!isFound) {
+      this.#dropCursor();
+      this.#following = this.#store.getRange({ start: heapBuffer.subarray(start, end) })[Symbol.iterator]();
+      isFound = this.#takeFollowing();
     }
-    if (found || this.#store.getKeysCount({ limit: 1 }) > 0)
+    if (isFound && kernels.compareBytes(this.#page + CHECKSUM_BYTES + 2, this.#entry, start, end) < 0) return;
+    if (isFound || this.#store.getKeysCount({ limit: 1 }) > 0)
       throw damagedStore(this.#path, 'a page is missing');
     this.#boundEnd = this.#bound + LAST_BOUND.copy(u8, this.#bound);
     this.#entry = this.#pageEnd = putKey(this.#page + CHECKSUM_BYTES, 0, 0);
@@ -166,36 +201,40 @@ export class KeyShard {
     return kernels.hashBytes(page + CHECKSUM_BYTES, pageEnd, kernels.hashBytes(bound, boundEnd, 0n));
   }
 
-  /** Adds an entry to the page being rewritten, which is first stored if it is full. Returns where the id goes. */
-  #append(start: number, end: number): number {
-    if (this.#lastOut && this.#outEnd + 2 + (end - start) + ID_BYTES > this.#out + PAGE_BYTES) {
-      const [last, lastEnd] = [this.#lastOut + 2, keyEndAt(this.#lastOut)];
-      this.#put(last, lastEnd);
-      u8.copyWithin(this.#out + CHECKSUM_BYTES, last - 2, lastEnd);
-      this.#outEnd = keyEndAt(this.#out + CHECKSUM_BYTES);
-    }
-    this.#lastOut = this.#outEnd;
-    this.#outEnd = putKey(this.#outEnd, start, end) + ID_BYTES;
-    return this.#outEnd - ID_BYTES;
-  }
-
   #copyUpTo(limit: number): void {
-    for (let entry = this.#uncopied; entry < limit; entry = keyEndAt(entry) + ID_BYTES) {
-      kernels.copyBytes(this.#append(entry + 2, keyEndAt(entry)), keyEndAt(entry), ID_BYTES);
-    }
+    this.#outEnd = kernels.copyBytes(this.#outEnd, this.#uncopied, limit - this.#uncopied);
     this.#uncopied = limit;
   }
 
-  #put(bound: number, boundEnd: number): void {
-    heapView.setBigInt64(this.#out, this.#checksum(this.#out, this.#outEnd, bound, boundEnd), true);
-    const copy = (start: number, end: number): Buffer => Buffer.from(heapBuffer.subarray(start, end));
-    this.#store.putSync(copy(bound, boundEnd), copy(this.#out, this.#outEnd));
+  /** Stores the first entries, up to about this size, as a page of their own. */
+  #splitOff(bytes: number): void {
+    let last = this.#outStart;
+    for (
+      let next = last;
+      (next = keyEndAt(next) + ID_BYTES) < this.#outEnd && keyEndAt(next) + ID_BYTES <= this.#out + bytes;
+    )
+      last = next;
+    const [lastEnd, rest] = [keyEndAt(last), keyEndAt(last) + ID_BYTES];
+    this.#put(rest, last + 2, lastEnd);
+    u8.copyWithin(this.#out + CHECKSUM_BYTES, last, lastEnd);
+    this.#outStart = this.#out + CHECKSUM_BYTES + lastEnd - last;
+    u8.copyWithin(this.#outStart, rest, this.#outEnd);
+    this.#outEnd -= rest - this.#outStart;
+  }
+
+  #put(end: number, bound: number, boundEnd: number): void {
+    this.#dropCursor();
+    heapView.setBigInt64(this.#out, this.#checksum(this.#out, end, bound, boundEnd), true);
+    // The library takes the address of a buffer's whole memory, so it gets small copies.
+    this.#store.putSync(Buffer.from(u8.subarray(bound, boundEnd)), Buffer.from(u8.subarray(this.#out, end)));
   }
 
   #finishPage(): void {
     if (this.#outEnd === 0) return;
     this.#copyUpTo(this.#pageEnd);
-    this.#put(this.#bound, this.#boundEnd);
+    while (this.#outEnd - this.#out > PAGE_BYTES)
+      this.#splitOff(Math.min(FILL_BYTES, (this.#outEnd - this.#out) / 2));
+    this.#put(this.#outEnd, this.#bound, this.#boundEnd);
     this.#outEnd = 0;
   }
 }

@@ -9,24 +9,29 @@ export const MONTH_NAMES =
   'January February March April May June July August September October November December'.split(' ');
 export const WEEKDAY_NAMES = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday'.split(' ');
 
-const DAYS_BEFORE_MONTH = new Int32Array([0, 0, 31, 59, 90, 120, 151, 181, 212, 243, 273, 304, 334, 365]);
-const DAYS_FROM_YEAR_ONE = 719_162;
+// Counted from March, months follow one pattern and the leap day comes last, so dates need no table and no branch.
+// The constants are those of Neri and Schneider, "Euclidean affine functions and their application to calendar algorithms".
+const DAYS_FROM_MARCH_OF_YEAR_ZERO = 719_468;
 
 export function isLeapYear(year: number): boolean {
   return (year & 3) === 0 && (year % 100 !== 0 || year % 400 === 0);
 }
 
-function daysBeforeMonth(year: number, month: number): number {
-  return DAYS_BEFORE_MONTH[month] + (month > 2 && isLeapYear(year) ? 1 : 0);
+/** A month of 13 is the next year's first. */
+function firstDayOfMonth(year: number, month: number): number {
+  const isEarly = (month - 3) >>> 31;
+  const marchYear = (year - isEarly) | 0;
+  const century = (marchYear / 100) | 0;
+  const daysInYear = (979 * (month + 12 * isEarly) - 2919) >> 5;
+  return ((1461 * marchYear) >> 2) - century + (century >> 2) + daysInYear - DAYS_FROM_MARCH_OF_YEAR_ZERO;
 }
 
 export function daysInMonth(year: number, month: number): number {
-  return daysBeforeMonth(year, month + 1) - daysBeforeMonth(year, month);
+  return firstDayOfMonth(year, month + 1) - firstDayOfMonth(year, month);
 }
 
 export function firstDayOfYear(year: number): number {
-  const past = year - 1;
-  return 365 * past + (past >> 2) - ((past / 100) | 0) + ((past / 400) | 0) - DAYS_FROM_YEAR_ONE;
+  return firstDayOfMonth(year, 1);
 }
 
 export const FIRST_DATE = firstDayOfYear(1);
@@ -36,30 +41,32 @@ export const LAST_DATE = firstDayOfYear(10_000) - 1;
 export function dateFrom(year: number, month: number, day: number): number {
   if (year < 1 || year > 9999 || month < 1 || month > 12 || day < 1) return NaN;
   if (day > 28 && day > daysInMonth(year, month)) return NaN;
-  return firstDayOfYear(year) + daysBeforeMonth(year, month) + day - 1;
+  return firstDayOfMonth(year, month) + day - 1;
 }
 
 export interface DateParts {
   year: number;
   month: number;
   day: number;
-  yearDay: number;
 }
 
-const parts: DateParts = { year: 0, month: 0, day: 0, yearDay: 0 };
+const parts: DateParts = { year: 0, month: 0, day: 0 };
 
 /** The result is overwritten by the next call. */
 export function partsOf(date: number): DateParts {
-  let year = (((date + DAYS_FROM_YEAR_ONE + 2) / 365.2425) | 0) + 1;
-  let daysIn = (date | 0) - firstDayOfYear(year);
-  if (daysIn < 0) daysIn = (date | 0) - firstDayOfYear(--year);
-  let month = (daysIn >> 5) + 1;
-  if (daysIn >= daysBeforeMonth(year, month + 1)) month++;
-  parts.year = year;
-  parts.month = month;
-  parts.day = daysIn - daysBeforeMonth(year, month) + 1;
-  parts.yearDay = daysIn + 1;
+  const quarterDays = (4 * (date + DAYS_FROM_MARCH_OF_YEAR_ZERO) + 3) | 0;
+  const inCentury = (quarterDays % 146_097) | 3;
+  const daysInYear = (inCentury % 1461) >> 2;
+  const monthAndDay = 2141 * daysInYear + 197_913;
+  const isEarly = (305 - daysInYear) >>> 31;
+  parts.year = 100 * ((quarterDays / 146_097) | 0) + ((inCentury / 1461) | 0) + isEarly;
+  parts.month = (monthAndDay >> 16) - 12 * isEarly;
+  parts.day = (((monthAndDay & 0xffff) / 2141) | 0) + 1;
   return parts;
+}
+
+export function yearDayOf(date: number): number {
+  return date - firstDayOfYear(partsOf(date).year) + 1;
 }
 
 /** Sunday is 0. */
@@ -69,7 +76,7 @@ export function weekdayOf(date: number): number {
 
 export function isoWeekOf(date: number): number {
   const thursday = date + 3 - ((weekdayOf(date) + 6) % 7);
-  return Math.floor((partsOf(thursday).yearDay - 1) / 7) + 1;
+  return Math.floor((yearDayOf(thursday) - 1) / 7) + 1;
 }
 
 /** NaN where there is no such time. */

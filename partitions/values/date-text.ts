@@ -10,10 +10,12 @@ import {
   timeOf,
   timestampFrom,
   weekdayOf,
+  yearDayOf,
 } from './calendar.ts';
 import { compileDatePattern, Part, type PatternStep } from './date-pattern.ts';
 import type { Exact } from './exact.ts';
 import { type Formatter, type Parser, SPACE, writeDigits, ZERO } from './number-text.ts';
+import { orPlainDate, plainDateFormatter } from './plain-date.ts';
 
 export type MomentKind = 'date' | 'time' | 'timestamp';
 
@@ -61,24 +63,27 @@ function readDigits(part: number, least: number, most: number, start: number, en
   return at - start < least ? -1 : at;
 }
 
+function readSteps(steps: PatternStep[], at: number, end: number): boolean {
+  while (at < end && u8[at] === SPACE) at++;
+  parts[Part.month] = parts[Part.day] = 1;
+  parts[Part.hour] = parts[Part.minute] = parts[Part.second] = parts[Part.microsecond] = 0;
+  for (let index = 0; index < steps.length; index++) {
+    const step = steps[index];
+    if (step.part === Part.literal) at = at < end && u8[at] === step.least ? at + 1 : -1;
+    else if (step.style === 'digits') at = readDigits(step.part, step.least, step.most, at, end);
+    else at = readStyled(step, at, end);
+    if (at < 0) return false;
+  }
+  while (at < end && u8[at] === SPACE) at++;
+  return at === end;
+}
+
 export function momentParser(kind: MomentKind, pattern: string): Parser {
   const steps = compileDatePattern(pattern);
   const has = (part: number): boolean => steps.some((step) => step.part === part);
   const [byYearDay, byClock, byHalfDay] = [has(Part.yearDay), has(Part.clockHour), has(Part.afternoon)];
-  return (start, end) => {
-    while (start < end && u8[start] === SPACE) start++;
-    parts[Part.month] = parts[Part.day] = 1;
-    parts[Part.hour] = parts[Part.minute] = parts[Part.second] = parts[Part.microsecond] = 0;
-    let at = start;
-    for (let index = 0; index < steps.length; index++) {
-      const step = steps[index];
-      if (step.part === Part.literal) at = at < end && u8[at] === step.least ? at + 1 : -1;
-      else if (step.style === 'digits') at = readDigits(step.part, step.least, step.most, at, end);
-      else at = readStyled(step, at, end);
-      if (at < 0) return NaN;
-    }
-    for (; at < end; at++) if (u8[at] !== SPACE) return NaN;
-
+  return orPlainDate(kind === 'date' ? steps : [], (start, end) => {
+    if (!readSteps(steps, start, end)) return NaN;
     let date = 0;
     if (kind !== 'time') {
       const year = parts[Part.year];
@@ -93,22 +98,22 @@ export function momentParser(kind: MomentKind, pattern: string): Parser {
     const time = timeFrom(hour, parts[Part.minute], parts[Part.second], parts[Part.microsecond]);
     if (kind === 'date') return time >= 0 ? date : NaN;
     return kind === 'time' ? time : timestampFrom(date, time);
-  };
+  });
 }
 
-function splitMoment(kind: MomentKind, value: Exact, withWeek: boolean): void {
+function splitMoment(kind: MomentKind, value: Exact, withRareParts: boolean): void {
   if (kind !== 'time') {
     const date = kind === 'date' ? (value as number) : dateOf(value);
-    if (withWeek) {
+    if (withRareParts) {
+      parts[Part.yearDay] = yearDayOf(date);
       parts[Part.week] = isoWeekOf(date);
       parts[Part.weekdayFromSunday] = weekdayOf(date) + 1;
       parts[Part.weekdayFromMonday] = weekdayOf(date) || 7;
     }
-    const { year, month, day, yearDay } = partsOf(date);
+    const { year, month, day } = partsOf(date);
     parts[Part.year] = year;
     parts[Part.month] = month;
     parts[Part.day] = day;
-    parts[Part.yearDay] = yearDay;
   }
   if (kind !== 'date') {
     const time = kind === 'time' ? (value as number) : timeOf(value);
@@ -136,18 +141,23 @@ function writeStyled({ part, most, style, names }: PatternStep, at: number): num
 
 export function momentFormatter(kind: MomentKind, pattern: string): Formatter {
   const steps = compileDatePattern(pattern);
-  const withWeek = steps.some(({ part }) => part >= Part.weekdayFromSunday && part <= Part.week);
-  return {
-    bytesMax: 10 * steps.length,
-    write(value, at) {
-      splitMoment(kind, value, withWeek);
-      for (let index = 0; index < steps.length; index++) {
-        const step = steps[index];
-        if (step.part === Part.literal) u8[at++] = step.least;
-        else if (step.style === 'digits') at = writeDigits(parts[step.part], step.least, at);
-        else at = writeStyled(step, at);
-      }
-      return at;
-    },
-  };
+  const withRareParts = steps.some(
+    ({ part }) => part === Part.yearDay || (part >= Part.weekdayFromSunday && part <= Part.week),
+  );
+  const plain = kind === 'date' ? plainDateFormatter(steps) : undefined;
+  return (
+    plain ?? {
+      bytesMax: 10 * steps.length,
+      write(value, at) {
+        splitMoment(kind, value, withRareParts);
+        for (let index = 0; index < steps.length; index++) {
+          const step = steps[index];
+          if (step.part === Part.literal) u8[at++] = step.least;
+          else if (step.style === 'digits') at = writeDigits(parts[step.part], step.least, at);
+          else at = writeStyled(step, at);
+        }
+        return at;
+      },
+    }
+  );
 }

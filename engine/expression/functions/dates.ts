@@ -99,13 +99,13 @@ export const dateFunctions = [
   part('YearFromDate', 'date', 'The year.', '2008', (date) => partsOf(date).year),
   part('MonthFromDate', 'date', 'The month.', '8', (date) => partsOf(date).month),
   part('MonthDayFromDate', 'date', 'The day of the month.', '18', (date) => partsOf(date).day),
-  part('YeardayFromDate', 'date', 'The day of the year.', '231', (date) => partsOf(date).yearDay),
+  part('YeardayFromDate', 'date', 'The day of the year.', '231', (date) => calendar.yearDayOf(date)),
   part(
     'YearweekFromDate',
     'date',
     'The week of the year, where the first is January 1 to 7. It is not the ISO week.',
     '33',
-    (date) => Math.ceil(partsOf(date).yearDay / 7),
+    (date) => Math.ceil(calendar.yearDayOf(date) / 7),
   ),
   part('DaysInMonth', 'date', "The length of the date's month.", '31', (date) =>
     daysInMonth(partsOf(date).year, partsOf(date).month),

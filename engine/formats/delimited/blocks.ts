@@ -14,7 +14,10 @@ import { RecordScanner } from './scanner.ts';
 /** Just under a power of two, with room for a line end, and small enough that it and its index stay in the cache. */
 const BLOCK_BYTES = 256 * 1024 - 64;
 /** Reading this much that is not wanted costs about as much as one more call. */
-const GAP_BYTES_MAX = 16 * 1024;
+const GAP_BYTES_MAX = 1024;
+/** Reads that take longer than this come from the disk, where one long read beats many short ones. */
+const CACHED_READ_MS_MAX = 0.02;
+const TIMED_READS = 64;
 
 /** A delimited file whose header has been understood. */
 export interface DelimitedFile extends Seekable {
@@ -43,6 +46,7 @@ export class BlockReader {
   readonly #file: OpenFile;
   readonly #terminator: number;
   readonly #buffer = new Region(BLOCK_BYTES + 1);
+  #gapBytes = GAP_BYTES_MAX;
   readonly #window = allocate(BLOCK_BYTES);
 
   constructor(source: DelimitedFile, file: OpenFile) {
@@ -102,13 +106,16 @@ export class BlockReader {
 
   #gather(starts: Float64Array, ends: Float64Array, first: number, end: number, out: number): void {
     const window = this.#window;
-    while (first < end) {
+    const startedMs = performance.now();
+    for (let reads = 0; first < end; reads++) {
+      if (reads === TIMED_READS && performance.now() - startedMs > TIMED_READS * CACHED_READ_MS_MAX)
+        this.#gapBytes = BLOCK_BYTES;
       let next = first + 1;
       let hasGaps = false;
       for (
         ;
         next < end &&
-        starts[next] - ends[next - 1] <= GAP_BYTES_MAX &&
+        starts[next] - ends[next - 1] <= this.#gapBytes &&
         ends[next] - starts[first] <= BLOCK_BYTES;
         next++
       ) {

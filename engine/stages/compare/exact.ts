@@ -6,16 +6,15 @@ import {
   clearFlags,
   type Column,
   Gatherer,
-  newColumn,
   newRowList,
   ORIGIN,
   originOf,
 } from '../../../partitions/batch/batch.ts';
-import { endAt, isNullAt, setSpan, startAt } from '../../../partitions/batch/cells.ts';
+import { endAt, isNullAt, startAt } from '../../../partitions/batch/cells.ts';
 import { requireValues } from '../../../partitions/batch/key-encoder.ts';
 import { inBatches, placeOfRow, RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
 import { inPiecesThatFit, type RowInput } from '../../../partitions/exchange/pieces.ts';
-import { allocate, allocateBytes, i32, u8 } from '../../../partitions/kernels/heap.ts';
+import { i32, u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS, UNCHANGED } from '../../../partitions/kernels/layout.ts';
 import type { BadValue } from '../../../partitions/values/bad-value.ts';
@@ -27,6 +26,7 @@ import type { Alignment } from './columns.ts';
 import { keylessError, type Tally } from './delete-guard.ts';
 import type { CompareOptions } from './index.ts';
 import { AFTER, BEFORE, KeyedRows, LOST, MARKS, NULL_KEY, REDO } from './keyed-rows.ts';
+import { LineUp } from './line-up.ts';
 
 export type Role = 'before' | 'after' | 'redo' | 'lost before' | 'lost after';
 
@@ -45,7 +45,6 @@ const MARK_OF: Partial<Record<Role, number>> = {
   'lost before': LOST[BEFORE],
   'lost after': LOST[AFTER],
 };
-const [INSERT, UPDATE, DELETE] = [0, 1, 2];
 
 class Comparer {
   readonly tally: Tally = { beforeRows: 0, beforeKeys: 0, afterRows: 0, gone: 0 };
@@ -56,11 +55,8 @@ class Comparer {
   readonly #unpackers: RowUnpacker[];
   readonly #keyed: KeyedRows;
   readonly #gatherer = new Gatherer();
-  readonly #rows = [newRowList(), newRowList()];
+  readonly #lineUp = new LineUp();
   readonly #chosen = newRowList();
-  readonly #differs = allocate(BATCH_ROWS);
-  readonly #flags = newColumn();
-  readonly #letters = allocateBytes(Buffer.from('IUD'));
 
   constructor(config: ExactConfig, task: Task, [output, reject]: Output[]) {
     const { schema, key } = config.alignment;
@@ -145,67 +141,40 @@ class Comparer {
   }
 
   #sendChanges(numbers: number, candidates: number): void {
-    const [before, after] = this.#rows;
-    const [paired, differs] = [this.#chosen, this.#differs];
-    let count = 0;
-    let pairs = 0;
-    for (let index = 0; index < candidates; index++) {
-      const slot = this.#keyed.slotOf(i32[(numbers >> 2) + index]);
-      if (i32[slot + AFTER] === 0) continue;
-      const earlier = (i32[(before >> 2) + count] = i32[slot + BEFORE]);
-      i32[(after >> 2) + count] = i32[slot + AFTER];
-      const marks = i32[slot + MARKS];
-      const isPair = earlier !== 0 && !(marks & REDO);
-      if (isPair) i32[(paired >> 2) + pairs++] = count;
-      u8[differs + count] = isPair ? 0 : 1;
-      this.#setFlag(count++, earlier !== 0 || marks & LOST[BEFORE] ? UPDATE : INSERT);
-    }
-    const [old, batch] = [this.#unpack(BEFORE, before, count), this.#unpack(AFTER, after, count)];
+    const lineUp = this.#lineUp;
+    const count = lineUp.takeAfter(this.#keyed.slotOf(0), numbers, candidates);
+    const [old, batch] = [
+      this.#unpack(BEFORE, lineUp.before, count),
+      this.#unpack(AFTER, lineUp.after, count),
+    ];
     const { schema, compared, output, added } = this.#config.alignment;
     for (const index of compared) {
-      const mark = output[index].mask ? UNCHANGED : 0;
+      const [isText, mark] = [holdsBytes(schema[index].type), output[index].mask ? UNCHANGED : 0];
       kernels.markUnchanged(
         batch.columns[index],
         old.columns[index],
-        holdsBytes(schema[index].type),
-        paired,
-        pairs,
+        isText,
+        lineUp.chosen,
+        lineUp.pairs,
         mark,
-        differs,
+        lineUp.differs,
       );
     }
     for (const index of added)
-      markValues(batch.columns[index], holdsBytes(schema[index].type), count, differs);
-
-    let [changed, inserts] = [0, 0];
-    for (let row = 0; row < count; row++) {
-      if (u8[differs + row] === 0) continue;
-      i32[(paired >> 2) + changed++] = row;
-      if (startAt(this.#flags, row) === this.#letters + INSERT) inserts++;
-    }
-    this.#task.count('inserts', inserts);
-    this.#task.count('updates', changed - inserts);
-    this.#output.push(this.#gatherer.select(this.#withFlags(batch, old), paired, changed));
+      markValues(batch.columns[index], holdsBytes(schema[index].type), count, lineUp.differs);
+    const changed = lineUp.chooseDiffering(count);
+    this.#task.count('inserts', lineUp.inserts);
+    this.#task.count('updates', changed - lineUp.inserts);
+    this.#output.push(this.#gatherer.select(this.#withFlags(batch, old), lineUp.chosen, changed));
   }
 
   #sendDeletes(numbers: number, candidates: number): void {
-    const [before] = this.#rows;
-    let count = 0;
-    for (let index = 0; index < candidates; index++) {
-      const slot = this.#keyed.slotOf(i32[(numbers >> 2) + index]);
-      if (i32[slot + AFTER] !== 0 || i32[slot + BEFORE] === 0 || i32[slot + MARKS] & LOST[AFTER]) continue;
-      i32[(before >> 2) + count] = i32[slot + BEFORE];
-      this.#setFlag(count++, DELETE);
-    }
+    const count = this.#lineUp.takeGone(this.#keyed.slotOf(0), numbers, candidates);
     this.tally.gone += count;
     if (!this.#config.deletes || count === 0) return;
     this.#task.count('deletes', count);
-    const batch = this.#unpack(BEFORE, before, count);
+    const batch = this.#unpack(BEFORE, this.#lineUp.before, count);
     this.#output.push(this.#withFlags(batch, batch));
-  }
-
-  #setFlag(row: number, change: number): void {
-    setSpan(this.#flags, row, this.#letters + change, this.#letters + change + 1);
   }
 
   #withFlags(batch: Batch, old: Batch): Batch {
@@ -214,7 +183,7 @@ class Comparer {
       columns: [
         ...batch.columns,
         ...this.#config.alignment.previous.map((index) => old.columns[index]),
-        this.#flags,
+        this.#lineUp.flags,
       ],
     };
   }

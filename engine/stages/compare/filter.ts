@@ -3,7 +3,6 @@
 // needlessly costs only time.
 import type { Schema } from '../../../config/schema.ts';
 import { ALL_ROWS, Gatherer, newColumn, newRowList } from '../../../partitions/batch/batch.ts';
-import { isNullAt } from '../../../partitions/batch/cells.ts';
 import { type Key, KeyEncoder, requireValues } from '../../../partitions/batch/key-encoder.ts';
 import {
   type DigestPage,
@@ -13,7 +12,7 @@ import {
   rowsIn,
 } from '../../../partitions/exchange/digests.ts';
 import { bytesOf, type Chunk } from '../../../partitions/exchange/run-file.ts';
-import { allocateZeroed, i32, u8 } from '../../../partitions/kernels/heap.ts';
+import { u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
 import { holdsBytes } from '../../../config/data-type.ts';
@@ -23,12 +22,11 @@ import type { Planner, Step } from '../../contract/planner.ts';
 import { showColumns, union } from '../../flow/columns.ts';
 import type { KeyedInput } from '../../flow/exchange.ts';
 import type { Alignment } from './columns.ts';
+import { HashFilter, NEEDLESS_SHARE } from './hash-filter.ts';
 import { planMatch } from './match.ts';
 
 /** Below this, reading the rows twice costs more than the filter saves. */
 const VALUE_FILTER_BYTES_MIN = 8 * 1024 * 1024;
-/** The share of needless rows that the set of picked keys lets through is about one in this. */
-const BITS_PER_KEY = 64;
 
 const valueDigests = definePart<{ schema: Schema; key: Key; columns: number[] }, never, DigestPage[]>(
   'digest values',
@@ -56,27 +54,18 @@ const valueDigests = definePart<{ schema: Schema; key: Key; columns: number[] },
 const keepPicked = definePart<{ schema: Schema; key: Key; picks: Chunk[] }>(
   'keep picked keys',
   ({ schema, key, picks }, task, [output]) => {
-    const wantedBits = Math.min((BITS_PER_KEY * bytesOf(picks)) / 4, task.memoryBytes, 2 ** 31);
-    const mask = 2 ** Math.max(10, Math.ceil(Math.log2(wantedBits))) - 1;
-    const bits = task.lasting('picked keys', () => {
-      const [set, words] = [allocateZeroed((mask + 1) / 8), new Region()];
-      for (const chunk of picks)
-        for (const hash of readWords(task, [chunk], words)) u8[set + ((hash & mask) >> 3)] |= 1 << (hash & 7);
+    const picked = task.lasting('picked keys', () => {
+      const [set, words] = [new HashFilter(bytesOf(picks) / 4, task.memoryBytes / 4), new Region()];
+      for (const chunk of picks) set.add(readWords(task, [chunk], words));
       words.release();
       return set;
     });
-    const [encoder, gatherer, hashes] = [new KeyEncoder(schema, key), new Gatherer(), newRowList()];
+    const [encoder, gatherer, rows] = [new KeyEncoder(schema, key), new Gatherer(), newRowList()];
     return {
       push(batch) {
         const keys = encoder.encode(batch);
-        kernels.hashKeys(keys, batch.count, 0, 0, hashes);
-        let count = 0;
-        for (let row = 0; row < batch.count; row++) {
-          const hash = i32[(hashes >> 2) + row];
-          if ((u8[bits + ((hash & mask) >> 3)] >> (hash & 7)) & 1 || isNullAt(keys, row))
-            i32[(hashes >> 2) + count++] = row;
-        }
-        output.push(gatherer.select(batch, hashes, count));
+        kernels.hashKeys(keys, batch.count, 0, 0, rows);
+        output.push(gatherer.select(batch, rows, picked.choose(rows, keys, batch.count)));
       },
     };
   },
@@ -174,7 +163,7 @@ export function filterUnchanged(
   const share = (side: number) => (): number =>
     match.step.receipts.length === 0
       ? 1
-      : Math.min(1, bytesOf(match.picksOf(side).flat()) / 4 / rowsOf(side) + 1 / BITS_PER_KEY) || 0;
+      : Math.min(1, bytesOf(match.picksOf(side).flat()) / 4 / rowsOf(side) + NEEDLESS_SHARE) || 0;
   const [first, second] = [before, after].map(({ arranged }, side) =>
     narrowed(planner, arranged, { columns: key }, match.step, picks, share(side)),
   );

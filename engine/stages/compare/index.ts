@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { flag, names, someNames, text } from '../../../config/options.ts';
 import { emptyLink } from '../../contract/link.ts';
 import { defineStage, maxRejects } from '../../contract/stage.ts';
+import { canStream, planFirstLoad } from './first-load.ts';
 import { planCompare } from './plan.ts';
 
 const options = z.strictObject({
@@ -53,6 +54,8 @@ export const compare = defineStage({
     const refusal = before.blank?.refusal ?? (before.blank && after.blank?.refusal);
     if (refusal) throw refusal;
     const redo = settings.redo === undefined ? undefined : planner.input(settings.redo);
+    if (before.feeds.length === 0 && canStream(settings, after))
+      return planFirstLoad(planner, settings, before.blank ? emptyLink(after.schema) : before, after);
     return planCompare(planner, settings, {
       before: before.blank ? emptyLink(after.schema) : before,
       after: after.blank ? { ...emptyLink(before.schema), file: after.file } : after,

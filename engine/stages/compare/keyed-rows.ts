@@ -13,7 +13,7 @@ import { showKey } from '../../flow/columns.ts';
 import type { CompareOptions } from './index.ts';
 
 export const [BEFORE, AFTER, MARKS] = [0, 1, 2];
-const SLOT_WORDS = 3;
+export const SLOT_WORDS = 3;
 
 /** Marks on a key. A row of each side was rejected, or the key is to go out whole. */
 export const LOST = [1, 2];

@@ -3,7 +3,7 @@
 import { readInto, writeFrom } from '../../../partitions/disk/files.ts';
 import type { DigestPage, Picks } from '../../../partitions/exchange/digests.ts';
 import type { Chunk } from '../../../partitions/exchange/run-file.ts';
-import { allocate, i32, u8, withScope } from '../../../partitions/kernels/heap.ts';
+import { allocate, allocateWords, i32, withScope } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { DIGEST_BUCKETS, DIGEST_BYTES } from '../../../partitions/kernels/layout.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
@@ -43,41 +43,24 @@ function matchGroup(
   wordAt: number,
   take: (start: number, end: number) => void,
 ): void {
-  // Each page's digests, and after them room for its picks.
-  let next = allocate(pages.reduce((bytes, page) => bytes + 1.25 * digestBytesOf(page) + 4, 0));
-  const loaded = pages.map((page) => {
-    const digests = load(task, page, next);
-    const picks = digests + digestBytesOf(page);
-    next = picks + digestBytesOf(page) / 4 + 4;
-    return { ...page, zero: digests - DIGEST_BYTES * page.bounds[0], picks, picksEnd: picks };
+  const bucketCount = pages[0].bounds.length - 1;
+  const bytes = pages.reduce((sum, page) => sum + digestBytesOf(page), 0);
+  let digests = allocate(bytes);
+  // A page's picks take a word for each digest at most, and the kernel writes one word beyond the last.
+  let picks = allocate(bytes / 4 + 4 * pages.length);
+  let counts = allocate(4 * bucketCount * pages.length);
+  const cursors = pages.flatMap((page) => {
+    const cursor = [page.side, load(task, page, digests), counts, picks];
+    for (let bucket = 0; bucket < bucketCount; bucket++, counts += 4)
+      i32[counts >> 2] = page.bounds[bucket + 1] - page.bounds[bucket];
+    digests += digestBytesOf(page);
+    picks += digestBytesOf(page) / 4 + 4;
+    return cursor;
   });
-  const table = new Region();
-  for (let bucket = 0; bucket < pages[0].bounds.length - 1; bucket++) {
-    const rows = [0, 0, 0];
-    for (const { side, bounds } of loaded) rows[side] += bounds[bucket + 1] - bounds[bucket];
-    const slotCount = Math.ceil(1.1 * (rows[0] + rows[1] + rows[2])) + 1;
-    const slots = table.reserve(DIGEST_BYTES * 2 ** Math.ceil(Math.log2(slotCount)));
-    u8.fill(0, slots, slots + DIGEST_BYTES * slotCount);
-    for (const { zero, bounds, side } of loaded) {
-      kernels.tallyDigests(
-        zero + DIGEST_BYTES * bounds[bucket],
-        zero + DIGEST_BYTES * bounds[bucket + 1],
-        side,
-        slots,
-        slotCount,
-      );
-    }
-    for (const page of loaded) {
-      const { zero, bounds } = page;
-      page.picksEnd = kernels.pickDigests(
-        zero + DIGEST_BYTES * bounds[bucket],
-        zero + DIGEST_BYTES * bounds[bucket + 1],
-        wordAt,
-        page.picksEnd,
-      );
-    }
-  }
-  for (const { picks, picksEnd } of loaded) take(picks, picksEnd);
+  const [address, slots] = [allocateWords(cursors), allocate(1.125 * bytes + DIGEST_BYTES)];
+  for (let bucket = 0; bucket < bucketCount; bucket++)
+    kernels.matchBucket(address, pages.length, wordAt, slots);
+  pages.forEach((_, page) => take(cursors[4 * page + 3], i32[(address >> 2) + 4 * page + 3]));
 }
 
 function pickAll(

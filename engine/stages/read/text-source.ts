@@ -75,6 +75,20 @@ function isChecked({ type, nullable }: Schema[number], { nulls }: FieldFormat): 
   return type.kind !== 'text' || type.length !== undefined || (!nullable && nulls !== undefined);
 }
 
+function placeRows(
+  places: number,
+  records: number,
+  count: number,
+  file: DelimitedFile,
+  locate: Locate,
+): void {
+  const { ordinalBase, originBase } = file;
+  for (let row = 0; row < count; row++) {
+    const offset = locate(i32[(records >> 2) + row]);
+    setPlace(places, row, ordinalBase + offset, 0, originBase + offset);
+  }
+}
+
 class TextReader {
   readonly #config: TextSourceConfig;
   readonly #task: Task;
@@ -142,10 +156,7 @@ class TextReader {
         if (!refused.has(row))
           refused.set(row, { record: i32[(records >> 2) + row], column: name, bad: explained });
       });
-      for (let row = 0; row < count; row++) {
-        const offset = locate(i32[(records >> 2) + row]);
-        setPlace(batch.places, row, file.ordinalBase + offset, 0, file.originBase + offset);
-      }
+      placeRows(batch.places, records, count, file, locate);
       const later = flaws.findIndex(({ record }) => record > i32[(records >> 2) + count - 1]);
       this.#refuse(scanner, file, locate, [
         ...flaws.splice(0, later < 0 ? flaws.length : later),

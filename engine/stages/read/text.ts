@@ -23,6 +23,7 @@ const COMPRESSION_RATIO = 12;
 
 async function openInputs(planner: Planner, paths: string[], encoding: string): Promise<InputFile[]> {
   const inputs = paths.map((path) => new InputFile(path, encoding, true));
+  planner.job.expectWork(inputs.reduce((sum, { storedBytes }) => sum + storedBytes, 0));
   const spool = async (input: InputFile): Promise<void> =>
     input.spool(join(await planner.scratchFolder(), uniqueId()), planner.job.signal);
   for (const input of inputs) {

@@ -10,10 +10,15 @@ export function copyBytes(to: usize, from: usize, size: usize): usize {
   return copy(to, from, size);
 }
 
-/** The first `size` bytes at an address as a word, with zeros after them. */
+/** Fewer than eight bytes as a word, with zeros after them. */
+// @inline
+export function lowBytes(at: usize, size: usize): u64 {
+  return load<u64>(at) & ((u64(1) << (u64(size) << 3)) - 1);
+}
+
 // @inline
 export function headWord(at: usize, size: usize): u64 {
-  return load<u64>(at) & select<u64>(u64.MAX_VALUE, ((<u64>1) << ((<u64>size) << 3)) - 1, size >= 8);
+  return select<u64>(load<u64>(at), lowBytes(at, size), size >= 8);
 }
 
 // @inline
@@ -42,6 +47,14 @@ export function firstLanes(size: usize): v128 {
     i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15),
     i8x16.splat(<i8>min(size, 16)),
   );
+}
+
+// @inline
+export function contains(start: usize, end: usize, wanted: v128): bool {
+  let hits = v128.and(i8x16.eq(v128.load(start), wanted), firstLanes(end - start));
+  for (let at = start + 16; at < end; at += 16)
+    hits = v128.or(hits, v128.and(i8x16.eq(v128.load(at), wanted), firstLanes(end - at)));
+  return v128.any_true(hits);
 }
 
 /** The address of the first such byte, or `end`. */

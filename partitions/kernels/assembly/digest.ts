@@ -1,9 +1,10 @@
 // A digest is 16 bytes: 64 bits of the whole row, 32 bits of its key, and the row's number in its page.
 // Eight more bits of the key choose its bucket.
 import { DIGEST_BUCKETS, DIGEST_BYTES, NULL, WIDE } from '../layout';
+import { lowBytes } from './bytes';
 import { cellOf, endOf, flagsOf, setWord, startOf, wordAt } from './cells';
 import { Dialect, RecordIndex } from './dialect';
-import { fold, xxh64 } from './hash';
+import { fold, foldTwo, stripeDigest, xxh64 } from './hash';
 
 /** Digests the listed records' bytes. `ranges` holds pairs: the first and last of some adjacent fields. */
 export function digestRecords(
@@ -23,7 +24,7 @@ export function digestRecords(
       const first = <i32>wordAt(ranges, 2 * range);
       const start =
         first == 0 ? wordAt(index.starts, record) : wordAt(fields, first - 1) + dialect.delimiterSize;
-      digest = fold(digest, xxh64(start, wordAt(fields, <i32>wordAt(ranges, 2 * range + 1)), 0));
+      digest = fold(digest, stripeDigest(start, wordAt(fields, <i32>wordAt(ranges, 2 * range + 1))));
     }
     store<u64>(cellOf(digests, row), digest);
   }
@@ -36,12 +37,13 @@ export function digestCells(column: usize, isText: bool, count: i32, digests: us
     let digest = load<u64>(cellOf(digests, row));
     if (kind & NULL) digest = fold(~digest, NULL);
     else if (isText || kind) {
-      const end = endOf(column, row);
-      let at = startOf(column, row);
-      const size = end - at;
-      for (; at + 8 <= end; at += 8) digest = fold(digest, load<u64>(at));
-      // The last word has at most seven bytes of text, which leaves one for the size.
-      digest = fold(digest, (load<u64>(at) & ((u64(1) << (u64(end - at) << 3)) - 1)) | ((<u64>size) << 56));
+      const start = startOf(column, row);
+      const size = endOf(column, row) - start;
+      // Most values are short, and take one word or two, with a byte to spare for their size.
+      const sized = u64(size) << 56;
+      if (size < 8) digest = fold(digest, lowBytes(start, size) | sized);
+      else if (size < 16) digest = foldTwo(digest, load<u64>(start), lowBytes(start + 8, size - 8) | sized);
+      else digest = fold(digest, stripeDigest(start, start + size));
     } else digest = fold(digest, reinterpret<u64>(load<f64>(cellOf(column, row)) + 0.0));
     store<u64>(cellOf(digests, row), digest);
   }
@@ -101,7 +103,7 @@ const DOUBTFUL: u32 = 3;
  * Counts digests of one side (0 for before) into a table of `slotCount` slots; the before side must come first.
  * Each digest's row digest is replaced by the address of its slot.
  */
-export function tallyDigests(from: usize, to: usize, side: i32, slots: usize, slotCount: u32): void {
+function tallyDigests(from: usize, to: usize, side: i32, slots: usize, slotCount: u32): void {
   const slotsEnd = slots + slotCount * DIGEST_BYTES;
   for (let entry = from; entry < to; entry += DIGEST_BYTES) {
     const key = load<u32>(entry, 8);
@@ -125,10 +127,32 @@ export function tallyDigests(from: usize, to: usize, side: i32, slots: usize, sl
 }
 
 /** Lists the word at `wordOffset` of each tallied digest whose key is not once on each side and the same. */
-export function pickDigests(from: usize, to: usize, wordOffset: usize, out: usize): usize {
+function pickDigests(from: usize, to: usize, wordOffset: usize, out: usize): usize {
   for (let entry = from; entry < to; entry += DIGEST_BYTES) {
     store<u32>(out, load<u32>(entry + wordOffset));
     out += (<usize>(load<u32>(load<u32>(entry), 12) != SAME)) << 2;
   }
   return out;
+}
+
+/**
+ * Matches one bucket. Each page is four words: its side, where its digests of the bucket start, the list of how many
+ * it has in each bucket from this one on, and where its next pick goes. The last three are moved on.
+ */
+export function matchBucket(pages: usize, pageCount: i32, wordOffset: usize, slots: usize): void {
+  const pagesEnd = pages + <usize>pageCount * 16;
+  let rows: u32 = 0;
+  for (let page = pages; page < pagesEnd; page += 16) rows += load<u32>(wordAt(page, 2));
+  const slotCount = rows + (rows >> 3) + 1;
+  memory.fill(slots, 0, slotCount * DIGEST_BYTES);
+  for (let page = pages; page < pagesEnd; page += 16) {
+    const end = wordAt(page, 1) + load<u32>(wordAt(page, 2)) * DIGEST_BYTES;
+    tallyDigests(wordAt(page, 1), end, <i32>wordAt(page, 0), slots, slotCount);
+  }
+  for (let page = pages; page < pagesEnd; page += 16) {
+    const end = wordAt(page, 1) + load<u32>(wordAt(page, 2)) * DIGEST_BYTES;
+    setWord(page, 3, pickDigests(wordAt(page, 1), end, wordOffset, wordAt(page, 3)));
+    setWord(page, 1, end);
+    setWord(page, 2, wordAt(page, 2) + 4);
+  }
 }

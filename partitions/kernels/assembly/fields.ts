@@ -1,5 +1,5 @@
 import { MISSING, NULL, SEEN_ESCAPES, SEEN_QUOTES, UNCHANGED } from '../layout';
-import { findByte, sameBytes } from './bytes';
+import { contains, sameBytes } from './bytes';
 import { endOf, setFlags, setSpan, startOf, wordAt } from './cells';
 import { Dialect, RecordIndex } from './dialect';
 
@@ -49,7 +49,7 @@ export function cutFields(
     if (quote >= 0 && <i32>load<u8>(start) == quote && end - start >= 2) {
       start++;
       end--;
-      if (seen & SEEN_ESCAPES && findByte(start, end, quote) < end) {
+      if (seen & SEEN_ESCAPES && contains(start, end, i8x16.splat(<i8>quote))) {
         end = undouble(start, end, quote, start + index.mirrorOffset);
         start += index.mirrorOffset;
       }

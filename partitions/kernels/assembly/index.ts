@@ -9,6 +9,7 @@ export { encodeKeys } from './keys';
 export { packRows, unpackRows, listRows, rowKeys, copyRows } from './rows';
 export { findKeys, rehashKeys } from './table';
 export { sortRows, compareRows, mergeRows } from './sort';
-export { digestRecords, digestCells, addDigests, groupDigests, tallyDigests, pickDigests } from './digest';
+export { digestRecords, digestCells, addDigests, groupDigests, matchBucket } from './digest';
 export { trimText, trimColumn } from './trim';
 export { packText, unpackText } from './arrow';
+export { seekEntry } from './pages';

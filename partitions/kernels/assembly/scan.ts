@@ -5,12 +5,31 @@ import { Dialect, RecordIndex } from './dialect';
 
 const CR = 13;
 
-/** One bit per byte of a 64-byte chunk: set where the byte equals `wanted`. */
+// Arm has no instruction that gathers a bit from each lane. So a 64-byte chunk is dealt into four vectors, of every
+// fourth byte each, whose comparisons can be merged into a bit mask by a few selections.
+
 // @inline
-function positions(a: v128, b: v128, c: v128, d: v128, wanted: v128): u64 {
-  const low = i8x16.bitmask(i8x16.eq(a, wanted)) | (i8x16.bitmask(i8x16.eq(b, wanted)) << 16);
-  const high = i8x16.bitmask(i8x16.eq(c, wanted)) | (i8x16.bitmask(i8x16.eq(d, wanted)) << 16);
-  return (<u64>(<u32>low)) | ((<u64>high) << 32);
+function evens(a: v128, b: v128): v128 {
+  return i8x16.shuffle(a, b, 0, 2, 4, 6, 8, 10, 12, 14, 16, 18, 20, 22, 24, 26, 28, 30);
+}
+
+// @inline
+function odds(a: v128, b: v128): v128 {
+  return i8x16.shuffle(a, b, 1, 3, 5, 7, 9, 11, 13, 15, 17, 19, 21, 23, 25, 27, 29, 31);
+}
+
+/** Each lane says, in both of its halves, which of four adjacent bytes equal `wanted`. */
+// @inline
+function nibbles(a: v128, b: v128, c: v128, d: v128, wanted: v128): v128 {
+  const low = v128.bitselect(i8x16.eq(a, wanted), i8x16.eq(b, wanted), i8x16.splat(0x55));
+  const high = v128.bitselect(i8x16.eq(c, wanted), i8x16.eq(d, wanted), i8x16.splat(0x55));
+  return v128.bitselect(low, high, i8x16.splat(0x33));
+}
+
+/** Two 64-bit masks, with a bit for each byte of the chunk. */
+// @inline
+function masks(first: v128, second: v128): v128 {
+  return v128.bitselect(evens(first, second), odds(first, second), i8x16.splat(0x0f));
 }
 
 /** Each bit becomes the parity of the bits up to it, which turns quotes into the spans inside them. */
@@ -57,14 +76,19 @@ export function scanRecords(start: usize, end: usize, dialect: Dialect, index: R
   setWord(firstFields, 0, 0);
 
   for (let chunk = start; chunk < end; chunk += 64) {
-    const a = v128.load(chunk);
-    const b = v128.load(chunk, 16);
-    const c = v128.load(chunk, 32);
-    const d = v128.load(chunk, 48);
+    const frontEvens = evens(v128.load(chunk), v128.load(chunk, 16));
+    const frontOdds = odds(v128.load(chunk), v128.load(chunk, 16));
+    const backEvens = evens(v128.load(chunk, 32), v128.load(chunk, 48));
+    const backOdds = odds(v128.load(chunk, 32), v128.load(chunk, 48));
+    const a = evens(frontEvens, backEvens);
+    const b = evens(frontOdds, backOdds);
+    const c = odds(frontEvens, backEvens);
+    const d = odds(frontOdds, backOdds);
     allBytes = v128.or(allBytes, v128.or(v128.or(a, b), v128.or(c, d)));
     const valid = end - chunk >= 64 ? u64.MAX_VALUE : (u64(1) << u64(end - chunk)) - 1;
-    let delimiters = positions(a, b, c, d, delimiter) & valid;
-    let lineEnds = positions(a, b, c, d, terminator) & valid;
+    const separators = masks(nibbles(a, b, c, d, delimiter), nibbles(a, b, c, d, terminator));
+    let delimiters = (<u64>i64x2.extract_lane(separators, 0)) & valid;
+    let lineEnds = (<u64>i64x2.extract_lane(separators, 1)) & valid;
 
     if (size > 1) {
       for (let left = delimiters; left; left &= left - 1) {
@@ -76,12 +100,9 @@ export function scanRecords(start: usize, end: usize, dialect: Dialect, index: R
     const fieldStarts = (delimiters << size) | (lineEnds << 1) | fieldStartCarry;
     fieldStartCarry = (delimiters >> (64 - size)) | (lineEnds >> 63);
 
-    const anyQuote = v128.or(
-      v128.or(i8x16.eq(a, quote), i8x16.eq(b, quote)),
-      v128.or(i8x16.eq(c, quote), i8x16.eq(d, quote)),
-    );
-    if ((insideCarry | closeCarry) != 0 || (quoteBits != 0 && v128.any_true(anyQuote))) {
-      let quotes = positions(a, b, c, d, quote) & valid;
+    const quoteNibbles = nibbles(a, b, c, d, quote);
+    let quotes = (<u64>i64x2.extract_lane(masks(quoteNibbles, quoteNibbles), 0)) & valid & quoteBits;
+    if (quotes | insideCarry | closeCarry) {
       let inside: u64, afterClose: u64, stray: u64;
       do {
         inside = parity(quotes) ^ insideCarry;

@@ -1,0 +1,64 @@
+// With nothing before them, all rows are inserts. They stream through, and only their keys meet, to find any that is there twice.
+import { indexOfColumn } from '../../../config/schema.ts';
+import { emptyLink, type Link } from '../../contract/link.ts';
+import { definePart } from '../../contract/part.ts';
+import type { Planner } from '../../contract/planner.ts';
+import type { Outputs } from '../../contract/stage.ts';
+import { cast } from '../../expression/coercion.ts';
+import { columnOf, constant } from '../../expression/expression.ts';
+import { conform } from '../../flow/conform.ts';
+import { rejectPolicy, rejectShape } from '../../flow/rejects.ts';
+import { lowerProgram } from '../transform/lower.ts';
+import { alignColumns, FLAG_COLUMN } from './columns.ts';
+import type { CompareOptions } from './index.ts';
+import { planCompare } from './plan.ts';
+
+const discard = definePart<null>('discard', () => ({ push: () => undefined }));
+
+/** False where the compare might have to hold a row back, or take a mask off it. */
+export function canStream({ duplicates, key }: CompareOptions, { schema, blank }: Link): boolean {
+  const mayHaveNullKeys = key.some((name) => schema[indexOfColumn(schema, name)]?.nullable);
+  return !blank && duplicates === 'fail' && !mayHaveNullKeys && schema.every(({ mask }) => !mask);
+}
+
+export function planFirstLoad(planner: Planner, options: CompareOptions, before: Link, after: Link): Outputs {
+  const { key, output, schema } = alignColumns(planner, options, before, after);
+  const keys = conform(
+    planner,
+    after,
+    key.map((index) => after.schema[index]),
+    key,
+  );
+  const checked = planCompare(
+    planner,
+    { ...options, ignore: [], keep: [], previous: [] },
+    { before: emptyLink(keys.schema), after: keys },
+  );
+  planner.sink({
+    part: discard,
+    label: 'keep nothing',
+    input: checked[''],
+    reads: () => [],
+    config: () => null,
+  });
+
+  const columns = output.map(({ name, type }, index) => {
+    const value =
+      index < schema.length
+        ? columnOf(after.schema[index], index)
+        : constant(name === FLAG_COLUMN ? 'I' : null);
+    return { name, expression: cast(value, type) };
+  });
+  const policy = rejectPolicy(planner, undefined, schema);
+  const [rows] = lowerProgram(planner, after, {
+    schema: after.schema,
+    plain: [],
+    state: [],
+    outputs: [{ columns }],
+    policy: { ...policy, isWired: false },
+  }).outputs;
+  return {
+    '': { ...rows, schema: output },
+    reject: emptyLink(rejectShape(emptyLink(schema), policy).schema),
+  };
+}
