@@ -43,6 +43,10 @@ function countedNodes(count: number): AptNode[] {
   }));
 }
 
+export function ownFoldersIn(stateFolder: string): [disk: string, scratch: string] {
+  return [join(stateFolder, 'disk'), join(stateFolder, 'scratch')];
+}
+
 /** Finds the nodes of a run. One that names no default disk or scratch disk gets one of our own. */
 export function loadConfiguration(
   choice: NodeChoice,

@@ -41,6 +41,8 @@ export interface StageDefinition<Type extends string = string, Options extends z
   inputs(options: z.output<Options>): (string | undefined)[];
   /** Those of them that may be absent on a first load. */
   optionalInputs?(options: z.output<Options>): (string | undefined)[];
+  /** The node pool that it runs on if the configuration has one of this name, and the job names none. */
+  preferredPool?: string;
   /** Set where it can be planned with an input whose columns are unknown. */
   takesBlanks?: boolean;
   /** Settings, at any depth, that hold expressions. */

@@ -1,9 +1,8 @@
 // What the jobs of one run share: their nodes, their threads and their budget.
 import { totalmem } from 'node:os';
-import { join } from 'node:path';
 import { asRestageError, jobError } from '../../config/diagnostics.ts';
 import { formatBytes, limits, parseBytes } from '../../config/limits.ts';
-import { type Configuration, loadConfiguration, type NodeChoice } from '../../config/nodes.ts';
+import { type Configuration, loadConfiguration, type NodeChoice, ownFoldersIn } from '../../config/nodes.ts';
 import type { Parameters } from '../../config/parameters.ts';
 import { RunFolders } from '../../partitions/disk/run-folders.ts';
 import type { JobReport, RunEvent } from '../contract/events.ts';
@@ -77,7 +76,7 @@ export class Session {
     options: SessionOptions,
     moreTypes?: StageDefinition[],
   ): Session {
-    return new Session(options, [join(stateFolder, 'disk'), join(stateFolder, 'scratch')], moreTypes);
+    return new Session(options, ownFoldersIn(stateFolder), moreTypes);
   }
 
   /** Does some work, and then stops the threads. Whatever it throws is a RestageError. */

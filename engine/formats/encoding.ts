@@ -5,6 +5,7 @@ import { heapBuffer, i32, textAt } from '../../partitions/kernels/heap.ts';
 import { kernels } from '../../partitions/kernels/kernels.ts';
 import { RESULT_COUNT } from '../../partitions/kernels/layout.ts';
 import { Region } from '../../partitions/kernels/region.ts';
+import { ebcdicEncodings } from './ebcdic.ts';
 
 export const UTF8 = 'UTF-8';
 
@@ -12,7 +13,10 @@ let library: typeof Iconv | undefined;
 
 /** Loaded on first use, since most runs never need it. */
 export function iconv(): typeof Iconv {
-  return (library ??= createRequire(import.meta.url)('iconv-lite') as typeof Iconv);
+  if (library) return library;
+  library = createRequire(import.meta.url)('iconv-lite') as typeof Iconv;
+  library.addEncoding(ebcdicEncodings());
+  return library;
 }
 
 /** Turns any usual name of an encoding, DataStage's too, into one that the library knows. */
@@ -32,6 +36,21 @@ export function extendsAscii(encoding: string): boolean {
   return encoding === UTF8 || iconv().decode(Buffer.from(ASCII, 'latin1'), encoding) === ASCII;
 }
 
+export function isEbcdic(encoding: string): boolean {
+  return encoded('0', encoding)![0] === 0xf0;
+}
+
+/** Whether an ASCII byte can be the second of a character. */
+export function hasTrailBytes(encoding: string): boolean {
+  return encoding !== UTF8 && extendsAscii(encoding) && encoded('東', encoding) !== undefined;
+}
+
+export const BOM_BYTES = 4;
+
+export function byteOrderMarkOf(encoding: string): Buffer | undefined {
+  return encoded('\uFEFF', encoding);
+}
+
 const REPLACEMENT = Buffer.from('\uFFFD');
 
 /** Decoded text as UTF-8. What could not be decoded becomes bytes that are not UTF-8, so that one check finds both. */
@@ -45,6 +64,7 @@ export function decodedBytes(text: string): Buffer {
 
 /** The text in an encoding; undefined if that lacks one of its characters. */
 export function encoded(text: string, encoding: string): Buffer | undefined {
+  if (encoding === UTF8) return Buffer.from(text);
   const bytes = iconv().encode(text, encoding, { addBOM: false });
   return iconv().decode(bytes, encoding, { stripBOM: false }) === text ? bytes : undefined;
 }

@@ -4,6 +4,7 @@ import { allocate, heapBuffer, withScope } from '../../partitions/kernels/heap.t
 import { kernels } from '../../partitions/kernels/kernels.ts';
 
 const BLOCK_BYTES = 256 * 1024;
+const LINE_BYTES = 4096;
 
 /** Finds the line that an offset is on. Rows carry offsets, and lines are counted only for the few that need them. */
 export class LineCounter {
@@ -28,6 +29,20 @@ export class LineCounter {
     });
     return this.#line;
   }
+}
+
+/** The start of the first line after an offset, or `end`. */
+export function nextLine(file: OpenFile, offset: number, end: number, terminator: number): number {
+  return withScope(() => {
+    const buffer = allocate(LINE_BYTES);
+    for (; offset < end; offset += LINE_BYTES) {
+      const bytes = Math.min(LINE_BYTES, end - offset);
+      readInto(file, buffer, bytes, offset);
+      const found = kernels.findByte(buffer, buffer + bytes, terminator) - buffer;
+      if (found < bytes) return offset + found + 1;
+    }
+    return end;
+  });
 }
 
 /** Where the last `count` lines start, not counting blank ones. It is never before `start`. */

@@ -2,30 +2,81 @@
 import { jobError, suggest } from '../../config/diagnostics.ts';
 import type { Properties, SchemaFile } from '../../config/schema-file.ts';
 
-const OF_VALUES = [
-  'null_field',
-  'date_format',
-  'time_format',
-  'timestamp_format',
-  'decimal_separator',
-  'quote',
-  'text',
-  'ascii',
-  'max_width',
+/** Any of these takes a schema away from the delimited format, to the one that goes field by field. */
+const LAYING_OUT = {
+  either: ['width', 'max_width', 'prefix', 'null_length', 'actual_length', 'binary', 'packed', 'zoned'],
+  record: ['record_length', 'intact'],
+  field: ['position', 'skip', 'delim', 'delim_string', 'charset', 'ebcdic'],
+};
+const OF_EITHER = [
+  ...LAYING_OUT.either,
+  ...[
+    'null_field',
+    'default',
+    'date_format',
+    'time_format',
+    'timestamp_format',
+    'days_since',
+    'decimal_separator',
+    'c_format',
+  ],
+  ...[
+    'quote',
+    'padchar',
+    'text',
+    'ascii',
+    'ebcdic',
+    'charset',
+    'big_endian',
+    'little_endian',
+    'fix_zero',
+    'delim',
+    'delim_string',
+  ],
 ];
 const OF_RECORDS = [
-  ...OF_VALUES,
-  'charset',
-  ...['delim', 'final_delim', 'record_delim'].flatMap((name) => [name, `${name}_string`]),
+  ...OF_EITHER,
+  ...LAYING_OUT.record,
+  'check_intact',
+  'final_delim',
+  'final_delim_string',
+  'record_delim',
+  'record_delim_string',
+];
+const OF_FIELDS = [...OF_EITHER, 'position', 'skip', 'drop'];
+const BARE = [
+  'binary',
+  'packed',
+  'zoned',
+  'text',
+  'ascii',
+  'ebcdic',
+  'big_endian',
+  'little_endian',
+  'fix_zero',
+  'check_intact',
+  'drop',
 ];
 
-const WORDS: Record<string, string> = { end: '', none: '', null: '\0', comma: ',', tab: '\t' };
+/** What `delim=ws` gives: any run of spaces and tabs. */
+export const SPACES = ' \t...';
+const WORDS: Record<string, string> = {
+  end: '',
+  none: '',
+  null: '\0',
+  comma: ',',
+  tab: '\t',
+  space: ' ',
+  ws: SPACES,
+};
 
 /** A separator, which may be given as `NAME` or `NAME_string`, and as text or as a word. */
 export function characterProperty(properties: Properties, name: string): string | undefined {
   const property = properties.get(`${name}_string`) ?? properties.get(name);
   if (!property || property.quoted) return property?.value;
-  const word = WORDS[property.value?.toLowerCase() ?? ''];
+  const word = /^0x[\da-f]{1,2}$/i.test(property.value!)
+    ? String.fromCharCode(Number(property.value))
+    : WORDS[property.value!.toLowerCase()];
   if (word === undefined) throw jobError(`${name}=${property.value} is not supported`, { at: property.at });
   return word;
 }
@@ -33,15 +84,33 @@ export function characterProperty(properties: Properties, name: string): string 
 export function refuseUnsupported({ properties, fields }: SchemaFile): void {
   const lists = [
     [properties, OF_RECORDS] as const,
-    ...fields.map((field) => [field.properties, OF_VALUES] as const),
+    ...fields.map((field) => [field.properties, OF_FIELDS] as const),
   ];
   for (const [given, supported] of lists) {
     for (const [name, property] of given) {
-      if (supported.includes(name)) continue;
-      throw jobError(`the property ${name} is not supported here`, {
-        at: property.at,
-        hint: suggest(name, supported),
-      });
+      if (!supported.includes(name))
+        throw jobError(`the property ${name} is not supported here`, {
+          at: property.at,
+          hint: suggest(name, supported),
+        });
+      if (name === 'intact' || BARE.includes(name) === (property.value === undefined)) continue;
+      throw jobError(
+        property.value === undefined ? `${name} needs a value` : `${name}=${property.value} is not supported`,
+        { at: property.at },
+      );
     }
   }
+}
+
+export function isLaidOut(schema: SchemaFile): boolean {
+  const { properties, fields } = schema;
+  refuseUnsupported(schema);
+  const hasAny = (given: Properties, names: string[]): boolean =>
+    [...LAYING_OUT.either, ...names].some((name) => given.has(name));
+  const isUndelimited = ['', SPACES].includes(characterProperty(properties, 'delim')!);
+  return (
+    isUndelimited ||
+    hasAny(properties, LAYING_OUT.record) ||
+    fields.some((field) => hasAny(field.properties, LAYING_OUT.field))
+  );
 }

@@ -1,17 +1,19 @@
 // The format of a text file, from a stage's settings and the properties of its schema file. Settings win.
 import * as z from 'zod';
-import { parseColumnType } from '../../config/data-type.ts';
-import { jobError, showValue } from '../../config/diagnostics.ts';
+import { isNumeric, parseColumnType } from '../../config/data-type.ts';
+import { jobError, placing, showValue } from '../../config/diagnostics.ts';
 import { limits } from '../../config/limits.ts';
 import { flag, text } from '../../config/options.ts';
 import { type Field, plainField, repeatedName, type Schema } from '../../config/schema.ts';
 import { parseSchemaFile, type Properties, type SchemaFile } from '../../config/schema-file.ts';
 import { readSettingsFile } from '../../config/settings-file.ts';
+import { columnParser } from '../../partitions/batch/column-text.ts';
+import { withScope } from '../../partitions/kernels/heap.ts';
 import { checkDatePattern } from '../../partitions/values/date-pattern.ts';
 import { isMoment, type ValueFormat } from '../../partitions/values/value-text.ts';
 import type { Planner } from '../contract/planner.ts';
 import { encodingNamed, UTF8 } from './encoding.ts';
-import { characterProperty, refuseUnsupported } from './properties.ts';
+import { characterProperty, isLaidOut } from './properties.ts';
 
 export const schemaOption = z
   .union([text(), z.record(z.string(), text())], {
@@ -90,8 +92,13 @@ export function loadSchema(planner: Planner, option: z.output<typeof schemaOptio
   return { properties: NO_PROPERTIES, fields };
 }
 
-export function plainSchema({ fields }: SchemaFile): Schema {
-  return fields.map(plainField);
+/** The columns that a file with this schema gives: not the dropped fields, and for a partial schema the whole record too. */
+export function plainSchema({ fields, properties }: SchemaFile): Schema {
+  const intact = properties.get('intact');
+  const whole: Schema = intact
+    ? [{ name: intact.value ?? 'intact', type: { kind: 'raw', name: 'raw' }, nullable: false }]
+    : [];
+  return [...fields.filter((field) => !field.properties.has('drop')).map(plainField), ...whole];
 }
 
 function checkSeparators({ delimiter = ',', finalDelimiter, lineEnd, quote }: Omit<TextFormat, 'of'>): void {
@@ -113,13 +120,14 @@ export function textFormat(
   reading: boolean,
 ): TextFormat {
   const record = schema?.properties ?? NO_PROPERTIES;
-  if (schema) refuseUnsupported(schema);
+  const isDelimited = !schema || !isLaidOut(schema);
   const spelt = options.lineEnd && (LINE_ENDS[options.lineEnd.toLowerCase()] ?? options.lineEnd);
   const ending = spelt ?? characterProperty(record, 'record_delim') ?? '\n';
   // Of a longer line end, all but the last character is a final delimiter by another name.
   const [, beforeEnd, lineEnd] = /^([^]*?)(\r\n|[^]?)$/.exec(ending)!;
   const quote = options.quote ?? record.get('quote')?.value ?? '"';
-  const encoding = options.encoding ?? record.get('charset')?.value;
+  const encoding =
+    options.encoding ?? record.get('charset')?.value ?? (record.has('ebcdic') ? 'IBM037' : undefined);
   const format = {
     delimiter: options.delimiter?.replace(/^(\\t|tab)$/i, '\t') ?? characterProperty(record, 'delim'),
     finalDelimiter: (options.finalDelimiter ?? characterProperty(record, 'final_delim') ?? '') + beforeEnd,
@@ -128,7 +136,7 @@ export function textFormat(
     encoding: encoding ? planner.at(['encoding'], () => encodingNamed(encoding)) : UTF8,
     unchanged: options.unchanged,
   };
-  checkSeparators(format);
+  if (isDelimited) checkSeparators(format);
 
   const of = ({ name, type }: Field): FieldFormat => {
     const own = schema?.fields.find((field) => field.name === name)?.properties ?? NO_PROPERTIES;
@@ -137,7 +145,7 @@ export function textFormat(
     const nulls = chosen('null_field', options.nulls);
     if (nulls !== undefined && nulls === options.unchanged)
       throw jobError('nulls and unchanged must be different texts');
-    for (const marker of [nulls, options.unchanged]) {
+    for (const marker of isDelimited ? [nulls, options.unchanged] : []) {
       if (
         marker?.includes(format.delimiter ?? '\n') ||
         marker?.includes(lineEnd) ||
@@ -146,12 +154,24 @@ export function textFormat(
         throw jobError(`the marker ${showValue(marker!)} cannot stand unquoted in this format`);
       }
     }
-    if (!isMoment(type.kind))
-      return { nulls, decimalSeparator: chosen('decimal_separator', options.decimalSeparator) };
-    const { kind } = type;
-    const pattern = chosen(`${kind}_format`, options[`${kind}Format`]);
-    if (pattern) planner.at([`${kind}Format`], () => checkDatePattern(pattern, kind, reading));
-    return { nulls, pattern };
+    const value: FieldFormat = { nulls, fallback: chosen('default') };
+    if (isMoment(type.kind)) {
+      const { kind } = type;
+      const pattern = (value.pattern = chosen(`${kind}_format`, options[`${kind}Format`]));
+      if (pattern) planner.at([`${kind}Format`], () => checkDatePattern(pattern, kind, reading));
+      if (kind === 'date') value.daysSince = chosen('days_since');
+    } else if (isNumeric(type)) {
+      value.decimalSeparator = chosen('decimal_separator', options.decimalSeparator);
+      value.cFormat = chosen('c_format');
+    }
+    // Making a parser finds a wrong format or default now, and not in the middle of the run.
+    if (value.fallback ?? value.cFormat ?? value.daysSince) {
+      placing(
+        () => [...own.values(), ...record.values()][0].at,
+        () => withScope(() => columnParser({ name, type, nullable: true }, value)),
+      );
+    }
+    return value;
   };
   return { ...format, of };
 }

@@ -203,7 +203,11 @@ class JobChecker {
         .filter(([from]) => from === name);
       return Object.fromEntries(outputs.map(([, output]) => [output, emptyLink([], {})]));
     }
-    const info = { name, at: this.#position(name), nodes: nodesIn(plan.context.configuration, options.pool) };
+    const { configuration } = plan.context;
+    const preferred = configuration.nodes.some(({ pools }) => pools.includes(type.preferredPool!))
+      ? type.preferredPool
+      : undefined;
+    const info = { name, at: this.#position(name), nodes: nodesIn(configuration, options.pool ?? preferred) };
     plan.stages.set(name, info);
     const planner = stagePlanner(plan, this.#definition, this.#parameters, info, {
       input: (link) => inputs.get(link)!,

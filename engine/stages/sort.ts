@@ -33,6 +33,7 @@ export const sort = defineStage({
   }),
   inputs: ({ from }) => [from],
   partitionsItself: true,
+  preferredPool: 'sort',
   plan({ from, by }, planner) {
     const input = planner.input(from);
     return { '': sorted(planner, input, orderingKey(planner, ['by'], by, input.schema)) };

@@ -1,5 +1,6 @@
 // Turns whole columns of text into values, and back.
 import { type DataType, showType } from '../../config/data-type.ts';
+import { jobError } from '../../config/diagnostics.ts';
 import type { Field } from '../../config/schema.ts';
 import type { Arena } from '../kernels/arena.ts';
 import { heapBuffer, textAt, u8 } from '../kernels/heap.ts';
@@ -11,6 +12,7 @@ import {
   formatterFor,
   notAValue,
   parserFor,
+  parseString,
   rawFromHex,
   tooLong,
   type ValueFormat,
@@ -69,6 +71,9 @@ function bytesParser(field: Field): ColumnParser {
 export function columnParser(field: Field, format: ValueFormat): ColumnParser {
   if (field.type.kind === 'text' || field.type.kind === 'raw') return bytesParser(field);
   const parse = parserFor(field.type, format);
+  const fallback = format.fallback === undefined ? NaN : parseString(parserFor(field.type), format.fallback);
+  if (format.fallback !== undefined && isInvalid(fallback))
+    throw jobError(`the default of ${field.name}: ${notAValue(format.fallback, field.type).reason}`);
   return (column, count, _, arena, refuse) => {
     for (let row = 0; row < count; row++) {
       const start = startAt(column, row);
@@ -78,7 +83,9 @@ export function columnParser(field: Field, format: ValueFormat): ColumnParser {
       else if (!(flagsAt(column, row) & MISSING)) {
         setNull(column, row);
         const text = start === end ? '' : textAt(start, end);
-        if (text.trim() !== '') refuse(row, notAValue(text, field.type, format));
+        const isNull = field.nullable && text.trim() === '';
+        if (!isNull && !isInvalid(fallback)) setNumber(column, row, fallback, arena);
+        else if (text.trim() !== '') refuse(row, notAValue(text, field.type, format));
         else if (!field.nullable) refuse(row, notNullable(field));
       }
     }

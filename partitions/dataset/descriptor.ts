@@ -1,6 +1,6 @@
 // A dataset is a small descriptor and Arrow files on the nodes' disks. docs/formats.md describes both.
 import { existsSync, readFileSync } from 'node:fs';
-import { dirname, relative, resolve } from 'node:path';
+import { basename, dirname, join, relative, resolve } from 'node:path';
 import { RestageError, runError } from '../../config/diagnostics.ts';
 import type { Schema } from '../../config/schema.ts';
 import { realPathOf } from '../disk/commit.ts';
@@ -90,7 +90,8 @@ export function isDescriptor(path: string): boolean {
   });
 }
 
-export function readDescriptor(path: string): Descriptor {
+/** `disks` are other folders in which to look for its data files. */
+export function readDescriptor(path: string, disks: string[] = []): Descriptor {
   const at = { file: path };
   if (!isDescriptor(path)) {
     withFile(openFile(path), () => undefined);
@@ -110,6 +111,9 @@ export function readDescriptor(path: string): Descriptor {
   for (const file of here === folder ? [] : filesOf(descriptor.segments)) {
     const alongside = resolve(here, relative(folder, file.path));
     if (existsSync(alongside)) file.path = alongside;
+  }
+  for (const file of disks.length === 0 ? [] : filesOf(descriptor.segments)) {
+    file.path = disks.map((disk) => join(disk, basename(file.path))).find(existsSync) ?? file.path;
   }
   return descriptor;
 }

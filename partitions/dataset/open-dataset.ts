@@ -16,11 +16,12 @@ export interface OpenDataset {
   close(): void;
 }
 
-export async function openDatasetFiles(path: string): Promise<OpenDataset> {
+/** `disks` are other folders in which to look for its data files. */
+export async function openDatasetFiles(path: string, disks: string[] = []): Promise<OpenDataset> {
   for (;;) {
     await settle(path);
     const identity = identityOf(path)!;
-    const descriptor = readDescriptor(path);
+    const descriptor = readDescriptor(path, disks);
     const files = new Map<string, OpenFile>();
     const close = (): void => {
       files.forEach(closeFile);
@@ -43,7 +44,7 @@ export async function openDatasetFiles(path: string): Promise<OpenDataset> {
 
 /** The rows of one partition, segment after segment. */
 export function* batchesOf(
-  { descriptor, files }: OpenDataset,
+  { descriptor, files }: Pick<OpenDataset, 'descriptor' | 'files'>,
   partition: number,
   columns: number[],
 ): Generator<Batch> {

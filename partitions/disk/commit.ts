@@ -138,7 +138,11 @@ export class Commit {
   /** The last step of a successful run: from here on, the same run again is a new one. */
   acknowledge(): void {
     for (const journal of this.#markedJournals()) disk.remove(journal);
-    if (markOf(this.id) && this.#claims.length > 0) disk.sync(sideFolderOf(this.#claims[0].target));
+    try {
+      if (markOf(this.id) && this.#claims.length > 0) disk.sync(sideFolderOf(this.#claims[0].target));
+    } catch {
+      // The run has succeeded. To call it failed would invite a rerun, which would now append again.
+    }
   }
 
   /** Undoes what was not published, and gives up the locks. */

@@ -1,8 +1,9 @@
 // Chooses how each type is read from text and written as text.
-import { type DataType, scaleOf, showType } from '../../config/data-type.ts';
-import { showValue } from '../../config/diagnostics.ts';
+import { DATE, type DataType, INT32, scaleOf, showType } from '../../config/data-type.ts';
+import { jobError, showValue } from '../../config/diagnostics.ts';
 import { allocate, allocateBytes, heapBuffer, textAt, u8, withScope } from '../kernels/heap.ts';
 import { BadValue } from './bad-value.ts';
+import { cFormatter, cParser } from './c-format.ts';
 import { type MomentKind, momentFormatter, momentParser } from './date-text.ts';
 import { type Exact, isInvalid } from './exact.ts';
 import {
@@ -19,6 +20,12 @@ export interface ValueFormat {
   /** For a date, time or timestamp. Without one, every spelling that cannot be misread is taken. */
   pattern?: string;
   decimalSeparator?: string;
+  /** For a number: a format of C's printf. */
+  cFormat?: string;
+  /** For a date that is written as a number of days: the date that is day 0. */
+  daysSince?: string;
+  /** Plain text of the value that takes the place of one that cannot be read. */
+  fallback?: string;
 }
 
 export const STANDARD_PATTERNS: Record<MomentKind, string> = {
@@ -71,8 +78,24 @@ export function isMoment(kind: string): kind is MomentKind {
   return kind in STANDARD_PATTERNS;
 }
 
+export function epochOf({ daysSince }: ValueFormat): number {
+  const epoch = daysSince === undefined ? 0 : parseString(parserFor(DATE), daysSince);
+  if (isInvalid(epoch)) throw jobError(`days_since: ${notAValue(daysSince!, DATE).reason}`);
+  return epoch as number;
+}
+
 /** For every type but text and raw. */
 export function parserFor(type: DataType, format: ValueFormat = {}): Parser {
+  const { cFormat, daysSince } = format;
+  if (cFormat)
+    return cParser(cFormat, type, parserFor(type, { ...format, cFormat: undefined }), rangeTest(type));
+  if (daysSince) {
+    const [days, epoch, isDate] = [parserFor(INT32), epochOf(format), rangeTest(type)];
+    return (start, end) => {
+      const date = (days(start, end) as number) + epoch;
+      return isDate(date) ? date : NaN;
+    };
+  }
   if (isMoment(type.kind))
     return format.pattern ? momentParser(type.kind, format.pattern) : anySpellingParser(type.kind);
   const point = pointOf(format);
@@ -96,6 +119,11 @@ export function parserFor(type: DataType, format: ValueFormat = {}): Parser {
 
 /** For every type but text and raw. */
 export function formatterFor(type: DataType, format: ValueFormat = {}): Formatter {
+  if (format.cFormat) return cFormatter(format.cFormat, type);
+  if (format.daysSince) {
+    const [{ bytesMax, write }, epoch] = [formatterFor(INT32), epochOf(format)];
+    return { bytesMax, write: (date, at) => write((date as number) - epoch, at) };
+  }
   if (isMoment(type.kind)) {
     const standard = STANDARD_PATTERNS[type.kind];
     const fixed = 'microseconds' in type && type.microseconds ? standard.replace('%f', '.6') : standard;

@@ -35,7 +35,7 @@ function whole(
   return define(`${name}(x: number): exact`, {
     summary,
     examples,
-    type: wholeType,
+    type: name === 'AsInteger' ? () => INT64 : wholeType,
     bind: ({ args }, result) => casterFor(args[0].type, result, rounding)!,
   });
 }

@@ -26,6 +26,7 @@ export interface DelimitedFile extends Seekable {
   dialect: Dialect;
   /** The field that holds each column. */
   fields: number[];
+  fieldCount: number;
   hasHeader: boolean;
   /** Where its records lie. */
   dataStart: number;
@@ -53,7 +54,7 @@ export class BlockReader {
     this.#source = source;
     this.#file = file;
     this.#terminator = terminatorOf(source.dialect);
-    this.scanner = new RecordScanner(source.dialect, source.fields.length, source.hasHeader);
+    this.scanner = new RecordScanner(source.dialect, source.fieldCount, source.hasHeader);
   }
 
   /** Scans the records from one offset to another, and yields the offset of each block. */

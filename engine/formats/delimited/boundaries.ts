@@ -44,7 +44,7 @@ export function guessBoundaries(source: DelimitedFile, spacing: number): number[
   const boundaries = [dataStart];
   if (dataEnd - dataStart > 1.5 * spacing) {
     withScope(() => {
-      const scanner = new RecordScanner(source.dialect, source.fields.length, source.hasHeader);
+      const scanner = new RecordScanner(source.dialect, source.fieldCount, source.hasHeader);
       const window = allocate(WINDOW_BYTES_MAX);
       withFile(openFile(source.path), (file) => {
         for (let offset = dataStart + spacing; offset < dataEnd - spacing / 2; offset += spacing) {

@@ -17,6 +17,7 @@ import type { LinkShape } from '../../contract/link.ts';
 import { definePart, type Split } from '../../contract/part.ts';
 import type { Planner } from '../../contract/planner.ts';
 import type { Outputs } from '../../contract/stage.ts';
+import { plainSchema } from '../../formats/text-format.ts';
 import { withoutRows } from './files.ts';
 import { splitBytesFor } from './split-size.ts';
 
@@ -99,7 +100,7 @@ export async function planDatasetRead(
   const schema = datasets
     .map(({ descriptor }) => descriptor.schema)
     .reduce((all, next, index) => schemaOfBoth(next, all, paths[index], `in ${paths[0]}`));
-  if (declared) schemaOfBoth(schema, declared.fields, paths[0], 'in the schema');
+  if (declared) schemaOfBoth(schema, plainSchema(declared), paths[0], 'in the schema');
   const layout = layoutOf(datasets, schema);
 
   const segments = datasets.flatMap(({ descriptor }) => validSegments(descriptor));

@@ -4,8 +4,10 @@ import { defineStage, maxRejects } from '../../contract/stage.ts';
 import { repartition } from '../../flow/repartition.ts';
 import { formatOf, formatOption } from '../../formats/format.ts';
 import { loadSchema, refuseSettings, schemaOption, textOptions } from '../../formats/text-format.ts';
+import { isLaidOut } from '../../formats/properties.ts';
 import { planDatasetRead } from './dataset.ts';
 import { findFiles, standIn } from './files.ts';
+import { planLaidOutRead } from './laid-out.ts';
 import { planTextRead } from './text.ts';
 
 const options = z.strictObject({
@@ -39,7 +41,9 @@ export const read = defineStage({
       standIn(planner, settings, format, schema, files) ??
       (await (format === 'dataset'
         ? planDatasetRead(planner, schema, files)
-        : planTextRead(planner, settings, schema, files)));
+        : schema && isLaidOut(schema)
+          ? planLaidOutRead(planner, settings, schema, files)
+          : planTextRead(planner, settings, schema, files)));
     return { ...outputs, '': repartition(planner, outputs[''], settings.partitioning) };
   },
 });

@@ -10,7 +10,7 @@ import { splitBytesFor } from './split-size.ts';
 
 export type HeadedInput = { input: InputFile } & Pick<
   DelimitedFile,
-  'shownName' | 'dialect' | 'fields' | 'hasHeader' | 'dataStart'
+  'shownName' | 'dialect' | 'fields' | 'fieldCount' | 'hasHeader' | 'dataStart'
 >;
 
 export interface TextRange {

@@ -178,7 +178,7 @@ export class RecordFilter implements RecordAccess {
         end,
         file.dialect,
         file.hasHeader,
-        file.fields.length,
+        file.fieldCount,
         pieces,
         keyFields,
         this.meaningOf(key.columns),

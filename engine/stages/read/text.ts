@@ -1,41 +1,20 @@
-import { join, relative } from 'node:path';
-import { INT8, STRING } from '../../../config/data-type.ts';
+import { relative } from 'node:path';
+import { STRING } from '../../../config/data-type.ts';
 import { runError, showPath } from '../../../config/diagnostics.ts';
 import { namesOf, type Schema } from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
-import { uniqueId } from '../../../partitions/disk/unique-id.ts';
-import { emptyLink, type Link, UNKNOWN_SPAN } from '../../contract/link.ts';
+import { emptyLink, type Link } from '../../contract/link.ts';
 import type { Planner } from '../../contract/planner.ts';
 import type { Outputs } from '../../contract/stage.ts';
 import { rejectPolicy } from '../../flow/rejects.ts';
 import { type Head, matchHeader, readHead } from '../../formats/delimited/header.ts';
-import { InputFile } from '../../formats/input-file.ts';
 import { plainSchema, type TextFormat, textFormat } from '../../formats/text-format.ts';
-import { BAD_RECORD_SCHEMA } from './bad-records.ts';
 import { withoutRows } from './files.ts';
 import type { ReadOptions } from './index.ts';
 import { TextFiles } from './text-files.ts';
 import { RecordFilter } from './text-filter.ts';
+import { openInputs, textOutputs, textShapes } from './text-inputs.ts';
 import { textSource, type TextSourceConfig } from './text-source.ts';
-
-/** A cautious guess at how much larger text is than its gzip file. */
-const COMPRESSION_RATIO = 12;
-
-async function openInputs(planner: Planner, paths: string[], encoding: string): Promise<InputFile[]> {
-  const inputs = paths.map((path) => new InputFile(path, encoding, true));
-  planner.job.expectWork(inputs.reduce((sum, { storedBytes }) => sum + storedBytes, 0));
-  const spool = async (input: InputFile): Promise<void> =>
-    input.spool(join(await planner.scratchFolder(), uniqueId()), planner.job.signal);
-  for (const input of inputs) {
-    planner.dependsOn(input.isPipe ? uniqueId() : input.identity, () => input.verify());
-    // A pipe gives its bytes once, so even its header has to wait for the spool.
-    if (input.isPipe) await spool(input);
-  }
-  planner.onStart(async () => {
-    for (const input of inputs) if (!input.seekable) await spool(input);
-  });
-  return inputs;
-}
 
 function schemaFrom(
   declared: SchemaFile | undefined,
@@ -66,7 +45,7 @@ export async function planTextRead(
 ): Promise<Outputs> {
   const format = textFormat(planner, options, declared, true);
   const hasHeader = options.header ?? !declared;
-  const inputs = await openInputs(planner, paths, format.encoding);
+  const inputs = await openInputs(planner, paths, format.encoding, true);
   const heads: Head[] = [];
   for (const input of inputs) {
     const expected = declared && namesOf(declared.fields);
@@ -84,22 +63,25 @@ export async function planTextRead(
   }
 
   const config = sourceConfig(planner, schema, format, options.maxRejects);
+  const inFile = namesOf(declared?.fields ?? schema);
   const files = new TextFiles(
     planner,
     options.skipFoot ?? 0,
     inputs.map((input, index) => {
-      const { names = namesOf(schema), line, dialect, dataStart, titles } = heads[index];
+      const { names = inFile, line, dialect, dataStart, titles } = heads[index];
       const against = declared ? 'the schema' : showPath(paths[heads.findIndex((head) => head.names)]);
-      const fields = hasHeader
-        ? matchHeader(names, namesOf(schema), { file: input.name, line }, against)
-        : [...schema.keys()];
-      const nulls = fields.map((_, field) => config.formats[fields.indexOf(field)].nulls);
+      const all = hasHeader
+        ? matchHeader(names, inFile, { file: input.name, line }, against)
+        : [...inFile.keys()];
+      const fields = schema.map(({ name }) => all[inFile.indexOf(name)]);
+      const nulls = all.map((_, field) => config.formats[fields.indexOf(field)]?.nulls);
       planner.count('passedOver', titles);
       const shownName = relative(planner.path('.'), input.name);
       return {
         input,
         shownName,
         fields,
+        fieldCount: all.length,
         hasHeader,
         dataStart,
         dialect: { ...dialect, nulls, unchanged: format.unchanged },
@@ -107,38 +89,25 @@ export async function planTextRead(
     }),
   );
 
-  const size = inputs.reduce(
-    (sum, input) => sum + (input.seekable?.size ?? COMPRESSION_RATIO * input.storedBytes),
-    0,
-  );
-  const span = inputs.every((input) => input.seekable) ? size + inputs.length : UNKNOWN_SPAN;
-  const shape = { ordered: true, branched: false, span, losses: [] };
-  const salvagedSchema = [
-    ...schema.map(({ name, type }) => ({ name, type, nullable: true })),
-    { name: 'doubt', type: INT8, nullable: true },
-  ];
+  const [shape, ...others] = textShapes(schema, inputs);
   const filter: RecordFilter = new RecordFilter(planner, files, config, () => step);
   const step = planner.source({
     part: textSource,
     get label() {
       return filter.isInUse ? 'read the records that differ' : 'read the text';
     },
-    outputs: [
-      { ...shape, schema, bytes: () => filter.pickedBytes() ?? size },
-      { ...shape, schema: BAD_RECORD_SCHEMA, bytes: () => size },
-      { ...shape, schema: salvagedSchema, bytes: () => 0 },
-    ],
+    outputs: [{ ...shape, bytes: () => filter.pickedBytes() ?? shape.bytes() }, ...others],
     config: () => config,
     splits: () => (filter.isInUse ? filter.splits() : files.splits()),
     resplit: () => files.resplit(),
   });
-  const [rows, reject, salvaged] = step.links;
+  const { '': rows, reject } = textOutputs(
+    step.links,
+    config.policy,
+    paths.length === 1 ? paths[0] : planner.path(options.path),
+  );
   const main: Link = {
     ...rows,
-    file: paths.length === 1 ? paths[0] : planner.path(options.path),
-    losses: config.policy.isWired
-      ? [{ link: salvaged, columns: [...schema.keys()], doubt: schema.length }]
-      : [],
     records: planner.readersOf('') === 1 ? filter : undefined,
     rows: (flowed) => (filter.isInUse ? filter.records() - planner.counted('rejected') : flowed),
   };

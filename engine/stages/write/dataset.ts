@@ -1,6 +1,7 @@
 import { dirname, join } from 'node:path';
 import { type AptNode, DEFAULT_POOL, formatApt, parseApt } from '../../../config/apt.ts';
-import { preferredFolders, requireFolder } from '../../../config/nodes.ts';
+import { jobError } from '../../../config/diagnostics.ts';
+import { foldersIn, preferredFolders, requireFolder } from '../../../config/nodes.ts';
 import { allColumns } from '../../../config/schema.ts';
 import type { FileShape } from '../../../partitions/dataset/arrow-layout.ts';
 import {
@@ -63,7 +64,10 @@ export function planDatasetWrite(planner: Planner, input: Link, options: WriteOp
     masked: allColumns(schema).filter((index) => schema[index].mask),
     branched: input.branched,
   };
-  let nodes = planner.nodes;
+  const { diskPool = DEFAULT_POOL } = options;
+  let nodes = planner.nodes.filter((node) => foldersIn(node.disks, diskPool).length > 0);
+  if (nodes.length === 0)
+    throw jobError(`no node has a disk in the pool "${diskPool}"`, { at: planner.position(['diskPool']) });
   let claim: Claim;
   let old: Descriptor | undefined;
   let prefix = '';
@@ -160,7 +164,7 @@ export function planDatasetWrite(planner: Planner, input: Link, options: WriteOp
         nodes = nodesOf(old!, path);
         schemaOfBoth(old!.schema, schema, path, 'in the rows to append');
       } else claim.obsolete = ownFiles(claim.target, old?.segments ?? []);
-      folders = nodes.map((node) => preferredFolders(node.disks, DEFAULT_POOL));
+      folders = nodes.map((node) => preferredFolders(node.disks, diskPool));
       for (const folder of folders.flat()) {
         requireFolder(planner.job.configuration, folder);
         makeFolders(folder);

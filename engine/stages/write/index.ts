@@ -27,6 +27,7 @@ const options = z.strictObject({
     'The columns to write, by name, with their types and format. A value that does not fit is a bad row.',
   ),
   ...textOptions,
+  diskPool: text().optional().describe("The pool of disks that a dataset's files go to."),
   maxRejects: maxRejects(),
 });
 
@@ -54,7 +55,10 @@ export const write = defineStage({
     if (formatOf(settings.path, settings.format) === 'dataset') {
       refuseSettings(planner, settings, Object.keys(textOptions), 'a dataset');
       planDatasetWrite(planner, rows, settings);
-    } else planTextWrite(planner, repartition(planner, rows, settings.partitioning), settings, declared);
+    } else {
+      refuseSettings(planner, settings, ['diskPool'], 'a text file');
+      planTextWrite(planner, repartition(planner, rows, settings.partitioning), settings, declared);
+    }
     planner.reportRows(rows);
     return { reject };
   },

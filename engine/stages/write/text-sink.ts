@@ -9,12 +9,16 @@ import type { ValueFormat } from '../../../partitions/values/value-text.ts';
 import { definePart } from '../../contract/part.ts';
 import type { Dialect } from '../../formats/delimited/dialect.ts';
 import { RecordEmitter, type TakeBytes } from '../../formats/delimited/emitter.ts';
+import type { Layout } from '../../formats/layout/layout.ts';
+import { RecordBuilder } from '../../formats/layout/record-builder.ts';
 import { OrderedOutput } from './ordered-output.ts';
 
 export interface TextSinkConfig {
   schema: Schema;
   formats: ValueFormat[];
   dialect: Dialect;
+  /** Takes the dialect's place. */
+  layout?: Layout;
   isCompressed: boolean;
   path: string;
   base: number;
@@ -30,27 +34,37 @@ function compressing(take: TakeBytes): TakeBytes {
   };
 }
 
-/** The receipt is the number of bytes. */
-export const textSink = definePart<TextSinkConfig, never, number>('write text', (config, task) => {
-  const { schema, formats, dialect } = config;
-  const output = new OrderedOutput(task, config.path, config.base);
-  const write: TakeBytes = (start, end) => output.write(start, end);
-  const emitter = new RecordEmitter(
-    dialect,
-    namesOf(schema),
-    config.isCompressed ? compressing(write) : write,
-  );
+function delimitedWriter(
+  { schema, formats, dialect }: TextSinkConfig,
+  take: TakeBytes,
+): Pick<RecordEmitter, 'push' | 'flush'> {
+  const emitter = new RecordEmitter(dialect, namesOf(schema), take);
   const formatters = schema.map(({ type }, index) => columnFormatter(type, formats[index]));
-  const needingValues = dialect.unchanged === undefined ? [...schema.keys()] : [];
   const arena = new Arena();
   return {
     push(batch) {
-      requireValues(batch, schema, needingValues);
       arena.reset();
       emitter.push({
         ...batch,
         columns: formatters.map((format, index) => format(batch.columns[index], batch.count, arena)),
       });
+    },
+    flush: () => emitter.flush(),
+  };
+}
+
+/** The receipt is the number of bytes. */
+export const textSink = definePart<TextSinkConfig, never, number>('write text', (config, task) => {
+  const { schema, dialect, layout } = config;
+  const output = new OrderedOutput(task, config.path, config.base);
+  const write: TakeBytes = (start, end) => output.write(start, end);
+  const take = config.isCompressed ? compressing(write) : write;
+  const emitter = layout ? new RecordBuilder(layout, take) : delimitedWriter(config, take);
+  const needingValues = dialect.unchanged === undefined ? [...schema.keys()] : [];
+  return {
+    push(batch) {
+      requireValues(batch, schema, needingValues);
+      emitter.push(batch);
     },
     end() {
       emitter.flush();

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { gzipSync } from 'node:zlib';
 import { runError } from '../../../config/diagnostics.ts';
-import { allColumns, namesOf, type Schema } from '../../../config/schema.ts';
+import { allColumns, indexOfColumn, namesOf, plainField, type Schema } from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
 import { newBatch, setPlace } from '../../../partitions/batch/batch.ts';
 import { setText } from '../../../partitions/batch/cells.ts';
@@ -14,12 +14,15 @@ import { Arena } from '../../../partitions/kernels/arena.ts';
 import { allocate, u8, withScope } from '../../../partitions/kernels/heap.ts';
 import type { Link } from '../../contract/link.ts';
 import type { Planner } from '../../contract/planner.ts';
+import { conform } from '../../flow/conform.ts';
 import type { Dialect } from '../../formats/delimited/dialect.ts';
 import { RecordEmitter } from '../../formats/delimited/emitter.ts';
 import { readHead } from '../../formats/delimited/header.ts';
-import { encoded, extendsAscii } from '../../formats/encoding.ts';
+import { byteOrderMarkOf, extendsAscii } from '../../formats/encoding.ts';
 import { InputFile } from '../../formats/input-file.ts';
-import { textFormat } from '../../formats/text-format.ts';
+import { type Layout, layoutOf } from '../../formats/layout/layout.ts';
+import { isLaidOut } from '../../formats/properties.ts';
+import { refuseSettings, textFormat } from '../../formats/text-format.ts';
 import { existingFile } from './existing.ts';
 import type { WriteOptions } from './index.ts';
 import { textSink } from './text-sink.ts';
@@ -72,14 +75,64 @@ async function continuation(
   return Buffer.from(endsLine ? '' : dialect.lineEnd);
 }
 
+/** A partial schema writes back the record that it carried. */
+function writtenLayout(layout: Layout): Layout {
+  if (!layout.intact) return layout;
+  const whole = {
+    name: layout.intact,
+    type: { kind: 'raw', name: 'raw' },
+    form: 'bytes',
+    skip: 0,
+    prefix: 0,
+    delimiter: '',
+    quote: '',
+  } as const;
+  return {
+    ...layout,
+    fields: [
+      {
+        ...layout.fields[0],
+        ...whole,
+        position: undefined,
+        width: undefined,
+        maxWidth: undefined,
+        endsAtSpaces: false,
+      },
+    ],
+  };
+}
+
+/** A field that reading drops is written empty. */
+function asFields(planner: Planner, rows: Link, fields: Schema): Link {
+  if (String(namesOf(fields)) === String(namesOf(rows.schema))) return rows;
+  const sources = fields
+    .map(({ name }) => indexOfColumn(rows.schema, name))
+    .map((index) => (index < 0 ? undefined : index));
+  return conform(
+    planner,
+    rows,
+    fields.map(
+      (field, index) => rows.schema[sources[index] ?? -1] ?? { ...plainField(field), nullable: true },
+    ),
+    sources,
+  );
+}
+
 export function planTextWrite(
   planner: Planner,
-  input: Link,
+  rows: Link,
   options: WriteOptions,
   declared: SchemaFile | undefined,
 ): void {
+  const text = textFormat(planner, options, declared, false);
+  const layout =
+    declared && isLaidOut(declared)
+      ? writtenLayout(layoutOf(declared, text, options.lineEnd !== undefined))
+      : undefined;
+  if (layout) refuseSettings(planner, options, ['header', 'unchanged'], 'a schema that lays its fields out');
+  const input = declared && !rows.blank ? asFields(planner, rows, layout?.fields ?? declared.fields) : rows;
   const { schema } = input;
-  const { of, delimiter = ',', ...format } = textFormat(planner, options, declared, false);
+  const { of, delimiter = ',', ...format } = text;
   const formats = schema.map(of);
   const dialect: Dialect = { ...format, delimiter, nulls: formats.map(({ nulls }) => nulls) };
   const path = planner.path(options.path);
@@ -94,7 +147,7 @@ export function planTextWrite(
     label: 'write the text',
     input,
     reads: () => allColumns(schema),
-    config: () => ({ schema, formats, dialect, isCompressed, path: staged, base: size }),
+    config: () => ({ schema, formats, dialect, layout, isCompressed, path: staged, base: size }),
     finish(receipts) {
       size = receipts.reduce((sum, bytes) => sum + bytes, size);
     },
@@ -112,12 +165,14 @@ export function planTextWrite(
       const existing = isDevice ? undefined : existingFile(path, options.mode);
       size = options.mode === 'append' ? (existing?.size ?? 0) : 0;
       const mark =
-        extendsAscii(dialect.encoding) || /[bl]e$/i.test(dialect.encoding)
+        layout || extendsAscii(dialect.encoding) || /[bl]e$/i.test(dialect.encoding)
           ? undefined
-          : encoded('\uFEFF', dialect.encoding);
+          : byteOrderMarkOf(dialect.encoding);
       let start =
         size > 0
-          ? await continuation(path, size, schema, dialect, hasHeader)
+          ? layout && !layout.isLines
+            ? Buffer.of()
+            : await continuation(path, size, schema, dialect, hasHeader)
           : Buffer.concat([mark ?? Buffer.of(), hasHeader ? headerBytes(schema, dialect) : Buffer.of()]);
       if (isCompressed) start = gzipSync(start);
       if (size > 0) disk.copy(path, staged);

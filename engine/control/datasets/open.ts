@@ -1,12 +1,12 @@
 // Reads a dataset from a program.
 import { resolve } from 'node:path';
-import { type DataType, showType } from '../../config/data-type.ts';
-import { asRestageError } from '../../config/diagnostics.ts';
-import { allColumns, requireColumn } from '../../config/schema.ts';
-import type { Column } from '../../partitions/batch/batch.ts';
-import { cellText, isNullAt, numberAt } from '../../partitions/batch/cells.ts';
-import { filesOf, validSegments } from '../../partitions/dataset/descriptor.ts';
-import { batchesOf, openDatasetFiles } from '../../partitions/dataset/open-dataset.ts';
+import { type DataType, showType } from '../../../config/data-type.ts';
+import { asRestageError } from '../../../config/diagnostics.ts';
+import { allColumns, requireColumn } from '../../../config/schema.ts';
+import type { Column } from '../../../partitions/batch/batch.ts';
+import { cellText, isNullAt, numberAt } from '../../../partitions/batch/cells.ts';
+import { filesOf, validSegments } from '../../../partitions/dataset/descriptor.ts';
+import { batchesOf, openDatasetFiles } from '../../../partitions/dataset/open-dataset.ts';
 
 /** 64-bit integers are bigints. Decimals, dates and times are text, as files have them, so that nothing is rounded. */
 export type Value = string | number | bigint | null;

@@ -1,0 +1,32 @@
+#!/usr/bin/env node
+import { jobError, suggest } from '../config/diagnostics.ts';
+import { main } from './main.ts';
+import { parseArguments, usageOf } from './orchadmin/arguments.ts';
+import { commands } from './orchadmin/commands.ts';
+
+const HELP = ['-help', '--help', '-h', 'help'];
+
+function commandNamed(name: string) {
+  const command = commands.find(({ names }) => names.includes(name));
+  if (command) return command;
+  throw jobError(`orchadmin has no command ${name}`, {
+    hint: suggest(
+      name,
+      commands.flatMap(({ names }) => names),
+    ),
+  });
+}
+
+await main({ job: 1, run: 1 }, async (signal) => {
+  const [name, ...args] = process.argv.slice(2);
+  if (name === undefined)
+    throw jobError('orchadmin needs a command', { hint: 'orchadmin -help lists them.' });
+  if (HELP.includes(name))
+    return void process.stdout.write(
+      (args.length > 0 ? args.map(commandNamed) : commands).map(usageOf).join('\n'),
+    );
+  const command = commandNamed(name);
+  if (args.length === 1 && HELP.slice(0, 2).includes(args[0]))
+    return void process.stdout.write(usageOf(command));
+  await command.run(parseArguments(command, args), signal);
+});

@@ -1,0 +1,66 @@
+// What the readers of delimited and of laid-out text have in common.
+import { join } from 'node:path';
+import { INT8 } from '../../../config/data-type.ts';
+import type { Schema } from '../../../config/schema.ts';
+import { uniqueId } from '../../../partitions/disk/unique-id.ts';
+import { type Link, type LinkShape, UNKNOWN_SPAN } from '../../contract/link.ts';
+import type { Planner } from '../../contract/planner.ts';
+import type { Outputs } from '../../contract/stage.ts';
+import type { RejectPolicy } from '../../flow/rejects.ts';
+import { InputFile } from '../../formats/input-file.ts';
+import { BAD_RECORD_SCHEMA } from './bad-records.ts';
+
+/** A cautious guess at how much larger text is than its gzip file. */
+const COMPRESSION_RATIO = 12;
+
+export async function openInputs(
+  planner: Planner,
+  paths: string[],
+  encoding: string,
+  isText: boolean,
+): Promise<InputFile[]> {
+  const inputs = paths.map((path) => new InputFile(path, encoding, isText));
+  planner.job.expectWork(inputs.reduce((sum, { storedBytes }) => sum + storedBytes, 0));
+  const spool = async (input: InputFile): Promise<void> =>
+    input.spool(join(await planner.scratchFolder(), uniqueId()), planner.job.signal);
+  for (const input of inputs) {
+    planner.dependsOn(input.isPipe ? uniqueId() : input.identity, () => input.verify());
+    // A pipe gives its bytes once, so even its header has to wait for the spool.
+    if (input.isPipe) await spool(input);
+  }
+  planner.onStart(async () => {
+    for (const input of inputs) if (!input.seekable) await spool(input);
+  });
+  return inputs;
+}
+
+/** The rows, the reject link, and what can be salvaged of rejected records, with a last column that tells of doubt. */
+export function textShapes(schema: Schema, inputs: InputFile[]): LinkShape[] {
+  const size = inputs.reduce(
+    (sum, input) => sum + (input.seekable?.size ?? COMPRESSION_RATIO * input.storedBytes),
+    0,
+  );
+  const span = inputs.every((input) => input.seekable) ? size + inputs.length : UNKNOWN_SPAN;
+  const shape = { ordered: true, branched: false, span, losses: [], bytes: () => size };
+  const salvaged = [...schema, { name: 'doubt', type: INT8 }].map(({ name, type }) => ({
+    name,
+    type,
+    nullable: true,
+  }));
+  return [
+    { ...shape, schema },
+    { ...shape, schema: BAD_RECORD_SCHEMA },
+    { ...shape, schema: salvaged, bytes: () => 0 },
+  ];
+}
+
+export function textOutputs(
+  [rows, reject, salvaged]: Link[],
+  { isWired }: RejectPolicy,
+  file: string,
+): Outputs {
+  const losses = isWired
+    ? [{ link: salvaged, columns: [...rows.schema.keys()], doubt: rows.schema.length }]
+    : [];
+  return { '': { ...rows, file, losses }, reject };
+}
