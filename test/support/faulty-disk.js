@@ -1,4 +1,5 @@
 // Stands in the write seam. It can fail one call, or all from one on, and then take back what was never synced.
+import { randomUUID } from 'node:crypto';
 import * as fs from 'node:fs';
 import { constants } from 'node:os';
 import { dirname, join } from 'node:path';
@@ -64,7 +65,7 @@ export class FaultyDisk {
   /** Returns the function that puts a file back as it is now. */
   #keep(path) {
     if (!fs.existsSync(path)) return () => fs.rmSync(path, { force: true, recursive: true });
-    const kept = join(this.stash, crypto.randomUUID());
+    const kept = join(this.stash, randomUUID());
     fs.linkSync(path, kept);
     return () => {
       fs.mkdirSync(dirname(path), { recursive: true });
