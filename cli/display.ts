@@ -50,6 +50,8 @@ export function display(withSummary: boolean): (event: RunEvent) => void {
   const clear = stderr.isTTY ? CLEAR_LINE : '';
   return (event) => {
     if (event.type === 'warning') stderr.write(`${clear}warning: ${event.message}\n`);
+    if (event.type === 'peek')
+      stderr.write(clear + event.lines.map((line) => `${event.stage}: ${line}\n`).join(''));
     if (event.type === 'end') stderr.write(clear + (withSummary ? summary(event.report) : ''));
     if (event.type !== 'progress' || !stderr.isTTY) return;
     const done = (event.phase - 1 + event.fraction) / event.phases;

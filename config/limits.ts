@@ -14,6 +14,11 @@ export const limits = {
   expressionDepthMax: 500,
   /** Operators, calls and values in one expression, with its routines written out. */
   expressionNodesMax: 20_000,
+  /** In one job, with its containers written out. */
+  stagesMax: 10_000,
+  containerDepthMax: 32,
+  /** For one input row. */
+  loopPassesMax: 1_000_000,
   decimalDigitsMax: 38,
   nodesMax: 256,
   naturalKeyBytesMax: 1900,

@@ -25,4 +25,5 @@ export type RunEvent =
   | { type: 'start'; job: string }
   | { type: 'progress'; job: string; phase: number; phases: number; label: string; fraction: number }
   | { type: 'warning'; job: string; message: string }
+  | { type: 'peek'; job: string; stage: string; lines: string[] }
   | { type: 'end'; job: string; report: JobReport };

@@ -41,6 +41,8 @@ export interface Link extends LinkShape {
   /** The file or files that it comes straight from, for messages. */
   file?: string;
   records?: RecordAccess;
+  /** A source's offer, to its only reader, to read only some blocks of its rows, chosen by their numbers. */
+  keepBlocks?(isChosen: (block: number) => boolean): void;
   /** Its count of rows, where that is more than flowed. */
   rows?(flowed: number): number;
 }
@@ -103,6 +105,11 @@ export function widenedShape(from: LinkShape, added: Schema): LinkShape {
     [...from.schema, ...added],
     [...from.schema.keys(), ...added.map(() => undefined)],
   );
+}
+
+/** The same rows, for a stage that passes them on: what their source offers its only reader does not go with them. */
+export function passedOn(link: Link): Link {
+  return { ...link, records: undefined, keepBlocks: undefined };
 }
 
 /** A link with no rows. */

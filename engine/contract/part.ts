@@ -12,6 +12,8 @@ export interface Pipe {
   config: unknown;
   /** Tells apart the ways by which rows reach the part, where there are several. */
   feed: number;
+  /** Its rows are then one piece, for it may not read far enough to find that the splits must be cut again. */
+  stopsEarly?: boolean;
   outputs: { wanted: number[]; readers: Pipe[] }[];
 }
 
@@ -51,9 +53,11 @@ export interface Work<SplitData, Receipt> {
   /** A source's. */
   read?(split: SplitData): void | Promise<void>;
   /** Announces a split's rows. The same rows come under the same number in every phase. */
-  begin?(piece: number): void;
+  begin?(piece: number, isLast: boolean): void;
   /** An operator's or a sink's. */
   push?(batch: Batch): void;
+  /** Whether it needs no more of the task's rows. A source stops when nothing needs them. */
+  isSated?(): boolean;
   /** Ends the task's input. The receipt is plain JSON. */
   end?(): Receipt;
 }

@@ -68,6 +68,8 @@ interface StepSpec<Config, SplitData, Receipt> {
   grouping?: 'split' | 'partition' | 'all';
   /** Set where it may run inside another's task: it is synchronous, and needs no `begin`, `end` or hook. */
   isTappable?: boolean;
+  /** Set where it is soon sated, so that it has a pass of its own over the source. */
+  stopsEarly?: boolean;
   /** Run on the conductor, around each phase that has the step. */
   before?(): Promise<void>;
   finish?(receipts: Receipt[]): void | Promise<void>;
@@ -140,6 +142,8 @@ export interface Planner {
   /** Runs a check for each item, and reports their mistakes together. */
   each<Item, Value>(items: readonly Item[], check: (item: Item, index: number) => Value): Value[];
   warn(message: string, at?: Position): void;
+  /** Shows rows to whoever watches the run. */
+  show(lines: string[]): void;
 
   source<Config, SplitData, Receipt>(
     spec: SourceSpec<Config, SplitData, Receipt>,
@@ -147,6 +151,8 @@ export interface Planner {
   operator<Config, Receipt>(spec: OperatorSpec<Config, Receipt>): Step<Receipt> & { links: Link[] };
   sink<Config, Receipt>(spec: SinkSpec<Config, Receipt>): Step<Receipt>;
   isTappable(link: Link): boolean;
+  /** The number of ways by which rows reach a link. A sink takes a phase for each. */
+  waysTo(link: Link): number;
   tap(link: Link, reads: () => number[]): Tap;
   target(target: Target): void;
 

@@ -49,6 +49,8 @@ export interface StageDefinition<Type extends string = string, Options extends z
   expressions?: string[];
   /** Set where the stage deals with `partitioning` itself. Otherwise its inputs arrive partitioned. */
   partitionsItself?: boolean;
+  /** Set where it does its work though nothing reads its output. */
+  standsAlone?: boolean;
   plan(options: z.output<Options> & CommonOptions, planner: Planner): Outputs | Promise<Outputs>;
 }
 

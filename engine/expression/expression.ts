@@ -2,7 +2,8 @@ import { type DataType, INT8, STRING } from '../../config/data-type.ts';
 import { derivedMask, type Field } from '../../config/schema.ts';
 
 /** What a loop knows of each row beside its columns. */
-export type RowFact = 'inputRow' | 'outputRow' | 'iteration' | 'partition' | 'partitions' | 'ordinal';
+export type RowFact =
+  'inputRow' | 'outputRow' | 'iteration' | 'partition' | 'partitions' | 'save' | 'restore';
 
 /** A typed expression. It is plain JSON: the conductor checks it, and each thread turns it into code. */
 export type Expression = { type: DataType; nullable: boolean } & (
@@ -38,6 +39,22 @@ export function nodesOf(expression: Expression, nodes: Expression[] = []): Expre
   nodes.push(expression);
   if ('args' in expression) for (const arg of expression.args) nodesOf(arg, nodes);
   return nodes;
+}
+
+export function factOf(fact: RowFact, type: DataType): Expression {
+  return { kind: 'fact', fact, type, nullable: false };
+}
+
+/** A copy in which `replace` has had its say on each node, from the leaves up. */
+export function rewritten(
+  expression: Expression,
+  replace: (node: Expression) => Expression | undefined,
+): Expression {
+  const node =
+    'args' in expression
+      ? ({ ...expression, args: expression.args.map((arg) => rewritten(arg, replace)) } as Expression)
+      : expression;
+  return replace(node) ?? node;
 }
 
 export function columnsOf(expression: Expression): number[] {

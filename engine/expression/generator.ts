@@ -31,7 +31,8 @@ const FACTS: Record<RowFact, string> = {
   iteration: 'iteration',
   partition: 'frame.partition',
   partitions: 'frame.partitions',
-  ordinal: 'f64[(frame.places >> 3) + 3 * row]',
+  save: 'frame.save()',
+  restore: 'frame.restore()',
 };
 
 function anyOf(tests: string[]): string {

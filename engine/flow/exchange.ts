@@ -45,7 +45,7 @@ export function exchange(
   { link, key, columns }: KeyedInput,
   rule: () => Omit<PartitionRule, 'key'>,
   after: Step[] = [],
-): { step: Step; chunks(bucket: number): Chunk[] } {
+): { step: Step; chunks(bucket: number, until?: number): Chunk[] } {
   const step = planner.sink({
     part: exchangeSink,
     label: key.columns.length > 0 ? `exchange by ${showColumns(link.schema, key.columns)}` : 'exchange',
@@ -54,7 +54,7 @@ export function exchange(
     reads: () => union(key.columns, columns()),
     config: () => ({ shape: { schema: link.schema, columns: columns() }, rule: { ...rule(), key } }),
   });
-  return { step, chunks: (bucket) => chunksOf(step.receipts.flat(), bucket) };
+  return { step, chunks: (bucket, until) => chunksOf(step.receipts.flat(), bucket, until) };
 }
 
 export interface InputConfig {
@@ -74,7 +74,7 @@ export interface Buckets {
   splits(): Promise<Split<Bucket>[]>;
 }
 
-function partitioningFor(
+export function partitioningFor(
   planner: Planner,
   { link, key }: KeyedInput,
 ): Omit<PartitionRule, 'key'> | undefined {
@@ -117,15 +117,15 @@ export function bucketsByKey(planner: Planner, inputs: KeyedInput[]): Buckets {
       }),
     async splits() {
       const tapped = await Promise.all(ways.map((way) => ('pipe' in way ? way.splits() : [])));
-      return Array.from({ length: rule().count }, (_, bucket) => {
+      const stretch = (bucket: number, until: number): Split<Bucket> => {
         let work = 0;
         const data = ways.map((way, index): Bucket[number] => {
           if ('chunks' in way) {
-            const chunks = way.chunks(bucket);
+            const chunks = way.chunks(bucket, until);
             work += bytesOf(chunks);
             return chunks;
           }
-          const own = tapped[index].filter(({ partition }) => partition === bucket);
+          const own = tapped[index].filter(({ partition }) => partition! >= bucket && partition! < until);
           const share = weigh(own) / (weigh(tapped[index]) || 1);
           work += weigh(own);
           return {
@@ -134,7 +134,13 @@ export function bucketsByKey(planner: Planner, inputs: KeyedInput[]): Buckets {
           };
         });
         return { data, bytes: work };
-      }).filter(({ bytes }) => bytes > 0);
+      };
+      // The buckets were counted before their rows were, so there may be far more than are worth a task each.
+      const { count } = rule();
+      const step = Math.ceil(count / bucketCountFor(planner, stretch(0, count).bytes));
+      return Array.from({ length: Math.ceil(count / step) }, (_, index) =>
+        stretch(index * step, Math.min(count, (index + 1) * step)),
+      ).filter(({ bytes }) => bytes > 0);
     },
   };
 }

@@ -8,7 +8,7 @@ import { type SortedRun, Sorter } from '../../partitions/exchange/sorter.ts';
 import { f64 } from '../../partitions/kernels/heap.ts';
 import { type Link, UNKNOWN_SPAN } from '../contract/link.ts';
 import { definePart } from '../contract/part.ts';
-import type { Planner } from '../contract/planner.ts';
+import type { Planner, Step } from '../contract/planner.ts';
 import { showColumns, union } from './columns.ts';
 
 const RANGE_BYTES = 16 * 1024 * 1024;
@@ -45,17 +45,26 @@ const mergeSource = definePart<{ shape: RowShape }, SortedRange & { firstOrdinal
   },
 );
 
-/** The rows sorted by a key, stably. From here on, that is their order. With no key, they only regain their order. */
-export function sorted(planner: Planner, input: Link, key: Key): Link {
-  const reorders = key.columns.length > 0;
-  const shape = (): RowShape => ({ schema: input.schema, columns: planner.wanted(output) });
-  const runs = planner.sink({
+export function sortIntoRuns(
+  planner: Planner,
+  input: Link,
+  key: Key,
+  shape: () => RowShape,
+): Step<SortedRun[]> {
+  return planner.sink({
     part: sortSink,
-    label: reorders ? `sort by ${showColumns(input.schema, key.columns)}` : 'restore the order',
+    label: key.columns.length > 0 ? `sort by ${showColumns(input.schema, key.columns)}` : 'restore the order',
     input,
     reads: () => union(key.columns, shape().columns),
     config: () => ({ shape: shape(), key }),
   });
+}
+
+/** The rows sorted by a key, stably. From here on, that is their order. With no key, they only regain their order. */
+export function sorted(planner: Planner, input: Link, key: Key): Link {
+  const reorders = key.columns.length > 0;
+  const shape = (): RowShape => ({ schema: input.schema, columns: planner.wanted(output) });
+  const runs = sortIntoRuns(planner, input, key, shape);
   const { schema, bytes, losses } = input;
   const sortedBy = key.columns.map((index, at) => ({
     column: schema[index].name,

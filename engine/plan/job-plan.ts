@@ -16,6 +16,8 @@ export class JobPlan {
   readonly inputs: { identity: string; verify?: () => void }[] = [];
   readonly starters: { stage: StageInfo; work: () => Promise<void> }[] = [];
   readonly warnings = new Set<string>();
+  /** What stages have to show, until the conductor passes it on. */
+  readonly shown: { stage: string; lines: string[] }[] = [];
   bytesRead = 0;
   readonly #counters = new Map<string, Record<string, number>>();
   readonly #enders: (() => void | Promise<void>)[] = [];

@@ -59,6 +59,7 @@ export function pipeOf(tree: Tree): Pipe {
         part: node.spec.part.name,
         stage: node.stage.name,
         config: node.spec.config(),
+        stopsEarly: node.spec.stopsEarly,
         outputs,
       },
       reads: readsOf(node, () => outputs.map(({ wanted, readers: own }) => (own.length > 0 ? wanted : null))),
@@ -108,7 +109,8 @@ export function phasesOf(graph: Graph): Phase[] {
     const isApart =
       groupingOf(nodesOn(route)) === 'partition' &&
       siblings.some((other) => groupingOf(nodesOn(other.route)) === 'all');
-    const key = [level, route.source.id, isApart].join();
+    const stopsEarly = nodesOn(route).some(({ spec }) => spec.stopsEarly);
+    const key = [level, route.source.id, isApart, stopsEarly].join();
     if (!groups.has(key)) groups.set(key, { level, routes: [] });
     groups.get(key)!.routes.push(route);
   }

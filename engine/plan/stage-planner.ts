@@ -45,6 +45,7 @@ export function stagePlanner(
       return values;
     },
     warn: (message, at) => plan.warn(message, at ?? stage.at),
+    show: (lines) => plan.shown.push({ stage: stage.name, lines }),
 
     source: (spec) => add({ kind: 'source', spec: spec as SourceSpec<unknown, unknown, unknown> }),
     operator: (spec) => add({ kind: 'operator', spec: spec as OperatorSpec<unknown, unknown> }),
@@ -70,6 +71,7 @@ export function stagePlanner(
           ({ source, hops }, index) =>
             index === 0 && [source, ...hops.map(({ node }) => node)].every(({ spec }) => spec.isTappable),
         ),
+    waysTo: ({ feeds }) => feeds.reduce((sum, { step }) => sum + graph.routesTo(step as Node).length, 0),
     target: (target) => plan.targets.push({ ...target, stage }),
 
     addOrigin: (file) => plan.addOrigin(file),

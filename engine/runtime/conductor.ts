@@ -38,6 +38,7 @@ async function stageOutputs(plan: JobPlan, pool: ThreadPool, emit: Emit): Promis
         label: `${stage.name}: ${spec.label}`,
       };
       await runner.run(phase, (fraction) => emit({ type: 'progress', ...progress, fraction }));
+      for (const shown of plan.shown.splice(0)) emit({ type: 'peek', job: context.name, ...shown });
     }
   } finally {
     await stopFlushing();

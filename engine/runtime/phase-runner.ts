@@ -99,8 +99,11 @@ export class PhaseRunner {
     }
     for (const { node, feed, rows, counters } of sums.values()) {
       const { tallies } = this.#plan.graph.nodes[node];
+      const earlier = tallies[feed];
+      for (const [name, amount] of Object.entries(earlier?.counters ?? {}))
+        counters[name] = Math.max(amount, counters[name] ?? 0);
       tallies[feed] = {
-        rows: rows.map((count, output) => Math.max(count, tallies[feed]?.rows[output] ?? 0)),
+        rows: rows.map((count, output) => Math.max(count, earlier?.rows[output] ?? 0)),
         counters,
       };
     }

@@ -63,6 +63,9 @@ export type TaskResult =
 
 class TooLong extends Error {}
 
+/** Ends a source's reading, when nothing needs more of its rows. */
+class Sated extends Error {}
+
 let lasting = { phase: '', scope: new Set() as Scope, values: new Map<string, unknown>() };
 
 /** Frees what the last phase kept in this thread. */
@@ -78,9 +81,13 @@ interface Started {
   readers: Started[];
 }
 
+function isSated({ work, readers }: Started): boolean {
+  return (work.isSated?.() ?? false) || (readers.length > 0 && readers.every(isSated));
+}
+
 /** The error, with the stage in which it arose. */
 function blamed(error: unknown, { stage }: Pipe): unknown {
-  return error instanceof WrongSplit || error instanceof TooLong
+  return error instanceof WrongSplit || error instanceof TooLong || error instanceof Sated
     ? error
     : amended(asRestageError(error), (own) => ({ stage: own.stage ?? { name: stage } }));
 }
@@ -100,6 +107,7 @@ class TaskRun {
   readonly #opened = new Map<string, OpenFile>();
   readonly #pulled = new Map<Pipe, Started>();
   #pulling: Push = () => undefined;
+  #reading?: Started;
 
   constructor(spec: TaskSpec) {
     this.#spec = spec;
@@ -108,16 +116,18 @@ class TaskRun {
   async run(): Promise<void> {
     const { pipe, splits, control } = this.#spec;
     const root = this.#start(pipe);
-    for (const { data, index } of splits) {
+    this.#reading = root;
+    for (const [at, { data, index }] of splits.entries()) {
       this.#checkStop();
-      this.#begin(root, index);
+      this.#begin(root, index, at === splits.length - 1);
       try {
-        await root.work.read!(data);
+        if (!isSated(root)) await root.work.read!(data);
       } catch (error) {
-        throw blamed(error, pipe);
+        if (!(error instanceof Sated)) throw blamed(error, pipe);
       }
       Atomics.add(control, SPLITS_DONE, 1);
     }
+    this.#reading = undefined;
     this.#end(root);
   }
 
@@ -147,6 +157,7 @@ class TaskRun {
         if (this.#spec.deadlineMs && performance.now() > this.#spec.deadlineMs) throw new TooLong();
         result.rows[index] += batch.count;
         for (const reader of readers[index]) blaming(reader.pipe, () => reader.work.push!(batch));
+        if (this.#reading?.pipe === pipe && isSated(this.#reading)) throw new Sated();
       },
     }));
     const work: Work<unknown, unknown> =
@@ -156,9 +167,10 @@ class TaskRun {
     return { work, pipe, result, readers: readers.flat() };
   }
 
-  #begin({ work, pipe, readers }: Started, split: number): void {
-    if (work.begin) blaming(pipe, () => work.begin!(pipe.feed * PIECES_PER_FEED + split));
-    for (const reader of readers) this.#begin(reader, split);
+  #begin({ work, pipe, readers }: Started, split: number, isLast: boolean): void {
+    if (work.begin) blaming(pipe, () => work.begin!(pipe.feed * PIECES_PER_FEED + split, isLast));
+    if (pipe.stopsEarly && split > 0) return;
+    for (const reader of readers) this.#begin(reader, split, isLast || pipe.stopsEarly === true);
   }
 
   #end({ work, pipe, result, readers }: Started): void {

@@ -33,6 +33,11 @@ export function setSpan(column: Column, row: number, start: number, end: number,
   setFlags(column, row, flags);
 }
 
+/** The copy points at the same bytes. */
+export function copyCell(from: Column, fromRow: number, to: Column, toRow: number): void {
+  setSpan(to, toRow, startAt(from, fromRow), endAt(from, fromRow), flagsAt(from, fromRow));
+}
+
 export function setNull(column: Column, row: number): void {
   setSpan(column, row, 0, 0, NULL);
 }
@@ -54,11 +59,11 @@ export function setNumber(column: Column, row: number, value: Exact, arena: Aren
   if (typeof value === 'number') {
     f64[(column >> 3) + row] = value;
     setFlags(column, row, flags);
-  } else setWide(column, row, value, arena, flags);
+  } else setWide(column, row, value, arena.take(WIDE_BYTES), flags);
 }
 
-function setWide(column: Column, row: number, value: bigint, arena: Arena, flags: number): void {
-  const start = arena.take(WIDE_BYTES);
+/** `start` is room for the value. */
+export function setWide(column: Column, row: number, value: bigint, start: number, flags = 0): void {
   heapView.setBigInt64(start, value, true);
   heapView.setBigInt64(start + 8, value >> 64n, true);
   setSpan(column, row, start, start + WIDE_BYTES, flags | WIDE);

@@ -11,9 +11,10 @@ export interface BucketBlock {
   bounds: number[];
 }
 
-export function chunksOf(blocks: readonly BucketBlock[], bucket: number): Chunk[] {
+/** The rows of one bucket, or of those from it up to another. */
+export function chunksOf(blocks: readonly BucketBlock[], bucket: number, until = bucket + 1): Chunk[] {
   return blocks
-    .map(({ path, bounds }) => ({ path, start: bounds[bucket], end: bounds[bucket + 1] }))
+    .map(({ path, bounds }) => ({ path, start: bounds[bucket], end: bounds[until] }))
     .filter(({ start, end }) => end > start);
 }
 

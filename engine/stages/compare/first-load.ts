@@ -1,19 +1,17 @@
 // With nothing before them, all rows are inserts. They stream through, and only their keys meet, to find any that is there twice.
 import { indexOfColumn } from '../../../config/schema.ts';
 import { emptyLink, type Link } from '../../contract/link.ts';
-import { definePart } from '../../contract/part.ts';
 import type { Planner } from '../../contract/planner.ts';
 import type { Outputs } from '../../contract/stage.ts';
 import { cast } from '../../expression/coercion.ts';
 import { columnOf, constant } from '../../expression/expression.ts';
 import { conform } from '../../flow/conform.ts';
+import { drain } from '../../flow/drain.ts';
 import { rejectPolicy, rejectShape } from '../../flow/rejects.ts';
 import { lowerProgram } from '../transform/lower.ts';
 import { alignColumns, FLAG_COLUMN } from './columns.ts';
 import type { CompareOptions } from './index.ts';
 import { planCompare } from './plan.ts';
-
-const discard = definePart<null>('discard', () => ({ push: () => undefined }));
 
 /** False where the compare might have to hold a row back, or take a mask off it. */
 export function canStream({ duplicates, key }: CompareOptions, { schema, blank }: Link): boolean {
@@ -34,13 +32,7 @@ export function planFirstLoad(planner: Planner, options: CompareOptions, before:
     { ...options, ignore: [], keep: [], previous: [] },
     { before: emptyLink(keys.schema), after: keys },
   );
-  planner.sink({
-    part: discard,
-    label: 'keep nothing',
-    input: checked[''],
-    reads: () => [],
-    config: () => null,
-  });
+  drain(planner, checked['']);
 
   const columns = output.map(({ name, type }, index) => {
     const value =

@@ -13,7 +13,7 @@ import {
 } from '../../../partitions/dataset/descriptor.ts';
 import { type OpenDataset, openDatasetFiles } from '../../../partitions/dataset/open-dataset.ts';
 import type { OpenFile } from '../../../partitions/disk/disk.ts';
-import type { LinkShape } from '../../contract/link.ts';
+import type { Link, LinkShape } from '../../contract/link.ts';
 import { definePart, type Split } from '../../contract/part.ts';
 import type { Planner } from '../../contract/planner.ts';
 import type { Outputs } from '../../contract/stage.ts';
@@ -89,6 +89,15 @@ function layoutOf(datasets: OpenDataset[], schema: Schema): Pick<LinkShape, 'par
   };
 }
 
+function blocksOf({ data, bytes, partition }: Split<DatasetSplit>): Split<DatasetSplit>[] {
+  const length = data.endBlock - data.firstBlock;
+  return Array.from({ length }, (_, index) => ({
+    data: { ...data, firstBlock: data.firstBlock + index, endBlock: data.firstBlock + index + 1 },
+    bytes: bytes / length,
+    partition,
+  }));
+}
+
 export async function planDatasetRead(
   planner: Planner,
   declared: SchemaFile | undefined,
@@ -106,7 +115,7 @@ export async function planDatasetRead(
   const segments = datasets.flatMap(({ descriptor }) => validSegments(descriptor));
   const bytes = filesOf(segments).reduce((sum, file) => sum + file.bytes, 0);
   const splitBytes = splitBytesFor(planner, bytes);
-  const splits: Split<DatasetSplit>[] = [];
+  let splits: Split<DatasetSplit>[] = [];
   let span = 0;
   for (const { descriptor, files, identity } of datasets) {
     planner.dependsOn(identity);
@@ -156,5 +165,12 @@ export async function planDatasetRead(
     config: () => ({ schema }),
     splits: () => splits,
   }).links;
-  return withoutRows({ ...link, file: paths[0] });
+  const keepBlocks: Link['keepBlocks'] = (isChosen) => {
+    splits = splits.flatMap(blocksOf).filter((_, block) => isChosen(block));
+  };
+  return withoutRows({
+    ...link,
+    file: paths[0],
+    keepBlocks: planner.readersOf('') === 1 ? keepBlocks : undefined,
+  });
 }

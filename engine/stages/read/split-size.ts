@@ -8,3 +8,8 @@ export function splitBytesFor(planner: Planner, bytes: number): number {
   const usual = Math.min(16 * MiB, Math.max(MiB, bytes / 16));
   return planner.job.tuning.splitBytes ?? Math.ceil(Math.max(usual, bytes / SPLITS_MAX));
 }
+
+/** The blocks that a sample chooses among. */
+export function sampleBlockBytesFor(bytes: number): number {
+  return Math.ceil(Math.max(16 * 1024, bytes / SPLITS_MAX));
+}

@@ -6,7 +6,7 @@ import { exactBoundaries, guessBoundaries } from '../../formats/delimited/bounda
 import { terminatorOf } from '../../formats/delimited/dialect.ts';
 import type { InputFile } from '../../formats/input-file.ts';
 import { footerStart } from '../../formats/lines.ts';
-import { splitBytesFor } from './split-size.ts';
+import { sampleBlockBytesFor, splitBytesFor } from './split-size.ts';
 
 export type HeadedInput = { input: InputFile } & Pick<
   DelimitedFile,
@@ -24,6 +24,8 @@ export class TextFiles {
   readonly inputs: HeadedInput[];
   readonly #planner: Planner;
   readonly #skipFoot: number;
+  /** Set where only some blocks are to be read. */
+  isChosen?: (block: number) => boolean;
   #files?: DelimitedFile[];
   #boundaries?: number[][];
 
@@ -35,24 +37,24 @@ export class TextFiles {
 
   splits(): Split<TextRange>[] {
     const files = (this.#files ??= this.#locate());
-    this.#boundaries ??= files.map((file) => guessBoundaries(file, splitBytesFor(this.#planner, file.size)));
+    this.#boundaries ??= files.map((file) => guessBoundaries(file, this.#spacing(file)));
     return this.#boundaries
       .flatMap((offsets, index) =>
         offsets.slice(1).map((end, at) => ({ file: files[index], start: offsets[at], end })),
       )
-      .filter(({ start, end }) => end > start)
+      .filter(({ start, end }, block) => end > start && (this.isChosen?.(block) ?? true))
       .map((data) => ({ data, bytes: data.end - data.start }));
   }
 
   async resplit(): Promise<void> {
     for (const [index, file] of this.#files!.entries()) {
       if (this.#boundaries![index].length <= 2) continue;
-      this.#boundaries![index] = await exactBoundaries(
-        file,
-        splitBytesFor(this.#planner, file.size),
-        this.#planner.job.signal,
-      );
+      this.#boundaries![index] = await exactBoundaries(file, this.#spacing(file), this.#planner.job.signal);
     }
+  }
+
+  #spacing({ size }: DelimitedFile): number {
+    return this.isChosen ? sampleBlockBytesFor(size) : splitBytesFor(this.#planner, size);
   }
 
   #locate(): DelimitedFile[] {

@@ -109,6 +109,7 @@ export async function planTextRead(
   const main: Link = {
     ...rows,
     records: planner.readersOf('') === 1 ? filter : undefined,
+    keepBlocks: planner.readersOf('') === 1 ? (isChosen) => (files.isChosen = isChosen) : undefined,
     rows: (flowed) => (filter.isInUse ? filter.records() - planner.counted('rejected') : flowed),
   };
   return { '': main, reject };

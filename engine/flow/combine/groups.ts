@@ -1,0 +1,97 @@
+// One row of state for each key. The rows lie in pages that are batches, so that they go out as they are.
+import type { Schema } from '../../../config/schema.ts';
+import {
+  type Batch,
+  BRANCH,
+  type Column,
+  newBatch,
+  ORDINAL,
+  placeAt,
+} from '../../../partitions/batch/batch.ts';
+import { KeyTable } from '../../../partitions/batch/key-table.ts';
+import { Arena } from '../../../partitions/kernels/arena.ts';
+import { f64, i32, u8 } from '../../../partitions/kernels/heap.ts';
+import {
+  BATCH_ROWS,
+  CELL_BYTES,
+  COLUMN_BYTES,
+  FLAGS_AT,
+  NULL,
+  PLACE_BYTES,
+} from '../../../partitions/kernels/layout.ts';
+import { type Combination, type Combiner, combinerFor, pageOf, rowOf } from './combiners.ts';
+
+export interface GroupsConfig {
+  schema: Schema;
+  combinations: Combination[];
+  /** All that the combinations use. */
+  columns: number[];
+}
+
+export class Groups {
+  readonly #config: GroupsConfig;
+  readonly #table = new KeyTable();
+  readonly #arena = new Arena();
+  readonly #pages: Batch[] = [];
+  readonly #combiners: Combiner[];
+  #pagesInUse = 0;
+
+  constructor(config: GroupsConfig) {
+    this.#config = config;
+    this.#combiners = config.combinations.map((combination) =>
+      combinerFor(combination, config.schema, { pages: this.#pages, arena: this.#arena }),
+    );
+  }
+
+  get size(): number {
+    return this.#table.size;
+  }
+
+  get bytes(): number {
+    const rowBytes = PLACE_BYTES + (CELL_BYTES + 1) * this.#config.columns.length;
+    const apart = this.#combiners.reduce((sum, { bytesPerGroup = 0 }) => sum + bytesPerGroup, 0);
+    return this.#table.bytes + this.#arena.bytes + (rowBytes + apart) * this.size;
+  }
+
+  add(batch: Batch, keys: Column): void {
+    const known = this.size;
+    const numbers = this.#table.add(keys, batch.count) >> 2;
+    while (this.#pagesInUse * BATCH_ROWS < this.size) this.#turnPage();
+    this.#keepFirstPlaces(batch, numbers, known);
+    for (const combiner of this.#combiners) combiner.add(batch, numbers, known);
+  }
+
+  /** Gives the groups in the order in which they came, each in the place of its first row, and forgets them. */
+  drain(push: (batch: Batch) => void): void {
+    for (let page = 0; page < this.#pagesInUse; page++) {
+      const count = Math.min(BATCH_ROWS, this.size - page * BATCH_ROWS);
+      for (const combiner of this.#combiners) combiner.seal?.(page, count);
+      push({ ...this.#pages[page], count });
+    }
+    this.#table.clear();
+    this.#arena.reset();
+    this.#pagesInUse = 0;
+  }
+
+  #turnPage(): void {
+    const { schema, columns } = this.#config;
+    const page = (this.#pages[this.#pagesInUse++] ??= newBatch(schema.length, columns));
+    for (const index of columns) {
+      u8.fill(0, page.columns[index], page.columns[index] + FLAGS_AT);
+      u8.fill(NULL, page.columns[index] + FLAGS_AT, page.columns[index] + COLUMN_BYTES);
+    }
+  }
+
+  #keepFirstPlaces({ places, count }: Batch, numbers: number, known: number): void {
+    const pages = this.#pages;
+    for (let row = 0; row < count; row++) {
+      const group = i32[numbers + row];
+      const from = placeAt(places, row);
+      const to = placeAt(pages[pageOf(group)].places, rowOf(group));
+      if (group === known) known++;
+      else if ((f64[from + ORDINAL] - f64[to + ORDINAL] || f64[from + BRANCH] - f64[to + BRANCH]) >= 0)
+        continue;
+      for (let part = 0; part < 3; part++) f64[to + part] = f64[from + part];
+    }
+  }
+}

@@ -1,0 +1,78 @@
+// A sum of floats that loses nothing, so that it is the same in whatever order they come. It is held as terms whose
+// bits do not overlap, smallest first (Shewchuk, "Adaptive Precision Floating-Point Arithmetic", 1997).
+import { heapView } from '../kernels/heap.ts';
+
+export type Terms = number[];
+
+export const TERM_BYTES = 8;
+const SPLITTER = 2 ** 27 + 1;
+
+export function addTerm(terms: Terms, value: number): void {
+  let kept = 0;
+  for (let index = 0; index < terms.length; index++) {
+    const sum = value + terms[index];
+    const rounded = sum - value;
+    const error = value - (sum - rounded) + (terms[index] - rounded);
+    // After an overflow the error is NaN, which is dropped: the sum itself says so from then on.
+    if (error) terms[kept++] = error;
+    value = sum;
+  }
+  terms[kept++] = value;
+  if (kept < terms.length) terms.length = kept;
+}
+
+/** Adds terms that lie in the heap. */
+export function addTerms(terms: Terms, start: number, end: number): Terms {
+  for (let at = start; at < end; at += TERM_BYTES) addTerm(terms, heapView.getFloat64(at, true));
+  return terms;
+}
+
+/** Returns their end. */
+export function writeTerms(terms: Terms, at: number): number {
+  for (let index = 0; index < terms.length; index++)
+    heapView.setFloat64(at + TERM_BYTES * index, terms[index], true);
+  return at + TERM_BYTES * terms.length;
+}
+
+function highHalf(value: number): number {
+  const scaled = SPLITTER * value;
+  return scaled - (scaled - value);
+}
+
+/** A product, exactly. */
+export function productTerms(a: number, b: number): Terms {
+  const aHigh = highHalf(a);
+  const bHigh = highHalf(b);
+  const product = a * b;
+  return [
+    aHigh * bHigh - product + aHigh * (b - bHigh) + (a - aHigh) * bHigh + (a - aHigh) * (b - bHigh),
+    product,
+  ];
+}
+
+/** The float nearest to the sum. */
+export function totalOf(terms: Terms): number {
+  let total = 0;
+  for (let index = terms.length - 1; index >= 0; index--) {
+    const sum = total + terms[index];
+    const error = terms[index] - (sum - total);
+    total = sum;
+    if (!error) continue;
+    // What looked like a tie, and went to the even side, is settled by the next term.
+    const isPastTie =
+      Math.sign(error) === Math.sign(terms[index - 1]) && total + 2 * error - total === 2 * error;
+    return isPastTie ? total + 2 * error : total;
+  }
+  return total + 0;
+}
+
+/** The variance of a sample, from the sums of its values and of their squares. */
+export function varianceOf(count: number, sum: Terms, squares: Terms): number {
+  const spread: Terms = [];
+  const products = [
+    ...squares.flatMap((term) => productTerms(count, term)),
+    ...sum.flatMap((a) => sum.flatMap((b) => productTerms(-a, b))),
+  ];
+  for (const term of products) addTerm(spread, term);
+  return Math.max(0, totalOf(spread)) / (count * (count - 1));
+}
