@@ -15,6 +15,12 @@ export interface RoutineText {
   position(offset?: number): Position | undefined;
 }
 
+/** A JavaScript module of the user's own functions, and the setting that names it. */
+export interface FunctionModule {
+  file: string;
+  at?: Position;
+}
+
 export interface Project {
   folder: string;
   /** Absent where the folder merely holds a job. */
@@ -22,13 +28,20 @@ export interface Project {
   stateFolder: string;
   parameters: Declaration[];
   routines: RoutineText[];
+  functions: FunctionModule[];
 }
 
 export const routineTexts = () => z.record(z.string(), text());
 
+export const modulePaths = () =>
+  z
+    .union([text(), z.array(text())], { error: 'expected the path of a module, or a list of them' })
+    .describe('JavaScript modules that export functions for expressions.');
+
 const projectOptions = z.strictObject({
   params: parameterDefaults().default({}),
   routines: routineTexts().default({}),
+  functions: modulePaths().nullish(),
   state: text().default('state'),
 });
 
@@ -51,6 +64,17 @@ export function declaredRoutines(document: Document, routines: Record<string, st
   }));
 }
 
+export function declaredFunctions(
+  document: Document,
+  folder: string,
+  paths?: string | string[] | null,
+): FunctionModule[] {
+  return [paths ?? []].flat().map((path, index) => ({
+    file: resolve(folder, path),
+    at: document.position(['functions', index]),
+  }));
+}
+
 function nearestProjectFile(folder: string): string | undefined {
   if (existsSync(join(folder, PROJECT_FILE))) return join(folder, PROJECT_FILE);
   return dirname(folder) === folder ? undefined : nearestProjectFile(dirname(folder));
@@ -68,5 +92,6 @@ export function findProject(start: string): Project {
     stateFolder: resolve(folder, options.state),
     parameters: declaredParameters(document, options.params).map((shared) => ({ ...shared, shared: true })),
     routines: declaredRoutines(document, options.routines),
+    functions: declaredFunctions(document, folder, options.functions),
   };
 }

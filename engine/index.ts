@@ -4,3 +4,4 @@ export { type Dataset, openDataset, type Value } from './control/datasets/open.t
 export { diff, type DiffOptions, type DiffResult } from './control/diff.ts';
 export { createDomain, type DomainSummary, dumpDomain, listDomains, loadKeys } from './control/keys.ts';
 export { check, explain, type Job, run, type RunOptions, type Sequence, type Stage } from './control/run.ts';
+export type { UserFunction, UserFunctions } from './expression/user/types.ts';

@@ -77,7 +77,7 @@ test.each([
   ['Upcsae(x)', 'Did you mean UpCase?'],
   ["StringToDate(x, '%yyyy%MM')", 'unknown tag %MM'],
   ["StringToTime(x, '%hh:%mm')", 'minutes are %nn'],
-  ['StringToDate(x, x)', 'must be a constant'],
+  ['IsValid(x, x)', 'must be a constant'],
   ["CurrentDate() > 'soon'", '"soon" is not a date'],
   ['CurrentDate() + 1', 'cannot take (date, int32)'],
   [`${'('.repeat(5000)}1${')'.repeat(5000)}`, 'levels deep'],

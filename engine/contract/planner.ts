@@ -31,6 +31,11 @@ export interface PlannedFile {
 
 export interface JobContext {
   name: string;
+  projectName: string;
+  /** The URLs of the user's modules of functions: the project's, and then the job's own. */
+  functionModules: string[];
+  /** What each thread must load for the functions that the job calls. */
+  loads: Set<string>;
   stateFolder: string;
   configuration: Configuration;
   /** For each thread. */

@@ -1,5 +1,6 @@
 // What the jobs of one run share: their nodes, their threads and their budget.
 import { totalmem } from 'node:os';
+import { basename } from 'node:path';
 import { asRestageError, jobError } from '../../config/diagnostics.ts';
 import { formatBytes, limits, parseBytes } from '../../config/limits.ts';
 import { type Configuration, loadConfiguration, type NodeChoice, ownFoldersIn } from '../../config/nodes.ts';
@@ -8,6 +9,7 @@ import { RunFolders } from '../../partitions/disk/run-folders.ts';
 import type { JobReport, RunEvent } from '../contract/events.ts';
 import type { JobContext, Tuning } from '../contract/planner.ts';
 import type { StageDefinition } from '../contract/stage.ts';
+import { openUserModules } from '../expression/user/module.ts';
 import { planJob } from '../plan/check-job.ts';
 import type { Definition } from '../plan/definition.ts';
 import type { JobPlan } from '../plan/job-plan.ts';
@@ -92,7 +94,7 @@ export class Session {
 
   /** Plans a job without running it. Jobs checked later take its outputs to exist. */
   async check(definition: Definition, parameters: Parameters): Promise<JobPlan> {
-    const plan = await planJob(definition, parameters, this.#context(definition, true), this.#types);
+    const plan = await planJob(definition, parameters, await this.#context(definition, true), this.#types);
     await plan.close();
     for (const { path, planned } of plan.targets) this.#plannedFiles.set(path, planned);
     return plan;
@@ -101,7 +103,7 @@ export class Session {
   async run(definition: Definition, parameters: Parameters): Promise<JobReport> {
     const startedMs = performance.now();
     const emit = this.#options.onEvent ?? (() => undefined);
-    const context = this.#context(definition, false);
+    const context = await this.#context(definition, false);
     const job = definition.name;
     emit({ type: 'start', job });
     try {
@@ -116,13 +118,16 @@ export class Session {
     }
   }
 
-  #context({ name, project }: Definition, isDryRun: boolean): JobContext {
+  async #context({ name, project, functions }: Definition, isDryRun: boolean): Promise<JobContext> {
     const { firstLoad = false, tuning = {}, signal = new AbortController().signal, stdout } = this.#options;
     return {
       ...{ name, isDryRun, firstLoad, tuning, signal, stdout },
       expectWork: (bytes) => {
         if (!isDryRun && !tuning.executor && bytes > INLINE_BYTES_MAX) this.#pool.start();
       },
+      projectName: basename(project.folder),
+      functionModules: await openUserModules(functions),
+      loads: new Set(),
       stateFolder: project.stateFolder,
       configuration: this.#configuration,
       memoryBytes: this.#memoryBytes,

@@ -11,6 +11,7 @@ import {
   RESULT_TYPES,
 } from './definition.ts';
 import { BOOLEAN, type Expression, isNullConstant, nodesOf } from './expression.ts';
+import { knownText } from './formats.ts';
 import { overloadsOf } from './library.ts';
 
 type Costs = Partial<Record<TypeKind, number>>;
@@ -21,8 +22,10 @@ const AS_WHOLE: Costs = { integer: 0, decimal: 2, float: 2, text: 3 };
 /** How readily each kind of value is passed in each way. */
 const COSTS: Record<Exclude<Passing, 'any'>, Costs> = {
   bytes: AS_TEXT,
+  binary: AS_TEXT,
   string: AS_TEXT,
   const: AS_TEXT,
+  format: AS_TEXT,
   int: AS_WHOLE,
   long: AS_WHOLE,
   exact: { integer: 0, decimal: 0, text: 2 },
@@ -44,7 +47,9 @@ function costOf({ params }: FunctionDefinition, args: Expression[]): number {
 
 const SHOWN: Partial<Record<Passing, string>> = {
   bytes: 'text',
+  binary: 'text',
   string: 'text',
+  format: 'text',
   const: 'constant text',
   int: 'integer',
   long: 'integer',
@@ -54,7 +59,8 @@ const SHOWN: Partial<Record<Passing, string>> = {
 
 export function showSignature({ name, params }: FunctionDefinition): string {
   const shown = params.map(
-    (param) => `${param.name}${param.optional ? '?' : ''}: ${SHOWN[param.passing] ?? param.passing}`,
+    (param) =>
+      `${param.name}${param.optional ? '?' : ''}: ${param.type ? showType(param.type) : (SHOWN[param.passing] ?? param.passing)}`,
   );
   return `${name}(${shown.join(', ')})`;
 }
@@ -71,6 +77,10 @@ function passed(arg: Expression, passing: Passing, expander: Expander): Expressi
     case 'any':
     case 'const':
       return arg;
+    case 'binary':
+      return arg.type.kind === 'raw' ? arg : asText(arg);
+    case 'format':
+      return knownText(arg) === undefined ? asText(arg) : arg;
     case 'bytes':
     case 'string':
       return asText(arg);
@@ -92,6 +102,11 @@ function passed(arg: Expression, passing: Passing, expander: Expander): Expressi
   }
 }
 
+/** The index of the argument that is a format and is not known until the row is, or -1. */
+export function varyingFormat({ params }: FunctionDefinition, args: Expression[]): number {
+  return args.findIndex((arg, index) => params[index].passing === 'format' && knownText(arg) === undefined);
+}
+
 export function siteOf(
   { name, params }: FunctionDefinition,
   args: Expression[],
@@ -99,8 +114,9 @@ export function siteOf(
 ): CallSite {
   const constants = params.flatMap((param, index) => {
     const arg = args[index];
-    if (param.passing !== 'const') return [];
-    if (arg === undefined || (arg.kind === 'constant' && arg.text !== null)) return [arg?.text ?? undefined];
+    if (param.passing !== 'const' && param.passing !== 'format') return [];
+    const text = arg && knownText(arg);
+    if (arg === undefined || text !== undefined || param.passing === 'format') return [text];
     throw jobError(`the ${param.name} of ${name} must be a constant or a parameter`);
   });
   return { args, constants, target };
@@ -111,8 +127,9 @@ export function resolveCall(
   given: Expression[],
   expander: Expander,
   target?: DataType,
+  module?: string,
 ): Expression {
-  const overloads = overloadsOf(name);
+  const overloads = overloadsOf(name, module);
   const costs = overloads.map((definition) => costOf(definition, given));
   const overload = costs.indexOf(Math.min(...costs));
   const definition = overloads[overload];
@@ -121,20 +138,37 @@ export function resolveCall(
       hint: `It is ${overloads.map(showSignature).join(' or ')}.`,
     });
   }
-  const args = given.map((arg, index) => passed(arg, definition.params[index].passing, expander));
+  const args = given.map((arg, index) => {
+    const { passing, type } = definition.params[index];
+    const value = passed(arg, passing, expander);
+    return type ? cast(value, type) : value;
+  });
   const site = siteOf(definition, args, target);
   if (definition.expand) return definition.expand(site, expander);
   const type = definition.type?.(site) ?? RESULT_TYPES[definition.returns]!;
   // Binding here, too, finds a wrong format while the job is being checked.
-  withScope(() => definition.bind?.(site, type));
+  if (varyingFormat(definition, args) < 0) withScope(() => definition.bind?.(site, type));
+  if (definition.loads) expander.load(definition.loads);
   return {
     kind: 'call',
     name: definition.name,
     overload,
+    module,
     args,
     type,
-    nullable: args.some(({ nullable }) => nullable),
+    nullable: definition.givesNull || args.some(({ nullable }) => nullable),
   };
+}
+
+type Call = Expression & { kind: 'call' };
+
+export function definitionOf({ name, module, overload }: Call): FunctionDefinition {
+  return overloadsOf(name, module)[overload];
+}
+
+function isSafe(call: Call): boolean {
+  const definition = definitionOf(call);
+  return Boolean(definition.safe) && varyingFormat(definition, call.args) < 0;
 }
 
 /** Whether computing it could make a row bad, or stop the run. */
@@ -143,6 +177,6 @@ export function mayFail(expression: Expression): boolean {
     (node) =>
       node.kind === 'required' ||
       (node.kind === 'cast' && castMayFail(node.args[0].type, node.type)) ||
-      (node.kind === 'call' && !overloadsOf(node.name)[node.overload].safe),
+      (node.kind === 'call' && !isSafe(node)),
   );
 }

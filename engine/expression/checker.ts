@@ -1,5 +1,5 @@
 // Turns the text of an expression into a typed one.
-import { type DataType, INT32, INT64, STRING } from '../../config/data-type.ts';
+import { type DataType, STRING } from '../../config/data-type.ts';
 import { jobError, placing, type Position, suggest } from '../../config/diagnostics.ts';
 import type { Path } from '../../config/document.ts';
 import { limits } from '../../config/limits.ts';
@@ -10,9 +10,10 @@ import type { Planner } from '../contract/planner.ts';
 import { asTest, resolveCall } from './calls.ts';
 import { typeOfNumber } from './coercion.ts';
 import type { Expander } from './definition.ts';
-import { BOOLEAN, constant, type Expression, type RowFact } from './expression.ts';
+import { constant, type Expression } from './expression.ts';
 import { functionNames, overloadsOf } from './library.ts';
 import { parseExpression, type Syntax } from './syntax.ts';
+import { systemVariable, systemVariableNames } from './system-variables.ts';
 
 /** What bare names mean, apart from parameters. */
 export interface Scope {
@@ -28,23 +29,6 @@ interface Context {
   /** The routines being written out, innermost last. */
   routines: string[];
 }
-
-const fact = (name: RowFact, type: DataType): Expression => ({
-  kind: 'fact',
-  fact: name,
-  type,
-  nullable: false,
-});
-
-const SYSTEM_VARIABLES: Record<string, Expression> = {
-  '@TRUE': constant('1', BOOLEAN),
-  '@FALSE': constant('0', BOOLEAN),
-  '@NULL': constant(null),
-  '@INROWNUM': fact('inputRow', INT64),
-  '@OUTROWNUM': fact('outputRow', INT64),
-  '@PARTITIONNUM': fact('partition', INT32),
-  '@NUMPARTITIONS': fact('partitions', INT32),
-};
 
 const ROUTINE_HEAD = /^\s*([\p{L}_][\p{L}\p{N}_.]*)\s*(?:\(([\p{L}\p{N}_,\s]*)\))?\s*$/u;
 
@@ -94,6 +78,10 @@ export class Checker implements Expander {
     return resolveCall(name, args, this);
   }
 
+  load(name: string): void {
+    this.#planner.job.loads.add(name);
+  }
+
   #parse(text: string, locate: Locate): Syntax {
     return parseExpression(
       text,
@@ -124,7 +112,7 @@ export class Checker implements Expander {
   }
 
   #leaf(kind: Syntax['kind'], text: string, { scope }: Context): Expression {
-    const { parameters } = this.#planner;
+    const { parameters, job } = this.#planner;
     if (kind === 'string') {
       const filled = fillInKnown(text, parameters);
       return constant(filled, STRING, filled !== text);
@@ -136,27 +124,32 @@ export class Checker implements Expander {
     }
     if (kind === 'system') {
       const name = text.toUpperCase();
-      const found = scope.find(name) ?? SYSTEM_VARIABLES[name];
+      const found = scope.find(name) ?? systemVariable(name, job);
       if (found) return found;
-      throw jobError(`there is no ${text} here`, { hint: suggest(name, Object.keys(SYSTEM_VARIABLES)) });
+      throw jobError(`there is no ${text} here`, { hint: suggest(name, systemVariableNames) });
     }
     const found = kind === 'name' ? scope.find(text) : undefined;
     const value = parameters.get(text) ?? parameters.get(`$${text}`);
     if (found ?? value !== undefined) return found ?? constant(String(value), STRING, true);
+    const macro = systemVariable(text, job);
+    if (macro) return macro;
     const hint = suggest(text, [...scope.names(), ...parameters.keys()]);
     throw jobError(`there is no column, variable or parameter ${text}`, { hint });
   }
 
   #call(name: string, syntaxes: Syntax[], context: Context, target?: DataType): Expression {
     const routine = this.#routines.findLast((known) => sameName(known.name, name));
-    if (!routine && overloadsOf(name).length === 0) {
-      const hint = suggest(name, [...this.#routines.map((known) => known.name), ...functionNames()]);
+    const { functionModules } = this.#planner.job;
+    const module = functionModules.findLast((url) => overloadsOf(name, url).length > 0);
+    if (!routine && overloadsOf(name, module).length === 0) {
+      const functions = [...functionModules, undefined].flatMap((url) => functionNames(url));
+      const hint = suggest(name, [...this.#routines.map((known) => known.name), ...functions]);
       throw jobError(`there is no function or routine ${name}`, { hint });
     }
     const args = syntaxes.map((arg, index) =>
       this.#type(arg, context, name === 'If' && index > 0 ? target : undefined),
     );
-    if (!routine) return resolveCall(name, args, this, target);
+    if (!routine) return resolveCall(name, args, this, target, module);
 
     if (args.length !== routine.params.length)
       throw jobError(`${routine.head} cannot take ${args.length} argument(s)`);

@@ -13,16 +13,20 @@ import { BOOLEAN, type Expression } from './expression.ts';
 /**
  * How a value reaches a function, or leaves it.
  *   bytes   text as two addresses; a function returns its start through `slice` or `written`
+ *   binary  the same, but a raw value comes as it is and not in hexadecimal
  *   string  text as a JavaScript string, which is slower
  *   const   text that must be known when the job is checked; it goes to `bind`, not to the function
+ *   format  as const, but it may differ between rows: then `bind` is called for each. A function has one at most
  *   int     a whole number; long is one that may be a bigint
  *   exact   an integer or decimal, without its point; number may be a float too
  *   test    true or false
  */
 export type Passing =
   | 'bytes'
+  | 'binary'
   | 'string'
   | 'const'
+  | 'format'
   | 'int'
   | 'long'
   | 'exact'
@@ -38,7 +42,7 @@ export type Implementation = (...args: never[]) => unknown;
 
 export interface CallSite {
   args: Expression[];
-  /** The values of the `const` arguments. */
+  /** The values of the `const` and `format` arguments. */
   constants: (string | undefined)[];
   /** The type that the result is about to be given, where one is declared. */
   target?: DataType;
@@ -48,6 +52,8 @@ export interface Expander {
   call(name: string, ...args: Expression[]): Expression;
   /** When the job started, as a timestamp. */
   now: number;
+  /** Has every thread load this before it runs a task. */
+  load(name: string): void;
 }
 
 interface Behaviour {
@@ -65,11 +71,16 @@ interface Behaviour {
   safe?: boolean;
   /** Set where the result may be NaN or beyond its type, which makes the row bad. */
   checked?: boolean;
+  /** Set where it may return null. */
+  givesNull?: boolean;
+  /** What a thread must load before it calls the function: see `loadFunctions`. */
+  loads?: string;
 }
 
 export interface FunctionDefinition extends Behaviour {
   name: string;
-  params: { name: string; passing: Passing; optional: boolean }[];
+  /** An argument is converted to its parameter's `type`, where there is one. */
+  params: { name: string; passing: Passing; optional: boolean; type?: DataType }[];
   returns: Passing;
 }
 

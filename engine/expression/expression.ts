@@ -13,7 +13,7 @@ export type Expression = { type: DataType; nullable: boolean } & (
   | { kind: 'fact'; fact: RowFact }
   | { kind: 'let'; local: number; args: [value: Expression, body: Expression] }
   | { kind: 'local'; local: number }
-  | { kind: 'call'; name: string; overload: number; args: Expression[] }
+  | { kind: 'call'; name: string; overload: number; module?: string; args: Expression[] }
   | { kind: 'cast'; args: [Expression]; blankIsNull?: boolean }
   | { kind: 'if'; args: [test: Expression, then: Expression, otherwise: Expression] }
   | { kind: 'and' | 'or' | 'coalesce'; args: [Expression, Expression] }

@@ -8,11 +8,11 @@ import { BadValue } from '../../partitions/values/bad-value.ts';
 import { isSubtype } from '../../partitions/values/cast.ts';
 import { rangeOf, rangeTest } from '../../partitions/values/range.ts';
 import { parserFor, parseString } from '../../partitions/values/value-text.ts';
-import { siteOf } from './calls.ts';
+import { definitionOf, siteOf, varyingFormat } from './calls.ts';
 import { converterFor, isBlankText, lengthCheck } from './casts.ts';
-import type { Passing } from './definition.ts';
-import type { Expression, RowFact } from './expression.ts';
-import { overloadsOf } from './library.ts';
+import type { FunctionDefinition, Passing } from './definition.ts';
+import { constant, type Expression, type RowFact } from './expression.ts';
+import { formatCache } from './formats.ts';
 
 /** The code that names a computed value. Text has a start and an end, or is a JavaScript string, or both. */
 export interface Value {
@@ -195,19 +195,33 @@ export class Generator {
     return end ? [value!, end] : [passing === 'int' && mayBeWide(type) ? `Number(${value})` : value!];
   }
 
+  /** The code that names the function to call. A format that is null adds to `nulls`. */
+  #callee(definition: FunctionDefinition, { args, type }: Node<'call'>, nulls: string[]): string {
+    const bound = (known: Expression[]) =>
+      definition.run ?? definition.bind!(siteOf(definition, known), type);
+    const varying = varyingFormat(definition, args);
+    if (varying < 0) return this.slot(bound(args));
+    const format = this.generate(args[varying]);
+    nulls.push(format.isNull);
+    const compiled = formatCache((text) => bound(args.with(varying, constant(text))));
+    return `${this.slot(compiled)}(${this.#pass(format, 'string', args[varying].type)[0]})`;
+  }
+
   #call(node: Node<'call'>): Value {
-    const definition = overloadsOf(node.name)[node.overload];
+    const definition = definitionOf(node);
     const nulls: string[] = [];
     const args = node.args.flatMap((arg, index) => {
       const { passing } = definition.params[index];
-      if (passing === 'const') return [];
+      if (passing === 'const' || passing === 'format') return [];
       const value = this.generate(arg);
       nulls.push(value.isNull);
       return this.#pass(value, passing, arg.type);
     });
-    const code =
-      definition.code?.(...args) ??
-      `${this.slot(definition.run ?? definition.bind!(siteOf(definition, node.args), node.type))}(${args.join(', ')})`;
+    let code = definition.code?.(...args) ?? `${this.#callee(definition, node, nulls)}(${args.join(', ')})`;
+    if (definition.givesNull) {
+      code = this.#computed(anyOf(nulls), code).value!;
+      nulls.push(`${code} === null`);
+    }
     const result = this.#computed(anyOf(nulls), code, definition.returns);
     if (definition.checked) {
       const bad = new BadValue(

@@ -1,6 +1,7 @@
 import type { FunctionDefinition } from './definition.ts';
 import { conversionFunctions } from './functions/conversions.ts';
 import { dateFunctions } from './functions/dates.ts';
+import { digestFunctions } from './functions/digests.ts';
 import { nullFunctions } from './functions/nulls.ts';
 import { numberFunctions } from './functions/numbers.ts';
 import { operators } from './functions/operators.ts';
@@ -17,16 +18,25 @@ export const functionFamilies: Record<string, FunctionDefinition[]> = {
   Numbers: numberFunctions,
   Conversions: conversionFunctions,
   'Dates and times': dateFunctions,
+  Checksums: digestFunctions,
 };
 
 const definitions = Object.values(functionFamilies).flat();
 
-/** Names ignore letter case. */
-export function overloadsOf(name: string): FunctionDefinition[] {
+/** The users' modules that this thread has loaded, by URL. A job looks only in those that it names. */
+export const userModules = new Map<string, FunctionDefinition[]>();
+
+const definitionsIn = (module?: string): FunctionDefinition[] =>
+  module ? userModules.get(module)! : definitions;
+
+/** Names ignore letter case. Without a module, it looks among the built-in functions. */
+export function overloadsOf(name: string, module?: string): FunctionDefinition[] {
   const wanted = name.toLowerCase();
-  return definitions.filter((definition) => definition.name.toLowerCase() === wanted);
+  return definitionsIn(module).filter((definition) => definition.name.toLowerCase() === wanted);
 }
 
-export function functionNames(): string[] {
-  return definitions.map(({ name }) => name).filter((name) => /^\w/.test(name));
+export function functionNames(module?: string): string[] {
+  return definitionsIn(module)
+    .map(({ name }) => name)
+    .filter((name) => /^\w/.test(name));
 }

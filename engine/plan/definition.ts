@@ -5,9 +5,12 @@ import { type Document, objectDocument, readDocument } from '../../config/docume
 import { parseOptions, text } from '../../config/options.ts';
 import { type Declaration, parameterDefaults } from '../../config/parameters.ts';
 import {
+  declaredFunctions,
   declaredParameters,
   declaredRoutines,
   findProject,
+  type FunctionModule,
+  modulePaths,
   type Project,
   type RoutineText,
   routineTexts,
@@ -16,7 +19,12 @@ import {
 const common = { description: text().optional(), params: parameterDefaults().nullish() };
 const settings = z.record(z.string(), z.unknown());
 
-export const jobOptions = z.strictObject({ ...common, routines: routineTexts().nullish(), stages: settings });
+export const jobOptions = z.strictObject({
+  ...common,
+  routines: routineTexts().nullish(),
+  functions: modulePaths().nullish(),
+  stages: settings,
+});
 const sequenceOptions = z.strictObject({ ...common, steps: settings });
 
 export interface Definition {
@@ -31,6 +39,7 @@ export interface Definition {
   /** The project's, and then its own. */
   parameters: Declaration[];
   routines: RoutineText[];
+  functions: FunctionModule[];
   /** Set where its settings are to be taken as they are, with no parameters put in. */
   isLiteral?: boolean;
   /** Its stages or steps, unchecked. */
@@ -52,6 +61,10 @@ function define(document: Document, name: string, folder: string, file?: string)
     routines: [
       ...project.routines,
       ...declaredRoutines(document, ('routines' in options && options.routines) || {}),
+    ],
+    functions: [
+      ...project.functions,
+      ...declaredFunctions(document, folder, 'functions' in options ? options.functions : null),
     ],
     members: 'steps' in options ? options.steps : options.stages,
   };

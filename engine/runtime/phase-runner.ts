@@ -126,7 +126,7 @@ export class PhaseRunner {
     splits: Split[],
     report: (fraction: number) => void,
   ): Promise<PartResult[] | 'resplit' | 'threads'> {
-    const { tuning, signal, memoryBytes } = this.#plan.context;
+    const { tuning, signal, memoryBytes, loads } = this.#plan.context;
     const pools = phase.nodes.map(({ stage }) => stage.nodes);
     const nodes = pools.reduce((fewest, own) => (own.length < fewest.length ? own : fewest));
     const partitions = splits.reduce(
@@ -137,6 +137,7 @@ export class PhaseRunner {
     const common = {
       phase: uniqueId(),
       pipe: pipeOf(phase.tree),
+      loads: [...loads],
       partitions,
       memoryBytes,
       batchRows: tuning.batchRows ?? BATCH_ROWS,

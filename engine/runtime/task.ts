@@ -23,6 +23,7 @@ import {
   type Work,
   WrongSplit,
 } from '../contract/part.ts';
+import { loadFunctions } from '../expression/loading.ts';
 
 /** The words of a phase's control block. Tasks from STOP_FROM on are to stop. */
 export const [STOP_FROM, SPLITS_DONE, CONTROL_WORDS] = [0, 1, 2];
@@ -33,6 +34,8 @@ const OPEN_FILES_MAX = 300;
 export interface TaskSpec {
   phase: string;
   pipe: Pipe;
+  /** What the thread must load for the functions that the job calls. */
+  loads: string[];
   splits: { data: unknown; index: number }[];
   index: number;
   partition: number;
@@ -221,6 +224,7 @@ export async function runTask(spec: TaskSpec): Promise<TaskResult> {
   const previous = enterScope(scope);
   const run = new TaskRun(spec);
   try {
+    await loadFunctions(spec.loads);
     await run.run();
     return { parts: run.results };
   } catch (error) {

@@ -80,6 +80,7 @@ function stepsOfTag(tag: string, options: string): PatternStep[] {
   if (options.includes('v')) base.least = 1;
   if (options.includes('u')) base.names = base.names.map((word) => word.toUpperCase());
   if (options.includes('w')) base.names = base.names.map((word) => word.toLowerCase());
+  if (options.includes('t')) base.names = base.names.map((word) => word[0].toUpperCase() + word.slice(1));
   if (!digits || digits === '0') return [base];
   return [base, step(Part.literal, 46), step(Part.microsecond, 1, Number(digits), { style: 'fraction' })];
 }

@@ -36,6 +36,10 @@ export function findText(start: number, end: number, pattern: number, size: numb
   return -1;
 }
 
+export function isCharacterCode(code: number): boolean {
+  return code >= 0 && code <= 0x10ffff && (code < 0xd800 || code >= 0xe000);
+}
+
 export function isAscii(start: number, end: number): boolean {
   for (let at = start; at < end; at++) if (u8[at] > 127) return false;
   return true;

@@ -30,6 +30,7 @@ import {
 import { cast, INTERMEDIATE } from '../coercion.ts';
 import { type CallSite, define, type FunctionDefinition } from '../definition.ts';
 import { constant } from '../expression.ts';
+import { knownText } from '../formats.ts';
 import { reserve, written } from '../text-space.ts';
 
 const POINT = 46;
@@ -70,12 +71,12 @@ function momentConversions(
   plain: string,
 ): FunctionDefinition[] {
   return [
-    define(`StringTo${name}(s: bytes, format?: const): ${type.kind}`, {
+    define(`StringTo${name}(s: bytes, format?: format): ${type.kind}`, {
       summary: `Reads a ${type.kind}. The format is ${STANDARD_PATTERNS[type.kind as MomentKind]} unless one is given.`,
       examples: { [`StringTo${name}('${text}', '${pattern}')`]: plain },
       bind: ({ constants: [format] }) => momentReader(type, format),
     }),
-    define(`${name}ToString(x: ${type.kind}, format?: const): bytes`, {
+    define(`${name}ToString(x: ${type.kind}, format?: format): bytes`, {
       summary: `Writes a ${type.kind}.`,
       examples: { [`${name}ToString('${plain}', '${pattern}')`]: text },
       safe: true,
@@ -131,7 +132,7 @@ export const conversionFunctions = [
     '2026-03-01 08:00:00.250000',
   ),
   ...['DecimalToDecimal', 'DFloatToDecimal'].map((name) =>
-    define(`${name}(x: number, rounding?: const): exact`, {
+    define(`${name}(x: number, rounding?: format): exact`, {
       summary: `x ${TO_TARGET}. Roundings: ceil, floor, round_inf, trunc_zero. With none, losing a digit makes the row bad.`,
       examples: {
         [`${name}(2.5345, 'ceil') as decimal[4,2]`]: '2.54',
@@ -144,7 +145,7 @@ export const conversionFunctions = [
         casterFor(args[0].type, result, roundingNamed(rounding))!,
     }),
   ),
-  define('StringToDecimal(s: bytes, rounding?: const): exact', {
+  define('StringToDecimal(s: bytes, rounding?: format): exact', {
     summary: `Reads a number ${TO_TARGET}.`,
     examples: { "StringToDecimal('19982.2276', 'ceil') as decimal[7,2]": '19982.23' },
     type: targetOf,
@@ -156,7 +157,7 @@ export const conversionFunctions = [
       }, result);
     },
   }),
-  define('DecimalToString(x: exact, option?: const): bytes', {
+  define('DecimalToString(x: exact, option?: format): bytes', {
     summary: "With all the digits of its type; or, with 'suppress_zero', with no needless zero.",
     examples: {
       "DecimalToString(12344.120, 'suppress_zero')": '12344.12',
@@ -166,15 +167,16 @@ export const conversionFunctions = [
     safe: true,
     bind: ({ args, constants: [options] }) => intoText(decimalText(args[0].type, options)),
   }),
-  define('DateToDecimal(date: date, format?: const): exact', {
+  define('DateToDecimal(date: date, format?: format): exact', {
     summary: `A date's digits as a number. The format is ${COMPACT_DATE} unless one is given.`,
     examples: { "DateToDecimal('2012-08-18', '%dd%mm%yyyy')": '18082012' },
-    expand: (
-      { args: [date, format = constant(COMPACT_DATE)], constants: [pattern = COMPACT_DATE] },
-      expander,
-    ) => cast(expander.call('DateToString', date, format), decimal(Math.min(38, digitsIn(pattern)), 0)),
+    expand({ args: [date, format = constant(COMPACT_DATE)] }, expander) {
+      const pattern = knownText(format);
+      const digits = pattern === undefined ? 38 : Math.min(38, digitsIn(pattern));
+      return cast(expander.call('DateToString', date, format), decimal(digits, 0));
+    },
   }),
-  define('DecimalToDate(x: exact, format?: const): date', {
+  define('DecimalToDate(x: exact, format?: format): date', {
     summary: 'Reads the digits of a number, without its sign and point, as a date.',
     examples: {
       'DecimalToDate(20120818)': '2012-08-18',

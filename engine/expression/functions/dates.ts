@@ -113,7 +113,7 @@ export const dateFunctions = [
   part('DaysInYear', 'date', "The length of the date's year.", '366', (date) =>
     calendar.isLeapYear(partsOf(date).year) ? 366 : 365,
   ),
-  define('WeekdayFromDate(date: date, first?: const): int', {
+  define('WeekdayFromDate(date: date, first?: format): int', {
     summary: 'The day of the week, where first (Sunday unless given) is 0.',
     examples: { "WeekdayFromDate('2008-08-18')": '1', "WeekdayFromDate('2008-08-18', 'saturday')": '2' },
     safe: true,
@@ -128,7 +128,7 @@ export const dateFunctions = [
       ['Previous', -1, 'before', '14'],
     ] as const
   ).map(([name, sign, word, day]) =>
-    define(`${name}WeekdayFromDate(date: date, weekday: const): date`, {
+    define(`${name}WeekdayFromDate(date: date, weekday: format): date`, {
       summary: `The nearest such weekday ${word} the date.`,
       examples: { [`${name}WeekdayFromDate('2008-08-18', 'Thu')`]: `2008-08-${day}` },
       checked: true,

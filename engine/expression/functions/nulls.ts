@@ -77,7 +77,7 @@ export const nullFunctions = [
       return { kind: 'isUnchanged', args, type: BOOLEAN, nullable: false };
     },
   }),
-  define('IsValid(type: const, s: any, format?: const): test', {
+  define('IsValid(type: const, s: any, format?: format): test', {
     summary: 'Whether s reads as the type, which is spelt as in a schema.',
     examples: {
       "IsValid('int8', '1')": '1',

@@ -3,8 +3,9 @@ import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { isInvalid } from '../../../partitions/values/exact.ts';
 import { readFloat } from '../../../partitions/values/number-text.ts';
 import { define, type FunctionDefinition } from '../definition.ts';
+import { knownText } from '../formats.ts';
 import { requireTextSize, reserve, stored, written } from '../text-space.ts';
-import { isAscii } from './characters.ts';
+import { isAscii, isCharacterCode } from './characters.ts';
 
 const DROPPED = -1;
 
@@ -63,8 +64,7 @@ function naturalOrder(a: string, b: string): number {
 }
 
 function character(code: number): string {
-  if (code < 0 || code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
-    throw new BadValue(`${code} is no character's code`);
+  if (!isCharacterCode(code)) throw new BadValue(`${code} is no character's code`);
   return String.fromCodePoint(code);
 }
 
@@ -105,7 +105,7 @@ export const stringFunctions = [
     },
     safe: true,
     bind({ args }) {
-      const isFixed = args.slice(0, 2).every((arg) => arg.kind === 'constant');
+      const isFixed = args.slice(0, 2).every((arg) => knownText(arg) !== undefined);
       let table: Int16Array | undefined;
       return (from: number, fromEnd: number, to: number, toEnd: number, start: number, end: number) => {
         if (table) return mapBytes(table, start, end);

@@ -54,7 +54,7 @@ export const trimmingFunctions = [
     safe: true,
     run: trim,
   }),
-  define('Trim(s: bytes, c: bytes, option?: const): bytes', {
+  define('Trim(s: bytes, c: bytes, option?: format): bytes', {
     summary:
       'The same for the character c. Options: A all, B both ends, L leading, T trailing, R ends and runs (the default); ' +
       'and for spaces and tabs, D ends and runs, E trailing, F leading.',

@@ -1,0 +1,57 @@
+// The names that every expression knows: `@` variables, and DataStage's job macros.
+import { hostname } from 'node:os';
+import { type DataType, INT32, INT64, STRING, TIMESTAMP } from '../../config/data-type.ts';
+import { dateOf, partsOf, SECOND, timeOf } from '../../partitions/values/calendar.ts';
+import { DAY_ZERO, VALUE_MARK } from '../../partitions/values/codes/code.ts';
+import { formatString, formatterFor } from '../../partitions/values/value-text.ts';
+import type { JobContext } from '../contract/planner.ts';
+import { BOOLEAN, constant, type Expression, type RowFact } from './expression.ts';
+
+const fact = (name: RowFact, type: DataType): Expression => ({
+  kind: 'fact',
+  fact: name,
+  type,
+  nullable: false,
+});
+
+const varying = (value: string | number): Expression =>
+  constant(String(value), typeof value === 'number' ? INT32 : STRING, true);
+
+const started = (pattern: string) => (job: JobContext) =>
+  varying(formatString(formatterFor(TIMESTAMP, { pattern }), job.startedAt));
+
+const SYSTEM_VARIABLES: Record<string, Expression | ((job: JobContext) => Expression)> = {
+  '@TRUE': constant('1', BOOLEAN),
+  '@FALSE': constant('0', BOOLEAN),
+  '@NULL': constant(null),
+  '@NULL.STR': constant('\x80'),
+  '@FM': constant('\xFE'),
+  '@VM': constant(VALUE_MARK),
+  '@SM': constant('\xFC'),
+  '@INROWNUM': fact('inputRow', INT64),
+  '@OUTROWNUM': fact('outputRow', INT64),
+  '@PARTITIONNUM': fact('partition', INT32),
+  '@NUMPARTITIONS': fact('partitions', INT32),
+  '@DATE': ({ startedAt }) => varying(dateOf(startedAt) - DAY_ZERO),
+  '@TIME': ({ startedAt }) => varying(Math.floor(timeOf(startedAt) / SECOND)),
+  '@DAY': ({ startedAt }) => varying(partsOf(dateOf(startedAt)).day),
+  '@MONTH': ({ startedAt }) => varying(partsOf(dateOf(startedAt)).month),
+  '@YEAR': ({ startedAt }) => varying(partsOf(dateOf(startedAt)).year),
+  DSJobName: ({ name }) => varying(name),
+  DSProjectName: ({ projectName }) => varying(projectName),
+  DSHostName: () => varying(hostname()),
+  DSJobStartTimestamp: started('%yyyy-%mm-%dd %hh:%nn:%ss'),
+  DSJobStartDate: started('%yyyy-%mm-%dd'),
+  DSJobStartTime: started('%hh:%nn:%ss'),
+  // As in DataStage for a job that is not run as one of several instances.
+  DSJobInvocationId: varying(''),
+};
+
+export const systemVariableNames = Object.keys(SYSTEM_VARIABLES);
+
+/** Names ignore letter case. */
+export function systemVariable(name: string, job: JobContext): Expression | undefined {
+  const known = systemVariableNames.find((other) => other.toUpperCase() === name.toUpperCase());
+  const found = known === undefined ? undefined : SYSTEM_VARIABLES[known];
+  return typeof found === 'function' ? found(job) : found;
+}
