@@ -1,10 +1,12 @@
 import type { FunctionDefinition } from './definition.ts';
+import { codeFunctions } from './functions/codes.ts';
 import { conversionFunctions } from './functions/conversions.ts';
 import { dateFunctions } from './functions/dates.ts';
 import { digestFunctions } from './functions/digests.ts';
 import { nullFunctions } from './functions/nulls.ts';
 import { numberFunctions } from './functions/numbers.ts';
 import { operators } from './functions/operators.ts';
+import { patternFunctions } from './functions/patterns.ts';
 import { stringFunctions } from './functions/strings.ts';
 import { substringFunctions } from './functions/substrings.ts';
 import { trimmingFunctions } from './functions/trimming.ts';
@@ -15,8 +17,10 @@ export const functionFamilies: Record<string, FunctionDefinition[]> = {
   Trimming: trimmingFunctions,
   'Parts of text': substringFunctions,
   Text: stringFunctions,
+  Patterns: patternFunctions,
   Numbers: numberFunctions,
   Conversions: conversionFunctions,
+  'Conversion codes': codeFunctions,
   'Dates and times': dateFunctions,
   Checksums: digestFunctions,
 };

@@ -123,12 +123,21 @@ export function floatText(value: number, single: boolean): string {
   return String(value);
 }
 
+const NUMBER = /^ *([-+]?)(?=\.?\d)(\d*)(?:\.(\d*))?(?:e([-+]?\d{1,3}))? *$/i;
+
+/** As readDecimal, for a JavaScript string, which may have an exponent. */
+export function textToDecimal(text: string, scale: number, rounding?: Rounding): Exact {
+  const match = text.length <= NUMBER_BYTES_MAX ? NUMBER.exec(text) : null;
+  if (!match) return NaN;
+  const [, sign, whole, fraction = '', exponent = '0'] = match;
+  const digits = sign + whole + fraction;
+  const value = digits.length <= SAFE_DIGITS ? Number(digits) + 0 : exact(BigInt(digits));
+  return rescale(value, scale - fraction.length + Number(exponent), rounding);
+}
+
 /** The decimal that a float's shortest text spells, so that 0.29 is 0.29 and not a little less. */
 export function floatToDecimal(value: number, single: boolean, scale: number, rounding?: Rounding): Exact {
-  const [, whole, fraction = '', exponent = '0'] = /^(-?\d+)(?:\.(\d+))?(?:e(.+))?$/.exec(
-    floatText(value, single),
-  )!;
-  return rescale(exact(BigInt(whole + fraction)), scale - fraction.length + Number(exponent), rounding);
+  return textToDecimal(floatText(value, single), scale, rounding);
 }
 
 export function decimalToFloat(value: Exact, scale: number): number {

@@ -202,6 +202,13 @@ export const dateFunctions = [
   }),
   clock('CurrentDate', DATE, '%yyyy-%mm-%dd', 10, 'The date'),
   clock('CurrentTime', TIME, '%hh:%nn:%ss', 8, 'The time'),
+  clock(
+    'CurrentTimeMS',
+    { kind: 'time', name: 'time', microseconds: true },
+    '%hh:%nn:%ss.6',
+    15,
+    'The time, with its fraction,',
+  ),
   clock('CurrentTimestamp', TIMESTAMP, '%yyyy-%mm-%dd %hh:%nn:%ss', 19, 'The timestamp'),
   clock(
     'CurrentTimestampMS',
