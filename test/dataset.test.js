@@ -49,7 +49,7 @@ describe('values of every type', () => {
     expect(project.lines('out.csv')).toEqual(lines);
   });
 
-  // node scripts/install-polars.js provides it.
+  // npm test installs it first.
   test.skipIf(!hasPolars && !process.env.CI)('are the same to Polars', async () => {
     const { default: pl } = await import('nodejs-polars');
     const project = await stored();
