@@ -63,9 +63,11 @@ describe('values of every type', () => {
     expect(String(written).replaceAll('""', '')).toBe(
       text(lines.map((line) => line.split(',').toSpliced(raw, 1).join(','))),
     );
+    // Polars hands no binary value to JavaScript, but it does a list of bytes.
     expect(
       frame
         .getColumn(`c${raw}`)
+        .cast(pl.List(pl.UInt8))
         .toArray()
         .map((bytes) => bytes && Buffer.from(bytes).toString('hex')),
     ).toEqual([...EVERY_TYPE.raw, null]);
