@@ -73,6 +73,8 @@ function parseProperties(tokens: Tokens, position: (offset: number) => Position)
   do {
     if (tokens.peek().text === '}') break;
     const key = tokens.expectKind(['word'], "a property's name");
+    if (tokens.peek().text === '=' && tokens.peek(1).text === '{')
+      throw tokens.error(`the property ${key.text} is not supported`, key);
     const value = tokens.accept('=') ? tokens.expectKind(['word', 'string'], 'a value') : undefined;
     const quoted = value?.kind === 'string';
     properties.set(key.text.toLowerCase(), {

@@ -32,6 +32,18 @@ test.each([
     ['bb,aa'],
   ],
   [
+    'a quote on a field alone',
+    `record {delim=',', quote=none} (a: string {quote=single}; b: string)`,
+    `'x,y',"z"\n`,
+    ['"x,y","""z"""'],
+  ],
+  [
+    'a text field that is never quoted',
+    `record {delim='|'} (a: string; b: string {quote=none})`,
+    '"y|z"|"x"\n',
+    ['y|z,"""x"""'],
+  ],
+  [
     'null fields',
     `record nullable {delim=none, padchar=' ', null_field='?'} (a: string[2]; n: int8)`,
     '? ?   \n?x   1\n',
@@ -194,4 +206,26 @@ test('APT_STRING_PADCHAR pads fixed-width text alone', async () => {
     N: write('LEN', 'n'),
   });
   expect(['in', 'out.csv', 'n'].map((name) => project.read(name))).toEqual(['ab  \n', 'ab\n', '2\n']);
+});
+
+test('quote=none on a number leaves a schema delimited', async () => {
+  const project = new Project({
+    s: 'record {quote=double} (a: string; n: int8 {quote=none})',
+    in: 'n,a\n1,"x\ny"\n',
+  });
+  await project.run(reading({ header: true }));
+  expect(project.read('out.csv')).toBe('"x\ny",1\n');
+});
+
+test.each([
+  [
+    'record {quote=dobule} (a: string {max_width=3})',
+    /^s:1:9: quote is one ASCII character or none, not "dobule"/,
+  ],
+  [
+    'record {record_format={type=implicit}} (a: string)',
+    /^s:1:9: the property record_format is not supported/,
+  ],
+])('%s is refused at the property', async (s, message) => {
+  expect((await new Project({ s, in: 'a\n' }).failure(reading())).message).toMatch(message);
 });

@@ -1,5 +1,6 @@
 // The properties of schema files that the text formats honour.
-import { jobError, suggest } from '../../config/diagnostics.ts';
+import { holdsBytes } from '../../config/data-type.ts';
+import { jobError, type Position, showValue, suggest } from '../../config/diagnostics.ts';
 import type { Properties, SchemaFile } from '../../config/schema-file.ts';
 
 /** Any of these takes a schema away from the delimited format, to the one that goes field by field. */
@@ -81,6 +82,27 @@ export function characterProperty(properties: Properties, name: string): string 
   return word;
 }
 
+const QUOTES: Record<string, string> = { none: '', double: '"', single: "'" };
+
+/** The character that a setting or a property names; '' for none. */
+export function quoteNamed(name: string, at?: Position): string {
+  const quote = QUOTES[name.toLowerCase()] ?? name;
+  if (Buffer.byteLength(quote) <= 1) return quote;
+  throw jobError(`quote is one ASCII character or none, not ${showValue(name)}`, { at });
+}
+
+export function quoteProperty(properties: Properties): string | undefined {
+  const property = properties.get('quote');
+  return property && quoteNamed(property.value!, property.at);
+}
+
+/** DataStage's designer puts quote=none on every number, which reads the same under the record's quote. */
+function hasOwnQuote(field: SchemaFile['fields'][number], record: Properties): boolean {
+  const own = quoteProperty(field.properties);
+  if (own === undefined || (own === '' && !holdsBytes(field.type))) return false;
+  return own !== (quoteProperty(record) ?? '"');
+}
+
 export function refuseUnsupported({ properties, fields }: SchemaFile): void {
   const lists = [
     [properties, OF_RECORDS] as const,
@@ -111,6 +133,6 @@ export function isLaidOut(schema: SchemaFile): boolean {
   return (
     isUndelimited ||
     hasAny(properties, LAYING_OUT.record) ||
-    fields.some((field) => hasAny(field.properties, LAYING_OUT.field))
+    fields.some((field) => hasAny(field.properties, LAYING_OUT.field) || hasOwnQuote(field, properties))
   );
 }

@@ -13,7 +13,7 @@ import { checkDatePattern } from '../../partitions/values/date-pattern.ts';
 import { isMoment, type ValueFormat } from '../../partitions/values/value-text.ts';
 import type { Planner } from '../contract/planner.ts';
 import { encodingNamed, UTF8 } from './encoding.ts';
-import { characterProperty, isLaidOut } from './properties.ts';
+import { characterProperty, isLaidOut, quoteNamed, quoteProperty } from './properties.ts';
 
 export const schemaOption = z
   .union([text(), z.record(z.string(), text())], {
@@ -71,7 +71,6 @@ export interface TextFormat {
 
 const NO_PROPERTIES: Properties = new Map();
 const LINE_ENDS: Record<string, string> = { lf: '\n', crlf: '\r\n', cr: '\r' };
-const QUOTES: Record<string, string> = { none: '', double: '"', single: "'" };
 
 export function loadSchema(planner: Planner, option: z.output<typeof schemaOption>): SchemaFile | undefined {
   if (option === undefined) return undefined;
@@ -105,8 +104,6 @@ function checkSeparators({ delimiter = ',', finalDelimiter, lineEnd, quote }: Om
   if (delimiter === '' || Buffer.byteLength(delimiter) > limits.delimiterBytesMax) {
     throw jobError(`a delimiter has from 1 to ${limits.delimiterBytesMax} bytes`);
   }
-  if (Buffer.byteLength(quote) > 1)
-    throw jobError(`quote is one ASCII character or none, not ${showValue(quote)}`);
   if (!/^(\r\n|[\0-\x7f])$/.test(lineEnd)) throw jobError('a line must end in an ASCII character');
   const clash = [...(quote + lineEnd)].find((character) => (delimiter + finalDelimiter).includes(character));
   if (clash)
@@ -125,14 +122,13 @@ export function textFormat(
   const ending = spelt ?? characterProperty(record, 'record_delim') ?? '\n';
   // Of a longer line end, all but the last character is a final delimiter by another name.
   const [, beforeEnd, lineEnd] = /^([^]*?)(\r\n|[^]?)$/.exec(ending)!;
-  const quote = options.quote ?? record.get('quote')?.value ?? '"';
   const encoding =
     options.encoding ?? record.get('charset')?.value ?? (record.has('ebcdic') ? 'IBM037' : undefined);
   const format = {
     delimiter: options.delimiter?.replace(/^(\\t|tab)$/i, '\t') ?? characterProperty(record, 'delim'),
     finalDelimiter: (options.finalDelimiter ?? characterProperty(record, 'final_delim') ?? '') + beforeEnd,
     lineEnd,
-    quote: QUOTES[quote.toLowerCase()] ?? quote,
+    quote: options.quote === undefined ? (quoteProperty(record) ?? '"') : quoteNamed(options.quote),
     encoding: encoding ? planner.at(['encoding'], () => encodingNamed(encoding)) : UTF8,
     unchanged: options.unchanged,
   };

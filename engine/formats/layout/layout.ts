@@ -8,7 +8,7 @@ import { widthOf } from '../../../partitions/dataset/arrow-layout.ts';
 import { rangeOf } from '../../../partitions/values/range.ts';
 import { formatString, formatterFor } from '../../../partitions/values/value-text.ts';
 import { encoded, encodingNamed, extendsAscii, hasTrailBytes, isEbcdic } from '../encoding.ts';
-import { characterProperty, SPACES } from '../properties.ts';
+import { characterProperty, quoteProperty, SPACES } from '../properties.ts';
 import type { FieldFormat, TextFormat } from '../text-format.ts';
 
 /** Bytes, as they are in the file, in a string with a character for each. */
@@ -167,8 +167,7 @@ function fieldLayout(
     : holdsBytes(field.type)
       ? defaultPad()
       : ' ';
-  const quote =
-    own.get('quote')?.value?.toLowerCase() === 'none' || width !== undefined || prefix > 0 ? '' : text.quote;
+  const quote = width !== undefined || prefix > 0 ? '' : (quoteProperty(own) ?? text.quote);
   return {
     ...plainField(field),
     ...{ format, form, encoding, prefix, width },
