@@ -229,6 +229,8 @@ describe('bad input', () => {
       { ...typed, header: true },
       /^in.csv:1: the header does not match the schema: it lacks "name"[^]*Did you mean nmae/,
     ],
+    ['id,name,\n1,a,\n', { ...typed, header: true }, /^in.csv:1: .* has "column3"[^]*finalDelimiter/],
+    ['id,name,x\n1,a,b\n', { ...typed, header: true }, /^in.csv:1: .* has "x"[^]*must be in the schema/],
     ['01/02/2026\n', { schema: { d: 'date' } }, /^in.csv:1: d: "01\/02\/2026" is not a date[^]*dateFormat/],
     ['"1,5"\n', { schema: { n: 'decimal[3,1]' } }, /^in.csv:1: [^]*decimalSeparator/],
   ])('%j names its line and cause, and changes no output', async (content, reading, message) => {

@@ -153,12 +153,16 @@ function dialectOf(settings: HeadSettings, delimiter: string): Dialect {
   return { delimiter, quote, finalDelimiter, lineEnd, encoding };
 }
 
+function nameOfUnnamed(field: number): string {
+  return `column${field + 1}`;
+}
+
 function namesOf({ header }: Reading, file: string, line: number): string[] {
   const at = { file, line };
   if (header!.flaw) throw runError(header!.flaw.bad.reason, { at, hint: header!.flaw.bad.hint });
   if (header!.width > limits.columnsMax)
     throw runError(`a record may have at most ${limits.columnsMax} fields`, { at });
-  const names = header!.cells().map((name, index) => name || `column${index + 1}`);
+  const names = header!.cells().map((name, index) => name || nameOfUnnamed(index));
   const twice = repeatedName(names);
   if (!twice) return names;
   throw runError(`the header has two columns named ${showValue(twice)}`, {
@@ -254,6 +258,12 @@ function understand(
   };
 }
 
+function surplusHint(names: string[], surplus: string[]): string {
+  return String(surplus) === nameOfUnnamed(names.length - 1)
+    ? 'If every line ends in a delimiter, say so, as in finalDelimiter: ","'
+    : 'Every column of the file must be in the schema, and in the other files that the stage reads.';
+}
+
 /** The field that holds each of the expected columns. */
 export function matchHeader(
   names: string[],
@@ -273,6 +283,8 @@ export function matchHeader(
     hint:
       absent.length === expected.length
         ? 'If the file has no header, set header: false'
-        : absent[0] && suggest(absent[0], surplus),
+        : absent.length > 0
+          ? suggest(absent[0], surplus)
+          : surplusHint(names, surplus),
   });
 }
