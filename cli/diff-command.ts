@@ -1,22 +1,10 @@
 import type { Command } from 'commander';
-import { amended, asRestageError, showCount } from '../config/diagnostics.ts';
+import { showCount } from '../config/diagnostics.ts';
 import { DIFF_SETTINGS } from '../engine/control/diff.ts';
 import { diff, type DiffOptions } from '../engine/index.ts';
 import { display, showPace } from './display.ts';
+import { inTermsOfFlags } from './flag-hints.ts';
 import { withNodeOptions } from './node-options.ts';
-
-const SETTING = new RegExp(String.raw`\b(${DIFF_SETTINGS.join('|')}): `, 'g');
-
-/** Hints name settings as job files spell them. */
-function asFlags(hint: string): string {
-  return hint
-    .replace(/header: (true|false)/g, (_, value) => (value === 'true' ? '--header' : '--no-header'))
-    .replace(
-      SETTING,
-      (_, name: string) => `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)} `,
-    )
-    .replace(/\b([Ss])et --/g, (_, first) => (first === 'S' ? 'Use --' : 'use --'));
-}
 
 export function addDiffCommand(program: Command, signal: AbortSignal): void {
   const command = program
@@ -63,7 +51,7 @@ export function addDiffCommand(program: Command, signal: AbortSignal): void {
         );
         if (flags.exitCode && inserts + updates + deletes > 0) process.exitCode = 1;
       } catch (error) {
-        throw amended(asRestageError(error), ({ hint }) => ({ hint: hint && asFlags(hint) }));
+        throw inTermsOfFlags(error, DIFF_SETTINGS);
       }
     },
   );

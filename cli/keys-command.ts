@@ -2,6 +2,7 @@ import { type Command, InvalidArgumentError } from 'commander';
 import { showCount } from '../config/diagnostics.ts';
 import { createDomain, dumpDomain, listDomains, loadKeys } from '../engine/index.ts';
 import { display } from './display.ts';
+import { inTermsOfFlags } from './flag-hints.ts';
 import { withNodeOptions } from './node-options.ts';
 
 function id(text: string): bigint {
@@ -36,7 +37,11 @@ export function addKeysCommand(program: Command, signal: AbortSignal): void {
     .option('--delimiter <text>', 'unset: the one that the header uses, or a comma')
     .option('--encoding <name>', 'unset: UTF-8');
   withNodeOptions(load).action(async (domain: string, file: string, flags: object) => {
-    const added = await loadKeys(domain, file, { ...flags, signal, onEvent: display(false) });
-    process.stderr.write(`${domain}: ${showCount(added, 'key')} added\n`);
+    try {
+      const added = await loadKeys(domain, file, { ...flags, signal, onEvent: display(false) });
+      process.stderr.write(`${domain}: ${showCount(added, 'key')} added\n`);
+    } catch (error) {
+      throw inTermsOfFlags(error, ['delimiter', 'encoding']);
+    }
   });
 }

@@ -34,9 +34,11 @@ describe('orchadmin', () => {
       ).stdout,
     ).toBe('name:NULL|id:1\nname:n5|id:5\n');
     expect(orchadmin('verify', 'a.ds').stdout).toBe('a.ds: 12 records, all sound\n');
-    expect([orchadmin('copy', 'a.ds', 'b.ds').status, orchadmin('copy', 'a.ds', 'b.ds').status]).toEqual([
-      0, 1,
-    ]);
+    expect(orchadmin('copy', 'a.ds', 'b.ds').status).toBe(0);
+    expect(orchadmin('copy', 'a.ds', 'b.ds')).toMatchObject({
+      status: 1,
+      stderr: expect.stringMatching(/^b.ds: the file already exists\n {2}To write over it, delete it first/),
+    });
     orchadmin('truncate', '-n', '1', 'a.ds');
     expect([describe().records, describe('b.ds').records, describe('b.ds').partitioning.method]).toEqual([
       6,

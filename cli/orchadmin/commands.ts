@@ -1,6 +1,7 @@
 import { resolve } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import {
+  amended,
   asRestageError,
   jobError,
   type RestageError,
@@ -96,6 +97,17 @@ function check(): void {
   tell('The check completed successfully.');
 }
 
+async function copy({ operands: [from, to] }: Arguments, signal: AbortSignal): Promise<void> {
+  try {
+    await copyDataset(from, to, { signal, onEvent: display(false) });
+  } catch (error) {
+    throw amended(asRestageError(error), ({ hint }) => ({
+      stage: undefined,
+      hint: hint?.replace('set mode: replace', 'delete it first.'),
+    }));
+  }
+}
+
 function diskinfo({ has, all, operands: [pool] }: Arguments): void {
   const isAmong = (option: string, names: string[]): boolean =>
     !has(option) || names.some((name) => all(option).includes(name));
@@ -154,7 +166,7 @@ export const commands: OrchCommand[] = [
     operands: ['SOURCE', 'TARGET'],
     summary: 'Copies a dataset with its data, laid out by the configuration in use.',
     options: {},
-    run: ({ operands: [from, to] }, signal) => copyDataset(from, to, { signal, onEvent: display(false) }),
+    run: copy,
   },
   {
     names: ['delete', 'del', 'rm'],
