@@ -19,6 +19,8 @@ export const limits = {
   containerDepthMax: 32,
   /** For one input row. */
   loopPassesMax: 1_000_000,
+  /** For MatchField: the characters of a text times the pieces of its pattern. */
+  matchFieldCellsMax: 16_000_000,
   decimalDigitsMax: 38,
   nodesMax: 256,
   naturalKeyBytesMax: 1900,

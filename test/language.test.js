@@ -144,6 +144,12 @@ describe('patterns', () => {
     );
   });
 
+  test('MatchField refuses a text that would need too large a table', async () => {
+    const select = { y: `MatchField(Str(x, 1000000), '${'0N'.repeat(17)}', 1)` };
+    const { message } = await new Project({ 'in.csv': 'x\n1\n' }).failure(jobOf(select));
+    expect(message).toMatch(/^in.csv:2: y: the text is too long for MatchField/);
+  });
+
   test('take no time where backtracking would take for ever', async () => {
     const expressions = [
       `a Matches '${'0X0A'.repeat(40)}1N'`,

@@ -1,3 +1,4 @@
+import { createRequire } from 'node:module';
 import type { IHasher } from 'hash-wasm';
 import { heapView, u8 } from '../../../partitions/kernels/heap.ts';
 import { define } from '../definition.ts';
@@ -46,7 +47,8 @@ const hashers = new Map<string, IHasher>();
 
 export async function loadDigest(name: string): Promise<void> {
   if (hashers.has(name)) return;
-  const library = await import('hash-wasm');
+  // An import would first scan the whole of this CommonJS package for its exports.
+  const library = createRequire(import.meta.url)('hash-wasm') as typeof import('hash-wasm');
   hashers.set(name, await library[`create${name as keyof typeof DIGESTS}`]());
 }
 

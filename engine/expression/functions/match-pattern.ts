@@ -1,7 +1,8 @@
 // The patterns of Matches and MatchField. Nothing backtracks: the time is the text's length times the pattern's.
+import { limits } from '../../../config/limits.ts';
 import { u8 } from '../../../partitions/kernels/heap.ts';
+import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { VALUE_MARK } from '../../../partitions/values/codes/code.ts';
-import { requireTextSize } from '../text-space.ts';
 
 interface Piece {
   /** A class of characters, or L for a literal. */
@@ -95,20 +96,27 @@ class Alternative {
 
   matches(): boolean {
     if (size < this.#least || size > this.#most) return false;
-    if (this.#least < this.#most) return this.#fillTable(2);
+    return this.#matchesGreedily() || (this.#least < this.#most && this.#fillTable(2));
+  }
+
+  /** Lets each piece take all that it can, which settles most texts, and all where the lengths are fixed. */
+  #matchesGreedily(): boolean {
     let at = 0;
     for (const piece of this.#pieces) {
-      if ((runAt(piece, at) === piece.most) === piece.isNegated) return false;
-      at += piece.most;
+      const run = runAt(piece, at);
+      const taken = Math.min(utmost(piece, run), size - at);
+      if (taken < fewest(piece, run)) return false;
+      at += taken;
     }
-    return true;
+    return at === size;
   }
 
   /** The characters that a piece takes of a text that matches. X takes as few as it can, and A and N as many. */
   span(wanted: number): [from: number, to: number] {
     const pieces = this.#pieces;
     if (wanted >= pieces.length) return [0, 0];
-    requireTextSize((pieces.length + 1) * size);
+    if (pieces.length * size > limits.matchFieldCellsMax)
+      throw new BadValue('the text is too long for MatchField with this pattern');
     this.#fillTable(pieces.length + 1);
     let [from, to] = [0, 0];
     for (let index = 0; index <= wanted; index++) {
