@@ -29,8 +29,11 @@ describe.each(Object.entries(functionFamilies))('%s', (_, definitions) => {
   );
 
   test('each that users can call has an example', () => {
+    const needWholeJobs = /^(\.|SurrogateKey|SaveInputRecord|GetSavedInputRecord)/;
     expect(
-      definitions.filter(({ name, examples }) => !name.startsWith('.') && Object.keys(examples).length === 0),
+      definitions.filter(
+        ({ name, examples }) => !needWholeJobs.test(name) && Object.keys(examples).length === 0,
+      ),
     ).toEqual([]);
   });
 });

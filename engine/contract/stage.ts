@@ -37,10 +37,14 @@ export interface StageDefinition<Type extends string = string, Options extends z
   type: Type;
   summary: string;
   options: Options;
+  /** Its settings in YAML, for the reference. The links IN and MORE have the columns ID and AMT. */
+  example?: string;
   /** The links that it reads. */
   inputs(options: z.output<Options>): (string | undefined)[];
   /** Those of them that may be absent on a first load. */
   optionalInputs?(options: z.output<Options>): (string | undefined)[];
+  /** The outputs that it has only where something reads them. */
+  moreOutputs?(options: z.output<Options>): string[];
   /** The node pool that it runs on if the configuration has one of this name, and the job names none. */
   preferredPool?: string;
   /** Set where it can be planned with an input whose columns are unknown. */

@@ -19,6 +19,8 @@ import { systemVariable, systemVariableNames } from './system-variables.ts';
 export interface Scope {
   find(name: string): Expression | undefined;
   names(): string[];
+  /** A function that exists only here, for a call with so many arguments. */
+  functions?(name: string, arity: number): ((args: Expression[]) => Expression) | undefined;
 }
 
 type Locate = (offset: number) => Position | undefined;
@@ -139,6 +141,8 @@ export class Checker implements Expander {
 
   #call(name: string, syntaxes: Syntax[], context: Context, target?: DataType): Expression {
     const routine = this.#routines.findLast((known) => sameName(known.name, name));
+    const own = routine ? undefined : context.scope.functions?.(name, syntaxes.length);
+    if (own) return own(syntaxes.map((arg) => this.#type(arg, context)));
     const { functionModules } = this.#planner.job;
     const module = functionModules.findLast((url) => overloadsOf(name, url).length > 0);
     if (!routine && overloadsOf(name, module).length === 0) {
@@ -178,4 +182,12 @@ export class Checker implements Expander {
       this.#type(this.#parse(routine.body, routine.position), inner, target),
     );
   }
+}
+
+/** Calls a built-in function or operator. */
+export type Call = Expander['call'];
+
+export function callerFor(planner: Planner): Call {
+  const checker = new Checker(planner);
+  return (name, ...args) => checker.call(name, ...args);
 }

@@ -61,6 +61,13 @@ export function columnsOf(expression: Expression): number[] {
   return [...new Set(nodesOf(expression).flatMap((node) => (node.kind === 'column' ? node.column : [])))];
 }
 
+/** Its calls of these built-in functions. */
+export function callsOf(expression: Expression, ...names: string[]): Expression[] {
+  return nodesOf(expression).filter(
+    (node) => node.kind === 'call' && !node.module && names.includes(node.name),
+  );
+}
+
 export function usesFact(expression: Expression, ...facts: RowFact[]): boolean {
   return nodesOf(expression).some((node) => node.kind === 'fact' && facts.includes(node.fact));
 }

@@ -31,8 +31,8 @@ const FACTS: Record<RowFact, string> = {
   iteration: 'iteration',
   partition: 'frame.partition',
   partitions: 'frame.partitions',
-  save: 'frame.save()',
-  restore: 'frame.restore()',
+  save: 'passes.save(row)',
+  restore: 'passes.restore(row)',
 };
 
 function anyOf(tests: string[]): string {

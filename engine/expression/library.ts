@@ -3,10 +3,12 @@ import { codeFunctions } from './functions/codes.ts';
 import { conversionFunctions } from './functions/conversions.ts';
 import { dateFunctions } from './functions/dates.ts';
 import { digestFunctions } from './functions/digests.ts';
+import { innerFunctions } from './functions/inner.ts';
 import { nullFunctions } from './functions/nulls.ts';
 import { numberFunctions } from './functions/numbers.ts';
 import { operators } from './functions/operators.ts';
 import { patternFunctions } from './functions/patterns.ts';
+import { plannedFunctions } from './functions/planned.ts';
 import { stringFunctions } from './functions/strings.ts';
 import { substringFunctions } from './functions/substrings.ts';
 import { trimmingFunctions } from './functions/trimming.ts';
@@ -23,9 +25,10 @@ export const functionFamilies: Record<string, FunctionDefinition[]> = {
   'Conversion codes': codeFunctions,
   'Dates and times': dateFunctions,
   Checksums: digestFunctions,
+  'Keys and other rows': plannedFunctions,
 };
 
-const definitions = Object.values(functionFamilies).flat();
+const definitions = [...Object.values(functionFamilies).flat(), ...innerFunctions];
 
 /** The users' modules that this thread has loaded, by URL. A job looks only in those that it names. */
 export const userModules = new Map<string, FunctionDefinition[]>();

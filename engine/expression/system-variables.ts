@@ -1,18 +1,11 @@
 // The names that every expression knows: `@` variables, and DataStage's job macros.
 import { hostname } from 'node:os';
-import { type DataType, INT32, INT64, STRING, TIMESTAMP } from '../../config/data-type.ts';
+import { INT32, INT64, STRING, TIMESTAMP } from '../../config/data-type.ts';
 import { dateOf, partsOf, SECOND, timeOf } from '../../partitions/values/calendar.ts';
 import { DAY_ZERO, VALUE_MARK } from '../../partitions/values/codes/code.ts';
 import { formatString, formatterFor } from '../../partitions/values/value-text.ts';
 import type { JobContext } from '../contract/planner.ts';
-import { BOOLEAN, constant, type Expression, type RowFact } from './expression.ts';
-
-const fact = (name: RowFact, type: DataType): Expression => ({
-  kind: 'fact',
-  fact: name,
-  type,
-  nullable: false,
-});
+import { BOOLEAN, constant, type Expression, factOf } from './expression.ts';
 
 const varying = (value: string | number): Expression =>
   constant(String(value), typeof value === 'number' ? INT32 : STRING, true);
@@ -28,10 +21,10 @@ const SYSTEM_VARIABLES: Record<string, Expression | ((job: JobContext) => Expres
   '@FM': constant('\xFE'),
   '@VM': constant(VALUE_MARK),
   '@SM': constant('\xFC'),
-  '@INROWNUM': fact('inputRow', INT64),
-  '@OUTROWNUM': fact('outputRow', INT64),
-  '@PARTITIONNUM': fact('partition', INT32),
-  '@NUMPARTITIONS': fact('partitions', INT32),
+  '@INROWNUM': factOf('inputRow', INT64),
+  '@OUTROWNUM': factOf('outputRow', INT64),
+  '@PARTITIONNUM': factOf('partition', INT32),
+  '@NUMPARTITIONS': factOf('partitions', INT32),
   '@DATE': ({ startedAt }) => varying(dateOf(startedAt) - DAY_ZERO),
   '@TIME': ({ startedAt }) => varying(Math.floor(timeOf(startedAt) / SECOND)),
   '@DAY': ({ startedAt }) => varying(partsOf(dateOf(startedAt)).day),

@@ -2,6 +2,7 @@
 import { limits } from '../../config/limits.ts';
 import type { Arena } from '../../partitions/kernels/arena.ts';
 import { i32 } from '../../partitions/kernels/heap.ts';
+import { kernels } from '../../partitions/kernels/kernels.ts';
 import { RESULT_END } from '../../partitions/kernels/layout.ts';
 import { BadValue } from '../../partitions/values/bad-value.ts';
 
@@ -28,6 +29,11 @@ export function written(start: number, end: number): number {
 export function slice(start: number, end: number): number {
   i32[RESULT_END] = end;
   return start;
+}
+
+export function copied(start: number, end: number): number {
+  const copy = reserve(end - start);
+  return written(copy, kernels.copyBytes(copy, start, end - start));
 }
 
 export function stored(text: string): number {

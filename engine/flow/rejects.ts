@@ -13,13 +13,16 @@ import type { Planner } from '../contract/planner.ts';
 const REJECT_COLUMNS = ['reject_column', 'reject_reason'];
 
 export interface RejectPolicy {
-  stage: string;
+  stage?: string;
   /** Whether the job reads the stage's reject link. If not, a bad row fails the run. */
   isWired: boolean;
   most?: number;
   /** The input's columns that the link has. A row rejected twice keeps only the later reason. */
   columns: number[];
 }
+
+/** For a part whose stage has no reject link. */
+export const NO_REJECTS: RejectPolicy = { isWired: false, columns: [] };
 
 export function rejectPolicy(planner: Planner, most: number | undefined, schema: Schema = []): RejectPolicy {
   const earlier = REJECT_COLUMNS.map((name) => indexOfColumn(schema, name));
@@ -65,10 +68,11 @@ export function admitReject(
   bad: BadValue,
 ): void {
   if (!policy.isWired) {
-    const setAside = `To set such rows aside and go on, read them from ${policy.stage}.reject.`;
+    const setAside =
+      policy.stage && `To set such rows aside and go on, read them from ${policy.stage}.reject.`;
     throw runError(describe(column, bad), {
       origins: [origin],
-      hint: [bad.hint, setAside].filter(Boolean).join('\n  '),
+      hint: [bad.hint, setAside].filter(Boolean).join('\n  ') || undefined,
     });
   }
   task.count('rejected', 1);

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 
 export const formatOption = z
-  .enum(['text', 'dataset'])
+  .enum(['text', 'dataset', 'hashfile'])
   .optional()
   .describe('Unset: dataset for a path that ends in .ds, and otherwise text.');
 

@@ -1,11 +1,32 @@
+import { aggregate } from './aggregate/index.ts';
+import { apply } from './apply/index.ts';
 import { compare } from './compare/index.ts';
+import { copy } from './copy.ts';
+import { dedupe } from './dedupe.ts';
+import { head, tail } from './ends.ts';
+import { filter } from './filter.ts';
+import { funnel } from './funnel.ts';
+import { generate } from './generate.ts';
+import { hashfile } from './hashfile.ts';
 import { join } from './join.ts';
 import { keygen } from './keygen/index.ts';
-import { lookup } from './lookup.ts';
+import { lookup } from './lookup/index.ts';
+import { merge } from './merge.ts';
+import { peek } from './peek.ts';
+import { pivot } from './pivot/index.ts';
 import { read } from './read/index.ts';
+import { sample } from './sample.ts';
+import { scd } from './scd/index.ts';
 import { sort } from './sort.ts';
 import { transform } from './transform/index.ts';
 import { write } from './write/index.ts';
 
 /** Every type of stage. Importing them also registers their parts. */
-export const stages = [read, write, compare, transform, lookup, keygen, join, sort] as const;
+export const stages = [
+  ...([read, write, hashfile, generate] as const),
+  ...([compare, apply, scd, keygen] as const),
+  ...([transform, filter, copy, pivot] as const),
+  ...([join, lookup, merge, funnel] as const),
+  ...([aggregate, sort, dedupe] as const),
+  ...([sample, head, tail, peek] as const),
+] as const;

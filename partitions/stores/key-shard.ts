@@ -2,8 +2,7 @@
 // and lets a checksum vouch for a key's absence as well as for its id.
 //   LMDB key     the page's upper bound: its last natural key, or LAST_BOUND
 //   LMDB value   u64 checksum, u16 size and the bound of the page before, then for each key: u16 size, key, i64 id
-import type { RootDatabase } from 'lmdb';
-import { asRestageError, RestageError, runError } from '../../config/diagnostics.ts';
+import { asRestageError } from '../../config/diagnostics.ts';
 import { disk } from '../disk/disk.ts';
 import {
   allocate,
@@ -19,6 +18,7 @@ import { kernels } from '../kernels/kernels.ts';
 import { RESULT_COUNT } from '../kernels/layout.ts';
 import { exact, type Exact } from '../values/exact.ts';
 import { damagedStore } from './key-domain.ts';
+import { type Store, withStore } from './lmdb-file.ts';
 
 /** Above every natural key, since each starts with a small tag. */
 const LAST_BOUND = Buffer.from([0xff]);
@@ -49,7 +49,7 @@ function putKey(at: number, start: number, end: number): number {
 /** Looks keys up, and adds them, in ascending order. */
 export class KeyShard {
   readonly #path: string;
-  readonly #store: RootDatabase<Buffer, Buffer>;
+  readonly #store: Store;
   /** The page in hand: its bound, its value, and the first entry that is not below the last key sought. */
   readonly #bound = allocate(BUFFER_BYTES);
   #boundEnd = 0;
@@ -65,30 +65,22 @@ export class KeyShard {
   #uncopied = 0;
   #lastAdded = 0;
 
-  private constructor(path: string, store: RootDatabase<Buffer, Buffer>) {
+  private constructor(path: string, store: Store) {
     this.#path = path;
     this.#store = store;
   }
 
   /** The caller holds the domain. */
   static async use<Result>(path: string, work: (shard: KeyShard) => Result): Promise<Result> {
-    const { open } = await import('lmdb');
-    // With overlappingSync, a commit could return before it is durable.
-    const options = { noSubdir: true, pageSize: 4096, overlappingSync: false };
     const scope: Scope = new Set();
-    let store: RootDatabase<Buffer, Buffer> | undefined;
     try {
-      store = open<Buffer, Buffer>({ path, encoding: 'binary', keyEncoding: 'binary', ...options });
-      const opened = store;
-      return work(inScope(scope, () => new KeyShard(path, opened)));
+      return await withStore(path, 'the key store', {}, (store) =>
+        work(inScope(scope, () => new KeyShard(path, store))),
+      );
     } catch (error) {
-      if (error instanceof RestageError || typeof (error as { code?: unknown }).code !== 'number') {
-        throw asRestageError(error, path);
-      }
-      throw runError(`the key store failed: ${(error as Error).message}`, { at: { file: path } });
+      throw asRestageError(error, path);
     } finally {
       releaseScope(scope);
-      await store?.close();
     }
   }
 

@@ -21,6 +21,7 @@ import {
 } from '../exchange.ts';
 import { rejectReads, rejectShape, withLoss } from '../rejects.ts';
 import { type MatchConfig, Matcher, type MatchRules } from './matcher.ts';
+import { RangeIndex } from './range-index.ts';
 import { RowIndex } from './row-index.ts';
 
 /** Narrow rows take several times their text's size in an index. */
@@ -28,14 +29,21 @@ const INDEX_FACTOR = 8;
 /** Beyond this, building the index in every thread and missing the cache in it costs more than an exchange. */
 const BROADCAST_BYTES_MAX = 64 * 1024 * 1024;
 
+const newIndex = ({ right, range }: MatchConfig): RowIndex =>
+  new RowIndex(range && new RangeIndex(right, range));
+
+function countDuplicates({ isMultiple, range, rightName }: MatchConfig, task: Task, index: RowIndex): void {
+  if (!isMultiple && !range) task.count(`duplicates in ${rightName}`, index.count - index.table.size);
+}
+
 const matchWhole = definePart<MatchConfig & { chunks: Chunk[] }>('match whole', (config, task, outputs) => {
-  const index = task.lasting(`index of ${JSON.stringify(config.chunks[0])}`, () => {
-    const built = new RowIndex();
+  const index = task.lasting(`index of ${JSON.stringify([config.chunks[0], config.range])}`, () => {
+    const built = newIndex(config);
     readRows(task, config.chunks, (addresses, count) => built.add(addresses, count));
     built.seal();
     return built;
   });
-  if (task.index === 0 && !config.isMultiple) task.count('duplicates', index.count - index.table.size);
+  if (task.index === 0) countDuplicates(config, task, index);
   const encoder = new KeyEncoder(config.leftSchema, config.leftKey);
   const matcher = new Matcher(config, task, outputs);
   return { push: (batch) => matcher.probe(batch, encoder.encode(batch), index) };
@@ -47,11 +55,11 @@ function pieceMatcher(
   matcher: Matcher,
 ): (inputs: RowInput[]) => void {
   const unpacker = new RowUnpacker(config.inputs[0].shape);
-  const index = new RowIndex();
+  const index = newIndex(config);
   const matches = new WordList();
   const passOver = (left: RowInput, isLast?: boolean): void => {
     index.seal();
-    if (!config.isMultiple) task.count('duplicates', index.count - index.table.size);
+    countDuplicates(config, task, index);
     const matched = config.keepsUnmatchedRight ? new Uint8Array(index.table.size) : undefined;
     let seen = 0;
     left.read((addresses, count) => {
@@ -104,12 +112,16 @@ export function planMatch(
   schema: Schema,
   rules: MatchRules,
 ): { rows: Link; reject: Link } {
-  const { columns, policy, isMultiple, keepsUnmatchedRight } = rules;
+  const { columns, policy, isMultiple, keepsUnmatchedRight, range } = rules;
+  const boundsOf = (side: 'left' | 'right'): number[] => range?.[side].flatMap((key) => key.columns) ?? [];
   const sourcesOf = (side: 'left' | 'right', wanted: number[] | null): number[] =>
     union((wanted ?? []).flatMap((index) => columns[index][side] ?? []));
   const leftReads = ([wanted, rejected]: (number[] | null)[]): number[] =>
-    union(left.key.columns, sourcesOf('left', wanted), rejectReads(policy, rejected));
-  const rightInput = { ...right, columns: () => sourcesOf('right', planner.wanted(links[0])) };
+    union(left.key.columns, boundsOf('left'), sourcesOf('left', wanted), rejectReads(policy, rejected));
+  const rightInput = {
+    ...right,
+    columns: () => union(boundsOf('right'), sourcesOf('right', planner.wanted(links[0]))),
+  };
   const config = (): MatchConfig => ({
     ...rules,
     leftSchema: left.link.schema,
@@ -134,10 +146,9 @@ export function planMatch(
           )),
     ],
   };
-  const label = `match ${showColumns(left.link.schema, left.key.columns)} with ${rules.rightName}`;
+  const label = `match ${showColumns(left.link.schema, union(left.key.columns, boundsOf('left')))} with ${rules.rightName}`;
   const finish = (): void => {
-    const duplicates = planner.counted('duplicates');
-    if (duplicates > 0)
+    if (planner.counted(`duplicates in ${rules.rightName}`) > 0)
       planner.warn(`${rules.rightName} has keys more than once; the first row of each is used`);
   };
 

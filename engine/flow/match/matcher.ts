@@ -27,6 +27,7 @@ import type { Output, Task } from '../../contract/part.ts';
 import { showKey } from '../columns.ts';
 import { shiftOrdinals } from '../conform.ts';
 import { type RejectPolicy, Rejects } from '../rejects.ts';
+import { RangeProber, type RangeRule } from './range-index.ts';
 import type { RowIndex } from './row-index.ts';
 
 /** Where an output column comes from. A key that rows of either side alone may carry has both. */
@@ -44,6 +45,8 @@ export interface MatchRules {
   /** For a look-up: right columns are unchanged where the left key is, whatever masks they had. */
   derivesMasks: boolean;
   columns: ColumnSource[];
+  /** What must hold of a pair beside their keys being equal. */
+  range?: RangeRule;
   rightName: string;
   policy: RejectPolicy;
 }
@@ -73,7 +76,10 @@ export class Matcher {
   readonly #rejects: Rejects;
   readonly #unpacker: RowUnpacker;
   readonly #casters: { left?: ColumnCaster; right?: ColumnCaster }[];
+  /** The left's columns that decide a match. */
+  readonly #deciding: number[];
   readonly #keyList: ColumnList;
+  readonly #prober?: RangeProber;
   readonly #gatherer = new Gatherer();
   readonly #leftRows = newRowList();
   readonly #rightRows = newRowList();
@@ -86,10 +92,13 @@ export class Matcher {
     this.#output = output;
     this.#rejects = new Rejects(config.policy, task, reject);
     this.#unpacker = new RowUnpacker(config.right);
+    const { leftKey, leftSchema, range } = config;
+    this.#deciding = [...new Set([leftKey, ...(range?.left ?? [])].flatMap(({ columns }) => columns))];
     this.#keyList = new ColumnList(
-      config.leftKey.columns,
-      config.leftKey.columns.map(() => 0),
+      this.#deciding,
+      this.#deciding.map(() => 0),
     );
+    this.#prober = range && new RangeProber(leftSchema, range);
     this.#casters = config.columns.map(({ left, right, type }, index) =>
       output.wanted.includes(index)
         ? {
@@ -106,6 +115,7 @@ export class Matcher {
     const { batchRows } = this.#task;
     const numbers = index.table.find(keys, batch.count) >> 2;
     this.#excludeNullKeys(batch, numbers);
+    this.#prober?.begin(batch);
     let count = 0;
     let isOneToOne = !pass;
     const pair = (row: number, right: number, rank: number): void => {
@@ -123,15 +133,14 @@ export class Matcher {
       let rank = pass ? i32[pass.matches + row] : 0;
       if (key >= 0) {
         if (matched) matched[key] = 1;
-        const end = index.firstOf(key + 1);
-        for (let at = index.firstOf(key); at < end && (isMultiple || rank === 0); at++)
-          pair(row, index.rowAt(at), rank++);
+        const first = index.firstOf(key);
+        const found = this.#prober?.find(index.ranges!, first, index.firstOf(key + 1), row);
+        const most = found ? found.length : index.firstOf(key + 1) - first;
+        for (let at = 0; at < most && (isMultiple || rank === 0); at++)
+          pair(row, index.rowAt(found ? found[at] : first + at), rank++);
         if (pass) i32[pass.matches + row] = rank;
-      } else if (
-        rank === 0 &&
-        (pass?.isLast ?? true) &&
-        (key === UNKNOWN || this.#keepsUnmatched(batch, row))
-      )
+      }
+      if (rank === 0 && (pass?.isLast ?? true) && (key === UNKNOWN || this.#keepsUnmatched(batch, row)))
         pair(row, 0, 0);
     }
     this.#rejects.flush(batch);
@@ -157,41 +166,42 @@ export class Matcher {
 
   #excludeNullKeys(batch: Batch, numbers: number): void {
     const { leftKey, leftSchema, derivesMasks } = this.#config;
-    if (derivesMasks && leftKey.columns.length > 0)
+    if (derivesMasks)
       kernels.maskDerived(
         this.#keyList.addressFor(batch.columns),
-        leftKey.columns.length,
+        this.#deciding.length,
         batch.count,
         this.#masks,
       );
-    for (const index of leftKey.columns) {
+    for (const index of this.#deciding) {
       const column = batch.columns[index];
+      const isBound = !leftKey.columns.includes(index) && !this.#prober!.valueColumns.includes(index);
       if (!(kernels.flagsSeen(column, batch.count) & NULL)) continue;
       for (let row = 0; row < batch.count; row++) {
         if (!(flagsAt(column, row) & NULL)) continue;
         const isUnknown = derivesMasks && (u8[this.#masks + row] & MISSING) !== 0;
         if (!isUnknown && flagsAt(column, row) & MISSING)
           throw missingValueError(leftSchema[index].name, originOf(batch, row));
-        i32[numbers + row] = isUnknown ? UNKNOWN : ABSENT;
+        if (isUnknown || !isBound) i32[numbers + row] = isUnknown ? UNKNOWN : ABSENT;
       }
     }
   }
 
   #keepsUnmatched(batch: Batch, row: number): boolean {
-    const { unmatchedLeft, leftSchema, leftKey, rightName } = this.#config;
+    const { unmatchedLeft, leftSchema, rightName } = this.#config;
     if (unmatchedLeft === 'keep') return true;
     if (unmatchedLeft === 'drop') {
       this.#task.count('filtered', 1);
       return false;
     }
-    const reason = `${rightName} has no row for ${showKey(batch, row, leftSchema, leftKey.columns)}`;
+    const reason = `${rightName} has no row for ${showKey(batch, row, leftSchema, this.#deciding)}`;
     if (unmatchedLeft === 'fail') {
       throw runError(reason, {
         origins: [originOf(batch, row)],
         hint: 'To go on, set missing: continue, drop or reject.',
       });
     }
-    this.#rejects.add(row, leftSchema[leftKey.columns[0]]?.name ?? '', new BadValue(reason));
+    this.#rejects.add(row, leftSchema[this.#deciding[0]].name, new BadValue(reason));
     return false;
   }
 
@@ -213,8 +223,7 @@ export class Matcher {
 
   #deriveMask(column: Column, count: number): void {
     clearFlags(column, count, UNCHANGED);
-    const { leftKey, leftSchema } = this.#config;
-    if (leftKey.columns.length === 0 || leftKey.columns.some((index) => !leftSchema[index].mask)) return;
+    if (this.#deciding.some((index) => !this.#config.leftSchema[index].mask)) return;
     for (let row = 0; row < count; row++)
       setFlags(column, row, flagsAt(column, row) | u8[this.#masks + i32[(this.#leftRows >> 2) + row]]);
   }

@@ -6,6 +6,7 @@ import { RowStore } from '../../../partitions/exchange/packed-rows.ts';
 import { sortAddresses } from '../../../partitions/exchange/sorter.ts';
 import { i32 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
+import type { RangeIndex } from './range-index.ts';
 
 /** Packed rows in memory, by key. Once sealed, key `n` has the rows from `firstOf(n)` up to `firstOf(n + 1)`, in order. */
 export class RowIndex {
@@ -16,13 +17,23 @@ export class RowIndex {
   readonly #keys = newColumn();
   /** Absent where no key has two rows. */
   #ends?: Int32Array;
+  readonly ranges?: RangeIndex;
+
+  constructor(ranges?: RangeIndex) {
+    this.ranges = ranges;
+  }
+
+  /** The rows' addresses, in the order of `rowAt`. */
+  get rowList(): number {
+    return (this.#ends ? this.#grouped : this.#store.addresses).address;
+  }
 
   get count(): number {
     return this.#store.count;
   }
 
   get bytes(): number {
-    return this.#store.bytes + this.table.bytes + 12 * this.count;
+    return this.#store.bytes + this.table.bytes + (this.ranges ? 64 : 12) * this.count;
   }
 
   add(addresses: number, count: number): void {
@@ -33,7 +44,11 @@ export class RowIndex {
   }
 
   seal(): void {
-    if (this.table.size === this.count) return;
+    if (this.table.size < this.count) this.#group();
+    this.ranges?.build(this);
+  }
+
+  #group(): void {
     this.#grouped.extend(this.count);
     const { base, address } = this.#grouped;
     const ends = groupByBucket(
@@ -56,7 +71,7 @@ export class RowIndex {
   }
 
   rowAt(index: number): number {
-    return i32[(this.#ends ? this.#grouped : this.#store.addresses).base + index];
+    return i32[(this.rowList >> 2) + index];
   }
 
   clear(): void {

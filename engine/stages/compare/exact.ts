@@ -30,7 +30,7 @@ import { LineUp } from './line-up.ts';
 
 export type Role = 'before' | 'after' | 'redo' | 'lost before' | 'lost after';
 
-interface ExactConfig extends Pick<CompareOptions, 'duplicates' | 'deletes'> {
+interface ExactConfig extends Pick<CompareOptions, 'duplicates' | 'deletes' | 'copies'> {
   alignment: Alignment;
   /** The first two are before and after. */
   inputs: InputConfig[];
@@ -165,7 +165,8 @@ class Comparer {
     const changed = lineUp.chooseDiffering(count);
     this.#task.count('inserts', lineUp.inserts);
     this.#task.count('updates', changed - lineUp.inserts);
-    this.#output.push(this.#gatherer.select(this.#withFlags(batch, old), lineUp.chosen, changed));
+    const sent = this.#config.copies ? lineUp.chooseAll(count) : changed;
+    this.#output.push(this.#gatherer.select(this.#withFlags(batch, old), lineUp.chosen, sent));
   }
 
   #sendDeletes(numbers: number, candidates: number): void {

@@ -119,12 +119,14 @@ export interface Filtered {
 export function filterUnchanged(
   planner: Planner,
   { key, compared, sources, added }: Alignment,
+  needsAll: boolean,
   sides: { before: Side; after: Side; redo?: KeyedInput },
 ): Filtered {
   const { before, after, redo } = sides;
   const unfiltered = { before: before.arranged, after: after.arranged, rows: () => undefined };
   const { digestFilter } = planner.job.tuning;
   if (
+    needsAll ||
     digestFilter === false ||
     added.length > 0 ||
     before.raw.feeds.length === 0 ||

@@ -2,10 +2,11 @@ import * as z from 'zod';
 import { flag, names, someNames, text } from '../../../config/options.ts';
 import { emptyLink } from '../../contract/link.ts';
 import { defineStage, maxRejects } from '../../contract/stage.ts';
+import { codesOption, withCodes } from './codes.ts';
 import { canStream, planFirstLoad } from './first-load.ts';
 import { planCompare } from './plan.ts';
 
-const options = z.strictObject({
+export const compareOptions = z.strictObject({
   before: text().describe('The earlier snapshot.'),
   after: text().describe('The later one.'),
   key: someNames().describe('Columns that identify a row.'),
@@ -34,16 +35,21 @@ const options = z.strictObject({
     .describe(
       'How many keys may be gone. Unset: the run fails if after is empty, or over half of the keys and over 100 are gone.',
     ),
+  copies: flag().default(false).describe('Whether rows that did not change go out too, as C.'),
+  codes: codesOption.describe(
+    "In place of ETL_FLAG, DataStage's change_code: true for {copy: 0, insert: 1, delete: 2, edit: 3}, or other numbers.",
+  ),
   maxRejects: maxRejects(),
 });
 
-export type CompareOptions = z.output<typeof options>;
+export type CompareOptions = z.output<typeof compareOptions>;
 
 export const compare = defineStage({
   type: 'compare',
   summary:
     "Finds what changed between two snapshots. Out come after's columns and ETL_FLAG: I, U, or D with before's values.",
-  options,
+  options: compareOptions,
+  example: '{type: compare, before: MORE, after: IN, key: [ID], duplicates: last}',
   inputs: ({ before, after, redo }) => [before, after, redo],
   optionalInputs: ({ before, redo }) => [before, redo],
   partitionsItself: true,
@@ -54,12 +60,15 @@ export const compare = defineStage({
     const refusal = before.blank?.refusal ?? (before.blank && after.blank?.refusal);
     if (refusal) throw refusal;
     const redo = settings.redo === undefined ? undefined : planner.input(settings.redo);
-    if (before.feeds.length === 0 && canStream(settings, after))
-      return planFirstLoad(planner, settings, before.blank ? emptyLink(after.schema) : before, after);
-    return planCompare(planner, settings, {
-      before: before.blank ? emptyLink(after.schema) : before,
-      after: after.blank ? { ...emptyLink(before.schema), file: after.file } : after,
-      redo: redo?.blank ? undefined : redo,
-    });
+    const earlier = before.blank ? emptyLink(after.schema) : before;
+    const outputs =
+      before.feeds.length === 0 && canStream(settings, after)
+        ? planFirstLoad(planner, settings, earlier, after)
+        : planCompare(planner, settings, {
+            before: earlier,
+            after: after.blank ? { ...emptyLink(before.schema), file: after.file } : after,
+            redo: redo?.blank ? undefined : redo,
+          });
+    return settings.codes ? { ...outputs, '': withCodes(planner, outputs[''], settings.codes) } : outputs;
   },
 });

@@ -4,7 +4,7 @@ import { allocate, allocateBytes, i32, u8 } from '../../../partitions/kernels/he
 import { BATCH_ROWS } from '../../../partitions/kernels/layout.ts';
 import { AFTER, BEFORE, LOST, MARKS, REDO, SLOT_WORDS } from './keyed-rows.ts';
 
-const [INSERT, UPDATE, DELETE] = [0, 1, 2];
+const [INSERT, UPDATE, DELETE, COPY] = [0, 1, 2, 3];
 
 /** A batch of keys with their rows side by side. Its methods take the first slot, and a list of keys' numbers. */
 export class LineUp {
@@ -17,7 +17,7 @@ export class LineUp {
   readonly flags = newColumn();
   pairs = 0;
   inserts = 0;
-  readonly #letters = allocateBytes(Buffer.from('IUD'));
+  readonly #letters = allocateBytes(Buffer.from('IUDC'));
 
   takeAfter(slots: number, numbers: number, candidates: number): number {
     let [count, pairs, inserts] = [0, 0, 0];
@@ -45,6 +45,15 @@ export class LineUp {
       changed += u8[this.differs + row];
     }
     return changed;
+  }
+
+  /** Chooses the other rows too, as copies. */
+  chooseAll(count: number): number {
+    for (let row = 0; row < count; row++) {
+      i32[(this.chosen >> 2) + row] = row;
+      if (!u8[this.differs + row]) this.#setFlag(row, COPY);
+    }
+    return count;
   }
 
   takeGone(slots: number, numbers: number, candidates: number): number {

@@ -9,7 +9,7 @@ import type { Outputs } from '../../contract/stage.ts';
 import { showColumns } from '../../flow/columns.ts';
 import { conform } from '../../flow/conform.ts';
 import { bucketsByKey, type KeyedInput } from '../../flow/exchange.ts';
-import { rejectPolicy, rejectShape, withLoss } from '../../flow/rejects.ts';
+import { NO_REJECTS, rejectPolicy, rejectShape, withLoss } from '../../flow/rejects.ts';
 import { fitToSchema } from '../transform/fit.ts';
 import { type Alignment, alignColumns } from './columns.ts';
 import { guardDeletes, keylessError } from './delete-guard.ts';
@@ -57,11 +57,7 @@ function lostKeys(planner: Planner, side: Link, { key, schema }: Alignment, must
 /** Keys that went through a text file come back as text, so they are given the key's own types. */
 function redoKeys(planner: Planner, redo: Link, { key, schema }: Alignment): KeyedInput {
   const fields = key.map((index) => ({ ...schema[index], nullable: true }));
-  const { rows } = fitToSchema(planner, redo, fields, ['redo'], {
-    stage: planner.name,
-    isWired: false,
-    columns: [],
-  });
+  const { rows } = fitToSchema(planner, redo, fields, ['redo'], NO_REJECTS);
   return { link: rows, key: { columns: allColumns(fields) }, columns: () => [] };
 }
 
@@ -79,7 +75,7 @@ export function planCompare(
       ? { ...link, schema }
       : conform(planner, link, schema, from);
   const redo = links.redo && redoKeys(planner, links.redo, alignment);
-  const filter = filterUnchanged(planner, alignment, {
+  const filter = filterUnchanged(planner, alignment, options.copies, {
     before: { raw: links.before, arranged: arranged(links.before, sources) },
     after: { raw: links.after, arranged: arranged(links.after, allColumns(schema)) },
     redo,
@@ -132,6 +128,7 @@ export function planCompare(
       roles: inputs.map(([role]) => role),
       duplicates: options.duplicates,
       deletes: options.deletes,
+      copies: options.copies,
       beforeShift: after.span,
       policy,
     }),

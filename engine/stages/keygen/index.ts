@@ -6,6 +6,8 @@ import { checkDomainName } from '../../../partitions/stores/key-domain.ts';
 import { defineStage, link, maxRejects } from '../../contract/stage.ts';
 import { Checker } from '../../expression/checker.ts';
 import { asText } from '../../expression/coercion.ts';
+import { callsOf, type Expression, usesFact } from '../../expression/expression.ts';
+import { PLANNED } from '../../expression/functions/planned.ts';
 import { rejectPolicy } from '../../flow/rejects.ts';
 import { passedThrough, scopeOf } from '../transform/derivations.ts';
 import { planKeys } from './plan.ts';
@@ -17,6 +19,14 @@ const keyOptions = z.strictObject({
   }),
   missing: z.enum(['create', 'continue', 'reject']).default('create'),
 });
+
+function asPart(value: Expression): Expression {
+  if (callsOf(value, ...PLANNED).length > 0 || usesFact(value, 'save', 'restore'))
+    throw jobError('this needs more than its own row', {
+      hint: 'Compute it in a transform before this stage.',
+    });
+  return asText(value);
+}
 
 export const keygen = defineStage({
   type: 'keygen',
@@ -40,7 +50,7 @@ export const keygen = defineStage({
     const keys = planner.each(Object.entries(options.keys), ([name, { domain, of, missing }]) => {
       planner.at(['keys', name, 'domain'], () => checkDomainName(domain));
       const parts = planner.each(of, (part, index) =>
-        checker.check(part, ['keys', name, 'of', index], scope, undefined, asText),
+        checker.check(part, ['keys', name, 'of', index], scope, undefined, asPart),
       );
       return { name, domain, parts, missing };
     });

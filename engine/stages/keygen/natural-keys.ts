@@ -10,7 +10,7 @@ import { Arena } from '../../../partitions/kernels/arena.ts';
 import { i32, u8 } from '../../../partitions/kernels/heap.ts';
 import type { Task } from '../../contract/part.ts';
 import { type Derivation, derivation, type Frame, newFrame } from '../../expression/derivation.ts';
-import { columnsOf, type Expression } from '../../expression/expression.ts';
+import { columnsOf, type Expression, maskOf } from '../../expression/expression.ts';
 import { space } from '../../expression/text-space.ts';
 
 export interface KeyRequest {
@@ -43,7 +43,7 @@ export class NaturalKeys {
 
   constructor(task: Task, schema: Schema, { parts }: KeyRequest) {
     this.#schema = schema;
-    this.#inputs = parts.flatMap(columnsOf);
+    this.#inputs = parts.filter(maskOf).flatMap(columnsOf);
     this.#derivations = parts.map((part) => derivation(task, schema, part));
     this.#varying = [...parts.keys()].filter((index) => columnsOf(parts[index]).length > 0);
     this.#encoder = new KeyEncoder(

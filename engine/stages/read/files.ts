@@ -61,7 +61,7 @@ export function standIn(
     if (format === 'text') schema.fields.forEach(textFormat(planner, options, schema, true).of);
     return withoutRows(emptyLink(plainSchema(schema)));
   }
-  if (planned && format === 'dataset') return withoutRows(emptyLink(planned.schema));
+  if (planned && format !== 'text') return withoutRows(emptyLink(planned.schema));
   if (planned?.hasHeader)
     return withoutRows(emptyLink(planned.schema.map(({ name }) => ({ name, type: STRING, nullable: true }))));
   if (isExcused || planned || isPipe) return withoutRows();

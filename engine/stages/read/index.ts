@@ -1,12 +1,14 @@
 import * as z from 'zod';
 import { count, text } from '../../../config/options.ts';
-import { defineStage, maxRejects } from '../../contract/stage.ts';
+import { defineStage, maxRejects, type Outputs } from '../../contract/stage.ts';
+import { funnelled } from '../../flow/funnel.ts';
 import { repartition } from '../../flow/repartition.ts';
 import { formatOf, formatOption } from '../../formats/format.ts';
 import { loadSchema, refuseSettings, schemaOption, textOptions } from '../../formats/text-format.ts';
 import { isLaidOut } from '../../formats/properties.ts';
 import { planDatasetRead } from './dataset.ts';
-import { findFiles, standIn } from './files.ts';
+import { findFiles, standIn, withoutRows } from './files.ts';
+import { planHashedRead } from './hashed.ts';
 import { planLaidOutRead } from './laid-out.ts';
 import { planTextRead } from './text.ts';
 
@@ -27,23 +29,32 @@ export type ReadOptions = z.output<typeof options>;
 export const read = defineStage({
   type: 'read',
   summary:
-    'Reads text files or datasets. Its reject link has the columns source, line, column, reason and record.',
+    'Reads text files, datasets or hashed files. Its reject link has the columns source, line, column, reason and record.',
   options,
   inputs: () => [],
   partitionsItself: true,
   async plan(settings, planner) {
     const format = formatOf(settings.path, settings.format);
-    if (format === 'dataset')
-      refuseSettings(planner, settings, [...Object.keys(textOptions), 'skipHead', 'skipFoot'], 'a dataset');
+    const forText = [...Object.keys(textOptions), 'skipHead', 'skipFoot'];
+    if (format === 'dataset') refuseSettings(planner, settings, forText, 'a dataset');
+    if (format === 'hashfile') refuseSettings(planner, settings, [...forText, 'schema'], 'a hashed file');
     const schema = loadSchema(planner, settings.schema);
     const files = await findFiles(planner, settings.path);
-    const outputs =
-      standIn(planner, settings, format, schema, files) ??
-      (await (format === 'dataset'
-        ? planDatasetRead(planner, schema, files)
-        : schema && isLaidOut(schema)
-          ? planLaidOutRead(planner, settings, schema, files)
-          : planTextRead(planner, settings, schema, files)));
+    const planFiles = (): Outputs | Promise<Outputs> => {
+      if (format === 'dataset') return planDatasetRead(planner, schema, files);
+      if (format === 'hashfile')
+        return withoutRows(
+          funnelled(
+            planner,
+            files.map((file) => planHashedRead(planner, file)),
+            files,
+          ),
+        );
+      return schema && isLaidOut(schema)
+        ? planLaidOutRead(planner, settings, schema, files)
+        : planTextRead(planner, settings, schema, files);
+    };
+    const outputs = standIn(planner, settings, format, schema, files) ?? (await planFiles());
     return { ...outputs, '': repartition(planner, outputs[''], settings.partitioning) };
   },
 });

@@ -8,9 +8,9 @@ import { defineStage, link, maxRejects } from '../../contract/stage.ts';
 import { Checker } from '../../expression/checker.ts';
 import { rejectPolicy } from '../../flow/rejects.ts';
 import { checkDerivation, derivationOption, passedThrough, scopeOf } from './derivations.ts';
-import { lowerProgram } from './lower.ts';
+import { planProgram } from './plan.ts';
 import type { Derived, OutputProgram } from './program.ts';
-import { Variables, variablesOption } from './variables.ts';
+import { loopOption, planVariables, variablesOption } from './variables.ts';
 
 const derivations = z.record(z.string(), derivationOption);
 
@@ -119,6 +119,11 @@ export const transform = defineStage({
   options: columnOptions.extend({
     from: link(),
     vars: variablesOption.optional().describe('Stage variables, computed from top to bottom for each row.'),
+    loop: loopOption
+      .optional()
+      .describe(
+        '{while, vars}. For each row, as long as `while` holds: computes these variables, and then `where` and the outputs.',
+      ),
     outputs: z
       .record(
         z.string(),
@@ -132,18 +137,13 @@ export const transform = defineStage({
       ),
     maxRejects: maxRejects(),
   }),
+  example: `{type: transform, from: IN, where: AMT > 5, set: {AMT: AMT * 2, CODE: "'C' : ID"}}`,
   inputs: ({ from }) => [from],
-  expressions: ['vars', 'where', 'each', 'set', 'select'],
+  expressions: ['vars', 'loop', 'where', 'each', 'set', 'select'],
   plan(options, planner) {
     const input = planner.input(options.from);
     const checker = new Checker(planner);
-    const { schema, plain, state, values } = new Variables(
-      planner,
-      checker,
-      input.schema,
-      options.from,
-      options.vars ?? {},
-    );
+    const { values, ...variables } = planVariables(planner, checker, input.schema, options);
     const columns = new Columns(planner, checker, values, options.from);
     const own = columns.plan(options, [], passedThrough(input.schema));
     const named = Object.entries(options.outputs ?? { '': {} });
@@ -155,10 +155,10 @@ export const transform = defineStage({
       return { ...columns.plan(output, ['outputs', name], own.columns), otherwise: output.otherwise };
     });
     const policy = rejectPolicy(planner, options.maxRejects, input.schema);
-    const links = lowerProgram(
+    const links = planProgram(
       planner,
       input,
-      { schema, plain, state, where: own.where, outputs, policy },
+      { ...variables, where: own.where, outputs, policy },
       options.partitioning !== undefined,
     );
     return {

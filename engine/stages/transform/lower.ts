@@ -1,18 +1,21 @@
 import { derivedShape, type Link } from '../../contract/link.ts';
 import type { Planner } from '../../contract/planner.ts';
-import { type Expression, fieldOf, usesFact } from '../../expression/expression.ts';
+import { fieldOf, usesFact } from '../../expression/expression.ts';
 import { union } from '../../flow/columns.ts';
 import { inOrder } from '../../flow/order.ts';
 import { rejectReads, rejectShape, withLoss } from '../../flow/rejects.ts';
-import { neededParts, type Program, transformOperator } from './program.ts';
+import { expressionsOf, neededParts, type Program, transformOperator } from './program.ts';
 
-function expressionsOf({ plain, state, where, outputs }: Program): Expression[] {
-  const derived = [...plain, ...state, ...outputs.flatMap(({ columns }) => columns)].map(
-    ({ expression }) => expression,
-  );
-  return [...derived, where, ...outputs.map((output) => output.where)].filter(
-    (expression) => expression !== undefined,
-  );
+/** How a part runs that carries something from one row to the next: over all the rows in order, or over each partition's. */
+export function carryingState(
+  planner: Planner,
+  link: Link,
+  byPartition: boolean,
+): { input: Link; grouping: 'partition' | 'all'; ordered: boolean } {
+  // A later stage that needs the rows in one task must not draw one that goes by partition into it.
+  return byPartition
+    ? { input: link, grouping: 'partition', ordered: false }
+    : { input: inOrder(planner, link), grouping: 'all', ordered: true };
 }
 
 /** Puts a program into the plan. With `byPartition`, state is kept for each partition, and not for all the rows. */
@@ -27,14 +30,16 @@ export function lowerProgram(
   const carriesState =
     program.state.length > 0 ||
     expressions.some((expression) => usesFact(expression, 'inputRow', 'outputRow'));
-  const isSerial = carriesState && !byPartition && !knowsPartition;
-  const isByPartition = !isSerial && (carriesState || knowsPartition);
-  const input = isSerial ? inOrder(planner, link) : link;
-  const width = input.schema.length;
+  const { input, grouping, ordered } =
+    carriesState || knowsPartition
+      ? carryingState(planner, link, byPartition || knowsPartition)
+      : { input: link, grouping: 'split' as const, ordered: link.ordered };
+  const slots = [...program.plain, ...program.state].map(({ slot }) => slot);
+  const isInput = (column: number): boolean => column < input.schema.length && !slots.includes(column);
 
   const sources = program.outputs.map(({ columns }) =>
     columns.map(({ expression }) =>
-      expression.kind === 'column' && expression.column < width ? expression.column : undefined,
+      expression.kind === 'column' && isInput(expression.column) ? expression.column : undefined,
     ),
   );
   const shapes = program.outputs.map(({ columns }, index) =>
@@ -46,20 +51,16 @@ export function lowerProgram(
   );
   const { links } = planner.operator({
     part: transformOperator,
-    label: isSerial ? 'transform, one row after another' : 'transform',
+    label: grouping === 'all' ? 'transform, one row after another' : 'transform',
     input,
     isTappable: !carriesState && !knowsPartition && !program.policy.isWired,
-    // A later stage that needs the rows in one task must not draw this one into it.
     outputs: [...shapes, rejectShape(input, program.policy)].map((shape) => ({
       ...shape,
-      ordered: shape.ordered && !isByPartition,
+      ordered,
     })),
-    grouping: isSerial ? 'all' : isByPartition ? 'partition' : 'split',
+    grouping,
     reads: (wanted) =>
-      union(
-        neededParts(program, wanted).read.filter((column) => column < width),
-        rejectReads(program.policy, wanted.at(-1)!),
-      ),
+      union(neededParts(program, wanted).read.filter(isInput), rejectReads(program.policy, wanted.at(-1)!)),
     config: () => program,
   });
   const reject = links.at(-1)!;

@@ -24,7 +24,7 @@ import {
   newFrame,
 } from '../../expression/derivation.ts';
 import { columnsOf, type Expression, usesFact } from '../../expression/expression.ts';
-import { RowProgram, type StateVariable } from '../../expression/row-program.ts';
+import { type Loop, RowProgram, type StateVariable } from '../../expression/row-program.ts';
 import { space } from '../../expression/text-space.ts';
 import { type RejectPolicy, Rejects } from '../../flow/rejects.ts';
 
@@ -45,9 +45,44 @@ export interface Program {
   /** Variables that need no other row. A variable's slot is its column. */
   plain: (Derived & { slot: number })[];
   state: StateVariable[];
+  loop?: Loop;
   where?: Expression;
   outputs: OutputProgram[];
   policy: RejectPolicy;
+  /** Set where it is a cog of another stage, whose rows it does not really filter out. */
+  isInner?: boolean;
+}
+
+/** The expressions that come after the variables. */
+export function resultsOf({ where, outputs }: Program): Expression[] {
+  const all = outputs.flatMap((output) => [
+    output.where,
+    ...output.columns.map(({ expression }) => expression),
+  ]);
+  return [where, ...all].filter((expression) => expression !== undefined);
+}
+
+export function expressionsOf(program: Program): Expression[] {
+  const variables = [...program.plain, ...program.state, ...(program.loop?.variables ?? [])];
+  return [...variables.map(({ expression }) => expression), ...resultsOf(program)];
+}
+
+export function withExpressions(program: Program, change: (expression: Expression) => Expression): Program {
+  const { plain, state, loop, where, outputs } = program;
+  const changed = <Item extends Derived>(items: Item[]): Item[] =>
+    items.map((item) => ({ ...item, expression: change(item.expression) }));
+  return {
+    ...program,
+    plain: changed(plain),
+    state: changed(state),
+    loop: loop && { ...loop, variables: changed(loop.variables) },
+    where: where && change(where),
+    outputs: outputs.map((output) => ({
+      ...output,
+      where: output.where && change(output.where),
+      columns: changed(output.columns),
+    })),
+  };
 }
 
 /** What must be computed for the wanted columns. Whatever can make a row bad always is, so that every phase sees the same rows. */
@@ -98,6 +133,7 @@ class Transformer {
   readonly #gatherer = new Gatherer();
   /** The number of the latest batch in which each row went to an output. */
   readonly #taken = new Float64Array(BATCH_ROWS);
+  readonly #isInner?: boolean;
   #batches = 0;
 
   constructor(program: Program, task: Task, outputs: Output[]) {
@@ -107,6 +143,7 @@ class Transformer {
       outputs.map(({ wanted }) => wanted),
     );
     this.#task = task;
+    this.#isInner = program.isInner;
     this.#frame = newFrame(task);
     this.#rejects = new Rejects(program.policy, task, outputs.at(-1)!);
     this.#variables = needed.variables.map(({ slot, name, expression }) => ({
@@ -197,7 +234,7 @@ class Transformer {
     let filtered = 0;
     for (let row = 0; row < batch.count; row++)
       if (this.#taken[row] !== stamp && !(rejects.size > 0 && rejects.has(row))) filtered++;
-    this.#task.count('filtered', filtered);
+    if (!this.#isInner) this.#task.count('filtered', filtered);
     for (const { output, columns, rows: chosen, count: most, frame } of this.#outputs) {
       const kept = rejects.removeFrom(chosen, most);
       frame.outputRows += kept;

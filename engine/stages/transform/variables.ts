@@ -2,13 +2,23 @@
 import * as z from 'zod';
 import { type DataType, INT64, isNumeric, parseColumnType, STRING } from '../../../config/data-type.ts';
 import { jobError } from '../../../config/diagnostics.ts';
+import type { Path } from '../../../config/document.ts';
 import { text } from '../../../config/options.ts';
 import { indexOfColumn, repeatedName, type Schema } from '../../../config/schema.ts';
 import { decimalWith } from '../../../partitions/values/cast.ts';
 import type { Planner } from '../../contract/planner.ts';
+import { asTest } from '../../expression/calls.ts';
 import type { Checker, Scope } from '../../expression/checker.ts';
 import { cast } from '../../expression/coercion.ts';
-import { columnOf, constant, type Expression, fieldOf, nodesOf } from '../../expression/expression.ts';
+import {
+  columnOf,
+  constant,
+  type Expression,
+  factOf,
+  fieldOf,
+  nodesOf,
+  usesFact,
+} from '../../expression/expression.ts';
 import { checkDerivation, passedThrough, scopeOf, typedExpression } from './derivations.ts';
 import type { Derived, Program } from './program.ts';
 
@@ -19,7 +29,33 @@ export const variablesOption = z.record(
   }),
 );
 
-type Declared = { name: string; option: z.output<typeof variablesOption>[string] };
+export const loopOption = z.strictObject({ while: text(), vars: variablesOption.default({}) });
+
+interface Declared {
+  name: string;
+  option: z.output<typeof variablesOption>[string];
+  path: Path;
+}
+
+function declaredVariables(
+  planner: Planner,
+  options: z.output<typeof variablesOption>,
+  path: Path,
+): Declared[] {
+  const twice = repeatedName(Object.keys(options));
+  if (twice) throw jobError(`two variables are named ${twice}`, { at: planner.position(path) });
+  return Object.entries(options).map(([name, option]) => ({ name, option, path: [...path, name] }));
+}
+
+/** What variables start from. */
+interface Surroundings {
+  schema: Schema;
+  /** What names mean beside the variables' own. */
+  values: Derived[];
+  link: string;
+  /** Set for a loop's variables, which start afresh with each row, so that their initial values may read it. */
+  isLoop?: boolean;
+}
 
 /** A running value needs room to grow. */
 function widened(type: DataType): DataType {
@@ -27,7 +63,7 @@ function widened(type: DataType): DataType {
   return type.kind === 'integer' ? INT64 : type.kind === 'text' ? STRING : type;
 }
 
-export class Variables {
+class Variables {
   readonly schema: Schema;
   readonly plain: Program['plain'] = [];
   readonly state: Program['state'] = [];
@@ -35,38 +71,32 @@ export class Variables {
   readonly values: Derived[] = [];
   readonly #planner: Planner;
   readonly #checker: Checker;
-  readonly #input: Schema;
-  readonly #link: string;
+  readonly #around: Surroundings;
   readonly #declared: Declared[];
   /** The types of the variables that are read before they are set. */
   readonly #carried = new Map<number, DataType>();
   readonly #probing = new Set<number>();
 
-  constructor(
-    planner: Planner,
-    checker: Checker,
-    input: Schema,
-    link: string,
-    options: z.output<typeof variablesOption>,
-  ) {
+  constructor(planner: Planner, checker: Checker, around: Surroundings, declared: Declared[]) {
     this.#planner = planner;
     this.#checker = checker;
-    this.#input = input;
-    this.#link = link;
-    this.#declared = Object.entries(options).map(([name, option]) => ({ name, option }));
-    this.schema = [...input];
-    const twice = repeatedName(Object.keys(options));
-    if (twice) throw jobError(`two variables are named ${twice}`, { at: planner.position(['vars']) });
+    this.#around = around;
+    this.#declared = declared;
+    this.schema = [...around.schema];
     this.#declared.forEach((_, index) => this.#add(index));
   }
 
   #add(index: number): void {
-    const { name } = this.#declared[index];
-    const slot = this.#input.length + index;
+    const { name, path } = this.#declared[index];
+    const slot = this.#around.schema.length + index;
     const checked = this.#check(index);
     const type = this.#carried.get(index) ?? checked.type;
-    const expression = this.#planner.at(['vars', name], () => cast(checked, type));
-    const isState = this.#carried.has(index) || nodesOf(expression).some(({ kind }) => kind === 'variable');
+    const expression = this.#planner.at(path, () => cast(checked, type));
+    const isState =
+      this.#around.isLoop ||
+      this.#carried.has(index) ||
+      usesFact(expression, 'save', 'restore') ||
+      nodesOf(expression).some(({ kind }) => kind === 'variable');
     const field = isState ? { name, type, nullable: true } : fieldOf(name, expression);
     const isFixed = !isState && expression.kind === 'constant';
     this.schema.push(field);
@@ -77,22 +107,27 @@ export class Variables {
         slot,
         type,
         expression,
-        initial: this.#planner.at(['vars', name], () => cast(this.#initial(index) ?? defaultOf(type), type)),
+        initial: this.#planner.at(path, () => cast(this.#initial(index) ?? defaultOf(type), type)),
       });
     else if (!isFixed) this.plain.push({ name, slot, expression });
   }
 
   #check(index: number): Expression {
-    const { name, option } = this.#declared[index];
-    return checkDerivation(this.#planner, this.#checker, option, ['vars', name], this.#scopeAt(index));
+    const { option, path } = this.#declared[index];
+    return checkDerivation(this.#planner, this.#checker, option, path, this.#scopeAt(index));
   }
 
   #initial(index: number): Expression | undefined {
-    const { name, option } = this.#declared[index];
+    const { option, path } = this.#declared[index];
+    const { isLoop, values, link } = this.#around;
     if (typeof option === 'string' || option.initial === undefined) return undefined;
     return option.initial === ''
       ? constant('')
-      : this.#checker.check(option.initial, ['vars', name, 'initial'], scopeOf([]));
+      : this.#checker.check(
+          option.initial,
+          [...path, 'initial'],
+          scopeOf(isLoop ? values.filter(({ name }) => name !== '@ITERATION') : [], link),
+        );
   }
 
   /** Until a variable has been set, a column of the same name hides it. */
@@ -107,13 +142,13 @@ export class Variables {
       };
     };
     const visible = [...this.#declared.keys()].filter(
-      (index) => index < current || indexOfColumn(this.#input, this.#declared[index].name) < 0,
+      (index) => index < current || indexOfColumn(this.#around.schema, this.#declared[index].name) < 0,
     );
-    return scopeOf([...visible.map(lazily), ...passedThrough(this.#input)], this.#link);
+    return scopeOf([...visible.map(lazily), ...this.#around.values], this.#around.link);
   }
 
   #read(index: number): Expression {
-    const slot = this.#input.length + index;
+    const slot = this.#around.schema.length + index;
     const known = this.values[index]?.expression;
     if (known && !this.state.some((variable) => variable.slot === slot)) return known;
     if (this.#probing.has(index)) return this.#initial(index) ?? constant(null);
@@ -124,9 +159,9 @@ export class Variables {
 
   /** The type of a variable that has not been checked yet. Inside its own expression it stands for its initial value. */
   #probe(index: number): DataType {
-    const { name, option } = this.#declared[index];
+    const { option, path } = this.#declared[index];
     const spelling = typeof option === 'string' ? undefined : option.type;
-    if (spelling) return this.#planner.at(['vars', name, 'type'], () => parseColumnType(spelling).type);
+    if (spelling) return this.#planner.at([...path, 'type'], () => parseColumnType(spelling).type);
     this.#probing.add(index);
     try {
       return widened(this.#check(index).type);
@@ -138,4 +173,38 @@ export class Variables {
 
 function defaultOf(type: DataType): Expression {
   return constant(type.kind === 'text' ? '' : isNumeric(type) ? '0' : null);
+}
+
+/** The stage's variables and its loop's. `values` says what their names mean afterwards. */
+export function planVariables(
+  planner: Planner,
+  checker: Checker,
+  input: Schema,
+  options: { from: string; vars?: z.output<typeof variablesOption>; loop?: z.output<typeof loopOption> },
+): Pick<Program, 'schema' | 'plain' | 'state' | 'loop'> & { values: Derived[] } {
+  const [link, columns] = [options.from, passedThrough(input)];
+  const declared = declaredVariables(planner, options.vars ?? {}, ['vars']);
+  const { schema, plain, state, values } = new Variables(
+    planner,
+    checker,
+    { schema: input, values: columns, link },
+    declared,
+  );
+  if (!options.loop) return { schema, plain, state, values };
+
+  const outer = [{ name: '@ITERATION', expression: factOf('iteration', INT64) }, ...values];
+  // The condition is checked as the loop's first variable, so that it sees the others as the last pass left them.
+  const condition = { name: 'while', option: options.loop.while, path: ['loop', 'while'] };
+  const inner = new Variables(
+    planner,
+    checker,
+    { schema, values: [...outer, ...columns], link, isLoop: true },
+    [condition, ...declaredVariables(planner, options.loop.vars, ['loop', 'vars'])],
+  );
+  const test = planner.at(condition.path, () => asTest(inner.values[0].expression, checker));
+  return {
+    ...{ schema: inner.schema, plain, state },
+    loop: { test, variables: inner.state },
+    values: [...inner.values.slice(1), ...outer],
+  };
 }

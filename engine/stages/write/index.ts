@@ -18,7 +18,7 @@ import { planTextWrite } from './text.ts';
 const options = z.strictObject({
   from: link(),
   path: text().describe('The file. Missing folders are created; .gz compresses text.'),
-  format: formatOption,
+  format: formatOption.unwrap().exclude(['hashfile']).optional().describe(formatOption.description!),
   mode: z
     .enum(['replace', 'append', 'create'])
     .default('replace')

@@ -1,0 +1,40 @@
+// Functions that stages use in expressions of their own making.
+import { textAt } from '../../../partitions/kernels/heap.ts';
+import { BadValue } from '../../../partitions/values/bad-value.ts';
+import {
+  addTerms,
+  productTerms,
+  TERM_BYTES,
+  type Terms,
+  totalOf,
+  varianceOf,
+  writeTerms,
+} from '../../../partitions/values/float-sum.ts';
+import { reserve, written } from '../text-space.ts';
+import { internal } from './operators.ts';
+
+function asBytes(terms: Terms): number {
+  const start = reserve(TERM_BYTES * terms.length);
+  return written(start, writeTerms(terms, start));
+}
+
+export const innerFunctions = [
+  internal('.terms(x: float): bytes', { safe: true, run: (x: number) => asBytes([x]) }),
+  internal('.squareTerms(x: float): bytes', { safe: true, run: (x: number) => asBytes(productTerms(x, x)) }),
+  internal('.total(terms: bytes): float', {
+    checked: true,
+    run: (start: number, end: number) => totalOf(addTerms([], start, end)),
+  }),
+  internal('.variance(count: int, sum: bytes, squares: bytes): float', {
+    checked: true,
+    run: (count: number, sum: number, sumEnd: number, squares: number, squaresEnd: number) =>
+      varianceOf(count, addTerms([], sum, sumEnd), addTerms([], squares, squaresEnd)),
+  }),
+  internal('.refuse(reason: bytes, hint?: const): test', {
+    bind:
+      ({ constants: [hint] }) =>
+      (start: number, end: number) => {
+        throw new BadValue(textAt(start, end), hint);
+      },
+  }),
+];

@@ -1,0 +1,142 @@
+// A container is some stages with named inputs and outputs: in a file that jobs share, or in the job itself.
+import { dirname, resolve } from 'node:path';
+import * as z from 'zod';
+import { jobError, type Position, showPath, suggest } from '../../config/diagnostics.ts';
+import { type Path, readDocument } from '../../config/document.ts';
+import { limits } from '../../config/limits.ts';
+import { names, parseOptions, text } from '../../config/options.ts';
+import {
+  bindParameters,
+  type Parameters,
+  parameterValue,
+  refuseUndeclared,
+  substitute,
+} from '../../config/parameters.ts';
+import { declaredParameters, declaredRoutines } from '../../config/project.ts';
+import { realPathOf } from '../../partitions/disk/commit.ts';
+import { type Definition, jobOptions } from './definition.ts';
+
+export const CONTAINER = 'container';
+
+/** The job, or one use of a container. */
+export interface Level {
+  /** Its file, folder and routines. */
+  definition: Definition;
+  parameters: Parameters;
+  members: Record<string, unknown>;
+  /** Where it is in its file. */
+  path: Path;
+  /** What its stages' names start with. */
+  prefix: string;
+  /** The outer level's link for each input, and its own for each output. */
+  inputs: Record<string, string>;
+  outputs: Record<string, string>;
+  outer?: Level;
+  /** Where the outer level uses it. */
+  usePath?: Path;
+  at?: Position;
+}
+
+const links = () => z.record(z.string(), text());
+
+export const containerOptions = z.strictObject({
+  use: text().optional().describe('The file of a shared container.'),
+  stages: z
+    .record(z.string(), z.unknown())
+    .optional()
+    .describe('In place of `use`: the stages of a local container.'),
+  inputs: links().default({}).describe('NAME: LINK. The stages inside read the link by that name.'),
+  outputs: links()
+    .optional()
+    .describe('For a local container, NAME: LINK. Other stages read it as CONTAINER.NAME.'),
+  params: z
+    .record(z.string(), parameterValue())
+    .default({})
+    .describe("Values for the container's parameters, over the job's."),
+});
+
+export const sharedContainerOptions = jobOptions
+  .omit({ functions: true })
+  .extend({ inputs: names().default([]), outputs: links().default({}) });
+
+function openShared(
+  outer: Level,
+  { use, inputs, params }: z.output<typeof containerOptions>,
+  position: (path: Path) => Position | undefined,
+) {
+  const file = resolve(outer.definition.folder, use!);
+  for (let level: Level | undefined = outer; level; level = level.outer) {
+    if (level.definition.file && realPathOf(level.definition.file) === realPathOf(file))
+      throw jobError(`the container ${showPath(file)} is inside itself`, { at: position(['use']) });
+  }
+  const document = readDocument(file, 'container');
+  const options = parseOptions(sharedContainerOptions, document.value, document.position);
+  const unknown = Object.keys(inputs).find((name) => !options.inputs.includes(name));
+  if (unknown)
+    throw jobError(`the container has no input ${unknown}`, {
+      at: position(['inputs', unknown]),
+      hint: suggest(unknown, options.inputs),
+    });
+  const lacking = options.inputs.find((name) => !Object.hasOwn(inputs, name));
+  if (lacking) throw jobError(`the container's input ${lacking} must be given`, { at: position(['inputs']) });
+
+  const own = declaredParameters(document, options.params ?? {});
+  const declarations = [...outer.definition.project.parameters, ...own];
+  refuseUndeclared(
+    Object.keys(params),
+    declarations.map(({ name }) => name),
+    position(['params']),
+  );
+  const unset = own.find(
+    ({ name, value }) =>
+      value === null && !name.startsWith('$') && !Object.hasOwn(params, name) && !outer.parameters.has(name),
+  );
+  if (unset)
+    throw jobError(`the container's parameter ${unset.name} has no value`, {
+      at: position([]),
+      hint: `Give it: params: {${unset.name}: VALUE}`,
+    });
+  const routines = [...outer.definition.routines, ...declaredRoutines(document, options.routines ?? {})];
+  return {
+    definition: { ...outer.definition, file, folder: dirname(file), document, routines },
+    parameters: bindParameters(declarations, new Map([...outer.parameters, ...Object.entries(params)])),
+    members: options.stages,
+    outputs: options.outputs,
+    path: [],
+  };
+}
+
+export function openContainer(
+  outer: Level,
+  name: string,
+  { stages, ...settings }: Record<string, unknown>,
+): Level {
+  const usePath = [...outer.path, 'stages', name];
+  const position = (path: Path) => outer.definition.document.position([...usePath, ...path]);
+  const options = parseOptions(
+    containerOptions,
+    { stages, ...(substitute(settings, outer.parameters, position) as object) },
+    position,
+  );
+  if (!options.use === !options.stages) throw jobError('give either use or stages');
+  if (options.use && options.outputs)
+    throw jobError("a shared container's outputs are named in its file", { at: position(['outputs']) });
+  const prefix = `${outer.prefix}${name}/`;
+  if (prefix.split('/').length > limits.containerDepthMax + 1)
+    throw jobError(`containers may be at most ${limits.containerDepthMax} deep`);
+  const inside = options.stages
+    ? {
+        definition: outer.definition,
+        parameters: new Map([...outer.parameters, ...Object.entries(options.params)]),
+        members: options.stages,
+        outputs: options.outputs ?? {},
+        path: usePath,
+      }
+    : openShared(outer, options, position);
+  const both = Object.keys(options.inputs).find((input) => Object.hasOwn(inside.members, input));
+  if (both)
+    throw jobError(`${both} names both an input and a stage of the container`, {
+      at: position(['inputs', both]),
+    });
+  return { ...inside, prefix, inputs: options.inputs, outer, usePath, at: position([]) };
+}

@@ -1,0 +1,75 @@
+import * as z from 'zod';
+import { jobError } from '../../../config/diagnostics.ts';
+import { names } from '../../../config/options.ts';
+import { defineStage, link, maxRejects } from '../../contract/stage.ts';
+import { callerFor, Checker, type Scope } from '../../expression/checker.ts';
+import { columnsOf } from '../../expression/expression.ts';
+import { columnsNamed, requireDistinctNames } from '../../flow/columns.ts';
+import { rejectPolicy } from '../../flow/rejects.ts';
+import { checkDerivation, derivationOption, passedThrough, scopeOf } from '../transform/derivations.ts';
+import { Grouping } from './grouping.ts';
+import { MEASURES, ONE } from './measures.ts';
+
+const OTHER_NAMES: Record<string, string> = { avg: 'mean', stddev: 'deviation' };
+
+/** SQL's spellings, which are not expressions. */
+const respelt = (text: string): string =>
+  text.replace(/^count\(\s*\*\s*\)/i, 'count()').replace(/^count\(\s*distinct\s+(?!\))/i, 'count_distinct(');
+
+export const aggregate = defineStage({
+  type: 'aggregate',
+  summary:
+    'Gives one row for each group: the columns of `by`, then those of `compute`. Nulls are a group like any other.',
+  options: z.strictObject({
+    from: link(),
+    by: names()
+      .default([])
+      .describe('The columns that make a group. Without any, there is always exactly one row.'),
+    compute: z
+      .record(z.string(), derivationOption)
+      .default({})
+      .describe('NAME: EXPRESSION, or NAME: {expr, type}, of aggregate functions and the columns of `by`.'),
+    maxRejects: maxRejects(),
+  }),
+  example: '{type: aggregate, from: IN, by: [ID], compute: {TOTAL: sum(AMT), N: count()}}',
+  inputs: ({ from }) => [from],
+  expressions: ['compute'],
+  partitionsItself: true,
+  plan(options, planner) {
+    const input = planner.input(options.from);
+    const width = input.schema.length;
+    const columns = passedThrough(input.schema);
+    const by = columnsNamed(planner, ['by'], options.by, input.schema, options.from);
+    const [checker, grouping] = [new Checker(planner), new Grouping(planner, input, by)];
+    const scope: Scope = {
+      ...scopeOf(columns, options.from),
+      functions(spelling, arity) {
+        const name = OTHER_NAMES[spelling.toLowerCase()] ?? spelling.toLowerCase();
+        const measure = Object.hasOwn(MEASURES, name) ? MEASURES[name] : undefined;
+        if (!measure || arity > 1) return undefined;
+        return ([value]) => {
+          if (!value && !measure.takesNothing) throw jobError(`${spelling} needs an argument`);
+          if (value && columnsOf(value).some((column) => column >= width))
+            throw jobError('an aggregate function cannot be inside another');
+          return measure.plan(value ?? ONE, grouping, callerFor(planner));
+        };
+      },
+    };
+    const computed = planner.each(Object.entries(options.compute), ([name, given]) => {
+      const option = typeof given === 'string' ? respelt(given) : { ...given, expr: respelt(given.expr) };
+      grouping.owner = name;
+      const expression = checkDerivation(planner, checker, option, ['compute', name], scope);
+      const loose = columnsOf(expression).find((column) => column < width && !by.includes(column));
+      if (loose === undefined) return { name, expression };
+      throw jobError(`${columns[loose].name} has many values in a group`, {
+        at: planner.position(['compute', name]),
+        hint: `Add it to by, or put it inside one of ${Object.keys(MEASURES).join(', ')}.`,
+      });
+    });
+    const results = [...by.map((index) => columns[index]), ...computed];
+    if (results.length === 0) throw jobError('give by, or compute, or both');
+    const { rows, reject } = grouping.plan(results, rejectPolicy(planner, options.maxRejects, input.schema));
+    requireDistinctNames(rows.schema, 'Give the computed one another name.');
+    return { '': rows, reject };
+  },
+});

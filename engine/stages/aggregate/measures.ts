@@ -1,0 +1,82 @@
+// An aggregate function is a value taken from each row, a way of combining such values, and a last step.
+import { type DataType, decimal, DFLOAT, INT64, scaleOf } from '../../../config/data-type.ts';
+import { limits } from '../../../config/limits.ts';
+import type { Call } from '../../expression/checker.ts';
+import { asNumber, cast } from '../../expression/coercion.ts';
+import { constant, type Expression } from '../../expression/expression.ts';
+
+/** Each of these adds a column of state to the groups, and gives its combined value. */
+export interface States {
+  sum(value: Expression): Expression;
+  terms(value: Expression): Expression;
+  extreme(kind: 'least' | 'greatest', value: Expression): Expression;
+  /** The value in the row that is least, or greatest, in the input's order. */
+  end(kind: 'least' | 'greatest', value: Expression): Expression;
+  distinct(value: Expression): Expression;
+}
+
+export interface Measure {
+  summary: string;
+  /** Set where it may be called with no argument. */
+  takesNothing?: boolean;
+  plan(value: Expression, states: States, call: Call): Expression;
+}
+
+export const ONE = constant('1', INT64);
+
+function sumType({ type }: Expression): DataType {
+  const isSmall = type.kind === 'integer' && !type.name.endsWith('64');
+  return isSmall ? INT64 : decimal(limits.decimalDigitsMax, scaleOf(type));
+}
+
+const count: Measure['plan'] = (value, states, call) =>
+  call('NullToZero', states.sum(value.nullable ? cast(call('IsNotNull', value), INT64) : ONE));
+
+const sum: Measure['plan'] = (given, states, call) => {
+  const value = asNumber(given);
+  if (value.type.kind === 'float') return call('.total', states.terms(call('.terms', value)));
+  return states.sum(cast(value, sumType(value)));
+};
+
+const mean: Measure['plan'] = (value, states, call) => {
+  const total = sum(value, states, call);
+  return call('/', value.type.kind === 'integer' ? cast(total, DFLOAT) : total, count(value, states, call));
+};
+
+const variance: Measure['plan'] = (value, states, call) => {
+  const rows = count(value, states, call);
+  const sums = ['.terms', '.squareTerms'].map((name) => states.terms(call(name, value)));
+  return call('If', call('>', rows, ONE), call('.variance', rows, ...sums), constant(null));
+};
+
+export const MEASURES: Record<string, Measure> = {
+  count: {
+    summary: 'The rows; or, with an argument, those in which it is not null.',
+    takesNothing: true,
+    plan: count,
+  },
+  count_distinct: {
+    summary: 'The distinct values that are not null. Also written `count(distinct x)`.',
+    plan: (value, states, call) => call('NullToZero', states.distinct(value)),
+  },
+  sum: { summary: 'Exact, with the same scale. Floats are summed exactly too, and rounded once.', plan: sum },
+  min: { summary: 'The least value.', plan: (value, states) => states.extreme('least', value) },
+  max: { summary: 'The greatest value.', plan: (value, states) => states.extreme('greatest', value) },
+  mean: { summary: 'The sum divided by the count, as `/` does it.', plan: mean },
+  variance: {
+    summary: 'The variance of a sample, as a float. Null for fewer than two values.',
+    plan: variance,
+  },
+  deviation: {
+    summary: 'The square root of the variance.',
+    plan: (value, states, call) => call('Sqrt', variance(value, states, call)),
+  },
+  first: {
+    summary: "The value in the group's first row, null or not.",
+    plan: (value, states) => states.end('least', value),
+  },
+  last: {
+    summary: "The value in the group's last row, null or not.",
+    plan: (value, states) => states.end('greatest', value),
+  },
+};

@@ -1,0 +1,66 @@
+// Checks the rows of a change file, and gives them the types of the snapshot that they are for.
+import { STRING } from '../../../config/data-type.ts';
+import { jobError } from '../../../config/diagnostics.ts';
+import { indexOfColumn, type Schema } from '../../../config/schema.ts';
+import type { Link } from '../../contract/link.ts';
+import type { Planner } from '../../contract/planner.ts';
+import { type Call, callerFor } from '../../expression/checker.ts';
+import { asText, assign, cast } from '../../expression/coercion.ts';
+import { constant, type Expression } from '../../expression/expression.ts';
+import type { RejectPolicy } from '../../flow/rejects.ts';
+import { CODE_COLUMN, codePairs, type Codes, usualCodes } from '../compare/codes.ts';
+import { FLAG_COLUMN } from '../compare/columns.ts';
+import { deriveOrReject, refusal, valuesOf } from '../transform/composing.ts';
+import { passedThrough } from '../transform/derivations.ts';
+
+const USUAL_MARKER = 'BDWNOCHG';
+
+export function flagColumnOf({ schema }: Link, codes: Codes | undefined): number {
+  const names = codes ? [CODE_COLUMN] : [FLAG_COLUMN, CODE_COLUMN];
+  const found = names.map((name) => indexOfColumn(schema, name)).find((index) => index >= 0);
+  if (found === undefined) throw jobError(`the changes have no column ${names.join(' or ')}`);
+  return found;
+}
+
+/** The columns of the changes that say something of a row, and not of the change. */
+export function dataColumnsOf({ schema }: Link, flag: number): Schema {
+  const isEarlierValue = (name: string): boolean =>
+    /_OLD$/i.test(name) && indexOfColumn(schema, name.slice(0, -4)) >= 0;
+  return schema.filter(({ name }, index) => index !== flag && !isEarlierValue(name));
+}
+
+function letterOf(flag: Expression, pairs: string[][], call: Call): Expression {
+  const text = call('NullToEmpty', call('UpCase', call('Trim', asText(flag))));
+  const hint = `A change is one of ${pairs.map(([, spelling]) => spelling).join(', ')}.`;
+  return pairs.reduce(
+    (rest, [letter, spelling]) => call('If', call('=', text, constant(spelling)), constant(letter), rest),
+    cast(refusal(call, [call('DQuote', text), ' is not a kind of change'], hint), STRING),
+  );
+}
+
+/** The rows keep their own columns. After them come those of `target`, null where the changes lack one, and the letter. */
+export function typedChanges(
+  planner: Planner,
+  changes: Link,
+  target: Schema,
+  { key, flag, codes }: { key: number[]; flag: number; codes?: Codes },
+  policy: RejectPolicy,
+): { rows: Link; reject: Link } {
+  const call = callerFor(planner);
+  const values = valuesOf(changes);
+  const knowsMasks = changes.schema.some(({ mask }) => mask);
+  const typed = target.map(({ name, type, nullable }, index) => {
+    let value = values[indexOfColumn(changes.schema, name)] ?? constant(null, type);
+    if (value.kind === 'constant') return { name, expression: value };
+    if (!knowsMasks && value.type.kind === 'text') {
+      const hint = `If it means an unchanged cell, read the changes with unchanged: ${USUAL_MARKER}`;
+      const marked = cast(refusal(call, [`it reads ${USUAL_MARKER}`], hint), value.type);
+      value = call('If', call('=', value, constant(USUAL_MARKER)), marked, value);
+    }
+    return { name, expression: assign(value, type, nullable && !key.includes(index)) };
+  });
+  const isCoded = changes.schema[flag].name.toLowerCase() === CODE_COLUMN;
+  const pairs = isCoded ? codePairs(codes ?? usualCodes()) : [...'CIDU'].map((letter) => [letter, letter]);
+  const letter = { name: changes.schema[flag].name, expression: letterOf(values[flag], pairs, call) };
+  return deriveOrReject(planner, changes, policy, [...passedThrough(changes.schema), ...typed, letter]);
+}

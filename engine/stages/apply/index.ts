@@ -1,0 +1,124 @@
+import * as z from 'zod';
+import { jobError } from '../../../config/diagnostics.ts';
+import { someNames, text } from '../../../config/options.ts';
+import { indexOfColumn } from '../../../config/schema.ts';
+import { emptyLink, type Link } from '../../contract/link.ts';
+import type { Planner } from '../../contract/planner.ts';
+import { defineStage, maxRejects } from '../../contract/stage.ts';
+import { callerFor } from '../../expression/checker.ts';
+import { assign } from '../../expression/coercion.ts';
+import { constant, maskOf } from '../../expression/expression.ts';
+import { columnsNamed } from '../../flow/columns.ts';
+import { funnelled } from '../../flow/funnel.ts';
+import { attached, type Keyed } from '../../flow/match/attach.ts';
+import { type RejectPolicy, rejectPolicy } from '../../flow/rejects.ts';
+import { requireUniqueKeys } from '../../flow/unique.ts';
+import { codesOption } from '../compare/codes.ts';
+import { derive, deriveOrReject, refusal, unmasked, valuesOf } from '../transform/composing.ts';
+import { passedThrough } from '../transform/derivations.ts';
+import { dataColumnsOf, flagColumnOf, typedChanges } from './changes.ts';
+
+/** Before's rows as the changes leave them, and the keys of the changes that found one. */
+function planUpdates(planner: Planner, before: Keyed, changes: Keyed): { rows: Link; found: Keyed } {
+  const call = callerFor(planner);
+  const { schema } = before.link;
+  const both = attached(planner, before, changes);
+  const values = valuesOf(both);
+  const [letter, changed] = [values.at(-1)!, values.slice(-1 - schema.length, -1)];
+  const givenNames = changes.link.schema.slice(0, -1 - schema.length);
+  const isChanged = call('NullToZero', call('<>', letter, constant('C')));
+  const columns = schema.map(({ name, type, nullable }, index) => {
+    const earlier = unmasked(values[index], call);
+    if (before.key.includes(index) || indexOfColumn(givenNames, name) < 0)
+      return { name, expression: earlier };
+    const takes = call('And', isChanged, call('Not', call('IsUnchanged', changed[index])));
+    return { name, expression: { ...call('If', takes, changed[index], earlier), type, nullable } };
+  });
+  const rows = derive(planner, both, columns, call('<>', call('NullToEmpty', letter), constant('D')));
+  const keys = derive(
+    planner,
+    both,
+    before.key.map((index) => passedThrough(schema)[index]),
+    call('IsNotNull', letter),
+  );
+  return { rows, found: { link: keys, key: [...before.key.keys()], name: before.name } };
+}
+
+/** The changes that found no row. One that holds all its values becomes a row, whatever its flag. */
+function planInserts(
+  planner: Planner,
+  { link: { schema } }: Keyed,
+  changes: Keyed,
+  found: Keyed,
+  policy: RejectPolicy,
+) {
+  const call = callerFor(planner);
+  const both = attached(planner, changes, found, true);
+  const values = valuesOf(both);
+  const width = changes.link.schema.length;
+  const columns = schema.map(({ name, type, nullable }, index) => {
+    const value = values[width - 1 - schema.length + index];
+    if (maskOf(value) !== 'hollow')
+      return { name, expression: assign(unmasked(value, call), type, nullable) };
+    const lost = assign(
+      refusal(call, [`it is marked unchanged, but ${found.name} has no row with this key`]),
+      type,
+    );
+    return {
+      name,
+      expression: { ...call('If', call('IsUnchanged', value), { ...lost, type }, value), type, nullable },
+    };
+  });
+  const isNew = call('And', call('IsNull', values[width]), call('<>', values[width - 1], constant('D')));
+  return deriveOrReject(planner, both, policy, columns, isNew);
+}
+
+export const apply = defineStage({
+  type: 'apply',
+  summary:
+    "Makes the later snapshot from the earlier one and a compare's changes. An unchanged cell keeps its earlier value. Applying the same changes again changes nothing.",
+  options: z.strictObject({
+    before: text().describe('The earlier snapshot. It gives the columns and their types.'),
+    changes: text().describe('A link with ETL_FLAG or change_code, and each key at most once.'),
+    key: someNames().describe('Columns that identify a row.'),
+    codes: codesOption.describe('The numbers in change_code, if they are not the usual ones.'),
+    maxRejects: maxRejects(),
+  }),
+  inputs: ({ before, changes }) => [before, changes],
+  optionalInputs: ({ before }) => [before],
+  partitionsItself: true,
+  takesBlanks: true,
+  plan(options, planner) {
+    const [earlier, given] = [planner.input(options.before), planner.input(options.changes)];
+    const fault = earlier.blank?.refusal ?? given.blank?.refusal;
+    if (fault) throw fault;
+    if (given.blank) return { '': given, reject: given };
+    const flag = planner.at(['changes'], () => flagColumnOf(given, options.codes));
+    const data = dataColumnsOf(given, flag);
+    const link = earlier.blank ? emptyLink(data.map((field) => ({ ...field, mask: undefined }))) : earlier;
+    const extra = data.find(({ name }) => indexOfColumn(link.schema, name) < 0);
+    if (extra) {
+      throw jobError(`the changes have the column ${extra.name}, and ${options.before} does not`, {
+        hint: 'Add it to one or drop it from the other, with a transform.',
+      });
+    }
+    const key = columnsNamed(planner, ['key'], options.key, link.schema, options.before);
+    columnsNamed(planner, ['key'], options.key, given.schema, options.changes);
+
+    const policy = rejectPolicy(planner, options.maxRejects, given.schema);
+    const typed = typedChanges(planner, given, link.schema, { key, flag, codes: options.codes }, policy);
+    const before = { link, key, name: options.before };
+    const changes = {
+      link: typed.rows,
+      key: key.map((index) => given.schema.length + index),
+      name: options.changes,
+    };
+    requireUniqueKeys(planner, changes.link, changes.key, changes.name);
+    const updates = planUpdates(planner, before, changes);
+    const inserts = planInserts(planner, before, changes, updates.found, policy);
+    return {
+      '': funnelled(planner, [updates.rows, inserts.rows]),
+      reject: funnelled(planner, [typed.reject, inserts.reject]),
+    };
+  },
+});

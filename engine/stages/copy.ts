@@ -1,0 +1,42 @@
+import * as z from 'zod';
+import { jobError } from '../../config/diagnostics.ts';
+import { names, namePairs } from '../../config/options.ts';
+import { allColumns, requireColumn } from '../../config/schema.ts';
+import { defineStage, link } from '../contract/stage.ts';
+import { columnsNamed, requireDistinctNames } from '../flow/columns.ts';
+import { conform } from '../flow/conform.ts';
+
+export const copy = defineStage({
+  type: 'copy',
+  summary:
+    'Passes rows on, with columns renamed or dropped. It is not needed for a link to have several readers.',
+  options: z.strictObject({
+    from: link(),
+    select: namePairs().optional().describe('Gives only these columns: a list, or NEW_NAME: COLUMN.'),
+    drop: names().default([]).describe('Columns to leave out.'),
+  }),
+  example: '{type: copy, from: IN, select: {NUMBER: ID, AMT: AMT}}',
+  inputs: ({ from }) => [from],
+  plan({ from, select, drop }, planner) {
+    const input = planner.input(from);
+    const dropped = columnsNamed(planner, ['drop'], drop, input.schema, from);
+    const chosen = select
+      ? planner.each(select, ([name, source]) => ({
+          name,
+          source: planner.at(['select', name], () => requireColumn(input.schema, source, from)),
+        }))
+      : allColumns(input.schema).map((source) => ({ name: input.schema[source].name, source }));
+    const kept = chosen.filter(({ source }) => !dropped.includes(source));
+    if (kept.length === 0) throw jobError('no column is left');
+    const schema = kept.map(({ name, source }) => ({ ...input.schema[source], name }));
+    requireDistinctNames(schema, 'Give one of them another name.');
+    return {
+      '': conform(
+        planner,
+        input,
+        schema,
+        kept.map(({ source }) => source),
+      ),
+    };
+  },
+});

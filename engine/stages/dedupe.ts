@@ -1,0 +1,33 @@
+import * as z from 'zod';
+import { someNames } from '../../config/options.ts';
+import { defineStage, link } from '../contract/stage.ts';
+import { columnsNamed } from '../flow/columns.ts';
+import { winnersByKey } from '../flow/winners.ts';
+import { orderingKey } from './sort.ts';
+
+export const dedupe = defineStage({
+  type: 'dedupe',
+  summary:
+    'Keeps one row for each key, in the order of the input. Null is a key like any other. The rest go to its `losers` link.',
+  options: z.strictObject({
+    from: link(),
+    key: someNames().describe('Columns that identify a row.'),
+    keep: z.enum(['first', 'last']).default('first').describe('Which row wins.'),
+    by: someNames()
+      .optional()
+      .describe(
+        "The order that first and last mean, as for `sort`. Ties, and rows without it, go by the input's order.",
+      ),
+  }),
+  example: '{type: dedupe, from: IN, key: [ID], by: [AMT desc]}',
+  inputs: ({ from }) => [from],
+  moreOutputs: () => ['losers'],
+  partitionsItself: true,
+  plan({ from, key, keep, by }, planner) {
+    const input = planner.input(from);
+    const columns = columnsNamed(planner, ['key'], key, input.schema, from);
+    const ranking = by && orderingKey(planner, ['by'], by, input.schema);
+    const { winners, losers } = winnersByKey(planner, input, { columns }, keep, ranking);
+    return { '': winners, ...(planner.readersOf('losers') > 0 && { losers }) };
+  },
+});

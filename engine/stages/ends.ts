@@ -1,0 +1,37 @@
+// The stages that take rows from one end of a link.
+import * as z from 'zod';
+import { count } from '../../config/options.ts';
+import { defineStage, link } from '../contract/stage.ts';
+import { chosenRows, firstRows } from '../flow/numbered.ts';
+import { inOrder } from '../flow/order.ts';
+
+const rows = () => count().default(10).describe('How many rows, in all and not for each partition.');
+
+export const head = defineStage({
+  type: 'head',
+  summary: 'Gives the first rows, and reads no further.',
+  options: z.strictObject({
+    from: link(),
+    rows: rows(),
+    skip: count().default(0).describe('Rows to pass over first.'),
+    every: count(1).default(1).describe('Takes one row in so many.'),
+  }),
+  example: '{type: head, from: IN, rows: 2}',
+  inputs: ({ from }) => [from],
+  plan({ from, rows: most, skip, every }, planner) {
+    const input = inOrder(planner, planner.input(from));
+    return { '': firstRows(planner, input, { first: skip, end: skip + (most - 1) * every + 1, every }) };
+  },
+});
+
+export const tail = defineStage({
+  type: 'tail',
+  summary: 'Gives the last rows.',
+  options: z.strictObject({ from: link(), rows: rows() }),
+  example: '{type: tail, from: IN, rows: 2}',
+  inputs: ({ from }) => [from],
+  plan({ from, rows: most }, planner) {
+    const input = inOrder(planner, planner.input(from));
+    return { '': chosenRows(planner, input, (total) => ({ first: total - most, end: total, every: 1 })) };
+  },
+});

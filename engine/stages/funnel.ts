@@ -1,0 +1,22 @@
+import * as z from 'zod';
+import { someNames } from '../../config/options.ts';
+import { passedOn } from '../contract/link.ts';
+import { defineStage } from '../contract/stage.ts';
+import { funnelled } from '../flow/funnel.ts';
+import { sorted } from '../flow/order.ts';
+import { orderingKey } from './sort.ts';
+
+export const funnel = defineStage({
+  type: 'funnel',
+  summary: 'Gives the rows of several links, one link after another. Their columns are matched by name.',
+  options: z.strictObject({
+    from: someNames().describe('The links that it reads.'),
+    by: someNames().optional().describe('Sorts the rows together, as `sort` does.'),
+  }),
+  example: '{type: funnel, from: [IN, MORE]}',
+  inputs: ({ from }) => from,
+  plan({ from, by }, planner) {
+    const rows = planner.at(['from'], () => passedOn(funnelled(planner, from.map(planner.input), from)));
+    return { '': by ? sorted(planner, rows, orderingKey(planner, ['by'], by, rows.schema)) : rows };
+  },
+});

@@ -1,0 +1,64 @@
+import * as z from 'zod';
+import { jobError } from '../../../config/diagnostics.ts';
+import { allColumns, indexOfColumn, requireColumn } from '../../../config/schema.ts';
+import type { Link } from '../../contract/link.ts';
+import { defineStage, link, maxRejects } from '../../contract/stage.ts';
+import { requireDistinctNames } from '../../flow/columns.ts';
+import { conform } from '../../flow/conform.ts';
+import { funnelled } from '../../flow/funnel.ts';
+import { inOrder } from '../../flow/order.ts';
+import { rejectPolicy } from '../../flow/rejects.ts';
+import { planReference, referenceOptions } from './reference.ts';
+
+export const lookup = defineStage({
+  type: 'lookup',
+  summary:
+    'Adds columns from the matching rows of references, which may be of any size. Rows keep their order.',
+  options: z.strictObject({
+    from: link(),
+    ...referenceOptions.shape,
+    in: referenceOptions.shape.in.optional().describe(referenceOptions.shape.in.description!),
+    references: z
+      .array(referenceOptions)
+      .default([])
+      .describe(
+        'More references, each with the settings from `in` to `missing`. Each sees what those before it added.',
+      ),
+    maxRejects: maxRejects(),
+  }),
+  example: '{type: lookup, from: IN, in: MORE, on: [ID], add: {OTHER: AMT}, missing: continue}',
+  inputs: (options) => [options.from, options.in, ...options.references.map((reference) => reference.in)],
+  partitionsItself: true,
+  plan(options, planner) {
+    const input = planner.input(options.from);
+    if (
+      options.in === undefined &&
+      (options.references.length === 0 || options.on.length > 0 || options.range || options.add)
+    )
+      throw jobError('in must be given');
+    const references = [
+      ...(options.in === undefined ? [] : [{ settings: { ...options, in: options.in }, path: [] }]),
+      ...options.references.map((settings, index) => ({ settings, path: ['references', index] })),
+    ];
+    const policy = rejectPolicy(planner, options.maxRejects, input.schema);
+    const rejects: Link[] = [];
+    let rows = input;
+    // A column that an added one replaces stays in the rows until the end, for the reject link.
+    const shown = allColumns(input.schema);
+    const visible = () => shown.map((index) => rows.schema[index]);
+    for (const { settings, path } of references) {
+      const width = rows.schema.length;
+      const findOwn = (name: string): number => shown[requireColumn(visible(), name, options.from)];
+      const matched = planReference(planner, rows, settings, path, findOwn, policy);
+      rows = matched.rows;
+      rejects.push(matched.reject);
+      for (let index = width; index < rows.schema.length; index++) {
+        const replaced = settings.add ? indexOfColumn(visible(), rows.schema[index].name) : -1;
+        shown[replaced >= 0 && shown[replaced] < width ? replaced : shown.length] = index;
+      }
+    }
+    requireDistinctNames(visible(), 'Say which columns to add, and under what names, with add.');
+    rows = conform(planner, rows, visible(), shown);
+    return { '': input.ordered ? inOrder(planner, rows) : rows, reject: funnelled(planner, rejects) };
+  },
+});

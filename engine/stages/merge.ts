@@ -1,0 +1,69 @@
+import * as z from 'zod';
+import { someNames, text } from '../../config/options.ts';
+import { indexOfColumn } from '../../config/schema.ts';
+import type { Link } from '../contract/link.ts';
+import type { Planner } from '../contract/planner.ts';
+import { defineStage, type Outputs } from '../contract/stage.ts';
+import { callerFor } from '../expression/checker.ts';
+import { columnsNamed } from '../flow/columns.ts';
+import { attached, type Keyed } from '../flow/match/attach.ts';
+import { requireUniqueKeys } from '../flow/unique.ts';
+import { derive, valuesOf } from './transform/composing.ts';
+import { passedThrough } from './transform/derivations.ts';
+
+function withoutMaster(planner: Planner, update: Keyed, master: Keyed): Link {
+  const both = attached(planner, update, master);
+  const masterKey = valuesOf(both)[update.link.schema.length + master.key[0]];
+  return derive(planner, both, passedThrough(update.link.schema), callerFor(planner)('IsNull', masterKey));
+}
+
+export const merge = defineStage({
+  type: 'merge',
+  summary:
+    "Adds the columns of update rows to their master rows. Where names clash, the master's or the earlier link's column stays. Update rows with no master go to the link `unused.UPDATE`, if it is read.",
+  options: z.strictObject({
+    master: text().describe('A link that has each key once.'),
+    updates: someNames().describe(
+      'Links. If there is one, it may have a key several times, and each row gives a row.',
+    ),
+    key: someNames().describe('Columns that all have.'),
+    unmatched: z
+      .enum(['keep', 'drop'])
+      .default('keep')
+      .describe('What to do with a master row that no link updates.'),
+  }),
+  example: '{type: merge, master: MORE, updates: [IN], key: [ID], unmatched: drop}',
+  inputs: ({ master, updates }) => [master, ...updates],
+  moreOutputs: ({ updates }) => updates.map((name) => `unused.${name}`),
+  partitionsItself: true,
+  plan(options, planner) {
+    const call = callerFor(planner);
+    const [master, ...updates] = planner.each([options.master, ...options.updates], (name): Keyed => {
+      const link = planner.input(name);
+      return { link, name, key: columnsNamed(planner, ['key'], options.key, link.schema, name) };
+    });
+    for (const { link, key, name } of updates.length > 1 ? [master, ...updates] : [master])
+      requireUniqueKeys(planner, link, key, name);
+
+    const outputs: Outputs = {};
+    const matchedKeys: number[] = [];
+    let rows = master.link;
+    for (const update of updates) {
+      matchedKeys.push(rows.schema.length + update.key[0]);
+      rows = planner.at(['key'], () =>
+        attached(planner, { link: rows, key: master.key }, update, updates.length === 1),
+      );
+      const unused = `unused.${update.name}`;
+      if (planner.readersOf(unused) > 0) outputs[unused] = withoutMaster(planner, update, master);
+    }
+    const columns = passedThrough(rows.schema);
+    const isMatched = matchedKeys
+      .map((index) => call('IsNotNull', columns[index].expression))
+      .reduce((a, b) => call('Or', a, b));
+    const firstOfEachName = columns.filter(({ name }, index) => indexOfColumn(rows.schema, name) === index);
+    return {
+      '': derive(planner, rows, firstOfEachName, options.unmatched === 'drop' ? isMatched : undefined),
+      ...outputs,
+    };
+  },
+});

@@ -1,0 +1,59 @@
+import { runError } from '../../../config/diagnostics.ts';
+import { allColumns, type Schema } from '../../../config/schema.ts';
+import { setPlace } from '../../../partitions/batch/batch.ts';
+import { identityOf } from '../../../partitions/disk/files.ts';
+import { RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
+import {
+  type HashedPart,
+  readHashedLabel,
+  readHashedPart,
+  verifyHashedFile,
+} from '../../../partitions/stores/hashed-file.ts';
+import type { Link } from '../../contract/link.ts';
+import { definePart } from '../../contract/part.ts';
+import type { Planner } from '../../contract/planner.ts';
+
+function requireSameFile(path: string, identity: string): void {
+  if (identityOf(path) !== identity)
+    throw runError('the file changed while it was being read', { at: { file: path } });
+}
+
+const hashedSource = definePart<
+  { path: string; identity: string; schema: Schema; originBase: number },
+  HashedPart
+>('read hashed file', ({ path, identity, schema, originBase }, task, [output]) => {
+  const unpacker = new RowUnpacker({ schema, columns: allColumns(schema) });
+  return {
+    read(part) {
+      requireSameFile(path, identity);
+      let next = part.firstRow;
+      return readHashedPart(task, path, part, (addresses, count) => {
+        const batch = unpacker.unpack(addresses, count);
+        for (let row = 0; row < count; row++, next++) setPlace(batch.places, row, next, 0, originBase + next);
+        output.push(batch);
+      });
+    },
+  };
+});
+
+/** The rows come in the order of their keys. */
+export function planHashedRead(planner: Planner, path: string): Link & { key: string[] } {
+  const identity = identityOf(path)!;
+  const label = readHashedLabel(path);
+  const { schema, rows, storeBytes, key } = label;
+  const originBase = planner.addOrigin({ name: path, size: rows });
+  planner.dependsOn(identity, () => requireSameFile(path, identity));
+  planner.countBytesRead(storeBytes);
+  planner.onStart(async () => verifyHashedFile(path, label));
+  const sortedBy = key.map((column) => ({ column, descending: false }));
+  const [link] = planner.source({
+    part: hashedSource,
+    label: 'read the hashed file',
+    outputs: [
+      { schema, ordered: true, branched: false, span: rows, bytes: () => storeBytes, losses: [], sortedBy },
+    ],
+    config: () => ({ path, identity, schema, originBase }),
+    splits: () => label.parts.map((data) => ({ data, bytes: data.bytes })),
+  }).links;
+  return { ...link, file: path, key };
+}

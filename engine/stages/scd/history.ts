@@ -1,0 +1,87 @@
+// A dimension's rows are its snapshot's columns, and then these.
+import { DATE, INT64, INT8 } from '../../../config/data-type.ts';
+import { runError } from '../../../config/diagnostics.ts';
+import { indexOfColumn, namesOf, type Schema } from '../../../config/schema.ts';
+import { emptyLink, type Link } from '../../contract/link.ts';
+import type { Planner } from '../../contract/planner.ts';
+import { callerFor } from '../../expression/checker.ts';
+import { assign, cast } from '../../expression/coercion.ts';
+import { constant, type Expression } from '../../expression/expression.ts';
+import { NO_REJECTS } from '../../flow/rejects.ts';
+import { derive, refusal, valuesOf } from '../transform/composing.ts';
+import { passedThrough } from '../transform/derivations.ts';
+import { fitToSchema } from '../transform/fit.ts';
+import type { ScdOptions } from './index.ts';
+
+/** What every part of the plan needs to know. */
+export interface Timeline {
+  /** The snapshot's. */
+  width: number;
+  schema: Schema;
+  date: Expression;
+  openEnd: Expression;
+}
+
+export const [VALID_FROM, VALID_TO, CURRENT, SURROGATE] = [0, 1, 2, 3];
+
+export function timelineOf(planner: Planner, options: ScdOptions, snapshot: Schema): Timeline {
+  const dateIn = (setting: 'date' | 'openEnd'): Expression =>
+    planner.at([setting], () =>
+      cast(constant(options[setting]?.replace(/^(\d{4})(\d\d)(\d\d)$/, '$1-$2-$3') ?? null), DATE),
+    );
+  const schema = [
+    ...snapshot.map(({ name, type, nullable }) => ({ name, type, nullable })),
+    { name: options.validFrom, type: DATE, nullable: false },
+    { name: options.validTo, type: DATE, nullable: true },
+    { name: options.current, type: INT8, nullable: false },
+    ...(options.surrogate ? [{ name: options.surrogate.column, type: INT64, nullable: true }] : []),
+  ];
+  return { width: snapshot.length, schema, date: dateIn('date'), openEnd: dateIn('openEnd') };
+}
+
+/** The dimension in the timeline's columns. Text, as from a file without a schema, is read as their types. */
+export function typedDimension(
+  planner: Planner,
+  dimension: Link,
+  { schema, width }: Timeline,
+  name: string,
+): Link {
+  if (dimension.blank) return emptyLink(schema);
+  const odd = [...namesOf(schema), ...namesOf(dimension.schema)].find(
+    (column) => indexOfColumn(schema, column) < 0 || indexOfColumn(dimension.schema, column) < 0,
+  );
+  if (odd) {
+    throw runError(
+      `${name} ${indexOfColumn(schema, odd) < 0 ? 'has' : 'lacks'} the column ${odd}, unlike the rows to add to it`,
+      {
+        hint: 'Give both the same columns, with a transform.',
+      },
+    );
+  }
+  const fields = schema.map((field, index) => {
+    const own = dimension.schema[indexOfColumn(dimension.schema, field.name)];
+    if (index >= width) return field;
+    return own.type.kind === 'text' && field.type.kind !== 'text'
+      ? { ...field, nullable: true }
+      : { ...own, name: field.name };
+  });
+  return fitToSchema(planner, dimension, fields, ['dimension'], NO_REJECTS).rows;
+}
+
+/** The dimension as it was before the business date, so that a night can be run again, also with a corrected snapshot. */
+export function beforeTheNight(planner: Planner, dimension: Link, { width, date, openEnd }: Timeline): Link {
+  const call = callerFor(planner);
+  const columns = passedThrough(dimension.schema);
+  const [from, to, current] = valuesOf(dimension).slice(width);
+  const lastChange = call('If', current, from, call('NullToValue', to, from));
+  const isTooLate = refusal(
+    call,
+    ['the dimension has a change of ', lastChange, ', which is after ', date],
+    'Load the snapshots in the order of their dates.',
+  );
+  const stays = call('If', call('>', lastChange, date), isTooLate, call('<', from, date));
+  const wasOpen = call('Or', current, call('NullToZero', call('=', to, date)));
+  columns[width + VALID_TO].expression = assign(call('If', wasOpen, openEnd, to), DATE, true);
+  columns[width + CURRENT].expression = wasOpen;
+  return derive(planner, dimension, columns, stays);
+}

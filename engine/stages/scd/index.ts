@@ -1,0 +1,215 @@
+import * as z from 'zod';
+import { INT8 } from '../../../config/data-type.ts';
+import { jobError } from '../../../config/diagnostics.ts';
+import { flag, names, someNames, text } from '../../../config/options.ts';
+import { allColumns, namesOf } from '../../../config/schema.ts';
+import { checkDomainName } from '../../../partitions/stores/key-domain.ts';
+import type { Link } from '../../contract/link.ts';
+import type { Planner } from '../../contract/planner.ts';
+import { defineStage, type Outputs } from '../../contract/stage.ts';
+import { type Call, callerFor } from '../../expression/checker.ts';
+import { asText } from '../../expression/coercion.ts';
+import { constant, type Expression } from '../../expression/expression.ts';
+import { columnsNamed, requireDistinctNames } from '../../flow/columns.ts';
+import { funnelled } from '../../flow/funnel.ts';
+import { attached } from '../../flow/match/attach.ts';
+import { NO_REJECTS } from '../../flow/rejects.ts';
+import { compareOptions } from '../compare/index.ts';
+import { planCompare } from '../compare/plan.ts';
+import { planKeys } from '../keygen/plan.ts';
+import { derive, unmasked, valuesOf } from '../transform/composing.ts';
+import { passedThrough } from '../transform/derivations.ts';
+import {
+  beforeTheNight,
+  CURRENT,
+  type Timeline,
+  timelineOf,
+  typedDimension,
+  VALID_FROM,
+  VALID_TO,
+} from './history.ts';
+
+const options = z.strictObject({
+  from: text().describe("The business date's snapshot."),
+  dimension: text().describe('The history so far. On a first load it may be absent.'),
+  key: someNames().describe('The business key.'),
+  date: text().describe('The business date, as 20260301 or 2026-03-01.'),
+  type1: names()
+    .optional()
+    .describe('Columns whose change overwrites the current version. Unset: those that are not in `type2`.'),
+  type2: names()
+    .optional()
+    .describe('Columns whose change starts a new version. Unset: those that are not in `type1`.'),
+  deletes: flag()
+    .default(true)
+    .describe('Whether a key that the snapshot lacks is closed. Turn it off for a partial snapshot.'),
+  validFrom: text().default('VALID_FROM').describe("The column of a version's first day."),
+  validTo: text().default('VALID_TO').describe('The column of the day after its last.'),
+  current: text().default('IS_CURRENT').describe('The column that is 1 while a version is open, and then 0.'),
+  openEnd: text().optional().describe("An open version's `validTo`, such as 9999-12-31. Unset: null."),
+  surrogate: z
+    .strictObject({ column: text(), domain: text() })
+    .optional()
+    .describe(
+      '{column, domain}: gives each version the surrogate key of its business key and its first day.',
+    ),
+  ...compareOptions.pick({ duplicates: true, maxDeletes: true, maxRejects: true }).shape,
+});
+
+export type ScdOptions = z.output<typeof options>;
+
+const [YES, NO] = [constant('1', INT8), constant('0', INT8)];
+
+/** The columns that start a new version. With neither list, they all do. */
+function versionedColumns(planner: Planner, settings: ScdOptions, { schema }: Link, key: number[]): number[] {
+  const [type1, type2] = (['type1', 'type2'] as const).map(
+    (setting) =>
+      settings[setting] && columnsNamed(planner, [setting], settings[setting], schema, settings.from),
+  );
+  return allColumns(schema).filter((index) => {
+    const roles = [key, type1, type2].filter((list) => list?.includes(index)).length;
+    if (roles > 1 || (roles === 0 && type1 && type2))
+      throw jobError(`${schema[index].name} must be in just one of key, type1 and type2`);
+    return type2?.includes(index) ?? roles === 0;
+  });
+}
+
+/** Of a change: whether it ends the open version, if there is one, and whether it starts another. */
+function effects(
+  change: Expression[],
+  versioned: number[],
+  call: Call,
+): { ends: Expression; starts: Expression } {
+  const is = (letter: string): Expression => call('=', call('NullToEmpty', change.at(-1)!), constant(letter));
+  const differing = versioned.map((index) => call('Not', call('IsUnchanged', change[index])));
+  const pairUp = (tests: Expression[]): Expression =>
+    tests.length <= 1
+      ? (tests[0] ?? NO)
+      : call('Or', pairUp(tests.slice(0, tests.length >> 1)), pairUp(tests.slice(tests.length >> 1)));
+  const isNewVersion = call('And', is('U'), pairUp(differing));
+  return { ends: call('Or', is('D'), isNewVersion), starts: call('Or', is('I'), isNewVersion) };
+}
+
+function oldVersions(
+  planner: Planner,
+  base: Link,
+  changes: Link,
+  key: number[],
+  versioned: number[],
+  { width, date }: Timeline,
+): Link {
+  const call = callerFor(planner);
+  const both = attached(planner, { link: base, key }, { link: changes, key, name: 'the changes' });
+  const [values, columns] = [valuesOf(both), passedThrough(base.schema)];
+  const change = values.slice(base.schema.length);
+  const isOpen = values[width + CURRENT];
+  const { ends } = effects(change, versioned, call);
+  const flags = derive(planner, both, [
+    ...passedThrough(both.schema),
+    { name: 'closes', expression: call('And', isOpen, ends) },
+    {
+      name: 'is overwritten',
+      expression: call('And', call('And', isOpen, call('IsNotNull', change.at(-1)!)), call('Not', ends)),
+    },
+  ]);
+  const [closes, isOverwritten] = valuesOf(flags).slice(-2);
+  for (let index = 0; index < width; index++) {
+    if (key.includes(index) || versioned.includes(index)) continue;
+    columns[index].expression = {
+      ...call('If', isOverwritten, change[index], values[index]),
+      nullable: changes.schema[index].nullable,
+    };
+  }
+  columns[width + VALID_TO].expression = call('If', closes, date, values[width + VALID_TO]);
+  columns[width + CURRENT].expression = call('If', closes, NO, isOpen);
+  return derive(planner, flags, columns);
+}
+
+function newVersions(
+  planner: Planner,
+  changes: Link,
+  key: number[],
+  versioned: number[],
+  timeline: Timeline,
+  { surrogate }: ScdOptions,
+): Link {
+  const call = callerFor(planner);
+  const change = valuesOf(changes);
+  const values = [
+    ...change.slice(0, -1).map((value) => unmasked(value, call)),
+    timeline.date,
+    timeline.openEnd,
+    YES,
+  ];
+  const columns = values.map((expression, index) => ({ name: timeline.schema[index].name, expression }));
+  const rows = derive(planner, changes, columns, effects(change, versioned, call).starts);
+  if (!surrogate) return rows;
+  planner.at(['surrogate', 'domain'], () => checkDomainName(surrogate.domain));
+  const parts = [...key, timeline.width + VALID_FROM].map((index) => asText(valuesOf(rows)[index]));
+  return planKeys(
+    planner,
+    rows,
+    [{ name: surrogate.column, domain: surrogate.domain, parts, missing: 'create' }],
+    NO_REJECTS,
+  ).rows;
+}
+
+export const scd = defineStage({
+  type: 'scd',
+  summary:
+    "Keeps a slowly changing dimension: gives all of it, brought up to a dated snapshot. Its `changes` link has just the rows that differ from `dimension`'s, with ETL_FLAG.",
+  options,
+  inputs: ({ from, dimension }) => [from, dimension],
+  optionalInputs: ({ dimension }) => [dimension],
+  moreOutputs: () => ['changes'],
+  partitionsItself: true,
+  takesBlanks: true,
+  plan(settings, planner): Outputs {
+    const [snapshot, given] = [planner.input(settings.from), planner.input(settings.dimension)];
+    const fault = snapshot.blank?.refusal ?? given.blank?.refusal;
+    if (fault) throw fault;
+    if (snapshot.blank) return { '': snapshot, changes: snapshot, reject: snapshot };
+    const key = columnsNamed(planner, ['key'], settings.key, snapshot.schema, settings.from);
+    const versioned = versionedColumns(planner, settings, snapshot, key);
+    const timeline = timelineOf(planner, settings, snapshot.schema);
+    requireDistinctNames(timeline.schema, 'Give the column of the history another name.');
+
+    const dimension = typedDimension(planner, given, timeline, settings.dimension);
+    const base = beforeTheNight(planner, dimension, timeline);
+    const open = derive(
+      planner,
+      base,
+      passedThrough(base.schema).slice(0, timeline.width),
+      valuesOf(base)[timeline.width + CURRENT],
+    );
+    const { duplicates, deletes, maxRejects, maxDeletes = deletes ? undefined : '100%' } = settings;
+    const comparing = compareOptions.parse({
+      before: settings.dimension,
+      after: settings.from,
+      key: settings.key,
+      duplicates,
+      deletes,
+      maxDeletes,
+      maxRejects,
+    });
+    const { '': changes, reject } = planCompare(planner, comparing, { before: open, after: snapshot });
+    const rows = funnelled(planner, [
+      oldVersions(planner, base, changes, key, versioned, timeline),
+      newVersions(planner, changes, key, versioned, timeline, settings),
+    ]);
+    if (planner.readersOf('changes') === 0) return { '': rows, reject };
+    const versions = compareOptions.parse({
+      before: settings.dimension,
+      after: planner.name,
+      key: [...settings.key, settings.validFrom],
+      keep: namesOf(rows.schema),
+      maxDeletes: '100%',
+    });
+    const quiet = { ...planner, readersOf: () => 0 };
+    return {
+      '': rows,
+      changes: planCompare(quiet, versions, { before: dimension, after: { ...rows, losses: [] } })[''],
+      reject,
+    };
+  },
+});
