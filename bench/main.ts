@@ -4,11 +4,14 @@ import { availableParallelism, cpus } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { formatBytes } from '../config/limits.ts';
+import { historyWorkloads } from './history.ts';
 import { type Measure, measure, median, warm } from './measure.ts';
 import { nightlyWorkloads } from './nightly.ts';
 import { fingerprint } from './same-rows.ts';
 import { sizeChecks } from './sizes.ts';
 import { snapshot } from './snapshots.ts';
+import { stageWorkloads } from './stages.ts';
+import { storageWorkloads } from './storage.ts';
 import { type Table, tables } from './tables.ts';
 import { type Bench, benchFor, type Engine, ENGINES, type Workload } from './workload.ts';
 
@@ -30,7 +33,7 @@ function freshBench(table: Table, rows: number, engine: Engine): Bench & { folde
   rmSync(folder, { recursive: true, force: true });
   mkdirSync(folder, { recursive: true });
   const file: Bench['file'] = (which) => snapshot(join(data, `${table.name}-${rows}`), table, rows, which);
-  return { ...benchFor(table, file, folder, root), folder };
+  return { ...benchFor(table, rows, file, folder, root), folder };
 }
 
 async function runOnce(
@@ -90,7 +93,12 @@ for (const table of tables.filter(({ name }) => name === (flags.table ?? name)))
   console.log(
     `\n| ${table.name}, ${flags.rows} rows | restage | DuckDB | Polars | Times faster |\n|---|---|---|---|---|`,
   );
-  for (const workload of nightlyWorkloads.filter(({ name }) => isChosen(name)))
+  for (const workload of [
+    ...nightlyWorkloads,
+    ...storageWorkloads,
+    ...stageWorkloads,
+    ...historyWorkloads,
+  ].filter(({ name }) => isChosen(name)))
     await compareEngines(workload, table);
   for (const { name, run } of sizeChecks.filter((check) => isChosen(check.name))) {
     console.log(

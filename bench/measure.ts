@@ -1,15 +1,15 @@
 import { spawnSync } from 'node:child_process';
 import { readdirSync, readFileSync, statSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 
 export interface Measure {
   seconds: number;
   peakBytes: number;
 }
 
-/** Has the process say its own peak memory as it ends. */
-const PROBE = `data:text/javascript,import { writeSync } from 'node:fs'; import { isMainThread } from 'node:worker_threads';
-  if (isMainThread) process.on('exit', () => writeSync(3, String(process.resourceUsage().maxRSS)));`;
+/** Has the process say its own peak memory as it ends. Linux's maxRSS would count its parent's too. */
+const PROBE = `data:text/javascript,import { readFileSync, writeSync } from 'node:fs'; import { isMainThread } from 'node:worker_threads';
+  if (isMainThread) process.on('exit', () => writeSync(3, String(parseInt(readFileSync('/proc/self/status', 'utf8').split('VmHWM:')[1]))));`;
 
 /** Times a whole Node process. */
 export function measure(args: string[], cwd: string, probe = true): Measure {
@@ -38,15 +38,20 @@ export function median(measures: Measure[]): Measure {
   };
 }
 
-/** Reads into the page cache all that is in a folder, and the snapshots that a command or its jobs name. */
-export function warm(folder: string, args: string[]): void {
-  const own = readdirSync(folder, { recursive: true, encoding: 'utf8' })
+function filesUnder(folder: string): string[] {
+  return readdirSync(folder, { recursive: true, encoding: 'utf8' })
     .map((name) => join(folder, name))
     .filter((path) => statSync(path).isFile());
+}
+
+/** Reads into the page cache all that is in a folder, and the snapshots that a command or its jobs name. */
+export function warm(folder: string, args: string[]): void {
+  const own = filesUnder(folder);
   const texts = [
     ...args,
     ...own.filter((path) => path.endsWith('.yaml')).map((path) => readFileSync(path, 'utf8')),
   ];
-  const snapshots = new Set(texts.join('\n').match(/\/[^\n"'=]*-\d+\/[\w-]+\.csv/g));
-  spawnSync('cat', [...own, ...snapshots], { stdio: 'ignore' });
+  const snapshots = new Set(texts.join('\n').match(/\/[^\n"'=]*-\d+\/[\w/-]+\.(csv|parquet|ds)/g));
+  const dataFiles = [...snapshots].flatMap((path) => (path.endsWith('.ds') ? filesUnder(dirname(path)) : []));
+  spawnSync('cat', [...own, ...snapshots, ...dataFiles], { stdio: 'ignore' });
 }

@@ -2,6 +2,7 @@
 import { formatBytes } from '../config/limits.ts';
 import { type Measure, measure, median, warm } from './measure.ts';
 import { nightlyWorkloads } from './nightly.ts';
+import { stored } from './sources.ts';
 import type { Bench, Workload } from './workload.ts';
 
 type FreshBench = (rows: number) => Bench & { folder: string };
@@ -31,6 +32,19 @@ function tenfold(workload: Workload, fresh: FreshBench, rows: number): string {
   return `${(whole.seconds / tenth.seconds).toFixed(1)} times the time; ${memory}`;
 }
 
+function inspecting(fresh: FreshBench, rows: number): string {
+  const times = [rows, rows / 1000].map((count) => {
+    const bench = fresh(count);
+    const { dataset } = stored(bench, 'old');
+    return [['describe'], ['dump', '-n', '10']].map((args) =>
+      median(
+        Array.from({ length: 9 }, () => measure(bench.command('orchadmin', ...args, dataset), bench.folder)),
+      ).seconds.toFixed(3),
+    );
+  });
+  return `describe ${times[0][0]} s and ${times[1][0]} s; dump -n 10 ${times[0][1]} s and ${times[1][1]} s`;
+}
+
 const named = (name: string): Workload => nightlyWorkloads.find((workload) => workload.name === name)!;
 
 export const sizeChecks: { name: string; run(fresh: FreshBench, rows: number): string }[] = [
@@ -38,6 +52,7 @@ export const sizeChecks: { name: string; run(fresh: FreshBench, rows: number): s
     name: `1,000 rows: ${name}`,
     run: (fresh: FreshBench) => small(named(name), fresh),
   })),
+  { name: 'orchadmin on a large and a small dataset', run: inspecting },
   ...['Compare two files', 'The three-job chain, the first night'].map((name) => ({
     name: `Ten times the rows: ${name}`,
     run: (fresh: FreshBench, rows: number) => tenfold(named(name), fresh, rows),

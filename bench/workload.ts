@@ -18,7 +18,10 @@ export interface Way {
 
 export interface Bench {
   table: Table;
+  rows: number;
   file(which: Snapshot): string;
+  /** The command that runs restage, or orchadmin. */
+  command(name: string, ...args: string[]): string[];
   /** Writes a job, and gives the command that runs it. */
   job(name: string, job: Job | Sequence, ...flags: string[]): string[];
   duckdb(...statements: string[]): string[];
@@ -36,14 +39,23 @@ export interface Workload {
   isOrdered?: boolean;
 }
 
-export function benchFor(table: Table, file: Bench['file'], folder: string, root: string): Bench {
+export function benchFor(
+  table: Table,
+  rows: number,
+  file: Bench['file'],
+  folder: string,
+  root: string,
+): Bench {
   const peer = (name: string): string => join(root, 'bench', 'data', 'bin', 'peers', `${name}.js`);
+  const command: Bench['command'] = (name, ...args) => [join(root, 'dist', `${name}.js`), ...args];
   return {
     table,
+    rows,
     file,
+    command,
     job(name, job, ...flags) {
       writeFileSync(join(folder, `${name}.yaml`), JSON.stringify(job, null, 2));
-      return [join(root, 'dist', 'restage.js'), 'run', `${name}.yaml`, ...flags];
+      return command('restage', 'run', `${name}.yaml`, ...flags);
     },
     duckdb: (...statements) => [peer('duckdb'), ...statements],
     polars: (work, ...args) => [peer('polars'), table.name, work, ...args],

@@ -6,7 +6,7 @@ import { convertFirst } from './gbk.ts';
 
 const [tableName, work, ...rest] = process.argv.slice(2);
 const table = tables.find(({ name }) => name === tableName)!;
-const { key } = table;
+const { key, amount } = table;
 const names = namesOf(table);
 
 function scan(path: string): LazyDataFrame {
@@ -14,8 +14,8 @@ function scan(path: string): LazyDataFrame {
   return pl.scanCSV(path, { sep: table.delimiter, inferSchemaLength: 0, missingUtf8IsEmptyString: true });
 }
 
-const save = (frame: LazyDataFrame, path = 'out.csv') =>
-  frame.sinkCSV(path, { maintainOrder: true }).collect({ streaming: true });
+const save = (frame: LazyDataFrame, path = 'out.csv', maintainOrder = true) =>
+  frame.sinkCSV(path, { maintainOrder }).collect({ streaming: true });
 
 function hashed(path: string, ignored: string[] = []): DataFrame {
   const frame = scan(path).collectSync();
@@ -110,12 +110,39 @@ async function chain(afterPath: string, beforePath?: string): Promise<void> {
     await save(keyed.lazy().select(...columns.map(shown), pl.col('ETL_FLAG')), `${target}.csv`);
 }
 
+const typed = (path: string): LazyDataFrame => scan(path).withColumn(pl.col(amount).cast(pl.Decimal(12, 2)));
+
+const totals = (path: string, by: string) =>
+  save(typed(path).groupBy(by).agg(pl.col(amount).sum().alias('TOTAL'), pl.col(amount).count().alias('N')));
+
+const joined = (old: string, next: string): LazyDataFrame =>
+  typed(old).join(typed(next).select(...key, pl.col(amount).alias('LATER')), { on: key });
+
 const WORKS: Record<string, (...args: string[]) => unknown> = {
   compare: (before, after, ...ignored) => save(changes(before, after, ignored).rows),
   keep: (from, to) => hashed(from).writeParquet(to, { compression: 'lz4' }),
   convert: (from, to) => scan(from).sinkParquet(to, { compression: 'lz4' }).collect({ streaming: true }),
   trim: (from) => save(scan(from).select(...names.map(cleaned))),
   chain,
+  'few groups': (old) => totals(old, table.group),
+  'many groups': (old) => totals(old, table.cluster),
+  'join and total': (old, next) =>
+    save(
+      joined(old, next)
+        .groupBy(table.group)
+        .agg(pl.col('LATER').sub(pl.col(amount)).sum().alias('TOTAL')),
+      'out.csv',
+      false,
+    ),
+  join: (old, next) => save(joined(old, next), 'out.csv', false),
+  sort: (_, next) => save(typed(next).sort([amount, ...key])),
+  dedupe: (_, next) => save(typed(next).unique({ subset: key, keep: 'any' }), 'out.csv', false),
+  best: (_, next) =>
+    save(
+      typed(next)
+        .sort([amount, ...key])
+        .unique({ subset: [table.cluster], keep: 'first' }),
+    ),
 };
 
 await WORKS[work](...(await convertFirst(rest)));

@@ -20,7 +20,7 @@ import {
 } from './task.ts';
 
 /** A phase smaller than this is over before threads could start. */
-export const INLINE_BYTES_MAX = 4 * 1024 * 1024;
+export const INLINE_BYTES_MAX = 16 * 1024 * 1024;
 /** Few rows can still make a long task, as in a join, and the conductor's thread must stay free to hear a signal. */
 const INLINE_MS_MAX = 500;
 const PROGRESS_MS = 100;
