@@ -32,9 +32,9 @@ export function addKeysCommand(program: Command, signal: AbortSignal): void {
     .command('load <domain> <file>')
     .description('add natural keys and their ids, from a dump or an older warehouse')
     .option('--id <column>', 'the column of ids, by name or by position from 1; unset: the last')
-    .option('--header', 'the first line is a header; unset: it is unless it ends in a number')
+    .option('--header', 'the first line is a header; unset: it is if it ends in a name such as ID or KEY')
     .option('--no-header', 'it is not')
-    .option('--delimiter <text>', 'unset: the one that the header uses, or a comma')
+    .option('--delimiter <text>', 'unset: the one that the first line uses')
     .option('--encoding <name>', 'unset: UTF-8');
   withNodeOptions(load).action(async (domain: string, file: string, flags: object) => {
     try {

@@ -70,8 +70,9 @@ function explain(issue: z.core.$ZodIssue, above: Path, root: z.ZodType): Located
   }
   if (issue.input === undefined) return [{ path, message: `${name} must be given` }];
   if (issue.input === null) {
+    if (!name) return [{ path, message: 'there are no settings here' }];
     const hint = 'A value that starts with # must be in quotes, or YAML takes it for a comment.';
-    return [{ path, message: name ? `${name} has no value` : 'there are no settings here', hint }];
+    return [{ path, message: `${name} has no value`, hint }];
   }
   if (issue.code === 'invalid_value') {
     const hint = suggest(String(issue.input), issue.values.map(String));

@@ -23,7 +23,9 @@ export class Tokens {
       const kind = groups && Object.keys(groups).find((name) => groups[name] !== undefined);
       if (!groups || !kind) {
         const unclosed = /^(["'`]|\/\*)/.exec(text.slice(offset))?.[0];
-        throw blame(unclosed ? `this ${unclosed} is never closed` : `unexpected ${text[offset]}`, offset);
+        const code = text.codePointAt(offset)!;
+        const character = code < 32 ? `character ${code}` : String.fromCodePoint(code);
+        throw blame(unclosed ? `this ${unclosed} is never closed` : `unexpected ${character}`, offset);
       }
       if (kind !== 'skip') this.#tokens.push({ kind, text: groups[kind], offset });
       offset += groups[kind].length;

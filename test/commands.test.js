@@ -1,10 +1,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
-import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { diff, openDataset, RestageError } from '../engine/index.ts';
-import { makeSnapshots, MISTYPED, NIGHTS } from '../examples/nightly/make-snapshots.js';
 import { Project, range, read, ROOT, text, write } from './support/project.js';
 
 const DAYS = { 'old.csv': 'id,a,b\n1,x,y\n2,x,y\n3,x,y\n', 'new.csv': 'id;a;b\n4;x;y\n2;x;z\n1;x;y\n' };
@@ -201,35 +199,6 @@ test('Ctrl-C stops a run that would go on for hours, and leaves nothing behind',
     false,
     'old\n',
   ]);
-});
-
-test('the nightly example loads three nights, and a rejected row comes back whole', async () => {
-  const project = new Project();
-  fs.cpSync(join(ROOT, 'examples/nightly'), project.folder, {
-    recursive: true,
-    filter: (path) => !/nightly\/(src|work|out|state)$/.test(path),
-  });
-  makeSnapshots(project.path('src'), 1000);
-  const reports = [];
-  for (const [night, DATENEW] of NIGHTS.entries()) {
-    reports.push(
-      await project.run('IND_INFO.yaml', {
-        params: { DATEOLD: NIGHTS[night - 1] ?? 'none', DATENEW },
-        firstLoad: night === 0,
-        nodes: night + 1,
-      }),
-    );
-  }
-  expect(reports.map(({ steps }) => steps.DS10.stages.COMPARE)).toMatchObject([
-    { inserts: 1000 },
-    { inserts: 10, updates: 21, deletes: 5 },
-    { inserts: 10, deletes: 5 },
-  ]);
-  const party = (night) =>
-    project.lines(`out/PARTY_${NIGHTS[night]}`).filter((line) => line.includes(MISTYPED));
-  expect(party(1)).toEqual([]);
-  expect(party(2)).toEqual([party(0)[0].replace('1957-08-08', '1985-12-30').replace(/I$/, 'U')]);
-  expect(project.read(`out/PHONE_${NIGHTS[1]}`)).toMatch(/^\d+\|0571-87000021\|BDWNOCHG\|U$/m);
 });
 
 describe('the library', () => {

@@ -160,6 +160,18 @@ describe('restage keys', () => {
     expect(other.restage('keys', 'dump', 'IP').stdout).toBe(dump);
   });
 
+  test.each([
+    ['a;1\nb;2\n', 0, 'IP: 2 keys added'],
+    ['Exported keys\ncustomer,ip_id\na,1\n', 0, 'IP: 1 key added'],
+    ['Exported keys\na,1\nb,2\n', 1, '"1" is neither an id nor'],
+    ['a,n/a\nb,2\n', 1, '"n/a" is neither an id nor'],
+  ])('never takes the first key of %j for a header', (content, status, message) => {
+    expect(new Project({ 'keys.csv': content }).restage('keys', 'load', 'IP', 'keys.csv')).toMatchObject({
+      status,
+      stderr: expect.stringContaining(message),
+    });
+  });
+
   test("loads an older warehouse's keys, and numbering goes on above them", async () => {
     const project = new Project({ 'old.txt': 'IP_ID|SRC|CUST_NO\n500|ACMS|a\n70|ACMS|b\n' });
     expect(project.restage('keys', 'load', 'IP', 'old.txt', '--id', 'ip_id').status).toBe(0);

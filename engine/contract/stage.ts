@@ -37,7 +37,7 @@ export interface StageDefinition<Type extends string = string, Options extends z
   type: Type;
   summary: string;
   options: Options;
-  /** Its settings in YAML, for the reference. The links IN and MORE have the columns ID and AMT. */
+  /** Its settings in YAML, for the reference. It may read the links that the reference page starts with. */
   example?: string;
   /** The links that it reads. */
   inputs(options: z.output<Options>): (string | undefined)[];

@@ -123,7 +123,7 @@ export async function dumpDomain(
 export interface LoadOptions extends KeyOptions, SessionOptions {
   /** The column of ids, by name or by position from 1. Unset: the last. */
   id?: string;
-  /** Unset: the first line is a header unless it ends in a number. */
+  /** Unset: the first line is a row if it ends in a number, and a header if it ends in a name such as ID or KEY. */
   header?: boolean;
   delimiter?: string;
   encoding?: string;
@@ -131,19 +131,18 @@ export interface LoadOptions extends KeyOptions, SessionOptions {
 
 /** Adds natural keys with their ids, creating the domain if need be. Resolves to the number of new keys. */
 export async function loadKeys(name: string, file: string, options: LoadOptions = {}): Promise<number> {
-  const { id, delimiter, encoding, folder } = options;
+  const { id, encoding, folder } = options;
   const path = resolve(file);
   const input = existsSync(path) ? new InputFile(path, UTF8, true) : undefined;
   const start = input && !input.isPipe ? (await input.head(4096)).toString() : '0';
   if (start === '') return 0;
-  const header =
-    options.header ??
-    (id === undefined
-      ? !/(^|[,;|\t"])\s*\d+"?\s*$/.test(start.trimStart().split(/[\r\n]/)[0])
-      : !/^\d+$/.test(id));
+  const beforeId = /(^|[,;|\t]) *"?\d+"?\s*$/.exec(start.trimStart().split(/[\r\n]/)[0])?.[1];
+  const header = options.header ?? (id === undefined ? beforeId === undefined : !/^\d+$/.test(id));
+  const delimiter = options.delimiter ?? ((!header && beforeId) || undefined);
+  const guessesHeader = header && options.header === undefined && id === undefined;
   const stages = {
     FILE: { type: 'read', path, header, delimiter, encoding, nulls: NO_PART },
-    LOAD: { type: keyLoad.type, from: 'FILE', domain: name, id },
+    LOAD: { type: keyLoad.type, from: 'FILE', domain: name, id, guessesHeader },
   };
   const definition = { ...loadDefinition({ stages }, folder), name: `load ${name}`, isLiteral: true };
   const report = await Session.inProject(definition, options, [keyLoad as StageDefinition]).serve((session) =>

@@ -2,7 +2,7 @@
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { jobError, type Position, showPath, suggest } from '../../config/diagnostics.ts';
-import { type Path, readDocument } from '../../config/document.ts';
+import { type Document, type Path, readDocument } from '../../config/document.ts';
 import { limits } from '../../config/limits.ts';
 import { names, parseOptions, text } from '../../config/options.ts';
 import {
@@ -13,7 +13,6 @@ import {
   substitute,
 } from '../../config/parameters.ts';
 import { declaredParameters, declaredRoutines } from '../../config/project.ts';
-import { realPathOf } from '../../partitions/disk/commit.ts';
 import { type Definition, jobOptions } from './definition.ts';
 
 export const CONTAINER = 'container';
@@ -31,6 +30,8 @@ export interface Level {
   /** The outer level's link for each input, and its own for each output. */
   inputs: Record<string, string>;
   outputs: Record<string, string>;
+  /** The shared containers that the job has read, by path. */
+  files: Map<string, Shared>;
   outer?: Level;
   /** Where the outer level uses it. */
   usePath?: Path;
@@ -59,6 +60,13 @@ export const sharedContainerOptions = jobOptions
   .omit({ functions: true })
   .extend({ inputs: names().default([]), outputs: links().default({}) });
 
+type Shared = { document: Document; options: z.output<typeof sharedContainerOptions> };
+
+function readShared(file: string): Shared {
+  const document = readDocument(file, 'container');
+  return { document, options: parseOptions(sharedContainerOptions, document.value, document.position) };
+}
+
 function openShared(
   outer: Level,
   { use, inputs, params }: z.output<typeof containerOptions>,
@@ -66,11 +74,11 @@ function openShared(
 ) {
   const file = resolve(outer.definition.folder, use!);
   for (let level: Level | undefined = outer; level; level = level.outer) {
-    if (level.definition.file && realPathOf(level.definition.file) === realPathOf(file))
+    if (level.definition.file === file)
       throw jobError(`the container ${showPath(file)} is inside itself`, { at: position(['use']) });
   }
-  const document = readDocument(file, 'container');
-  const options = parseOptions(sharedContainerOptions, document.value, document.position);
+  if (!outer.files.has(file)) outer.files.set(file, readShared(file));
+  const { document, options } = outer.files.get(file)!;
   const unknown = Object.keys(inputs).find((name) => !options.inputs.includes(name));
   if (unknown)
     throw jobError(`the container has no input ${unknown}`, {
@@ -138,5 +146,5 @@ export function openContainer(
     throw jobError(`${both} names both an input and a stage of the container`, {
       at: position(['inputs', both]),
     });
-  return { ...inside, prefix, inputs: options.inputs, outer, usePath, at: position([]) };
+  return { ...inside, prefix, inputs: options.inputs, files: outer.files, outer, usePath, at: position([]) };
 }

@@ -49,6 +49,7 @@ export class StageList {
       prefix: '',
       inputs: {},
       outputs: {},
+      files: new Map(),
     });
   }
 

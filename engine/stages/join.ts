@@ -20,6 +20,7 @@ export const join = defineStage({
       .default('inner')
       .describe("Which side's unmatched rows go out too, with nulls for the other."),
   }),
+  example: '{type: join, left: IN, right: NAMES, key: [ID], kind: full}',
   inputs: ({ left, right }) => [left, right],
   partitionsItself: true,
   plan(options, planner) {

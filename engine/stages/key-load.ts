@@ -49,6 +49,8 @@ const PAIR: RowShape = {
   columns: [0, 1],
 };
 const [KEY, ID] = [0, 1];
+/** A first row that is taken for a header would lose its key, so a guess needs good grounds. */
+const ID_NAME = /^\p{L}.*(id|key|sk|no|number)$|^(id|key|sk)$/iu;
 /** The origin of a pair that the domain already has. */
 const STORED = -1;
 
@@ -234,13 +236,24 @@ const loadShards = definePart<
 export const keyLoad = defineStage({
   type: 'load keys',
   summary: 'Adds natural keys with their ids to a domain.',
-  options: z.strictObject({ from: link(), domain: text(), id: text().optional() }),
+  options: z.strictObject({
+    from: link(),
+    domain: text(),
+    id: text().optional(),
+    guessesHeader: z.boolean(),
+  }),
   inputs: ({ from }) => [from],
   plan(options, planner) {
     const input = planner.input(options.from);
     const { schema } = input;
     if (schema.length < 2) throw jobError('each line must have the parts of a natural key, and an id');
     const id = options.id === undefined ? schema.length - 1 : requireColumn(schema, options.id);
+    if (options.guessesHeader && !ID_NAME.test(schema[id].name)) {
+      throw runError(`${showValue(schema[id].name)} is neither an id nor the usual name of a column of ids`, {
+        at: input.file ? { file: input.file } : undefined,
+        hint: 'If it ends a header, say --header. Otherwise mend it, and remove any line above the first key.',
+      });
+    }
     const gathering = planner.sink({
       part: gatherPairs,
       label: 'gather the keys',

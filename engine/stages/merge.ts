@@ -32,7 +32,7 @@ export const merge = defineStage({
       .default('keep')
       .describe('What to do with a master row that no link updates.'),
   }),
-  example: '{type: merge, master: MORE, updates: [IN], key: [ID], unmatched: drop}',
+  example: '{type: merge, master: NAMES, updates: [IN], key: [ID], unmatched: drop}',
   inputs: ({ master, updates }) => [master, ...updates],
   moreOutputs: ({ updates }) => updates.map((name) => `unused.${name}`),
   partitionsItself: true,

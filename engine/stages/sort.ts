@@ -31,6 +31,7 @@ export const sort = defineStage({
     from: link(),
     by: someNames().describe('Columns, each with desc after it if it is to go downward.'),
   }),
+  example: '{type: sort, from: IN, by: [ID desc, AMT]}',
   inputs: ({ from }) => [from],
   partitionsItself: true,
   preferredPool: 'sort',

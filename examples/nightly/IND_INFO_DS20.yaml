@@ -10,6 +10,8 @@ stages:
     set:
       HOME_TEL: ValidatePhone(HOME_TEL)
       WORK_TEL: ValidatePhone(WORK_TEL)
+      HOME_TEL_OLD: ValidatePhone(HOME_TEL_OLD)
+      WORK_TEL_OLD: ValidatePhone(WORK_TEL_OLD)
       BIRTH_DATE: AcmsToDateFormat(Trim(BIRTH_DATE))
       OPEN_DATE: AcmsToDateFormat(Trim(OPEN_DATE))
       OPEN_TIME: AcmsToTimeFormat(Trim(OPEN_TIME))

@@ -19,16 +19,21 @@ stages:
       ADDRESS:
         where: "Not(IsUnchanged(ADDRESS : POST_CODE))"
         select: [IP_ID, LO_ID, ADDRESS, POST_CODE, ETL_FLAG]
-      PHONE:
-        where: "Not(IsUnchanged(HOME_TEL : WORK_TEL))"
-        select: [IP_ID, HOME_TEL, WORK_TEL, ETL_FLAG]
+      HOME:
+        select: {IP_ID: IP_ID, TEL: HOME_TEL, TEL_OLD: HOME_TEL_OLD, ETL_FLAG: ETL_FLAG}
+      WORK:
+        select: {IP_ID: IP_ID, TEL: WORK_TEL, TEL_OLD: WORK_TEL_OLD, ETL_FLAG: ETL_FLAG}
       ARRANGEMENT:
         where: "Not(IsUnchanged(ACCT_NO : BRANCH : BALANCE : OPEN_DATE : OPEN_TIME))"
         select: [AR_ID, IP_ID, ACCT_NO, BRANCH, BALANCE, OPEN_DATE, OPEN_TIME, ETL_FLAG]
 
+  HOME: {type: container, use: TELC.yaml, inputs: {PHONES: SPLIT.HOME}, params: {TEL_TP: HOME}}
+  WORK: {type: container, use: TELC.yaml, inputs: {PHONES: SPLIT.WORK}, params: {TEL_TP: WORK}}
+  PHONES: {type: funnel, from: [HOME.TEL_ADR, WORK.TEL_ADR]}
+
   PARTY: {type: write, from: SPLIT.PARTY, path: "#$PATH_OUT#/PARTY_#DATENEW#", <<: &file {delimiter: "|", header: true, unchanged: BDWNOCHG}}
   ADDRESS: {type: write, from: SPLIT.ADDRESS, path: "#$PATH_OUT#/ADDRESS_#DATENEW#", <<: *file}
-  PHONE: {type: write, from: SPLIT.PHONE, path: "#$PATH_OUT#/PHONE_#DATENEW#", <<: *file}
+  TEL_ADR: {type: write, from: PHONES, path: "#$PATH_OUT#/TEL_ADR_#DATENEW#", <<: *file}
   ARRANGEMENT: {type: write, from: SPLIT.ARRANGEMENT, path: "#$PATH_OUT#/ARRANGEMENT_#DATENEW#", <<: *file}
 
   REASONS: {type: transform, from: CODES.reject, select: [CUST_NO, reject_column, reject_reason]}

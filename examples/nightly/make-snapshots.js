@@ -38,6 +38,7 @@ function snapshot(count, night) {
     for (let past = 1; past <= night; past++) {
       if (id % 100 === 10 + past) row.BALANCE = (Number(row.BALANCE) + 250).toFixed(2);
       if (id % 200 === 20 + past) row.HOME_TEL = `0571-${87000000 + id}`;
+      if (id % 200 === 60 + past) row.WORK_TEL = row.WORK_TEL === '' ? `021-${56000000 + id}` : '';
       if (id % 200 === 30 + past) row.ADDRESS = `杭州市西溪路${id % 700}号`;
     }
     if (row.CUST_NO === MISTYPED && night > 0) row.BIRTH_DATE = night === 1 ? '19851340' : '19851230';

@@ -26,7 +26,7 @@ for (const [night, date] of NIGHTS.entries()) {
 
 const [, second, third] = NIGHTS;
 console.log('\nWhat changed on the second night, in examples/nightly:');
-for (const table of ['PARTY', 'ADDRESS', 'PHONE', 'ARRANGEMENT']) {
+for (const table of ['PARTY', 'ADDRESS', 'TEL_ADR', 'ARRANGEMENT']) {
   const [header, ...rows] = linesOf(`out/${table}_${second}`);
   show(`out/${table}_${second}`, [
     header,

@@ -138,19 +138,17 @@ export const STEPS = [
     ];
   }),
 
-  fc
-    .constantFrom('i > 0', "s < 'b'")
-    .map((where) => (name, from, sql) => [
-      {
-        [`${name}F`]: { type: 'filter', from, where },
-        [name]: { type: 'funnel', from: [`${name}F.rest`, 'B', `${name}F`] },
-      },
-      renumbered(
-        NAMES,
-        'part, x.pos',
-        `(SELECT *, if(${where}, 3, 1) AS part FROM (${sql}) UNION ALL BY NAME SELECT *, 2 AS part FROM b) x`,
-      ),
-    ]),
+  fc.constantFrom('i > 0', "s < 'b'").map((where) => (name, from, sql) => [
+    {
+      [`${name}F`]: { type: 'filter', from, where },
+      [name]: { type: 'funnel', from: [`${name}F.rest`, 'B', `${name}F`] },
+    },
+    renumbered(
+      NAMES,
+      'part, x.pos',
+      `(SELECT *, if(${where}, 3, 1) AS part FROM (${sql}) UNION ALL BY NAME SELECT *, 2 AS part FROM b) x`,
+    ),
+  ]),
 
   fc
     .tuple(fc.constantFrom(0, 1, 5, 200), fc.nat(3), fc.integer({ min: 1, max: 3 }))

@@ -14,7 +14,9 @@ const OTHER_NAMES: Record<string, string> = { avg: 'mean', stddev: 'deviation' }
 
 /** SQL's spellings, which are not expressions. */
 const respelt = (text: string): string =>
-  text.replace(/^count\(\s*\*\s*\)/i, 'count()').replace(/^count\(\s*distinct\s+(?!\))/i, 'count_distinct(');
+  text.replace(/'[^']*'|"[^"]*"|\bcount\(\s*(\*(?=\s*\))|distinct\s+(?=[^\s)]))/gi, (whole, word?: string) =>
+    word ? (word === '*' ? 'count(' : 'count_distinct(').padEnd(whole.length) : whole,
+  );
 
 export const aggregate = defineStage({
   type: 'aggregate',

@@ -5,7 +5,7 @@ import { indexOfColumn, type Schema } from '../../../config/schema.ts';
 import type { Link } from '../../contract/link.ts';
 import type { Planner } from '../../contract/planner.ts';
 import { type Call, callerFor } from '../../expression/checker.ts';
-import { asText, assign, cast } from '../../expression/coercion.ts';
+import { asText, assign } from '../../expression/coercion.ts';
 import { constant, type Expression } from '../../expression/expression.ts';
 import type { RejectPolicy } from '../../flow/rejects.ts';
 import { CODE_COLUMN, codePairs, type Codes, usualCodes } from '../compare/codes.ts';
@@ -34,7 +34,7 @@ function letterOf(flag: Expression, pairs: string[][], call: Call): Expression {
   const hint = `A change is one of ${pairs.map(([, spelling]) => spelling).join(', ')}.`;
   return pairs.reduce(
     (rest, [letter, spelling]) => call('If', call('=', text, constant(spelling)), constant(letter), rest),
-    cast(refusal(call, [call('DQuote', text), ' is not a kind of change'], hint), STRING),
+    refusal(call, STRING, [call('DQuote', text), ' is not a kind of change'], hint),
   );
 }
 
@@ -54,7 +54,7 @@ export function typedChanges(
     if (value.kind === 'constant') return { name, expression: value };
     if (!knowsMasks && value.type.kind === 'text') {
       const hint = `If it means an unchanged cell, read the changes with unchanged: ${USUAL_MARKER}`;
-      const marked = cast(refusal(call, [`it reads ${USUAL_MARKER}`], hint), value.type);
+      const marked = refusal(call, value.type, [`it reads ${USUAL_MARKER}`], hint);
       value = call('If', call('=', value, constant(USUAL_MARKER)), marked, value);
     }
     return { name, expression: assign(value, type, nullable && !key.includes(index)) };

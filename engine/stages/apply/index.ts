@@ -60,13 +60,10 @@ function planInserts(
     const value = values[width - 1 - schema.length + index];
     if (maskOf(value) !== 'hollow')
       return { name, expression: assign(unmasked(value, call), type, nullable) };
-    const lost = assign(
-      refusal(call, [`it is marked unchanged, but ${found.name} has no row with this key`]),
-      type,
-    );
+    const lost = refusal(call, type, [`it is marked unchanged, but ${found.name} has no row with this key`]);
     return {
       name,
-      expression: { ...call('If', call('IsUnchanged', value), { ...lost, type }, value), type, nullable },
+      expression: { ...call('If', call('IsUnchanged', value), lost, value), type, nullable },
     };
   });
   const isNew = call('And', call('IsNull', values[width]), call('<>', values[width - 1], constant('D')));

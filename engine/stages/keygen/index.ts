@@ -40,6 +40,7 @@ export const keygen = defineStage({
       ),
     maxRejects: maxRejects(),
   }),
+  example: '{type: keygen, from: MORE, keys: {ACCT_ID: {domain: ACCOUNT, of: ["Div(ID, 10)"]}}}',
   inputs: ({ from }) => [from],
   expressions: ['of'],
   plan(options, planner) {

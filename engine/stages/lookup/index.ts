@@ -26,7 +26,7 @@ export const lookup = defineStage({
       ),
     maxRejects: maxRejects(),
   }),
-  example: '{type: lookup, from: IN, in: MORE, on: [ID], add: {OTHER: AMT}, missing: continue}',
+  example: '{type: lookup, from: IN, in: NAMES, on: [ID], missing: continue}',
   inputs: (options) => [options.from, options.in, ...options.references.map((reference) => reference.in)],
   partitionsItself: true,
   plan(options, planner) {

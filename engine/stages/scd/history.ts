@@ -76,6 +76,7 @@ export function beforeTheNight(planner: Planner, dimension: Link, { width, date,
   const lastChange = call('If', current, from, call('NullToValue', to, from));
   const isTooLate = refusal(
     call,
+    INT8,
     ['the dimension has a change of ', lastChange, ', which is after ', date],
     'Load the snapshots in the order of their dates.',
   );

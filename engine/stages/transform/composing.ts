@@ -1,4 +1,5 @@
 // For stages that are made of transforms whose expressions no user wrote.
+import type { DataType } from '../../../config/data-type.ts';
 import type { Link } from '../../contract/link.ts';
 import type { Planner } from '../../contract/planner.ts';
 import type { Call } from '../../expression/checker.ts';
@@ -17,12 +18,18 @@ export function unmasked(value: Expression, call: Call): Expression {
   return maskOf(value) ? call('If', call('IsUnchanged', value), value, value) : value;
 }
 
-/** A test that makes its row bad, for a reason made of these pieces. */
-export function refusal(call: Call, reason: (string | Expression)[], hint?: string): Expression {
+/** Stands for a value of a type, but makes its row bad, for a reason made of these pieces. */
+export function refusal(
+  call: Call,
+  type: DataType,
+  reason: (string | Expression)[],
+  hint?: string,
+): Expression {
   const text = reason
     .map((piece) => (typeof piece === 'string' ? constant(piece) : piece))
     .reduce((a, b) => call(':', a, b));
-  return call('.refuse', text, ...(hint ? [constant(hint)] : []));
+  const refuse = call('.refuse', text, ...(hint ? [constant(hint)] : []));
+  return { kind: 'if', args: [refuse, constant(null, type), constant(null, type)], type, nullable: false };
 }
 
 export function deriveOrReject(
