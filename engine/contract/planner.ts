@@ -168,6 +168,8 @@ export interface Planner {
   dependsOn(identity: string, verify?: () => void): void;
   /** Work that starts, beside other stages', before the first phase. */
   onStart(work: () => Promise<void>): void;
+  /** A check that runs after each phase in which the stage has a step. */
+  afterEachPhase(check: () => void): void;
   /** Clean-up that runs however the job ends. */
   onEnd(work: () => void | Promise<void>): void;
   /** A private folder of the run, on a scratch disk. */

@@ -25,6 +25,11 @@ export interface RejectPolicy {
 export const NO_REJECTS: RejectPolicy = { isWired: false, columns: [] };
 
 export function rejectPolicy(planner: Planner, most: number | undefined, schema: Schema = []): RejectPolicy {
+  // A stage's rows may be rejected in several steps and phases, whose tasks cannot count together.
+  planner.afterEachPhase(() => {
+    if (most !== undefined && planner.counted('rejected') > most)
+      throw runError(`it has more than ${showCount(most, 'rejected row')}, the stage's maxRejects`);
+  });
   const earlier = REJECT_COLUMNS.map((name) => indexOfColumn(schema, name));
   const columns = [...schema.keys()].filter((index) => !earlier.includes(index));
   return { stage: planner.name, isWired: planner.readersOf('reject') > 0, most, columns };
@@ -59,6 +64,14 @@ function describe(column: string, bad: BadValue): string {
   return column === '' ? bad.reason : `${column}: ${bad.reason}`;
 }
 
+/** Only a container's own stages and outputs can name the links inside it. */
+function rejectLinkOf(stage: string): string {
+  const cut = stage.lastIndexOf('/');
+  return cut < 0
+    ? `${stage}.reject`
+    : `${stage.slice(cut + 1)}.reject in the container ${stage.slice(0, cut)}`;
+}
+
 /** Fails the run for a bad row, unless the job has somewhere to put it. */
 export function admitReject(
   policy: RejectPolicy,
@@ -69,7 +82,7 @@ export function admitReject(
 ): void {
   if (!policy.isWired) {
     const setAside =
-      policy.stage && `To set such rows aside and go on, read them from ${policy.stage}.reject.`;
+      policy.stage && `To set such rows aside and go on, read them from ${rejectLinkOf(policy.stage)}.`;
     throw runError(describe(column, bad), {
       origins: [origin],
       hint: [bad.hint, setAside].filter(Boolean).join('\n  ') || undefined,

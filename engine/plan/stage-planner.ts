@@ -20,7 +20,15 @@ export function stagePlanner(
   neighbours: Neighbours,
 ): Planner {
   const { graph, context } = plan;
-  const add = <Receipt>(role: Role) => graph.add(stage, role) as Step<Receipt> & { links: Link[] };
+  const checks: (() => void)[] = [];
+  const add = <Receipt>(role: Role) => {
+    const finish = async (receipts: unknown[]): Promise<void> => {
+      for (const check of checks) check();
+      await role.spec.finish?.(receipts);
+    };
+    const checked = { ...role, spec: { ...role.spec, finish } } as Role;
+    return graph.add(stage, checked) as Step<Receipt> & { links: Link[] };
+  };
   return {
     ...neighbours,
     name: stage.name,
@@ -78,6 +86,7 @@ export function stagePlanner(
     origins: () => plan.origins,
     dependsOn: (identity, verify) => plan.inputs.push({ identity, verify }),
     onStart: (work) => plan.starters.push({ stage, work }),
+    afterEachPhase: (check) => checks.push(check),
     onEnd: (work) => plan.onEnd(work),
     async scratchFolder() {
       const [scratch] = preferredFolders(stage.nodes[0].scratchDisks, 'buffer');

@@ -1,0 +1,55 @@
+// Faults that showed only where two features met.
+import { expect, test } from 'vitest';
+import { Project, read, SETTINGS, text, write } from './support/project.js';
+
+const settings = Object.entries(SETTINGS);
+const FILES = {
+  'a.csv': text(['ID,AMT', '1,5', '2,bad', '3,7']),
+  'b.csv': text(['ID,AMT', '4,no', '1,9', '5,1']),
+  'names.csv': text(['ID,NAME', '1,Li', '2,Wu']),
+  'changes.csv': text(['ID,AMT,ETL_FLAG', '1,BDWNOCHG,U', '2,,D', '3,8,U', '4,1,I']),
+};
+const [A, B, NAMES] = ['a.csv', 'b.csv', 'names.csv'].map((path) => read(path));
+const BOTH = { type: 'funnel', from: ['A', 'B'] };
+const CHANGES = read('changes.csv', { unchanged: 'BDWNOCHG' });
+const NUMBERS = { header: true, schema: { ID: 'int32', AMT: 'int32' } };
+const TO_NUMBER = { type: 'transform', set: { AMT: { expr: 'AMT', type: 'int32' } } };
+const OUT = write('IT', 'out.csv');
+
+test.each([
+  ['the links of a funnel', { ...TO_NUMBER, from: 'BOTH' }],
+  [
+    'the references of a lookup',
+    {
+      type: 'lookup',
+      from: 'A',
+      references: ['NAMES', 'B'].map((name) => ({ in: name, on: ['ID'], add: {}, missing: 'reject' })),
+    },
+  ],
+])('maxRejects counts across %s', async (_, stage) => {
+  const project = new Project(FILES);
+  const job = (maxRejects) => ({
+    A,
+    B,
+    NAMES,
+    BOTH,
+    IT: { ...stage, maxRejects },
+    OUT,
+    BAD: write('IT.reject', 'bad.csv'),
+  });
+  expect((await project.failure(job(1))).message).toContain('more than 1 rejected row');
+  expect(project.has('out.csv')).toBe(false);
+  await project.run(job(2));
+  expect(project.lines('bad.csv')).toHaveLength(2);
+});
+
+test('a bad row in a container names the reject link as the container knows it', async () => {
+  const IT = {
+    type: 'container',
+    inputs: { RAW: 'A' },
+    stages: { TYPED: { ...TO_NUMBER, from: 'RAW' } },
+    outputs: { ROWS: 'TYPED' },
+  };
+  const { message } = await new Project(FILES).failure({ A, IT, OUT });
+  expect(message).toContain('from TYPED.reject in the container IT.');
+});
