@@ -53,3 +53,14 @@ test('a bad row in a container names the reject link as the container knows it',
   const { message } = await new Project(FILES).failure({ A, IT, OUT });
   expect(message).toContain('from TYPED.reject in the container IT.');
 });
+
+test.each(settings)("a partition's state lasts across the links of a funnel: %s", async (_, options) => {
+  const project = new Project(FILES);
+  const IT = {
+    type: 'transform',
+    from: 'BOTH',
+    select: { N: '@PARTITIONNUM + (@INROWNUM - 1) * @NUMPARTITIONS' },
+  };
+  await project.run({ A, B, BOTH, IT, OUT }, options);
+  expect(new Set(project.lines('out.csv')).size).toBe(6);
+});

@@ -1,18 +1,21 @@
 // The partitioning that a job asks for by name.
+import { INT32 } from '../../config/data-type.ts';
 import { jobError } from '../../config/diagnostics.ts';
-import type { Schema } from '../../config/schema.ts';
+import { allColumns, type Schema } from '../../config/schema.ts';
+import { newColumn } from '../../partitions/batch/batch.ts';
 import { endAt, startAt } from '../../partitions/batch/cells.ts';
 import { type Key, KeyEncoder } from '../../partitions/batch/key-encoder.ts';
 import type { Partitioning } from '../../partitions/dataset/descriptor.ts';
 import { type RowShape, RowUnpacker } from '../../partitions/exchange/packed-rows.ts';
 import type { PartitionRule } from '../../partitions/exchange/partitioner.ts';
 import { bytesOf, type Chunk, readRows } from '../../partitions/exchange/run-file.ts';
-import { heapBuffer } from '../../partitions/kernels/heap.ts';
-import type { Link } from '../contract/link.ts';
+import { f64, heapBuffer } from '../../partitions/kernels/heap.ts';
+import { type Link, widenedShape } from '../contract/link.ts';
 import { definePart } from '../contract/part.ts';
 import type { Planner, Step } from '../contract/planner.ts';
 import type { PartitioningOption } from '../contract/stage.ts';
 import { columnsNamed } from './columns.ts';
+import { conform } from './conform.ts';
 import { exchange } from './exchange.ts';
 import { inOrder } from './order.ts';
 
@@ -160,4 +163,31 @@ export function repartition(planner: Planner, link: Link, option: PartitioningOp
       }),
   }).links;
   return output;
+}
+
+const partitionOperator = definePart<null>('show partitions', (_, { partition }, [output]) => {
+  const column = newColumn();
+  return {
+    push(batch) {
+      f64.fill(partition, column >> 3, (column >> 3) + batch.count);
+      output.push({ ...batch, columns: [...batch.columns, column] });
+    },
+  };
+});
+
+/** The rows in the partitions where they are, but all in one phase, as those of a funnel are not. */
+export function inWholePartitions(planner: Planner, input: Link): Link {
+  if (planner.waysTo(input) <= 1) return input;
+  const field = { name: '@partition', type: INT32, nullable: false };
+  const [marked] = planner.operator({
+    part: partitionOperator,
+    label: "note each row's partition",
+    input,
+    grouping: 'partition',
+    outputs: [widenedShape(input, [field])],
+    reads: ([wanted]) => (wanted ?? []).filter((index) => index < input.schema.length),
+    config: () => null,
+  }).links;
+  const dealt = repartition(planner, marked, { modulus: field.name });
+  return conform(planner, dealt, input.schema, allColumns(input.schema));
 }

@@ -4,6 +4,7 @@ import { fieldOf, usesFact } from '../../expression/expression.ts';
 import { union } from '../../flow/columns.ts';
 import { inOrder } from '../../flow/order.ts';
 import { rejectReads, rejectShape, withLoss } from '../../flow/rejects.ts';
+import { inWholePartitions } from '../../flow/repartition.ts';
 import { expressionsOf, neededParts, type Program, transformOperator } from './program.ts';
 
 /** How a part runs that carries something from one row to the next: over all the rows in order, or over each partition's. */
@@ -14,7 +15,7 @@ export function carryingState(
 ): { input: Link; grouping: 'partition' | 'all'; ordered: boolean } {
   // A later stage that needs the rows in one task must not draw one that goes by partition into it.
   return byPartition
-    ? { input: link, grouping: 'partition', ordered: false }
+    ? { input: inWholePartitions(planner, link), grouping: 'partition', ordered: false }
     : { input: inOrder(planner, link), grouping: 'all', ordered: true };
 }
 
