@@ -64,3 +64,11 @@ test.each(settings)("a partition's state lasts across the links of a funnel: %s"
   await project.run({ A, B, BOTH, IT, OUT }, options);
   expect(new Set(project.lines('out.csv')).size).toBe(6);
 });
+
+test.each([
+  { type: 'lookup', from: 'NAMES', in: 'CHANGES', on: ['ID'] },
+  { type: 'aggregate', from: 'CHANGES', compute: { MOST: 'max(AMT)' } },
+])('a cell with no value stops $type, which names its column', async (IT) => {
+  const { message } = await new Project(FILES).failure({ NAMES, CHANGES, IT, OUT });
+  expect(message).toMatch(/changes\.csv:2: AMT: its value is needed[^]*Add AMT to keep/);
+});

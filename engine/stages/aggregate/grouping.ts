@@ -4,14 +4,14 @@ import { allColumns } from '../../../config/schema.ts';
 import type { Link } from '../../contract/link.ts';
 import type { Planner } from '../../contract/planner.ts';
 import { callerFor } from '../../expression/checker.ts';
-import { columnOf, constant, type Expression, rewritten } from '../../expression/expression.ts';
+import { columnOf, constant, type Expression, maskOf, rewritten } from '../../expression/expression.ts';
 import { combined } from '../../flow/combine/combine.ts';
 import type { Combination } from '../../flow/combine/combiners.ts';
 import { conform } from '../../flow/conform.ts';
 import { funnelled } from '../../flow/funnel.ts';
 import { withPlaces } from '../../flow/places.ts';
 import type { RejectPolicy } from '../../flow/rejects.ts';
-import { derive } from '../transform/composing.ts';
+import { derive, unmasked } from '../transform/composing.ts';
 import { passedThrough } from '../transform/derivations.ts';
 import { planProgram } from '../transform/plan.ts';
 import type { Derived } from '../transform/program.ts';
@@ -46,7 +46,11 @@ export class Grouping implements States {
     const keys = passedThrough(input.schema);
     const columns = [
       ...by.map((index) => keys[index]),
-      ...this.#states.map(({ value, owner }) => ({ name: owner, expression: value })),
+      ...this.#states.map(({ value, owner }) => ({
+        name: owner,
+        // So that a cell with no value is blamed on its own column, and not on the result.
+        expression: maskOf(value) === 'hollow' ? unmasked(value, callerFor(planner)) : value,
+      })),
     ];
     const seeded = planProgram(planner, input, {
       schema: input.schema,

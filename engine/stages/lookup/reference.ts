@@ -14,11 +14,14 @@ import {
 import type { Key } from '../../../partitions/batch/key-encoder.ts';
 import type { Link } from '../../contract/link.ts';
 import type { Planner } from '../../contract/planner.ts';
+import { callerFor } from '../../expression/checker.ts';
 import { matchingKeys, typeInCommon } from '../../flow/columns.ts';
 import { planMatch } from '../../flow/match/match.ts';
 import type { ColumnSource } from '../../flow/match/matcher.ts';
 import type { RangeRule } from '../../flow/match/range-index.ts';
 import type { RejectPolicy } from '../../flow/rejects.ts';
+import { derive, unmasked } from '../transform/composing.ts';
+import { passedThrough } from '../transform/derivations.ts';
 
 const rangeOption = z
   .strictObject({
@@ -73,6 +76,17 @@ function rangeRule(
   return { left: keys(left), right: keys(right), isHalfOpen: option.below !== undefined };
 }
 
+/** A looked-up cell takes its mark from the input's key, so a reference's cell that has only a mark must stop the run. */
+function withValues(planner: Planner, reference: Link, added: number[]): Link {
+  const hollow = added.filter((index) => reference.schema[index].mask === 'hollow');
+  if (hollow.length === 0) return reference;
+  const columns = passedThrough(reference.schema).map(({ name, expression }, index) => ({
+    name,
+    expression: hollow.includes(index) ? unmasked(expression, callerFor(planner)) : expression,
+  }));
+  return derive(planner, reference, columns);
+}
+
 /** The rows have all the input's columns and then the added ones. `findOwn` gives the input's column of a name. */
 export function planReference(
   planner: Planner,
@@ -122,7 +136,14 @@ export function planReference(
   return planMatch(
     planner,
     { link: input, key: { ...key, mayBeMissing: true } },
-    { link: reference, key: referenceKey },
+    {
+      link: withValues(
+        planner,
+        reference,
+        added.map(({ right }) => right!),
+      ),
+      key: referenceKey,
+    },
     columns.map(plainField),
     {
       isMultiple: options.multiple,
