@@ -72,3 +72,24 @@ test.each([
   const { message } = await new Project(FILES).failure({ NAMES, CHANGES, IT, OUT });
   expect(message).toMatch(/changes\.csv:2: AMT: its value is needed[^]*Add AMT to keep/);
 });
+
+test.each(settings)('a master row whose update was rejected is not deleted: %s', async (_, options) => {
+  const project = new Project({
+    ...FILES,
+    'keys.csv': text(['1', '2', '3']),
+    'old.csv': text(['ID,AMT', '1,5', '2,6', '3,7', '9,9']),
+  });
+  await project.run(
+    {
+      KEYS: read('keys.csv', { schema: { ID: 'int32' } }),
+      A: read('a.csv', NUMBERS),
+      OLD: read('old.csv', NUMBERS),
+      NEW: { type: 'merge', master: 'KEYS', updates: ['A'], key: ['ID'], unmatched: 'drop' },
+      IT: { type: 'compare', before: 'OLD', after: 'NEW', key: ['ID'] },
+      OUT,
+      BAD: write('A.reject', 'bad.csv'),
+    },
+    options,
+  );
+  expect(project.lines('out.csv')).toEqual(['9,9,D']);
+});

@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { someNames, text } from '../../config/options.ts';
 import { indexOfColumn } from '../../config/schema.ts';
-import type { Link } from '../contract/link.ts';
+import { carriedLosses, type Link } from '../contract/link.ts';
 import type { Planner } from '../contract/planner.ts';
 import { defineStage, type Outputs } from '../contract/stage.ts';
 import { callerFor } from '../expression/checker.ts';
@@ -61,9 +61,15 @@ export const merge = defineStage({
       .map((index) => call('IsNotNull', columns[index].expression))
       .reduce((a, b) => call('Or', a, b));
     const firstOfEachName = columns.filter(({ name }, index) => indexOfColumn(rows.schema, name) === index);
-    return {
-      '': derive(planner, rows, firstOfEachName, options.unmatched === 'drop' ? isMatched : undefined),
-      ...outputs,
-    };
+    if (options.unmatched === 'keep') return { '': derive(planner, rows, firstOfEachName), ...outputs };
+    // A master row whose update was rejected is dropped, and must not be taken for deleted.
+    const losses = updates.flatMap(({ link, key }) =>
+      carriedLosses(
+        link,
+        rows.schema.map((_, index) => key[master.key.indexOf(index)]),
+      ),
+    );
+    const guarded = { ...rows, losses: [...rows.losses, ...losses] };
+    return { '': derive(planner, guarded, firstOfEachName, isMatched), ...outputs };
   },
 });
