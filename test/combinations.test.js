@@ -93,3 +93,17 @@ test.each(settings)('a master row whose update was rejected is not deleted: %s',
   );
   expect(project.lines('out.csv')).toEqual(['9,9,D']);
 });
+
+test.each([
+  ['with marks', CHANGES, ['1,5', '3,8', '4,1']],
+  ['without', read('plain.csv'), ['1,5', '3,8']],
+])('a delete needs only its key, in changes %s', async (_, changes, rows) => {
+  const project = new Project({
+    ...FILES,
+    'old.csv': text(['ID,AMT', '1,5', '2,6', '3,7']),
+    'plain.csv': text(['ID,AMT,ETL_FLAG', '2,,D', '3,8,U']),
+  });
+  const IT = { type: 'apply', before: 'OLD', changes: 'CHANGES', key: ['ID'] };
+  await project.run({ OLD: read('old.csv', NUMBERS), CHANGES: changes, IT, OUT });
+  expect(project.rows('out.csv')).toEqual(rows);
+});

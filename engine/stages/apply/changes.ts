@@ -6,7 +6,7 @@ import type { Link } from '../../contract/link.ts';
 import type { Planner } from '../../contract/planner.ts';
 import { type Call, callerFor } from '../../expression/checker.ts';
 import { asText, assign } from '../../expression/coercion.ts';
-import { constant, type Expression } from '../../expression/expression.ts';
+import { constant, type Expression, maskOf } from '../../expression/expression.ts';
 import type { RejectPolicy } from '../../flow/rejects.ts';
 import { CODE_COLUMN, codePairs, type Codes, usualCodes } from '../compare/codes.ts';
 import { FLAG_COLUMN } from '../compare/columns.ts';
@@ -29,8 +29,7 @@ export function dataColumnsOf({ schema }: Link, flag: number): Schema {
   return schema.filter(({ name }, index) => index !== flag && !isEarlierValue(name));
 }
 
-function letterOf(flag: Expression, pairs: string[][], call: Call): Expression {
-  const text = call('NullToEmpty', call('UpCase', call('Trim', asText(flag))));
+function letterOf(text: Expression, pairs: string[][], call: Call): Expression {
   const hint = `A change is one of ${pairs.map(([, spelling]) => spelling).join(', ')}.`;
   return pairs.reduce(
     (rest, [letter, spelling]) => call('If', call('=', text, constant(spelling)), constant(letter), rest),
@@ -38,7 +37,10 @@ function letterOf(flag: Expression, pairs: string[][], call: Call): Expression {
   );
 }
 
-/** The rows keep their own columns. After them come those of `target`, null where the changes lack one, and the letter. */
+/**
+ * The rows keep their own columns, which have the marks. After them come those of `target`, null where the changes
+ * lack one, and the letter. Of a delete, only the key is checked.
+ */
 export function typedChanges(
   planner: Planner,
   changes: Link,
@@ -48,6 +50,10 @@ export function typedChanges(
 ): { rows: Link; reject: Link } {
   const call = callerFor(planner);
   const values = valuesOf(changes);
+  const isCoded = changes.schema[flag].name.toLowerCase() === CODE_COLUMN;
+  const pairs = isCoded ? codePairs(codes ?? usualCodes()) : [...'CIDU'].map((letter) => [letter, letter]);
+  const spelling = call('NullToEmpty', call('UpCase', call('Trim', asText(values[flag]))));
+  const isDelete = call('=', spelling, constant(pairs.find(([letter]) => letter === 'D')![1]));
   const knowsMasks = changes.schema.some(({ mask }) => mask);
   const typed = target.map(({ name, type, nullable }, index) => {
     let value = values[indexOfColumn(changes.schema, name)] ?? constant(null, type);
@@ -57,10 +63,11 @@ export function typedChanges(
       const marked = refusal(call, value.type, [`it reads ${USUAL_MARKER}`], hint);
       value = call('If', call('=', value, constant(USUAL_MARKER)), marked, value);
     }
-    return { name, expression: assign(value, type, nullable && !key.includes(index)) };
+    const expression = assign(value, type, nullable && !key.includes(index));
+    if (key.includes(index) || expression.kind === 'column') return { name, expression };
+    const isVoid = maskOf(value) === 'hollow' ? call('Or', isDelete, call('IsUnchanged', value)) : isDelete;
+    return { name, expression: { ...call('If', isVoid, constant(null, type), expression), type } };
   });
-  const isCoded = changes.schema[flag].name.toLowerCase() === CODE_COLUMN;
-  const pairs = isCoded ? codePairs(codes ?? usualCodes()) : [...'CIDU'].map((letter) => [letter, letter]);
-  const letter = { name: changes.schema[flag].name, expression: letterOf(values[flag], pairs, call) };
+  const letter = { name: changes.schema[flag].name, expression: letterOf(spelling, pairs, call) };
   return deriveOrReject(planner, changes, policy, [...passedThrough(changes.schema), ...typed, letter]);
 }

@@ -29,9 +29,10 @@ function planUpdates(planner: Planner, before: Keyed, changes: Keyed): { rows: L
   const isChanged = call('NullToZero', call('<>', letter, constant('C')));
   const columns = schema.map(({ name, type, nullable }, index) => {
     const earlier = unmasked(values[index], call);
-    if (before.key.includes(index) || indexOfColumn(givenNames, name) < 0)
-      return { name, expression: earlier };
-    const takes = call('And', isChanged, call('Not', call('IsUnchanged', changed[index])));
+    const source = indexOfColumn(givenNames, name);
+    if (before.key.includes(index) || source < 0) return { name, expression: earlier };
+    const given = values[schema.length + source];
+    const takes = maskOf(given) ? call('And', isChanged, call('Not', call('IsUnchanged', given))) : isChanged;
     return { name, expression: { ...call('If', takes, changed[index], earlier), type, nullable } };
   });
   const rows = derive(planner, both, columns, call('<>', call('NullToEmpty', letter), constant('D')));
@@ -58,12 +59,13 @@ function planInserts(
   const width = changes.link.schema.length;
   const columns = schema.map(({ name, type, nullable }, index) => {
     const value = values[width - 1 - schema.length + index];
-    if (maskOf(value) !== 'hollow')
+    const given = values[indexOfColumn(both.schema, name)];
+    if (maskOf(given) !== 'hollow')
       return { name, expression: assign(unmasked(value, call), type, nullable) };
     const lost = refusal(call, type, [`it is marked unchanged, but ${found.name} has no row with this key`]);
     return {
       name,
-      expression: { ...call('If', call('IsUnchanged', value), lost, value), type, nullable },
+      expression: { ...call('If', call('IsUnchanged', given), lost, value), type, nullable },
     };
   });
   const isNew = call('And', call('IsNull', values[width]), call('<>', values[width - 1], constant('D')));
