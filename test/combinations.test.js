@@ -107,3 +107,29 @@ test.each([
   await project.run({ OLD: read('old.csv', NUMBERS), CHANGES: changes, IT, OUT });
   expect(project.rows('out.csv')).toEqual(rows);
 });
+
+const SCD = { type: 'scd', from: 'NAMES', dimension: 'SO_FAR', key: ['ID'], date: '20260302' };
+const HISTORY = 'ID,NAME,VALID_FROM,VALID_TO,IS_CURRENT';
+
+test('a rejected row of a dimension fails the run', async () => {
+  const project = new Project({
+    ...FILES,
+    'dim.csv': text([HISTORY, '1,Li,2026-03-01,,1', '2,Wu,2026-03-01']),
+  });
+  const job = { NAMES, SO_FAR: read('dim.csv'), IT: SCD, OUT, BAD: write('SO_FAR.reject', 'bad.csv') };
+  expect((await project.failure(job)).message).toContain(
+    'dim.csv:3: this row was rejected on its way to SO_FAR',
+  );
+});
+
+test("reading an scd's changes leaves its counts alone", async () => {
+  const project = new Project({ ...FILES, 'dim.csv': text([HISTORY, '1,Lee,2026-03-01,,1']) });
+  const report = await project.run({
+    NAMES,
+    SO_FAR: read('dim.csv'),
+    IT: SCD,
+    OUT,
+    DELTA: write('IT.changes', 'delta.csv'),
+  });
+  expect(JSON.stringify(report)).toContain('"inserts":1,"updates":1,"deletes":0');
+});

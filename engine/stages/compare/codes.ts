@@ -49,6 +49,6 @@ export function withCodes(planner: Planner, changes: Link, codes: Codes): Link {
     constant(copy, INT8),
   );
   const rows = derive(planner, changes, [...columns, { name: CODE_COLUMN, expression }]);
-  requireDistinctNames(rows.schema, 'Rename or drop it before the compare.');
+  requireDistinctNames(rows.schema, 'Rename or drop it before this stage.');
   return rows;
 }

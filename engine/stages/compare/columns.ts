@@ -107,7 +107,7 @@ export function alignColumns(
     })),
     { name: FLAG_COLUMN, type: { kind: 'text', name: 'string' }, nullable: false },
   ];
-  requireDistinctNames(output, 'Rename or drop it before the compare.');
+  requireDistinctNames(output, 'Rename or drop it before this stage.');
   const added = options.drift === 'changed' ? values.filter((index) => sources[index] === undefined) : [];
   return { schema, sources, key, compared, masked, added, previous, output };
 }

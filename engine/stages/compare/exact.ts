@@ -38,6 +38,7 @@ interface ExactConfig extends Pick<CompareOptions, 'duplicates' | 'deletes' | 'c
   /** Before's rows come after all of after's. */
   beforeShift: number;
   policy: RejectPolicy;
+  isCounted: boolean;
 }
 
 const MARK_OF: Partial<Record<Role, number>> = {
@@ -163,8 +164,8 @@ class Comparer {
     for (const index of added)
       markValues(batch.columns[index], holdsBytes(schema[index].type), count, lineUp.differs);
     const changed = lineUp.chooseDiffering(count);
-    this.#task.count('inserts', lineUp.inserts);
-    this.#task.count('updates', changed - lineUp.inserts);
+    this.#count('inserts', lineUp.inserts);
+    this.#count('updates', changed - lineUp.inserts);
     const sent = this.#config.copies ? lineUp.chooseAll(count) : changed;
     this.#output.push(this.#gatherer.select(this.#withFlags(batch, old), lineUp.chosen, sent));
   }
@@ -173,9 +174,13 @@ class Comparer {
     const count = this.#lineUp.takeGone(this.#keyed.slotOf(0), numbers, candidates);
     this.tally.gone += count;
     if (!this.#config.deletes || count === 0) return;
-    this.#task.count('deletes', count);
+    this.#count('deletes', count);
     const batch = this.#unpack(BEFORE, this.#lineUp.before, count);
     this.#output.push(this.#withFlags(batch, batch));
+  }
+
+  #count(counter: string, amount: number): void {
+    if (this.#config.isCounted) this.#task.count(counter, amount);
   }
 
   #withFlags(batch: Batch, old: Batch): Batch {

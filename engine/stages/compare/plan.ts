@@ -61,10 +61,12 @@ function redoKeys(planner: Planner, redo: Link, { key, schema }: Alignment): Key
   return { link: rows, key: { columns: allColumns(fields) }, columns: () => [] };
 }
 
+/** `isCounted` says whether its inserts, updates and deletes are the stage's, for the report. */
 export function planCompare(
   planner: Planner,
   options: CompareOptions,
   links: { before: Link; after: Link; redo?: Link },
+  isCounted = true,
 ): Outputs {
   const alignment = alignColumns(planner, options, links.before, links.after);
   const { schema, key, sources } = alignment;
@@ -131,6 +133,7 @@ export function planCompare(
       copies: options.copies,
       beforeShift: after.span,
       policy,
+      isCounted,
     }),
     splits: buckets.splits,
     finish: (tallies) => guardDeletes(options, links.after.file, tallies, filter.rows()),

@@ -2,7 +2,9 @@
 import { DATE, INT64, INT8 } from '../../../config/data-type.ts';
 import { runError } from '../../../config/diagnostics.ts';
 import { indexOfColumn, namesOf, type Schema } from '../../../config/schema.ts';
+import { originOf } from '../../../partitions/batch/batch.ts';
 import { emptyLink, type Link } from '../../contract/link.ts';
+import { definePart } from '../../contract/part.ts';
 import type { Planner } from '../../contract/planner.ts';
 import { callerFor } from '../../expression/checker.ts';
 import { assign, cast } from '../../expression/coercion.ts';
@@ -37,6 +39,29 @@ export function timelineOf(planner: Planner, options: ScdOptions, snapshot: Sche
     ...(options.surrogate ? [{ name: options.surrogate.column, type: INT64, nullable: true }] : []),
   ];
   return { width: snapshot.length, schema, date: dateIn('date'), openEnd: dateIn('openEnd') };
+}
+
+const refuseLost = definePart<{ name: string }>('refuse lost versions', ({ name }) => ({
+  push(batch) {
+    if (batch.count === 0) return;
+    throw runError(`this row was rejected on its way to ${name}, so the history would lose a version`, {
+      origins: [originOf(batch, 0)],
+      hint: 'Mend the row, or the schema that it is read with.',
+    });
+  },
+}));
+
+/** Fails the run if a row of the dimension is set aside: its key would be taken for new. */
+export function requireWhole(planner: Planner, { losses }: Link, name: string): void {
+  for (const { link } of losses) {
+    planner.sink({
+      part: refuseLost,
+      label: `check that ${name} has lost no row`,
+      input: link,
+      reads: () => [],
+      config: () => ({ name }),
+    });
+  }
 }
 
 /** The dimension in the timeline's columns. Text, as from a file without a schema, is read as their types. */

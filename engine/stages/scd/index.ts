@@ -22,6 +22,7 @@ import { passedThrough } from '../transform/derivations.ts';
 import {
   beforeTheNight,
   CURRENT,
+  requireWhole,
   type Timeline,
   timelineOf,
   typedDimension,
@@ -174,6 +175,7 @@ export const scd = defineStage({
     const timeline = timelineOf(planner, settings, snapshot.schema);
     requireDistinctNames(timeline.schema, 'Give the column of the history another name.');
 
+    requireWhole(planner, given, settings.dimension);
     const dimension = typedDimension(planner, given, timeline, settings.dimension);
     const base = beforeTheNight(planner, dimension, timeline);
     const open = derive(
@@ -208,7 +210,7 @@ export const scd = defineStage({
     const quiet = { ...planner, readersOf: () => 0 };
     return {
       '': rows,
-      changes: planCompare(quiet, versions, { before: dimension, after: { ...rows, losses: [] } })[''],
+      changes: planCompare(quiet, versions, { before: dimension, after: { ...rows, losses: [] } }, false)[''],
       reject,
     };
   },
