@@ -125,7 +125,7 @@ const WORKS: StageWork[] = [
       IT: { type: 'lookup', from: 'OLD', in: 'BANDS', range: { value: amount, from: 'LOW', below: 'HIGH' } },
     }),
     sql: ({ amount }) =>
-      `SELECT OLD.*, BAND FROM OLD ASOF JOIN (SELECT BAND, 1000 * (BAND - 1) AS LOW FROM range(1, 1001) t(BAND)) ON ${amount} >= LOW`,
+      `SELECT OLD.*, BAND FROM OLD JOIN (SELECT BAND, 1000 * (BAND - 1) AS LOW, 1000 * BAND AS HIGH FROM range(1, 1001) t(BAND)) ON ${amount} >= LOW AND ${amount} < HIGH`,
   },
   {
     name: 'merge',

@@ -133,3 +133,20 @@ test("reading an scd's changes leaves its counts alone", async () => {
   });
   expect(JSON.stringify(report)).toContain('"inserts":1,"updates":1,"deletes":0');
 });
+
+test.each([
+  [{ type: 'lookup', from: 'KEYS', in: 'TYPED', on: ['ID'], missing: 'drop' }],
+  [{ type: 'join', left: 'KEYS', right: 'TYPED', key: ['ID'] }],
+])('a row that %j drops, because its partner was rejected, is not deleted', async (BOTH) => {
+  const project = new Project({ ...FILES, 'keys.csv': 'ID\n1\n2\n', 'old.csv': 'ID,AMT\n1,5\n2,6\n9,9\n' });
+  await project.run({
+    KEYS: read('keys.csv', { header: true, schema: { ID: 'int32' } }),
+    TYPED: read('a.csv', NUMBERS),
+    BAD: write('TYPED.reject', 'bad.csv'),
+    OLD: read('old.csv', NUMBERS),
+    BOTH,
+    IT: { type: 'compare', before: 'OLD', after: 'BOTH', key: ['ID'] },
+    OUT,
+  });
+  expect(project.lines('out.csv')).toEqual(['9,9,D']);
+});

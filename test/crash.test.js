@@ -170,7 +170,11 @@ describe('a machine that fails', () => {
   test('with a dead worker fails the run, and does not hang it', () => {
     const killer = `const { isMainThread } = require('node:worker_threads'); const fs = require('node:fs'); const { writeSync } = fs;
       if (!isMainThread) fs.writeSync = (...args) => (args[4] > 1e6 ? process.exit(1) : writeSync(...args));`;
-    const project = new Project({ ...copying('b.csv'), 'killer.cjs': killer });
+    const project = new Project({
+      ...copying('b.csv'),
+      'in.csv': `n\n${'123456789\n'.repeat(2e6)}`,
+      'killer.cjs': killer,
+    });
     expect(
       project.command('restage', ['run', 'job.yaml'], { NODE_OPTIONS: '--require ./killer.cjs' }),
     ).toMatchObject({ status: 1, stderr: expect.stringContaining('a worker thread died') });

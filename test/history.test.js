@@ -255,6 +255,7 @@ describe('scd', () => {
     );
     await expect(night(project, '20260303', [])).rejects.toThrow('maxDeletes');
     await expect(night(project, '20260303', ['1,a,b', '1,c,d'])).rejects.toThrow('is there twice');
+    await expect(night(project, '20260303', [], { openEnd: '20260303' })).rejects.toThrow('must be after');
     await expect(night(project, 'monday', [])).rejects.toThrow('"monday" is not a date');
     expect(await night(project, '20260303', [], { deletes: false })).toEqual(rows);
   });

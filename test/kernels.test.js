@@ -2,11 +2,12 @@ import fc from 'fast-check';
 import { createXXHash64 } from 'hash-wasm';
 import iconv from 'iconv-lite';
 import { expect, test } from 'vitest';
-import { decimal, STRING } from '../config/data-type.ts';
+import { decimal, INTEGER_NAMES, STRING } from '../config/data-type.ts';
 import { Recoder } from '../engine/formats/encoding.ts';
 import { RecordScanner } from '../engine/formats/delimited/scanner.ts';
 import { branchOf, newBatch, newColumn, newRowList, setPlace } from '../partitions/batch/batch.ts';
 import { cellText, endAt, setNull, setNumber, setText, startAt } from '../partitions/batch/cells.ts';
+import { columnFormatter, columnParser } from '../partitions/batch/column-text.ts';
 import { KeyEncoder } from '../partitions/batch/key-encoder.ts';
 import { KeyTable } from '../partitions/batch/key-table.ts';
 import { RowPacker, RowStore, RowUnpacker } from '../partitions/exchange/packed-rows.ts';
@@ -23,7 +24,8 @@ import {
   withScope,
 } from '../partitions/kernels/heap.ts';
 import { kernels } from '../partitions/kernels/kernels.ts';
-import { exact } from '../partitions/values/exact.ts';
+import { exact, isInvalid } from '../partitions/values/exact.ts';
+import { formatString, formatterFor, parserFor, parseString } from '../partitions/values/value-text.ts';
 import { parseRecords } from './support/plain-csv.js';
 import { runs } from './support/setup.js';
 
@@ -93,6 +95,48 @@ test('the scanner finds the fields, faults and unclosed quotes that a plain pars
         expect(fields).toEqual(record.map(({ text }) => text));
       });
     },
+  );
+});
+
+const exactTypes = fc.oneof(
+  fc.constantFrom(...INTEGER_NAMES).map((name) => ({ kind: 'integer', name })),
+  fc
+    .nat(17)
+    .chain((scale) => fc.integer({ min: scale + 1, max: 20 }).map((precision) => decimal(precision, scale))),
+);
+
+test('a column of numbers is read and written as each of its cells is', () => {
+  const spellings = fc.oneof(
+    fc.stringMatching(/^-?\d{0,12}[.,]?\d{0,5}$/),
+    fc.stringMatching(/^[-+ .,/:\d]{1,18}$/),
+    fc.maxSafeInteger().map(String),
+  );
+  fc.assert(
+    fc.property(
+      exactTypes,
+      fc.constantFrom('.', ','),
+      fc.array(spellings, { maxLength: 40, size: 'max' }),
+      (type, decimalSeparator, texts) =>
+        withScope(() => {
+          const [column, arena, format] = [newColumn(), new Arena(), { decimalSeparator }];
+          texts.forEach((text, row) => setText(column, row, text, arena));
+          columnParser({ name: 'x', type, nullable: true }, format)(
+            column,
+            texts.length,
+            0,
+            arena,
+            () => undefined,
+          );
+          const written = columnFormatter(type, format)(column, texts.length, arena);
+          const values = texts.map((text) => parseString(parserFor(type, format), text));
+          expect(texts.map((_, row) => cellText(written, row, STRING))).toEqual(
+            values.map((value) =>
+              isInvalid(value) ? null : formatString(formatterFor(type, format), value),
+            ),
+          );
+        }),
+    ),
+    runs(1500),
   );
 });
 

@@ -1,10 +1,18 @@
 // An expression as a loop over some rows of a batch. Each column has a small loop of its own, which is quick to
 // optimise however wide the table is; columns with the same expression share one.
 import type { Schema } from '../../config/schema.ts';
-import { type Batch, type Column, ColumnList, newColumn, originOf } from '../../partitions/batch/batch.ts';
+import {
+  ALL_ROWS,
+  type Batch,
+  type Column,
+  ColumnList,
+  newColumn,
+  originOf,
+} from '../../partitions/batch/batch.ts';
 import { setNull } from '../../partitions/batch/cells.ts';
 import type { Refuse } from '../../partitions/batch/column-text.ts';
 import { missingValueError } from '../../partitions/batch/key-encoder.ts';
+import { Arena } from '../../partitions/kernels/arena.ts';
 import { allocate } from '../../partitions/kernels/heap.ts';
 import { kernels } from '../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS, MISSING, NULL } from '../../partitions/kernels/layout.ts';
@@ -112,6 +120,20 @@ function trimmedColumn(expression: Expression): number | undefined {
 
 export function derivation(task: Task, schema: Schema, expression: Expression): Derivation {
   if (expression.kind === 'column') return (batch) => batch.columns[expression.column];
+  const derive = computation(task, schema, expression);
+  if (expression.kind !== 'constant') return derive;
+  let column: Column | undefined;
+  return (batch, _rows, _count, frame, refuse) => {
+    if (column !== undefined) return column;
+    const { arena } = space;
+    space.arena = new Arena();
+    column = derive(batch, ALL_ROWS, BATCH_ROWS, frame, refuse);
+    space.arena = arena;
+    return column;
+  };
+}
+
+function computation(task: Task, schema: Schema, expression: Expression): Derivation {
   const out = newColumn();
   const trimmed = trimmedColumn(expression);
   if (trimmed !== undefined) {

@@ -3,21 +3,23 @@ import { type DataType, showType } from '../../config/data-type.ts';
 import { jobError } from '../../config/diagnostics.ts';
 import type { Field } from '../../config/schema.ts';
 import type { Arena } from '../kernels/arena.ts';
-import { heapBuffer, textAt, u8 } from '../kernels/heap.ts';
+import { heapBuffer, i32, textAt, u8 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
-import { MISSING, NULL, UNCHANGED } from '../kernels/layout.ts';
+import { DECIMAL_SLOT_BYTES, MISSING, NULL, UNCHANGED } from '../kernels/layout.ts';
 import { BadValue } from '../values/bad-value.ts';
-import { isInvalid } from '../values/exact.ts';
+import { isInvalid, SAFE } from '../values/exact.ts';
+import { rangeOf } from '../values/range.ts';
 import {
   formatterFor,
   notAValue,
   parserFor,
   parseString,
+  plainDigitsOf,
   rawFromHex,
   tooLong,
   type ValueFormat,
 } from '../values/value-text.ts';
-import { type Column, newColumn } from './batch.ts';
+import { ALL_ROWS, type Column, newColumn, newRowList } from './batch.ts';
 import { cellText, endAt, flagsAt, numberAt, setNull, setNumber, setSpan, startAt } from './cells.ts';
 
 export type Refuse = (row: number, bad: BadValue) => void;
@@ -74,8 +76,15 @@ export function columnParser(field: Field, format: ValueFormat): ColumnParser {
   const fallback = format.fallback === undefined ? NaN : parseString(parserFor(field.type), format.fallback);
   if (format.fallback !== undefined && isInvalid(fallback))
     throw jobError(`the default of ${field.name}: ${notAValue(format.fallback, field.type).reason}`);
+  const digits = plainDigitsOf(field.type, format);
+  const [least, most] = rangeOf(field.type).map((bound) => Math.max(-SAFE, Math.min(SAFE, Number(bound))));
+  const rows = digits ? newRowList() : ALL_ROWS;
   return (column, count, _, arena, refuse) => {
-    for (let row = 0; row < count; row++) {
+    const left = digits
+      ? kernels.parseDecimals(column, count, digits.scale, digits.point, least, most, rows)
+      : count;
+    for (let index = 0; index < left; index++) {
+      const row = i32[(rows >> 2) + index];
       const start = startAt(column, row);
       const end = endAt(column, row);
       const value = start === end ? NaN : parse(start, end);
@@ -99,9 +108,23 @@ export function columnFormatter(type: DataType, format: ValueFormat = {}): Colum
   if (type.kind === 'text') return (column) => column;
   const text = newColumn();
   const formatter = type.kind === 'raw' ? undefined : formatterFor(type, format);
+  const digits = plainDigitsOf(type, format);
+  const rows = digits ? newRowList() : ALL_ROWS;
   return (column, count, arena) => {
-    let at = formatter ? arena.reserve(count * formatter.bytesMax) : 0;
-    for (let row = 0; row < count; row++) {
+    const left = digits
+      ? kernels.formatDecimals(
+          column,
+          count,
+          digits.scale,
+          digits.point,
+          text,
+          arena.take(count * DECIMAL_SLOT_BYTES),
+          rows,
+        )
+      : count;
+    let at = formatter ? arena.reserve(left * formatter.bytesMax) : 0;
+    for (let index = 0; index < left; index++) {
+      const row = i32[(rows >> 2) + index];
       const flags = flagsAt(column, row) & (NULL | UNCHANGED | MISSING);
       if (flags & NULL) setSpan(text, row, 0, 0, flags);
       else if (formatter) setSpan(text, row, at, (at = formatter.write(numberAt(column, row), at)), flags);

@@ -23,7 +23,7 @@ export class KeyTable {
   }
 
   get bytes(): number {
-    return 3 * SLOT_BYTES * this.size + this.#store.bytes;
+    return 5 * SLOT_BYTES * this.size + this.#store.bytes;
   }
 
   /** The keys from one number on, as the cells of a column. */
@@ -69,8 +69,8 @@ export class KeyTable {
 
   #makeRoom(keys: number): void {
     this.#known.reserve(SLOT_BYTES * keys, SLOT_BYTES * this.size);
-    if (1.5 * keys <= this.#slotCount) return;
-    const slotCount = 2 ** Math.ceil(Math.log2(2 * keys));
+    if (2 * keys <= this.#slotCount) return;
+    const slotCount = 2 ** Math.ceil(Math.log2(3 * keys));
     const slots = inScope(this.#scope, () => allocateZeroed(SLOT_BYTES * slotCount));
     kernels.rehashKeys(this.#slots, this.#slotCount, slots, slotCount - 1);
     if (this.#slots) release(this.#slots);

@@ -1,9 +1,10 @@
 // Moves numbers between cells and Arrow's fixed-width buffers.
 import type { DataType } from '../../config/data-type.ts';
 import type { Column } from '../batch/batch.ts';
-import { flagsAt, setSpan, startAt } from '../batch/cells.ts';
+import { flagsAt, startAt } from '../batch/cells.ts';
 import type { Arena } from '../kernels/arena.ts';
 import { f64, heapView, i32, memory } from '../kernels/heap.ts';
+import { kernels } from '../kernels/kernels.ts';
 import { NULL, WIDE, WIDE_BYTES } from '../kernels/layout.ts';
 import { widthOf } from './arrow-layout.ts';
 
@@ -54,33 +55,17 @@ export function unpackNumbers(
   arena: Arena,
 ): void {
   const view = VIEWS[type.name];
-  if (!view) return unpackLong(from >> 2, widthOf(type) / 4, type.name !== 'uint64', count, column, arena);
+  if (!view) {
+    kernels.unpackLongs(
+      from,
+      widthOf(type),
+      type.name !== 'uint64',
+      count,
+      column,
+      arena.take(WIDE_BYTES * count),
+    );
+    return;
+  }
   const first = (from / widthOf(type)) | 0;
   for (let row = 0; row < count; row++) f64[(column >> 3) + row] = view[first + row];
-}
-
-function unpackLong(
-  from: number,
-  words: number,
-  signed: boolean,
-  count: number,
-  column: Column,
-  arena: Arena,
-): void {
-  for (let row = 0; row < count; row++, from += words) {
-    const sign = i32[from + 1] >> 31;
-    const third = words === 4 ? i32[from + 2] : signed ? sign : 0;
-    const fourth = words === 4 ? i32[from + 3] : third;
-    const value = i32[from + 1] * WORD + (i32[from] >>> 0);
-    if (third === sign && fourth === sign && Math.abs(value) <= Number.MAX_SAFE_INTEGER) {
-      f64[(column >> 3) + row] = value;
-      continue;
-    }
-    const wide = arena.take(WIDE_BYTES);
-    i32[wide >> 2] = i32[from];
-    i32[(wide >> 2) + 1] = i32[from + 1];
-    i32[(wide >> 2) + 2] = third;
-    i32[(wide >> 2) + 3] = fourth;
-    setSpan(column, row, wide, wide + WIDE_BYTES, WIDE);
-  }
 }

@@ -1,14 +1,16 @@
 import { fstatSync } from 'node:fs';
+import { Message } from 'apache-arrow/fb/message';
+import { RecordBatch } from 'apache-arrow/fb/record-batch';
 import { Footer } from 'apache-arrow/ipc/metadata/file';
-import { Message, type RecordBatch } from 'apache-arrow/ipc/metadata/message';
+import { ByteBuffer } from 'flatbuffers';
 import { runError } from '../../config/diagnostics.ts';
-import { type Batch, newBatch, placeAt } from '../batch/batch.ts';
+import { type Batch, newBatch } from '../batch/batch.ts';
 import { setNull } from '../batch/cells.ts';
 import type { OpenFile } from '../disk/disk.ts';
 import { readInto } from '../disk/files.ts';
 import { Arena } from '../kernels/arena.ts';
 import { checksumOf } from '../kernels/checksum.ts';
-import { allocate, f64, heapView, u8, withScope } from '../kernels/heap.ts';
+import { allocate, heapView, u8, withScope } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { FLAGS_AT, PLACE_BYTES } from '../kernels/layout.ts';
 import { Region } from '../kernels/region.ts';
@@ -57,6 +59,15 @@ export class ArrowFile {
   }
 }
 
+/** Where a column of the block in hand lies in the heap. It starts with its validity bits. */
+interface ColumnPlace {
+  start: number;
+  offsets: number;
+  values: number;
+  end: number;
+  hasNulls: boolean;
+}
+
 /** Reads the record batches of data files of one shape. It reads, and checks, only the columns that are wanted. */
 export class ArrowReader {
   readonly #batchRows: number;
@@ -83,15 +94,15 @@ export class ArrowReader {
 
   /** The bases are added to the stored ordinals and origins. */
   *batches(source: ArrowFile, block: number, ordinalBase = 0, originBase = 0): Generator<Batch> {
-    const { header, body } = this.#load(source, block);
-    for (let row = 0; row < header.length; row += this.#batchRows) {
-      const count = Math.min(this.#batchRows, header.length - row);
-      this.#unpack(header, body, row, count, [ordinalBase, 0, originBase]);
+    const { rows, places } = this.#load(source, block);
+    for (let row = 0; row < rows; row += this.#batchRows) {
+      const count = Math.min(this.#batchRows, rows - row);
+      this.#unpack(places, row, count, [ordinalBase, 0, originBase]);
       yield { ...this.#batch, count };
     }
   }
 
-  #load(source: ArrowFile, block: number): { header: RecordBatch; body: number } {
+  #load(source: ArrowFile, block: number): { rows: number; places: ColumnPlace[] } {
     const { offset, metaDataLength, bodyLength } = source.footer.getRecordBatch(block)!;
     const start = this.#block.reserve(2 ** Math.ceil(Math.log2(metaDataLength + bodyLength)));
     const body = start + metaDataLength;
@@ -103,54 +114,56 @@ export class ArrowReader {
     };
     readInto(source.file, start, metaDataLength, offset);
     check(start, body - CHECKSUM_BYTES, this.#columnCount);
-    const header = Message.decode(u8.subarray(start + 8, body)).header() as RecordBatch;
+    const { rows, places } = this.#locate(start + 8, body);
 
-    const { buffers } = header;
     let unread = -1;
-    this.#columns.forEach(({ first, last, position }, index) => {
-      if (unread < 0) unread = buffers[first].offset;
+    this.#columns.forEach(({ position }, index) => {
+      if (unread < 0) unread = places[index].start;
       if (this.#columns[index + 1]?.position === position + 1) return;
-      const end = buffers[last].offset + padded(buffers[last].length);
-      readInto(source.file, body + unread, end - unread, offset + metaDataLength + unread);
+      readInto(source.file, unread, places[index].end - unread, offset + unread - start);
       unread = -1;
     });
-    for (const { first, last, position } of this.#columns) {
-      check(
-        body + buffers[first].offset,
-        body + buffers[last].offset + padded(buffers[last].length),
-        position,
-      );
-    }
-    return { header, body };
+    this.#columns.forEach(({ position }, index) => check(places[index].start, places[index].end, position));
+    return { rows, places };
   }
 
-  #unpack(
-    { buffers, nodes }: RecordBatch,
-    body: number,
-    firstRow: number,
-    count: number,
-    bases: number[],
-  ): void {
+  /** Decoding a whole message costs more than reading a narrow column, so this looks only at what is wanted. */
+  #locate(message: number, body: number): { rows: number; places: ColumnPlace[] } {
+    const bytes = new ByteBuffer(u8.subarray(message, body));
+    const header = Message.getRootAsMessage(bytes).header(new RecordBatch()) as RecordBatch;
+    // The library reads 64-bit numbers as bigints. These are two to a struct, and far below 2^31.
+    const numberOf = (struct: { bb_pos: number } | null, nth: number): number =>
+      bytes.readInt32(struct!.bb_pos + 8 * nth);
+    const places = this.#columns.map(({ first, last, position }) => {
+      const [start, offsets, values] = [first, first + 1, last].map(
+        (buffer) => body + numberOf(header.buffers(buffer), 0),
+      );
+      const end = values + padded(numberOf(header.buffers(last), 1));
+      return { start, offsets, values, end, hasNulls: numberOf(header.nodes(position), 1) > 0 };
+    });
+    return { rows: Number(header.length()), places };
+  }
+
+  #unpack(places: ColumnPlace[], firstRow: number, count: number, bases: number[]): void {
     this.#arena.reset();
-    for (const { role, index, type, width, first, last, position } of this.#columns) {
-      const values = body + buffers[last].offset + width * firstRow;
+    this.#columns.forEach(({ role, index, type, width }, at) => {
+      const { start, offsets, hasNulls } = places[at];
+      const values = places[at].values + width * firstRow;
       const column = this.#batch.columns[index];
-      if (role === 'place') {
-        spreadPlaces(values >> 3, count, bases[index], placeAt(this.#batch.places, 0) + index);
-      } else if (role === 'mask') {
-        for (let row = 0; row < count; row++) u8[column + FLAGS_AT + row] |= u8[values + row];
-      } else {
+      if (role === 'place') kernels.unpackPlaces(values, count, bases[index], this.#batch.places + 8 * index);
+      else if (role === 'mask') markMasks(values, count, column);
+      else {
         u8.fill(0, column + FLAGS_AT, column + FLAGS_AT + count);
         if (width) unpackNumbers(type, values, count, column, this.#arena);
-        else kernels.unpackText(body + buffers[first + 1].offset + 4 * firstRow, values, count, column);
-        if (nodes[position].nullCount > 0) markNulls(body + buffers[first].offset, firstRow, count, column);
+        else kernels.unpackText(offsets + 4 * firstRow, values, count, column);
+        if (hasNulls) markNulls(start, firstRow, count, column);
       }
-    }
+    });
   }
 }
 
-function spreadPlaces(from: number, count: number, base: number, to: number): void {
-  for (let row = 0; row < count; row++) f64[to + 3 * row] = base + f64[from + row];
+function markMasks(masks: number, count: number, column: number): void {
+  for (let row = 0; row < count; row++) u8[column + FLAGS_AT + row] |= u8[masks + row];
 }
 
 function markNulls(validity: number, firstRow: number, count: number, column: number): void {

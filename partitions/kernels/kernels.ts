@@ -6,6 +6,7 @@ type Kernel = (...words: (number | boolean)[]) => number;
 
 type KernelName =
   | 'addDigests'
+  | 'addToFilter'
   | 'compareBytes'
   | 'compareRows'
   | 'copyBytes'
@@ -20,6 +21,7 @@ type KernelName =
   | 'findByte'
   | 'findKeys'
   | 'flagsSeen'
+  | 'formatDecimals'
   | 'gatherColumn'
   | 'gatherPlaces'
   | 'groupDigests'
@@ -32,6 +34,9 @@ type KernelName =
   | 'mergeRows'
   | 'packRows'
   | 'packText'
+  | 'parseDecimals'
+  | 'passFilter'
+  | 'placeGroups'
   | 'rehashKeys'
   | 'rowKeys'
   | 'scanRecords'
@@ -39,8 +44,11 @@ type KernelName =
   | 'shapeRecords'
   | 'sortRows'
   | 'spliceRuns'
+  | 'sumGroups'
   | 'trimColumn'
   | 'trimText'
+  | 'unpackLongs'
+  | 'unpackPlaces'
   | 'unpackRows'
   | 'unpackText';
 

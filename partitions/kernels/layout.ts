@@ -29,6 +29,9 @@ export const ROW_KEY_SIZE_AT = 4;
 export const ROW_PLACE_AT = 8;
 export const ROW_KEY_AT = ROW_PLACE_AT + PLACE_BYTES;
 
+/** What `formatDecimals` needs for each row. */
+export const DECIMAL_SLOT_BYTES = 48;
+
 /** Kernels move whole vectors, so they may touch this many bytes past the end of any buffer. */
 export const SLACK_BYTES = 128;
 

@@ -7,7 +7,7 @@ export type Exact = number | bigint;
 export const ROUNDINGS = ['ceil', 'floor', 'round_inf', 'trunc_zero'] as const;
 export type Rounding = (typeof ROUNDINGS)[number];
 
-const SAFE = Number.MAX_SAFE_INTEGER;
+export const SAFE = Number.MAX_SAFE_INTEGER;
 
 export function exact(value: bigint): Exact {
   return value >= -SAFE && value <= SAFE ? Number(value) : value;

@@ -70,6 +70,16 @@ function anySpellingParser(kind: MomentKind): Parser {
   };
 }
 
+/** Set for the integers and decimals that are written as plain digits, which kernels can read and write. */
+export function plainDigitsOf(
+  type: DataType,
+  format: ValueFormat,
+): { scale: number; point: number } | undefined {
+  const isPlain =
+    (type.kind === 'integer' || type.kind === 'decimal') && !format.cFormat && scaleOf(type) < 16;
+  return isPlain ? { scale: scaleOf(type), point: pointOf(format) } : undefined;
+}
+
 function pointOf(format: ValueFormat): number {
   return (format.decimalSeparator ?? '.').charCodeAt(0);
 }

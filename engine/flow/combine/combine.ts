@@ -77,9 +77,9 @@ export function combined(
   const { schema } = link;
   const configFor = (wanted: number[]): GroupsConfig => {
     const all: Combination[] = [
-      { kind: 'any', columns: key.columns.filter((index) => wanted.includes(index)) },
+      { kind: 'any' as const, columns: key.columns.filter((index) => wanted.includes(index)) },
       ...combinations,
-    ];
+    ].filter((combination) => columnsUsed(combination).length > 0);
     return { schema, combinations: all, columns: union(...all.map(columnsUsed)) };
   };
   const final = (): GroupsConfig => configFor(planner.wanted(output));

@@ -8,12 +8,12 @@ import {
   endAt,
   flagsAt,
   numberAt,
-  setFlags,
   setNumber,
   setSpan,
   setWide,
   startAt,
 } from '../../../partitions/batch/cells.ts';
+import { WordList } from '../../../partitions/batch/word-list.ts';
 import type { Arena } from '../../../partitions/kernels/arena.ts';
 import { f64, i32 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
@@ -52,8 +52,8 @@ const PAGE_SHIFT = Math.log2(BATCH_ROWS);
 /** Marks a cell that still points into the batch that it came from. */
 const BORROWED = 128;
 
-export const pageOf = (group: number): number => group >> PAGE_SHIFT;
-export const rowOf = (group: number): number => group & (BATCH_ROWS - 1);
+const pageOf = (group: number): number => group >> PAGE_SHIFT;
+const rowOf = (group: number): number => group & (BATCH_ROWS - 1);
 
 function sum(index: number, schema: Schema, { pages, arena }: State): Combiner {
   const { name, type } = schema[index];
@@ -65,23 +65,14 @@ function sum(index: number, schema: Schema, { pages, arena }: State): Combiner {
     if (typeof value === 'bigint' && flagsAt(total, at) & WIDE) setWide(total, at, value, startAt(total, at));
     else setNumber(total, at, value, arena);
   };
+  const totals = new WordList();
   return {
     add(batch, numbers) {
-      const column = batch.columns[index];
-      for (let row = 0; row < batch.count; row++) {
-        const flags = flagsAt(column, row);
-        if (flags & NULL) continue;
-        const group = i32[numbers + row];
-        const total = pages[pageOf(group)].columns[index];
-        const at = rowOf(group);
-        const value = f64[(total >> 3) + at] + f64[(column >> 3) + row];
-        if ((flags | flagsAt(total, at)) & WIDE || Math.abs(value) > Number.MAX_SAFE_INTEGER)
-          addSlowly(batch, row, total, at);
-        else {
-          f64[(total >> 3) + at] = value;
-          setFlags(total, at, 0);
-        }
-      }
+      while (totals.length < pages.length) totals.push(pages[totals.length].columns[index]);
+      const sumFrom = (row: number): number =>
+        kernels.sumGroups(batch.columns[index], 4 * numbers, row, batch.count, totals.address);
+      for (let row = sumFrom(0); row < batch.count; row = sumFrom(row + 1))
+        addSlowly(batch, row, pages[pageOf(i32[numbers + row])].columns[index], rowOf(i32[numbers + row]));
     },
   };
 }
@@ -115,6 +106,8 @@ class Keeper {
   readonly #columns: number[];
   readonly #marks: number[];
   readonly #state: State;
+  readonly #takers = new Int32Array(BATCH_ROWS);
+  #takerCount = 0;
 
   constructor(columns: number[], schema: Schema, state: State) {
     this.#columns = columns;
@@ -124,6 +117,7 @@ class Keeper {
 
   take({ columns }: Batch, row: number, group: number): void {
     const page = this.#state.pages[pageOf(group)].columns;
+    this.#takers[this.#takerCount++] = group;
     for (let at = 0; at < this.#columns.length; at++) {
       const from = columns[this.#columns[at]];
       const flags = flagsAt(from, row) & (NULL | WIDE);
@@ -132,13 +126,15 @@ class Keeper {
     }
   }
 
-  endBatch({ count, columns }: Batch, numbers: number): void {
+  endBatch({ count, columns }: Batch): void {
+    const [takers, takerCount] = [this.#takers, this.#takerCount];
+    this.#takerCount = 0;
     const { pages, arena } = this.#state;
     this.#columns.forEach((index, position) => {
       if (!this.#marks[position] && !(kernels.flagsSeen(columns[index], count) & WIDE)) return;
-      for (let row = 0; row < count; row++) {
-        const column = pages[pageOf(i32[numbers + row])].columns[index];
-        const at = rowOf(i32[numbers + row]);
+      for (let taker = 0; taker < takerCount; taker++) {
+        const column = pages[pageOf(takers[taker])].columns[index];
+        const at = rowOf(takers[taker]);
         const flags = flagsAt(column, at);
         if (!(flags & BORROWED)) continue;
         const size = endAt(column, at) - startAt(column, at);
@@ -170,7 +166,7 @@ function extreme(by: number[], sign: number, keeper: Keeper, schema: Schema, { p
           order = compareCells(columns[by[at]], row, page[by[at]], rowOf(group), areText[at]);
         if (order * sign > 0) keeper.take(batch, row, group);
       }
-      keeper.endBatch(batch, numbers);
+      keeper.endBatch(batch);
     },
   };
 }
@@ -178,10 +174,9 @@ function extreme(by: number[], sign: number, keeper: Keeper, schema: Schema, { p
 function any(keeper: Keeper): Combiner {
   return {
     add(batch, numbers, known) {
-      let next = known;
       for (let row = 0; row < batch.count; row++)
-        if (i32[numbers + row] === next) keeper.take(batch, row, next++);
-      if (next > known) keeper.endBatch(batch, numbers);
+        if (i32[numbers + row] === known) keeper.take(batch, row, known++);
+      keeper.endBatch(batch);
     },
   };
 }

@@ -1,16 +1,11 @@
 // One row of state for each key. The rows lie in pages that are batches, so that they go out as they are.
 import type { Schema } from '../../../config/schema.ts';
-import {
-  type Batch,
-  BRANCH,
-  type Column,
-  newBatch,
-  ORDINAL,
-  placeAt,
-} from '../../../partitions/batch/batch.ts';
+import { type Batch, type Column, newBatch } from '../../../partitions/batch/batch.ts';
 import { KeyTable } from '../../../partitions/batch/key-table.ts';
+import { WordList } from '../../../partitions/batch/word-list.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
-import { f64, i32, u8 } from '../../../partitions/kernels/heap.ts';
+import { u8 } from '../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
 import {
   BATCH_ROWS,
   CELL_BYTES,
@@ -19,7 +14,7 @@ import {
   NULL,
   PLACE_BYTES,
 } from '../../../partitions/kernels/layout.ts';
-import { type Combination, type Combiner, combinerFor, pageOf, rowOf } from './combiners.ts';
+import { type Combination, type Combiner, combinerFor } from './combiners.ts';
 
 export interface GroupsConfig {
   schema: Schema;
@@ -33,6 +28,7 @@ export class Groups {
   readonly #table = new KeyTable();
   readonly #arena = new Arena();
   readonly #pages: Batch[] = [];
+  readonly #places = new WordList();
   readonly #combiners: Combiner[];
   #pagesInUse = 0;
 
@@ -57,7 +53,7 @@ export class Groups {
     const known = this.size;
     const numbers = this.#table.add(keys, batch.count) >> 2;
     while (this.#pagesInUse * BATCH_ROWS < this.size) this.#turnPage();
-    this.#keepFirstPlaces(batch, numbers, known);
+    kernels.placeGroups(batch.places, 4 * numbers, batch.count, known, this.#places.address);
     for (const combiner of this.#combiners) combiner.add(batch, numbers, known);
   }
 
@@ -76,22 +72,10 @@ export class Groups {
   #turnPage(): void {
     const { schema, columns } = this.#config;
     const page = (this.#pages[this.#pagesInUse++] ??= newBatch(schema.length, columns));
+    if (this.#places.length < this.#pages.length) this.#places.push(page.places);
     for (const index of columns) {
       u8.fill(0, page.columns[index], page.columns[index] + FLAGS_AT);
       u8.fill(NULL, page.columns[index] + FLAGS_AT, page.columns[index] + COLUMN_BYTES);
-    }
-  }
-
-  #keepFirstPlaces({ places, count }: Batch, numbers: number, known: number): void {
-    const pages = this.#pages;
-    for (let row = 0; row < count; row++) {
-      const group = i32[numbers + row];
-      const from = placeAt(places, row);
-      const to = placeAt(pages[pageOf(group)].places, rowOf(group));
-      if (group === known) known++;
-      else if ((f64[from + ORDINAL] - f64[to + ORDINAL] || f64[from + BRANCH] - f64[to + BRANCH]) >= 0)
-        continue;
-      for (let part = 0; part < 3; part++) f64[to + part] = f64[from + part];
     }
   }
 }

@@ -138,11 +138,14 @@ export function planMatch(
     bytes: () => (isMultiple ? 2 * (left.link.bytes() + right.link.bytes()) : streamed.bytes()),
     losses: [
       ...streamed.losses,
-      ...(rules.derivesMasks
+      // A left row may go missing with the right row that it needed.
+      ...(rules.derivesMasks && rules.unmatchedLeft !== 'drop'
         ? []
         : carriedLosses(
             right.link,
-            columns.map((column) => column.right),
+            columns.map(
+              (column) => column.right ?? right.key.columns[left.key.columns.indexOf(column.left!)],
+            ),
           )),
     ],
   };

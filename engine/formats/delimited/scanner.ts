@@ -106,7 +106,17 @@ export class RecordScanner {
 
   /** Points a column at one field of the listed records, and returns the size of the longest. */
   cut(records: number, count: number, field: number, column: Column): number {
-    return kernels.cutFields(records, count, field, this.#seen, this.dialectAddress, this.index, column);
+    const areAllGood = count > 0 && this.goodCount === this.records;
+    return kernels.cutFields(
+      records,
+      count,
+      field,
+      this.#seen,
+      areAllGood,
+      this.dialectAddress,
+      this.index,
+      column,
+    );
   }
 
   piecesIn(record: number): number {

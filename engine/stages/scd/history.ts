@@ -1,14 +1,16 @@
 // A dimension's rows are its snapshot's columns, and then these.
 import { DATE, INT64, INT8 } from '../../../config/data-type.ts';
-import { runError } from '../../../config/diagnostics.ts';
+import { jobError, runError } from '../../../config/diagnostics.ts';
 import { indexOfColumn, namesOf, type Schema } from '../../../config/schema.ts';
 import { originOf } from '../../../partitions/batch/batch.ts';
+import { parserFor, parseString } from '../../../partitions/values/value-text.ts';
 import { emptyLink, type Link } from '../../contract/link.ts';
 import { definePart } from '../../contract/part.ts';
 import type { Planner } from '../../contract/planner.ts';
 import { callerFor } from '../../expression/checker.ts';
 import { assign, cast } from '../../expression/coercion.ts';
 import { constant, type Expression } from '../../expression/expression.ts';
+import { knownText } from '../../expression/formats.ts';
 import { NO_REJECTS } from '../../flow/rejects.ts';
 import { derive, refusal, valuesOf } from '../transform/composing.ts';
 import { passedThrough } from '../transform/derivations.ts';
@@ -38,7 +40,10 @@ export function timelineOf(planner: Planner, options: ScdOptions, snapshot: Sche
     { name: options.current, type: INT8, nullable: false },
     ...(options.surrogate ? [{ name: options.surrogate.column, type: INT64, nullable: true }] : []),
   ];
-  return { width: snapshot.length, schema, date: dateIn('date'), openEnd: dateIn('openEnd') };
+  const [date, openEnd] = [dateIn('date'), dateIn('openEnd')];
+  const [today, last] = [date, openEnd].map((day) => parseString(parserFor(DATE), knownText(day) ?? ''));
+  if (last <= today) throw jobError('openEnd must be after the date', { at: planner.position(['openEnd']) });
+  return { width: snapshot.length, schema, date, openEnd };
 }
 
 const refuseLost = definePart<{ name: string }>('refuse lost versions', ({ name }) => ({

@@ -182,8 +182,7 @@ class Transformer {
     this.#arena.reset();
     const [rows, rejects] = [this.#rows, this.#rejects];
     const batch = { ...input, columns: [...input.columns] };
-    let count = input.count;
-    kernels.copyBytes(rows, ALL_ROWS, 4 * count);
+    let count = this.#listAll(rows, input.count);
     for (const { slot, name, derive } of this.#variables) {
       batch.columns[slot] = derive(batch, rows, count, this.#frame, this.#refuse(name));
       count = rejects.removeFrom(rows, count);
@@ -209,13 +208,11 @@ class Transformer {
     const stamp = ++this.#batches;
     const count = this.#where?.(batch, rows, candidates, rows, this.#frame, this.#refuse('')) ?? candidates;
     this.#frame.outputRows += count;
+    const isAlone = this.#outputs.length === 1;
     for (const output of this.#outputs) {
       output.frame.inputRows = this.#frame.inputRows;
-      output.count = 0;
-      for (let index = 0; index < count; index++) {
-        const row = i32[(rows >> 2) + index];
-        if (!output.otherwise || this.#taken[row] !== stamp) i32[(output.rows >> 2) + output.count++] = row;
-      }
+      kernels.copyBytes(output.rows, rows, 4 * count);
+      output.count = output.otherwise ? this.#keepUntaken(output.rows, count, stamp) : count;
       if (output.where)
         output.count = output.where(
           batch,
@@ -225,21 +222,39 @@ class Transformer {
           output.frame,
           this.#refuse(''),
         );
-      for (let index = 0; index < output.count; index++) this.#taken[i32[(output.rows >> 2) + index]] = stamp;
+      if (!isAlone) this.#markTaken(output.rows, output.count, stamp);
       for (const { index, name, derive } of output.derivations) {
         output.count = rejects.removeFrom(output.rows, output.count);
         output.columns[index] = derive(batch, output.rows, output.count, output.frame, this.#refuse(name));
       }
     }
-    let filtered = 0;
-    for (let row = 0; row < batch.count; row++)
-      if (this.#taken[row] !== stamp && !(rejects.size > 0 && rejects.has(row))) filtered++;
+    for (const output of this.#outputs) output.count = rejects.removeFrom(output.rows, output.count);
+    const filtered = isAlone
+      ? batch.count - rejects.size - this.#outputs[0].count
+      : rejects.removeFrom(rows, this.#keepUntaken(rows, this.#listAll(rows, batch.count), stamp));
     if (!this.#isInner) this.#task.count('filtered', filtered);
-    for (const { output, columns, rows: chosen, count: most, frame } of this.#outputs) {
-      const kept = rejects.removeFrom(chosen, most);
+    for (const { output, columns, rows: chosen, count: kept, frame } of this.#outputs) {
       frame.outputRows += kept;
       output.push(this.#gatherer.select({ ...batch, columns }, chosen, kept));
     }
+  }
+
+  #listAll(rows: number, count: number): number {
+    kernels.copyBytes(rows, ALL_ROWS, 4 * count);
+    return count;
+  }
+
+  #markTaken(rows: number, count: number, stamp: number): void {
+    for (let index = 0; index < count; index++) this.#taken[i32[(rows >> 2) + index]] = stamp;
+  }
+
+  #keepUntaken(rows: number, count: number, stamp: number): number {
+    let kept = 0;
+    for (let index = 0; index < count; index++) {
+      const row = i32[(rows >> 2) + index];
+      if (this.#taken[row] !== stamp) i32[(rows >> 2) + kept++] = row;
+    }
+    return kept;
   }
 }
 

@@ -1,6 +1,6 @@
-import { MISSING, NULL, SEEN_ESCAPES, SEEN_QUOTES, UNCHANGED } from '../layout';
+import { FLAGS_AT, MISSING, NULL, SEEN_ESCAPES, SEEN_QUOTES, UNCHANGED } from '../layout';
 import { contains, sameBytes } from './bytes';
-import { endOf, setFlags, setSpan, startOf, wordAt } from './cells';
+import { cellOf, endOf, setFlags, setSpan, startOf, wordAt } from './cells';
 import { Dialect, RecordIndex } from './dialect';
 
 /** Copies a quoted field's text with each doubled quote made single. Returns the end of the copy. */
@@ -13,6 +13,18 @@ function undouble(start: usize, end: usize, quote: i32, to: usize): usize {
   return to;
 }
 
+/** For a field after the first, of adjacent records that are all whole, where no text has a special meaning. */
+function cutPlainFields(ends: usize, stride: usize, delimiterSize: usize, count: i32, column: usize): usize {
+  let longest: usize = 0;
+  for (let row = 0; row < count; row++, ends += stride) {
+    const span = load<u64>(ends) + delimiterSize;
+    store<u64>(cellOf(column, row), span);
+    longest = max(longest, <usize>(span >> 32) - <usize>span);
+  }
+  memory.fill(column + FLAGS_AT, 0, count);
+  return longest;
+}
+
 /**
  * Points a column at one field of the listed records, without its quotes, and flags the markers.
  * A field that a record lacks is null. Returns the size of the longest.
@@ -22,6 +34,7 @@ export function cutFields(
   count: i32,
   field: i32,
   seen: i32,
+  areAllGood: bool,
   dialect: Dialect,
   index: RecordIndex,
   column: usize,
@@ -34,6 +47,12 @@ export function cutFields(
   const nulls = startOf(dialect.nulls, marker);
   const nullsSize = endOf(dialect.nulls, marker);
   const unchangedSize = <usize>dialect.unchangedSize;
+  const first = <i32>wordAt(records, 0);
+  const isPlain = field > 0 && quote < 0 && <i32>nullsSize < 0 && <i32>unchangedSize < 0;
+  if (isPlain && areAllGood && <i32>wordAt(records, count - 1) == first + count - 1) {
+    const ends = fieldEnds + ((wordAt(firstFields, first) + field - 1) << 2);
+    return cutPlainFields(ends, dialect.pieces << 2, delimiterSize, count, column);
+  }
   let longest: usize = 0;
   for (let row = 0; row < count; row++) {
     const record = <i32>wordAt(records, row);

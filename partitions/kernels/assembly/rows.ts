@@ -6,6 +6,7 @@ import {
   NULL,
   PLACE_BYTES,
   RESULT_END,
+  RESULT_SEEN,
   ROW_KEY_AT,
   ROW_KEY_SIZE_AT,
   ROW_PLACE_AT,
@@ -16,6 +17,7 @@ import { cellOf, columnOf, endOf, flagsOf, setFlags, setSpan, setWord, startOf, 
 
 const TAG_NULL: usize = 254;
 const TAG_FLAGGED: usize = 255;
+const WARM_ROWS = 32;
 
 // @inline
 export function keyEndOf(row: usize): usize {
@@ -123,6 +125,14 @@ export function rowKeys(addresses: usize, count: i32, keys: usize): void {
   }
 }
 
+/** Reads the starts of scattered rows, with no branch to mispredict, so that the processor waits for them all at once. */
+// @inline
+function warmUp(addresses: usize, row: i32, end: i32): void {
+  let seen: usize = 0;
+  for (; row < end; row++) seen ^= load<u32>(wordAt(addresses, row)) ^ load<u32>(wordAt(addresses, row), 64);
+  setWord(0, RESULT_SEEN, seen);
+}
+
 /**
  * Copies rows end to end while they fit below `limit`, lists the copies, and returns the next row.
  * RESULT_END is the output's end.
@@ -136,6 +146,7 @@ export function copyRows(
   limit: usize,
 ): i32 {
   for (; row < count; row++) {
+    if ((row & (WARM_ROWS - 1)) == 0) warmUp(addresses, row, min(count, row + WARM_ROWS));
     const packed = wordAt(addresses, row);
     const size = <usize>load<u32>(packed);
     if (out + size > limit) break;

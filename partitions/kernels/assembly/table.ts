@@ -1,8 +1,21 @@
 // An open-addressing table that numbers distinct keys from 0. A slot holds a key's hash and its number plus one.
-import { RESULT_END } from '../layout';
+import { RESULT_END, RESULT_SEEN } from '../layout';
 import { copy, sameBytes } from './bytes';
 import { endOf, setSpan, setWord, startOf, wordAt } from './cells';
-import { xxh64 } from './hash';
+import { quickHash } from './hash';
+
+const CACHED_SLOTS: u32 = 4096;
+
+/** Reads what the probes will, in loops with no branch to mispredict, so that the processor waits for many at once. */
+function warmUp(hashes: usize, count: i32, slots: usize, mask: u32, known: usize): void {
+  let seen: usize = 0;
+  for (let row = 0; row < count; row++) seen ^= endOf(slots, <i32>(wordAt(hashes, row) & mask));
+  for (let row = 0; row < count; row++) {
+    const number = <i32>endOf(slots, <i32>(wordAt(hashes, row) & mask));
+    seen ^= load<u8>(select<usize>(startOf(known, max(number - 1, 0)), 0, number != 0));
+  }
+  setWord(0, RESULT_SEEN, seen);
+}
 
 /**
  * Gives each key its number, or -1 if it is not in the table. With a `store` to copy them to, it adds the new keys,
@@ -18,9 +31,9 @@ export function findKeys(
   store: usize,
   numbers: usize,
 ): i32 {
-  // Hashing apart from probing lets the processor wait for several slots at once.
   for (let row = 0; row < count; row++)
-    setWord(numbers, row, <u32>xxh64(startOf(keys, row), endOf(keys, row), 0));
+    setWord(numbers, row, quickHash(startOf(keys, row), endOf(keys, row)));
+  if (mask >= CACHED_SLOTS) warmUp(numbers, count, slots, mask, known);
   for (let row = 0; row < count; row++) {
     const hash = wordAt(numbers, row);
     const key = startOf(keys, row);
