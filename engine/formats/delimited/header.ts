@@ -19,6 +19,7 @@ export interface HeadSettings extends Omit<Dialect, 'delimiter' | 'nulls' | 'unc
   delimiter?: string;
   header: boolean;
   skipHead: number;
+  skipFoot?: number;
   /** The schema's names, where there is one. */
   expected?: string[];
 }
@@ -208,6 +209,17 @@ export async function readHead(input: InputFile, given: HeadSettings): Promise<H
   }
 }
 
+/** In a short file, a trailer could pass for the header, and the records for its titles. */
+function withoutFooter(text: Buffer, lines = 0, terminator: number): Buffer {
+  let end = text.length;
+  for (let left = lines; left > 0 && end > 0;) {
+    const start = text.subarray(0, end - 1).lastIndexOf(terminator) + 1;
+    if (text.subarray(start, end - 1).some((byte) => byte > 32)) left--;
+    end = start;
+  }
+  return text.subarray(0, end);
+}
+
 /** Undefined where more of the file is needed. */
 function understand(
   head: Buffer,
@@ -224,7 +236,7 @@ function understand(
   let start = head.subarray(0, BOM.length).equals(BOM) ? BOM.length : 0;
   for (let line = 0; line < settings.skipHead && start < whole.length; line++)
     start = whole.indexOf(terminator, start) + 1;
-  const text = whole.subarray(start);
+  const text = withoutFooter(whole.subarray(start), isAll ? settings.skipFoot : 0, terminator);
   const headless: Head = {
     dialect: plain,
     dataStart: Math.min(start, head.length),
