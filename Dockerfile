@@ -11,7 +11,7 @@ COPY --from=build /build/dist /opt/restage/dist
 COPY --from=build /build/examples/starter /opt/restage/examples/starter
 COPY --from=build /build/scripts/container.apt /opt/restage/config.apt
 RUN mkdir -p /opt/restage/bin /data /scratch /project
-RUN ln -s ../dist/restage.js /opt/restage/bin/restage && ln -s ../dist/orchadmin.js /opt/restage/bin/orchadmin
+RUN for name in restage orchadmin dsjob; do ln -s ../dist/$name.js /opt/restage/bin/$name; done
 RUN chown node /data /scratch /project
 ENV PATH=/opt/restage/bin:$PATH APT_CONFIG_FILE=/opt/restage/config.apt
 USER node

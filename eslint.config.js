@@ -23,7 +23,16 @@ const importDirection = LAYERS.slice(0, -1).map((layer, index) => {
   return { files: [`${layer}/**`], rules: { 'no-restricted-imports': ['error', { patterns: [pattern] }] } };
 });
 
-const globals = ['Buffer', 'URL', 'AbortController', 'console', 'performance', 'process', 'setTimeout'];
+const globals = [
+  'Buffer',
+  'URL',
+  'AbortController',
+  'console',
+  'fetch',
+  'performance',
+  'process',
+  'setTimeout',
+];
 
 export default defineConfig(
   { ignores: ['dist', 'bench/data'] },

@@ -7,6 +7,7 @@ import { formatBytes } from '../config/limits.ts';
 import { historyWorkloads } from './history.ts';
 import { type Measure, measure, median, warm } from './measure.ts';
 import { nightlyWorkloads } from './nightly.ts';
+import { operationChecks } from './operations.ts';
 import { fingerprint } from './same-rows.ts';
 import { sizeChecks } from './sizes.ts';
 import { snapshot } from './snapshots.ts';
@@ -100,9 +101,9 @@ for (const table of tables.filter(({ name }) => name === (flags.table ?? name)))
     ...historyWorkloads,
   ].filter(({ name }) => isChosen(name)))
     await compareEngines(workload, table);
-  for (const { name, run } of sizeChecks.filter((check) => isChosen(check.name))) {
+  for (const { name, run } of [...sizeChecks, ...operationChecks].filter((check) => isChosen(check.name))) {
     console.log(
-      `| ${name} | ${run((rows) => freshBench(table, rows, 'restage'), Number(flags.rows))} | | | |`,
+      `| ${name} | ${await run((rows) => freshBench(table, rows, 'restage'), Number(flags.rows))} | | | |`,
     );
   }
 }

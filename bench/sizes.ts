@@ -5,11 +5,16 @@ import { nightlyWorkloads } from './nightly.ts';
 import { stored } from './sources.ts';
 import type { Bench, Workload } from './workload.ts';
 
-type FreshBench = (rows: number) => Bench & { folder: string };
+export type FreshBench = (rows: number) => Bench & { folder: string };
+
+export interface SizeCheck {
+  name: string;
+  run(fresh: FreshBench, rows: number): string | Promise<string>;
+}
 
 const SMALL_ROWS = 1000;
 
-function timeOf(workload: Workload, fresh: FreshBench, rows: number, runs: number): Measure {
+export function timeOf(workload: Workload, fresh: FreshBench, rows: number, runs: number): Measure {
   const once = (): Measure => {
     const bench = fresh(rows);
     const { setUp = [], timed } = workload.ways(bench).restage;
@@ -45,9 +50,9 @@ function inspecting(fresh: FreshBench, rows: number): string {
   return `describe ${times[0][0]} s and ${times[1][0]} s; dump -n 10 ${times[0][1]} s and ${times[1][1]} s`;
 }
 
-const named = (name: string): Workload => nightlyWorkloads.find((workload) => workload.name === name)!;
+export const named = (name: string): Workload => nightlyWorkloads.find((workload) => workload.name === name)!;
 
-export const sizeChecks: { name: string; run(fresh: FreshBench, rows: number): string }[] = [
+export const sizeChecks: SizeCheck[] = [
   ...['Compare two files', 'Trim, convert and write', 'The three-job chain, a normal night'].map((name) => ({
     name: `1,000 rows: ${name}`,
     run: (fresh: FreshBench) => small(named(name), fresh),

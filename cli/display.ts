@@ -1,6 +1,7 @@
-// What a run shows on stderr.
+// What a run shows.
 import { showCount } from '../config/diagnostics.ts';
 import { formatBytes } from '../config/limits.ts';
+import { instanceOf } from '../engine/control/history/records.ts';
 import type { JobReport, RunEvent } from '../engine/index.ts';
 
 const BAR_WIDTH = 24;
@@ -21,7 +22,7 @@ export function showPace(seconds: number, bytesRead: number): string {
   return `${seconds.toFixed(2)} s, ${formatBytes(bytesRead)} read, ${formatBytes(bytesRead / seconds)}/s`;
 }
 
-function summary({ job, status, seconds, bytesRead, links, stages }: JobReport): string {
+function summary(job: string, { status, seconds, bytesRead, links, stages }: JobReport): string {
   const rows = Object.entries(links).map(([link, count], index, all) => {
     const [stage] = link.split('.');
     const isFirst = all.findIndex(([other]) => other.split('.')[0] === stage) === index;
@@ -45,18 +46,27 @@ function summary({ job, status, seconds, bytesRead, links, stages }: JobReport):
 }
 
 /** Draws a progress bar where stderr is a terminal, and prints warnings and, if asked, each job's summary. */
-export function display(withSummary: boolean): (event: RunEvent) => void {
+export function display(withSummary: boolean, namesJobs = false): (event: RunEvent) => void {
   const { stderr } = process;
   const clear = stderr.isTTY ? CLEAR_LINE : '';
   return (event) => {
-    if (event.type === 'warning') stderr.write(`${clear}warning: ${event.message}\n`);
+    const instance = instanceOf(event);
+    if (event.type === 'warning')
+      stderr.write(
+        `${clear}warning: ${namesJobs || event.invocation ? `${instance}: ` : ''}${event.message}\n`,
+      );
+    if (event.type === 'note') stderr.write(`${clear}${instance}: ${event.message}\n`);
     if (event.type === 'peek')
       stderr.write(clear + event.lines.map((line) => `${event.stage}: ${line}\n`).join(''));
-    if (event.type === 'end') stderr.write(clear + (withSummary ? summary(event.report) : ''));
+    if (event.type === 'end') stderr.write(clear + (withSummary ? summary(instance, event.report) : ''));
     if (event.type !== 'progress' || !stderr.isTTY) return;
     const done = (event.phase - 1 + event.fraction) / event.phases;
     const bar = '█'.repeat(Math.round(done * BAR_WIDTH)).padEnd(BAR_WIDTH, '░');
-    const line = `${event.job} ${bar} ${String(Math.round(100 * done)).padStart(3)}%  ${event.label}`;
+    const line = `${instance} ${bar} ${String(Math.round(100 * done)).padStart(3)}%  ${event.label}`;
     stderr.write(CLEAR_LINE + line.slice(0, (stderr.columns || 80) - 1));
   };
+}
+
+export function printJson(value: unknown): void {
+  process.stdout.write(`${JSON.stringify(value, null, 2)}\n`);
 }

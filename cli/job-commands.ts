@@ -1,63 +1,131 @@
 import type { Command } from 'commander';
+import { showMoment } from '../config/clock.ts';
 import { asRestageError, type RestageError, showPath, together } from '../config/diagnostics.ts';
 import { parseAssignment } from '../config/parameters.ts';
-import { check, explain, run, type RunOptions } from '../engine/index.ts';
-import { display } from './display.ts';
-import { withNodeOptions } from './node-options.ts';
+import { backfill, check, explain, previewParams, run, type RunOptions, schedule } from '../engine/index.ts';
+import { display, printJson } from './display.ts';
+import { withEnvOption, withNodeOptions } from './node-options.ts';
 
 type Flags = Omit<RunOptions, 'params'> & { param?: string[]; json?: boolean };
+
+const repeated = (one: string, all: string[] = []): string[] => [...all, one];
+
+const FIRST_LOAD = [
+  '--first-load',
+  'take a before that does not exist as empty, and create key domains',
+] as const;
 
 function jobCommand(program: Command, usage: string, description: string): Command {
   const command = program
     .command(usage)
     .description(description)
-    .option(
-      '-p, --param <NAME=VALUE>',
-      "a parameter's value; may be repeated",
-      (one: string, all: string[] = []) => [...all, one],
-    )
-    .option('--param-file <file>', 'NAME=VALUE on each line')
-    .option('--first-load', 'take a before that does not exist as empty, and create key domains');
-  return withNodeOptions(command);
+    .option('-p, --param <NAME=VALUE>', "a parameter's value; may be repeated", repeated)
+    .option('--param-file <file>', 'NAME=VALUE on each line; may be repeated', repeated);
+  return withNodeOptions(withEnvOption(command));
 }
 
-function optionsOf({ param = [], ...flags }: Flags): RunOptions {
+function forOneTime(command: Command): Command {
+  return command
+    .option('--bizdate <date>', 'the business date, as 20260301; unset: yesterday')
+    .option('--at <time>', "the scheduled time, as '2026-03-02 00:05:00'; unset: now")
+    .option(...FIRST_LOAD);
+}
+
+function withSteps(command: Command): Command {
+  return command
+    .option('--fresh', 'do again what an earlier run did')
+    .option('--start-at <step>', 'run this step and those after it')
+    .option('--end-at <step>', 'run this step and those before it')
+    .option('--invocation <id>', "keep this run's status and checkpoints apart");
+}
+
+function withMetrics(command: Command): Command {
+  return command
+    .option('--metrics-port <port>', 'serve /metrics on this port of the loopback, or on HOST:PORT')
+    .option('--metrics-file <file>', "write metrics for node_exporter's textfile collector")
+    .option('--pushgateway <url>', 'push metrics to a Pushgateway');
+}
+
+function optionsOf<Own extends Flags>({
+  param = [],
+  ...flags
+}: Own): Omit<Own, 'param'> & Pick<RunOptions, 'params'> {
   return { ...flags, params: Object.fromEntries(param.map((assignment) => parseAssignment(assignment))) };
 }
 
-export function addJobCommands(program: Command, signal: AbortSignal): void {
-  jobCommand(program, 'run <file>', 'run a job or a sequence')
+const warningLines = (warnings: string[]): string =>
+  warnings.map((warning) => `warning: ${warning}\n`).join('');
+
+function addRunning(program: Command, signal: AbortSignal): void {
+  withMetrics(withSteps(forOneTime(jobCommand(program, 'run <file>', 'run a job or a sequence'))))
+    .option('--restart', 'take the parameters and the time of the latest run, which failed')
     .option('--json', "print the run's report on stdout")
     .action(async (file: string, flags: Flags) => {
-      const print = (report: object): unknown =>
-        flags.json && process.stdout.write(`${JSON.stringify(report, null, 2)}\n`);
       try {
-        print(await run(file, { ...optionsOf(flags), signal, onEvent: display(true) }));
+        const report = await run(file, { ...optionsOf(flags), signal, onEvent: display(true) });
+        if (flags.json) printJson(report);
       } catch (error) {
         const { kind, diagnostics } = asRestageError(error);
-        print({ status: kind === 'stopped' ? kind : 'failed', errors: diagnostics });
+        if (flags.json) printJson({ status: kind === 'stopped' ? kind : 'failed', errors: diagnostics });
         throw error;
       }
     });
 
-  jobCommand(program, 'check <files...>', 'find the mistakes in jobs without running them').action(
-    async (files: string[], flags: Flags) => {
-      const errors: RestageError[] = [];
-      for (const file of files) {
-        try {
-          const warnings = await check(file, optionsOf(flags));
-          process.stderr.write(
-            `${warnings.map((warning) => `warning: ${warning}\n`).join('')}${showPath(file)}: no mistakes\n`,
-          );
-        } catch (error) {
-          errors.push(asRestageError(error));
-        }
+  withMetrics(
+    withSteps(
+      jobCommand(program, 'backfill <file>', 'run each scheduled time of some business dates, in order'),
+    ),
+  )
+    .requiredOption('--from <date>', 'the first business date')
+    .requiredOption('--to <date>', 'the last')
+    .option(...FIRST_LOAD)
+    .action(async (file: string, flags: Flags & { from: string; to: string }) => {
+      await backfill(file, { ...optionsOf(flags), signal, onEvent: display(true) });
+    });
+
+  withMetrics(jobCommand(program, 'schedule <files...>', 'run jobs at their scheduled times, until stopped'))
+    .option('--skip-failed', 'give up on the run of each job that stands failed')
+    .action((files: string[], flags: Flags) =>
+      schedule(files, { ...optionsOf(flags), signal, onEvent: display(true, true) }),
+    );
+}
+
+export function addJobCommands(program: Command, signal: AbortSignal): void {
+  addRunning(program, signal);
+
+  forOneTime(
+    jobCommand(program, 'check <files...>', 'find the mistakes in jobs without running them'),
+  ).action(async (files: string[], flags: Flags) => {
+    const errors: RestageError[] = [];
+    for (const file of files) {
+      try {
+        process.stderr.write(
+          `${warningLines(await check(file, optionsOf(flags)))}${showPath(file)}: no mistakes\n`,
+        );
+      } catch (error) {
+        errors.push(asRestageError(error));
       }
-      if (errors.length > 0) throw together(errors);
+    }
+    if (errors.length > 0) throw together(errors);
+  });
+
+  forOneTime(jobCommand(program, 'explain <file>', "print a job's plan")).action(
+    async (file: string, flags: Flags) => {
+      process.stdout.write(await explain(file, optionsOf(flags)));
     },
   );
 
-  jobCommand(program, 'explain <file>', "print a job's plan").action(async (file: string, flags: Flags) => {
-    process.stdout.write(await explain(file, optionsOf(flags)));
+  forOneTime(
+    jobCommand(program, 'params <file>', 'print the values that a run would give the parameters'),
+  ).action(async (file: string, flags: Flags) => {
+    const { params, atMs, zone, warnings } = await previewParams(file, optionsOf(flags));
+    process.stderr.write(
+      `${warningLines(warnings)}For ${showMoment(atMs, zone)}, in ${zone ?? "this host's zone"}:\n`,
+    );
+    process.stdout.write(
+      Object.entries(params)
+        .map(([name, value]) => `${name}=${value}\n`)
+        .join(''),
+    );
   });
 }

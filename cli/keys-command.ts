@@ -3,7 +3,7 @@ import { showCount } from '../config/diagnostics.ts';
 import { createDomain, dumpDomain, listDomains, loadKeys } from '../engine/index.ts';
 import { display } from './display.ts';
 import { inTermsOfFlags } from './flag-hints.ts';
-import { withNodeOptions } from './node-options.ts';
+import { withEnvOption, withNodeOptions } from './node-options.ts';
 
 function id(text: string): bigint {
   if (!/^\d+$/.test(text)) throw new InvalidArgumentError('It must be a whole number.');
@@ -12,24 +12,21 @@ function id(text: string): bigint {
 
 export function addKeysCommand(program: Command, signal: AbortSignal): void {
   const keys = program.command('keys').description("manage the surrogate keys of this folder's project");
-  keys
-    .command('list')
+  const command = (usage: string): Command => withEnvOption(keys.command(usage));
+  command('list')
     .description('print each domain, its number of keys and its next id')
-    .action(async () => {
-      for (const domain of await listDomains())
+    .action(async (flags: object) => {
+      for (const domain of await listDomains(flags))
         process.stdout.write(`${domain.name}\t${domain.keys} keys\tnext ${domain.next}\n`);
     });
-  keys
-    .command('create <domain>')
+  command('create <domain>')
     .description('create a domain')
     .option('--start <id>', 'its first id', id)
     .action((domain: string, flags: { start?: bigint }) => createDomain(domain, flags));
-  keys
-    .command('dump <domain>')
+  command('dump <domain>')
     .description("print each natural key's parts and then its id, with commas between them")
-    .action((domain: string) => dumpDomain(domain, process.stdout));
-  const load = keys
-    .command('load <domain> <file>')
+    .action((domain: string, flags: object) => dumpDomain(domain, process.stdout, flags));
+  const load = command('load <domain> <file>')
     .description('add natural keys and their ids, from a dump or an older warehouse')
     .option('--id <column>', 'the column of ids, by name or by position from 1; unset: the last')
     .option('--header', 'the first line is a header; unset: it is if it ends in a name such as ID or KEY')

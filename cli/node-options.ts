@@ -5,6 +5,10 @@ export function wholeNumber(text: string): number {
   return Number(text);
 }
 
+export function withEnvOption(command: Command): Command {
+  return command.option('--env <name>', "one of the project's environments; unset: $RESTAGE_ENV");
+}
+
 /** The options that say where a command runs. */
 export function withNodeOptions(command: Command): Command {
   return command

@@ -1,8 +1,8 @@
 #!/usr/bin/env node
 import { jobError, suggest } from '../config/diagnostics.ts';
 import { main } from './main.ts';
-import { parseArguments, usageOf } from './orchadmin/arguments.ts';
 import { commands } from './orchadmin/commands.ts';
+import { parseArguments, usageOf } from './single-dash.ts';
 
 const HELP = ['-help', '--help', '-h', 'help'];
 
@@ -23,10 +23,12 @@ await main({ job: 1, run: 1 }, async (signal) => {
     throw jobError('orchadmin needs a command', { hint: 'orchadmin -help lists them.' });
   if (HELP.includes(name))
     return void process.stdout.write(
-      (args.length > 0 ? args.map(commandNamed) : commands).map(usageOf).join('\n'),
+      (args.length > 0 ? args.map(commandNamed) : commands)
+        .map((command) => usageOf('orchadmin', command))
+        .join('\n'),
     );
   const command = commandNamed(name);
   if (args.length === 1 && HELP.slice(0, 2).includes(args[0]))
-    return void process.stdout.write(usageOf(command));
-  await command.run(parseArguments(command, args), signal);
+    return void process.stdout.write(usageOf('orchadmin', command));
+  await command.run(parseArguments('orchadmin', command, args), signal);
 });

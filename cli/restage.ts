@@ -2,6 +2,7 @@
 import { createRequire } from 'node:module';
 import { Command } from 'commander';
 import { addDiffCommand } from './diff-command.ts';
+import { addHistoryCommands } from './history-commands.ts';
 import { addInitCommand } from './init-command.ts';
 import { addJobCommands } from './job-commands.ts';
 import { addKeysCommand } from './keys-command.ts';
@@ -16,6 +17,7 @@ const program = new Command('restage').description(description).version(version)
 await main({ job: 2, run: 1 }, async (signal) => {
   addDiffCommand(program, signal);
   addJobCommands(program, signal);
+  addHistoryCommands(program);
   addInitCommand(program);
   addKeysCommand(program, signal);
   await program.parseAsync();

@@ -16,6 +16,22 @@ export const count = (least = 0) => {
   return z.union([z.number(), digits], { error }).pipe(z.int({ error }).min(least, { error }));
 };
 
+/** In milliseconds. */
+export const duration = () => {
+  const units: Record<string, number> = { ms: 1, '': 1000, s: 1000, m: 60_000, h: 3_600_000, d: 86_400_000 };
+  return text()
+    .transform((given) => {
+      const [, amount, unit] = /^(\d+(?:\.\d+)?) ?(ms|s|m|h|d|)$/.exec(given) ?? [];
+      return Math.round(Number(amount) * units[unit]);
+    })
+    .refine((ms) => ms < 2 ** 31, { error: 'expected a time of up to 24 days, such as 30s, 10m or 2h' });
+};
+
+export const commandLine = () =>
+  z
+    .array(text(), { error: 'expected a list: the program, then its arguments' })
+    .min(1, { error: 'expected a program' });
+
 /** A list. In text, commas separate its items. */
 export const names = () =>
   z

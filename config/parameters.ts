@@ -1,7 +1,9 @@
 import * as z from 'zod';
+import type { Clock } from './clock.ts';
 import { type Diagnostic, jobError, type Position, RestageError, suggest } from './diagnostics.ts';
 import type { Path } from './document.ts';
-import { text } from './options.ts';
+import { flag, text } from './options.ts';
+import { SCHEDULE_EXPRESSION, scheduleValue } from './schedule-parameters.ts';
 import { readSettingsFile } from './settings-file.ts';
 
 export type ParameterValue = string | string[];
@@ -9,7 +11,23 @@ export type Parameters = ReadonlyMap<string, ParameterValue>;
 
 export const parameterValue = () =>
   z.union([text(), z.array(text())], { error: 'expected a value or a list' });
-export const parameterDefaults = () => z.record(z.string(), parameterValue().nullable());
+export const parameterDefaults = () =>
+  z.record(
+    z.string(),
+    z
+      .union(
+        [
+          parameterValue(),
+          z.strictObject({
+            default: parameterValue().optional(),
+            secret: flag().optional(),
+            help: text().optional(),
+          }),
+        ],
+        { error: 'expected a value, a list, or {default, secret, help}' },
+      )
+      .nullable(),
+  );
 
 export interface Declaration {
   name: string;
@@ -18,23 +36,52 @@ export interface Declaration {
   at?: Position;
   /** A project's parameter needs a value only in the jobs that use it. */
   shared?: boolean;
+  secret?: boolean;
+  help?: string;
+  /** For a parameter set: its named lists of values. The parameter's own value chooses one. */
+  choices?: Record<string, Record<string, ParameterValue>>;
 }
 
-const NAME = String.raw`\$?[\p{L}_][\p{L}\p{N}_.]*`;
+const NAME = String.raw`\$?[\p{L}_](?:[\p{L}\p{N}_]|\.\$?)*`;
 const REFERENCE = new RegExp(String.raw`#(${NAME})#|\$\{(${NAME})\}`, 'gu');
+const REFERENCE_OR_DATE = new RegExp(`${REFERENCE.source}|${SCHEDULE_EXPRESSION.source}`, 'gu');
+
+/** One declaration for each name. Later ones override earlier ones. */
+export function mergeDeclarations(declarations: Declaration[]): Map<string, Declaration> {
+  const declared = new Map<string, Declaration>();
+  for (const own of declarations) {
+    const earlier = declared.get(own.name) ?? own;
+    declared.set(own.name, {
+      ...own,
+      value: own.value ?? earlier.value,
+      shared: own.shared && earlier.shared,
+      secret: own.secret || earlier.secret,
+      help: own.help ?? earlier.help,
+      choices: own.choices ?? earlier.choices,
+    });
+  }
+  return declared;
+}
 
 /**
- * Gives each declared parameter its value: the one given, or for a $NAME the environment's, or the default,
- * which may refer to other parameters. Later declarations override earlier ones.
+ * Gives each declared parameter its value: the one given, or for a $NAME the environment's, or its set's, or the default,
+ * which may hold other parameters and schedule expressions.
  */
-export function bindParameters(declarations: Declaration[], given: Parameters): Parameters {
-  const declared = new Map<string, Declaration>();
-  for (const declaration of declarations) {
-    const value = declaration.value ?? declared.get(declaration.name)?.value ?? null;
-    declared.set(declaration.name, { ...declaration, value });
-  }
+export function bindParameters(declarations: Declaration[], given: Parameters, clock: Clock): Parameters {
+  const declared = mergeDeclarations(declarations);
   const values = new Map<string, ParameterValue>();
   const binding = new Set<string>();
+  const chosen = (name: string): ParameterValue | undefined => {
+    const [set, member] = name.split('.');
+    const { choices, at } = declared.get(set) ?? {};
+    const choice = choices && member && String(bind(set));
+    if (!choice) return undefined;
+    if (Object.hasOwn(choices, choice)) return choices[choice][member];
+    throw jobError(`the parameter set ${set} has no values named ${choice}`, {
+      at,
+      hint: suggest(choice, Object.keys(choices)),
+    });
+  };
   const bind = (name: string): ParameterValue | undefined => {
     const declaration = declared.get(name);
     if (!declaration || values.has(name)) return values.get(name);
@@ -43,8 +90,9 @@ export function bindParameters(declarations: Declaration[], given: Parameters): 
     const fromEnvironment = name.startsWith('$')
       ? (given.get(name.slice(1)) ?? process.env[name.slice(1)])
       : undefined;
-    const fill = (value: string): ParameterValue => fillIn(value, bind, declared.keys(), declaration.at);
-    const { value: fallback } = declaration;
+    const fill = (value: string): ParameterValue =>
+      fillIn(value, bind, declared.keys(), declaration.at, clock);
+    const fallback = chosen(name) ?? declaration.value;
     const value =
       given.get(name) ??
       fromEnvironment ??
@@ -64,15 +112,35 @@ export function bindParameters(declarations: Declaration[], given: Parameters): 
   return values;
 }
 
+/** The names of the parameters in some settings. */
+export function referencesIn(settings: unknown): string[] {
+  return [...JSON.stringify(settings ?? null).matchAll(REFERENCE)].map(
+    ([, hashed, braced]) => hashed ?? braced,
+  );
+}
+
+export class UndeclaredParameter extends RestageError {
+  readonly parameter: string;
+
+  constructor(parameter: string, declared: string[], at?: Position) {
+    super('job', [
+      {
+        message: `there is no parameter ${parameter}`,
+        at,
+        hint: suggest(parameter, declared) ?? 'Declare it under params.',
+      },
+    ]);
+    this.parameter = parameter;
+  }
+}
+
+export const isDeclared = (name: string, declared: string[]): boolean =>
+  declared.includes(name) || declared.includes(`$${name}`);
+
 /** Refuses values for parameters that nothing declares: they are nearly always misspelt. */
 export function refuseUndeclared(given: Iterable<string>, declared: string[], at?: Position): void {
-  for (const name of given) {
-    if (declared.includes(name) || declared.includes(`$${name}`)) continue;
-    throw jobError(`there is no parameter ${name}`, {
-      at,
-      hint: suggest(name, declared) ?? 'Declare it under params.',
-    });
-  }
+  for (const name of given)
+    if (!isDeclared(name, declared)) throw new UndeclaredParameter(name, declared, at);
 }
 
 function fillIn(
@@ -80,17 +148,26 @@ function fillIn(
   find: (name: string) => ParameterValue | undefined,
   known: Iterable<string>,
   at?: Position,
+  clock?: Clock,
 ): ParameterValue {
   let list: string[] | undefined;
-  const filled = value.replace(REFERENCE, (whole, hashed: string | undefined, braced: string) => {
-    const name = hashed ?? braced;
-    const found = find(name) ?? find(`$${name}`);
-    if (found === undefined) {
-      throw jobError(`the parameter ${name} is unknown or has no value`, { at, hint: suggest(name, known) });
-    }
-    if (Array.isArray(found) && whole === value) list = found;
-    return String(found);
-  });
+  const filled = value.replace(
+    clock ? REFERENCE_OR_DATE : REFERENCE,
+    (whole, hashed?: string, braced?: string) => {
+      const name = hashed ?? braced;
+      const bound = name === undefined ? undefined : (find(name) ?? find(`$${name}`));
+      const found = bound ?? (clock && !hashed ? scheduleValue(whole, clock, at) : undefined);
+      if (name === undefined) return String(found ?? whole);
+      if (found === undefined) {
+        throw jobError(`the parameter ${name} is unknown or has no value`, {
+          at,
+          hint: suggest(name, known),
+        });
+      }
+      if (Array.isArray(found) && whole === value) list = found;
+      return String(found);
+    },
+  );
   return list ?? filled;
 }
 
@@ -103,10 +180,12 @@ export function substitute(
   parameters: Parameters,
   position: (path: Path) => Position | undefined,
   verbatim: string[] = [],
+  clock?: Clock,
 ): unknown {
   const visit = (node: unknown, path: Path, isCode: boolean): unknown => {
     if (typeof node === 'string') {
-      if (!isCode) return fillIn(node, (name) => parameters.get(name), parameters.keys(), position(path));
+      if (!isCode)
+        return fillIn(node, (name) => parameters.get(name), parameters.keys(), position(path), clock);
       const list = parameters.get(/^(?:#(.+)#|\$\{(.+)\})$/.exec(node)?.slice(1).join('') ?? '');
       return Array.isArray(list) ? list : node;
     }

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
 import * as z from 'zod';
-import type { Position } from './diagnostics.ts';
-import { type Document, objectDocument, readDocument } from './document.ts';
-import { parseOptions, text } from './options.ts';
-import { type Declaration, parameterDefaults, type ParameterValue } from './parameters.ts';
+import { jobError, type Position, suggest } from './diagnostics.ts';
+import { type Document, objectDocument, type Path, readDocument } from './document.ts';
+import { count, parseOptions, text } from './options.ts';
+import { type Declaration, parameterDefaults, parameterValue, refuseUndeclared } from './parameters.ts';
 
-const PROJECT_FILE = 'restage.yaml';
+export const PROJECT_FILE = 'restage.yaml';
 
 /** A named expression: `Name(a, b)` and its body. */
 export interface RoutineText {
@@ -29,6 +29,13 @@ export interface Project {
   parameters: Declaration[];
   routines: RoutineText[];
   functions: FunctionModule[];
+  /** The environment in force, and its values, which win over a job's defaults. */
+  env?: string;
+  overrides: Declaration[];
+  connections: Record<string, string>;
+  zone?: string;
+  historyDays: number;
+  metrics: { folder?: string; pushgateway?: string };
 }
 
 export const routineTexts = () => z.record(z.string(), text());
@@ -38,8 +45,27 @@ export const modulePaths = () =>
     .union([text(), z.array(text())], { error: 'expected the path of a module, or a list of them' })
     .describe('JavaScript modules that export functions for expressions.');
 
-const projectOptions = z.strictObject({
+const values = () => z.record(z.string(), parameterValue());
+
+const perEnvironment = {
   params: parameterDefaults().default({}),
+  connections: z.record(z.string(), text()).default({}),
+  metrics: z.strictObject({ folder: text().optional(), pushgateway: text().optional() }).optional(),
+};
+
+const projectOptions = z.strictObject({
+  ...perEnvironment,
+  paramSets: z
+    .record(
+      z.string(),
+      z.strictObject({ params: parameterDefaults(), values: z.record(z.string(), values()).default({}) }),
+    )
+    .default({}),
+  environments: z
+    .record(z.string(), z.strictObject({ ...perEnvironment, state: text().optional() }).nullable())
+    .default({}),
+  zone: text().optional(),
+  historyDays: count(1).default(400),
   routines: routineTexts().default({}),
   functions: modulePaths().nullish(),
   state: text().default('state'),
@@ -47,13 +73,27 @@ const projectOptions = z.strictObject({
 
 export function declaredParameters(
   document: Document,
-  params: Record<string, ParameterValue | null>,
+  params: z.output<ReturnType<typeof parameterDefaults>>,
+  path: Path = ['params'],
 ): Declaration[] {
-  return Object.entries(params).map(([name, value]) => ({
-    name,
-    value,
-    at: document.position(['params', name]),
-  }));
+  return Object.entries(params).map(([name, given]) => {
+    const isPlain = typeof given !== 'object' || given === null || Array.isArray(given);
+    const { default: value = null, ...about } = isPlain ? { default: given } : given;
+    return { name, value, ...about, at: document.position([...path, name]) };
+  });
+}
+
+/** A set is a parameter that chooses among lists of values, and the parameters SET.NAME that take them. */
+function declaredSets(document: Document, sets: z.output<typeof projectOptions>['paramSets']): Declaration[] {
+  return Object.entries(sets).flatMap(([set, { params, values: choices }]) => {
+    const at = document.position(['paramSets', set]);
+    refuseUndeclared(Object.values(choices).flatMap(Object.keys), Object.keys(params), at);
+    const members = declaredParameters(document, params, ['paramSets', set, 'params']);
+    return [
+      { name: set, value: '', choices, at },
+      ...members.map((member) => ({ ...member, name: `${set}.${member.name}` })),
+    ];
+  });
 }
 
 export function declaredRoutines(document: Document, routines: Record<string, string>): RoutineText[] {
@@ -81,16 +121,37 @@ function nearestProjectFile(folder: string): string | undefined {
 }
 
 /** The nearest folder upward that holds restage.yaml, or else this folder. */
-export function findProject(start: string): Project {
+export function findProject(start: string, env = process.env.RESTAGE_ENV || undefined): Project {
   const file = nearestProjectFile(resolve(start));
   const folder = file ? dirname(file) : resolve(start);
   const document = file ? readDocument(file, 'project file') : objectDocument({});
   const options = parseOptions(projectOptions, document.value ?? {}, document.position);
+  if (env !== undefined && !Object.hasOwn(options.environments, env))
+    throw jobError(`there is no environment ${env}`, {
+      at: file ? { file } : undefined,
+      hint: suggest(env, Object.keys(options.environments)),
+    });
+  const own = env === undefined ? undefined : options.environments[env];
+  const shared = (declarations: Declaration[]): Declaration[] =>
+    declarations.map((one) => ({ ...one, shared: true }));
+  const metrics = own?.metrics ?? options.metrics;
   return {
     folder,
     file,
-    stateFolder: resolve(folder, options.state),
-    parameters: declaredParameters(document, options.params).map((shared) => ({ ...shared, shared: true })),
+    env,
+    stateFolder: resolve(
+      folder,
+      own?.state ?? (env === undefined ? options.state : join(options.state, 'env', env)),
+    ),
+    parameters: shared([
+      ...declaredSets(document, options.paramSets),
+      ...declaredParameters(document, options.params),
+    ]),
+    overrides: shared(declaredParameters(document, own?.params ?? {}, ['environments', env!, 'params'])),
+    connections: { ...options.connections, ...own?.connections },
+    zone: options.zone,
+    historyDays: options.historyDays,
+    metrics: { ...metrics, folder: metrics?.folder && resolve(folder, metrics.folder) },
     routines: declaredRoutines(document, options.routines),
     functions: declaredFunctions(document, folder, options.functions),
   };

@@ -1,7 +1,21 @@
 export { type Diagnostic, type FailureKind, RestageError } from '../config/diagnostics.ts';
-export type { JobReport, RunEvent, RunReport, SequenceReport } from './contract/events.ts';
+export type { JobReport, RunEvent, RunReport, SequenceReport, StepReport } from './contract/events.ts';
 export { type Dataset, openDataset, type Value } from './control/datasets/open.ts';
 export { diff, type DiffOptions, type DiffResult } from './control/diff.ts';
 export { createDomain, type DomainSummary, dumpDomain, listDomains, loadKeys } from './control/keys.ts';
-export { check, explain, type Job, run, type RunOptions, type Sequence, type Stage } from './control/run.ts';
+export {
+  check,
+  explain,
+  type Job,
+  type Preview,
+  previewParams,
+  run,
+  type Sequence,
+  type Stage,
+} from './control/run.ts';
 export type { UserFunction, UserFunctions } from './expression/user/types.ts';
+export { backfill, type BackfillOptions } from './control/backfill.ts';
+export { type HistoryOptions, listRuns, readLog } from './control/history/queries.ts';
+export type { LogEntry, RunRecord, RunStatus } from './control/history/records.ts';
+export type { RunOptions } from './control/launch.ts';
+export { schedule, type ScheduleOptions } from './control/scheduler.ts';

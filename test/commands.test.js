@@ -234,7 +234,7 @@ describe('the library', () => {
       ),
     );
     expect(new Set(range(4, (index) => project.read(`${index}.out`))).size).toBe(1);
-    expect([...new Set(events)]).toEqual(['start', 'progress', 'end']);
+    expect([...new Set(events)]).toEqual(['status', 'start', 'progress', 'end']);
     const stopping = new AbortController();
     const { kind } = await project.failure(job('never'), {
       signal: stopping.signal,

@@ -102,7 +102,8 @@ test('a module that is edited is loaded again', async () => {
 
 test('a module that is edited under a run fails it', async () => {
   const project = projectWith(moduleOf(`'Word(): string': () => 'old'`));
-  const onEvent = () => project.write({ 'own.mjs': moduleOf(`'Word(): string': () => 'new'`) });
+  const onEvent = ({ type }) =>
+    type === 'start' && project.write({ 'own.mjs': moduleOf(`'Word(): string': () => 'new'`) });
   expect(
     (await project.failure(stagesOf({ y: 'Word()' }), { ...SETTINGS.threads, onEvent })).message,
   ).toMatch(/^own.mjs: this module changed while the job was running/);

@@ -25,7 +25,7 @@ import {
 } from '../../engine/control/datasets/manage.ts';
 import { disk } from '../../partitions/disk/disk.ts';
 import { display } from '../display.ts';
-import type { Arguments, OrchCommand } from './arguments.ts';
+import type { Arguments, DashCommand } from '../single-dash.ts';
 import { describeAsText, descriptionOf } from './describe.ts';
 
 const FORCE = { '-f': 'go on past node folders that are missing' };
@@ -41,7 +41,7 @@ function manageOptions({ has }: Arguments): ManageOptions {
 /** One dataset's failure does not spare the others. */
 function forEachDataset(
   work: (path: string, args: Arguments, signal: AbortSignal) => Promise<unknown>,
-): OrchCommand['run'] {
+): DashCommand['run'] {
   return async (args, signal) => {
     const errors: RestageError[] = [];
     for (const path of args.operands) {
@@ -59,7 +59,7 @@ function tellOfForeign(path: string, count: number): void {
     );
 }
 
-function describing(names: string[], summary: string, always: string[]): OrchCommand {
+function describing(names: string[], summary: string, always: string[]): DashCommand {
   return {
     names,
     summary,
@@ -153,7 +153,7 @@ async function gc({ has, operands }: Arguments): Promise<void> {
   );
 }
 
-export const commands: OrchCommand[] = [
+export const commands: DashCommand[] = [
   {
     names: ['check'],
     operands: [],

@@ -1,29 +1,54 @@
-export interface JobReport {
+export interface Counts {
+  /** The size of the files and datasets that it read. */
+  bytesRead: number;
+  /** What went to the scratch disks. */
+  spilledBytes: number;
+  /** Its tasks' time together, and the threads that they had. */
+  busySeconds: number;
+  threads: number;
+  /** Rows, by the link's name. A `write` has the rows that it wrote. */
+  links: Record<string, number>;
+  /** The rows that flowed in each partition. Records that a compare passes over unparsed are not among them. */
+  partitions: Record<string, number[]>;
+  /** Each stage's counters, such as a compare's `inserts`, `updates` and `deletes`. */
+  stages: Record<string, Record<string, number>>;
+}
+
+export interface JobReport extends Counts {
   job: string;
   status: 'ok' | 'warning';
   seconds: number;
-  /** The size of the files and datasets that it read. */
-  bytesRead: number;
-  /** Rows, by the link's name. A `write` has the rows that it wrote. */
-  links: Record<string, number>;
-  /** Each stage's counters, such as a compare's `inserts`, `updates` and `deletes`. */
-  stages: Record<string, Record<string, number>>;
   warnings: string[];
+  /** Its number in the run history. */
+  batch?: number;
+  userStatus?: string;
 }
 
 export interface SequenceReport {
   sequence: string;
   status: 'ok' | 'warning';
   seconds: number;
-  steps: Record<string, RunReport>;
+  steps: Record<string, StepReport>;
+  batch?: number;
+  userStatus?: string;
 }
 
 export type RunReport = JobReport | SequenceReport;
 
-/** Everything that a run tells the world. */
-export type RunEvent =
-  | { type: 'start'; job: string }
-  | { type: 'progress'; job: string; phase: number; phases: number; label: string; fraction: number }
-  | { type: 'warning'; job: string; message: string }
-  | { type: 'peek'; job: string; stage: string; lines: string[] }
-  | { type: 'end'; job: string; report: JobReport };
+/** `resumed` says that an earlier run did the step. */
+export type StepReport = (RunReport | { status: 'ok' | 'warning' | 'failed' | 'not run' }) & {
+  resumed?: boolean;
+};
+
+export type Ending = 'ok' | 'warning' | 'failed' | 'stopped';
+
+/** Everything that a run tells the world. `job` names a job or a sequence, and `invocation` one of several runs of it. */
+export type RunEvent = { job: string; invocation?: string } & (
+  | { type: 'start' }
+  | { type: 'progress'; phase: number; phases: number; label: string; fraction: number; counts?: Counts }
+  | { type: 'warning' | 'note'; message: string }
+  | { type: 'peek'; stage: string; lines: string[] }
+  | { type: 'end'; report: JobReport }
+  /** Around a job or a sequence that the history records, however it ends. */
+  | { type: 'status'; batch: number; status: 'running' | Ending; seconds: number; lastSuccessMs?: number }
+);

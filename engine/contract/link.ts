@@ -1,4 +1,5 @@
 import type { Schema } from '../../config/schema.ts';
+import type { SchemaFile } from '../../config/schema-file.ts';
 import type { Key } from '../../partitions/batch/key-encoder.ts';
 import type { Partitioning, SortKey } from '../../partitions/dataset/descriptor.ts';
 import type { DigestPage, Picks } from '../../partitions/exchange/digests.ts';
@@ -41,6 +42,12 @@ export interface Link extends LinkShape {
   /** The file or files that it comes straight from, for messages. */
   file?: string;
   records?: RecordAccess;
+  /** Set where the rows are just those of some delimited files: the files, and how to read copies of them. */
+  delivery?: {
+    files: { name: string; identity: string }[];
+    settings: Record<string, unknown>;
+    schema?: SchemaFile;
+  };
   /** A source's offer, to its only reader, to read only some blocks of its rows, chosen by their numbers. */
   keepBlocks?(isChosen: (block: number) => boolean): void;
   /** Its count of rows, where that is more than flowed. */
@@ -109,7 +116,7 @@ export function widenedShape(from: LinkShape, added: Schema): LinkShape {
 
 /** The same rows, for a stage that passes them on: what their source offers its only reader does not go with them. */
 export function passedOn(link: Link): Link {
-  return { ...link, records: undefined, keepBlocks: undefined };
+  return { ...link, records: undefined, keepBlocks: undefined, delivery: undefined };
 }
 
 /** A link with no rows. */

@@ -1,6 +1,7 @@
 // What a stage may ask for while it is planned. Whatever depends on earlier phases is given as a function,
 // which is called when the phase starts.
 import type { AptNode } from '../../config/apt.ts';
+import type { Clock } from '../../config/clock.ts';
 import type { Position } from '../../config/diagnostics.ts';
 import type { Path } from '../../config/document.ts';
 import type { Configuration } from '../../config/nodes.ts';
@@ -51,6 +52,16 @@ export interface JobContext {
   expectWork(bytes: number): void;
   /** What `/dev/stdout` means, if not the process's own. */
   stdout?: NodeJS.WritableStream;
+  clock: Clock;
+  /** The most rows that each `read` gives, and the warnings and rejected rows at which the job fails. */
+  rowsMax?: number;
+  warningsMax?: number;
+  /** Set where someone wants the counts while the job runs. */
+  isWatched: boolean;
+  /** The folders of the baselines that are to advance when the whole run has succeeded. */
+  baselines: string[];
+  /** Throws if any of a command's arguments holds a secret. */
+  refuseSecrets(args: string[]): void;
   folders: RunFolders;
   plannedFiles: Map<string, PlannedFile>;
 }
@@ -116,11 +127,11 @@ export interface Target {
   /** Takes the target's lock. */
   open(commit: Commit): Promise<void>;
   /** Looks at what is there and readies what is staged, before any task runs. */
-  begin(): Promise<void>;
+  begin?(): Promise<void>;
   /** Files that tasks are filling, which may as well be on their way to the disk. */
-  growingFiles(): string[];
+  growingFiles?(): string[];
   /** Completes what is staged, after the last task. */
-  prepare(): Promise<void>;
+  prepare?(): Promise<void>;
 }
 
 export interface Planner {
@@ -166,7 +177,12 @@ export interface Planner {
   origins(): OriginFile[];
   /** Declares an input by its identity, with a check that it has not changed by the end of the run. */
   dependsOn(identity: string, verify?: () => void): void;
-  /** Work that starts, beside other stages', before the first phase. */
+  /** A check that runs when all the rows have flowed. */
+  beforePublishing(check: () => void): void;
+  rowsOf(link: Link): number;
+  /** A planner for work of the stage's that its report leaves out. */
+  inner(name: string, neighbours: Partial<Pick<Planner, 'readersOf'>>): Planner;
+  /** Work that starts, after the stage's earlier such work and beside other stages', before the first phase. */
   onStart(work: () => Promise<void>): void;
   /** A check that runs after each phase in which the stage has a step. */
   afterEachPhase(check: () => void): void;

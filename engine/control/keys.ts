@@ -26,6 +26,8 @@ const NO_PART = '\\N';
 export interface KeyOptions {
   /** A folder of the project. Unset: the current one. */
   folder?: string;
+  /** One of its environments. Unset: $RESTAGE_ENV. */
+  env?: string;
 }
 
 export interface DomainSummary {
@@ -46,8 +48,8 @@ async function withDomain<Result>(
   }
 }
 
-export async function listDomains({ folder = '.' }: KeyOptions = {}): Promise<DomainSummary[]> {
-  const { stateFolder } = findProject(folder);
+export async function listDomains({ folder = '.', env }: KeyOptions = {}): Promise<DomainSummary[]> {
+  const { stateFolder } = findProject(folder, env);
   const summaries: DomainSummary[] = [];
   for (const name of domainNames(stateFolder)) {
     summaries.push(
@@ -63,9 +65,9 @@ export async function listDomains({ folder = '.' }: KeyOptions = {}): Promise<Do
 
 export async function createDomain(
   name: string,
-  { folder = '.', start = 1n }: KeyOptions & { start?: bigint | number } = {},
+  { folder = '.', env, start = 1n }: KeyOptions & { start?: bigint | number } = {},
 ): Promise<void> {
-  const { stateFolder } = findProject(folder);
+  const { stateFolder } = findProject(folder, env);
   if (start < 1 || start > ID_MAX) throw jobError(`the first id must be from 1 to ${ID_MAX}`);
   if (domainNames(stateFolder).includes(name)) throw runError(`the key domain ${name} already exists`);
   await withDomain(KeyDomain.hold(stateFolder, name, BigInt(start)), () => undefined);
@@ -75,10 +77,10 @@ export async function createDomain(
 export async function dumpDomain(
   name: string,
   out: NodeJS.WritableStream,
-  { folder = '.' }: KeyOptions = {},
+  { folder = '.', env }: KeyOptions = {},
 ): Promise<void> {
   const scope: Scope = new Set();
-  await withDomain(holdSoundDomain(findProject(folder).stateFolder, name), async (domain) => {
+  await withDomain(holdSoundDomain(findProject(folder, env).stateFolder, name), async (domain) => {
     const names = Array.from({ length: domain.parts + 1 }, () => '');
     const dialect = {
       delimiter: ',',
@@ -133,7 +135,7 @@ export interface LoadOptions extends KeyOptions, SessionOptions {
 export async function loadKeys(name: string, file: string, options: LoadOptions = {}): Promise<number> {
   const { id, encoding, folder } = options;
   const path = resolve(file);
-  const input = existsSync(path) ? new InputFile(path, UTF8, true) : undefined;
+  const input = existsSync(path) ? new InputFile({ path }, UTF8, true) : undefined;
   const start = input && !input.isPipe ? (await input.head(4096)).toString() : '0';
   if (start === '') return 0;
   const beforeId = /(^|[,;|\t]) *"?\d+"?\s*$/.exec(start.trimStart().split(/[\r\n]/)[0])?.[1];
@@ -144,7 +146,11 @@ export async function loadKeys(name: string, file: string, options: LoadOptions 
     FILE: { type: 'read', path, header, delimiter, encoding, nulls: NO_PART },
     LOAD: { type: keyLoad.type, from: 'FILE', domain: name, id, guessesHeader },
   };
-  const definition = { ...loadDefinition({ stages }, folder), name: `load ${name}`, isLiteral: true };
+  const definition = {
+    ...loadDefinition({ stages }, folder, { env: options.env }),
+    name: `load ${name}`,
+    isLiteral: true,
+  };
   const report = await Session.inProject(definition, options, [keyLoad as StageDefinition]).serve((session) =>
     session.run(definition, new Map()),
   );

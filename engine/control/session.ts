@@ -5,6 +5,7 @@ import { asRestageError, jobError } from '../../config/diagnostics.ts';
 import { formatBytes, limits, parseBytes } from '../../config/limits.ts';
 import { type Configuration, loadConfiguration, type NodeChoice, ownFoldersIn } from '../../config/nodes.ts';
 import type { Parameters } from '../../config/parameters.ts';
+import { secretArgumentError, Secrets } from '../../config/secrets.ts';
 import { RunFolders } from '../../partitions/disk/run-folders.ts';
 import type { JobReport, RunEvent } from '../contract/events.ts';
 import type { JobContext, Tuning } from '../contract/planner.ts';
@@ -27,8 +28,21 @@ export interface SessionOptions extends NodeChoice {
   onEvent?(event: RunEvent): void;
   /** Takes what a job writes to `/dev/stdout`. */
   stdout?: NodeJS.WritableStream;
+  /** The most rows that each `read` gives. */
+  rowsMax?: number;
+  /** Fails a job, before it publishes, that has this many warnings and rejected rows. */
+  warningsMax?: number;
+  /** Puts the counts so far into `progress` events. */
+  isWatched?: boolean;
   /** @internal */
   tuning?: Tuning;
+}
+
+interface JobHooks {
+  signal?: AbortSignal;
+  emit?(event: RunEvent): void;
+  /** May give work for the moment when the outputs are in place. */
+  planned?(plan: JobPlan): Promise<(report: JobReport) => Promise<void>>;
 }
 
 function budgetOf(memory: SessionOptions['memory']): number {
@@ -50,6 +64,7 @@ function wallClockMicroseconds(): number {
 }
 
 export class Session {
+  readonly secrets = new Secrets();
   /** What the jobs checked so far will write. */
   readonly #plannedFiles: JobContext['plannedFiles'] = new Map();
   readonly #options: SessionOptions;
@@ -86,7 +101,7 @@ export class Session {
     try {
       return await work(this);
     } catch (error) {
-      throw asRestageError(error);
+      throw this.secrets.hideInError(asRestageError(error));
     } finally {
       await this.#pool.close();
     }
@@ -94,22 +109,27 @@ export class Session {
 
   /** Plans a job without running it. Jobs checked later take its outputs to exist. */
   async check(definition: Definition, parameters: Parameters): Promise<JobPlan> {
-    const plan = await planJob(definition, parameters, await this.#context(definition, true), this.#types);
+    const plan = await planJob(definition, parameters, await this.contextFor(definition, true), this.#types);
     await plan.close();
     for (const { path, planned } of plan.targets) this.#plannedFiles.set(path, planned);
     return plan;
   }
 
-  async run(definition: Definition, parameters: Parameters): Promise<JobReport> {
+  async run(definition: Definition, parameters: Parameters, hooks: JobHooks = {}): Promise<JobReport> {
     const startedMs = performance.now();
-    const emit = this.#options.onEvent ?? (() => undefined);
-    const context = await this.#context(definition, false);
+    const emit = hooks.emit ?? this.#options.onEvent ?? (() => undefined);
+    const context = await this.contextFor(definition, false, hooks.signal);
     const job = definition.name;
     emit({ type: 'start', job });
     try {
       const plan = await planJob(definition, parameters, context, this.#types);
-      const identity = JSON.stringify([definition.file, definition.members, [...parameters]]);
-      const report = await conduct(plan, identity, this.#pool, emit, startedMs);
+      const published = await hooks.planned?.(plan);
+      const identity = JSON.stringify([
+        definition.file,
+        definition.members,
+        this.secrets.hideAll(parameters),
+      ]);
+      const report = await conduct(plan, identity, this.#pool, emit, startedMs, published);
       for (const message of report.warnings) emit({ type: 'warning', job, message });
       emit({ type: 'end', job, report });
       return report;
@@ -118,10 +138,21 @@ export class Session {
     }
   }
 
-  async #context({ name, project, functions }: Definition, isDryRun: boolean): Promise<JobContext> {
-    const { firstLoad = false, tuning = {}, signal = new AbortController().signal, stdout } = this.#options;
+  refuseSecrets(args: string[]): void {
+    if (args.some((arg) => this.secrets.isIn(arg))) throw secretArgumentError();
+  }
+
+  async contextFor(
+    { name, project, functions, clock }: Definition,
+    isDryRun: boolean,
+    ownSignal?: AbortSignal,
+  ): Promise<JobContext> {
+    const { firstLoad = false, tuning = {}, stdout, rowsMax, warningsMax, isWatched = false } = this.#options;
+    const signal = ownSignal ?? this.#options.signal ?? new AbortController().signal;
     return {
-      ...{ name, isDryRun, firstLoad, tuning, signal, stdout },
+      ...{ name, isDryRun, firstLoad, tuning, signal, stdout, clock, rowsMax, warningsMax, isWatched },
+      baselines: [],
+      refuseSecrets: (args) => this.refuseSecrets(args),
       expectWork: (bytes) => {
         if (!isDryRun && !tuning.executor && bytes > INLINE_BYTES_MAX) this.#pool.start();
       },

@@ -23,6 +23,8 @@ export interface Scope {
   functions?(name: string, arity: number): ((args: Expression[]) => Expression) | undefined;
 }
 
+export type Surroundings = Pick<Planner, 'job' | 'parameters' | 'routines' | 'position' | 'warn'>;
+
 type Locate = (offset: number) => Position | undefined;
 
 interface Context {
@@ -36,13 +38,13 @@ const ROUTINE_HEAD = /^\s*([\p{L}_][\p{L}\p{N}_.]*)\s*(?:\(([\p{L}\p{N}_,\s]*)\)
 
 export class Checker implements Expander {
   readonly now: number;
-  readonly #planner: Planner;
+  readonly #planner: Surroundings;
   readonly #routines: (RoutineText & { name: string; params: string[] })[];
   #nodes = 0;
   #depth = 0;
   #locals = 0;
 
-  constructor(planner: Planner) {
+  constructor(planner: Surroundings) {
     this.#planner = planner;
     this.now = planner.job.startedAt;
     this.#routines = planner.routines.map((routine) => {

@@ -29,8 +29,19 @@ export function requireUnchanged(file: OpenFile, { name, identity }: Seekable): 
   return file;
 }
 
+export interface InputSource {
+  path: string;
+  /** For messages. Unset: the path. */
+  name?: string;
+  /** The identity of a file that is known to have, or to give, the same bytes. */
+  knownAs?: string;
+  /** Set where the file lasts only for this run. */
+  isPassing?: boolean;
+}
+
 export class InputFile {
   readonly name: string;
+  readonly source: InputSource;
   readonly identity: string;
   /** As it lies on disk. */
   readonly storedBytes: number;
@@ -43,18 +54,19 @@ export class InputFile {
   readonly #decodedFrom?: string;
 
   /** `isText` allows decoding the whole file ahead of its parser. */
-  constructor(name: string, encoding: string, isText: boolean) {
-    const stats = statSync(name);
+  constructor(source: InputSource, encoding: string, isText: boolean) {
+    const { path, name = path } = (this.source = source);
+    const stats = statSync(path);
     if (stats.isDirectory()) throw runError('this is a folder, not a file', { at: { file: name } });
     this.name = name;
-    this.identity = identityOf(name)!;
+    this.identity = identityOf(path)!;
     this.storedBytes = stats.size;
     this.isPipe = !stats.isFile();
-    this.isCompressed = /\.gz$/i.test(name);
+    this.isCompressed = /\.gz$/i.test(path);
     this.#decodedFrom = isText && !extendsAscii(encoding) ? encoding : undefined;
     this.encoding = this.#decodedFrom ? UTF8 : encoding;
     if (!this.isPipe && !this.isCompressed && !this.#decodedFrom) {
-      this.seekable = { name, path: name, identity: this.identity, size: stats.size };
+      this.seekable = { name, path, identity: this.identity, size: stats.size };
     }
   }
 
@@ -92,13 +104,13 @@ export class InputFile {
   }
 
   verify(): void {
-    if (!this.isPipe && identityOf(this.name) !== this.identity) throw changedError(this.name);
+    if (!this.isPipe && identityOf(this.source.path) !== this.identity) throw changedError(this.name);
   }
 
   async *#chunks(signal?: AbortSignal): AsyncGenerator<Buffer> {
     const { createGunzip } = await import('node:zlib');
     const { pipeline } = await import('node:stream');
-    const stored = createReadStream(this.name, { highWaterMark: STREAM_BYTES, signal });
+    const stored = createReadStream(this.source.path, { highWaterMark: STREAM_BYTES, signal });
     const stream = this.isCompressed
       ? pipeline(stored, createGunzip({ chunkSize: STREAM_BYTES }), () => undefined)
       : stored;

@@ -1,5 +1,5 @@
 // Checks a job and plans it: each stage after those that it reads. All the mistakes are reported together.
-import { jobError, suggest, together } from '../../config/diagnostics.ts';
+import { asRestageError, jobError, suggest, together } from '../../config/diagnostics.ts';
 import type { Path } from '../../config/document.ts';
 import { nodesIn } from '../../config/nodes.ts';
 import type { Parameters } from '../../config/parameters.ts';
@@ -10,6 +10,7 @@ import type { Outputs, StageDefinition } from '../contract/stage.ts';
 import { repartition } from '../flow/repartition.ts';
 import type { Definition } from './definition.ts';
 import { JobPlan } from './job-plan.ts';
+import { addLinkChecks } from './link-checks.ts';
 import { type End, linkName, type Stage, StageList } from './stage-list.ts';
 import { stagePlanner } from './stage-planner.ts';
 
@@ -181,6 +182,12 @@ export async function planJob(
   const list = new StageList(definition, parameters, types);
   const plan = new JobPlan(context);
   await new JobChecker(plan, list).planAll();
+  for (const file of list.files.keys()) plan.paths.add(file);
+  try {
+    if (list.errors.length === 0) addLinkChecks(plan, definition, parameters);
+  } catch (error) {
+    list.errors.push(asRestageError(error));
+  }
   if (list.errors.length === 0) return plan;
   await plan.close();
   throw together(

@@ -57,7 +57,7 @@ export const containerOptions = z.strictObject({
 });
 
 export const sharedContainerOptions = jobOptions
-  .omit({ functions: true })
+  .pick({ description: true, params: true, routines: true, stages: true })
   .extend({ inputs: names().default([]), outputs: links().default({}) });
 
 type Shared = { document: Document; options: z.output<typeof sharedContainerOptions> };
@@ -89,7 +89,11 @@ function openShared(
   if (lacking) throw jobError(`the container's input ${lacking} must be given`, { at: position(['inputs']) });
 
   const own = declaredParameters(document, options.params ?? {});
-  const declarations = [...outer.definition.project.parameters, ...own];
+  const declarations = [
+    ...outer.definition.project.parameters,
+    ...own,
+    ...outer.definition.project.overrides,
+  ];
   refuseUndeclared(
     Object.keys(params),
     declarations.map(({ name }) => name),
@@ -107,7 +111,11 @@ function openShared(
   const routines = [...outer.definition.routines, ...declaredRoutines(document, options.routines ?? {})];
   return {
     definition: { ...outer.definition, file, folder: dirname(file), document, routines },
-    parameters: bindParameters(declarations, new Map([...outer.parameters, ...Object.entries(params)])),
+    parameters: bindParameters(
+      declarations,
+      new Map([...outer.parameters, ...Object.entries(params)]),
+      outer.definition.clock,
+    ),
     members: options.stages,
     outputs: options.outputs,
     path: [],

@@ -1,8 +1,9 @@
 // Job and sequence files, read as far as they can be without their parameters.
 import { basename, dirname, resolve } from 'node:path';
 import * as z from 'zod';
+import type { Clock } from '../../config/clock.ts';
 import { type Document, objectDocument, readDocument } from '../../config/document.ts';
-import { parseOptions, text } from '../../config/options.ts';
+import { commandLine, flag, parseOptions, text } from '../../config/options.ts';
 import { type Declaration, parameterDefaults } from '../../config/parameters.ts';
 import {
   declaredFunctions,
@@ -16,16 +17,40 @@ import {
   routineTexts,
 } from '../../config/project.ts';
 
-const common = { description: text().optional(), params: parameterDefaults().nullish() };
+export const scheduleOptions = z.strictObject({
+  cron: text().describe('Six fields: second, minute, hour, day of the month, month, day of the week.'),
+  zone: text().optional(),
+  start: z.enum(['next-day', 'immediate']).default('next-day'),
+  independent: flag()
+    .default(false)
+    .describe('Whether an instance may start while an earlier one stands failed.'),
+});
+
+const common = {
+  description: text().optional(),
+  params: parameterDefaults().nullish(),
+  routines: routineTexts().nullish(),
+  functions: modulePaths().nullish(),
+  schedule: scheduleOptions.optional(),
+  userStatus: text().optional().describe('An expression, whose value at the end is kept with the run.'),
+};
 const settings = z.record(z.string(), z.unknown());
 
 export const jobOptions = z.strictObject({
   ...common,
-  routines: routineTexts().nullish(),
-  functions: modulePaths().nullish(),
+  before: commandLine().optional().describe('A command to run first.'),
+  after: commandLine().optional().describe('A command to run once the outputs are published.'),
+  checks: settings.optional().describe('LINK: {atLeast, atMost, equals}.'),
   stages: settings,
 });
-const sequenceOptions = z.strictObject({ ...common, steps: settings });
+
+export const sequenceOptions = z.strictObject({
+  ...common,
+  parallel: text().optional().describe('How many steps may run at once.'),
+  steps: settings,
+});
+
+type Settings = Partial<z.output<typeof jobOptions> & z.output<typeof sequenceOptions>>;
 
 export interface Definition {
   kind: 'job' | 'sequence';
@@ -40,16 +65,35 @@ export interface Definition {
   parameters: Declaration[];
   routines: RoutineText[];
   functions: FunctionModule[];
+  /** All that its file says, before any parameter is put in. */
+  settings: Settings;
+  clock: Clock;
   /** Set where its settings are to be taken as they are, with no parameters put in. */
   isLiteral?: boolean;
   /** Its stages or steps, unchecked. */
   members: Record<string, unknown>;
 }
 
-function define(document: Document, name: string, folder: string, file?: string): Definition {
-  const project = findProject(folder);
+/** What the jobs of one run have in common. */
+interface Occasion {
+  env?: string;
+  clock?: Clock;
+}
+
+function define(
+  document: Document,
+  name: string,
+  folder: string,
+  { env, clock }: Occasion,
+  file?: string,
+): Definition {
+  const project = findProject(folder, env);
   const isSequence = typeof document.value === 'object' && 'steps' in (document.value ?? {});
-  const options = parseOptions(isSequence ? sequenceOptions : jobOptions, document.value, document.position);
+  const options: Settings = parseOptions(
+    isSequence ? sequenceOptions : jobOptions,
+    document.value,
+    document.position,
+  );
   return {
     kind: isSequence ? 'sequence' : 'job',
     name,
@@ -57,21 +101,31 @@ function define(document: Document, name: string, folder: string, file?: string)
     folder,
     project,
     document,
-    parameters: [...project.parameters, ...declaredParameters(document, options.params ?? {})],
-    routines: [
-      ...project.routines,
-      ...declaredRoutines(document, ('routines' in options && options.routines) || {}),
+    parameters: [
+      ...project.parameters,
+      ...declaredParameters(document, options.params ?? {}),
+      ...project.overrides,
     ],
-    functions: [
-      ...project.functions,
-      ...declaredFunctions(document, folder, 'functions' in options ? options.functions : null),
-    ],
-    members: 'steps' in options ? options.steps : options.stages,
+    settings: options,
+    clock: clock ?? { atMs: Date.now(), zone: options.schedule?.zone ?? project.zone },
+    routines: [...project.routines, ...declaredRoutines(document, options.routines ?? {})],
+    functions: [...project.functions, ...declaredFunctions(document, folder, options.functions)],
+    members: (options.steps ?? options.stages)!,
   };
 }
 
-export function loadDefinition(job: string | object, folder = process.cwd()): Definition {
-  if (typeof job !== 'string') return define(objectDocument(job), 'job', folder);
+export function loadDefinition(
+  job: string | object,
+  folder = process.cwd(),
+  occasion: Occasion = {},
+): Definition {
+  if (typeof job !== 'string') return define(objectDocument(job), 'job', folder, occasion);
   const file = resolve(folder, job);
-  return define(readDocument(file, 'job file'), basename(file).replace(/\.ya?ml$/i, ''), dirname(file), file);
+  return define(
+    readDocument(file, 'job file'),
+    basename(file).replace(/\.ya?ml$/i, ''),
+    dirname(file),
+    occasion,
+    file,
+  );
 }

@@ -17,6 +17,23 @@ export type Role =
   /** A tap is a sink that has no phase: another source runs it. */
   | { kind: 'sink' | 'tap'; spec: SinkSpec<unknown, unknown> };
 
+interface Tally {
+  /** For each output, the rows of each partition. */
+  rows: number[][];
+  counters: Record<string, number>;
+}
+
+/** What one task counted in one part. */
+export interface Counted {
+  node: number;
+  feed: number;
+  partition: number;
+  rows: number[];
+  counters: Record<string, number>;
+}
+
+const sumOf = (counts: number[] = []): number => counts.reduce((sum, count) => sum + count, 0);
+
 export type Node = Step &
   Role & {
     id: number;
@@ -24,8 +41,8 @@ export type Node = Step &
     links: Link[];
     /** What reads each output. */
     readers: Node[][];
-    /** For each feed: the rows out of each output, and the counters. */
-    tallies: { rows: number[]; counters: Record<string, number> }[];
+    /** For each feed. */
+    tallies: Tally[];
   };
 
 /** One way by which rows reach a node: their source, and each step after it. */
@@ -92,12 +109,57 @@ export class Graph {
     return this.#wanted.get(node)!;
   }
 
+  /** Takes a phase's counts. A part that runs in several phases sees the same rows in each, so they are not added up. */
+  tally(parts: Counted[]): void {
+    const sums = new Map<string, Tally & { node: number; feed: number }>();
+    for (const { node, feed, partition, rows, counters } of parts) {
+      const sum = sums.get(`${node} ${feed}`) ?? {
+        node,
+        feed,
+        rows: rows.map((): number[] => []),
+        counters: {} as Tally['counters'],
+      };
+      sums.set(`${node} ${feed}`, sum);
+      rows.forEach(
+        (count, output) => (sum.rows[output][partition] = (sum.rows[output][partition] ?? 0) + count),
+      );
+      for (const [name, amount] of Object.entries(counters))
+        sum.counters[name] = (sum.counters[name] ?? 0) + amount;
+    }
+    for (const { node, feed, rows, counters } of sums.values()) {
+      const { tallies } = this.nodes[node];
+      const earlier = tallies[feed];
+      for (const [name, amount] of Object.entries(earlier?.counters ?? {}))
+        counters[name] = Math.max(amount, counters[name] ?? 0);
+      const most = rows.map((own, output) =>
+        sumOf(earlier?.rows[output]) > sumOf(own) ? earlier.rows[output] : own,
+      );
+      this.nodes[node].tallies = Object.assign(tallies.slice(), { [feed]: { rows: most, counters } });
+    }
+  }
+
+  /** Looks at the graph as if the tasks that have ended were a whole phase. */
+  withTallied<Result>(parts: Counted[], look: () => Result): Result {
+    const settled = this.nodes.map(({ tallies }) => tallies);
+    this.tally(parts);
+    const result = look();
+    this.nodes.forEach((node, id) => (node.tallies = settled[id]));
+    return result;
+  }
+
+  /** The rows that flowed in each partition. */
+  partitionsOf({ feeds }: Link): number[] {
+    const counts: number[] = [];
+    for (const { step, output } of feeds)
+      (step as Node).tallies.forEach(({ rows }) =>
+        rows[output].forEach((count, partition) => (counts[partition] = (counts[partition] ?? 0) + count)),
+      );
+    return Array.from(counts, (count) => count ?? 0);
+  }
+
   rowsOf(link: Link): number {
-    const flowed = link.feeds.flatMap(({ step, output }) =>
-      (step as Node).tallies.map(({ rows }) => rows[output] ?? 0),
-    );
-    const rows = flowed.reduce((sum, count) => sum + count, 0);
-    return link.rows?.(rows) ?? rows;
+    const flowed = sumOf(this.partitionsOf(link));
+    return link.rows?.(flowed) ?? flowed;
   }
 }
 

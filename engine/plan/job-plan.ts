@@ -18,7 +18,14 @@ export class JobPlan {
   readonly warnings = new Set<string>();
   /** What stages have to show, until the conductor passes it on. */
   readonly shown: { stage: string; lines: string[] }[] = [];
+  /** What must hold once all the rows have flowed. */
+  readonly checks: (() => void)[] = [];
+  /** Every file or pattern that the job names. */
+  readonly paths = new Set<string>();
   bytesRead = 0;
+  /** What its tasks wrote to the scratch disks, and how long they took together. */
+  spilledBytes = 0;
+  busySeconds = 0;
   readonly #counters = new Map<string, Record<string, number>>();
   readonly #enders: (() => void | Promise<void>)[] = [];
 

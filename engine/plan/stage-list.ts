@@ -34,6 +34,8 @@ export class StageList {
   readonly errors: RestageError[] = [];
   /** Without those that have mistakes. */
   readonly stages = new Map<string, Stage>();
+  /** The shared containers that it uses, by path. */
+  readonly files: Level['files'] = new Map();
   readonly #containers = new Map<string, Level>();
   readonly #types: readonly StageDefinition[];
   readonly #schemas = new Map<StageDefinition, StageDefinition['options']>();
@@ -49,7 +51,7 @@ export class StageList {
       prefix: '',
       inputs: {},
       outputs: {},
-      files: new Map(),
+      files: this.files,
     });
   }
 

@@ -37,7 +37,21 @@ export function stagePlanner(
     routines: definition.routines,
     nodes: stage.nodes,
     wanted: (link) => graph.wanted(link),
-    path: (relative) => resolve(definition.folder, relative),
+    path(relative) {
+      const path = resolve(definition.folder, relative);
+      if (relative !== '.') plan.paths.add(path);
+      return path;
+    },
+    inner: (name, own) =>
+      stagePlanner(
+        plan,
+        definition,
+        parameters,
+        { ...stage, name: `${stage.name}/${name}` },
+        { ...neighbours, ...own },
+      ),
+    rowsOf: (link) => graph.rowsOf(link),
+    beforePublishing: (check) => plan.checks.push(check),
     at: (setting, check) => placing(() => neighbours.position(setting), check),
     each(items, check) {
       const errors: RestageError[] = [];

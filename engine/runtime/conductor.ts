@@ -1,8 +1,8 @@
 // Runs a planned job: claims its targets, runs its phases in turn, and commits.
-import { asRestageError, showCount, stoppedError, withNote } from '../../config/diagnostics.ts';
+import { asRestageError, runError, showCount, stoppedError, withNote } from '../../config/diagnostics.ts';
 import { Commit } from '../../partitions/disk/commit.ts';
 import { checksumOf } from '../../partitions/kernels/checksum.ts';
-import type { JobReport, RunEvent } from '../contract/events.ts';
+import type { Counts, JobReport, RunEvent } from '../contract/events.ts';
 import type { JobPlan } from '../plan/job-plan.ts';
 import { phasesOf } from '../plan/phases.ts';
 import type { ThreadPool } from './executor.ts';
@@ -20,13 +20,19 @@ async function allOf(work: Promise<unknown>[]): Promise<void> {
 
 async function stageOutputs(plan: JobPlan, pool: ThreadPool, emit: Emit): Promise<void> {
   const { targets, context } = plan;
-  for (const target of targets) await inStage(target.stage, () => target.begin());
-  await allOf(plan.starters.map(({ stage, work }) => inStage(stage, work)));
+  for (const target of targets) await inStage(target.stage, () => target.begin?.());
+  const starting = new Map<string, Promise<void>>();
+  for (const { stage, work } of plan.starters)
+    starting.set(
+      stage.name,
+      (starting.get(stage.name) ?? Promise.resolve()).then(() => inStage(stage, work)),
+    );
+  await allOf([...starting.values()]);
 
   const phases = phasesOf(plan.graph);
   const runner = new PhaseRunner(plan, pool);
   const stopFlushing = startFlushing(() =>
-    pool.isStarted ? targets.flatMap((target) => target.growingFiles()) : [],
+    pool.isStarted ? targets.flatMap((target) => target.growingFiles?.() ?? []) : [],
   );
   try {
     for (const [index, phase] of phases.entries()) {
@@ -37,35 +43,58 @@ async function stageOutputs(plan: JobPlan, pool: ThreadPool, emit: Emit): Promis
         phases: phases.length,
         label: `${stage.name}: ${spec.label}`,
       };
-      await runner.run(phase, (fraction) => emit({ type: 'progress', ...progress, fraction }));
+      await runner.run(phase, (fraction, ended) => {
+        const counts = context.isWatched ? plan.graph.withTallied(ended(), () => countsOf(plan)) : undefined;
+        emit({ type: 'progress', ...progress, fraction, counts });
+      });
       for (const shown of plan.shown.splice(0)) emit({ type: 'peek', job: context.name, ...shown });
     }
   } finally {
     await stopFlushing();
   }
   for (const { verify } of plan.inputs) verify?.();
-  for (const target of targets) await inStage(target.stage, () => target.prepare());
+  for (const check of plan.checks) check();
+  refuseManyWarnings(plan);
+  for (const target of targets) await inStage(target.stage, () => target.prepare?.());
+}
+
+function countsOf(plan: JobPlan): Counts {
+  const { links, graph, bytesRead, spilledBytes, busySeconds } = plan;
+  const counted = [...plan.stages.keys()].map((name) => [name, plan.countersOf(name)] as const);
+  return {
+    ...{ bytesRead, spilledBytes, busySeconds, threads: plan.context.configuration.nodes.length },
+    links: Object.fromEntries([...links].map(([name, link]) => [name, graph.rowsOf(link)])),
+    partitions: Object.fromEntries([...links].map(([name, link]) => [name, graph.partitionsOf(link)])),
+    stages: Object.fromEntries(counted.filter(([, counters]) => Object.keys(counters).length > 0)),
+  };
+}
+
+function refuseManyWarnings(plan: JobPlan): void {
+  const { warningsMax } = plan.context;
+  if (!warningsMax) return;
+  const count = [...plan.stages.keys()].reduce(
+    (sum, name) => sum + (plan.countersOf(name).rejected ?? 0),
+    plan.warnings.size,
+  );
+  if (count >= warningsMax)
+    throw runError(
+      `the job has ${showCount(count)} warnings and rejected rows, and was to stop at ${showCount(warningsMax)}`,
+    );
 }
 
 function reportOf(plan: JobPlan, seconds: number): JobReport {
-  const counted = [...plan.stages.keys()].map((name) => [name, plan.countersOf(name)] as const);
-  for (const [name, { rejected }] of counted) {
+  const counts = countsOf(plan);
+  for (const [name, { rejected }] of Object.entries(counts.stages)) {
     if (rejected > 0) plan.warn(`${name} rejected ${showCount(rejected, 'row')}`);
   }
-  return {
-    job: plan.context.name,
-    status: plan.warnings.size > 0 ? 'warning' : 'ok',
-    seconds,
-    bytesRead: plan.bytesRead,
-    links: Object.fromEntries([...plan.links].map(([name, link]) => [name, plan.graph.rowsOf(link)])),
-    stages: Object.fromEntries(counted.filter(([, counters]) => Object.keys(counters).length > 0)),
-    warnings: [...plan.warnings],
-  };
+  const status = plan.warnings.size > 0 ? 'warning' : 'ok';
+  return { job: plan.context.name, status, seconds, ...counts, warnings: [...plan.warnings] };
 }
 
 /**
  * `identity` says which job this is, with which parameters. Together with the inputs' identities it marks a run that
- * appends, so that running it again after a crash finishes it and appends nothing twice.
+ * appends, so that running it again after a crash finishes it and appends nothing twice. `published` runs while
+ * that still holds.
  */
 export async function conduct(
   plan: JobPlan,
@@ -73,7 +102,9 @@ export async function conduct(
   pool: ThreadPool,
   emit: Emit,
   startedMs: number,
+  published?: (report: JobReport) => Promise<void>,
 ): Promise<JobReport> {
+  const report = (): JobReport => reportOf(plan, (performance.now() - startedMs) / 1000);
   const { targets, context, inputs } = plan;
   const commit = new Commit(
     targets.some(({ appends }) => appends) ? checksumOf(JSON.stringify([identity, inputs])) : undefined,
@@ -91,6 +122,7 @@ export async function conduct(
     await context.folders.remove();
     if (context.signal.aborted) throw stoppedError();
     if (!isRepeat) commit.publish();
+    await published?.(report());
     commit.acknowledge();
   } catch (thrown) {
     const error = located(asRestageError(thrown), plan);
@@ -99,5 +131,5 @@ export async function conduct(
     await plan.close();
     await commit.close();
   }
-  return reportOf(plan, (performance.now() - startedMs) / 1000);
+  return report();
 }

@@ -23,6 +23,7 @@ export function endInlinePhase(): Promise<void> {
 /** The threads of a run, one for each node. They start when first needed, and serve all of a sequence's jobs. */
 export class ThreadPool {
   readonly size: number;
+  #turn: Promise<unknown> = Promise.resolve();
   #pool?: Piscina<TaskSpec, TaskResult>;
 
   constructor(size: number) {
@@ -47,6 +48,13 @@ export class ThreadPool {
     });
     // A thread that dies between tasks is replaced, and has harmed nothing.
     return this.#pool.on('error', () => undefined);
+  }
+
+  /** Jobs that run at once take turns by phase, so that each has the whole budget and what its threads have built. */
+  inTurn<Result>(phase: () => Promise<Result>): Promise<Result> {
+    const result = this.#turn.then(phase);
+    this.#turn = result.catch(() => undefined);
+    return result;
   }
 
   async run(spec: TaskSpec): Promise<TaskResult> {

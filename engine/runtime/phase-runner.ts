@@ -26,6 +26,9 @@ const INLINE_MS_MAX = 500;
 const PROGRESS_MS = 100;
 const SCRATCH_POOLS = ['', 'sort', 'buffer'];
 
+/** `ended` gives what the tasks that have ended so far have counted. */
+type Report = (fraction: number, ended: () => PartResult[]) => void;
+
 type Group = Pick<TaskSpec, 'splits' | 'partition'>;
 
 /** Splits that name no partition are shared out in stretches, so that the partitions in turn keep their order. */
@@ -67,7 +70,7 @@ export class PhaseRunner {
     this.#pool = pool;
   }
 
-  async run(phase: Phase, report: (fraction: number) => void): Promise<void> {
+  async run(phase: Phase, report: Report): Promise<void> {
     const source = phase.tree.node as Node & { kind: 'source' };
     for (const node of phase.nodes) await inStage(node.stage, () => node.spec.before?.());
     const attempt = async () =>
@@ -79,33 +82,11 @@ export class PhaseRunner {
       else await source.spec.resplit!();
       isExact ||= parts === 'resplit';
     }
-    this.#tally(parts);
+    this.#plan.graph.tally(parts);
     for (const node of phase.nodes) {
       const receipts = parts.filter((part) => part.node === node.id).map(({ receipt }) => receipt);
       node.receipts.push(...receipts);
       await inStage(node.stage, () => node.spec.finish?.(receipts));
-    }
-  }
-
-  /** A part that runs in several phases sees the same rows in each, so its counts are not added up across them. */
-  #tally(parts: PartResult[]): void {
-    const sums = new Map<string, PartResult>();
-    for (const part of parts) {
-      const sum = sums.get(`${part.node} ${part.feed}`) ?? { ...part, rows: [], counters: {} };
-      sums.set(`${part.node} ${part.feed}`, sum);
-      part.rows.forEach((rows, output) => (sum.rows[output] = (sum.rows[output] ?? 0) + rows));
-      for (const [name, amount] of Object.entries(part.counters))
-        sum.counters[name] = (sum.counters[name] ?? 0) + amount;
-    }
-    for (const { node, feed, rows, counters } of sums.values()) {
-      const { tallies } = this.#plan.graph.nodes[node];
-      const earlier = tallies[feed];
-      for (const [name, amount] of Object.entries(earlier?.counters ?? {}))
-        counters[name] = Math.max(amount, counters[name] ?? 0);
-      tallies[feed] = {
-        rows: rows.map((count, output) => Math.max(count, earlier?.rows[output] ?? 0)),
-        counters,
-      };
     }
   }
 
@@ -124,7 +105,7 @@ export class PhaseRunner {
   async #attempt(
     phase: Phase,
     splits: Split[],
-    report: (fraction: number) => void,
+    report: Report,
   ): Promise<PartResult[] | 'resplit' | 'threads'> {
     const { tuning, signal, memoryBytes, loads } = this.#plan.context;
     const pools = phase.nodes.map(({ stage }) => stage.nodes);
@@ -161,21 +142,25 @@ export class PhaseRunner {
     control[STOP_FROM] = signal.aborted ? 0 : tasks.length;
     const stop = (): number => Atomics.store(control, STOP_FROM, 0);
     signal.addEventListener('abort', stop);
+    const results: TaskResult[] = [];
+    const ended = (): PartResult[] => results.flatMap((result) => ('parts' in result ? result.parts : []));
     const ticker = setInterval(
-      () => report(Atomics.load(control, SPLITS_DONE) / (splits.length || 1)),
+      () => report(Atomics.load(control, SPLITS_DONE) / (splits.length || 1), ended),
       PROGRESS_MS,
     );
-    report(0);
-    const results = await this.#runTasks(tasks, isInline ? 1 : nodes.length, (task) =>
-      isInline
-        ? breathe().then(() =>
-            runInline({
-              ...task,
-              deadlineMs: tuning.executor ? undefined : performance.now() + INLINE_MS_MAX,
-            }),
-          )
-        : this.#pool.run(task),
-    );
+    report(0, ended);
+    const runAll = () =>
+      this.#runTasks(tasks, results, isInline ? 1 : nodes.length, (task) =>
+        isInline
+          ? breathe().then(() =>
+              runInline({
+                ...task,
+                deadlineMs: tuning.executor ? undefined : performance.now() + INLINE_MS_MAX,
+              }),
+            )
+          : this.#pool.run(task),
+      );
+    await (isInline ? runAll() : this.#pool.inTurn(runAll));
     clearInterval(ticker);
     signal.removeEventListener('abort', stop);
     if (isInline) await endInlinePhase();
@@ -184,31 +169,31 @@ export class PhaseRunner {
     const failed = results.find((result) => !('parts' in result));
     if (failed && 'failure' in failed)
       throw new RestageError(failed.failure.kind, failed.failure.diagnostics);
-    return failed && 'again' in failed
-      ? failed.again
-      : results.flatMap((result) => ('parts' in result ? result.parts : []));
+    return failed && 'again' in failed ? failed.again : ended();
   }
 
   /** When a task fails, those after it stop and those before it go on, so the first fault in the input is the one told. */
   async #runTasks(
     tasks: TaskSpec[],
+    results: TaskResult[],
     lanes: number,
     run: (task: TaskSpec) => Promise<TaskResult>,
-  ): Promise<TaskResult[]> {
+  ): Promise<void> {
     const [{ control }] = tasks;
-    const results: TaskResult[] = [];
     let next = 0;
     const lane = async (): Promise<void> => {
       while (next < Atomics.load(control, STOP_FROM)) {
         const index = next++;
-        results[index] = await run(tasks[index]).catch((error: unknown) => ({
+        const result = await run(tasks[index]).catch((error: unknown) => ({
           failure: asRestageError(error),
         }));
-        if (!('parts' in results[index]))
-          Atomics.store(control, STOP_FROM, Math.min(index + 1, Atomics.load(control, STOP_FROM)));
+        results[index] = result;
+        if ('parts' in result) {
+          this.#plan.spilledBytes += result.spilledBytes;
+          this.#plan.busySeconds += result.seconds;
+        } else Atomics.store(control, STOP_FROM, Math.min(index + 1, Atomics.load(control, STOP_FROM)));
       }
     };
     await Promise.all(Array.from({ length: lanes }, lane));
-    return results;
   }
 }

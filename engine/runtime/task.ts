@@ -1,5 +1,5 @@
 // Runs one task in this thread. Inline runs and pool threads both come through here.
-import { closeSync } from 'node:fs';
+import { closeSync, fstatSync } from 'node:fs';
 import { join } from 'node:path';
 import {
   amended,
@@ -24,6 +24,7 @@ import {
   WrongSplit,
 } from '../contract/part.ts';
 import { loadFunctions } from '../expression/loading.ts';
+import type { Counted } from '../plan/graph.ts';
 
 /** The words of a phase's control block. Tasks from STOP_FROM on are to stop. */
 export const [STOP_FROM, SPLITS_DONE, CONTROL_WORDS] = [0, 1, 2];
@@ -50,17 +51,13 @@ export interface TaskSpec {
   shared: BigInt64Array;
 }
 
-export interface PartResult {
-  node: number;
-  feed: number;
-  rows: number[];
-  counters: Record<string, number>;
+export interface PartResult extends Counted {
   receipt?: unknown;
 }
 
 /** A failure is data too: a thrown error would lose its fields between threads. */
 export type TaskResult =
-  | { parts: PartResult[] }
+  | { parts: PartResult[]; spilledBytes: number; seconds: number }
   | { failure: { kind: FailureKind; diagnostics: Diagnostic[] } }
   | { again: 'resplit' | 'threads' };
 
@@ -107,6 +104,7 @@ class TaskRun {
   readonly results: PartResult[] = [];
   readonly #spec: TaskSpec;
   readonly #created: OpenFile[] = [];
+  readonly #scratch: OpenFile[] = [];
   readonly #opened = new Map<string, OpenFile>();
   readonly #pulled = new Map<Pipe, Started>();
   #pulling: Push = () => undefined;
@@ -134,6 +132,10 @@ class TaskRun {
     this.#end(root);
   }
 
+  spilledBytes(): number {
+    return this.#scratch.reduce((sum, { descriptor }) => sum + fstatSync(descriptor).size, 0);
+  }
+
   close(): void {
     for (const { descriptor } of [...this.#created, ...this.#opened.values()]) closeSync(descriptor);
   }
@@ -146,6 +148,7 @@ class TaskRun {
     const result: PartResult = {
       node: pipe.node,
       feed: pipe.feed,
+      partition: this.#spec.partition,
       rows: pipe.outputs.map(() => 0),
       counters: {},
     };
@@ -199,7 +202,8 @@ class TaskRun {
     return {
       ...{ index, partition, partitions, memoryBytes, batchRows, create },
       shared: shared.subarray(SHARED_PER_NODE * result.node),
-      createScratch: (pool = '') => create(join(scratch[pool], uniqueId())),
+      createScratch: (pool = '') =>
+        this.#scratch[this.#scratch.push(create(join(scratch[pool], uniqueId()))) - 1],
       open: (path, flags) => this.#open(path, flags),
       checkStop: () => this.#checkStop(),
       count(counter, amount) {
@@ -222,11 +226,15 @@ export async function runTask(spec: TaskSpec): Promise<TaskResult> {
   if (lasting.phase !== spec.phase) forgetPhase(spec.phase);
   const scope: Scope = new Set();
   const previous = enterScope(scope);
-  const run = new TaskRun(spec);
+  const [run, startedMs] = [new TaskRun(spec), performance.now()];
   try {
     await loadFunctions(spec.loads);
     await run.run();
-    return { parts: run.results };
+    return {
+      parts: run.results,
+      spilledBytes: run.spilledBytes(),
+      seconds: (performance.now() - startedMs) / 1000,
+    };
   } catch (error) {
     if (error instanceof WrongSplit) return { again: 'resplit' };
     if (error instanceof TooLong) return { again: 'threads' };

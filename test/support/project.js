@@ -59,13 +59,24 @@ export class Project {
     return this.lines(name).sort();
   }
 
-  /** Every file under a folder, from there. */
+  /** Every file under a folder, from there, but for the run history. */
   files(folder = '.') {
     if (!this.has(folder)) return [];
     return fs
       .readdirSync(this.path(folder), { recursive: true })
-      .filter((name) => !fs.statSync(join(this.path(folder), name)).isDirectory())
+      .filter(
+        (name) =>
+          !/(^|\/)history\/runs\.mdb/.test(name) && !fs.statSync(join(this.path(folder), name)).isDirectory(),
+      )
       .sort();
+  }
+
+  /** The files, of all there are, that hold some text. */
+  holding(wanted) {
+    const names = fs
+      .readdirSync(this.folder, { recursive: true })
+      .filter((name) => fs.statSync(this.path(name)).isFile());
+    return names.filter((name) => fs.readFileSync(this.path(name)).includes(wanted));
   }
 
   /** Takes a job's stages, or a file's name. */
@@ -97,8 +108,9 @@ export class Project {
     return [process.execPath, [join(ROOT, 'dist', `${name}.js`), ...args], options];
   }
 
-  command(name, args, env = {}) {
-    const { status, stdout, stderr } = spawnSync(...this.#invocation(name, args, env));
+  command(name, args, env = {}, input = undefined) {
+    const [program, all, options] = this.#invocation(name, args, env);
+    const { status, stdout, stderr } = spawnSync(program, all, { ...options, input });
     expect(stderr).not.toMatch(/internal error|^\s+at .*:\d+:\d+\)?$/m);
     return { status, stdout, stderr };
   }
@@ -121,6 +133,12 @@ export class Project {
   }
 }
 
+export const until = (probe) => expect.poll(probe, { timeout: 90_000, interval: 50 });
+export const shell = (script) => ['sh', '-c', script];
+export const copyJob = (from, to, more = {}) => ({
+  stages: { IN: read(from), OUT: write('IN', to) },
+  ...more,
+});
 export const read = (path, more = {}) => ({ type: 'read', path, ...more });
 export const write = (from, path, more = {}) => ({ type: 'write', from, path, ...more });
 export const text = (lines) => lines.map((line) => `${line}\n`).join('');

@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { commonOptions } from '../../engine/contract/stage.ts';
 import { showSignature } from '../../engine/expression/calls.ts';
 import { functionFamilies } from '../../engine/expression/library.ts';
-import { stepOptions } from '../../engine/control/sequence.ts';
+import { stepOptions } from '../../engine/control/sequence/steps.ts';
 import { CONTAINER, containerOptions, sharedContainerOptions } from '../../engine/plan/container.ts';
 import { jobOptions } from '../../engine/plan/definition.ts';
 import { MEASURES } from '../../engine/stages/aggregate/measures.ts';

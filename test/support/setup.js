@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 
-for (const name of ['APT_CONFIG_FILE', 'APT_ORCHHOME', 'APT_STRING_PADCHAR']) delete process.env[name];
+for (const name of ['APT_CONFIG_FILE', 'APT_ORCHHOME', 'APT_STRING_PADCHAR', 'RESTAGE_ENV'])
+  delete process.env[name];
 
 // SEED=7 RUNS=10 npm test looks further.
 fc.configureGlobal({ seed: Number(process.env.SEED ?? 20260301) });

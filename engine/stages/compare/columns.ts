@@ -44,7 +44,7 @@ function refuseDrift(before: Link, after: Link, options: CompareOptions): void {
     gone.length > 0 && `lacks ${gone.join(', ')}`,
   ];
   throw runError(
-    `its columns are not those of ${before.file ? showPath(before.file) : options.before}: it ${faults.filter(Boolean).join(' and ')}`,
+    `its columns are not those of ${before.file ? showPath(before.file) : (options.before ?? 'the baseline')}: it ${faults.filter(Boolean).join(' and ')}`,
     {
       at: after.file ? { file: after.file, line: 1 } : undefined,
       hint: losesKey

@@ -28,7 +28,7 @@ import type { CompareOptions } from './index.ts';
 import { AFTER, BEFORE, KeyedRows, LOST, MARKS, NULL_KEY, REDO } from './keyed-rows.ts';
 import { LineUp } from './line-up.ts';
 
-export type Role = 'before' | 'after' | 'redo' | 'lost before' | 'lost after';
+export type Role = 'before' | 'after' | 'redo' | 'doubtful' | 'lost before' | 'lost after';
 
 interface ExactConfig extends Pick<CompareOptions, 'duplicates' | 'deletes' | 'copies'> {
   alignment: Alignment;
@@ -52,6 +52,8 @@ class Comparer {
   readonly #config: ExactConfig;
   readonly #task: Task;
   readonly #output: Output;
+  /** Takes before's rows whose keys are not deleted only because their later rows were rejected. */
+  readonly #spared: Output;
   readonly #rejects: Rejects;
   readonly #unpackers: RowUnpacker[];
   readonly #keyed: KeyedRows;
@@ -59,11 +61,12 @@ class Comparer {
   readonly #lineUp = new LineUp();
   readonly #chosen = newRowList();
 
-  constructor(config: ExactConfig, task: Task, [output, reject]: Output[]) {
+  constructor(config: ExactConfig, task: Task, [output, reject, spared]: Output[]) {
     const { schema, key } = config.alignment;
     this.#config = config;
     this.#task = task;
     this.#output = output;
+    this.#spared = spared;
     this.#rejects = new Rejects(config.policy, task, reject);
     this.#unpackers = config.inputs.map(({ shape }) => new RowUnpacker(shape));
     this.#keyed = new KeyedRows({
@@ -84,9 +87,13 @@ class Comparer {
         keyed.add(side, addresses, count);
       });
     }
+    for (let input = 2; input < inputs.length; input++) {
+      const isDoubtful = this.#config.roles[input] === 'doubtful';
+      inputs[input].read((addresses, count) =>
+        isDoubtful ? keyed.addStandIns(addresses, count) : this.#mark(input, addresses, count),
+      );
+    }
     this.tally.beforeKeys += keyed.arrivals[BEFORE].length;
-    for (let input = 2; input < inputs.length; input++)
-      inputs[input].read((addresses, count) => this.#mark(input, addresses, count));
     const { batchRows } = this.#task;
     inBatches(
       keyed.arrivals[AFTER].address,
@@ -171,7 +178,11 @@ class Comparer {
   }
 
   #sendDeletes(numbers: number, candidates: number): void {
-    const count = this.#lineUp.takeGone(this.#keyed.slotOf(0), numbers, candidates);
+    if (this.#spared.isRead) {
+      const spared = this.#lineUp.takeGone(this.#keyed.slotOf(0), numbers, candidates, LOST[AFTER]);
+      this.#spared.push(this.#unpack(BEFORE, this.#lineUp.before, spared));
+    }
+    const count = this.#lineUp.takeGone(this.#keyed.slotOf(0), numbers, candidates, 0);
     this.tally.gone += count;
     if (!this.#config.deletes || count === 0) return;
     this.#count('deletes', count);

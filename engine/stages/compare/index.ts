@@ -1,13 +1,20 @@
 import * as z from 'zod';
+import { jobError } from '../../../config/diagnostics.ts';
 import { flag, names, someNames, text } from '../../../config/options.ts';
 import { emptyLink } from '../../contract/link.ts';
 import { defineStage, maxRejects } from '../../contract/stage.ts';
+import { Baseline } from './baseline/index.ts';
 import { codesOption, withCodes } from './codes.ts';
 import { canStream, planFirstLoad } from './first-load.ts';
 import { planCompare } from './plan.ts';
 
 export const compareOptions = z.strictObject({
-  before: text().describe('The earlier snapshot.'),
+  before: text().optional().describe('The earlier snapshot.'),
+  baseline: text()
+    .optional()
+    .describe(
+      'In place of `before`: a name for the snapshot last loaded, which restage keeps. See [baselines](operations.md#baselines).',
+    ),
   after: text().describe('The later one.'),
   key: someNames().describe('Columns that identify a row.'),
   ignore: names().default([]).describe('Columns that are not compared, and never masked.'),
@@ -54,21 +61,29 @@ export const compare = defineStage({
   optionalInputs: ({ before, redo }) => [before, redo],
   partitionsItself: true,
   takesBlanks: true,
-  plan(settings, planner) {
-    const [before, after] = [planner.input(settings.before), planner.input(settings.after)];
+  async plan(settings, planner) {
+    if ((settings.before === undefined) === (settings.baseline === undefined))
+      throw jobError('give either before or baseline');
+    const baseline =
+      settings.baseline === undefined ? undefined : await Baseline.open(planner, settings.baseline);
+    const { before, doubtful } = (await baseline?.read()) ?? { before: planner.input(settings.before!) };
+    let after = planner.input(settings.after);
     // A file with no bytes at all is no snapshot, but the guard on deletes says so best.
-    const refusal = before.blank?.refusal ?? (before.blank && after.blank?.refusal);
+    const refusal = before.blank?.refusal ?? ((before.blank ?? baseline) && after.blank?.refusal);
     if (refusal) throw refusal;
+    if (baseline && !after.blank) after = baseline.keepSnapshot(after);
     const redo = settings.redo === undefined ? undefined : planner.input(settings.redo);
     const earlier = before.blank ? emptyLink(after.schema) : before;
-    const outputs =
-      before.feeds.length === 0 && canStream(settings, after)
+    const { spared = emptyLink(after.schema), ...outputs } =
+      before.feeds.length === 0 && !doubtful && canStream(settings, after)
         ? planFirstLoad(planner, settings, earlier, after)
         : planCompare(planner, settings, {
             before: earlier,
             after: after.blank ? { ...emptyLink(before.schema), file: after.file } : after,
             redo: redo?.blank ? undefined : redo,
+            doubtful,
           });
+    if (!after.blank) baseline?.keepOutcome(after.schema.length, outputs[''], spared);
     return settings.codes ? { ...outputs, '': withCodes(planner, outputs[''], settings.codes) } : outputs;
   },
 });

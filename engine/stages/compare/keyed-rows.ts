@@ -19,6 +19,8 @@ export const SLOT_WORDS = 3;
 export const LOST = [1, 2];
 export const REDO = 4;
 const DOUBLED = [8, 16];
+/** The key's earlier row is not from the earlier snapshot. */
+export const STAND_IN = 32;
 
 export interface KeyedRowsConfig {
   schema: Schema;
@@ -86,6 +88,19 @@ export class KeyedRows {
       this.#config.reject(side, doubled, this.#config.schema[this.#config.key[0]].name, bad);
     }
     this.#keepWinners(side, addresses, numbers, count);
+  }
+
+  /** Takes rows for the earlier side, of the keys that it lacks. */
+  addStandIns(addresses: number, count: number): void {
+    const numbers = this.numbersOf(addresses, count);
+    for (let row = 0; row < count; row++) {
+      const slot = this.slotOf(i32[(numbers >> 2) + row]);
+      if (i32[slot + BEFORE] !== 0) continue;
+      i32[slot + BEFORE] = i32[(addresses >> 2) + row];
+      i32[slot + MARKS] |= STAND_IN;
+      this.arrivals[BEFORE].push(i32[(numbers >> 2) + row]);
+    }
+    this.#keepWinners(BEFORE, addresses, numbers, count);
   }
 
   /** Copies the rows that their slots point to out of the borrowed buffer. */

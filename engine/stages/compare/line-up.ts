@@ -2,7 +2,7 @@ import { newColumn, newRowList } from '../../../partitions/batch/batch.ts';
 import { setSpan } from '../../../partitions/batch/cells.ts';
 import { allocate, allocateBytes, i32, u8 } from '../../../partitions/kernels/heap.ts';
 import { BATCH_ROWS } from '../../../partitions/kernels/layout.ts';
-import { AFTER, BEFORE, LOST, MARKS, REDO, SLOT_WORDS } from './keyed-rows.ts';
+import { AFTER, BEFORE, LOST, MARKS, REDO, SLOT_WORDS, STAND_IN } from './keyed-rows.ts';
 
 const [INSERT, UPDATE, DELETE, COPY] = [0, 1, 2, 3];
 
@@ -25,7 +25,8 @@ export class LineUp {
       const slot = slots + SLOT_WORDS * i32[(numbers >> 2) + index];
       const earlier = (i32[(this.before >> 2) + count] = i32[slot + BEFORE]);
       const isPair = +(earlier !== 0) & +((i32[slot + MARKS] & REDO) === 0);
-      const isInsert = +((earlier | (i32[slot + MARKS] & LOST[BEFORE])) === 0);
+      const isNew = +(earlier === 0) | +((i32[slot + MARKS] & STAND_IN) !== 0);
+      const isInsert = isNew & +((i32[slot + MARKS] & LOST[BEFORE]) === 0);
       if ((i32[(this.after >> 2) + count] = i32[slot + AFTER]) === 0) continue;
       i32[(this.chosen >> 2) + pairs] = count;
       pairs += isPair;
@@ -56,13 +57,14 @@ export class LineUp {
     return count;
   }
 
-  takeGone(slots: number, numbers: number, candidates: number): number {
+  /** The rows with no later one, whose mark of a lost later row is `lost`. */
+  takeGone(slots: number, numbers: number, candidates: number, lost: number): number {
     let count = 0;
     for (let index = 0; index < candidates; index++) {
       const slot = slots + SLOT_WORDS * i32[(numbers >> 2) + index];
       const earlier = (i32[(this.before >> 2) + count] = i32[slot + BEFORE]);
       this.#setFlag(count, DELETE);
-      count += +(earlier !== 0) & +((i32[slot + AFTER] | (i32[slot + MARKS] & LOST[AFTER])) === 0);
+      count += +(earlier !== 0) & +((i32[slot + AFTER] | ((i32[slot + MARKS] & LOST[AFTER]) ^ lost)) === 0);
     }
     return count;
   }

@@ -1,4 +1,4 @@
-import { allColumns } from '../../../config/schema.ts';
+import { allColumns, indexOfColumn, type Schema } from '../../../config/schema.ts';
 import { originOf } from '../../../partitions/batch/batch.ts';
 import { isNullAt } from '../../../partitions/batch/cells.ts';
 import { isHeldAlike } from '../../../partitions/values/cast.ts';
@@ -6,10 +6,14 @@ import { carriedLosses, type Link, type LinkShape } from '../../contract/link.ts
 import { definePart } from '../../contract/part.ts';
 import type { Planner, Step } from '../../contract/planner.ts';
 import type { Outputs } from '../../contract/stage.ts';
+import { cast } from '../../expression/coercion.ts';
+import { constant } from '../../expression/expression.ts';
 import { showColumns } from '../../flow/columns.ts';
 import { conform } from '../../flow/conform.ts';
 import { bucketsByKey, type KeyedInput } from '../../flow/exchange.ts';
+import { funnelled } from '../../flow/funnel.ts';
 import { NO_REJECTS, rejectPolicy, rejectShape, withLoss } from '../../flow/rejects.ts';
+import { derive, valuesOf } from '../transform/composing.ts';
 import { fitToSchema } from '../transform/fit.ts';
 import { type Alignment, alignColumns } from './columns.ts';
 import { guardDeletes, keylessError } from './delete-guard.ts';
@@ -55,17 +59,31 @@ function lostKeys(planner: Planner, side: Link, { key, schema }: Alignment, must
 }
 
 /** Keys that went through a text file come back as text, so they are given the key's own types. */
-function redoKeys(planner: Planner, redo: Link, { key, schema }: Alignment): KeyedInput {
+function redoKeys(planner: Planner, links: Link[], { key, schema }: Alignment): KeyedInput {
   const fields = key.map((index) => ({ ...schema[index], nullable: true }));
-  const { rows } = fitToSchema(planner, redo, fields, ['redo'], NO_REJECTS);
+  const rows = funnelled(
+    planner,
+    links.map((link) => fitToSchema(planner, link, fields, ['redo'], NO_REJECTS).rows),
+  );
   return { link: rows, key: { columns: allColumns(fields) }, columns: () => [] };
 }
 
 /** `isCounted` says whether its inserts, updates and deletes are the stage's, for the report. */
+/** Rows that were kept on an earlier night may lack a column that has come since. */
+function inColumnsOf(planner: Planner, link: Link, schema: Schema): Link {
+  const sources = schema.map(({ name }) => indexOfColumn(link.schema, name));
+  const columns = schema.map(({ name, type }, index) => ({
+    name,
+    expression: cast(valuesOf(link)[sources[index]] ?? constant(null), type),
+  }));
+  return derive(planner, link, columns);
+}
+
+/** A `doubtful` row's key goes out whatever has become of it: whole, or else as a delete with these values. */
 export function planCompare(
   planner: Planner,
   options: CompareOptions,
-  links: { before: Link; after: Link; redo?: Link },
+  links: { before: Link; after: Link; redo?: Link; doubtful?: Link },
   isCounted = true,
 ): Outputs {
   const alignment = alignColumns(planner, options, links.before, links.after);
@@ -76,7 +94,9 @@ export function planCompare(
     ) && link.schema.length === schema.length
       ? { ...link, schema }
       : conform(planner, link, schema, from);
-  const redo = links.redo && redoKeys(planner, links.redo, alignment);
+  const doubtful = links.doubtful && inColumnsOf(planner, links.doubtful, schema);
+  const redone = [links.redo, doubtful].filter((link) => link !== undefined);
+  const redo = redone.length > 0 ? redoKeys(planner, redone, alignment) : undefined;
   const filter = filterUnchanged(planner, alignment, options.copies, {
     before: { raw: links.before, arranged: arranged(links.before, sources) },
     after: { raw: links.after, arranged: arranged(links.after, allColumns(schema)) },
@@ -97,6 +117,7 @@ export function planCompare(
     ['before', whole(before)],
     ['after', whole(after)],
     ...(redo ? [['redo', redo] satisfies [Role, KeyedInput]] : []),
+    ...(doubtful ? [['doubtful', whole(doubtful)] satisfies [Role, KeyedInput]] : []),
     ...lostBefore.inputs.map((input): [Role, KeyedInput] => ['lost before', input]),
     ...lostAfter.inputs.map((input): [Role, KeyedInput] => ['lost after', input]),
   ];
@@ -110,12 +131,12 @@ export function planCompare(
     schema,
     ordered: false,
     branched: before.branched || after.branched,
-    span: after.span + before.span,
+    span: after.span + Math.max(before.span, doubtful?.span ?? 0),
     bytes: () => after.bytes() + before.bytes(),
     losses: [],
   };
   const outputSources = alignment.output.map((_, index) => (index < schema.length ? index : undefined));
-  const [changes, reject] = planner.source({
+  const [changes, reject, spared] = planner.source({
     part: exactCompare,
     label: `compare by ${showColumns(schema, key)}`,
     after: [...buckets.after, ...lostAfter.guards],
@@ -123,6 +144,7 @@ export function planCompare(
     outputs: [
       { ...rows, schema: alignment.output, losses: carriedLosses(after, outputSources) },
       rejectShape(rows, policy),
+      rows,
     ],
     config: () => ({
       alignment,
@@ -138,5 +160,5 @@ export function planCompare(
     splits: buckets.splits,
     finish: (tallies) => guardDeletes(options, links.after.file, tallies, filter.rows()),
   }).links;
-  return { '': withLoss(changes, reject, policy, outputSources), reject };
+  return { '': withLoss(changes, reject, policy, outputSources), reject, spared };
 }

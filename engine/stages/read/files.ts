@@ -14,7 +14,7 @@ import { plainSchema, textFormat } from '../../formats/text-format.ts';
 import { BAD_RECORD_SCHEMA } from './bad-records.ts';
 import type { ReadOptions } from './index.ts';
 
-const GLOB = /[*?[{]/;
+export const GLOB = /[*?[{]/;
 
 export async function findFiles(planner: Planner, setting: string): Promise<string[]> {
   const path = planner.path(setting);
@@ -43,7 +43,8 @@ export function standIn(
   const { isDryRun, firstLoad, plannedFiles } = planner.job;
   const path = planner.path(options.path);
   const planned = isDryRun ? plannedFiles.get(path) : undefined;
-  const isPipe = files.length === 1 && !statSync(files[0]).isFile() && !statSync(files[0]).isDirectory();
+  const isSpecial = files.length === 1 && !statSync(files[0]).isFile() && !statSync(files[0]).isDirectory();
+  const isPipe = isSpecial || (files.length > 0 && options.filter !== undefined);
   if (files.length > 0 && !planned && !(isDryRun && isPipe)) return undefined;
 
   const absence = runError(

@@ -1,11 +1,16 @@
 import * as z from 'zod';
-import { count, text } from '../../../config/options.ts';
+import { commandLine, count, text } from '../../../config/options.ts';
 import { defineStage, maxRejects, type Outputs } from '../../contract/stage.ts';
 import { funnelled } from '../../flow/funnel.ts';
+import { firstRows } from '../../flow/numbered.ts';
+import { inOrder } from '../../flow/order.ts';
 import { repartition } from '../../flow/repartition.ts';
 import { formatOf, formatOption } from '../../formats/format.ts';
 import { loadSchema, refuseSettings, schemaOption, textOptions } from '../../formats/text-format.ts';
 import { isLaidOut } from '../../formats/properties.ts';
+import type { InputSource } from '../../formats/input-file.ts';
+import { controlOption } from './control.ts';
+import { filtered } from './filtering.ts';
 import { planDatasetRead } from './dataset.ts';
 import { findFiles, standIn, withoutRows } from './files.ts';
 import { planHashedRead } from './hashed.ts';
@@ -21,6 +26,12 @@ const options = z.strictObject({
   ...textOptions,
   skipHead: count().optional().describe('Lines to pass over at the start.'),
   skipFoot: count().optional().describe('Lines to pass over at the end, not counting blank ones.'),
+  filter: commandLine()
+    .optional()
+    .describe(
+      'A program and its arguments. It gets each file on stdin, and its stdout is read in place of the file.',
+    ),
+  control: controlOption,
   maxRejects: maxRejects(),
 });
 
@@ -35,12 +46,12 @@ export const read = defineStage({
   partitionsItself: true,
   async plan(settings, planner) {
     const format = formatOf(settings.path, settings.format);
-    const forText = [...Object.keys(textOptions), 'skipHead', 'skipFoot'];
+    const forText = [...Object.keys(textOptions), 'skipHead', 'skipFoot', 'filter', 'control'];
     if (format === 'dataset') refuseSettings(planner, settings, forText, 'a dataset');
     if (format === 'hashfile') refuseSettings(planner, settings, [...forText, 'schema'], 'a hashed file');
     const schema = loadSchema(planner, settings.schema);
     const files = await findFiles(planner, settings.path);
-    const planFiles = (): Outputs | Promise<Outputs> => {
+    const planFiles = async (): Promise<Outputs> => {
       if (format === 'dataset') return planDatasetRead(planner, schema, files);
       if (format === 'hashfile')
         return withoutRows(
@@ -50,11 +61,19 @@ export const read = defineStage({
             files,
           ),
         );
+      const sources: InputSource[] = [];
+      for (const path of files)
+        sources.push(settings.filter ? await filtered(planner, path, settings.filter) : { path });
       return schema && isLaidOut(schema)
-        ? planLaidOutRead(planner, settings, schema, files)
-        : planTextRead(planner, settings, schema, files);
+        ? planLaidOutRead(planner, settings, schema, sources)
+        : planTextRead(planner, settings, schema, sources);
     };
     const outputs = standIn(planner, settings, format, schema, files) ?? (await planFiles());
-    return { ...outputs, '': repartition(planner, outputs[''], settings.partitioning) };
+    const { rowsMax } = planner.job;
+    const rows =
+      rowsMax && !outputs[''].blank
+        ? firstRows(planner, inOrder(planner, outputs['']), { first: 0, end: rowsMax, every: 1 })
+        : outputs[''];
+    return { ...outputs, '': repartition(planner, rows, settings.partitioning) };
   },
 });

@@ -7,10 +7,11 @@ import type { Planner } from '../../contract/planner.ts';
 import type { Outputs } from '../../contract/stage.ts';
 import { rejectPolicy } from '../../flow/rejects.ts';
 import { BOM_BYTES, byteOrderMarkOf } from '../../formats/encoding.ts';
-import type { InputFile } from '../../formats/input-file.ts';
+import type { InputFile, InputSource } from '../../formats/input-file.ts';
 import { type Layout, layoutOf } from '../../formats/layout/layout.ts';
 import { footerStart, nextLine } from '../../formats/lines.ts';
 import { plainSchema, refuseSettings, textFormat } from '../../formats/text-format.ts';
+import { planControl } from './control.ts';
 import type { ReadOptions } from './index.ts';
 import { laidOutSource, type LaidOutSplit } from './laid-out-source.ts';
 import { splitBytesFor } from './split-size.ts';
@@ -49,7 +50,7 @@ export async function planLaidOutRead(
   planner: Planner,
   options: ReadOptions,
   declared: SchemaFile,
-  paths: string[],
+  sources: InputSource[],
 ): Promise<Outputs> {
   refuseSettings(planner, options, ['unchanged'], 'a schema that lays its fields out');
   const format = textFormat(planner, options, declared, true);
@@ -57,7 +58,7 @@ export async function planLaidOutRead(
   const skipHead = (options.skipHead ?? 0) + Number(options.header ?? false);
   if (!layout.isLines && !layout.length && (skipHead || options.skipFoot))
     throw jobError('records of varying length with no line end cannot be passed over');
-  const inputs = await openInputs(planner, paths, format.encoding, false);
+  const inputs = await openInputs(planner, sources, format.encoding, false);
   const mark = layout.fields.every(({ form }) => form === 'text')
     ? byteOrderMarkOf(format.encoding)
     : undefined;
@@ -101,5 +102,6 @@ export async function planLaidOutRead(
     config: () => ({ layout, policy }),
     splits: () => (splits ??= inputs.flatMap(splitsOf)),
   });
-  return textOutputs(links, policy, paths.length === 1 ? paths[0] : planner.path(options.path));
+  if (options.control) planControl(planner, options.control, inputs, links[0]);
+  return textOutputs(links, policy, inputs);
 }

@@ -165,7 +165,8 @@ export class RecordFilter implements RecordAccess {
       const { file, start, end } = data;
       const fields = columns.map((column) => file.fields[column]);
       const pieces = inPieces ? rangesOf(fields) : fields.flatMap((field) => [field, field]);
-      const { identity, isPipe, encoding } = inputs.get(file.name)!;
+      const { source, isPipe, encoding, identity: own } = inputs.get(file.name)!;
+      const identity = source.knownAs ?? own;
       const keyFields = key.columns.map((column) => [
         file.fields[column],
         this.#config.schema[column].nullable,
@@ -185,7 +186,9 @@ export class RecordFilter implements RecordAccess {
       ]);
       const name = checksumOf(facts) + checksumOf(`${facts}.`);
       const disk =
-        isPipe || !isSettled(identity) ? undefined : (found.get(name) ?? disks[index % disks.length]);
+        isPipe || source.isPassing || !isSettled(identity)
+          ? undefined
+          : (found.get(name) ?? disks[index % disks.length]);
       const folder = disk ? await planner.job.folders.under(disk) : await planner.scratchFolder();
       result.push({
         data: {

@@ -7,7 +7,7 @@ import { type Link, type LinkShape, UNKNOWN_SPAN } from '../../contract/link.ts'
 import type { Planner } from '../../contract/planner.ts';
 import type { Outputs } from '../../contract/stage.ts';
 import type { RejectPolicy } from '../../flow/rejects.ts';
-import { InputFile } from '../../formats/input-file.ts';
+import { InputFile, type InputSource } from '../../formats/input-file.ts';
 import { BAD_RECORD_SCHEMA } from './bad-records.ts';
 
 /** A cautious guess at how much larger text is than its gzip file. */
@@ -15,16 +15,18 @@ const COMPRESSION_RATIO = 12;
 
 export async function openInputs(
   planner: Planner,
-  paths: string[],
+  sources: InputSource[],
   encoding: string,
   isText: boolean,
 ): Promise<InputFile[]> {
-  const inputs = paths.map((path) => new InputFile(path, encoding, isText));
+  const inputs = sources.map((source) => new InputFile(source, encoding, isText));
   planner.job.expectWork(inputs.reduce((sum, { storedBytes }) => sum + storedBytes, 0));
   const spool = async (input: InputFile): Promise<void> =>
     input.spool(join(await planner.scratchFolder(), uniqueId()), planner.job.signal);
   for (const input of inputs) {
-    planner.dependsOn(input.isPipe ? uniqueId() : input.identity, () => input.verify());
+    planner.dependsOn(input.isPipe ? uniqueId() : (input.source.knownAs ?? input.identity), () =>
+      input.verify(),
+    );
     // A pipe gives its bytes once, so even its header has to wait for the spool.
     if (input.isPipe) await spool(input);
   }
@@ -57,8 +59,9 @@ export function textShapes(schema: Schema, inputs: InputFile[]): LinkShape[] {
 export function textOutputs(
   [rows, reject, salvaged]: Link[],
   { isWired }: RejectPolicy,
-  file: string,
+  inputs: InputFile[],
 ): Outputs {
+  const file = inputs.length === 1 ? inputs[0].name : `${inputs[0].name} and others`;
   const losses = isWired
     ? [{ link: salvaged, columns: [...rows.schema.keys()], doubt: rows.schema.length }]
     : [];

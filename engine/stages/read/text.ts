@@ -9,6 +9,8 @@ import type { Outputs } from '../../contract/stage.ts';
 import { rejectPolicy } from '../../flow/rejects.ts';
 import { type Head, matchHeader, readHead } from '../../formats/delimited/header.ts';
 import { plainSchema, type TextFormat, textFormat } from '../../formats/text-format.ts';
+import type { InputSource } from '../../formats/input-file.ts';
+import { planControl } from './control.ts';
 import { withoutRows } from './files.ts';
 import type { ReadOptions } from './index.ts';
 import { TextFiles } from './text-files.ts';
@@ -41,25 +43,31 @@ export async function planTextRead(
   planner: Planner,
   options: ReadOptions,
   declared: SchemaFile | undefined,
-  paths: string[],
+  sources: InputSource[],
 ): Promise<Outputs> {
   const format = textFormat(planner, options, declared, true);
   const hasHeader = options.header ?? !declared;
-  const inputs = await openInputs(planner, paths, format.encoding, true);
+  const inputs = await openInputs(planner, sources, format.encoding, true);
   const heads: Head[] = [];
   for (const input of inputs) {
     const expected = declared && namesOf(declared.fields);
     heads.push(
-      await readHead(input, { ...format, header: hasHeader, skipHead: options.skipHead ?? 0, expected }),
+      await readHead(input, {
+        ...format,
+        header: hasHeader,
+        skipHead: options.skipHead ?? 0,
+        skipFoot: options.skipFoot,
+        expected,
+      }),
     );
   }
   const schema = schemaFrom(declared, heads, options);
   if (!schema) {
     const refusal = runError('the file is empty, so nothing names its columns', {
-      at: { file: paths[0] },
+      at: { file: inputs[0].name },
       hint: 'If that is in order, give a schema.',
     });
-    return withoutRows({ ...emptyLink([], { refusal }), file: paths[0] });
+    return withoutRows({ ...emptyLink([], { refusal }), file: inputs[0].name });
   }
 
   const config = sourceConfig(planner, schema, format, options.maxRejects);
@@ -69,7 +77,7 @@ export async function planTextRead(
     options.skipFoot ?? 0,
     inputs.map((input, index) => {
       const { names = inFile, line, dialect, dataStart, titles } = heads[index];
-      const against = declared ? 'the schema' : showPath(paths[heads.findIndex((head) => head.names)]);
+      const against = declared ? 'the schema' : showPath(inputs[heads.findIndex((head) => head.names)].name);
       const all = hasHeader
         ? matchHeader(names, inFile, { file: input.name, line }, against)
         : [...inFile.keys()];
@@ -101,16 +109,18 @@ export async function planTextRead(
     splits: () => (filter.isInUse ? filter.splits() : files.splits()),
     resplit: () => files.resplit(),
   });
-  const { '': rows, reject } = textOutputs(
-    step.links,
-    config.policy,
-    paths.length === 1 ? paths[0] : planner.path(options.path),
-  );
+  const { '': rows, reject } = textOutputs(step.links, config.policy, inputs);
   const main: Link = {
     ...rows,
     records: planner.readersOf('') === 1 ? filter : undefined,
     keepBlocks: planner.readersOf('') === 1 ? (isChosen) => (files.isChosen = isChosen) : undefined,
     rows: (flowed) => (filter.isInUse ? filter.records() - planner.counted('rejected') : flowed),
   };
-  return { '': main, reject };
+  if (options.control) planControl(planner, options.control, inputs, main);
+  const { control, maxRejects, schema: _schema, ...settings } = options;
+  const isKeepable = inputs.every(({ isPipe, source }) => !isPipe && !source.isPassing);
+  return {
+    '': { ...main, delivery: isKeepable ? { files: inputs, settings, schema: declared } : undefined },
+    reject,
+  };
 }

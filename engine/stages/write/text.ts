@@ -61,7 +61,7 @@ async function continuation(
   dialect: Dialect,
   hasHeader: boolean,
 ): Promise<Buffer> {
-  const input = new InputFile(path, dialect.encoding, true);
+  const input = new InputFile({ path }, dialect.encoding, true);
   const { names } = hasHeader
     ? await readHead(input, { ...dialect, header: true, skipHead: 0, expected: namesOf(schema) })
     : {};

@@ -1,0 +1,80 @@
+// What it costs to run unattended.
+import { writeFileSync } from 'node:fs';
+import { basename, dirname, join } from 'node:path';
+import { findProject } from '../config/project.ts';
+import { History } from '../engine/control/history/history.ts';
+import { written } from './jobs.ts';
+import { measure, median } from './measure.ts';
+import { type FreshBench, named, type SizeCheck, timeOf } from './sizes.ts';
+import type { Workload } from './workload.ts';
+
+const PAIRS = 7;
+const STORED_RUNS = 100_000;
+
+function beside(plain: Workload, ways: Workload['ways']): SizeCheck['run'] {
+  return (fresh, rows) => {
+    const pairs = Array.from({ length: PAIRS }, () =>
+      [plain, { ...plain, ways }].map((workload) => timeOf(workload, fresh, rows, 1)),
+    );
+    const [without, withIt] = [0, 1].map((side) => median(pairs.map((pair) => pair[side])).seconds);
+    return `${withIt.toFixed(2)} s beside ${without.toFixed(2)} s, ${(withIt / without).toFixed(2)} times`;
+  };
+}
+
+const withBaseline: Workload['ways'] = ({ job, file, table }) => {
+  const night = (which: 'old' | 'new', ...flags: string[]): string[] => {
+    const COMPARE = { type: 'compare', baseline: 'T', after: 'NEW', key: table.key } as const;
+    return job(
+      which,
+      { stages: { NEW: { type: 'read', path: file(which) }, COMPARE, OUT: written('COMPARE') } },
+      ...flags,
+    );
+  };
+  return { restage: { setUp: [night('old', '--first-load'), night('old')], timed: night('new') } };
+};
+
+const chain = named('The three-job chain, a normal night');
+
+const withMetrics: Workload['ways'] = (bench) => {
+  const { setUp, timed } = chain.ways(bench).restage;
+  return { restage: { setUp, timed: [...timed, '--metrics-file', 'run.prom', '--metrics-port', '0'] } };
+};
+
+async function asking(fresh: FreshBench): Promise<string> {
+  const { folder, job, command } = fresh(1000);
+  writeFileSync(join(folder, 'restage.yaml'), '');
+  measure(job('idle', { steps: { SET: { variables: { A: '1' } } } }), folder);
+  process.env.RESTAGE_PROJECTS = dirname(folder);
+  const time = (): string =>
+    median(
+      Array.from({ length: 15 }, () =>
+        measure(command('dsjob', '-jobinfo', basename(folder), 'idle'), folder),
+      ),
+    ).seconds.toFixed(3);
+  const withOne = time();
+  await History.use(findProject(folder), 'write', async (history) => {
+    const [run, { store }] = [(await history.latestOf('idle'))!, history];
+    const entries = [...history.entriesOf(run)].map(({ id, ...entry }) => entry);
+    store.transact(() => {
+      for (let batch = 2; batch <= STORED_RUNS; batch++) {
+        const firstEntry = history.addEntries(
+          'idle',
+          entries.map((entry) => ({ ...entry, batch })),
+        );
+        for (const key of [
+          ['run', batch],
+          ['last', 'idle'],
+        ])
+          store.put(key, { ...run, batch, wave: batch, firstEntry });
+        store.put(['of', 'idle', batch], true);
+      }
+    });
+  });
+  return `${withOne} s and ${time()} s`;
+}
+
+export const operationChecks: SizeCheck[] = [
+  { name: 'The next night with a baseline', run: beside(named('The next night'), withBaseline) },
+  { name: 'The chain with metrics', run: beside(chain, withMetrics) },
+  { name: 'dsjob -jobinfo with 1 and 100,000 runs stored', run: asking },
+];

@@ -1,0 +1,132 @@
+// Finds projects and jobs by the names that DataStage would know them by.
+import { existsSync } from 'node:fs';
+import { basename, dirname, join, relative, resolve } from 'node:path';
+import { asRestageError, type RestageError, suggest } from '../../config/diagnostics.ts';
+import { readDocument } from '../../config/document.ts';
+import { findProject, type Project, PROJECT_FILE } from '../../config/project.ts';
+import { History } from '../../engine/control/history/history.ts';
+import type { RunRecord } from '../../engine/control/history/records.ts';
+import { type Definition, loadDefinition } from '../../engine/plan/definition.ts';
+import { namesIn } from '../../partitions/disk/files.ts';
+import type { Arguments, DashCommand } from '../single-dash.ts';
+import { type JobStatus, Refusal } from './codes.ts';
+
+const FOLDER_DEPTH_MAX = 4;
+
+/** A job, or one invocation of it. */
+export interface OpenJob {
+  name: string;
+  invocation?: string;
+  instance: string;
+  /** One of these two is set. */
+  definition?: Definition;
+  mistake?: RestageError;
+  history: History;
+  latest?: RunRecord;
+  status: JobStatus;
+}
+
+function root(): string {
+  if (process.env.RESTAGE_PROJECTS) return resolve(process.env.RESTAGE_PROJECTS);
+  throw new Refusal(
+    'BADPROJECT',
+    'ERROR: Failed to open project',
+    'Set RESTAGE_PROJECTS to the folder that holds the projects.',
+  );
+}
+
+export function projectNames(): string[] {
+  return namesIn(root())
+    .filter((name) => existsSync(join(root(), name, PROJECT_FILE)))
+    .sort();
+}
+
+export function openProject(name: string): Project {
+  if (projectNames().includes(name)) return findProject(join(root(), name));
+  throw new Refusal(
+    'BADPROJECT',
+    'ERROR: Failed to open project',
+    `No folder ${name} in ${root()} holds a ${PROJECT_FILE}.`,
+    suggest(name, projectNames()),
+  );
+}
+
+/** Containers are no jobs. A file that is not even YAML is taken for a job with a mistake in it. */
+function isJob(file: string): boolean {
+  try {
+    const settings = Object(readDocument(file, 'job file').value) as object;
+    return ('stages' in settings || 'steps' in settings) && !('inputs' in settings || 'outputs' in settings);
+  } catch {
+    return true;
+  }
+}
+
+export const nameOf = (file: string): string => basename(file).replace(/\.ya?ml$/, '');
+
+export async function jobFiles({ folder, stateFolder }: Project): Promise<string[]> {
+  const { escapePath, glob } = await import('tinyglobby');
+  const ignore = ['**/node_modules', escapePath(relative(folder, stateFolder) || PROJECT_FILE)];
+  const files = await glob('**/*.{yaml,yml}', {
+    cwd: folder,
+    absolute: true,
+    deep: FOLDER_DEPTH_MAX,
+    ignore,
+  });
+  const others = files
+    .filter((file) => basename(file) === PROJECT_FILE && dirname(file) !== folder)
+    .map((file) => join(dirname(file), '/'));
+  return files.filter((file) => !others.some((other) => file.startsWith(other)) && isJob(file)).sort();
+}
+
+/** A file at the top of the project is found without a search. */
+async function fileOf(project: Project, instance: string): Promise<string> {
+  const names = instance.split('.').map((_, index, parts) => parts.slice(0, parts.length - index).join('.'));
+  const named = (files: string[]): string[] =>
+    names.map((name) => files.filter((file) => nameOf(file) === name)).find((own) => own.length > 0) ?? [];
+  const [atTop] = named(
+    namesIn(project.folder)
+      .filter((name) => /\.ya?ml$/.test(name))
+      .map((name) => join(project.folder, name)),
+  ).filter(isJob);
+  if (atTop) return atTop;
+  const files = await jobFiles(project);
+  const found = named(files);
+  if (found.length === 1) return found[0];
+  const hint = found.length > 0 ? `It could be ${found.join(' or ')}.` : suggest(instance, files.map(nameOf));
+  throw new Refusal('OPENFAIL', 'ERROR: Failed to open job', `(DSOpenJob) Cannot find job ${instance}`, hint);
+}
+
+export async function openJob(history: History, file: string, instance = nameOf(file)): Promise<OpenJob> {
+  const name = nameOf(file);
+  const latest = await history.latestOf(instance);
+  const job = { name, instance, invocation: instance.slice(name.length + 1) || undefined, history, latest };
+  try {
+    return { ...job, definition: loadDefinition(file), status: latest?.status ?? 'unrun' };
+  } catch (error) {
+    return {
+      ...job,
+      mistake: asRestageError(error),
+      status: latest?.status === 'running' ? 'running' : 'mistaken',
+    };
+  }
+}
+
+export function definitionOf({ definition, mistake }: OpenJob): Definition {
+  if (definition) return definition;
+  throw new Refusal('BADSTATE', mistake!.message);
+}
+
+/** Makes a command of some work on the job that its first two operands name. */
+export function onJob(
+  work: (job: OpenJob, args: Arguments, signal: AbortSignal) => unknown,
+  access: 'read' | 'write' = 'read',
+): DashCommand['run'] {
+  return async (args, signal) => {
+    const [projectName, instance] = [args.operands[0], args.operands[1].replace(/\.$/, '')];
+    const project = openProject(projectName);
+    const file = await fileOf(project, instance);
+    await History.use(project, access, async (history) =>
+      work(await openJob(history, file, instance), args, signal),
+    );
+  };
+}

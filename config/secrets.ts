@@ -1,0 +1,45 @@
+import { amended, jobError, type Position, type RestageError } from './diagnostics.ts';
+
+export const HIDDEN = '********';
+
+export function secretArgumentError(at?: Position): Error {
+  return jobError("a secret cannot be among a command's arguments, which anyone on the machine can see", {
+    at,
+    hint: 'Hand it over in the environment: a command step has the setting env.',
+  });
+}
+
+/** The values that must not be shown or stored, and the means of keeping them out. */
+export class Secrets {
+  #spellings: string[] = [];
+
+  add(value: string): void {
+    // Messages show a value quoted, and cut short if it is long.
+    const own = [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value), value.slice(0, 40)];
+    this.#spellings = [...new Set([...this.#spellings, ...own])]
+      .filter(Boolean)
+      .sort((a, b) => b.length - a.length);
+  }
+
+  isIn(text: string): boolean {
+    return this.#spellings.some((spelling) => text.includes(spelling));
+  }
+
+  hide(text: string): string {
+    return this.#spellings.reduce((rest, spelling) => rest.replaceAll(spelling, HIDDEN), text);
+  }
+
+  hideAll<Value extends string | string[]>(values: Iterable<[string, Value]>): Record<string, Value> {
+    const hidden = (value: string | string[]) =>
+      Array.isArray(value) ? value.map((item) => this.hide(item)) : this.hide(value);
+    return Object.fromEntries([...values].map(([name, value]) => [name, hidden(value) as Value]));
+  }
+
+  hideInError(error: RestageError): RestageError {
+    return amended(error, ({ message, hint, at }) => ({
+      message: this.hide(message),
+      hint: hint && this.hide(hint),
+      at: at && { ...at, file: this.hide(at.file) },
+    }));
+  }
+}

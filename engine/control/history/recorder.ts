@@ -1,0 +1,139 @@
+// Writes runs into the history as they happen.
+import { rmSync } from 'node:fs';
+import { hostname, userInfo } from 'node:os';
+import type { Parameters } from '../../../config/parameters.ts';
+import type { Secrets } from '../../../config/secrets.ts';
+import { namesIn } from '../../../partitions/disk/files.ts';
+import { Lock } from '../../../partitions/disk/lock.ts';
+import { uniqueId } from '../../../partitions/disk/unique-id.ts';
+import type { Definition } from '../../plan/definition.ts';
+import { type History, STOP_FILE } from './history.ts';
+import { hasSucceeded, instanceOf, type LogEntry, type RunRecord } from './records.ts';
+import { forgetOldRuns } from './retention.ts';
+
+const TICK_MS = 200;
+
+function userName(): string {
+  try {
+    return userInfo().username;
+  } catch {
+    // A container's user may have no name.
+    return String(process.getuid?.());
+  }
+}
+
+export interface Recording {
+  run: RunRecord;
+  /** Aborts when someone asks this run to stop. */
+  stopped: AbortSignal;
+  log(type: LogEntry['type'], message: string): void;
+  end(ending: Pick<RunRecord, 'status'> & Partial<RunRecord>): void;
+}
+
+interface Occasion extends Partial<Pick<RunRecord, 'invocation' | 'given' | 'isScheduled'>> {
+  parent?: RunRecord;
+  /** The type and the first word of its first log entry. */
+  opening?: [LogEntry['type'], string];
+}
+
+/** All the runs that one command starts. While it lasts they count as alive. */
+export class Recorder {
+  readonly history: History;
+  readonly #secrets: Secrets;
+  readonly #name = uniqueId();
+  readonly #running = new Map<number, AbortController>();
+  readonly #unwritten: [instance: string, entry: Omit<LogEntry, 'id'>][] = [];
+
+  private constructor(history: History, secrets: Secrets) {
+    this.history = history;
+    this.#secrets = secrets;
+  }
+
+  static async use<Result>(
+    history: History,
+    secrets: Secrets,
+    work: (recorder: Recorder) => Promise<Result>,
+  ): Promise<Result> {
+    const recorder = new Recorder(history, secrets);
+    const lock = new Lock(history.liveFolder(recorder.#name));
+    await lock.take(0);
+    const ticker = setInterval(() => recorder.#tick(lock.folder), TICK_MS);
+    try {
+      return await work(recorder);
+    } finally {
+      clearInterval(ticker);
+      await lock.release();
+      rmSync(lock.folder, { recursive: true, force: true });
+    }
+  }
+
+  begin(
+    { name: job, kind, project, clock }: Definition,
+    parameters: Parameters,
+    { invocation, parent, given, isScheduled = false, opening = ['STARTED', 'Starting'] }: Occasion,
+  ): Recording {
+    const { store } = this.history;
+    const [instance, startMs] = [instanceOf({ job, invocation }), Date.now()];
+    const run = this.#transact((): RunRecord => {
+      const batch = (store.get<number>(['count', 'batch']) ?? 0) + 1;
+      const { wave = 0, lastSuccessMs } = store.get<RunRecord>(['last', instance]) ?? {};
+      const firstEntry = this.history.addEntries(instance, [
+        { batch, timeMs: startMs, type: opening[0], message: `${opening[1]} Job ${instance}.` },
+      ]);
+      store.put(['count', 'batch'], batch);
+      store.put(['of', job, batch], true);
+      if (isScheduled) store.put(['slot', job, clock.atMs], batch);
+      if (!parent) forgetOldRuns(this.history, startMs);
+      return this.#put({
+        ...{ batch, job, invocation, kind, wave: wave + 1, parent: parent?.batch, controller: parent?.job },
+        ...{ lock: this.#name, user: userName(), host: hostname(), pid: process.pid, env: project.env },
+        ...{ params: this.#secrets.hideAll(parameters), given, atMs: clock.atMs, isScheduled },
+        ...{ startMs, lastSuccessMs, status: 'running', firstEntry },
+      });
+    });
+    const stopping = new AbortController();
+    this.#running.set(run.batch, stopping);
+    return {
+      run,
+      stopped: stopping.signal,
+      log: (type, message) =>
+        this.#unwritten.push([
+          instance,
+          { batch: run.batch, timeMs: Date.now(), type, message: this.#secrets.hide(message) },
+        ]),
+      end: (ending) => {
+        this.#running.delete(run.batch);
+        Object.assign(run, ending, { endMs: Date.now() });
+        if (hasSucceeded(run.status)) run.lastSuccessMs = run.endMs;
+        this.#transact(() => this.#put(run));
+      },
+    };
+  }
+
+  #put(run: RunRecord): RunRecord {
+    const { store } = this.history;
+    store.put(['run', run.batch], run);
+    if ((store.get<RunRecord>(['last', instanceOf(run)])?.batch ?? 0) <= run.batch)
+      store.put(['last', instanceOf(run)], run);
+    return run;
+  }
+
+  #transact<Result>(work: () => Result): Result {
+    const result = this.history.store.transact(() => {
+      for (const [instance, entry] of this.#unwritten) this.history.addEntries(instance, [entry]);
+      return work();
+    });
+    this.#unwritten.length = 0;
+    return result;
+  }
+
+  #tick(folder: string): void {
+    try {
+      for (const name of namesIn(folder))
+        this.#running.get(Number(name.slice(STOP_FILE.length + 1)))?.abort();
+      if (this.#unwritten.length > 0) this.#transact(() => undefined);
+    } catch {
+      // The run's end writes the same entries, and has someone to tell.
+    }
+  }
+}

@@ -1,0 +1,149 @@
+// One job as a run: its commands, its log, its checkpoint.
+import { asRestageError, showPath, withNote } from '../../config/diagnostics.ts';
+import { substitute } from '../../config/parameters.ts';
+import { commandError } from '../../partitions/disk/command.ts';
+import { manifestPath } from '../../partitions/stores/baseline.ts';
+import type { JobReport, RunEvent } from '../contract/events.ts';
+import type { JobPlan } from '../plan/job-plan.ts';
+import type { Bound } from './bound.ts';
+import { type FileStates, firstChanged, statesOf } from './checkpoints.ts';
+import { commandIn, type Recorded, recorded, type Setting, tell, valueIn } from './setting.ts';
+
+interface JobCheckpoint {
+  report: JobReport;
+  files: FileStates;
+  baselines: string[];
+  /** False while its `after` command is still to succeed. */
+  isComplete: boolean;
+}
+
+export function commandOf(
+  { definition, parameters }: Bound,
+  which: 'before' | 'after',
+): string[] | undefined {
+  return substitute(definition.settings[which], parameters, (path) =>
+    definition.document.position([which, ...path]),
+  ) as string[] | undefined;
+}
+
+async function runCommandOf(setting: Recorded, bound: Bound, which: 'before' | 'after'): Promise<void> {
+  const args = commandOf(bound, which);
+  if (!args) return;
+  const command = { args, folder: bound.definition.folder };
+  try {
+    const result = await commandIn(setting, command);
+    if (result.code !== 0) throw commandError(command, result);
+  } catch (error) {
+    const note = which === 'before' ? 'Nothing was written.' : "The job's outputs are in place.";
+    throw withNote(
+      asRestageError(error),
+      `This is the ${which} command of ${bound.definition.name}. ${note}`,
+    );
+  }
+}
+
+/** The lines that DataStage writes of its files, which scripts look for. */
+function logCounts({ recording }: Recorded, { definition }: Bound, { links, stages }: JobReport): void {
+  for (const [name, rows] of Object.entries(links)) {
+    const type = (definition.members[name] as { type?: string } | undefined)?.type;
+    const [what, how] = type === 'read' ? ['Import', 'imported'] : ['Export', 'exported'];
+    if (type === 'read' || type === 'write')
+      recording.log(
+        'INFO',
+        `${name},0: ${what} complete; ${rows} records ${how} successfully, ${stages[name]?.rejected ?? 0} rejected.`,
+      );
+  }
+}
+
+function publish(
+  setting: Recorded,
+  bound: Bound,
+  save: (checkpoint: JobCheckpoint) => void,
+): Promise<JobReport> {
+  const { definition, parameters } = bound;
+  const { invocation, recording, signal } = setting;
+  const emit = (event: RunEvent): void => {
+    if (event.type === 'warning') recording.log('WARNING', event.message);
+    if (event.type === 'peek')
+      recording.log('INFO', event.lines.map((line) => `${event.stage}: ${line}`).join('\n'));
+    setting.emit({ ...event, invocation });
+  };
+  const planned = async (plan: JobPlan) => {
+    const own = [definition.file, definition.project.file, ...definition.functions.map(({ file }) => file)];
+    const inputs =
+      setting.checkpoints && (await statesOf([...plan.paths, ...own.filter((file) => file !== undefined)]));
+    return async (report: JobReport): Promise<void> => {
+      const files = { ...inputs, ...(await statesOf(plan.targets.map(({ path }) => path))) };
+      save({ report, files, baselines: plan.context.baselines, isComplete: false });
+    };
+  };
+  return setting.session.run(definition, parameters, { signal, emit, planned });
+}
+
+/** A job that an earlier run did, and whose files are all as they were, is not done again. */
+export async function runJob(outer: Setting, bound: Bound): Promise<JobReport & { resumed?: boolean }> {
+  const { definition, parameters } = bound;
+  const { checkpoints, session } = outer;
+  const settings = [definition.file, session.secrets.hideAll(parameters)];
+  let checkpoint = checkpoints?.read<JobCheckpoint>(settings);
+  const changed = checkpoint && (await firstChanged(checkpoint.files));
+  if (changed) {
+    tell(
+      outer as Recorded,
+      'note',
+      `${definition.name} runs again, because ${showPath(changed)} has changed`,
+    );
+    checkpoint = undefined;
+  }
+  const noteBaselines = (): void => {
+    for (const folder of checkpoint!.baselines)
+      outer.baselines.attempts.set(folder, checkpoint!.files[manifestPath(folder)]);
+  };
+  if (checkpoint?.isComplete) {
+    noteBaselines();
+    return { ...checkpoint.report, resumed: true };
+  }
+  const save = (latest: JobCheckpoint): void => {
+    checkpoint = latest;
+    const hide = (text: string): string => session.secrets.hide(text);
+    const report = {
+      ...latest.report,
+      warnings: latest.report.warnings.map(hide),
+      userStatus: latest.report.userStatus && hide(latest.report.userStatus),
+    };
+    // A path that holds a secret cannot be stored, so such a job is done again.
+    if (!Object.keys(latest.files).some((path) => session.secrets.isIn(path)))
+      checkpoints?.write(settings, { ...latest, report });
+  };
+  const work = async (setting: Recorded): Promise<JobReport> => {
+    if (!checkpoint) {
+      checkpoints?.forget();
+      await runCommandOf(setting, bound, 'before');
+      logCounts(setting, bound, await publish(setting, bound, save));
+    }
+    await runCommandOf(setting, bound, 'after');
+    const { report, files } = checkpoint!;
+    const counts = Object.entries(report.links).map(([link, rows]): [string, string] => [
+      `rows.${link}`,
+      String(rows),
+    ]);
+    const { userStatus, after } = definition.settings;
+    if (userStatus)
+      report.userStatus = await valueIn(
+        setting,
+        definition,
+        new Map([...parameters, ...counts]),
+        userStatus,
+        ['userStatus'],
+      );
+    noteBaselines();
+    // The command may well have moved the job's files away.
+    save({ ...checkpoint!, files: after ? await statesOf(Object.keys(files)) : files, isComplete: true });
+    await outer.conclude?.(setting);
+    return report;
+  };
+  return recorded(outer, bound, work, () => ({
+    links: checkpoint?.report.links,
+    stages: checkpoint?.report.stages,
+  }));
+}

@@ -1,0 +1,192 @@
+// From a file and a command's options to a run.
+import {
+  asRestageError,
+  jobError,
+  type RestageError,
+  runError,
+  showPosition,
+  together,
+} from '../../config/diagnostics.ts';
+import {
+  isDeclared,
+  mergeDeclarations,
+  type ParameterValue,
+  readParameterFile,
+  refuseUndeclared,
+} from '../../config/parameters.ts';
+import { withScheduleValues } from '../../config/schedule-parameters.ts';
+import type { Secrets } from '../../config/secrets.ts';
+import { Lock } from '../../partitions/disk/lock.ts';
+import { advanceBaseline } from '../../partitions/stores/baseline.ts';
+import type { RunEvent, RunReport } from '../contract/events.ts';
+import { type Definition, loadDefinition } from '../plan/definition.ts';
+import type { JobPlan } from '../plan/job-plan.ts';
+import { bind, type Bound } from './bound.ts';
+import { checkpointKeyOf, Checkpoints } from './checkpoints.ts';
+import { clockFor, type Moment } from './cron.ts';
+import { History } from './history/history.ts';
+import { Recorder } from './history/recorder.ts';
+import { runJob } from './job-run.ts';
+import type { MetricsOptions } from './metrics/publishing.ts';
+import { runSequence, type Stretch } from './sequence/runner.ts';
+import { Survey } from './sequence/survey.ts';
+import { Session, type SessionOptions } from './session.ts';
+import { type Recorded, recorded, type Setting, tell } from './setting.ts';
+
+export interface RunOptions extends SessionOptions, Moment, Stretch, MetricsOptions {
+  params?: Record<string, string | number | string[]>;
+  /** Files of NAME=VALUE lines. `params` wins over them, and names that the job does not declare are passed over. */
+  paramFile?: string | string[];
+  /** Where a relative path of the job starts: the file's own, or those in an object. Unset: the current folder. */
+  folder?: string;
+  /** One of the project's environments. Unset: $RESTAGE_ENV. */
+  env?: string;
+  /** Runs all of a sequence's steps, though an earlier run with these parameters did some. */
+  fresh?: boolean;
+  /** Keeps this run's status and checkpoints apart from those of the job's others. */
+  invocation?: string;
+  /** Runs with the parameters and the time of the latest run, which must have failed. Secrets must be given again. */
+  restart?: boolean;
+  /** @internal */
+  isScheduled?: boolean;
+}
+
+export interface Prepared extends Bound {
+  /** The jobs that can be checked beforehand. */
+  jobs: Bound[];
+  warnings: string[];
+  /** The values passed that some job declares, with secrets hidden. */
+  given: Record<string, ParameterValue>;
+}
+
+export function definitionAt(job: string | object, { folder, env, ...moment }: RunOptions): Definition {
+  const definition = loadDefinition(job, folder, { env });
+  return { ...definition, clock: clockFor(definition, moment) };
+}
+
+export function prepare(loaded: Definition, options: RunOptions, secrets: Secrets): Prepared {
+  const warnings = new Set<string>();
+  const definition: Definition = {
+    ...loaded,
+    clock: {
+      ...loaded.clock,
+      warn: (message, at) => warnings.add(at ? `${showPosition(at)}: ${message}` : message),
+    },
+  };
+  const declared = mergeDeclarations(definition.parameters);
+  const given = [
+    ...[options.paramFile ?? []].flat().flatMap((file) => [...readParameterFile(file)]),
+    ...Object.entries(options.params ?? {}),
+  ];
+  const values = given.map(([name, value]): [string, ParameterValue] => {
+    const dated = (text: string | number): string =>
+      declared.get(name)?.secret ? String(text) : withScheduleValues(String(text), definition.clock);
+    return [name, Array.isArray(value) ? value.map(dated) : dated(value)];
+  });
+  const names = Object.keys(options.params ?? {});
+  if (definition.kind === 'job') refuseUndeclared(names, [...declared.keys()]);
+  if (definition.kind === 'job' && (options.startAt ?? options.endAt))
+    throw jobError(`${definition.name} is a job, and has no steps to start or end at`);
+  const bound = bind(definition, new Map(values), secrets);
+  const survey = new Survey(bound, secrets);
+  const known = [...survey.declared];
+  refuseUndeclared(names, known);
+  const kept = secrets.hideAll([...bound.passed].filter(([name]) => isDeclared(name, known)));
+  return { ...bound, jobs: survey.jobs, warnings: [...warnings], given: kept };
+}
+
+/** Plans every job. With `strictly` unset, only mistakes in the jobs count: their data may yet come. */
+export async function checkAll(session: Session, { jobs }: Prepared, strictly: boolean): Promise<JobPlan[]> {
+  const [plans, errors] = [[] as JobPlan[], [] as RestageError[]];
+  let hasFailed = false;
+  for (const { definition, parameters } of jobs) {
+    try {
+      plans.push(await session.check(definition, parameters));
+    } catch (thrown) {
+      const error = asRestageError(thrown);
+      // A later job may lack only what the failed one would have written.
+      if (error.kind === 'job' || (strictly && !hasFailed)) errors.push(error);
+      hasFailed = true;
+    }
+  }
+  if (errors.length > 0) throw together(errors);
+  return plans;
+}
+
+async function conclude(setting: Recorded, { startAt, endAt }: Stretch): Promise<void> {
+  const { attempts, heldBy } = setting.baselines;
+  const obstacle = (heldBy && `${heldBy} failed`) ?? ((startAt ?? endAt) && 'only some of the steps ran');
+  if (obstacle && attempts.size > 0)
+    tell(
+      setting,
+      'warning',
+      `no baseline is advanced, because ${obstacle}; the next run sends these changes again`,
+    );
+  else for (const [folder, identity] of attempts) await advanceBaseline(folder, identity);
+  if (endAt === undefined) setting.checkpoints?.forgetAll();
+}
+
+async function runResumably(setting: Setting, prepared: Prepared, options: RunOptions): Promise<RunReport> {
+  const { definition, given } = prepared;
+  const { recorder, invocation, isScheduled } = setting;
+  const key = checkpointKeyOf(
+    [definition.file ?? definition.members, invocation],
+    [Object.entries(given).sort(), isScheduled && definition.clock.atMs],
+  );
+  const lock = new Lock(recorder.history.liveFolder(key));
+  if (await lock.take(0))
+    throw runError(`${definition.name} is running now with the same parameters`, {
+      hint: 'Try again when it ends.',
+    });
+  try {
+    const checkpoints = new Checkpoints(recorder.history, key, [], options.startAt !== undefined);
+    if (options.fresh) checkpoints.forgetAll();
+    return await runSequence({ ...setting, checkpoints }, prepared, [], options);
+  } finally {
+    await lock.release();
+  }
+}
+
+function withoutSecrets(event: RunEvent, secrets: Secrets): RunEvent {
+  const hide = (text: string): string => secrets.hide(text);
+  if ('message' in event) return { ...event, message: hide(event.message) };
+  if ('lines' in event) return { ...event, lines: event.lines.map(hide) };
+  return event.type === 'end'
+    ? { ...event, report: { ...event.report, warnings: event.report.warnings.map(hide) } }
+    : event;
+}
+
+/** A run that cannot even start is recorded as failed too, for whoever looks in the morning. */
+export function launch(definition: Definition, options: RunOptions): Promise<RunReport> {
+  return Session.inProject(definition, options).serve((session) =>
+    History.use(definition.project, 'write', (history) =>
+      Recorder.use(history, session.secrets, async (recorder) => {
+        const { invocation, signal = new AbortController().signal } = options;
+        const setting: Setting = {
+          ...{ session, recorder, signal, invocation, baselines: { attempts: new Map() } },
+          isScheduled: options.isScheduled ?? (options.at ?? options.bizdate) !== undefined,
+          emit: (event) => options.onEvent?.(withoutSecrets(event, session.secrets)),
+          conclude: (own) => conclude(own, options),
+        };
+        let prepared: Prepared;
+        try {
+          prepared = prepare(definition, options, session.secrets);
+          if (definition.kind === 'sequence') await checkAll(session, prepared, false);
+        } catch (error) {
+          return recorded(
+            setting,
+            { definition, parameters: new Map(), passed: new Map() },
+            () => Promise.reject(error),
+            () => ({}),
+          );
+        }
+        for (const message of prepared.warnings)
+          setting.emit({ type: 'warning', job: definition.name, message });
+        setting.given = prepared.given;
+        return definition.kind === 'job'
+          ? runJob(setting, prepared)
+          : runResumably(setting, prepared, options);
+      }),
+    ),
+  );
+}

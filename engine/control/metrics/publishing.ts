@@ -1,0 +1,160 @@
+// Gets the gauges to Prometheus: on a port, in a file, or through a Pushgateway.
+import { once } from 'node:events';
+import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import type { Server } from 'node:http';
+import { basename, dirname, join, resolve } from 'node:path';
+import type * as Prometheus from 'prom-client';
+import { asRestageError, errorCode, jobError } from '../../../config/diagnostics.ts';
+import { uniqueId } from '../../../partitions/disk/unique-id.ts';
+import type { RunEvent } from '../../contract/events.ts';
+import type { Definition } from '../../plan/definition.ts';
+import { instanceOf } from '../history/records.ts';
+import type { SessionOptions } from '../session.ts';
+import { registryOf, Samples } from './gauges.ts';
+
+const PUSH_MS_MAX = 5000;
+
+export interface MetricsOptions {
+  /** Serves /metrics while the command runs: a port on the loopback, or HOST:PORT. */
+  metricsPort?: number | string;
+  /** A file for node_exporter's textfile collector, written as each run starts and ends. */
+  metricsFile?: string;
+  /** The URL of a Pushgateway, which is told as each run starts and ends. */
+  pushgateway?: string;
+}
+
+async function serve(address: string, registry: () => Prometheus.Registry): Promise<Server> {
+  const [, host = '127.0.0.1', port] = /^(?:\[?(.+?)\]?:)?(\d{1,5})$/.exec(address) ?? [];
+  if (!(Number(port) <= 65_535)) throw jobError('the metrics port is a number, or HOST:PORT');
+  const { createServer } = await import('node:http');
+  const server = createServer(async (request, response) => {
+    if (request.url?.split('?')[0] !== '/metrics') return void response.writeHead(404).end();
+    const now = registry();
+    response.writeHead(200, { 'content-type': now.contentType }).end(await now.metrics());
+  });
+  await once(server.listen(Number(port), host), 'listening');
+  return server;
+}
+
+function writeAtOnce(file: string, content: string): void {
+  const temporary = join(dirname(file), `.${uniqueId()}.tmp`);
+  mkdirSync(dirname(file), { recursive: true });
+  writeFileSync(temporary, content);
+  renameSync(temporary, file);
+}
+
+/** Each run of a command replaces the whole of its group. A label's value goes in base64, which takes any text. */
+async function push(
+  gateway: string,
+  group: Record<string, string>,
+  registry: Prometheus.Registry,
+): Promise<void> {
+  const url = new URL(gateway);
+  const user =
+    url.username &&
+    Buffer.from(`${decodeURIComponent(url.username)}:${decodeURIComponent(url.password)}`).toString('base64');
+  const path = Object.entries(group).map(
+    ([label, value]) => `/${label}@base64/${Buffer.from(value).toString('base64url') || '='}`,
+  );
+  const response = await fetch(
+    `${url.origin}${url.pathname.replace(/\/$/, '')}/metrics/job/restage${path.join('')}`,
+    {
+      method: 'PUT',
+      headers: { 'content-type': registry.contentType, ...(user && { authorization: `Basic ${user}` }) },
+      body: await registry.metrics(),
+      signal: AbortSignal.timeout(PUSH_MS_MAX),
+    },
+  );
+  await response.body?.cancel();
+  if (!response.ok) throw new Error(`it answered ${response.status}`);
+}
+
+type Watched = SessionOptions & MetricsOptions & { invocation?: string };
+
+/** Gives the options through which a job's events reach the gauges too. */
+export type Watch = <Options extends Watched>(definition: Definition, options: Options) => Options;
+
+class Publisher {
+  readonly #prometheus: typeof Prometheus;
+  readonly #options: Watched;
+  readonly #samples = new Map<string, Samples>();
+  readonly #warned = new Set<string>();
+  /** Pushes and writes go one after another, so that the last word stands. */
+  queue: Promise<void> = Promise.resolve();
+
+  constructor(prometheus: typeof Prometheus, options: Watched) {
+    this.#prometheus = prometheus;
+    this.#options = options;
+  }
+
+  registry(sources: Iterable<Samples> = this.#samples.values()): Prometheus.Registry {
+    return registryOf(this.#prometheus, sources);
+  }
+
+  warn(job: string, what: string, error: unknown): void {
+    const { cause, message } = error as Error;
+    const warning = `${what}: ${errorCode(cause) ?? errorCode(error) ?? (error instanceof TypeError ? 'its URL is wrong' : message)}`;
+    if (!this.#warned.has(warning)) this.#options.onEvent?.({ type: 'warning', job, message: warning });
+    this.#warned.add(warning);
+  }
+
+  watch: Watch = ({ name: job, project, file }, options) => {
+    const { metricsFile, pushgateway = project.metrics.pushgateway, metricsPort } = this.#options;
+    const [projectName, instance] = [
+      basename(project.folder) + (project.env ? `/${project.env}` : ''),
+      instanceOf({ job, ...options }),
+    ];
+    const samples = new Samples(projectName);
+    this.#samples.set(`${file} ${instance}`, samples);
+    const ownFile =
+      project.metrics.folder &&
+      join(project.metrics.folder, `${encodeURIComponent(`${projectName}-${instance}`)}.prom`);
+    const later = (what: string, publish: () => Promise<void>): void => {
+      this.queue = this.queue.then(publish).catch((error: unknown) => this.warn(job, what, error));
+    };
+    const onEvent = (event: RunEvent): void => {
+      samples.take(event);
+      options.onEvent?.(event);
+      if (event.type !== 'status' || event.job !== job || event.invocation !== options.invocation) return;
+      const target = metricsFile ?? ownFile;
+      if (target)
+        later('the metrics file was not written', async () =>
+          writeAtOnce(resolve(target), await this.registry(metricsFile ? undefined : [samples]).metrics()),
+        );
+      if (pushgateway)
+        later('the Pushgateway was not reached', () =>
+          push(pushgateway, { project: projectName, run: instance }, this.registry([samples])),
+        );
+    };
+    return { ...options, onEvent, isWatched: options.isWatched ?? metricsPort !== undefined };
+  };
+}
+
+/** Does some work that runs these jobs or sequences. Whatever goes wrong in publishing is a warning: it never fails a load. */
+export async function withMetrics<Result>(
+  definitions: Definition[],
+  options: Watched,
+  work: (watch: Watch) => Promise<Result>,
+): Promise<Result> {
+  const { metricsPort, metricsFile, pushgateway } = options;
+  const places = [
+    metricsPort,
+    metricsFile,
+    pushgateway,
+    ...definitions.flatMap(({ project }) => Object.values(project.metrics)),
+  ];
+  if (places.every((place) => place === undefined)) return work((_, own) => own);
+  const publisher = new Publisher(await import('prom-client'), options);
+  const listening =
+    metricsPort === undefined ? undefined : serve(String(metricsPort), () => publisher.registry());
+  const server = await listening?.catch((error: unknown) => {
+    if (asRestageError(error).kind === 'job') throw error;
+    publisher.warn(definitions[0].name, `the metrics port ${metricsPort} cannot be opened`, error);
+  });
+  try {
+    return await work(publisher.watch);
+  } finally {
+    await publisher.queue;
+    server?.close().closeAllConnections();
+  }
+}

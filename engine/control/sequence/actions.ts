@@ -1,0 +1,114 @@
+// What each kind of step does, once.
+import { existsSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { jobError, type RestageError, runError, showPath } from '../../../config/diagnostics.ts';
+import { commandError } from '../../../partitions/disk/command.ts';
+import type { StepReport } from '../../contract/events.ts';
+import { GLOB } from '../../stages/read/files.ts';
+import { commandIn, type Recorded, tell, valueIn } from '../setting.ts';
+import type { Action, Level, Step } from './steps.ts';
+
+const POLL_MS = 500;
+const WEBHOOK_MS_MAX = 30_000;
+
+export interface Outcome {
+  report: StepReport;
+  /** What later steps read as STEP.NAME; and the variables that it sets. */
+  results?: Record<string, string>;
+  variables?: Record<string, string>;
+  error?: RestageError;
+  /** Set where it may have changed something outside, so that the commands after it cannot be skipped. */
+  isFresh?: boolean;
+}
+
+const DONE: Outcome = { report: { status: 'ok' } };
+
+export async function doCommand(
+  setting: Recorded,
+  { definition }: Level,
+  { command: args, env }: Action,
+): Promise<Outcome> {
+  const command = { args: args!, folder: definition.folder, env };
+  const result = await commandIn(setting, command);
+  const results = { $ReturnValue: String(result.code), $CommandOutput: result.output.trimEnd() };
+  if (result.code === 0) return { ...DONE, results, isFresh: true };
+  return {
+    report: { status: 'failed' },
+    results,
+    error: commandError(command, result) as RestageError,
+    isFresh: true,
+  };
+}
+
+export async function doWait(
+  setting: Recorded,
+  { definition: { folder } }: Level,
+  { wait, until }: Action,
+): Promise<Outcome> {
+  const path = resolve(folder, wait!);
+  const isThere = async (): Promise<boolean> =>
+    existsSync(path) ||
+    (GLOB.test(wait!) &&
+      (await (await import('tinyglobby')).glob(wait!, { cwd: folder, expandDirectories: false })).length > 0);
+  for (let isFirst = true; (await isThere()) !== (until === 'present'); isFirst = false) {
+    if (isFirst) tell(setting, 'note', `waiting for ${showPath(path)} to be ${until}`);
+    await sleep(POLL_MS, undefined, { signal: setting.signal });
+  }
+  return DONE;
+}
+
+/** Each may read those before it. */
+export async function doVariables(
+  setting: Recorded,
+  { definition, parameters }: Level,
+  { path }: Step,
+  action: Action,
+): Promise<Outcome> {
+  const variables: Record<string, string> = {};
+  for (const [name, text] of Object.entries(action.variables!))
+    variables[name] = await valueIn(
+      setting,
+      definition,
+      new Map([...parameters, ...Object.entries(variables)]),
+      text,
+      [...path, 'variables', name],
+    );
+  return { ...DONE, variables };
+}
+
+/** A webhook's path is often its password, so messages name only the host. */
+export async function doWebhook(
+  { recording, signal, session }: Recorded,
+  { webhook, headers, body }: Action,
+  failures: string[],
+): Promise<Outcome> {
+  const url = URL.canParse(webhook!) ? new URL(webhook!) : undefined;
+  if (!url || !/^https?:$/.test(url.protocol) || url.username)
+    throw jobError('a webhook is an http or https URL with no user in it');
+  const { job, batch } = recording.run;
+  const usual = { sequence: job, batch, failures: failures.map((message) => session.secrets.hide(message)) };
+  let response: Response;
+  try {
+    response = await fetch(url, {
+      method: 'POST',
+      headers: { 'content-type': 'application/json', ...Object.fromEntries(new Headers(headers)) },
+      body: JSON.stringify(body ?? usual),
+      redirect: 'manual',
+      signal: AbortSignal.any([signal, AbortSignal.timeout(WEBHOOK_MS_MAX)]),
+    });
+    await response.body?.cancel();
+  } catch (error) {
+    const { cause, name } = error as Error & { cause?: { code?: string } };
+    throw runError(
+      `the request to ${url.host} failed: ${cause?.code ?? (name === 'TimeoutError' ? 'no answer came' : 'it cannot be sent')}`,
+    );
+  }
+  const results = { $ReturnValue: String(response.status) };
+  if (response.ok) return { ...DONE, results };
+  return {
+    report: { status: 'failed' },
+    results,
+    error: runError(`${url.host} answered ${response.status}`),
+  };
+}

@@ -1,0 +1,206 @@
+// Runs one step: over its items, within its time, again if it fails, and not at all if an earlier run did it.
+import { setTimeout as sleep } from 'node:timers/promises';
+import {
+  amended,
+  asRestageError,
+  runError,
+  stoppedError,
+  together,
+  withNote,
+} from '../../../config/diagnostics.ts';
+import type { SequenceReport } from '../../contract/events.ts';
+import { bind, type Bound } from '../bound.ts';
+import { runJob } from '../job-run.ts';
+import { type Recorded, type Setting, tell } from '../setting.ts';
+import { doCommand, doVariables, doWait, doWebhook, type Outcome } from './actions.ts';
+import { definitionFor, innerLevel, withValues } from './levels.ts';
+import { type Action, actionOf, itemsOf, type Level, type Step } from './steps.ts';
+
+const INVOCATION_CHARACTERS_MAX = 200;
+
+/** What a step needs of the sequence that it is in. */
+export interface Around {
+  parallel: number;
+  /** Whether a step before it has just done something. */
+  followsFresh: boolean;
+  failures(): string[];
+  runSequence(setting: Setting, bound: Bound, above: Level['above']): Promise<SequenceReport>;
+  runLevel(setting: Recorded, level: Level, parallel: number, followsFresh: boolean): Promise<SequenceReport>;
+}
+
+const isFresh = ({ steps }: SequenceReport): boolean =>
+  Object.values(steps).some(({ resumed, status }) => !resumed && status !== 'not run');
+
+function ofSteps(report: SequenceReport): Outcome {
+  return { report: { ...report, resumed: !isFresh(report) }, isFresh: isFresh(report) };
+}
+
+async function doJob(setting: Recorded, level: Level, action: Action, around: Around): Promise<Outcome> {
+  const definition = definitionFor(level, action.job!);
+  const bound = bind(
+    definition,
+    new Map([...level.passed, ...Object.entries(action.params)]),
+    setting.session.secrets,
+  );
+  if (definition.kind === 'sequence') {
+    const report = await around.runSequence(
+      { ...setting, followsFresh: around.followsFresh },
+      bound,
+      level.above,
+    );
+    return {
+      ...ofSteps(report),
+      results: { $JobName: definition.name, $UserStatus: report.userStatus ?? '' },
+    };
+  }
+  const report = await runJob(setting, bound);
+  const rows = Object.entries(report.links).map(([link, count]) => [`rows.${link}`, String(count)]);
+  return {
+    report,
+    results: { $JobName: definition.name, $UserStatus: report.userStatus ?? '', ...Object.fromEntries(rows) },
+    isFresh: !report.resumed,
+  };
+}
+
+async function doAction(setting: Recorded, level: Level, step: Step, around: Around): Promise<Outcome> {
+  const action = actionOf(level, step, level.parameters);
+  if (action.job !== undefined) return doJob(setting, level, action, around);
+  if (action.steps)
+    return ofSteps(
+      await around.runLevel(
+        setting,
+        innerLevel(level, step, action.steps),
+        step.parallel ?? around.parallel,
+        around.followsFresh,
+      ),
+    );
+  if (action.terminate !== undefined) throw runError(action.terminate);
+
+  const { checkpoints, session } = setting;
+  const settings = session.secrets.hide(JSON.stringify(action));
+  const saved = around.followsFresh ? undefined : checkpoints!.read<Outcome>(settings);
+  if (saved) return { ...saved, report: { ...saved.report, resumed: true }, isFresh: false };
+  checkpoints!.forget();
+  let outcome: Outcome = { report: { status: 'ok' } };
+  if (action.command) outcome = await doCommand(setting, level, action);
+  if (action.wait !== undefined) outcome = await doWait(setting, level, action);
+  if (action.webhook !== undefined) outcome = await doWebhook(setting, action, around.failures());
+  if (action.variables) outcome = await doVariables(setting, level, step, action);
+  if (!outcome.error && !session.secrets.isIn(JSON.stringify(outcome))) checkpoints!.write(settings, outcome);
+  return outcome;
+}
+
+async function tryOnce(setting: Recorded, level: Level, step: Step, around: Around): Promise<Outcome> {
+  const late = new AbortController();
+  const timer = step.timeout === undefined ? undefined : setTimeout(() => late.abort(), step.timeout);
+  try {
+    return await doAction(
+      { ...setting, signal: AbortSignal.any([setting.signal, late.signal]) },
+      level,
+      step,
+      around,
+    );
+  } catch (thrown) {
+    let error = asRestageError(thrown);
+    if (setting.signal.aborted) error = stoppedError();
+    else if (late.signal.aborted) error = runError(`it had not ended after ${step.timeout! / 1000} s`);
+    else if (error.kind === 'stopped') error = runError('it was stopped on request');
+    return { report: { status: 'failed' }, error, isFresh: true };
+  } finally {
+    clearTimeout(timer);
+  }
+}
+
+async function tryHard(
+  setting: Recorded,
+  level: Level,
+  step: Step,
+  label: string,
+  around: Around,
+): Promise<Outcome> {
+  for (let tries = 0; ; tries++) {
+    const outcome = await tryOnce(setting, level, step, around);
+    const error = outcome.error && amended(outcome.error, ({ at }) => ({ at: at ?? step.position() }));
+    // A mistake in a job file is not mended by waiting.
+    if (error?.kind !== 'run' || tries === step.retries || step.action.terminate)
+      return { ...outcome, error };
+    tell(
+      setting,
+      'warning',
+      `${label} failed, and is tried again in ${step.retryDelay / 1000} s: ${error.diagnostics[0].message}`,
+    );
+    await sleep(step.retryDelay, undefined, { signal: setting.signal }).catch(() => undefined);
+  }
+}
+
+/** A list's items are independent, and a failure leaves the others to run. One of a range of numbers ends the loop. */
+async function runLoop(setting: Recorded, level: Level, step: Step, around: Around): Promise<Outcome> {
+  const startedMs = performance.now();
+  const items = itemsOf(step, level.parameters);
+  const isRange = typeof step.forEach === 'object' && !Array.isArray(step.forEach);
+  const outcomes: Outcome[] = [];
+  let [next, hasFailed] = [0, false];
+  const lane = async (): Promise<void> => {
+    while (next < items.length && !setting.signal.aborted && !(isRange && hasFailed)) {
+      const index = next++;
+      const [name, label] = [
+        setting.session.secrets.hide(items[index][0]),
+        `${step.name}.${items[index][0]}`,
+      ];
+      const invocation = [setting.invocation, name]
+        .filter((part) => part !== undefined)
+        .join('_')
+        .slice(0, INVOCATION_CHARACTERS_MAX);
+      const own = { ...setting, invocation, checkpoints: setting.checkpoints!.at(name) };
+      const { error, ...outcome } = await tryHard(
+        own,
+        withValues(level, items[index][1]),
+        step,
+        label,
+        around,
+      );
+      setting.recording.log(
+        'INFO',
+        `${label} ${outcome.report.resumed ? 'skipped' : `finished, status=${outcome.report.status}`}`,
+      );
+      outcomes[index] = { ...outcome, error: error && withNote(error, `That was the item ${name}.`) };
+      hasFailed ||= error !== undefined;
+    }
+  };
+  await Promise.all(
+    Array.from({ length: Math.min(items.length, step.parallel ?? (isRange ? 1 : around.parallel)) }, lane),
+  );
+  const steps = Object.fromEntries(
+    items.map(([name], index) => [
+      setting.session.secrets.hide(name),
+      outcomes[index]?.report ?? { status: 'not run' as const },
+    ]),
+  );
+  const errors = [
+    ...outcomes.flatMap(({ error }) => error ?? []),
+    ...(setting.signal.aborted ? [stoppedError()] : []),
+  ];
+  const status = Object.values(steps).some((report) => report.status === 'warning') ? 'warning' : 'ok';
+  const outcome = ofSteps({
+    sequence: step.name,
+    status,
+    seconds: (performance.now() - startedMs) / 1000,
+    steps,
+  });
+  return errors.length === 0
+    ? outcome
+    : { report: { ...outcome.report, status: 'failed' }, error: together(errors), isFresh: true };
+}
+
+/** It never rejects. */
+export async function runStep(outer: Recorded, level: Level, step: Step, around: Around): Promise<Outcome> {
+  const setting = { ...outer, checkpoints: outer.checkpoints!.at(step.name, !step.checkpoint) };
+  try {
+    const outcome = await (step.forEach === undefined
+      ? tryHard(setting, level, step, step.name, around)
+      : runLoop(setting, level, step, around));
+    return { ...outcome, isFresh: (outcome.isFresh && step.checkpoint) || around.followsFresh };
+  } catch (error) {
+    return { report: { status: 'failed' }, error: asRestageError(error), isFresh: true };
+  }
+}

@@ -1,0 +1,312 @@
+// Starts each step of a sequence when its triggers have fired.
+import {
+  asRestageError,
+  jobError,
+  type RestageError,
+  stoppedError,
+  suggest,
+  together,
+  withNote,
+} from '../../../config/diagnostics.ts';
+import type { Path } from '../../../config/document.ts';
+import { count, parseOptions } from '../../../config/options.ts';
+import { substitute } from '../../../config/parameters.ts';
+import type { SequenceReport, StepReport } from '../../contract/events.ts';
+import type { Bound } from '../bound.ts';
+import { hasSucceeded } from '../history/records.ts';
+import { type Recorded, recorded, type Setting, tell, valueIn } from '../setting.ts';
+import type { Outcome } from './actions.ts';
+import { runStep } from './attempts.ts';
+import { levelOf, withValues } from './levels.ts';
+import { type Level, type Step, stepsOf } from './steps.ts';
+
+const PARALLEL_STEPS = 4;
+const JOB_STATUS: Record<string, string> = { ok: '1', warning: '2', failed: '3', 'not run': '99' };
+const NOT_RUN: Outcome = { report: { status: 'not run' } };
+
+export interface Stretch {
+  /** Only this step of a sequence runs, and those after it. The steps that they wait for count as done. */
+  startAt?: string;
+  /** Only this step runs, and those before it. */
+  endAt?: string;
+}
+
+function leftOut(steps: Step[], { startAt, endAt }: Stretch): Step[] {
+  const names = steps.map(({ name }) => name);
+  const unknown = [startAt, endAt].find((name) => name !== undefined && !names.includes(name));
+  if (unknown) throw jobError(`there is no step ${unknown}`, { hint: suggest(unknown, names) });
+  const [later, earlier, handling] = [new Set([startAt]), new Set([endAt]), new Set<string | undefined>()];
+  for (const { name, after, handler } of steps) {
+    if (after.some(([other]) => later.has(other))) later.add(name);
+    if (handler || after.some(([other]) => handling.has(other))) handling.add(name);
+  }
+  for (const { name, after } of steps.toReversed())
+    if (earlier.has(name)) for (const [other] of after) earlier.add(other);
+  const computes = ({ action }: Step): boolean => action.variables !== undefined;
+  return steps.filter(
+    (step) =>
+      !handling.has(step.name) &&
+      ((startAt && !later.has(step.name) && !computes(step)) || (endAt && !earlier.has(step.name))),
+  );
+}
+
+class LevelRun {
+  readonly outcomes = new Map<string, Outcome>();
+  level: Level;
+  readonly #setting: Recorded;
+  readonly #steps: Step[];
+  readonly #parallel: number;
+  readonly #terminating = new AbortController();
+  readonly #running = new Map<string, Promise<void>>();
+  /** For each step that has ended, the steps whose triggers on it have fired. */
+  readonly #fired = new Map<string, Set<string>>();
+  readonly #unhandled: Step[] = [];
+
+  constructor(setting: Recorded, level: Level, parallel: number, stretch: Stretch = {}) {
+    this.#setting = setting;
+    this.level = level;
+    this.#steps = stepsOf(level);
+    this.#parallel = parallel;
+    for (const { name } of leftOut(this.#steps, stretch)) {
+      this.outcomes.set(name, NOT_RUN);
+      this.#fired.set(
+        name,
+        new Set(
+          this.#waitingFor(name).flatMap(([step, trigger]) =>
+            trigger === 'ok' || trigger === 'always' ? step.name : [],
+          ),
+        ),
+      );
+    }
+  }
+
+  async run(): Promise<SequenceReport> {
+    const startedMs = performance.now();
+    while (this.#startAll() || this.#running.size > 0)
+      if (this.#running.size > 0) await Promise.race(this.#running.values());
+    if (this.#setting.signal.aborted) throw stoppedError();
+    const errors = this.#steps.flatMap(({ name, tolerate }): RestageError[] => {
+      const { error } = this.outcomes.get(name)!;
+      return error && error.kind !== 'stopped' && !tolerate
+        ? [withNote(error, `The step ${name} of ${this.level.definition.name} failed.`)]
+        : [];
+    });
+    if (errors.length > 0) throw together(errors);
+    const steps = Object.fromEntries(this.#steps.map(({ name }) => [name, this.outcomes.get(name)!.report]));
+    const status = Object.values(steps).some(
+      (report) => report.status === 'warning' || report.status === 'failed',
+    )
+      ? 'warning'
+      : 'ok';
+    return {
+      sequence: this.level.definition.name,
+      status,
+      seconds: (performance.now() - startedMs) / 1000,
+      steps,
+    };
+  }
+
+  #waitingFor(name: string): [Step, string][] {
+    return this.#steps.flatMap((step) =>
+      step.after.flatMap(([other, trigger]): [Step, string][] => (other === name ? [[step, trigger]] : [])),
+    );
+  }
+
+  /** Starts what can start, and gives up on what never can. Says whether it gave up on any. */
+  #startAll(): boolean {
+    const ended = this.outcomes.size;
+    const waiting = this.#steps.filter(({ name }) => !this.outcomes.has(name) && !this.#running.has(name));
+    // A handler waits until it is needed, or nothing else is left to do.
+    for (const step of [
+      ...waiting.filter(({ handler }) => !handler),
+      ...waiting.filter(({ handler }) => handler),
+    ]) {
+      const isOver = this.#setting.signal.aborted || this.#terminating.signal.aborted;
+      const isDue = isOver
+        ? false
+        : this.#isDue(step, this.#running.size === 0 && this.outcomes.size === ended);
+      if (isDue === false) {
+        this.outcomes.set(step.name, NOT_RUN);
+        this.#fired.set(step.name, new Set());
+      } else if (isDue && (this.#running.size < this.#parallel || step.action.terminate !== undefined))
+        this.#running.set(
+          step.name,
+          this.#perform(step).finally(() => this.#running.delete(step.name)),
+        );
+    }
+    return this.outcomes.size > ended;
+  }
+
+  /** Undefined while it cannot be told. */
+  #isDue({ name, after, join, handler }: Step, isIdle: boolean): boolean | undefined {
+    if (handler) return this.#unhandled.length > 0 || (isIdle ? false : undefined);
+    const fired = after.map(([other]) => this.#fired.get(other)?.has(name));
+    const settling = join === 'any' && after.length > 0;
+    return fired.includes(settling) ? settling : fired.includes(undefined) ? undefined : !settling;
+  }
+
+  async #holds(text: string, path: Path): Promise<boolean> {
+    return (
+      (await valueIn(this.#setting, this.level.definition, this.level.parameters, text, path, true)) === '1'
+    );
+  }
+
+  #learn(name: string, values: Record<string, string>): void {
+    const named = Object.entries(values).map(([result, value]): [string, string] => [
+      `${name}.${result}`,
+      value,
+    ]);
+    this.level = { ...this.level, parameters: new Map([...this.level.parameters, ...named]) };
+  }
+
+  async #attempt(step: Step): Promise<Outcome> {
+    const { name, when, after, handler, path, action } = step;
+    const { recording, signal, followsFresh = false, session } = this.#setting;
+    if (handler) {
+      const [{ name: source }] = this.#unhandled;
+      const { kind, message } = this.outcomes.get(source)!.error!;
+      this.#learn(name, {
+        $ErrSource: source,
+        $ErrNumber: kind === 'job' ? '-1' : '1',
+        $ErrMessage: session.secrets.hide(message),
+      });
+    }
+    if (when && !(await this.#holds(when, [...path, 'when']))) return NOT_RUN;
+    recording.log(
+      'INFO',
+      `${name}${action.job ? ` (JOB ${String(action.job).replace(/\.ya?ml$/, '')})` : ''} started`,
+    );
+    return runStep(
+      { ...this.#setting, signal: AbortSignal.any([signal, this.#terminating.signal]) },
+      this.level,
+      step,
+      {
+        parallel: this.#parallel,
+        followsFresh: followsFresh || handler || after.some(([other]) => this.outcomes.get(other)?.isFresh),
+        failures: () =>
+          [...this.outcomes].flatMap(([other, { error }]) => (error ? `${other}: ${error.message}` : [])),
+        runSequence,
+        runLevel: (setting, level, parallel, isAfterFresh) =>
+          new LevelRun({ ...setting, followsFresh: isAfterFresh }, level, parallel).run(),
+      },
+    );
+  }
+
+  async #perform(step: Step): Promise<void> {
+    const failure = (error: unknown): Outcome => ({
+      report: { status: 'failed' },
+      error: asRestageError(error),
+    });
+    let outcome = await this.#attempt(step).catch(failure);
+    this.level = withValues(this.level, Object.entries(outcome.variables ?? {}));
+    this.#learn(step.name, {
+      $UserStatus: '',
+      $ReturnValue: '',
+      $CommandOutput: '',
+      ...outcome.results,
+      $JobStatus: JOB_STATUS[outcome.report.status],
+    });
+    const fired = await this.#fire(step, outcome).catch((error: unknown) => {
+      outcome = outcome.error ? outcome : failure(error);
+      this.#unhandled.push(step);
+      return new Set<string>();
+    });
+    this.outcomes.set(step.name, outcome);
+    this.#fired.set(step.name, fired);
+    this.#note(step, outcome);
+    if (step.action.terminate !== undefined && outcome.error) this.#terminating.abort();
+  }
+
+  async #fire(step: Step, { report: { status }, error }: Outcome): Promise<Set<string>> {
+    const waiting = status === 'not run' ? [] : this.#waitingFor(step.name);
+    const fired = new Set<string>();
+    for (const [{ name, path }, trigger] of waiting) {
+      const known = new Map([
+        ['ok', hasSucceeded(status)],
+        ['warning', status === 'warning'],
+        ['failed', status === 'failed'],
+        ['always', false],
+        ['otherwise', false],
+      ]);
+      // A job that failed left no counts to test.
+      const isUnknowable = error !== undefined && trigger.includes(`${step.name}.rows.`);
+      if (
+        known.get(trigger) ??
+        (!isUnknowable && (await this.#holds(trigger, [...path, 'after', step.name])))
+      )
+        fired.add(name);
+    }
+    const firing = (wanted: string): void =>
+      waiting.forEach(([{ name }, trigger]) => trigger === wanted && fired.add(name));
+    if (fired.size === 0) firing('otherwise');
+    if (error && error.kind !== 'stopped' && fired.size === 0 && !step.tolerate) this.#unhandled.push(step);
+    firing('always');
+    return fired;
+  }
+
+  #note({ name, tolerate, action }: Step, { report, error }: Outcome): void {
+    const setting = this.#setting;
+    if (report.resumed) return tell(setting, 'note', `${name} skipped: an earlier run did it`);
+    setting.recording.log(
+      'INFO',
+      report.status === 'not run'
+        ? `${name} did not run`
+        : `${name} finished, status=${JOB_STATUS[report.status]} (${report.status})`,
+    );
+    if (!error || !tolerate) return;
+    tell(setting, 'warning', `${name} failed: ${error.message}`);
+    if (!action.webhook && !action.wait) setting.baselines.heldBy ??= name;
+  }
+}
+
+function flattened(name: string, report: StepReport): [string, string][] {
+  const inner = 'steps' in report && report.batch === undefined ? Object.entries(report.steps) : [];
+  return [
+    [name, report.resumed ? 'skipped' : report.status],
+    ...inner.flatMap(([own, step]) => flattened(`${name}.${own}`, step)),
+  ];
+}
+
+/** A failed step fails the sequence. The steps that do not wait for it still run. */
+export function runSequence(
+  outer: Setting,
+  bound: Bound,
+  above: Level['above'] = [],
+  stretch?: Stretch,
+): Promise<SequenceReport> {
+  const { definition, parameters } = bound;
+  let run: LevelRun | undefined;
+  const work = async (setting: Recorded): Promise<SequenceReport> => {
+    const position = () => definition.document.position(['parallel']);
+    const parallel = parseOptions(
+      count(1),
+      substitute(definition.settings.parallel ?? PARALLEL_STEPS, parameters, position),
+      position,
+    );
+    const isRestart = !outer.recording && setting.checkpoints!.isResuming;
+    setting.recording.log(
+      'INFO',
+      isRestart ? 'Sequence restarted after failure' : 'Sequence started (checkpointing on)',
+    );
+    run = new LevelRun(setting, levelOf(bound, above), parallel, stretch);
+    try {
+      const report = await run.run();
+      const { userStatus } = definition.settings;
+      if (userStatus)
+        report.userStatus = await valueIn(setting, definition, run.level.parameters, userStatus, [
+          'userStatus',
+        ]);
+      await outer.conclude?.(setting);
+      setting.recording.log('INFO', 'Sequence finished OK');
+      return report;
+    } catch (error) {
+      setting.recording.log('INFO', 'Sequence failed (restartable)');
+      throw error;
+    }
+  };
+  return recorded(outer, bound, work, () => ({
+    steps: Object.fromEntries(
+      [...(run?.outcomes ?? [])].flatMap(([name, { report }]) => flattened(name, report)),
+    ),
+  }));
+}

@@ -1,0 +1,232 @@
+// The steps of a sequence: how they are written, and which wait for which.
+import * as z from 'zod';
+import {
+  amended,
+  asRestageError,
+  jobError,
+  type Position,
+  type RestageError,
+  suggest,
+  together,
+} from '../../../config/diagnostics.ts';
+import type { Path } from '../../../config/document.ts';
+import { commandLine, count, duration, flag, names, parseOptions, text } from '../../../config/options.ts';
+import { type Parameters, parameterValue, substitute } from '../../../config/parameters.ts';
+import type { Bound } from '../bound.ts';
+
+export const TRIGGERS = ['ok', 'warning', 'failed', 'always', 'otherwise'];
+
+const triggers = z
+  .union([z.record(z.string(), text()), names()], { error: 'expected steps, or STEP: TRIGGER' })
+  .transform((given) => (Array.isArray(given) ? given.map((name) => [name, 'ok']) : Object.entries(given)));
+
+/** When a step runs. */
+const flowOptions = z.object({
+  after: triggers
+    .default([])
+    .describe(
+      'Steps that must have succeeded; or STEP: TRIGGER, where a trigger is ok, warning, failed, always, otherwise or an expression.',
+    ),
+  join: z
+    .enum(['all', 'any'])
+    .default('all')
+    .describe('Whether all those triggers must fire, or the first is enough.'),
+  when: text().optional().describe('An expression that must hold too.'),
+  handler: flag().default(false).describe('Runs it when a step fails that has no trigger for that.'),
+  tolerate: flag().default(false).describe('Lets the sequence end with a warning if it fails.'),
+  retries: count().default(0).describe('How often it is tried again.'),
+  retryDelay: duration().prefault('30s').describe('The pause before each of those tries.'),
+  timeout: duration().optional().describe('How long one try may take, such as 90s, 10m or 2h.'),
+  checkpoint: flag().default(true).describe('Whether a resumed run may skip it.'),
+  as: text().default('ITEM').describe("The parameter that holds a loop's item."),
+  parallel: count(1).optional().describe('How many items of a loop, or inner steps, may run at once.'),
+});
+
+const values = z.record(z.string(), parameterValue());
+const whole = () =>
+  text()
+    .pipe(z.string().regex(/^-?\d{1,15}$/, { error: 'expected a whole number' }))
+    .transform(Number);
+
+export const loopOption = z.union(
+  [
+    z.array(z.union([text(), values])),
+    z.strictObject({ from: whole(), to: whole(), step: whole().prefault('1') }),
+    text(),
+  ],
+  { error: 'expected a list, or {from, to, step}' },
+);
+
+/** What a step does. */
+export const actionOptions = z.strictObject({
+  job: text().optional().describe('A job file, or another sequence.'),
+  params: values.default({}).describe("Values for the job's parameters, over those of the sequence."),
+  command: commandLine().optional().describe('A program and its arguments. No shell reads them.'),
+  env: z.record(z.string(), text()).default({}).describe("Variables for the command's environment."),
+  wait: text().optional().describe('A file or a glob to wait for.'),
+  until: z.enum(['present', 'absent']).default('present').describe('What to wait for it to be.'),
+  variables: z
+    .record(z.string(), text())
+    .optional()
+    .describe('NAME: EXPRESSION. They are parameters of the steps after it.'),
+  webhook: text().optional().describe('A URL to post to.'),
+  headers: z.record(z.string(), text()).default({}).describe("The request's headers."),
+  body: z
+    .unknown()
+    .optional()
+    .describe('What to post, as JSON. Unset: the sequence, its batch and its failures so far.'),
+  steps: z.record(z.string(), z.unknown()).optional().describe('Steps of its own, as a sequence has.'),
+  terminate: text().optional().describe('Stops the other steps, and fails the sequence with this message.'),
+});
+
+export const stepOptions = actionOptions.extend({
+  forEach: loopOption
+    .optional()
+    .describe(
+      'Does the step for each item of a list, which may be a value or NAME: VALUE; or of {from, to, step}.',
+    ),
+  ...flowOptions.shape,
+});
+
+/** Each kind of step, and the settings that go with it. */
+const KINDS = {
+  job: ['params'],
+  command: ['env'],
+  wait: ['until'],
+  variables: [],
+  webhook: ['headers', 'body'],
+  steps: [],
+  terminate: [],
+} as Record<string, string[]>;
+
+export type Action = z.output<typeof actionOptions>;
+
+/** A sequence's steps, or a step's own. */
+export interface Level extends Bound {
+  members: Record<string, unknown>;
+  path: Path;
+  /** The files of the sequences that it is within. */
+  above: (string | undefined)[];
+}
+
+export interface Step extends z.output<typeof flowOptions> {
+  name: string;
+  path: Path;
+  position(path?: Path): Position | undefined;
+  /** As they are written. They may hold values that only the run gives. */
+  action: Record<string, unknown>;
+  forEach?: unknown;
+}
+
+function parseStep({ definition, parameters, members, path: above }: Level, name: string): Step {
+  const path = [...above, 'steps', name];
+  const position = (inner: Path = []) => definition.document.position([...path, ...inner]);
+  if (!/^[\p{L}\p{N}_-]+$/u.test(name))
+    throw jobError("a step's name is letters, digits, hyphens and underscores", { at: position() });
+  const settings = parseOptions(z.record(z.string(), z.unknown()), members[name], position);
+  const pick = (keeps: (setting: string) => boolean) =>
+    Object.fromEntries(Object.entries(settings).filter(([setting]) => keeps(setting)));
+  const unknown = Object.keys(settings).find((setting) => !Object.hasOwn(stepOptions.shape, setting));
+  if (unknown)
+    throw jobError(`unknown setting: ${unknown}`, {
+      at: position([unknown]),
+      hint: suggest(unknown, Object.keys(stepOptions.shape)),
+    });
+  const action = pick((setting) => Object.hasOwn(actionOptions.shape, setting));
+  const [kind, other] = Object.keys(KINDS).filter((known) => known in action);
+  const stray =
+    other ?? Object.keys(action).find((setting) => setting !== kind && !KINDS[kind]?.includes(setting));
+  if (kind && stray) throw jobError(`${stray} does not go with ${kind}`, { at: position([stray]) });
+  if (!kind && (stray || !settings.after))
+    throw jobError(`a step needs one of ${Object.keys(KINDS).join(', ')}`, { at: position() });
+  const flow = substitute(
+    pick((setting) => Object.hasOwn(flowOptions.shape, setting)),
+    parameters,
+    position,
+    ['when', 'after'],
+  );
+  return {
+    ...parseOptions(flowOptions, flow, position),
+    name,
+    path,
+    position,
+    action,
+    forEach: settings.forEach,
+  };
+}
+
+/** In an order in which they can run. */
+export function stepsOf(level: Level): Step[] {
+  const [ordered, errors, visited] = [[] as Step[], [] as RestageError[], new Set<string>()];
+  const visit = (name: string, waiting: string[]): void => {
+    if (waiting.includes(name))
+      throw jobError(`the steps wait for each other: ${[...waiting, name].join(' after ')}`);
+    if (visited.has(name)) return;
+    visited.add(name);
+    let step: Step | undefined;
+    try {
+      step = parseStep(level, name);
+      if (step.handler && step.after.length > 0)
+        throw jobError('a handler waits for failures, not for steps');
+      for (const [other] of step.after) {
+        if (!Object.hasOwn(level.members, other))
+          throw jobError(`there is no step ${other}`, { hint: suggest(other, Object.keys(level.members)) });
+        visit(other, [...waiting, name]);
+      }
+      ordered.push(step);
+    } catch (error) {
+      errors.push(amended(asRestageError(error), ({ at }) => ({ at: at ?? step?.position(['after']) })));
+    }
+  };
+  for (const name of Object.keys(level.members)) visit(name, []);
+  if (errors.length > 0) throw together(errors);
+  return ordered;
+}
+
+export function actionOf(
+  { definition }: Level,
+  { action: { steps, ...action }, position }: Step,
+  parameters: Parameters,
+): Action {
+  const { params, ...rest } = action;
+  const filled = {
+    ...(substitute(rest, parameters, position, ['variables']) as object),
+    ...(substitute({ params }, parameters, position, [], definition.clock) as object),
+  };
+  return parseOptions(actionOptions, { ...filled, steps }, position);
+}
+
+const ITEMS_MAX = 100_000;
+
+/** Each item's name, and the parameters that it sets. */
+export function itemsOf(
+  { forEach, as, position }: Step,
+  parameters: Parameters,
+): [name: string, values: Parameters][] {
+  const at = (path: Path) => position(['forEach', ...path]);
+  const given = parseOptions(loopOption, substitute(forEach, parameters, at), at);
+  const refuse = (message: string): Error => jobError(message, { at: at([]) });
+  let items =
+    typeof given === 'string'
+      ? given
+          .split(/[,\n]/)
+          .map((item) => item.trim())
+          .filter(Boolean)
+      : given;
+  if (!Array.isArray(items)) {
+    const { from, to, step } = items;
+    if (step === 0 || (to - from) / step >= ITEMS_MAX)
+      throw refuse(`a loop may have at most ${ITEMS_MAX} items`);
+    items = Array.from({ length: Math.floor((to - from) / step) + 1 }, (_, index) =>
+      String(from + index * step),
+    );
+  }
+  const all = items.map((item): [string, Parameters] => {
+    const own = new Map(typeof item === 'string' ? [[as, item]] : Object.entries(item));
+    return [String(own.get(as) ?? [...own.values()][0]), own];
+  });
+  const seen = new Set<string>();
+  const twice = all.find(([name]) => seen.size === seen.add(name).size);
+  if (twice) throw refuse(`the loop has the item ${twice[0]} twice`);
+  return all;
+}

@@ -1,0 +1,85 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { constants } from 'node:os';
+import { errorCode, runError, stoppedError } from '../../config/diagnostics.ts';
+
+const KEPT_CHARACTERS = 64 * 1024;
+const GRACE_MS = 5000;
+/** How long the output may stay open after the command has ended, as it does when that left something running. */
+const LINGER_MS = 200;
+
+export interface Command {
+  /** The program and its arguments. No shell reads them. */
+  args: string[];
+  folder: string;
+  env?: Record<string, string>;
+  /** Descriptors that take the place of an empty input and of the output that is kept. */
+  stdin?: number;
+  stdout?: number;
+}
+
+export interface CommandResult {
+  /** As a shell gives it. */
+  code: number;
+  /** The ends of what it wrote. */
+  output: string;
+  messages: string;
+}
+
+/** Runs a program to its end. The signal stops it, with all that it started. */
+export async function runCommand(
+  { args, folder, env, stdin, stdout }: Command,
+  signal: AbortSignal,
+): Promise<CommandResult> {
+  if (signal.aborted) throw stoppedError();
+  const child = spawn(args[0], args.slice(1), {
+    cwd: folder,
+    env: { ...process.env, ...env },
+    stdio: [stdin ?? 'ignore', stdout ?? 'pipe', 'pipe'],
+    detached: true,
+  });
+  const kept = { output: '', messages: '' };
+  for (const [name, stream] of [
+    ['output', child.stdout],
+    ['messages', child.stderr],
+  ] as const)
+    stream
+      ?.setEncoding('utf8')
+      .on('data', (text: string) => (kept[name] = (kept[name] + text).slice(-KEPT_CHARACTERS)));
+  const kill = (name: NodeJS.Signals): void => {
+    try {
+      process.kill(-child.pid!, name);
+    } catch {
+      // They have all ended.
+    }
+  };
+  let timer: NodeJS.Timeout | undefined;
+  const stop = (): void => {
+    kill('SIGTERM');
+    timer = setTimeout(kill, GRACE_MS, 'SIGKILL');
+  };
+  signal.addEventListener('abort', stop);
+  child.once('exit', () =>
+    setTimeout(() => [child.stdout, child.stderr].forEach((stream) => stream?.destroy()), LINGER_MS).unref(),
+  );
+  try {
+    const [code, killer] = (await once(child, 'close')) as [number | null, NodeJS.Signals];
+    if (signal.aborted) throw stoppedError();
+    return { code: code ?? 128 + constants.signals[killer], ...kept };
+  } catch (error) {
+    const cause = { ENOENT: 'there is no such program', EACCES: 'it is not executable' }[
+      errorCode(error) ?? ''
+    ];
+    throw cause ? runError(`${args[0]} cannot be run: ${cause}`) : error;
+  } finally {
+    if (signal.aborted) kill('SIGKILL');
+    clearTimeout(timer);
+    signal.removeEventListener('abort', stop);
+  }
+}
+
+export function commandError({ args }: Command, { code, messages }: CommandResult): Error {
+  return runError(`${args[0]} ended with exit code ${code}`, {
+    hint: messages.trim().split('\n').slice(-10).join('\n  ') || undefined,
+  });
+}

@@ -1,0 +1,3 @@
+steps:
+  COMPARE: {job: job.yaml}
+  LOAD: {command: [test, '!', -f, broken], after: COMPARE}

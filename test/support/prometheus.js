@@ -1,0 +1,47 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
+import { createServer } from 'node:net';
+import { onTestFinished } from 'vitest';
+import { until } from './project.js';
+
+/** HOST:PORT of a port on the loopback that nothing listens on. */
+export async function freeAddress() {
+  const server = createServer().listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  const { port } = server.address();
+  await once(server.close(), 'close');
+  return `127.0.0.1:${port}`;
+}
+
+async function serve(program, args) {
+  const address = await freeAddress();
+  const child = spawn(program, [`--web.listen-address=${address}`, ...args], { stdio: 'ignore' });
+  await once(child, 'spawn');
+  onTestFinished(async () => child.kill('SIGKILL') && void (await once(child, 'exit')));
+  await until(async () => (await fetch(`http://${address}/-/ready`)).ok).toBe(true);
+  return address;
+}
+
+export const startPushgateway = () => serve('prometheus-pushgateway', ['--persistence.file=']);
+
+/** Gives a function that asks it a query. */
+export async function startPrometheus(project, target) {
+  const scraping = {
+    job_name: 'restage',
+    honor_labels: true,
+    scrape_interval: '500ms',
+    static_configs: [{ targets: [target] }],
+  };
+  project.write({ 'prometheus.yml': { scrape_configs: [scraping] } });
+  const address = await serve('prometheus', [
+    `--config.file=${project.path('prometheus.yml')}`,
+    `--storage.tsdb.path=${project.path('tsdb')}`,
+  ]);
+  return async (query) => {
+    const { data, error } = await (
+      await fetch(`http://${address}/api/v1/query?query=${encodeURIComponent(query)}`)
+    ).json();
+    if (error) throw new Error(error);
+    return data.result.map(({ value }) => Number(value[1]));
+  };
+}
