@@ -8,16 +8,20 @@ import { measure, median } from './measure.ts';
 import { type FreshBench, named, type SizeCheck, timeOf } from './sizes.ts';
 import type { Workload } from './workload.ts';
 
-const PAIRS = 7;
 const STORED_RUNS = 100_000;
 
-function beside(plain: Workload, ways: Workload['ways']): SizeCheck['run'] {
+function beside(
+  plain: Workload,
+  ways: Workload['ways'],
+  turns: number,
+  fixedRows?: number,
+): SizeCheck['run'] {
   return (fresh, rows) => {
-    const pairs = Array.from({ length: PAIRS }, () =>
-      [plain, { ...plain, ways }].map((workload) => timeOf(workload, fresh, rows, 1)),
+    const pairs = Array.from({ length: turns }, () =>
+      [plain, { ...plain, ways }].map((workload) => timeOf(workload, fresh, fixedRows ?? rows, 1)),
     );
     const [without, withIt] = [0, 1].map((side) => median(pairs.map((pair) => pair[side])).seconds);
-    return `${withIt.toFixed(2)} s beside ${without.toFixed(2)} s, ${(withIt / without).toFixed(2)} times`;
+    return `${withIt.toFixed(3)} s beside ${without.toFixed(3)} s, ${(withIt / without).toFixed(2)} times`;
   };
 }
 
@@ -74,7 +78,8 @@ async function asking(fresh: FreshBench): Promise<string> {
 }
 
 export const operationChecks: SizeCheck[] = [
-  { name: 'The next night with a baseline', run: beside(named('The next night'), withBaseline) },
-  { name: 'The chain with metrics', run: beside(chain, withMetrics) },
+  { name: 'The next night with a baseline', run: beside(named('The next night'), withBaseline, 7) },
+  // The cost does not grow with the rows, and would be lost in the noise of a large run.
+  { name: '1,000 rows: the chain with metrics', run: beside(chain, withMetrics, 21, 1000) },
   { name: 'dsjob -jobinfo with 1 and 100,000 runs stored', run: asking },
 ];

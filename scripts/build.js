@@ -49,7 +49,7 @@ async function bundle(entryPoints, plugins = []) {
     format: 'esm',
     platform: 'node',
     target: 'node20',
-    external: ['lmdb', 'piscina', 'iconv-lite', 'hash-wasm', 'prom-client'],
+    external: ['piscina', 'iconv-lite', 'hash-wasm'],
     banner: {
       js: "import { createRequire as requireFrom } from 'node:module'; const require = requireFrom(import.meta.url);",
     },

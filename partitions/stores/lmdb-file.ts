@@ -1,10 +1,14 @@
-import type { RootDatabase, RootDatabaseOptionsWithPath } from 'lmdb';
+import { createRequire } from 'node:module';
+import type * as Lmdb from 'lmdb';
 import { RestageError, runError } from '../../config/diagnostics.ts';
 
-export type Store = RootDatabase<Buffer, Buffer>;
+export type Store = Lmdb.RootDatabase<Buffer, Buffer>;
 
 /** With overlappingSync, a commit could return before it is durable. */
 export const STORE_OPTIONS = { noSubdir: true, pageSize: 4096, overlappingSync: false };
+
+/** Its CommonJS build is one file, and loads in two thirds of the time. */
+export const lmdb = (): typeof Lmdb => createRequire(import.meta.url)('lmdb') as typeof Lmdb;
 
 /** Names the file, and `what` it is, in LMDB's own errors. */
 export function blamingStore<Result>(path: string, what: string, work: () => Result): Result {
@@ -20,14 +24,13 @@ export function blamingStore<Result>(path: string, what: string, work: () => Res
 export async function withStore<Result>(
   path: string,
   what: string,
-  options: Partial<RootDatabaseOptionsWithPath>,
+  options: Partial<Lmdb.RootDatabaseOptionsWithPath>,
   work: (store: Store) => Result,
 ): Promise<Result> {
-  const { open } = await import('lmdb');
   let store: Store | undefined;
   try {
     return blamingStore(path, what, () => {
-      store = open<Buffer, Buffer>({
+      store = lmdb().open<Buffer, Buffer>({
         path,
         ...STORE_OPTIONS,
         ...options,

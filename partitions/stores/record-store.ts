@@ -8,7 +8,7 @@ import { runError } from '../../config/diagnostics.ts';
 import { disk } from '../disk/disk.ts';
 import { makeFolders } from '../disk/files.ts';
 import { checksumOf } from '../kernels/checksum.ts';
-import { blamingStore, STORE_OPTIONS } from './lmdb-file.ts';
+import { blamingStore, lmdb, STORE_OPTIONS } from './lmdb-file.ts';
 
 export type RecordKey = (string | number)[];
 
@@ -30,10 +30,11 @@ export class RecordStore {
   static async open(path: string, access: 'read' | 'write'): Promise<RecordStore> {
     if (access === 'read' && !existsSync(path)) return new RecordStore(path);
     makeFolders(dirname(path));
-    const { open } = await import('lmdb');
     const store = new RecordStore(
       path,
-      blamingStore(path, 'the run history', () => open({ path, ...STORE_OPTIONS, encoding: 'string' })),
+      blamingStore(path, 'the run history', () =>
+        lmdb().open({ path, ...STORE_OPTIONS, encoding: 'string' }),
+      ),
     );
     const version = store.get<number>(['format', 'version']);
     if (version === undefined && access === 'write')

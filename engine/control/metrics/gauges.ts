@@ -1,4 +1,5 @@
 // Keeps Prometheus gauges in step with the events of runs. Each tells of the latest run of a job.
+import { createRequire } from 'node:module';
 import type * as Prometheus from 'prom-client';
 import type { Counts, RunEvent } from '../../contract/events.ts';
 
@@ -83,10 +84,11 @@ export class Samples {
   }
 }
 
-export function registryOf(
-  { Gauge, Registry }: typeof Prometheus,
-  sources: Iterable<Samples>,
-): Prometheus.Registry {
+export function registryOf(sources: Iterable<Samples>): Prometheus.Registry {
+  // The library's index would load its cluster support and default collectors too, in ten times as long.
+  const load = createRequire(import.meta.url);
+  const Gauge = load('prom-client/lib/gauge.js') as typeof Prometheus.Gauge;
+  const Registry = load('prom-client/lib/registry.js') as typeof Prometheus.Registry;
   const registry = new Registry();
   const samples = [...sources].flatMap(({ all }) => all);
   for (const [name, [help, ...labelNames]] of Object.entries(GAUGES)) {

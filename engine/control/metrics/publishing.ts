@@ -75,20 +75,18 @@ type Watched = SessionOptions & MetricsOptions & { invocation?: string };
 export type Watch = <Options extends Watched>(definition: Definition, options: Options) => Options;
 
 class Publisher {
-  readonly #prometheus: typeof Prometheus;
   readonly #options: Watched;
   readonly #samples = new Map<string, Samples>();
   readonly #warned = new Set<string>();
   /** Pushes and writes go one after another, so that the last word stands. */
   queue: Promise<void> = Promise.resolve();
 
-  constructor(prometheus: typeof Prometheus, options: Watched) {
-    this.#prometheus = prometheus;
+  constructor(options: Watched) {
     this.#options = options;
   }
 
   registry(sources: Iterable<Samples> = this.#samples.values()): Prometheus.Registry {
-    return registryOf(this.#prometheus, sources);
+    return registryOf(sources);
   }
 
   warn(job: string, what: string, error: unknown): void {
@@ -144,7 +142,7 @@ export async function withMetrics<Result>(
     ...definitions.flatMap(({ project }) => Object.values(project.metrics)),
   ];
   if (places.every((place) => place === undefined)) return work((_, own) => own);
-  const publisher = new Publisher(await import('prom-client'), options);
+  const publisher = new Publisher(options);
   const listening =
     metricsPort === undefined ? undefined : serve(String(metricsPort), () => publisher.registry());
   const server = await listening?.catch((error: unknown) => {
