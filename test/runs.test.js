@@ -1,4 +1,4 @@
-import { cpSync, readFileSync, writeFileSync } from 'node:fs';
+import { cpSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
@@ -80,6 +80,16 @@ test('a damaged record is refused', async () => {
   expect(project.restage('runs')).toMatchObject({
     status: 1,
     stderr: expect.stringContaining('the run history is damaged'),
+  });
+});
+
+test.each([8192, 12_000])('a history cut off at %i bytes is refused', async (bytes) => {
+  const project = new Project(files);
+  await project.run('job.yaml');
+  truncateSync(project.path('state/history/runs.mdb'), bytes);
+  expect(await project.start('restage', ['run', 'job.yaml']).ended).toMatchObject({
+    status: 1,
+    stderr: expect.stringContaining('the run history'),
   });
 });
 

@@ -1,7 +1,7 @@
 // Small JSON records under ordered keys, in an LMDB file that any number of processes may use at once.
 //   LMDB key     a list of names and numbers, in lmdb-js's ordered-binary form
 //   LMDB value   the checksum of the key and the JSON, then the JSON
-import { existsSync } from 'node:fs';
+import { existsSync, statSync, truncateSync } from 'node:fs';
 import { dirname } from 'node:path';
 import type { RootDatabase } from 'lmdb';
 import { runError } from '../../config/diagnostics.ts';
@@ -36,6 +36,7 @@ export class RecordStore {
         lmdb().open({ path, ...STORE_OPTIONS, encoding: 'string' }),
       ),
     );
+    store.#pad();
     const version = store.get<number>(['format', 'version']);
     if (version === undefined && access === 'write')
       store.transact(() => store.put(['format', 'version'], VERSION));
@@ -87,6 +88,18 @@ export class RecordStore {
 
   async close(): Promise<void> {
     await this.#store?.close();
+  }
+
+  /**
+   * A file that was cut short would kill the process that maps it. With zeros for its lost pages, LMDB reports the damage.
+   * A sound file can be short too, of pages that are free.
+   */
+  #pad(): void {
+    const store = this.#store!;
+    const wanted = (): number =>
+      ((store.getStats() as { lastPageNumber: number }).lastPageNumber + 1) * STORE_OPTIONS.pageSize;
+    const isShort = (): boolean => wanted() > statSync(this.#path).size;
+    if (isShort()) store.transactionSync(() => void (isShort() && truncateSync(this.#path, wanted())));
   }
 
   #blaming<Result>(work: () => Result): Result {
