@@ -210,7 +210,7 @@ export function fillInKnown(value: string, parameters: Parameters): string {
 
 export function parseAssignment(assignment: string, at?: Position): [string, string] {
   const equals = assignment.indexOf('=');
-  if (equals < 1) throw jobError(`expected NAME=VALUE, but found ${assignment}`, { at });
+  if (equals < 1) throw jobError(`expected NAME=VALUE${at ? '' : `, but found ${assignment}`}`, { at });
   return [assignment.slice(0, equals).trim(), assignment.slice(equals + 1)];
 }
 

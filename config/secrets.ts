@@ -16,7 +16,11 @@ export class Secrets {
   add(value: string): void {
     // Messages show a value quoted, and cut short if it is long.
     const own = [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value), value.slice(0, 40)];
-    this.#spellings = [...new Set([...this.#spellings, ...own])]
+    const lines = value
+      .split('\n')
+      .map((line) => line.trim())
+      .filter((line) => line.length > 3);
+    this.#spellings = [...new Set([...this.#spellings, ...own, ...lines])]
       .filter(Boolean)
       .sort((a, b) => b.length - a.length);
   }
@@ -27,6 +31,22 @@ export class Secrets {
 
   hide(text: string): string {
     return this.#spellings.reduce((rest, spelling) => rest.replaceAll(spelling, HIDDEN), text);
+  }
+
+  /** Hides them in a path, so that `unmask` can put them back for a run that has the same secrets. */
+  mask(path: string): string {
+    const spelt = new RegExp(
+      this.#spellings.map((spelling) => spelling.replace(/\W/g, '\\$&')).join('|') || '(?!)',
+      'g',
+    );
+    return path.replace(spelt, (spelling) => `\0${this.#spellings.indexOf(spelling)}\0`);
+  }
+
+  unmask(path: string): string {
+    return path
+      .split('\0')
+      .map((piece, index) => (index % 2 === 0 ? piece : this.#spellings[Number(piece)]))
+      .join('');
   }
 
   hideAll<Value extends string | string[]>(values: Iterable<[string, Value]>): Record<string, Value> {

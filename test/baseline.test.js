@@ -123,3 +123,38 @@ test('a restored baseline works, and a damaged one is refused', async () => {
     'the baseline is damaged',
   );
 });
+
+test('what it stores does not grow with the nights', async () => {
+  const nights = new Nights({ isDerived: true });
+  const sizes = [];
+  for (let night = 0; night < 16; night++) {
+    await nights.night([`1,${night}`, '2,bad'], night % 3 === 1);
+    sizes.push(nights.project.read('state/baselines/T/a-sent.ds').length);
+  }
+  expect(Math.max(...sizes)).toBeLessThan(2 * sizes[0]);
+});
+
+test('a tolerated wait that keeps the load from running holds it back', async () => {
+  const nights = new Nights();
+  const steps = {
+    COMPARE: { job: 'job.yaml' },
+    GATE: { wait: 'never', timeout: '0.01s', tolerate: true, after: 'COMPARE' },
+    LOAD: { command: ['true'], after: 'GATE' },
+  };
+  await nights.night(['1,1']);
+  await nights.project.write({ 'in.csv': 'k,v\n1,2\n', 'gated.yaml': { steps } }).run('gated.yaml');
+  expect(await nights.night(['1,2'])).toEqual(['1,2,U']);
+});
+
+test('a row with a bad value in an ignored column is still deleted when it goes', async () => {
+  const stages = {
+    IN: read('in.csv', { header: true, schema: { k: 'int32', at: 'date' } }),
+    BAD: write('IN.reject', 'bad.csv'),
+    CHANGES: { type: 'compare', baseline: 'T', after: 'IN', key: ['k'], ignore: ['at'] },
+    OUT: write('CHANGES', 'out.csv'),
+  };
+  const project = new Project();
+  for (const last of ['2,2026-01-01\n', '2,N/A\n', ''])
+    await project.write({ 'in.csv': `k,at\n1,2026-01-01\n${last}` }).run(stages, { firstLoad: true });
+  expect(project.lines('out.csv')).toEqual(['2,2026-01-01,D']);
+});

@@ -32,6 +32,16 @@ describe('backfill', () => {
     );
   });
 
+  test('passes over a day that was mended by hand, but not one of which only a part ran', async () => {
+    const project = scheduled(undefined, '$bizdate').write({ broken: '' });
+    const again = () => backfill(project.path('seq.yaml'), { from: '20250101', to: '20250102' });
+    await expect(again()).rejects.toThrow('exit code 1');
+    rmSync(project.path('broken'));
+    await project.run('seq.yaml', { bizdate: '20250101' });
+    await project.run('seq.yaml', { bizdate: '20250102', endAt: 'MARK' });
+    expect([(await again()).length, project.lines('trace')]).toEqual([1, ['20250101', '20250102']]);
+  });
+
   test('an hourly job runs for every hour that the day really has', async () => {
     expect(await timesOf('00 10 00-23/1 * * ?', '20250308')).toHaveLength(23);
     const long = await timesOf('00 10 * * * ?', '20251101');
@@ -80,7 +90,7 @@ describe('the scheduler', () => {
     const project = scheduled(EACH_SECOND);
     const first = start(project);
     await successes(project, 2);
-    expect(project.restage('schedule', 'seq.yaml').stderr).toContain('another scheduler has this job');
+    expect(project.restage('schedule', 'seq.yaml').stderr).toContain('is already being scheduled');
     first.child.kill('SIGKILL');
     await new Promise((resolve) => setTimeout(resolve, 2500));
     const before = (await runsOf(project, 'ok')).length;

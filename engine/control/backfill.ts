@@ -5,6 +5,7 @@ import type { Definition } from '../plan/definition.ts';
 import { checkpointKeyOf, Checkpoints } from './checkpoints.ts';
 import { slotsOf } from './cron.ts';
 import { History } from './history/history.ts';
+import { hasSucceeded } from './history/records.ts';
 import { definitionAt, launch, type RunOptions } from './launch.ts';
 import { withMetrics } from './metrics/publishing.ts';
 
@@ -21,7 +22,7 @@ function* slotsBetween(definition: Definition, from: string, to: string): Genera
   if (last >= momentAt(Date.now(), zone).startOf('day'))
     throw jobError(`the business date ${to} has not ended yet`);
   for (let day = first; day <= last; day = day.plus({ days: 1 }).startOf('day'))
-    yield* slotsOf(definition, day.toISODate()!).filter((atMs) => atMs <= Date.now());
+    yield* slotsOf(definition, day.toISODate()!);
 }
 
 /** Runs each scheduled time of some business dates, in order, up to a failure. The same call again goes on from there. */
@@ -45,15 +46,30 @@ export async function backfill(
           options.paramFile,
           Object.entries(options.params ?? {}).filter(([name]) => !secret.has(name)),
         ];
-        const doneMs = progress.read<number>(given) ?? -Infinity;
+        const { doneMs = -Infinity, sinceMs = Date.now() } =
+          progress.read<{ doneMs?: number; sinceMs: number }>(given) ?? {};
+        let isFirst = doneMs === -Infinity;
         for (const atMs of slotsBetween(definition, from, to)) {
           if (atMs <= doneMs) continue;
           const when = showMoment(atMs, clock.zone);
+          if (atMs > Date.now()) {
+            options.onEvent?.({
+              type: 'warning',
+              job,
+              message: `nothing is run for ${when} or later, which is still to come`,
+            });
+            break;
+          }
+          const firstLoad = options.firstLoad && isFirst;
+          if (isFirst) progress.write(given, { sinceMs });
+          isFirst = false;
+          const mended = await history.runFor(job, atMs);
+          if (mended && mended.startMs >= sinceMs && hasSucceeded(mended.status)) continue;
           options.onEvent?.({ type: 'note', job, message: `running for ${when}` });
           const own = {
             ...options,
             at: new Date(atMs),
-            firstLoad: options.firstLoad && reports.length === 0 && doneMs === -Infinity,
+            firstLoad,
           };
           const report = await launch(definitionAt(file, own), watch(definition, own)).catch(
             (error: unknown) => {
@@ -64,7 +80,7 @@ export async function backfill(
             },
           );
           reports.push(report);
-          progress.write(given, atMs);
+          progress.write(given, { doneMs: atMs, sinceMs });
         }
         progress.forgetAll();
       }),

@@ -8,8 +8,10 @@ import { forgetCheckpoints } from './history/retention.ts';
 /** Files or patterns, each with what it was like. */
 export type FileStates = Record<string, string>;
 
+const ABSENT = 'absent';
+
 async function stateOf(path: string): Promise<string> {
-  if (existsSync(path) || !GLOB.test(path)) return identityOf(path) ?? 'absent';
+  if (existsSync(path) || !GLOB.test(path)) return identityOf(path) ?? ABSENT;
   const { glob } = await import('tinyglobby');
   const files = await glob(path, { absolute: true, expandDirectories: false });
   return checksumOf(
@@ -24,11 +26,6 @@ export async function statesOf(paths: Iterable<string>): Promise<FileStates> {
   const states: FileStates = {};
   for (const path of paths) if (!path.startsWith('/dev/')) states[path] = await stateOf(path);
   return states;
-}
-
-export async function firstChanged(states: FileStates): Promise<string | undefined> {
-  const now = await statesOf(Object.keys(states));
-  return Object.keys(states).find((path) => states[path] !== now[path]);
 }
 
 /** The runs with one key are tries at the same work. Without `work`, it is how all the owner's keys start. */
@@ -75,6 +72,21 @@ export class Checkpoints {
     });
   }
 
+  /** Notes that a job of this run appended to a file. What others wrote there before is still whole. */
+  noteGrowth(from: string, to: string): void {
+    if (from !== to && from !== ABSENT) this.#growthOf(from).write(null, to);
+  }
+
+  async firstChanged(states: FileStates, outputs: string[]): Promise<string | undefined> {
+    const now = await statesOf(Object.keys(states));
+    return Object.keys(states).find((path) => {
+      let state: string | undefined = states[path];
+      while (state !== undefined && state !== now[path] && outputs.includes(path))
+        state = this.#growthOf(state).read(null);
+      return state !== now[path];
+    });
+  }
+
   /** For a step that is about to be done again, and may get only half way. */
   forget(): void {
     const { store } = this.#history;
@@ -83,6 +95,10 @@ export class Checkpoints {
 
   forgetAll(): void {
     if (this.isResuming) this.#history.store.transact(() => forgetCheckpoints(this.#history, this.#key));
+  }
+
+  #growthOf(state: string): Checkpoints {
+    return new Checkpoints(this.#history, this.#key, ['', state]);
   }
 
   #own(): string[] {

@@ -2,17 +2,20 @@
 import { asRestageError, showPath, withNote } from '../../config/diagnostics.ts';
 import { substitute } from '../../config/parameters.ts';
 import { commandError } from '../../partitions/disk/command.ts';
+import { uniqueId } from '../../partitions/disk/unique-id.ts';
 import { manifestPath } from '../../partitions/stores/baseline.ts';
 import type { JobReport, RunEvent } from '../contract/events.ts';
 import type { JobPlan } from '../plan/job-plan.ts';
 import type { Bound } from './bound.ts';
-import { type FileStates, firstChanged, statesOf } from './checkpoints.ts';
+import { type FileStates, statesOf } from './checkpoints.ts';
 import { commandIn, type Recorded, recorded, type Setting, tell, valueIn } from './setting.ts';
 
 interface JobCheckpoint {
   report: JobReport;
   files: FileStates;
+  outputs: string[];
   baselines: string[];
+  deed: string;
   /** False while its `after` command is still to succeed. */
   isComplete: boolean;
 }
@@ -72,12 +75,37 @@ function publish(
     const own = [definition.file, definition.project.file, ...definition.functions.map(({ file }) => file)];
     const inputs =
       setting.checkpoints && (await statesOf([...plan.paths, ...own.filter((file) => file !== undefined)]));
+    const earlier: FileStates = {};
+    for (const { stage, path } of plan.targets.filter(({ appends }) => appends))
+      plan.starters.push({ stage, work: async () => void Object.assign(earlier, await statesOf([path])) });
     return async (report: JobReport): Promise<void> => {
-      const files = { ...inputs, ...(await statesOf(plan.targets.map(({ path }) => path))) };
-      save({ report, files, baselines: plan.context.baselines, isComplete: false });
+      const outputs = plan.targets.map(({ path }) => path);
+      const files = { ...inputs, ...(await statesOf(outputs)) };
+      for (const [path, state] of Object.entries(earlier))
+        setting.checkpoints?.noteGrowth(state, files[path]);
+      save({
+        report,
+        files,
+        outputs,
+        baselines: plan.context.baselines,
+        deed: uniqueId(),
+        isComplete: false,
+      });
     };
   };
   return setting.session.run(definition, parameters, { signal, emit, planned });
+}
+
+function withPaths(checkpoint: JobCheckpoint, convert: (path: string) => string): JobCheckpoint {
+  const files = Object.fromEntries(
+    Object.entries(checkpoint.files).map(([path, state]) => [convert(path), state]),
+  );
+  return {
+    ...checkpoint,
+    files,
+    outputs: checkpoint.outputs.map(convert),
+    baselines: checkpoint.baselines.map(convert),
+  };
 }
 
 /** A job that an earlier run did, and whose files are all as they were, is not done again. */
@@ -85,8 +113,9 @@ export async function runJob(outer: Setting, bound: Bound): Promise<JobReport & 
   const { definition, parameters } = bound;
   const { checkpoints, session } = outer;
   const settings = [definition.file, session.secrets.hideAll(parameters)];
-  let checkpoint = checkpoints?.read<JobCheckpoint>(settings);
-  const changed = checkpoint && (await firstChanged(checkpoint.files));
+  const saved = checkpoints?.read<JobCheckpoint>(settings);
+  let checkpoint = saved && withPaths(saved, (path) => session.secrets.unmask(path));
+  const changed = checkpoint && (await checkpoints!.firstChanged(checkpoint.files, checkpoint.outputs));
   if (changed) {
     tell(
       outer as Recorded,
@@ -95,12 +124,13 @@ export async function runJob(outer: Setting, bound: Bound): Promise<JobReport & 
     );
     checkpoint = undefined;
   }
-  const noteBaselines = (): void => {
+  const noteDone = (): void => {
+    outer.deeds?.push(checkpoint!.deed);
     for (const folder of checkpoint!.baselines)
       outer.baselines.attempts.set(folder, checkpoint!.files[manifestPath(folder)]);
   };
   if (checkpoint?.isComplete) {
-    noteBaselines();
+    noteDone();
     return { ...checkpoint.report, resumed: true };
   }
   const save = (latest: JobCheckpoint): void => {
@@ -111,9 +141,10 @@ export async function runJob(outer: Setting, bound: Bound): Promise<JobReport & 
       warnings: latest.report.warnings.map(hide),
       userStatus: latest.report.userStatus && hide(latest.report.userStatus),
     };
-    // A path that holds a secret cannot be stored, so such a job is done again.
-    if (!Object.keys(latest.files).some((path) => session.secrets.isIn(path)))
-      checkpoints?.write(settings, { ...latest, report });
+    checkpoints?.write(
+      settings,
+      withPaths({ ...latest, report }, (path) => session.secrets.mask(path)),
+    );
   };
   const work = async (setting: Recorded): Promise<JobReport> => {
     if (!checkpoint) {
@@ -136,7 +167,7 @@ export async function runJob(outer: Setting, bound: Bound): Promise<JobReport & 
         userStatus,
         ['userStatus'],
       );
-    noteBaselines();
+    noteDone();
     // The command may well have moved the job's files away.
     save({ ...checkpoint!, files: after ? await statesOf(Object.keys(files)) : files, isComplete: true });
     await outer.conclude?.(setting);

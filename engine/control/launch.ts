@@ -78,20 +78,43 @@ export function prepare(loaded: Definition, options: RunOptions, secrets: Secret
     ...[options.paramFile ?? []].flat().flatMap((file) => [...readParameterFile(file)]),
     ...Object.entries(options.params ?? {}),
   ];
-  const values = given.map(([name, value]): [string, ParameterValue] => {
-    const dated = (text: string | number): string =>
-      declared.get(name)?.secret ? String(text) : withScheduleValues(String(text), definition.clock);
-    return [name, Array.isArray(value) ? value.map(dated) : dated(value)];
-  });
+  const declarationOf = (name: string) => declared.get(name) ?? declared.get(`$${name}`);
+  const bindAll = (isLiteral: (name: string, text: string) => boolean): Bound => {
+    const values = given.map(([name, value]): [string, ParameterValue] => {
+      const dated = (text: string): string =>
+        declarationOf(name)?.secret || isLiteral(name, text)
+          ? text
+          : withScheduleValues(text, definition.clock);
+      return [name, Array.isArray(value) ? value.map(String).map(dated) : dated(String(value))];
+    });
+    return bind(definition, new Map(values), secrets);
+  };
+  // Only a sequence's jobs can tell whether a value that it merely hands on is a secret.
+  if (given.some(([name, value]) => !declarationOf(name) && String(value).includes('$'))) {
+    try {
+      new Survey(
+        bindAll((name) => !declarationOf(name)),
+        secrets,
+      );
+    } catch {
+      // A real mistake comes up again below.
+    }
+  }
   const names = Object.keys(options.params ?? {});
   if (definition.kind === 'job') refuseUndeclared(names, [...declared.keys()]);
   if (definition.kind === 'job' && (options.startAt ?? options.endAt))
     throw jobError(`${definition.name} is a job, and has no steps to start or end at`);
-  const bound = bind(definition, new Map(values), secrets);
+  const bound = bindAll((_, text) => secrets.isIn(text));
   const survey = new Survey(bound, secrets);
   const known = [...survey.declared];
   refuseUndeclared(names, known);
-  const kept = secrets.hideAll([...bound.passed].filter(([name]) => isDeclared(name, known)));
+  const inherited = [...bound.parameters].filter(
+    ([name]) => name.startsWith('$') && name.slice(1) in process.env,
+  );
+  const kept = secrets.hideAll([
+    ...inherited,
+    ...[...bound.passed].filter(([name]) => isDeclared(name, known)),
+  ]);
   return { ...bound, jobs: survey.jobs, warnings: [...warnings], given: kept };
 }
 
@@ -127,11 +150,15 @@ async function conclude(setting: Recorded, { startAt, endAt }: Stretch): Promise
 }
 
 async function runResumably(setting: Setting, prepared: Prepared, options: RunOptions): Promise<RunReport> {
-  const { definition, given } = prepared;
-  const { recorder, invocation, isScheduled } = setting;
+  const { definition, given, parameters } = prepared;
+  const { session, recorder, invocation, isScheduled } = setting;
   const key = checkpointKeyOf(
     [definition.file ?? definition.members, invocation],
-    [Object.entries(given).sort(), isScheduled && definition.clock.atMs],
+    [
+      Object.entries({ ...given, ...session.secrets.hideAll(parameters) }).sort(),
+      isScheduled && definition.clock.atMs,
+      options.rowsMax,
+    ],
   );
   const lock = new Lock(recorder.history.liveFolder(key));
   if (await lock.take(0))
@@ -165,6 +192,7 @@ export function launch(definition: Definition, options: RunOptions): Promise<Run
         const setting: Setting = {
           ...{ session, recorder, signal, invocation, baselines: { attempts: new Map() } },
           isScheduled: options.isScheduled ?? (options.at ?? options.bizdate) !== undefined,
+          isPartial: (options.endAt ?? options.rowsMax ?? invocation) !== undefined,
           emit: (event) => options.onEvent?.(withoutSecrets(event, session.secrets)),
           conclude: (own) => conclude(own, options),
         };

@@ -13,11 +13,26 @@ import { definitionAt, type RunOptions } from './launch.ts';
 export async function asBefore(job: string | object, options: RunOptions): Promise<RunOptions> {
   const { name, project } = definitionAt(job, options);
   const instance = instanceOf({ job: name, ...options });
-  const earlier = await History.use(project, 'read', (history) => history.latestOf(instance));
+  const earlier = await History.use(project, 'read', async (history) => {
+    const latest = await history.latestOf(instance);
+    // A restart that could not even start leaves the run before it to be restarted.
+    if (latest && !latest.given && isUnfinished(latest.status))
+      for await (const run of history.runs(name))
+        if (run.given && run.atMs === latest.atMs && instanceOf(run) === instance) return run;
+    return latest;
+  });
   if (!earlier || !isUnfinished(earlier.status)) throw jobError(`${instance} has no failed run to restart`);
   if (earlier.parent)
     throw jobError(`${instance} failed as a step of ${earlier.controller}, so restart that`);
-  const kept = Object.entries(earlier.given ?? {}).filter(([, value]) => !String(value).includes(HIDDEN));
+  if (!earlier.given) throw jobError(`the failed run of ${instance} never started, so run it afresh`);
+  const kept = Object.entries(earlier.given).filter(([, value]) => !String(value).includes(HIDDEN));
+  for (const [own, value] of kept)
+    if (String(options.params?.[own] ?? value) !== String(value))
+      options.onEvent?.({
+        type: 'warning',
+        job: name,
+        message: `in a restart, ${own} keeps its earlier value, ${value}`,
+      });
   const { atMs, isScheduled } = earlier;
   return {
     ...options,

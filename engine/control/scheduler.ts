@@ -7,7 +7,7 @@ import type { Definition } from '../plan/definition.ts';
 import { checkpointKeyOf } from './checkpoints.ts';
 import { timetableOf } from './cron.ts';
 import { History } from './history/history.ts';
-import { hasSucceeded, type RunRecord } from './history/records.ts';
+import { hasSucceeded } from './history/records.ts';
 import { definitionAt, launch, type RunOptions } from './launch.ts';
 import { type Watch, withMetrics } from './metrics/publishing.ts';
 
@@ -71,22 +71,16 @@ class JobScheduler {
     this.#said = message;
   }
 
-  async #runFor(atMs: number): Promise<RunRecord | undefined> {
-    this.#history.store.refresh();
-    const batch = this.#history.store.get<number>(['slot', this.#definition.name, atMs]);
-    return batch === undefined ? undefined : this.#history.run(batch);
-  }
-
   /** Says whether the scheduler is done with this time. */
   async #attend(atMs: number, isStarting: boolean): Promise<boolean> {
-    const { file, clock, settings } = this.#definition;
+    const { name, file, clock, settings, project } = this.#definition;
     const { signal, skipFailed } = this.#options;
     const when = showMoment(atMs, clock.zone);
     if (atMs > Date.now()) {
       this.#say('note', `next at ${when}`);
       return false;
     }
-    let run = await this.#runFor(atMs);
+    let run = await this.#history.runFor(name, atMs);
     if (run && run.status !== 'running' && isStarting && skipFailed) return true;
     // One that the scheduler's own end cut short goes on from its checkpoints.
     if (!run || (isStarting && (run.status === 'crashed' || run.status === 'stopped'))) {
@@ -95,14 +89,14 @@ class JobScheduler {
       await launch(definitionAt(file!, options), this.#watch(this.#definition, options)).catch(
         (error: unknown) => this.#say('warning', asRestageError(error).message),
       );
-      run = await this.#runFor(atMs);
+      run = await this.#history.runFor(name, atMs);
     }
     if (hasSucceeded(run?.status)) return true;
     if (!run || run.status === 'running' || signal.aborted) return false;
     if (settings.schedule!.independent) return true;
     this.#say(
       'warning',
-      `its run for ${when} stands failed, and later ones wait. To go on: restage run ${showPath(file!)} --at '${when}'`,
+      `its run for ${when} stands failed, and later ones wait. To go on, with the scheduler's parameters: restage run ${showPath(file!)}${project.env ? ` --env ${project.env}` : ''} --at '${when}'`,
     );
     return false;
   }
@@ -113,7 +107,7 @@ export async function schedule(files: string[], options: ScheduleOptions): Promi
   const locks: Lock[] = [];
   try {
     const definitions = files.map((file) => definitionAt(file, options));
-    for (const { file, settings, project } of definitions) {
+    for (const { name, file, settings, project } of definitions) {
       if (!settings.schedule)
         throw jobError('it has no schedule', {
           at: { file: file! },
@@ -122,10 +116,11 @@ export async function schedule(files: string[], options: ScheduleOptions): Promi
       const lock = await History.use(
         project,
         'write',
-        (history) => new Lock(history.liveFolder(checkpointKeyOf(file, 'schedule'))),
+        (history) => new Lock(history.liveFolder(checkpointKeyOf(name, 'schedule'))),
       );
       locks.push(lock);
-      if (await lock.take(0)) throw runError('another scheduler has this job', { at: { file: file! } });
+      if (await lock.take(0))
+        throw runError('a job of this name is already being scheduled', { at: { file: file! } });
     }
     await withMetrics(definitions, options, (watch) =>
       Promise.all(

@@ -22,11 +22,14 @@ export interface Setting {
   invocation?: string;
   /** Set for the outermost run. */
   isScheduled?: boolean;
+  isPartial?: boolean;
   given?: RunRecord['given'];
   /** Where it keeps how far it has come. A job that is run on its own keeps nothing. */
   checkpoints?: Checkpoints;
-  /** Set where an earlier step has just done something, so that no command can be skipped. */
-  followsFresh?: boolean;
+  /** Stands for all that the steps before it did, in whichever run. A command is skipped only after the same deeds. */
+  follows?: string;
+  /** Takes an id for each thing that it does, or that an earlier run did for it. */
+  deeds?: string[];
   /** Set for the outermost run: its last step, once all else has succeeded. */
   conclude?(setting: Recorded): Promise<void>;
   /** What decides, at the very end, which baselines advance. */
@@ -74,9 +77,10 @@ export async function recorded<Report extends RunReport>(
   work: (setting: Recorded) => Promise<Report>,
   summary: (report?: Report) => Partial<RunRecord>,
 ): Promise<Report> {
-  const { invocation, isScheduled, given, recorder, session } = outer;
+  const { invocation, isScheduled, isPartial, given, recorder, session } = outer;
   const recording = recorder.begin(definition, parameters, {
     invocation,
+    isPartial,
     isScheduled,
     given,
     parent: outer.recording?.run,

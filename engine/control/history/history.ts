@@ -45,6 +45,13 @@ export class History {
     return this.#current(() => this.store.get(['last', instance]));
   }
 
+  /** The latest whole run for a scheduled time. */
+  async runFor(job: string, atMs: number): Promise<RunRecord | undefined> {
+    this.store.refresh();
+    const batch = this.store.get<number>(['slot', job, atMs]);
+    return batch === undefined ? undefined : this.run(batch);
+  }
+
   /** The latest first. */
   async *runs(job?: string): AsyncGenerator<RunRecord> {
     for (const [key] of this.store.list(job === undefined ? ['run'] : ['of', job], { backward: true })) {
@@ -62,9 +69,12 @@ export class History {
   }
 
   *entriesOf(run: RunRecord): Generator<LogEntry> {
+    let hasEnded = false;
     for (const entry of this.entries(instanceOf(run), { from: run.firstEntry })) {
-      if (entry.batch === run.batch) yield entry;
-      else if (entry.timeMs > (run.endMs ?? Infinity) && entry.type === 'STARTED') return;
+      if (entry.batch !== run.batch && hasEnded) return;
+      if (entry.batch !== run.batch) continue;
+      hasEnded ||= entry.type === 'STARTED' && entry.id > run.firstEntry;
+      yield entry;
     }
   }
 

@@ -32,6 +32,8 @@ export interface Recording {
 
 interface Occasion extends Partial<Pick<RunRecord, 'invocation' | 'given' | 'isScheduled'>> {
   parent?: RunRecord;
+  /** Set where it does not count as the job's run for its scheduled time. */
+  isPartial?: boolean;
   /** The type and the first word of its first log entry. */
   opening?: [LogEntry['type'], string];
 }
@@ -70,7 +72,14 @@ export class Recorder {
   begin(
     { name: job, kind, project, clock }: Definition,
     parameters: Parameters,
-    { invocation, parent, given, isScheduled = false, opening = ['STARTED', 'Starting'] }: Occasion,
+    {
+      invocation,
+      parent,
+      given,
+      isPartial,
+      isScheduled = false,
+      opening = ['STARTED', 'Starting'],
+    }: Occasion,
   ): Recording {
     const { store } = this.history;
     const [instance, startMs] = [instanceOf({ job, invocation }), Date.now()];
@@ -82,7 +91,7 @@ export class Recorder {
       ]);
       store.put(['count', 'batch'], batch);
       store.put(['of', job, batch], true);
-      if (isScheduled) store.put(['slot', job, clock.atMs], batch);
+      if (isScheduled && !isPartial) store.put(['slot', job, clock.atMs], batch);
       if (!parent) forgetOldRuns(this.history, startMs);
       return this.#put({
         ...{ batch, job, invocation, kind, wave: wave + 1, parent: parent?.batch, controller: parent?.job },

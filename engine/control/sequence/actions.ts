@@ -18,8 +18,6 @@ export interface Outcome {
   results?: Record<string, string>;
   variables?: Record<string, string>;
   error?: RestageError;
-  /** Set where it may have changed something outside, so that the commands after it cannot be skipped. */
-  isFresh?: boolean;
 }
 
 const DONE: Outcome = { report: { status: 'ok' } };
@@ -32,12 +30,11 @@ export async function doCommand(
   const command = { args: args!, folder: definition.folder, env };
   const result = await commandIn(setting, command);
   const results = { $ReturnValue: String(result.code), $CommandOutput: result.output.trimEnd() };
-  if (result.code === 0) return { ...DONE, results, isFresh: true };
+  if (result.code === 0) return { ...DONE, results };
   return {
     report: { status: 'failed' },
     results,
     error: commandError(command, result) as RestageError,
-    isFresh: true,
   };
 }
 

@@ -8,6 +8,7 @@ import {
   together,
   withNote,
 } from '../../../config/diagnostics.ts';
+import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import type { SequenceReport } from '../../contract/events.ts';
 import { bind, type Bound } from '../bound.ts';
 import { runJob } from '../job-run.ts';
@@ -21,18 +22,14 @@ const INVOCATION_CHARACTERS_MAX = 200;
 /** What a step needs of the sequence that it is in. */
 export interface Around {
   parallel: number;
-  /** Whether a step before it has just done something. */
-  followsFresh: boolean;
   failures(): string[];
   runSequence(setting: Setting, bound: Bound, above: Level['above']): Promise<SequenceReport>;
-  runLevel(setting: Recorded, level: Level, parallel: number, followsFresh: boolean): Promise<SequenceReport>;
+  runLevel(setting: Recorded, level: Level, parallel: number): Promise<SequenceReport>;
 }
 
-const isFresh = ({ steps }: SequenceReport): boolean =>
-  Object.values(steps).some(({ resumed, status }) => !resumed && status !== 'not run');
-
 function ofSteps(report: SequenceReport): Outcome {
-  return { report: { ...report, resumed: !isFresh(report) }, isFresh: isFresh(report) };
+  const resumed = Object.values(report.steps).every((step) => step.resumed || step.status === 'not run');
+  return { report: { ...report, resumed } };
 }
 
 async function doJob(setting: Recorded, level: Level, action: Action, around: Around): Promise<Outcome> {
@@ -43,11 +40,7 @@ async function doJob(setting: Recorded, level: Level, action: Action, around: Ar
     setting.session.secrets,
   );
   if (definition.kind === 'sequence') {
-    const report = await around.runSequence(
-      { ...setting, followsFresh: around.followsFresh },
-      bound,
-      level.above,
-    );
+    const report = await around.runSequence(setting, bound, level.above);
     return {
       ...ofSteps(report),
       results: { $JobName: definition.name, $UserStatus: report.userStatus ?? '' },
@@ -58,7 +51,6 @@ async function doJob(setting: Recorded, level: Level, action: Action, around: Ar
   return {
     report,
     results: { $JobName: definition.name, $UserStatus: report.userStatus ?? '', ...Object.fromEntries(rows) },
-    isFresh: !report.resumed,
   };
 }
 
@@ -67,26 +59,27 @@ async function doAction(setting: Recorded, level: Level, step: Step, around: Aro
   if (action.job !== undefined) return doJob(setting, level, action, around);
   if (action.steps)
     return ofSteps(
-      await around.runLevel(
-        setting,
-        innerLevel(level, step, action.steps),
-        step.parallel ?? around.parallel,
-        around.followsFresh,
-      ),
+      await around.runLevel(setting, innerLevel(level, step, action.steps), step.parallel ?? around.parallel),
     );
   if (action.terminate !== undefined) throw runError(action.terminate);
 
-  const { checkpoints, session } = setting;
-  const settings = session.secrets.hide(JSON.stringify(action));
-  const saved = around.followsFresh ? undefined : checkpoints!.read<Outcome>(settings);
-  if (saved) return { ...saved, report: { ...saved.report, resumed: true }, isFresh: false };
+  const { checkpoints, session, follows, deeds } = setting;
+  const read = [...level.parameters].filter(([name]) =>
+    Object.values(action.variables ?? {}).some((text) => text.includes(name.replace(/^\$/, ''))),
+  );
+  const settings = [session.secrets.hide(JSON.stringify([action, read.sort()])), follows];
+  const saved = checkpoints!.read<Outcome & { deed: string }>(settings);
+  const deed = saved?.deed ?? uniqueId();
+  if (action.command) deeds!.push(deed);
+  if (saved) return { ...saved, report: { ...saved.report, resumed: true } };
   checkpoints!.forget();
   let outcome: Outcome = { report: { status: 'ok' } };
   if (action.command) outcome = await doCommand(setting, level, action);
   if (action.wait !== undefined) outcome = await doWait(setting, level, action);
   if (action.webhook !== undefined) outcome = await doWebhook(setting, action, around.failures());
   if (action.variables) outcome = await doVariables(setting, level, step, action);
-  if (!outcome.error && !session.secrets.isIn(JSON.stringify(outcome))) checkpoints!.write(settings, outcome);
+  if (!outcome.error && !session.secrets.isIn(JSON.stringify(outcome)))
+    checkpoints!.write(settings, { ...outcome, deed });
   return outcome;
 }
 
@@ -105,7 +98,7 @@ async function tryOnce(setting: Recorded, level: Level, step: Step, around: Arou
     if (setting.signal.aborted) error = stoppedError();
     else if (late.signal.aborted) error = runError(`it had not ended after ${step.timeout! / 1000} s`);
     else if (error.kind === 'stopped') error = runError('it was stopped on request');
-    return { report: { status: 'failed' }, error, isFresh: true };
+    return { report: { status: 'failed' }, error };
   } finally {
     clearTimeout(timer);
   }
@@ -189,18 +182,17 @@ async function runLoop(setting: Recorded, level: Level, step: Step, around: Arou
   });
   return errors.length === 0
     ? outcome
-    : { report: { ...outcome.report, status: 'failed' }, error: together(errors), isFresh: true };
+    : { report: { ...outcome.report, status: 'failed' }, error: together(errors) };
 }
 
 /** It never rejects. */
 export async function runStep(outer: Recorded, level: Level, step: Step, around: Around): Promise<Outcome> {
   const setting = { ...outer, checkpoints: outer.checkpoints!.at(step.name, !step.checkpoint) };
   try {
-    const outcome = await (step.forEach === undefined
+    return await (step.forEach === undefined
       ? tryHard(setting, level, step, step.name, around)
       : runLoop(setting, level, step, around));
-    return { ...outcome, isFresh: (outcome.isFresh && step.checkpoint) || around.followsFresh };
   } catch (error) {
-    return { report: { status: 'failed' }, error: asRestageError(error), isFresh: true };
+    return { report: { status: 'failed' }, error: asRestageError(error) };
   }
 }

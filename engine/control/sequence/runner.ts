@@ -11,6 +11,8 @@ import {
 import type { Path } from '../../../config/document.ts';
 import { count, parseOptions } from '../../../config/options.ts';
 import { substitute } from '../../../config/parameters.ts';
+import { uniqueId } from '../../../partitions/disk/unique-id.ts';
+import { checksumOf } from '../../../partitions/kernels/checksum.ts';
 import type { SequenceReport, StepReport } from '../../contract/events.ts';
 import type { Bound } from '../bound.ts';
 import { hasSucceeded } from '../history/records.ts';
@@ -60,7 +62,9 @@ class LevelRun {
   readonly #running = new Map<string, Promise<void>>();
   /** For each step that has ended, the steps whose triggers on it have fired. */
   readonly #fired = new Map<string, Set<string>>();
-  readonly #unhandled: Step[] = [];
+  /** What the steps that wait for each will follow. */
+  readonly #trails = new Map<string, string>();
+  readonly #unhandled: [step: string, error: RestageError][] = [];
 
   constructor(setting: Recorded, level: Level, parallel: number, stretch: Stretch = {}) {
     this.#setting = setting;
@@ -68,14 +72,10 @@ class LevelRun {
     this.#steps = stepsOf(level);
     this.#parallel = parallel;
     for (const { name } of leftOut(this.#steps, stretch)) {
-      this.outcomes.set(name, NOT_RUN);
-      this.#fired.set(
+      const onward = this.#waitingFor(name).filter(([, trigger]) => trigger === 'ok' || trigger === 'always');
+      this.#passOver(
         name,
-        new Set(
-          this.#waitingFor(name).flatMap(([step, trigger]) =>
-            trigger === 'ok' || trigger === 'always' ? step.name : [],
-          ),
-        ),
+        onward.map(([step]) => step.name),
       );
     }
   }
@@ -106,6 +106,12 @@ class LevelRun {
     };
   }
 
+  #passOver(name: string, fired: string[] = []): void {
+    this.outcomes.set(name, NOT_RUN);
+    this.#fired.set(name, new Set(fired));
+    this.#learnOutcome(name, NOT_RUN);
+  }
+
   #waitingFor(name: string): [Step, string][] {
     return this.#steps.flatMap((step) =>
       step.after.flatMap(([other, trigger]): [Step, string][] => (other === name ? [[step, trigger]] : [])),
@@ -125,10 +131,8 @@ class LevelRun {
       const isDue = isOver
         ? false
         : this.#isDue(step, this.#running.size === 0 && this.outcomes.size === ended);
-      if (isDue === false) {
-        this.outcomes.set(step.name, NOT_RUN);
-        this.#fired.set(step.name, new Set());
-      } else if (isDue && (this.#running.size < this.#parallel || step.action.terminate !== undefined))
+      if (isDue === false) this.#passOver(step.name);
+      else if (isDue && (this.#running.size < this.#parallel || step.action.terminate !== undefined))
         this.#running.set(
           step.name,
           this.#perform(step).finally(() => this.#running.delete(step.name)),
@@ -159,12 +163,21 @@ class LevelRun {
     this.level = { ...this.level, parameters: new Map([...this.level.parameters, ...named]) };
   }
 
+  #learnOutcome(name: string, { results, report }: Outcome): void {
+    this.#learn(name, {
+      $UserStatus: '',
+      $ReturnValue: '',
+      $CommandOutput: '',
+      ...results,
+      $JobStatus: JOB_STATUS[report.status],
+    });
+  }
+
   async #attempt(step: Step): Promise<Outcome> {
     const { name, when, after, handler, path, action } = step;
-    const { recording, signal, followsFresh = false, session } = this.#setting;
+    const { recording, signal, session } = this.#setting;
     if (handler) {
-      const [{ name: source }] = this.#unhandled;
-      const { kind, message } = this.outcomes.get(source)!.error!;
+      const [[source, { kind, message }]] = this.#unhandled;
       this.#learn(name, {
         $ErrSource: source,
         $ErrNumber: kind === 'job' ? '-1' : '1',
@@ -176,20 +189,26 @@ class LevelRun {
       'INFO',
       `${name}${action.job ? ` (JOB ${String(action.job).replace(/\.ya?ml$/, '')})` : ''} started`,
     );
-    return runStep(
-      { ...this.#setting, signal: AbortSignal.any([signal, this.#terminating.signal]) },
+    const earlier = handler ? [uniqueId()] : after.map(([other]) => this.#trails.get(other));
+    const [follows, deeds] = [checksumOf(JSON.stringify([this.#setting.follows, earlier])), [] as string[]];
+    const outcome = await runStep(
+      { ...this.#setting, follows, deeds, signal: AbortSignal.any([signal, this.#terminating.signal]) },
       this.level,
       step,
       {
         parallel: this.#parallel,
-        followsFresh: followsFresh || handler || after.some(([other]) => this.outcomes.get(other)?.isFresh),
         failures: () =>
           [...this.outcomes].flatMap(([other, { error }]) => (error ? `${other}: ${error.message}` : [])),
         runSequence,
-        runLevel: (setting, level, parallel, isAfterFresh) =>
-          new LevelRun({ ...setting, followsFresh: isAfterFresh }, level, parallel).run(),
+        runLevel: (setting, level, parallel) => new LevelRun(setting, level, parallel).run(),
       },
     );
+    const trail = checksumOf(
+      JSON.stringify([follows, outcome.error ? uniqueId() : step.checkpoint && deeds.sort()]),
+    );
+    this.#trails.set(name, trail);
+    this.#setting.deeds?.push(trail);
+    return outcome;
   }
 
   async #perform(step: Step): Promise<void> {
@@ -199,16 +218,10 @@ class LevelRun {
     });
     let outcome = await this.#attempt(step).catch(failure);
     this.level = withValues(this.level, Object.entries(outcome.variables ?? {}));
-    this.#learn(step.name, {
-      $UserStatus: '',
-      $ReturnValue: '',
-      $CommandOutput: '',
-      ...outcome.results,
-      $JobStatus: JOB_STATUS[outcome.report.status],
-    });
+    this.#learnOutcome(step.name, outcome);
     const fired = await this.#fire(step, outcome).catch((error: unknown) => {
       outcome = outcome.error ? outcome : failure(error);
-      this.#unhandled.push(step);
+      this.#unhandled.push([step.name, outcome.error!]);
       return new Set<string>();
     });
     this.outcomes.set(step.name, outcome);
@@ -239,7 +252,8 @@ class LevelRun {
     const firing = (wanted: string): void =>
       waiting.forEach(([{ name }, trigger]) => trigger === wanted && fired.add(name));
     if (fired.size === 0) firing('otherwise');
-    if (error && error.kind !== 'stopped' && fired.size === 0 && !step.tolerate) this.#unhandled.push(step);
+    if (error && error.kind !== 'stopped' && fired.size === 0 && !step.tolerate)
+      this.#unhandled.push([step.name, error]);
     firing('always');
     return fired;
   }
@@ -255,7 +269,8 @@ class LevelRun {
     );
     if (!error || !tolerate) return;
     tell(setting, 'warning', `${name} failed: ${error.message}`);
-    if (!action.webhook && !action.wait) setting.baselines.heldBy ??= name;
+    const blocks = this.#waitingFor(name).some(([step]) => !this.#fired.get(name)!.has(step.name));
+    if (blocks || (!action.webhook && !action.wait)) setting.baselines.heldBy ??= name;
   }
 }
 

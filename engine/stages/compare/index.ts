@@ -1,5 +1,6 @@
 import * as z from 'zod';
 import { jobError } from '../../../config/diagnostics.ts';
+import { type Field, sameName } from '../../../config/schema.ts';
 import { flag, names, someNames, text } from '../../../config/options.ts';
 import { emptyLink } from '../../contract/link.ts';
 import { defineStage, maxRejects } from '../../contract/stage.ts';
@@ -71,7 +72,9 @@ export const compare = defineStage({
     // A file with no bytes at all is no snapshot, but the guard on deletes says so best.
     const refusal = before.blank?.refusal ?? ((before.blank ?? baseline) && after.blank?.refusal);
     if (refusal) throw refusal;
-    if (baseline && !after.blank) after = baseline.keepSnapshot(after);
+    const isUncompared = ({ name }: Field): boolean =>
+      settings.drift !== 'fail' || settings.ignore.some((other) => sameName(name, other));
+    if (baseline && !after.blank) after = baseline.keepSnapshot(after, after.schema.filter(isUncompared));
     const redo = settings.redo === undefined ? undefined : planner.input(settings.redo);
     const earlier = before.blank ? emptyLink(after.schema) : before;
     const { spared = emptyLink(after.schema), ...outputs } =

@@ -68,7 +68,6 @@ function redoKeys(planner: Planner, links: Link[], { key, schema }: Alignment): 
   return { link: rows, key: { columns: allColumns(fields) }, columns: () => [] };
 }
 
-/** `isCounted` says whether its inserts, updates and deletes are the stage's, for the report. */
 /** Rows that were kept on an earlier night may lack a column that has come since. */
 function inColumnsOf(planner: Planner, link: Link, schema: Schema): Link {
   const sources = schema.map(({ name }) => indexOfColumn(link.schema, name));
@@ -79,7 +78,10 @@ function inColumnsOf(planner: Planner, link: Link, schema: Schema): Link {
   return derive(planner, link, columns);
 }
 
-/** A `doubtful` row's key goes out whatever has become of it: whole, or else as a delete with these values. */
+/**
+ * A `doubtful` row's key goes out whatever has become of it: whole, or else as a delete with these values.
+ * `isCounted` says whether its inserts, updates and deletes are the stage's, for the report.
+ */
 export function planCompare(
   planner: Planner,
   options: CompareOptions,

@@ -69,6 +69,9 @@ export function schemaOfBoth(a: Schema, b: Schema, file: string, clash: string):
   }));
 }
 
+/** A job that reads its own earlier outputs would gather them without end. Beyond this, errors name no file for a row. */
+const ORIGINS_MAX = 4096;
+
 /** Every partition of an `entire` dataset has all the rows. */
 function filesToRead({ partitioning }: Descriptor, segment: Segment): DataFile[] {
   return segment.files.filter(({ partition }) => partitioning.method !== 'entire' || partition === 0);
@@ -102,6 +105,7 @@ export async function planDatasetRead(
   planner: Planner,
   declared: SchemaFile | undefined,
   paths: string[],
+  keepsOrigins = true,
 ): Promise<Outputs> {
   const datasets: OpenDataset[] = [];
   planner.onEnd(() => datasets.forEach((dataset) => dataset.close()));
@@ -120,7 +124,8 @@ export async function planDatasetRead(
   for (const { descriptor, files, identity } of datasets) {
     planner.dependsOn(identity);
     for (const segment of validSegments(descriptor)) {
-      const [originBase = 0] = segment.origins.map((origin) => planner.addOrigin(origin));
+      const origins = keepsOrigins && segment.origins.length <= ORIGINS_MAX ? segment.origins : [];
+      const [originBase = -Infinity] = origins.map((origin) => planner.addOrigin(origin));
       const stored = { masked: segment.masked, branched: segment.branched };
       for (const data of filesToRead(descriptor, segment)) {
         const step = Math.ceil(data.blocks / Math.ceil(data.bytes / splitBytes));

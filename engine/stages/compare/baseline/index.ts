@@ -2,6 +2,8 @@
 // those sent by an attempt that then failed, and those spared because their new versions were rejected.
 import { join } from 'node:path';
 import { jobError, runError } from '../../../../config/diagnostics.ts';
+import { type Field, type Schema } from '../../../../config/schema.ts';
+import { showType } from '../../../../config/data-type.ts';
 import type { Claim } from '../../../../partitions/disk/commit.ts';
 import { identityOf, writeWhole } from '../../../../partitions/disk/files.ts';
 import {
@@ -73,9 +75,13 @@ export class Baseline {
     };
   }
 
-  /** Returns the link for the compare to read. */
-  keepSnapshot(after: Link): Link {
-    if (!after.delivery) {
+  /**
+   * Returns the link for the compare to read. A file is kept as it is, unless a bad value could pass unseen in one of
+   * the `uncompared` columns: its row would be loaded tonight, and rejected when it is to be deleted.
+   */
+  keepSnapshot(after: Link, uncompared: Schema): Link {
+    const takesAnyText = ({ type, nullable }: Field): boolean => nullable && showType(type) === 'string';
+    if (!after.delivery || !uncompared.every(takesAnyText)) {
       this.#write(after, 'rows');
       return passedOn(after);
     }
@@ -119,7 +125,7 @@ export class Baseline {
   }
 
   async #readDataset(path: string): Promise<Link> {
-    return (await planDatasetRead(this.#planner, undefined, [path]))[''];
+    return (await planDatasetRead(this.#planner, undefined, [path], false))[''];
   }
 
   async #readSnapshot({ slot, text }: Snapshot): Promise<Link> {
