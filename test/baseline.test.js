@@ -158,3 +158,18 @@ test('a row with a bad value in an ignored column is still deleted when it goes'
     await project.write({ 'in.csv': `k,at\n1,2026-01-01\n${last}` }).run(stages, { firstLoad: true });
   expect(project.lines('out.csv')).toEqual(['2,2026-01-01,D']);
 });
+
+test('what a failed night sent need not fit the schema that mends it', async () => {
+  const stages = (schema) => ({
+    IN: read('in.csv', { header: true, schema }),
+    CHANGES: { type: 'compare', baseline: 'T', after: 'IN', key: ['k'] },
+    OUT: write('CHANGES', 'out.csv'),
+  });
+  const project = new Project({
+    'in.csv': 'k,v\n1,x\n2,y\n3,7\n4,4\n',
+    'job.yaml': { stages: stages(), after: ['false'] },
+  });
+  await project.failure('job.yaml', { firstLoad: true });
+  await project.write({ 'in.csv': 'k,v\n1,1\n4,4\n' }).run(stages({ k: 'int32', v: 'int32' }));
+  expect(project.rows('out.csv')).toEqual(['1,1,I', '2,,D', '3,7,D', '4,4,I']);
+});

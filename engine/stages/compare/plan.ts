@@ -1,4 +1,5 @@
-import { allColumns, indexOfColumn, type Schema } from '../../../config/schema.ts';
+import { showType } from '../../../config/data-type.ts';
+import { allColumns, indexOfColumn } from '../../../config/schema.ts';
 import { originOf } from '../../../partitions/batch/batch.ts';
 import { isNullAt } from '../../../partitions/batch/cells.ts';
 import { isHeldAlike } from '../../../partitions/values/cast.ts';
@@ -6,7 +7,8 @@ import { carriedLosses, type Link, type LinkShape } from '../../contract/link.ts
 import { definePart } from '../../contract/part.ts';
 import type { Planner, Step } from '../../contract/planner.ts';
 import type { Outputs } from '../../contract/stage.ts';
-import { cast } from '../../expression/coercion.ts';
+import { callerFor } from '../../expression/checker.ts';
+import { cast, castMayFail } from '../../expression/coercion.ts';
 import { constant } from '../../expression/expression.ts';
 import { showColumns } from '../../flow/columns.ts';
 import { conform } from '../../flow/conform.ts';
@@ -68,13 +70,23 @@ function redoKeys(planner: Planner, links: Link[], { key, schema }: Alignment): 
   return { link: rows, key: { columns: allColumns(fields) }, columns: () => [] };
 }
 
-/** Rows that were kept on an earlier night may lack a column that has come since. */
-function inColumnsOf(planner: Planner, link: Link, schema: Schema): Link {
-  const sources = schema.map(({ name }) => indexOfColumn(link.schema, name));
-  const columns = schema.map(({ name, type }, index) => ({
-    name,
-    expression: cast(valuesOf(link)[sources[index]] ?? constant(null), type),
-  }));
+/** Rows that were sent on an earlier night may lack a column that has come since, or not fit its new type. */
+function inColumnsOf(planner: Planner, link: Link, { schema, key }: Alignment): Link {
+  const call = callerFor(planner);
+  const columns = schema.map(({ name, type }, index) => {
+    const value = valuesOf(link)[indexOfColumn(link.schema, name)] ?? constant(null, type);
+    const converted = cast(value, type);
+    if (key.includes(index) || !castMayFail(value.type, type)) return { name, expression: converted };
+    return {
+      name,
+      expression: call(
+        'If',
+        call('IsValid', constant(showType(type)), value),
+        converted,
+        constant(null, type),
+      ),
+    };
+  });
   return derive(planner, link, columns);
 }
 
@@ -96,7 +108,7 @@ export function planCompare(
     ) && link.schema.length === schema.length
       ? { ...link, schema }
       : conform(planner, link, schema, from);
-  const doubtful = links.doubtful && inColumnsOf(planner, links.doubtful, schema);
+  const doubtful = links.doubtful && inColumnsOf(planner, links.doubtful, alignment);
   const redone = [links.redo, doubtful].filter((link) => link !== undefined);
   const redo = redone.length > 0 ? redoKeys(planner, redone, alignment) : undefined;
   const filter = filterUnchanged(planner, alignment, options.copies, {
