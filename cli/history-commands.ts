@@ -1,13 +1,12 @@
 import { type Command, Option } from 'commander';
-import { MOMENT_FORMAT, momentAt } from '../config/clock.ts';
+import { showLocalTime } from '../config/clock.ts';
 import { instanceOf, STATUSES } from '../engine/control/history/records.ts';
 import { type HistoryOptions, listRuns, readLog, type RunRecord } from '../engine/index.ts';
+import { withoutYaml } from '../engine/plan/definition.ts';
 import { printJson } from './display.ts';
 import { wholeNumber, withEnvOption } from './node-options.ts';
 
 type Flags = HistoryOptions & { json?: boolean };
-
-const showTime = (ms: number): string => momentAt(ms).toFormat(MOMENT_FORMAT);
 
 /** A log holds what commands wrote and what files held, which must not steer a terminal. */
 const printable = (text: string): string =>
@@ -18,7 +17,7 @@ function printRuns(runs: RunRecord[]): void {
     String(run.batch),
     instanceOf(run),
     run.status,
-    showTime(run.startMs),
+    showLocalTime(run.startMs),
     run.endMs === undefined ? '' : `${((run.endMs - run.startMs) / 1000).toFixed(1)} s`,
     run.user,
     run.error?.split('\n')[0] ?? (run.parent ? `step of ${run.parent}` : ''),
@@ -45,7 +44,7 @@ export function addHistoryCommands(program: Command): void {
     .addOption(new Option('--status <status>', 'only those with this status').choices(STATUSES))
     .option('--limit <count>', 'how many; unset: 20', wholeNumber)
     .action(async (job: string | undefined, flags: Flags) => {
-      const runs = await listRuns({ ...flags, job: job?.replace(/\.ya?ml$/i, '') });
+      const runs = await listRuns({ ...flags, job: job && withoutYaml(job) });
       if (flags.json) printJson(runs);
       else printRuns(runs);
     });
@@ -53,7 +52,7 @@ export function addHistoryCommands(program: Command): void {
   command('logs [run]', "print the log of a batch, of a job's latest run, or of the latest run").action(
     async (which: string | undefined, flags: Flags) => {
       const log = await readLog(
-        /^\d+$/.test(which ?? '') ? Number(which) : which?.replace(/\.ya?ml$/i, ''),
+        /^\d+$/.test(which ?? '') ? Number(which) : which && withoutYaml(which),
         flags,
       );
       if (flags.json) return printJson(log);
@@ -62,7 +61,7 @@ export function addHistoryCommands(program: Command): void {
         ...Object.entries(log.run.params).map(([name, value]) => `${name}=${value}`),
         ...log.entries.map(
           ({ timeMs, type, message }) =>
-            `${showTime(timeMs)}  ${type.padEnd(7)}  ${message.replaceAll('\n', '\n    ')}`,
+            `${showLocalTime(timeMs)}  ${type.padEnd(7)}  ${message.replaceAll('\n', '\n    ')}`,
         ),
       ];
       process.stdout.write(printable(`\n${lines.join('\n')}\n`));

@@ -13,7 +13,7 @@ export interface Clock {
   warn?(message: string, at?: Position): void;
 }
 
-export const MOMENT_FORMAT = 'yyyy-MM-dd HH:mm:ss';
+const MOMENT_FORMAT = 'yyyy-MM-dd HH:mm:ss';
 
 /** Most runs never ask for the date, so the library is loaded when one does. */
 function luxon(): typeof Luxon {
@@ -30,6 +30,8 @@ export function checkZone(zone: string): void {
 export function momentAt(ms: number, zone?: string): Luxon.DateTime {
   return luxon().DateTime.fromMillis(ms, inZone(zone));
 }
+
+export const showLocalTime = (ms: number): string => momentAt(ms).toFormat(MOMENT_FORMAT);
 
 /** With its offset, so that it reads back the same in an hour that the clocks repeat. */
 export function showMoment(ms: number, zone?: string): string {

@@ -6,7 +6,7 @@ import { readDocument } from '../../config/document.ts';
 import { findProject, type Project, PROJECT_FILE } from '../../config/project.ts';
 import { History } from '../../engine/control/history/history.ts';
 import type { RunRecord } from '../../engine/control/history/records.ts';
-import { type Definition, loadDefinition } from '../../engine/plan/definition.ts';
+import { type Definition, jobNameOf, loadDefinition } from '../../engine/plan/definition.ts';
 import { namesIn } from '../../partitions/disk/files.ts';
 import type { Arguments, DashCommand } from '../single-dash.ts';
 import { type JobStatus, Refusal } from './codes.ts';
@@ -61,8 +61,6 @@ function isJob(file: string): boolean {
   }
 }
 
-export const nameOf = (file: string): string => basename(file).replace(/\.ya?ml$/, '');
-
 export async function jobFiles({ folder, stateFolder }: Project): Promise<string[]> {
   const { escapePath, glob } = await import('tinyglobby');
   const ignore = ['**/node_modules', escapePath(relative(folder, stateFolder) || PROJECT_FILE)];
@@ -82,7 +80,7 @@ export async function jobFiles({ folder, stateFolder }: Project): Promise<string
 async function fileOf(project: Project, instance: string): Promise<string> {
   const names = instance.split('.').map((_, index, parts) => parts.slice(0, parts.length - index).join('.'));
   const named = (files: string[]): string[] =>
-    names.map((name) => files.filter((file) => nameOf(file) === name)).find((own) => own.length > 0) ?? [];
+    names.map((name) => files.filter((file) => jobNameOf(file) === name)).find((own) => own.length > 0) ?? [];
   const [atTop] = named(
     namesIn(project.folder)
       .filter((name) => /\.ya?ml$/.test(name))
@@ -92,12 +90,13 @@ async function fileOf(project: Project, instance: string): Promise<string> {
   const files = await jobFiles(project);
   const found = named(files);
   if (found.length === 1) return found[0];
-  const hint = found.length > 0 ? `It could be ${found.join(' or ')}.` : suggest(instance, files.map(nameOf));
+  const hint =
+    found.length > 0 ? `It could be ${found.join(' or ')}.` : suggest(instance, files.map(jobNameOf));
   throw new Refusal('OPENFAIL', 'ERROR: Failed to open job', `(DSOpenJob) Cannot find job ${instance}`, hint);
 }
 
-export async function openJob(history: History, file: string, instance = nameOf(file)): Promise<OpenJob> {
-  const name = nameOf(file);
+export async function openJob(history: History, file: string, instance = jobNameOf(file)): Promise<OpenJob> {
+  const name = jobNameOf(file);
   const latest = await history.latestOf(instance);
   const job = { name, instance, invocation: instance.slice(name.length + 1) || undefined, history, latest };
   try {

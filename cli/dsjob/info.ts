@@ -5,11 +5,11 @@ import { mergeDeclarations } from '../../config/parameters.ts';
 import { HIDDEN } from '../../config/secrets.ts';
 import { History } from '../../engine/control/history/history.ts';
 import { isUnfinished } from '../../engine/control/history/records.ts';
+import { jobNameOf } from '../../engine/plan/definition.ts';
 import type { Arguments, DashCommand } from '../single-dash.ts';
 import {
   definitionOf,
   jobFiles,
-  nameOf,
   onJob,
   openJob,
   type OpenJob,
@@ -51,7 +51,7 @@ async function listJobs({ operands: [name], all }: Arguments): Promise<void> {
     );
     files = files.filter((_, index) => wanted.includes(JOB_STATUSES[jobs[index].status][0]));
   }
-  printNames([...new Set(files.map(nameOf))].sort());
+  printNames([...new Set(files.map(jobNameOf))].sort());
 }
 
 const invocationsOf = ({ name, history }: OpenJob): string[] => [

@@ -1,12 +1,12 @@
 // dsjob -report.
-import { MOMENT_FORMAT, momentAt } from '../../config/clock.ts';
+import { showLocalTime } from '../../config/clock.ts';
 import type { Arguments, DashCommand } from '../single-dash.ts';
 import { onJob, type OpenJob } from './catalogue.ts';
 import { ABSENT, JOB_STATUSES, print, Refusal } from './codes.ts';
 import { stagesOf } from './info.ts';
 import type { StageOutline } from './outline.ts';
 
-const showTime = (ms?: number): string => (ms === undefined ? ABSENT : momentAt(ms).toFormat(MOMENT_FORMAT));
+const showTime = (ms?: number): string => (ms === undefined ? ABSENT : showLocalTime(ms));
 
 function timesOf({ latest, status }: OpenJob): {
   start: string;

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { identityOf } from '../../partitions/disk/files.ts';
 import { checksumOf } from '../../partitions/kernels/checksum.ts';
-import { GLOB } from '../stages/read/files.ts';
+import { GLOB, matching } from '../stages/read/files.ts';
 import type { History } from './history/history.ts';
 import { forgetCheckpoints } from './history/retention.ts';
 
@@ -12,14 +12,8 @@ const ABSENT = 'absent';
 
 async function stateOf(path: string): Promise<string> {
   if (existsSync(path) || !GLOB.test(path)) return identityOf(path) ?? ABSENT;
-  const { glob } = await import('tinyglobby');
-  const files = await glob(path, { absolute: true, expandDirectories: false });
-  return checksumOf(
-    files
-      .sort()
-      .map((file) => `${file} ${identityOf(file)}`)
-      .join('\n'),
-  );
+  const files = await matching(path);
+  return checksumOf(files.map((file) => `${file} ${identityOf(file)}`).join('\n'));
 }
 
 export async function statesOf(paths: Iterable<string>): Promise<FileStates> {

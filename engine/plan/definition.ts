@@ -114,6 +114,10 @@ function define(
   };
 }
 
+export const withoutYaml = (name: string): string => name.replace(/\.ya?ml$/i, '');
+
+export const jobNameOf = (file: string): string => withoutYaml(basename(file));
+
 export function loadDefinition(
   job: string | object,
   folder = process.cwd(),
@@ -121,11 +125,5 @@ export function loadDefinition(
 ): Definition {
   if (typeof job !== 'string') return define(objectDocument(job), 'job', folder, occasion);
   const file = resolve(folder, job);
-  return define(
-    readDocument(file, 'job file'),
-    basename(file).replace(/\.ya?ml$/i, ''),
-    dirname(file),
-    occasion,
-    file,
-  );
+  return define(readDocument(file, 'job file'), jobNameOf(file), dirname(file), occasion, file);
 }

@@ -5,7 +5,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { jobError, type RestageError, runError, showPath } from '../../../config/diagnostics.ts';
 import { commandError } from '../../../partitions/disk/command.ts';
 import type { StepReport } from '../../contract/events.ts';
-import { GLOB } from '../../stages/read/files.ts';
+import { GLOB, matching } from '../../stages/read/files.ts';
 import { commandIn, type Recorded, tell, valueIn } from '../setting.ts';
 import type { Action, Level, Step } from './steps.ts';
 
@@ -45,9 +45,7 @@ export async function doWait(
 ): Promise<Outcome> {
   const path = resolve(folder, wait!);
   const isThere = async (): Promise<boolean> =>
-    existsSync(path) ||
-    (GLOB.test(wait!) &&
-      (await (await import('tinyglobby')).glob(wait!, { cwd: folder, expandDirectories: false })).length > 0);
+    existsSync(path) || (GLOB.test(wait!) && (await matching(wait!, folder)).length > 0);
   for (let isFirst = true; (await isThere()) !== (until === 'present'); isFirst = false) {
     if (isFirst) tell(setting, 'note', `waiting for ${showPath(path)} to be ${until}`);
     await sleep(POLL_MS, undefined, { signal: setting.signal });

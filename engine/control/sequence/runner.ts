@@ -14,6 +14,7 @@ import { substitute } from '../../../config/parameters.ts';
 import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import { checksumOf } from '../../../partitions/kernels/checksum.ts';
 import type { SequenceReport, StepReport } from '../../contract/events.ts';
+import { withoutYaml } from '../../plan/definition.ts';
 import type { Bound } from '../bound.ts';
 import { hasSucceeded } from '../history/records.ts';
 import { type Recorded, recorded, type Setting, tell, valueIn } from '../setting.ts';
@@ -185,10 +186,7 @@ class LevelRun {
       });
     }
     if (when && !(await this.#holds(when, [...path, 'when']))) return NOT_RUN;
-    recording.log(
-      'INFO',
-      `${name}${action.job ? ` (JOB ${String(action.job).replace(/\.ya?ml$/, '')})` : ''} started`,
-    );
+    recording.log('INFO', `${name}${action.job ? ` (JOB ${withoutYaml(String(action.job))})` : ''} started`);
     const earlier = handler ? [uniqueId()] : after.map(([other]) => this.#trails.get(other));
     const [follows, deeds] = [checksumOf(JSON.stringify([this.#setting.follows, earlier])), [] as string[]];
     const outcome = await runStep(

@@ -16,16 +16,20 @@ import type { ReadOptions } from './index.ts';
 
 export const GLOB = /[*?[{]/;
 
+/** The files, or else the folders, that a pattern matches from a folder: sorted, and by their whole paths. */
+export async function matching(pattern: string, cwd?: string, onlyDirectories = false): Promise<string[]> {
+  const { glob } = await import('tinyglobby');
+  return (await glob(pattern, { cwd, onlyDirectories, absolute: true, expandDirectories: false })).sort();
+}
+
 export async function findFiles(planner: Planner, setting: string): Promise<string[]> {
   const path = planner.path(setting);
   await settle(path);
   if (existsSync(path) || !GLOB.test(setting)) return existsSync(path) ? [path] : [];
-  const { glob } = await import('tinyglobby');
-  const where = { cwd: planner.path('.'), absolute: true, expandDirectories: false };
-  for (const folder of await glob(sideFolderOf(setting), { ...where, onlyDirectories: true })) {
+  for (const folder of await matching(sideFolderOf(setting), planner.path('.'), true)) {
     await settle(join(dirname(folder), basename(folder).slice(1, -'.restage'.length)));
   }
-  return (await glob(setting, where)).sort();
+  return matching(setting, planner.path('.'));
 }
 
 export function withoutRows(link = emptyLink([], {})): Outputs {
