@@ -6,9 +6,7 @@ import { allocateBytes, allocateWords, i32 } from '../../partitions/kernels/heap
 import { kernels } from '../../partitions/kernels/kernels.ts';
 import { RESULT_END } from '../../partitions/kernels/layout.ts';
 import { Region } from '../../partitions/kernels/region.ts';
-import type { TakeBytes } from './delimited/emitter.ts';
-
-const BUFFER_BYTES = 256 * 1024;
+import { BUFFER_BYTES, type TakeBytes } from './delimited/emitter.ts';
 
 /** What is written around a field's value, and what stands for all three where it is null. */
 export interface Frame {
@@ -84,10 +82,11 @@ export class LineEmitter {
   readonly #frames: number;
   readonly #escapes: number;
   readonly #take: TakeBytes;
-  readonly #buffer = new Region(BUFFER_BYTES);
+  readonly #buffer: Region;
   #buffered = 0;
 
-  constructor({ frames, escapes }: LineForm, take: TakeBytes) {
+  constructor({ frames, escapes }: LineForm, take: TakeBytes, bufferBytes = BUFFER_BYTES) {
+    this.#buffer = new Region(bufferBytes);
     const span = (text: string): number[] => [allocateBytes(Buffer.from(text)), Buffer.byteLength(text)];
     this.#list = new ColumnList(
       [...frames.keys()],

@@ -3,6 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { asRestageError, errorCode } from '../../config/diagnostics.ts';
 
 const PAUSE_MS = 60;
+/** Listing the files of many outputs takes time, and a pause is at least so many times as long. */
+const PAUSE_FACTOR = 20;
 
 /**
  * Sends growing files to the disk while tasks are still filling them, so that the commit's sync finds little left.
@@ -11,8 +13,12 @@ const PAUSE_MS = 60;
 export function startFlushing(files: () => string[]): () => Promise<void> {
   const stopping = new AbortController();
   const flushing = (async () => {
-    while (await sleep(PAUSE_MS, true, { signal: stopping.signal }).catch(() => false)) {
-      for (const path of files()) {
+    let pauseMs = PAUSE_MS;
+    while (await sleep(pauseMs, true, { signal: stopping.signal }).catch(() => false)) {
+      const startMs = performance.now();
+      const paths = files();
+      pauseMs = Math.max(PAUSE_MS, PAUSE_FACTOR * (performance.now() - startMs));
+      for (const path of paths) {
         try {
           const file = await open(path, 'r');
           await file.datasync().finally(() => file.close());

@@ -104,20 +104,31 @@ export function columnParser(field: Field, format: ValueFormat): ColumnParser {
 /** Gives a column as text, with its flags. The result is valid until the next. */
 export type ColumnFormatter = (column: Column, count: number, arena: Arena) => Column;
 
-/** Gives some columns of a batch as text. The result is valid until the next. */
-export function batchFormatter(
-  schema: Schema,
-  columns: readonly number[],
-  formats: ValueFormat[] = [],
-): (batch: Batch) => Batch {
-  const formatters = columns.map((index) => columnFormatter(schema[index].type, formats[index]));
-  const arena = new Arena();
-  return (batch) => {
-    arena.reset();
-    const texts = formatters.map((format, at) => format(batch.columns[columns[at]], batch.count, arena));
-    return { ...batch, columns: texts };
-  };
+/** Makes formatters that share their memory: what one gives is valid until any of them is called again. */
+export class BatchFormatters {
+  readonly #arena = new Arena();
+  readonly #byKind = new Map<string, ColumnFormatter[]>();
+
+  /** Gives some columns of a batch as text. */
+  of(schema: Schema, columns: readonly number[], formats: ValueFormat[] = []): (batch: Batch) => Batch {
+    const [arena, used] = [this.#arena, new Map<string, number>()];
+    const formatters = columns.map((index) => {
+      const kind = JSON.stringify([schema[index].type, formats[index]]);
+      const [made, nth] = [this.#byKind.get(kind) ?? [], used.get(kind) ?? 0];
+      this.#byKind.set(kind, made);
+      used.set(kind, nth + 1);
+      return (made[nth] ??= columnFormatter(schema[index].type, formats[index]));
+    });
+    return (batch) => {
+      arena.reset();
+      const texts = formatters.map((format, at) => format(batch.columns[columns[at]], batch.count, arena));
+      return { ...batch, columns: texts };
+    };
+  }
 }
+
+/** A formatter with memory of its own. Its result is valid until the next. */
+export const batchFormatter: BatchFormatters['of'] = (...args) => new BatchFormatters().of(...args);
 
 export function columnFormatter(type: DataType, format: ValueFormat = {}): ColumnFormatter {
   if (type.kind === 'text') return (column) => column;

@@ -2,10 +2,8 @@ import { basename } from 'node:path';
 import { FileBlock } from 'apache-arrow/ipc/metadata/file';
 import type { Schema as ArrowSchema } from 'apache-arrow/schema';
 import type { Batch } from '../batch/batch.ts';
-import { disk, type OpenFile } from '../disk/disk.ts';
-import { writeFrom } from '../disk/files.ts';
 import { checksumOf } from '../kernels/checksum.ts';
-import { heapView } from '../kernels/heap.ts';
+import { heapView, u8 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { arrowSchema, CHECKSUM_BYTES, type FileShape, OWNER_KEY, storedColumns } from './arrow-layout.ts';
 import type { DataFile } from './descriptor.ts';
@@ -17,9 +15,12 @@ export function blockSeed(head: Uint8Array): (position: number) => bigint {
   return (position) => seed ^ BigInt(position);
 }
 
+export type WriteAt = (bytes: Uint8Array, position: number) => void;
+
 /** Writes one data file: Arrow IPC, with checksums in the padding of each record batch's metadata. */
 export class ArrowWriter {
-  readonly #file: OpenFile;
+  readonly #path: string;
+  readonly #write: WriteAt;
   readonly #schema: ArrowSchema;
   readonly #builder: RecordBatchBuilder;
   readonly #blockBytes: number;
@@ -29,14 +30,15 @@ export class ArrowWriter {
   #position: number;
   #rows = 0;
 
-  constructor(file: OpenFile, shape: FileShape, owner: string, blockBytes: number) {
+  constructor(path: string, write: WriteAt, shape: FileShape, owner: string, blockBytes: number) {
     const columns = storedColumns(shape);
-    this.#file = file;
+    this.#path = path;
+    this.#write = write;
     this.#schema = arrowSchema(
       columns,
       new Map([
         [OWNER_KEY, owner],
-        ['restage.file', basename(file.path)],
+        ['restage.file', basename(path)],
       ]),
     );
     this.#builder = new RecordBatchBuilder(columns);
@@ -44,7 +46,7 @@ export class ArrowWriter {
     this.#head = fileHead(this.#schema);
     this.#seedAt = blockSeed(this.#head);
     this.#position = this.#head.length;
-    disk.write(file, this.#head, 0);
+    write(this.#head, 0);
   }
 
   push(batch: Batch): void {
@@ -55,9 +57,9 @@ export class ArrowWriter {
   finish(): Omit<DataFile, 'partition'> {
     this.#writeBlock();
     const tail = fileTail(this.#schema, this.#blocks);
-    disk.write(this.#file, tail, this.#position);
+    this.#write(tail, this.#position);
     return {
-      path: this.#file.path,
+      path: this.#path,
       rows: this.#rows,
       blocks: this.#blocks.length,
       bytes: this.#position + tail.length,
@@ -78,7 +80,7 @@ export class ArrowWriter {
       heapView.setBigInt64(checksumAt, kernels.hashBytes(edges[column - 1], edges[column], seed), true);
     heapView.setBigInt64(checksumAt, kernels.hashBytes(start, checksumAt, seed), true);
 
-    writeFrom(this.#file, start, end, this.#position);
+    this.#write(u8.subarray(start, end), this.#position);
     this.#blocks.push(new FileBlock(body - start, end - body, this.#position));
     this.#position += end - start;
   }

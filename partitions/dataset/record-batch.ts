@@ -4,7 +4,7 @@ import { type FileBlock, Footer } from 'apache-arrow/ipc/metadata/file';
 import { BufferRegion, FieldNode, Message, RecordBatch } from 'apache-arrow/ipc/metadata/message';
 import type { Schema as ArrowSchema } from 'apache-arrow/schema';
 import { type Batch, placeAt } from '../batch/batch.ts';
-import { f64, i32, u8 } from '../kernels/heap.ts';
+import { f64, i32, sharedInScope, u8 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { FLAGS_AT, MISSING, NULL, UNCHANGED } from '../kernels/layout.ts';
 import { Region } from '../kernels/region.ts';
@@ -36,6 +36,11 @@ class ColumnBuilder {
 
   bytes(rows: number): number {
     return this.#width ? this.#width * rows : i32[(this.#offsets.address >> 2) + rows];
+  }
+
+  /** With its flags and offsets, which are all that a column of nulls has. */
+  heldBytes(rows: number): number {
+    return this.bytes(rows) + (this.#width ? 1 : 5) * rows;
   }
 
   append({ columns, places, count }: Batch, rows: number): void {
@@ -133,7 +138,7 @@ export class RecordBatchBuilder {
   rows = 0;
   bytes = 0;
   readonly #builders: ColumnBuilder[];
-  readonly #block = new Region();
+  readonly #block = sharedInScope('record batch', () => new Region());
 
   constructor(columns: StoredColumn[]) {
     this.#builders = columns.map((column) => new ColumnBuilder(column));
@@ -143,12 +148,12 @@ export class RecordBatchBuilder {
     this.bytes = 0;
     for (const builder of this.#builders) {
       builder.append(batch, this.rows);
-      this.bytes += builder.bytes(this.rows + batch.count);
+      this.bytes += builder.heldBytes(this.rows + batch.count);
     }
     this.rows += batch.count;
   }
 
-  /** The block is valid until the next. It has `spare` zero bytes before its body. */
+  /** The block is valid until any builder's next. It has `spare` zero bytes before its body. */
   take(spare = 0): Block {
     const { rows } = this;
     const columns = this.#builders.map((builder) => builder.finish(rows));

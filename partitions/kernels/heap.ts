@@ -18,6 +18,7 @@ export type Scope = Set<number>;
 
 const gaps = [{ start: RESERVED_BYTES, end: u8.length }];
 const allocations = new Map<number, { end: number; scope: Scope }>();
+const sharedValues = new WeakMap<Scope, Map<string, unknown>>();
 let current: Scope = new Set();
 
 /** Takes the lowest gap that fits, which keeps the touched part of the memory small. The bytes are not cleared. */
@@ -88,7 +89,16 @@ export function inScope<Result>(scope: Scope, work: () => Result): Result {
   }
 }
 
+/** Makes something once in the current scope, for all who ask for it by that name. */
+export function sharedInScope<Value>(name: string, make: () => Value): Value {
+  if (!sharedValues.has(current)) sharedValues.set(current, new Map());
+  const values = sharedValues.get(current)!;
+  if (!values.has(name)) values.set(name, make());
+  return values.get(name) as Value;
+}
+
 export function releaseScope(scope: Scope): void {
+  sharedValues.delete(scope);
   for (const address of scope) release(address);
 }
 

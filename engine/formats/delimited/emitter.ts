@@ -2,14 +2,14 @@ import { runError, showValue } from '../../../config/diagnostics.ts';
 import { type Batch, type Column, ColumnList, originOf } from '../../../partitions/batch/batch.ts';
 import { cellText } from '../../../partitions/batch/cells.ts';
 import { STRING } from '../../../config/data-type.ts';
-import { i32 } from '../../../partitions/kernels/heap.ts';
+import { i32, sharedInScope } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { RESULT_COUNT, RESULT_END } from '../../../partitions/kernels/layout.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
 import { encoded, Recoder, UTF8 } from '../encoding.ts';
 import { type Dialect, dialectInHeap } from './dialect.ts';
 
-const BUFFER_BYTES = 256 * 1024;
+export const BUFFER_BYTES = 256 * 1024;
 
 export type TakeBytes = (start: number, end: number) => void;
 
@@ -21,10 +21,17 @@ export class RecordEmitter {
   readonly #list: ColumnList;
   readonly #recoder?: Recoder;
   readonly #take: TakeBytes;
-  readonly #buffer = new Region(BUFFER_BYTES);
+  readonly #buffer: Region;
   #buffered = 0;
 
-  constructor(dialect: Dialect, names: string[], take: TakeBytes, alwaysQuoted: boolean[] = []) {
+  constructor(
+    dialect: Dialect,
+    names: string[],
+    take: TakeBytes,
+    alwaysQuoted: boolean[] = [],
+    bufferBytes = BUFFER_BYTES,
+  ) {
+    this.#buffer = new Region(bufferBytes);
     this.#names = names;
     this.#encoding = dialect.encoding;
     this.#dialect = dialectInHeap(dialect, names.length);
@@ -33,7 +40,8 @@ export class RecordEmitter {
       names.map((_, index) => Number(alwaysQuoted[index] ?? false)),
     );
     this.#take = take;
-    if (dialect.encoding !== UTF8) this.#recoder = new Recoder(dialect.encoding);
+    if (dialect.encoding !== UTF8)
+      this.#recoder = sharedInScope(`encoder of ${dialect.encoding}`, () => new Recoder(dialect.encoding));
   }
 
   push(batch: Batch): void {

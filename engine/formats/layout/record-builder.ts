@@ -4,15 +4,13 @@ import { type Batch, type Column, originOf } from '../../../partitions/batch/bat
 import { endAt, isNullAt, startAt } from '../../../partitions/batch/cells.ts';
 import type { Refuse } from '../../../partitions/batch/column-text.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
-import { heapBuffer, u8 } from '../../../partitions/kernels/heap.ts';
+import { heapBuffer, sharedInScope, u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
-import type { TakeBytes } from '../delimited/emitter.ts';
+import { BUFFER_BYTES, type TakeBytes } from '../delimited/emitter.ts';
 import { type FieldEncoder, fieldEncoder, isAt } from './field-codec.ts';
 import type { FieldLayout, Layout } from './layout.ts';
-
-const BUFFER_BYTES = 256 * 1024;
 
 function put(bytes: string, at: number): number {
   for (let index = 0; index < bytes.length; index++) u8[at++] = bytes.charCodeAt(index);
@@ -36,13 +34,14 @@ export class RecordBuilder {
   readonly #fields: FieldLayout[];
   readonly #encoders: FieldEncoder[];
   readonly #take: TakeBytes;
-  readonly #arena = new Arena();
-  readonly #buffer = new Region(BUFFER_BYTES);
+  readonly #arena = sharedInScope('laid-out values', () => new Arena());
+  readonly #buffer: Region;
   /** All that a record may take beside its values. */
   readonly #overhead: number;
   #buffered = 0;
 
-  constructor(layout: Layout, take: TakeBytes) {
+  constructor(layout: Layout, take: TakeBytes, bufferBytes = BUFFER_BYTES) {
+    this.#buffer = new Region(bufferBytes);
     this.#layout = layout;
     this.#fields = layout.fields;
     this.#encoders = layout.fields.map(fieldEncoder);

@@ -6,7 +6,9 @@ import type { DataFile } from '../../../partitions/dataset/descriptor.ts';
 import { dataFileName } from '../../../partitions/dataset/ownership.ts';
 import { groupByBucket } from '../../../partitions/exchange/buckets.ts';
 import { Partitioner, type PartitionRule } from '../../../partitions/exchange/partitioner.ts';
+import { sharedInScope } from '../../../partitions/kernels/heap.ts';
 import { definePart } from '../../contract/part.ts';
+import { TaskOutputs } from './task-outputs.ts';
 
 const BLOCK_BYTES = 512 * 1024;
 
@@ -27,19 +29,20 @@ export const datasetSink = definePart<DatasetSinkConfig, never, DataFile[]>(
   'write dataset',
   (config, task) => {
     const { shape, folders, rule } = config;
-    const blockBytes = Math.min(BLOCK_BYTES, task.memoryBytes / 4 / (rule?.count ?? 1));
+    const outputs = TaskOutputs.join(task, config.isEntire ? folders.length : (rule?.count ?? 1));
     const writers = new Map<number, ArrowWriter>();
     const writerOf = (partition: number): ArrowWriter => {
       if (!writers.has(partition)) {
         const number = config.firstWriter + task.index;
         const folder = folders[partition][(config.firstDisk + number) % folders[partition].length];
-        const file = task.create(join(folder, dataFileName(config.prefix, partition, number)));
-        writers.set(partition, new ArrowWriter(file, shape, config.owner, blockBytes));
+        const path = join(folder, dataFileName(config.prefix, partition, number));
+        const blockBytes = Math.min(BLOCK_BYTES, outputs.shareBytes);
+        writers.set(partition, new ArrowWriter(path, outputs.create(path), shape, config.owner, blockBytes));
       }
       return writers.get(partition)!;
     };
     const partitioner = rule && new Partitioner(shape.schema, rule, task.index);
-    const [gatherer, grouped] = [new Gatherer(), newRowList()];
+    const [gatherer, grouped] = [sharedInScope('rows of a partition', () => new Gatherer()), newRowList()];
     return {
       push(batch) {
         if (config.isEntire) return folders.forEach((_, partition) => writerOf(partition).push(batch));

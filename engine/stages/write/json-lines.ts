@@ -1,6 +1,5 @@
 import { allColumns, type Schema } from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
-import { batchFormatter } from '../../../partitions/batch/column-text.ts';
 import { requireValues } from '../../../partitions/batch/key-encoder.ts';
 import type { ValueFormat } from '../../../partitions/values/value-text.ts';
 import type { Link } from '../../contract/link.ts';
@@ -28,18 +27,22 @@ const jsonSink = definePart<JsonSinkConfig, never, number>(
   ({ schema, formats, isCompressed, file }, task) => {
     const output = outputTo(task, file.path, file.size);
     const write: TakeBytes = (start, end) => output.write(start, end);
-    const emitter = new LineEmitter(
-      { frames: objectFrames(schema, '\n'), escapes: 'json' },
-      isCompressed ? compressing(write) : write,
+    const emitter = output.all.buffered(
+      (bytes) =>
+        new LineEmitter(
+          { frames: objectFrames(schema, '\n'), escapes: 'json' },
+          isCompressed ? compressing(write) : write,
+          bytes,
+        ),
     );
-    const [columns, asText] = [allColumns(schema), batchFormatter(schema, allColumns(schema), formats)];
+    const [columns, asText] = [allColumns(schema), output.all.formatter(schema, formats)];
     return {
       push(batch) {
         requireValues(batch, schema, columns);
-        emitter.push(asText(batch));
+        emitter().push(asText(batch));
       },
       end() {
-        emitter.flush();
+        emitter().flush();
         output.close();
         return output.bytes;
       },

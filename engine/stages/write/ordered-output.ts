@@ -1,13 +1,17 @@
-import type { OpenFile } from '../../../partitions/disk/disk.ts';
+import type { WriteAt } from '../../../partitions/dataset/arrow-writer.ts';
 import { readInto, writeFrom } from '../../../partitions/disk/files.ts';
-import { allocate, u8 } from '../../../partitions/kernels/heap.ts';
+import type { Chunk } from '../../../partitions/exchange/run-file.ts';
+import { allocate, currentScope, u8, withScope } from '../../../partitions/kernels/heap.ts';
 import type { Task } from '../../contract/part.ts';
+import { TaskOutputs } from './task-outputs.ts';
 
 const [TURN, END] = [0, 1];
 const HELD_BYTES_MAX = 32 * 1024 * 1024;
 const WAIT_MS = 50;
 
 interface FileOutput {
+  /** What it shares with the task's other outputs. */
+  all: TaskOutputs;
   bytes: number;
   write(start: number, end: number): void;
   close(): void;
@@ -19,36 +23,33 @@ interface FileOutput {
  */
 class OrderedOutput implements FileOutput {
   bytes = 0;
+  readonly all: TaskOutputs;
   readonly #task: Task;
-  readonly #path: string;
+  readonly #writeAt: WriteAt;
   readonly #base: number;
-  readonly #capacity: number;
-  readonly #held: number;
+  readonly #scope = currentScope();
+  #held?: number;
   #heldBytes = 0;
-  #spill?: OpenFile;
-  #spilledBytes = 0;
+  readonly #spilled: Chunk[] = [];
   /** Known once its turn has come. */
   #start?: number;
 
   constructor(task: Task, path: string, base: number) {
     this.#task = task;
-    this.#path = path;
+    this.all = TaskOutputs.join(task);
+    this.#writeAt = this.all.writerOf(path);
     this.#base = base;
-    this.#capacity = Math.ceil(Math.min(HELD_BYTES_MAX, task.memoryBytes / 4));
-    this.#held = allocate(this.#capacity);
   }
 
   write(start: number, end: number): void {
     if (this.#start === undefined && this.#takeTurn()) this.#writeHeld();
-    if (this.#start !== undefined)
-      writeFrom(this.#task.open(this.#path, 'r+'), start, end, this.#start + this.bytes);
-    else if (this.#spilledBytes === 0 && this.#heldBytes + end - start <= this.#capacity) {
+    const capacity = Math.min(HELD_BYTES_MAX, this.all.shareBytes);
+    if (this.#start !== undefined) this.#writeAt(u8.subarray(start, end), this.#start + this.bytes);
+    else if (this.#spilled.length === 0 && this.#heldBytes + end - start <= capacity) {
+      this.#held ??= allocate(capacity, this.#scope);
       u8.copyWithin(this.#held + this.#heldBytes, start, end);
       this.#heldBytes += end - start;
-    } else {
-      writeFrom((this.#spill ??= this.#task.createScratch('buffer')), start, end, this.#spilledBytes);
-      this.#spilledBytes += end - start;
-    }
+    } else this.#spilled.push(this.all.spill(start, end));
     this.bytes += end - start;
   }
 
@@ -76,14 +77,19 @@ class OrderedOutput implements FileOutput {
   }
 
   #writeHeld(): void {
-    const file = this.#task.open(this.#path, 'r+');
-    writeFrom(file, this.#held, this.#held + this.#heldBytes, this.#start!);
-    for (let done = 0; done < this.#spilledBytes; done += this.#capacity) {
-      this.#task.checkStop();
-      const bytes = Math.min(this.#capacity, this.#spilledBytes - done);
-      readInto(this.#task.open(this.#spill!.path), this.#held, bytes, done);
-      writeFrom(file, this.#held, this.#held + bytes, this.#start! + this.#heldBytes + done);
-    }
+    let position = this.#start!;
+    const writeNext = (start: number, bytes: number): void => {
+      this.#writeAt(u8.subarray(start, start + bytes), position);
+      position += bytes;
+    };
+    if (this.#held) writeNext(this.#held, this.#heldBytes);
+    for (const { path, start, end } of this.#spilled)
+      withScope(() => {
+        this.#task.checkStop();
+        const buffer = allocate(end - start);
+        readInto(this.#task.open(path), buffer, end - start, start);
+        writeNext(buffer, end - start);
+      });
   }
 }
 
@@ -92,6 +98,7 @@ export function outputTo(task: Task, path: string, base: number): FileOutput {
   if (!task.isRemote) return new OrderedOutput(task, path, base);
   const piece = task.createPiece(path, base);
   return {
+    all: TaskOutputs.join(task),
     bytes: 0,
     write(start, end) {
       writeFrom(piece, start, end, this.bytes);
