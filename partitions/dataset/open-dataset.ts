@@ -1,19 +1,19 @@
 import { errorCode, runError } from '../../config/diagnostics.ts';
 import type { Batch } from '../batch/batch.ts';
 import { settle } from '../disk/commit.ts';
-import type { OpenFile } from '../disk/disk.ts';
-import { closeFile, identityOf, openFile } from '../disk/files.ts';
+import { identityOf } from '../disk/files.ts';
 import { inScope, releaseScope, type Scope } from '../kernels/heap.ts';
 import { BATCH_ROWS } from '../kernels/layout.ts';
 import { ArrowFile, ArrowReader } from './arrow-reader.ts';
 import { type Descriptor, filesOf, readDescriptor, validSegments } from './descriptor.ts';
+import { type KeptFile, KeptFiles, openKept } from './kept-files.ts';
 
-/** One version of a dataset. Its data files are held open, so they stay readable when a writer replaces it. */
+/** One version of a dataset. Its data files stay readable when a writer replaces it. */
 export interface OpenDataset {
   descriptor: Descriptor;
   identity: string;
-  files: Map<string, OpenFile>;
-  close(): void;
+  files: Map<string, KeptFile>;
+  close(): Promise<void>;
 }
 
 /** `disks` are other folders in which to look for its data files. */
@@ -22,16 +22,14 @@ export async function openDatasetFiles(path: string, disks: string[] = []): Prom
     await settle(path);
     const identity = identityOf(path)!;
     const descriptor = readDescriptor(path, disks);
-    const files = new Map<string, OpenFile>();
-    const close = (): void => {
-      files.forEach(closeFile);
-      files.clear();
-    };
+    const kept = new KeptFiles();
+    // The largest come first, so that only the smallest are ever copied.
+    const bySize = filesOf(validSegments(descriptor)).sort((a, b) => b.bytes - a.bytes);
     try {
-      for (const file of filesOf(validSegments(descriptor))) files.set(file.path, openFile(file.path));
-      return { descriptor, identity, files, close };
+      for (const file of bySize) await kept.keep(file.path);
+      return { descriptor, identity, files: kept.files, close: () => kept.close() };
     } catch (error) {
-      close();
+      await kept.close();
       if (errorCode(error) !== 'ENOENT') throw error;
       if (identityOf(path) !== identity) continue;
       throw runError(`its data file ${(error as NodeJS.ErrnoException).path} is missing`, {
@@ -58,9 +56,14 @@ export function* batchesOf(
       );
       for (const data of all.filter((file) => file.partition === partition)) {
         if (passesOver?.(data.rows)) continue;
-        const source = new ArrowFile(files.get(data.path)!, data);
-        for (let block = 0; block < data.blocks; block++)
-          if (!passesOver?.(source.rowsIn(block))) yield* reader.batches(source, block);
+        const file = openKept(files.get(data.path)!);
+        try {
+          const source = new ArrowFile(file, data);
+          for (let block = 0; block < data.blocks; block++)
+            if (!passesOver?.(source.rowsIn(block))) yield* reader.batches(source, block);
+        } finally {
+          file.close();
+        }
       }
     } finally {
       releaseScope(scope);

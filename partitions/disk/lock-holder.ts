@@ -1,11 +1,12 @@
 // What a lock's socket is named, and how to tell from here whether its holder lives. docs/formats.md has the rules.
 import { spawnSync } from 'node:child_process';
-import { lstatSync, readFileSync, type Stats, statfsSync } from 'node:fs';
+import { lstatSync, type Stats, statfsSync } from 'node:fs';
 import { connect } from 'node:net';
 import { hostname, uptime } from 'node:os';
 import { basename } from 'node:path';
 import { errorCode } from '../../config/diagnostics.ts';
 import { checksumOf } from '../kernels/checksum.ts';
+import { procText } from './proc-text.ts';
 import { viaShortPath } from './short-path.ts';
 
 /** Earlier versions wrote only the last digits and the host. They take these names for their own. */
@@ -15,14 +16,6 @@ const SOCKET_NAME =
 const LOCAL_TYPES = [0xef53, 0x58465342, 0x9123683e, 0x2fc12fc1, 0xf2f52010, 0x01021994, 0x794c7630];
 /** `ps` gives whole seconds. */
 const START_SLACK_MS = 2000;
-
-function procText(name: string): string | undefined {
-  try {
-    return readFileSync(`/proc/${name}`, 'utf8');
-  } catch {
-    return undefined;
-  }
-}
 
 const HOST = hostname()
   .replace(/[^\w.-]/g, '_')

@@ -98,6 +98,6 @@ export async function* dumpDataset(path: string, options: DumpOptions = {}): Asy
     }
   } finally {
     releaseScope(scope);
-    dataset.close();
+    await dataset.close();
   }
 }

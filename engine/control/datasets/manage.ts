@@ -22,7 +22,7 @@ import { batchesOf } from '../../../partitions/dataset/open-dataset.ts';
 import { ownFiles } from '../../../partitions/dataset/ownership.ts';
 import { type Claim, Commit, settle } from '../../../partitions/disk/commit.ts';
 import { disk } from '../../../partitions/disk/disk.ts';
-import { openFile, withFile, writeWhole } from '../../../partitions/disk/files.ts';
+import { writeWhole } from '../../../partitions/disk/files.ts';
 import { loadDefinition } from '../../plan/definition.ts';
 import { Session, type SessionOptions } from '../session.ts';
 
@@ -131,14 +131,12 @@ export async function verifyDataset(path: string, { disks }: ManageOptions = {})
   for (const segment of validSegments(descriptor)) {
     for (const data of segment.files) {
       try {
-        withFile(openFile(data.path), (file) => {
-          const alone = {
-            descriptor: { ...descriptor, segments: [{ ...segment, files: [data] }] },
-            files: new Map([[data.path, file]]),
-          };
-          for (const { count } of batchesOf(alone, data.partition, allColumns(descriptor.schema)))
-            total += count;
-        });
+        const alone = {
+          descriptor: { ...descriptor, segments: [{ ...segment, files: [data] }] },
+          files: new Map([[data.path, { path: data.path }]]),
+        };
+        for (const { count } of batchesOf(alone, data.partition, allColumns(descriptor.schema)))
+          total += count;
       } catch (error) {
         errors.push(asRestageError(error));
       }

@@ -17,7 +17,7 @@ export interface Dataset {
   partitions: number;
   /** The rows as they were when it was opened, one partition after another. */
   rows(options?: { columns?: string[]; partition?: number }): AsyncGenerator<Record<string, Value>>;
-  close(): void;
+  close(): Promise<void>;
 }
 
 function valueAt(column: Column, row: number, type: DataType): Value {

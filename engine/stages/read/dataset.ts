@@ -11,9 +11,9 @@ import {
   type Segment,
   validSegments,
 } from '../../../partitions/dataset/descriptor.ts';
+import { type KeptFile, openKept } from '../../../partitions/dataset/kept-files.ts';
 import { type OpenDataset, openDatasetFiles } from '../../../partitions/dataset/open-dataset.ts';
 import type { OpenFile } from '../../../partitions/disk/disk.ts';
-import { openFile, withFile } from '../../../partitions/disk/files.ts';
 import type { Link, LinkShape } from '../../contract/link.ts';
 import { definePart, type Split } from '../../contract/part.ts';
 import type { Planner } from '../../contract/planner.ts';
@@ -23,7 +23,7 @@ import { withoutRows } from './files.ts';
 import { splitBytesFor } from './split-size.ts';
 
 interface DatasetSplit {
-  file: OpenFile;
+  file: KeptFile;
   data: DataFile;
   stored: Omit<FileShape, 'schema'>;
   firstBlock: number;
@@ -48,10 +48,14 @@ const datasetSource = definePart<{ schema: Schema }, DatasetSplit>(
       }
     };
     return {
-      read: (split) =>
-        task.isRemote
-          ? withFile(openFile(split.file.path), (file) => read(file, split))
-          : read(split.file, split),
+      read(split) {
+        const file = openKept(task.isRemote ? { path: split.file.path } : split.file);
+        try {
+          read(file, split);
+        } finally {
+          file.close();
+        }
+      },
     };
   },
 );
@@ -114,7 +118,7 @@ export async function planDatasetRead(
   keepsOrigins = true,
 ): Promise<Outputs> {
   const datasets: OpenDataset[] = [];
-  planner.onEnd(() => datasets.forEach((dataset) => dataset.close()));
+  planner.onEnd(async () => void (await Promise.all(datasets.map((dataset) => dataset.close()))));
   for (const path of paths) datasets.push(await openDatasetFiles(path));
   const schema = datasets
     .map(({ descriptor }) => descriptor.schema)
