@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { descriptorText, readDescriptor } from '../partitions/dataset/descriptor.ts';
 import { loaded, loading, node, SCHEMA } from './support/dataset.js';
-import { Project, read, ROOT, write } from './support/project.js';
+import { Project, read, ROOT, until, write } from './support/project.js';
 
 describe('orchadmin', () => {
   test('describes, dumps, verifies, copies and truncates', async () => {
@@ -110,21 +110,75 @@ describe('orchadmin', () => {
     expect([orchadmin('rm', '-f', 'in.csv').status, project.has('in.csv')]).toEqual([1, true]);
   });
 
-  test('collects only what no descriptor owns', async () => {
+  test('deletes unclaimed files only for the descriptors that it is told to forget', async () => {
     const { project, run, orchadmin, data } = await loaded();
-    for (const name of ['moved.ds', 'lost.ds', 'damaged.ds']) await run(loading(name));
+    for (const name of ['moved.ds', 'lost.ds', 'lost.ds2.ds', 'work/gone.ds', 'damaged.ds'])
+      await run(loading(name));
     project.write({
       'd1/notes.arrow': 'mine',
       'deep/er/x': '',
       'damaged.ds': project.read('damaged.ds').slice(0, -9),
     });
     fs.renameSync(project.path('moved.ds'), project.path('deep/er/renamed.ds'));
-    fs.rmSync(project.path('lost.ds'));
+    for (const name of ['lost.ds', 'lost.ds2.ds', 'work']) fs.rmSync(project.path(name), { recursive: true });
     const before = data();
-    expect(orchadmin('gc').stdout).toMatch(/^\S+\/lost.ds\S+\t\d+\tlost.ds\n$/);
-    expect(data()).toEqual(before);
-    orchadmin('gc', '-delete');
-    expect(data()).toEqual(before.filter((name) => !name.includes('lost')));
+    const without = (pattern) => before.filter((name) => !pattern.test(name));
+    expect(
+      orchadmin('gc')
+        .stdout.match(/[^\t]+\t\w+$/gm)
+        .sort(),
+    ).toEqual(['lost.ds\tunclaimed', 'lost.ds2.ds\tunclaimed', 'work/gone.ds\tunclaimed']);
+    expect(orchadmin('gc', '-delete').stderr).toMatch(/^Deleted 0 files.*\nUnclaimed: 3 files[^]*gc -forget/);
+    expect([orchadmin('gc', '-forget', '').status, data()]).toEqual([1, before]);
+    orchadmin('gc', '-forget', 'lost.ds', '-forget', 'moved.ds', '-forget', 'work');
+    expect(data()).toEqual(without(/lost\.ds\.|gone/));
+    orchadmin('gc', '-forget', '.');
+    expect(data()).toEqual(without(/lost|gone/));
+  });
+
+  test('never collects the data of a descriptor that is out of sight', async () => {
+    const { project, run, orchadmin, data } = await loaded();
+    const far = new Project();
+    const names = ['moved.ds', 'copied.ds', 'rewritten.ds', 'deleted.ds', 'work/folder.ds'];
+    const farPath = (name) => far.path(name.replace(/\W/g, ''));
+    for (const name of names) {
+      await run(loading(name));
+      if (name === 'copied.ds') fs.copyFileSync(project.path(name), farPath(name));
+      else fs.renameSync(project.path(name), farPath(name));
+    }
+    for (const name of ['copied.ds', 'work']) fs.rmSync(project.path(name), { recursive: true });
+    for (const name of ['rewritten.ds', 'deleted.ds']) await run(loading(name));
+    orchadmin('rm', 'deleted.ds');
+    for (const name of data()) fs.utimesSync(project.path(name), 1, 1);
+    for (const folders of [[], ['.']]) expect(orchadmin('gc', '-delete', ...folders).status).toBe(0);
+    expect(orchadmin('verify', ...names.map(farPath)).stdout.match(/6 records, all sound/g)).toHaveLength(5);
+    expect(orchadmin('gc', far.folder).stdout).toBe('');
+  });
+
+  test('collects what a killed run wrote, but not while it lives', async () => {
+    const { project, orchadmin, data } = await loaded();
+    const before = data();
+    project.write({
+      'endless.yaml': {
+        stages: {
+          ROWS: { type: 'generate', rows: 1e12, columns: { n: '@INROWNUM' } },
+          FEW: { type: 'transform', from: 'ROWS', where: 'n = 1' },
+          OUT: write('FEW', 'a.ds'),
+        },
+      },
+    });
+    const { child, ended } = project.start('restage', ['run', 'endless.yaml']);
+    await until(() => data().length).toBeGreaterThan(before.length);
+    expect(orchadmin('gc', '-delete', '-forget', 'a.ds').stdout).toBe('');
+    child.kill('SIGKILL');
+    await ended;
+    const [young, old] = [1, 2].map(
+      (writer) => `d1/b.ds.${'0'.repeat(16)}.${'0'.repeat(12)}.0.${writer}.arrow`,
+    );
+    project.write({ [young]: '', [old]: '' });
+    fs.utimesSync(project.path(old), 1, 1);
+    expect(orchadmin('gc', '-delete').stdout.match(/\w+$/gm)).toEqual(['garbage', 'garbage']);
+    expect(data()).toEqual([...before, young].sort());
   });
 
   test('ends a dump quietly when its reader does', async () => {

@@ -14,7 +14,7 @@ import {
 import { formatBytes } from '../../config/limits.ts';
 import { currentConfiguration, dataFolders, reportDisks } from '../../engine/control/datasets/disks.ts';
 import { dumpDataset } from '../../engine/control/datasets/dump.ts';
-import { findGarbage } from '../../engine/control/datasets/garbage.ts';
+import { findStrayFiles, type StrayFile, writtenFor } from '../../engine/control/datasets/garbage.ts';
 import {
   copyDataset,
   deleteDataset,
@@ -24,6 +24,7 @@ import {
   verifyDataset,
 } from '../../engine/control/datasets/manage.ts';
 import { disk } from '../../partitions/disk/disk.ts';
+import { removeDeadRunFolders } from '../../partitions/disk/run-folders.ts';
 import { display } from '../display.ts';
 import type { Arguments, DashCommand } from '../single-dash.ts';
 import { describeAsText, descriptionOf } from './describe.ts';
@@ -139,18 +140,34 @@ function diskinfo({ has, all, operands: [pool] }: Arguments): void {
   print(`Total, on ${showCount(devices.length, 'file system')}: ${sum('bytes')}, ${sum('freeBytes')} free`);
 }
 
-async function gc({ has, operands }: Arguments): Promise<void> {
-  const garbage = await findGarbage(dataFolders(currentConfiguration()), operands);
-  for (const { path, bytes, owner } of garbage) {
-    if (has('-delete')) disk.remove(path);
-    print(`${path}\t${bytes}\t${owner ? showPath(owner) : ''}`);
+function amountOf(files: StrayFile[]): string {
+  return `${showCount(files.length, 'file')} (${formatBytes(files.reduce((sum, { bytes }) => sum + bytes, 0))})`;
+}
+
+async function gc({ has, all, operands }: Arguments): Promise<void> {
+  if (all('-forget').includes('')) throw jobError('-forget needs the path of a descriptor, or of a folder');
+  const disks = dataFolders(currentConfiguration());
+  const [strays, isForgotten] = [await findStrayFiles(disks, operands), writtenFor(all('-forget'))];
+  const isDoomed = (file: StrayFile): boolean => (has('-delete') && file.isGarbage) || isForgotten(file);
+  const deletes = has('-delete') || has('-forget');
+  const [doomed, left] = [strays.filter(isDoomed), strays.filter((file) => !isDoomed(file))];
+  for (const { path, bytes, owner, isGarbage } of deletes ? doomed : strays) {
+    if (deletes) disk.remove(path);
+    print([path, bytes, owner ? showPath(owner) : '', isGarbage ? 'garbage' : 'unclaimed'].join('\t'));
   }
-  const amount = `${showCount(garbage.length, 'file')} (${formatBytes(garbage.reduce((sum, { bytes }) => sum + bytes, 0))})`;
-  tell(
-    has('-delete')
-      ? `Deleted ${amount}.`
-      : `No descriptor owns ${amount}.${garbage.length > 0 ? ' -delete removes them.' : ''}`,
+  if (has('-delete')) for (const folder of disks) await removeDeadRunFolders(folder);
+
+  const [garbage, unclaimed] = [true, false].map((kind) =>
+    left.filter(({ isGarbage }) => isGarbage === kind),
   );
+  if (deletes) tell(`Deleted ${amountOf(doomed)}.`);
+  else if (strays.length === 0) tell('There is no garbage.');
+  if (garbage.length > 0) tell(`Garbage: ${amountOf(garbage)}. -delete removes it.`);
+  if (unclaimed.length > 0)
+    tell(
+      `Unclaimed: ${amountOf(unclaimed)}. -delete leaves these, since a descriptor that was moved or copied may still use them.\n` +
+        'If a dataset is gone for good, remove its files with: orchadmin gc -forget DATASET',
+    );
 }
 
 export const commands: DashCommand[] = [
@@ -244,9 +261,12 @@ export const commands: DashCommand[] = [
   {
     names: ['gc'],
     operands: ['[FOLDER...]'],
-    summary:
-      'Lists the data files that no descriptor owns. Name every folder to which descriptors have been moved from afar.',
-    options: { '-delete': 'delete them too' },
+    summary: 'Lists the data files of no descriptor that it finds, nearby or in these folders.',
+    options: {
+      '-delete': 'delete those that no descriptor anywhere can use',
+      '-forget DATASET':
+        'delete those written for this descriptor, or for any in this folder; may be repeated',
+    },
     run: gc,
   },
 ];

@@ -9,7 +9,7 @@ const RUN_FOLDER = /^restage-run-[\da-f]{12}$/;
 /** How long a folder may have no socket yet before it counts as abandoned. */
 const GRACE_MS = 60_000;
 
-async function sweep(parent: string): Promise<void> {
+export async function removeDeadRunFolders(parent: string): Promise<void> {
   for (const name of namesIn(parent).filter((candidate) => RUN_FOLDER.test(candidate))) {
     const folder = join(parent, name);
     try {
@@ -44,7 +44,7 @@ export class RunFolders {
   async #make(parent: string): Promise<string> {
     const lock = new Lock(join(parent, this.name));
     mkdirSync(parent, { recursive: true });
-    await sweep(parent);
+    await removeDeadRunFolders(parent);
     mkdirSync(lock.folder, { mode: 0o700 });
     this.#locks.push(lock);
     await lock.take(0);

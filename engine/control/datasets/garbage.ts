@@ -1,37 +1,63 @@
-// Finds data files that no descriptor owns. Whenever it cannot tell, the file counts as live.
-import { lstatSync, readSync } from 'node:fs';
-import { basename, dirname, join, resolve } from 'node:path';
+// Finds data files that no descriptor in sight lists. A descriptor that was moved or copied out of sight leaves the same
+// traces as one that was removed, so a file is garbage only if no descriptor can ever have listed it.
+import { existsSync, fstatSync, lstatSync } from 'node:fs';
+import { basename, dirname, join, resolve, sep } from 'node:path';
 import { Message } from 'apache-arrow/ipc/metadata/message';
 import type { Schema } from 'apache-arrow/schema';
 import { OWNER_KEY } from '../../../partitions/dataset/arrow-layout.ts';
 import { filesOf, isDescriptor, readDescriptor } from '../../../partitions/dataset/descriptor.ts';
-import { isDataFileName } from '../../../partitions/dataset/ownership.ts';
-import { settle } from '../../../partitions/disk/commit.ts';
-import { namesIn, openFile, withFile } from '../../../partitions/disk/files.ts';
-import { sideFolderOf } from '../../../partitions/disk/journal.ts';
+import { dataFilePrefix, isDataFileName } from '../../../partitions/dataset/ownership.ts';
+import { ARROW_MAGIC } from '../../../partitions/dataset/record-batch.ts';
+import { realPathOf, settle } from '../../../partitions/disk/commit.ts';
+import type { OpenFile } from '../../../partitions/disk/disk.ts';
+import { namesIn, openFile, readBytes, withFile } from '../../../partitions/disk/files.ts';
+import { commitsAt, sideFolderOf } from '../../../partitions/disk/journal.ts';
 import { findHolder } from '../../../partitions/disk/lock.ts';
 
-/** A file with no header yet is being created, unless it is older than this. */
-const NEWBORN_MS = 3_600_000;
+/** A file with no end yet is being written, unless it has not changed for this long. */
+const UNFINISHED_MS = 3_600_000;
 /** Before a message's metadata: the magic, its padding, a continuation mark and the metadata's size. */
 const HEADER_AT = 16;
 const HEADER_BYTES_MAX = 16 * 1024 * 1024;
 
-export interface Garbage {
+export interface StrayFile {
   path: string;
   bytes: number;
   /** The descriptor that it was written for. */
   owner?: string;
+  /** Otherwise a descriptor somewhere else may still list it. */
+  isGarbage: boolean;
 }
 
-function ownerOf(path: string): string | undefined {
+interface FoundFile extends Omit<StrayFile, 'isGarbage'> {
+  isFinished: boolean;
+  isOld: boolean;
+}
+
+function ownerOf(file: OpenFile): string | undefined {
   try {
-    return withFile(openFile(path), ({ descriptor }) => {
-      const start = Buffer.alloc(HEADER_AT);
-      readSync(descriptor, start, 0, HEADER_AT, 0);
-      const header = Buffer.alloc(Math.min(start.readUInt32LE(HEADER_AT - 4), HEADER_BYTES_MAX));
-      readSync(descriptor, header, 0, header.length, HEADER_AT);
-      return (Message.decode(header).header() as Schema).metadata.get(OWNER_KEY);
+    const bytes = Math.min(readBytes(file, 4, HEADER_AT - 4).readUInt32LE(), HEADER_BYTES_MAX);
+    return (Message.decode(readBytes(file, bytes, HEADER_AT)).header() as Schema).metadata.get(OWNER_KEY);
+  } catch {
+    return undefined;
+  }
+}
+
+/** Nothing for a file that is gone, or cannot be read. */
+function inspect(path: string): FoundFile | undefined {
+  try {
+    if (!lstatSync(path).isFile()) return undefined;
+    return withFile(openFile(path), (file) => {
+      const { size, mtimeMs } = fstatSync(file.descriptor);
+      const { length } = ARROW_MAGIC;
+      const isFinished = size > HEADER_AT && readBytes(file, length, size - length).equals(ARROW_MAGIC);
+      return {
+        path,
+        bytes: size,
+        owner: ownerOf(file),
+        isFinished,
+        isOld: Date.now() - mtimeMs > UNFINISHED_MS,
+      };
     });
   } catch {
     return undefined;
@@ -61,25 +87,24 @@ async function descriptorsNear(owners: string[], folders: string[]): Promise<str
   );
 }
 
-export async function findGarbage(disks: string[], folders: string[] = []): Promise<Garbage[]> {
+export async function findStrayFiles(disks: string[], folders: string[] = []): Promise<StrayFile[]> {
   const files = disks.flatMap((disk) =>
     namesIn(disk)
       .filter(isDataFileName)
-      .flatMap((name) => {
-        const stats = lstatSync(join(disk, name), { throwIfNoEntry: false });
-        const owner = stats?.isFile() ? ownerOf(join(disk, name)) : undefined;
-        return stats?.isFile() && (owner || Date.now() - stats.mtimeMs > NEWBORN_MS)
-          ? { path: join(disk, name), bytes: stats.size, owner }
-          : [];
-      }),
+      .flatMap((name) => inspect(join(disk, name)) ?? []),
   );
   // The files are listed before the locks are tried, and the descriptors are read after. So whatever a run writes
   // meanwhile is either not listed, or under its lock, or in its descriptor.
   const owners = [...new Set(files.flatMap(({ owner }) => owner ?? []))];
   const doubtful = new Set<string | undefined>();
+  /** How the names start of the files of runs that died with their descriptors still staged. */
+  const uncommitted: string[] = [];
   for (const owner of owners) {
     if (await findHolder(sideFolderOf(owner))) doubtful.add(owner);
-    else await settle(owner);
+    else {
+      await settle(owner);
+      uncommitted.push(...commitsAt(owner, 'staged').map((id) => dataFilePrefix(owner, id)));
+    }
   }
   const live = new Set<string>();
   for (const path of await descriptorsNear(owners, folders)) {
@@ -89,14 +114,18 @@ export async function findGarbage(disks: string[], folders: string[] = []): Prom
       doubtful.add(path);
     }
   }
-  // A folder that is gone may be a disk that is not mounted.
-  const isOutOfReach = (owner?: string): boolean =>
-    owner !== undefined && folders.length === 0 && !lstatSync(dirname(owner), { throwIfNoEntry: false });
-  return files.filter(
-    ({ path, owner }) =>
-      !live.has(basename(path)) &&
-      !doubtful.has(owner) &&
-      !isOutOfReach(owner) &&
-      lstatSync(path, { throwIfNoEntry: false }),
-  );
+  return files.flatMap(({ path, bytes, owner, isFinished, isOld }) => {
+    if (live.has(basename(path)) || doubtful.has(owner) || !existsSync(path)) return [];
+    if (uncommitted.some((prefix) => basename(path).startsWith(prefix)))
+      return { path, bytes, owner, isGarbage: true };
+    if (!owner && !isFinished && !isOld) return [];
+    // Where the owner's folder is out of reach, so is the lock of a run that may still be writing.
+    return { path, bytes, owner, isGarbage: !isFinished && isOld && (!owner || existsSync(dirname(owner))) };
+  });
+}
+
+/** Tells the files that were written for a descriptor at one of these paths, or in a folder there. */
+export function writtenFor(paths: string[]): (file: StrayFile) => boolean {
+  const starts = paths.map((path) => join(realPathOf(resolve(path)), sep));
+  return ({ owner }) => owner !== undefined && starts.some((start) => (owner + sep).startsWith(start));
 }
