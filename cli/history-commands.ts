@@ -1,8 +1,16 @@
 import { type Command, Option } from 'commander';
-import { showLocalTime } from '../config/clock.ts';
+import { momentAt, showLocalTime } from '../config/clock.ts';
+import { showCount } from '../config/diagnostics.ts';
 import { instanceOf, STATUSES } from '../engine/control/history/records.ts';
-import { type HistoryOptions, listRuns, readLog, type RunRecord } from '../engine/index.ts';
-import { withoutYaml } from '../engine/plan/definition.ts';
+import {
+  type HistoryOptions,
+  listNights,
+  listRuns,
+  type NightSummary,
+  readLog,
+  type RunRecord,
+} from '../engine/index.ts';
+import { jobNameOf, withoutYaml } from '../engine/plan/definition.ts';
 import { printJson } from './display.ts';
 import { wholeNumber, withEnvOption } from './node-options.ts';
 
@@ -22,7 +30,41 @@ function printRuns(runs: RunRecord[]): void {
     run.user,
     run.error?.split('\n')[0] ?? (run.parent ? `step of ${run.parent}` : ''),
   ]);
-  const table = [['BATCH', 'JOB', 'STATUS', 'STARTED', 'TOOK', 'USER', ''], ...rows];
+  printTable([['BATCH', 'JOB', 'STATUS', 'STARTED', 'TOOK', 'USER', ''], ...rows]);
+}
+
+function printNights(nights: NightSummary[]): void {
+  const varies = ({ job, date, params }: NightSummary, name: string): boolean =>
+    nights.some(
+      (other) =>
+        other.job === job &&
+        other.date === date &&
+        other.runs > 0 &&
+        String(other.params[name]) !== String(params[name]),
+    );
+  const rows = nights.map((night) => {
+    const { date = 'undated', atMs, zone, state, changes, runs, batch = '', reason, allowed, params } = night;
+    const time = night.date ? ' HH:mm:ss' : ' yyyy-MM-dd HH:mm:ss';
+    const notes = [
+      ...Object.entries(params).flatMap(([name, value]) => (varies(night, name) ? `${name}=${value}` : [])),
+      ...(reason ? [reason] : []),
+      ...new Set(allowed.map(({ word, user }) => `--allow ${word} by ${user}`)),
+    ];
+    return [
+      instanceOf(night),
+      date + (night.isTimed || !night.date ? momentAt(atMs, zone).toFormat(time) : ''),
+      state,
+      ...(['inserts', 'updates', 'deletes'] as const).map((kind) =>
+        changes ? showCount(changes[kind]) : '',
+      ),
+      ...[runs || '', batch].map(String),
+      notes.join('; '),
+    ];
+  });
+  printTable([['JOB', 'DATE', 'STATE', 'INSERTS', 'UPDATES', 'DELETES', 'RUNS', 'BATCH', ''], ...rows]);
+}
+
+function printTable(table: string[][]): void {
   const widths = table[0].map((_, column) =>
     table.reduce((most, row) => Math.max(most, row[column].length), 0),
   );
@@ -47,6 +89,14 @@ export function addHistoryCommands(program: Command): void {
       const runs = await listRuns({ ...flags, job: job && withoutYaml(job) });
       if (flags.json) printJson(runs);
       else printRuns(runs);
+    });
+
+  command('nights [job]', 'list the latest nights of each job, and the scheduled ones that are missing')
+    .option('--limit <count>', 'how many of each; unset: 35', wholeNumber)
+    .action(async (job: string | undefined, flags: Flags) => {
+      const nights = await listNights({ ...flags, job: job && jobNameOf(job) });
+      if (flags.json) printJson(nights);
+      else printNights(nights);
     });
 
   command('logs [run]', "print the log of a batch, of a job's latest run, or of the latest run").action(

@@ -8,9 +8,9 @@ import { jobError } from '../config/diagnostics.ts';
 const EXAMPLES = {
   starter: ['restage run load.yaml --first-load', 'restage run load.yaml -p OLD=monday -p NEW=tuesday'],
   nightly: [
-    'restage run IND_INFO.yaml -p DATEOLD=20260228 -p DATENEW=20260301 --first-load',
-    'restage run IND_INFO.yaml -p DATEOLD=20260301 -p DATENEW=20260302',
-    'restage run IND_INFO.yaml -p DATEOLD=20260302 -p DATENEW=20260303',
+    'restage run IND_INFO.yaml --bizdate 20260301 --first-load',
+    'restage run IND_INFO.yaml --bizdate 20260302',
+    'restage run IND_INFO.yaml --bizdate 20260303',
   ],
 };
 

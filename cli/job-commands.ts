@@ -3,6 +3,7 @@ import type { Command } from 'commander';
 import { showMoment } from '../config/clock.ts';
 import { asRestageError, jobError, type RestageError, showPath, together } from '../config/diagnostics.ts';
 import { parseAssignment } from '../config/parameters.ts';
+import { ALLOWANCES } from '../engine/contract/night.ts';
 import { backfill, check, explain, previewParams, run, type RunOptions, schedule } from '../engine/index.ts';
 import { display, printJson } from './display.ts';
 import { repeated, withEnvOption, withNodeOptions } from './node-options.ts';
@@ -34,12 +35,19 @@ function forOneTime(command: Command): Command {
     .option(...FIRST_LOAD);
 }
 
+const wordsOf = (text: string, earlier: string[] = []): string[] => [...earlier, ...text.split(',')];
+
 function withSteps(command: Command): Command {
   return command
     .option('--fresh', 'do again what an earlier run did')
+    .option(
+      '--allow <word>',
+      `overrule a guard for this run: ${Object.keys(ALLOWANCES).join(', ')}; may be repeated`,
+      wordsOf,
+    )
     .option('--start-at <step>', 'run this step and those after it')
     .option('--end-at <step>', 'run this step and those before it')
-    .option('--invocation <id>', "keep this run's status and checkpoints apart");
+    .option('--invocation <id>', "keep this run's status and its night apart");
 }
 
 function forRunning(command: Command): Command {
@@ -94,7 +102,7 @@ function addRunning(program: Command, signal: AbortSignal): void {
       ),
     ),
   )
-    .option('--restart', 'take the parameters and the time of the latest run, which failed')
+    .option('--restart', 'resume the latest unfinished night, or that of --bizdate, as it was started')
     .option('--json', "print the run's report on stdout")
     .action(async (file: string, more: string[], flags: Flags) => {
       try {

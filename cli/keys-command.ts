@@ -29,6 +29,7 @@ export function addKeysCommand(program: Command, signal: AbortSignal): void {
   const load = command('load <domain> <file>')
     .description('add natural keys and their ids, from a dump or an older warehouse')
     .option('--id <column>', 'the column of ids, by name or by position from 1; unset: the last')
+    .option('--next <id>', 'give no id below this one afterwards', id)
     .option('--header', 'the first line is a header; unset: it is if it ends in a name such as ID or KEY')
     .option('--no-header', 'it is not')
     .option('--delimiter <text>', 'unset: the one that the first line uses')

@@ -17,6 +17,8 @@ export interface Diagnostic {
   stage?: { name: string; at?: Position };
   /** The row at fault and, for a duplicate, the earlier one. The conductor turns these into lines of files. */
   origins?: number[];
+  /** Set where a guard has refused the run, so that trying again would not help. */
+  isRefusal?: boolean;
 }
 
 /** `job`: a wrong command or job file. `run`: something wrong with the data or the machine. */

@@ -48,6 +48,10 @@ export const limits = {
   /** For each disk. The digests of the files that a run is using are kept even beyond it. */
   digestCacheBytesMax: 8 * GiB,
   digestCacheIdleDaysMax: 14,
+  /** Of the changes that one stage rejects in a night. Beyond it, all of that night's changes go out again. */
+  namedRejectsMax: 100_000,
+  /** The dated appends to one file that its receipts remember. */
+  receiptsMax: 20_000,
   /** Of `restage diff --html`, for each of inserts, updates and deletes. */
   diffPageRowsMax: 1000,
   diffPageCellsMax: 50_000,

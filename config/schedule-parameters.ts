@@ -28,6 +28,16 @@ const SECONDS_IN = [86_400, 3600, 60, 1];
 export const SCHEDULE_EXPRESSION =
   /\$\{[^{}]*\}|\$\[[^[\]]*\]|\$(?:bizdate|bizmonth|cyctime|gmtdate|prevcyctime)(?![a-z])/g;
 
+/** The schedule expressions in some text, without the references to parameters that look like them. */
+export function scheduleExpressionsIn(text: string): string[] {
+  return (text.match(SCHEDULE_EXPRESSION) ?? []).filter(
+    (own) => own[1] !== '{' || SHIFTED.test(own.slice(2, -1)),
+  );
+}
+
+export const tellsTime = (expression: string): boolean =>
+  expression.endsWith('cyctime') || (/^\$[{[]/.test(expression) && /hh|h24|mi|ss/.test(expression));
+
 function formatted(moment: DateTime, format: string): string {
   if (!moment.isValid || moment.year < 1 || moment.year > 9999)
     throw jobError('this offset goes beyond the calendar');

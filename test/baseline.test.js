@@ -116,7 +116,7 @@ test('a restored baseline works, and a damaged one is refused', async () => {
   cpSync(project.path('backup'), project.path('state'), { recursive: true });
   expect(await nights.night(['1,1', '2,3'])).toEqual(['2,3,U']);
   const copy = project.path(
-    `state/baselines/${project.files('state/baselines').find((name) => name.endsWith('in.csv'))}`,
+    `state/baselines/${project.files('state/baselines').findLast((name) => name.endsWith('in.csv'))}`,
   );
   writeFileSync(copy, readFileSync(copy, 'utf8').replace('2,3', '2,4'));
   expect((await project.write({ 'in.csv': 'k,v\n1,1\n2,4\n' }).failure('job.yaml')).message).toContain(
@@ -141,9 +141,15 @@ test('a tolerated wait that keeps the load from running holds it back', async ()
     GATE: { wait: 'never', timeout: '0.01s', tolerate: true, after: 'COMPARE' },
     LOAD: { command: ['true'], after: 'GATE' },
   };
-  await nights.night(['1,1']);
-  await nights.project.write({ 'in.csv': 'k,v\n1,2\n', 'gated.yaml': { steps } }).run('gated.yaml');
-  expect(await nights.night(['1,2'])).toEqual(['1,2,U']);
+  const { project } = nights;
+  await project
+    .write({ 'in.csv': 'k,v\n1,1\n', never: '', 'gated.yaml': { steps } })
+    .run('gated.yaml', { firstLoad: true });
+  rmSync(project.path('never'));
+  await project.write({ 'in.csv': 'k,v\n1,2\n' }).run('gated.yaml');
+  const { steps: last } = await project.write({ never: '' }).run('gated.yaml');
+  expect(last.COMPARE.stages.CHANGES.updates).toBe(1);
+  expect((await project.run('gated.yaml')).steps.COMPARE.stages.CHANGES.updates).toBe(0);
 });
 
 test('a row with a bad value in an ignored column is still deleted when it goes', async () => {

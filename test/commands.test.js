@@ -109,12 +109,12 @@ describe('a sequence', () => {
       ...files,
       'second.yaml': {
         params: { DAY: null, TO: null },
-        stages: { IN: read('mid-#DAY#.csv'), BY: { type: 'sort', from: 'IN', by: 'b' } },
+        stages: { IN: read('mid-#DAY#.csv'), BY: { type: 'sort', from: 'INN', by: 'a' } },
       },
     });
     expect(project.restage('run', 'all.yaml', '-p', 'DAY=1')).toMatchObject({
       status: 2,
-      stderr: expect.stringContaining('no column b'),
+      stderr: expect.stringContaining('INN'),
     });
     expect(project.has('mid-1.csv')).toBe(false);
   });

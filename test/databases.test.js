@@ -13,17 +13,18 @@ for (const kind of Object.keys(KINDS)) {
   withServer(kind, (fresh) => {
     test.each(Object.keys(SETTINGS))('replaces, appends and upserts by name: %s', async (name) => {
       const project = await fresh(ITEMS, "INSERT INTO items VALUES (9, 'stale', 1)");
-      const run = (lines, mode) =>
+      const run = (lines, mode, allowEmpty) =>
         project
           .write({ 'in.csv': text(['NAME,ID', ...lines]) })
-          .run(load('ITEMS', mode, { key: ['id'] }), SETTINGS[name]);
+          .run(load('ITEMS', mode, { key: ['id'], allowEmpty }), SETTINGS[name]);
       expect((await run(['a,1', 'b,2'], 'replace')).links.OUT).toBe(2);
       await run(['c,3'], 'append');
       await project.sql('UPDATE items SET amount = 5 WHERE id = 2');
       await run(['x,2', 'y,4', 'B,2', 'd,4'], 'upsert');
       expect(await items(project)).toEqual(['1|a', '2|B', '3|c', '4|d']);
       expect(await count(project, 'items WHERE amount = 5')).toBe(1);
-      await run([], 'replace');
+      await expect(run([], 'replace')).rejects.toThrow('--allow empty');
+      await run([], 'replace', true);
       expect(await items(project)).toEqual([]);
     });
 

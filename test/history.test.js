@@ -251,7 +251,7 @@ describe('scd', () => {
     const project = new Project();
     const rows = await night(project, '20260302', ['1,HZ,10']);
     await expect(night(project, '20260301', ['1,HZ,10'])).rejects.toThrow(
-      'a change of 2026-03-02, which is after 2026-03-01',
+      /loaded for 2026-03-02[^]*--allow earlier/,
     );
     await expect(night(project, '20260303', [])).rejects.toThrow('maxDeletes');
     await expect(night(project, '20260303', ['1,a,b', '1,c,d'])).rejects.toThrow('is there twice');

@@ -88,7 +88,11 @@ test('a backup that is unpacked over newer keys is refused', async () => {
   const { project, restore } = await backedUp();
   await project.run('load.yaml', { bizdate: '20260302' });
   const { message } = await restore(project).failure('load.yaml', { bizdate: '20260303' });
-  expect(message).toContain('newer than the ledger');
+  expect(message).toContain('has yet to give');
+  project.write({ 'ids.csv': 'x,999\n' });
+  await expect(loadKeys('CUSTOMER', project.path('ids.csv'), project)).rejects.toThrow(
+    'newer than the ledger',
+  );
 });
 
 test.each([

@@ -264,7 +264,7 @@ describe('a sequence that was killed', () => {
   });
 });
 
-test('checkpoints belong to their parameters, go with success, and serve a restart', async () => {
+test('a restart resumes each unfinished night as it was started, the latest first', async () => {
   const project = new Project({
     'seq.yaml': {
       params: { DAY: null, NOW: '$cyctime' },
@@ -275,10 +275,10 @@ test('checkpoints belong to their parameters, go with success, and serve a resta
   await project.failure('seq.yaml', { params: { DAY: 2 } });
   await new Promise((resolve) => setTimeout(resolve, 1100));
   await project.write({ open: '' }).run('seq.yaml', { restart: true });
+  await project.run('seq.yaml', { restart: true });
   expect((await project.failure('seq.yaml', { restart: true })).message).toContain('no failed run');
-  await project.run('seq.yaml', { params: { DAY: 1 }, at: '2026-01-01' });
-  await project.run('seq.yaml', { params: { DAY: 1 }, at: '2026-01-01' });
-  expect(project.lines('trace')).toEqual(['a1', 'a2', 'a1']);
+  expect((await project.run('seq.yaml', { params: { DAY: 1 }, at: '2026-01-01' })).alreadyLoaded).toBe(true);
+  expect(project.lines('trace')).toEqual(['a1', 'a2']);
 });
 
 test('a job that appends is not repeated because its after command failed', async () => {

@@ -12,9 +12,10 @@ import {
 } from '../../config/parameters.ts';
 import { Secrets } from '../../config/secrets.ts';
 import { Detached, parentsRequest } from '../../engine/control/detached.ts';
-import { definitionAt, prepare, type RunOptions } from '../../engine/control/launch.ts';
+import { definitionAt, prepare } from '../../engine/control/prepare.ts';
 import { reset, validate } from '../../engine/control/recovery.ts';
 import { check, run } from '../../engine/control/run.ts';
+import type { RunOptions } from '../../engine/control/run-options.ts';
 import type { Definition } from '../../engine/plan/definition.ts';
 import type { Arguments } from '../single-dash.ts';
 import { definitionOf, type OpenJob } from './catalogue.ts';
@@ -44,7 +45,7 @@ function projectDefaults({ project, parameters, clock }: Definition, names: stri
 }
 
 /** Between -param and -paramfile, the last wins. */
-function optionsOf(definition: Definition, { given, has, number }: Arguments): RunOptions {
+function optionsOf(definition: Definition, { given, has, number, all }: Arguments): RunOptions {
   const warn: Clock['warn'] = (message, at) => process.stderr.write(`${showPosition(at!)}: ${message}\n`);
   const [written, named] = [new Map<string, string>(), new Set<string>()];
   for (const [option, text] of given) {
@@ -67,6 +68,7 @@ function optionsOf(definition: Definition, { given, has, number }: Arguments): R
     offered: [...values],
     config: config ? resolve(String(config)) : undefined,
     ...{ firstLoad: has('-firstload'), warningsMax: number('-warn') || undefined },
+    allow: all('-allow').flatMap((words) => words.split(',')) as RunOptions['allow'],
     rowsMax: number('-rows') || undefined,
   };
 }

@@ -34,6 +34,7 @@ export const runCommands: DashCommand[] = [
       '-jobstatus': "waits, and exits with the job's status: 1 is success",
       '-userstatus': "waits, and exits with the job's user status",
       '-firstload': 'takes a before that does not exist as empty, and creates key domains',
+      '-allow WORD': 'overrules a guard for this run; may be repeated',
       ...Object.fromEntries(IGNORED.map((usage) => [usage, 'changes nothing'])),
     },
     run: onJob(async (job, args, signal) => (await import('./launch.ts')).start(job, args, signal)),

@@ -22,6 +22,8 @@ export interface JobReport extends Counts {
   /** Its number in the run history. */
   batch?: number;
   userStatus?: string;
+  /** Set where the night was loaded before, so that the counts are an earlier run's. */
+  alreadyLoaded?: boolean;
 }
 
 export interface SequenceReport {
@@ -31,6 +33,7 @@ export interface SequenceReport {
   steps: Record<string, StepReport>;
   batch?: number;
   userStatus?: string;
+  alreadyLoaded?: boolean;
 }
 
 export type RunReport = JobReport | SequenceReport;

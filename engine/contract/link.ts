@@ -4,6 +4,7 @@ import type { Key } from '../../partitions/batch/key-encoder.ts';
 import type { Partitioning, SortKey } from '../../partitions/dataset/descriptor.ts';
 import type { DigestPage, Picks } from '../../partitions/exchange/digests.ts';
 import type { Step } from './planner.ts';
+import type { Provenance } from './provenance.ts';
 
 /** Rows that were set aside on their way to a link. A compare must not take them for deleted. */
 export interface Loss {
@@ -42,6 +43,8 @@ export interface Link extends LinkShape {
   blank?: { refusal?: Error; isUnchecked?: boolean };
   /** The file or files that it comes straight from, for messages. */
   file?: string;
+  /** Set on a stage's output. */
+  provenance?: Provenance;
   records?: RecordAccess;
   /** Set where the rows are just those of some delimited files: the files, and how to read copies of them. */
   delivery?: {

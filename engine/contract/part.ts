@@ -42,6 +42,8 @@ export interface Task extends Workspace {
   shared: BigInt64Array;
   /** Builds something once in each thread, for all the tasks of the phase. */
   lasting<Value>(name: string, build: () => Value): Value;
+  /** Gives a file of the job's own inputs, whose bytes are then digested as they are read. */
+  asInput(file: OpenFile): OpenFile;
   /** Runs a pipeline that a tap describes, here and now. */
   pull(pipe: Pipe, splits: unknown[], push: Push): void;
 }

@@ -11,9 +11,12 @@ import type { Dialect, RoutineText } from '../../config/project.ts';
 import type { Schema } from '../../config/schema.ts';
 import type { OriginFile } from '../../partitions/dataset/descriptor.ts';
 import type { Commit } from '../../partitions/disk/commit.ts';
+import type { Stretch } from '../../partitions/disk/content.ts';
 import type { RunFolders } from '../../partitions/disk/run-folders.ts';
 import type { Link, LinkShape } from './link.ts';
+import type { Night } from './night.ts';
 import type { Part, Pipe, Split } from './part.ts';
+import type { Provenance } from './provenance.ts';
 
 /** Settings that never change a result. Tests turn them to reach, with few rows, what large inputs reach. */
 export interface Tuning {
@@ -58,6 +61,12 @@ export interface JobContext {
   firstLoad: boolean;
   /** True where the job is only being checked: nothing may be consumed or changed. */
   isDryRun: boolean;
+  /** True where the check may look only at job files, because the data may yet be fetched or replaced. */
+  isEarlyCheck: boolean;
+  /** True where only the reads from servers are planned, to see what they give now. */
+  isFetchingOnly?: boolean;
+  /** Absent in a check, and in work that is no job of the user's. */
+  night?: Night;
   /** As a timestamp of the host's wall clock. */
   startedAt: number;
   tuning: Tuning;
@@ -72,13 +81,13 @@ export interface JobContext {
   warningsMax?: number;
   /** Set where someone wants the counts while the job runs. */
   isWatched: boolean;
-  /** The folders of the baselines that are to advance when the whole run has succeeded. */
-  baselines: string[];
   /** Throws if any of a command's arguments holds a secret. */
   refuseSecrets(args: string[]): void;
   addSecret(value: string): void;
   /** Tells whoever watches of work that comes before the phases. */
   announce(label: string): void;
+  /** Puts a line into the log. */
+  tell(message: string): void;
   folders: RunFolders;
   plannedFiles: Map<string, PlannedFile>;
 }
@@ -137,6 +146,19 @@ export interface Tap {
   splits(): Promise<Split[]>;
 }
 
+/** What a `read` takes its rows from: a path or a pattern on this machine, or a place on a server. */
+export interface Source {
+  place: string;
+  /** The files that the path stands for. */
+  files?: string[];
+  /** Set where those are only some of a folder's. */
+  isPart?: boolean;
+  /** For a server: a digest of what it gave, or '' for nothing. */
+  digest?(): string;
+  /** For a query, whose tables only its text tells. */
+  query?: string;
+}
+
 /** An output that appears with the job's others, or not at all. */
 export interface Target {
   /** Absolute for a file on this machine. */
@@ -144,8 +166,14 @@ export interface Target {
   /** Set where several stages of a job may write to it. */
   isShared?: boolean;
   planned: PlannedFile;
-  /** Whether running it twice differs from running it once. */
-  appends: boolean;
+  /** What becomes of the rows that are there: they go, those of some keys change, or they stay. */
+  effect: 'replace' | 'merge' | 'append';
+  /** Set for restage's own account of what the other targets receive, which is committed before them. */
+  isState?: boolean;
+  /** For the manifest of a change log: its name. */
+  log?: string;
+  /** For a table. The effect is confined to the partition. */
+  table?: { connection: string; name: string; partition?: Record<string, string> };
   /** Takes the target's lock. */
   open?(commit: Commit): Promise<void>;
   /** Looks at what is there and readies what is staged, before any task runs. */
@@ -156,8 +184,6 @@ export interface Target {
   prepare?(): Promise<void>;
   /** For a target on a server, once all have prepared and before the files appear. Lower turns go first. */
   remote?: { turn: number; publish(): Promise<void> };
-  /** The run has succeeded: from here on, the same run again is a new one. */
-  acknowledge?(): Promise<void>;
   /** Undoes what was not published, however the run ends. */
   close?(): Promise<void>;
 }
@@ -174,6 +200,8 @@ export interface Planner {
   routines: RoutineText[];
   /** The nodes of the stage's pool. */
   nodes: AptNode[];
+  /** That of its inputs together. What the stage makes of it goes to its outputs and its targets. */
+  provenance: Provenance;
 
   input(link: string): Link;
   /** How many stages read one of this stage's outputs. '' is its main one. */
@@ -212,8 +240,11 @@ export interface Planner {
   /** Gives origins to the rows of a file, and returns the first. */
   addOrigin(file: Omit<OriginFile, 'base'>): number;
   origins(): OriginFile[];
+  readsFrom(source: Source): void;
   /** Declares an input by its identity, with a check that it has not changed by the end of the run. */
   dependsOn(identity: string | (() => string), verify?: () => void): void;
+  /** Gives the digest of one of the job's input files, once its rows have flowed. */
+  contentOf(path: string): Stretch[];
   /** A check that runs when all the rows have flowed. */
   beforePublishing(check: () => void): void;
   rowsOf(link: Link): number;

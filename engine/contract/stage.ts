@@ -43,6 +43,8 @@ export interface StageDefinition<Type extends string = string, Options extends z
   inputs(options: z.output<Options>): (string | undefined)[];
   /** Those of them that may be absent on a first load. */
   optionalInputs?(options: z.output<Options>): (string | undefined)[];
+  /** Those of them whose rows go on, where the others only add columns. */
+  mainInputs?(options: z.output<Options>): string[];
   /** The outputs that it has only where something reads them. */
   moreOutputs?(options: z.output<Options>): string[];
   /** The node pool that it runs on if the configuration has one of this name, and the job names none. */
@@ -55,6 +57,8 @@ export interface StageDefinition<Type extends string = string, Options extends z
   partitionsItself?: boolean;
   /** Whether planning it reads all its rows, so that the job's mistakes should be looked for first. */
   fetches?(options: z.output<Options>): boolean;
+  /** Set where it gives the same rows when its own output is read back as an input. */
+  isIdempotent?: boolean;
   /** Set where it does its work though nothing reads its output. */
   standsAlone?: boolean;
   plan(options: z.output<Options> & CommonOptions, planner: Planner): Outputs | Promise<Outputs>;

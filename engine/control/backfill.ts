@@ -1,13 +1,20 @@
-import { momentAt, parseMoment, showMoment } from '../../config/clock.ts';
+// Loads the nights of some business dates in order, and then those that this has made stale.
+import { parseMoment, showMoment } from '../../config/clock.ts';
 import { asRestageError, jobError, withNote } from '../../config/diagnostics.ts';
+import { Secrets } from '../../config/secrets.ts';
 import type { RunReport } from '../contract/events.ts';
 import type { Definition } from '../plan/definition.ts';
-import { checkpointKeyOf, Checkpoints } from './checkpoints.ts';
-import { slotsOf } from './cron.ts';
+import { clockFor, slotsOf } from './cron.ts';
 import { History } from './history/history.ts';
-import { hasSucceeded } from './history/records.ts';
-import { definitionAt, launch, type RunOptions } from './launch.ts';
+import { launch } from './launch.ts';
 import { withMetrics } from './metrics/publishing.ts';
+import { clockDate, dateOfSlot, hasDate, runsOften, slotOf } from './nights/identity.ts';
+import { Ledger, type Series } from './nights/ledger.ts';
+import { locate } from './nights/locate.ts';
+import { todayIn } from './nights/order.ts';
+import { definitionAt, prepare } from './prepare.ts';
+import { asStarted } from './recovery.ts';
+import type { RunOptions } from './run-options.ts';
 
 export interface BackfillOptions extends Omit<RunOptions, 'at' | 'bizdate' | 'restart'> {
   /** The first and the last business date, as 20260301. */
@@ -15,62 +22,96 @@ export interface BackfillOptions extends Omit<RunOptions, 'at' | 'bizdate' | 're
   to: string;
 }
 
-function* slotsBetween(definition: Definition, from: string, to: string): Generator<number> {
+function timesBetween(definition: Definition, from: string, to: string): number[] {
   const { zone } = definition.clock;
   const [first, last] = [from, to].map((date) => parseMoment(date, zone).startOf('day'));
   if (first > last) throw jobError('the first business date is after the last');
-  if (last >= momentAt(Date.now(), zone).startOf('day'))
-    throw jobError(`the business date ${to} has not ended yet`);
+  if (last.toFormat('yyyyMMdd') > todayIn(zone)) throw jobError(`the business date ${to} has not begun`);
+  const times: number[][] = [];
   for (let day = first; day <= last; day = day.plus({ days: 1 }).startOf('day'))
-    yield* slotsOf(definition, day.toISODate()!);
+    times.push(slotsOf(definition, day.toISODate()!));
+  return times.flat();
 }
 
-/** Runs each scheduled time of some business dates, in order, up to a failure. The same call again goes on from there. */
-export async function backfill(
-  file: string,
-  { from, to, ...options }: BackfillOptions,
-): Promise<RunReport[]> {
+/** Undefined where the job has a mistake, which its run then reports. */
+function seriesOf(file: string, options: RunOptions): Series | undefined {
   try {
+    const secrets = new Secrets();
+    return locate(prepare(definitionAt(file, options), options, secrets), options, secrets).lines[0];
+  } catch {
+    return undefined;
+  }
+}
+
+/** A stale night is loaded again as it was started, where the ledger knows that. */
+function replayOf(
+  ledger: Ledger,
+  series: Series,
+  definition: Definition,
+  [slot, atMs]: [string, number],
+  options: RunOptions,
+): RunOptions {
+  const params = Object.fromEntries(
+    Object.entries(options.params ?? {}).filter(([, value]) => !hasDate(value)),
+  );
+  const night = ledger.startedAt(series, slot);
+  if (night) return asStarted(night, { ...options, params });
+  return {
+    ...options,
+    params,
+    at: new Date(atMs || clockFor(definition, { bizdate: dateOfSlot(slot) }).atMs),
+  };
+}
+
+/** The options of each run. Which nights are stale is asked anew after each. */
+function* runsOf(ledger: Ledger, file: string, times: number[], options: RunOptions): Generator<RunOptions> {
+  if (times.length === 0) return;
+  const definition = definitionAt(file, options);
+  const dateOf = (atMs: number): string => clockDate({ ...definition.clock, atMs });
+  const series = seriesOf(file, { ...options, at: new Date(times[0]) });
+  const replayed = new Set<string>();
+  const nextStale = () =>
+    series && ledger.staleSlots(series).find(([slot]) => slot >= dateOf(times[0]) && !replayed.has(slot));
+  for (let index = 0; ;) {
+    const [stale, atMs] = [nextStale(), times.at(index)];
+    const own = atMs === undefined ? [] : [dateOf(atMs), slotOf(dateOf(atMs), atMs)];
+    if (stale && (atMs === undefined || stale[0] <= own[1])) {
+      replayed.add(stale[0]);
+      if (own.includes(stale[0])) index++;
+      yield replayOf(ledger, series!, definition, stale, options);
+    } else if (atMs === undefined) return;
+    else {
+      index++;
+      for (const slot of own) replayed.add(slot);
+      yield { ...options, at: new Date(atMs) };
+    }
+  }
+}
+
+/** It stops at a failure. The same call again passes over the nights that are loaded, and gives no reports for them. */
+export async function backfill(file: string, { from, to, ...given }: BackfillOptions): Promise<RunReport[]> {
+  try {
+    const options = { ...given, isBackfill: true };
     const definition = definitionAt(file, options);
     const { name: job, project, clock } = definition;
-    const key = checkpointKeyOf(definition.file, ['backfill', from, to, options.invocation]);
+    const all = timesBetween(definition, from, to);
+    // Of several times in a day, each stands for the hours before it.
+    const times = all.filter(
+      (atMs) => atMs <= Date.now() || !runsOften(definition, clockDate({ ...clock, atMs })),
+    );
+    if (times.length < all.length) {
+      const message = `nothing is run for ${showMoment(all[times.length], clock.zone)} or later, which is still to come`;
+      options.onEvent?.({ type: 'warning', job, message });
+    }
     const reports: RunReport[] = [];
+    let { firstLoad } = options;
     await withMetrics([definition], options, (watch) =>
       History.use(project, 'write', async (history) => {
-        const progress = new Checkpoints(history, key);
-        if (options.fresh) progress.forgetAll();
-        const secret = new Set(
-          definition.parameters.flatMap((declared) => (declared.secret ? declared.name : [])),
-        );
-        const given = [
-          options.paramFile,
-          Object.entries(options.params ?? {}).filter(([name]) => !secret.has(name)),
-        ];
-        const { doneMs = -Infinity, sinceMs = Date.now() } =
-          progress.read<{ doneMs?: number; sinceMs: number }>(given) ?? {};
-        let isFirst = doneMs === -Infinity;
-        for (const atMs of slotsBetween(definition, from, to)) {
-          if (atMs <= doneMs) continue;
-          const when = showMoment(atMs, clock.zone);
-          if (atMs > Date.now()) {
-            options.onEvent?.({
-              type: 'warning',
-              job,
-              message: `nothing is run for ${when} or later, which is still to come`,
-            });
-            break;
-          }
-          const firstLoad = options.firstLoad && isFirst;
-          if (isFirst) progress.write(given, { sinceMs });
-          isFirst = false;
-          const mended = await history.runFor(job, atMs);
-          if (mended && mended.startMs >= sinceMs && hasSucceeded(mended.status)) continue;
+        for (const run of runsOf(await Ledger.open(history), file, times, options)) {
+          const own = { ...run, firstLoad };
+          firstLoad = false;
+          const when = showMoment((run.at as Date).getTime(), clock.zone);
           options.onEvent?.({ type: 'note', job, message: `running for ${when}` });
-          const own = {
-            ...options,
-            at: new Date(atMs),
-            firstLoad,
-          };
           const report = await launch(definitionAt(file, own), watch(definition, own)).catch(
             (error: unknown) => {
               throw withNote(
@@ -79,10 +120,8 @@ export async function backfill(
               );
             },
           );
-          reports.push(report);
-          progress.write(given, { doneMs: atMs, sinceMs });
+          if (!report.alreadyLoaded) reports.push(report);
         }
-        progress.forgetAll();
       }),
     );
     return reports;

@@ -62,14 +62,14 @@ export function timetableOf({
 }
 
 /** The scheduled times of a business date, which are on the day after it. Without a schedule, that day's start. */
-export function slotsOf(definition: Definition, date: string): number[] {
+export function slotsOf(definition: Definition, date: string, most = Infinity): number[] {
   const timetable = timetableOf(definition);
   const day = parseMoment(date, definition.clock.zone).plus({ days: 1 }).startOf('day');
   if (!timetable) return [day.toMillis()];
   const slots: number[] = [];
   for (
     let at = timetable.after(day.toMillis() - 1000);
-    at !== undefined && at <= day.endOf('day').toMillis();
+    at !== undefined && slots.length < most && at <= day.endOf('day').toMillis();
     at = timetable.after(at)
   )
     slots.push(at);
@@ -92,7 +92,7 @@ export function clockFor(definition: Definition, { bizdate, at }: Moment): Clock
   if (at !== undefined) atMs = typeof at === 'string' ? parseMoment(at, zone).toMillis() : at.getTime();
   if (bizdate !== undefined)
     atMs =
-      slotsOf(definition, bizdate)[0] ??
+      slotsOf(definition, bizdate, 1)[0] ??
       parseMoment(bizdate, zone).plus({ days: 1 }).startOf('day').toMillis();
   return { atMs, zone, previousMs: timetable && (() => timetable.before(atMs)) };
 }

@@ -113,12 +113,7 @@ export async function diff(before: string, after: string, options: DiffOptions):
       ? Session.inProject(definition, settings, pageStages(options))
       : new Session(settings, [cache, tmpdir()], pageStages(options));
     const { links, stages, seconds, bytesRead } = await session.serve(() =>
-      session.run(definition, new Map(), {
-        async planned(plan) {
-          refuseOverwriting(plan, options);
-          return async () => undefined;
-        },
-      }),
+      session.run(definition, new Map(), { planned: (plan) => refuseOverwriting(plan, options) }),
     );
     const { inserts, updates, deletes } = stages.COMPARE;
     return { inserts, updates, deletes, unchanged: links.NEW - inserts - updates, seconds, bytesRead };

@@ -3,6 +3,7 @@ import { lstatSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { asRestageError, jobError, type RestageError, showPath, together } from '../../config/diagnostics.ts';
 import { readSettingsFile } from '../../config/settings-file.ts';
+import { PUBLIC } from '../../partitions/disk/disk.ts';
 import { makeFolders, replaceDurably } from '../../partitions/disk/files.ts';
 import { checksumOf } from '../../partitions/kernels/checksum.ts';
 import { COMMENT, type MapPath, pathMapper } from '../import/converted.ts';
@@ -66,11 +67,11 @@ function writeFiles(folder: string, files: Map<string, string>, force = false): 
       ),
     );
   for (const [name, text] of files) {
-    makeFolders(dirname(join(folder, name)));
-    replaceDurably(join(folder, name), text);
+    makeFolders(dirname(join(folder, name)), PUBLIC);
+    replaceDurably(join(folder, name), text, PUBLIC);
     written[name] = checksumOf(text);
   }
-  if (files.size > 0) replaceDurably(manifest, JSON.stringify(written, null, 1));
+  if (files.size > 0) replaceDurably(manifest, JSON.stringify(written, null, 1), PUBLIC);
 }
 
 function dataXJob(source: string, mapPath: MapPath): ConvertedDesign {

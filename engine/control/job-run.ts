@@ -1,39 +1,28 @@
-// One job as a run: its commands, its log, its checkpoint.
+// One job as a run: its commands, its log, its entry in the ledger.
+import { copyFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { asRestageError, showPath, withNote } from '../../config/diagnostics.ts';
 import { substitute } from '../../config/parameters.ts';
-import { commandError } from '../../partitions/disk/command.ts';
-import { uniqueId } from '../../partitions/disk/unique-id.ts';
-import { manifestPath } from '../../partitions/stores/baseline.ts';
+import { type Command, commandError } from '../../partitions/disk/command.ts';
+import { makeFolders } from '../../partitions/disk/files.ts';
 import type { JobReport, RunEvent } from '../contract/events.ts';
 import type { JobPlan } from '../plan/job-plan.ts';
+import type { CommitHooks } from '../runtime/conductor.ts';
 import type { Bound } from './bound.ts';
-import { type FileStates, statesOf } from './checkpoints.ts';
 import { JobTrace } from './history/job-trace.ts';
-import { commandIn, type Recorded, recorded, type Setting, tell, valueIn } from './setting.ts';
+import { JobEntry } from './nights/job-entry.ts';
+import { commandIn, extend, type Recorded, recorded, type Setting, tell, valueIn } from './setting.ts';
 
-interface JobCheckpoint {
-  report: JobReport;
-  files: FileStates;
-  outputs: string[];
-  baselines: string[];
-  deed: string;
-  /** False while its `after` command is still to succeed. */
-  isComplete: boolean;
-}
-
-export function commandOf(
-  { definition, parameters }: Bound,
-  which: 'before' | 'after',
-): string[] | undefined {
-  return substitute(definition.settings[which], parameters, (path) =>
+export function commandOf({ definition, parameters }: Bound, which: 'before' | 'after'): Command | undefined {
+  const args = substitute(definition.settings[which], parameters, (path) =>
     definition.document.position([which, ...path]),
   ) as string[] | undefined;
+  return args && { args, folder: definition.folder };
 }
 
 async function runCommandOf(setting: Recorded, bound: Bound, which: 'before' | 'after'): Promise<void> {
-  const args = commandOf(bound, which);
-  if (!args) return;
-  const command = { args, folder: bound.definition.folder };
+  const command = commandOf(bound, which);
+  if (!command) return;
   try {
     const result = await commandIn(setting, command);
     if (result.code !== 0) throw commandError(command, result);
@@ -59,14 +48,22 @@ function logCounts({ recording }: Recorded, { definition }: Bound, { links, stag
   }
 }
 
-function publish(
-  setting: Recorded,
-  bound: Bound,
-  save: (checkpoint: JobCheckpoint) => void,
-): Promise<JobReport> {
-  const { definition, parameters } = bound;
-  const { invocation, recording, signal } = setting;
-  const trace = new JobTrace(recording, definition.project, setting.session.secrets);
+/** Gives what to tell of them. */
+function keepRejects({ recording }: Recorded, plan: JobPlan): string | undefined {
+  const folder = join(plan.context.stateFolder, 'rejects', String(recording.run.batch));
+  const rejecting = [...plan.rejectFiles].filter(([stage]) => plan.countersOf(stage).rejected > 0);
+  const kept = rejecting.map(([stage, scratchFile]) => {
+    const path = join(folder, `${stage.replaceAll('/', '.')}.csv`);
+    makeFolders(folder);
+    copyFileSync(scratchFile(), path);
+    return showPath(path);
+  });
+  return kept.length > 0 ? `The rejected rows are in ${kept.join(' and ')}.` : undefined;
+}
+
+function publish(setting: Recorded, { definition, parameters }: Bound, entry: JobEntry): Promise<JobReport> {
+  const { invocation, recording, signal, session, night } = setting;
+  const trace = new JobTrace(recording, definition.project, session.secrets);
   const emit = (event: RunEvent): void => {
     if (event.type === 'progress') trace.progressed(event);
     if (event.type === 'warning') recording.log('WARNING', event.message);
@@ -75,112 +72,98 @@ function publish(
       recording.log('INFO', event.lines.map((line) => `${event.stage}: ${line}`).join('\n'));
     setting.emit({ ...event, invocation });
   };
-  const planned = async (plan: JobPlan) => {
+  const planned = (plan: JobPlan): CommitHooks => {
     trace.planned(plan);
-    const own = [definition.file, definition.project.file, ...definition.functions.map(({ file }) => file)];
-    const inputs =
-      setting.checkpoints && (await statesOf([...plan.paths, ...own.filter((file) => file !== undefined)]));
-    const earlier: FileStates = {};
-    for (const { stage, path } of plan.targets.filter(({ appends, remote }) => appends && !remote))
-      plan.starters.push({ stage, work: async () => void Object.assign(earlier, await statesOf([path])) });
-    return async (report: JobReport): Promise<void> => {
-      trace.published(plan, report);
-      const outputs = plan.targets.map(({ path }) => path);
-      const files = { ...inputs, ...(await statesOf(outputs)) };
-      for (const [path, state] of Object.entries(earlier))
-        setting.checkpoints?.noteGrowth(state, files[path]);
-      save({
-        report,
-        files,
-        outputs,
-        baselines: plan.context.baselines,
-        deed: uniqueId(),
-        isComplete: false,
-      });
+    entry.admit(plan);
+    return {
+      checkFailed: () => keepRejects(setting, plan),
+      keepsState: () => entry.keepsState,
+      committing: (report) => entry.committing(report),
+      published(report) {
+        trace.published(plan, report);
+        entry.published(report);
+      },
     };
   };
-  return setting.session.run(definition, parameters, { signal, emit, planned });
+  return session.run(definition, parameters, {
+    signal,
+    emit,
+    planned,
+    night: entry,
+    firstLoad: night.record.firstLoad,
+  });
 }
 
-function withPaths(checkpoint: JobCheckpoint, convert: (path: string) => string): JobCheckpoint {
-  const files = Object.fromEntries(
-    Object.entries(checkpoint.files).map(([path, state]) => [convert(path), state]),
-  );
-  return {
-    ...checkpoint,
-    files,
-    outputs: checkpoint.outputs.map(convert),
-    baselines: checkpoint.baselines.map(convert),
-  };
+function userStatusOf(
+  setting: Recorded,
+  { definition, parameters }: Bound,
+  { links }: JobReport,
+): Promise<string> | undefined {
+  const { userStatus } = definition.settings;
+  const counts = Object.entries(links).map(([link, rows]): [string, string] => [
+    `rows.${link}`,
+    String(rows),
+  ]);
+  return userStatus
+    ? valueIn(setting, definition, new Map([...parameters, ...counts]), userStatus, ['userStatus'])
+    : undefined;
 }
 
-/** A job that an earlier run did, and whose files are all as they were, is not done again. */
+/** Runs the job, or only its `after` command if its outputs stand. */
+async function perform(
+  setting: Recorded,
+  bound: Bound,
+  entry: JobEntry,
+  outputsStand: boolean,
+): Promise<JobReport> {
+  const [before, after] = [commandOf(bound, 'before'), commandOf(bound, 'after')];
+  if (!outputsStand) {
+    if (before) entry.beforeCommand(before);
+    await runCommandOf(setting, bound, 'before');
+    logCounts(setting, bound, await publish(setting, bound, entry));
+    if (after) setting.recorder.history.store.transact(() => entry.save());
+  }
+  await runCommandOf(setting, bound, 'after');
+  const { report } = entry.record!;
+  entry.done({ ...report, userStatus: await userStatusOf(setting, bound, report) });
+  return entry.record!.report;
+}
+
+/** A job that an earlier run did for this night, and whose inputs and outputs are as they were, is not done again. */
 export async function runJob(outer: Setting, bound: Bound): Promise<JobReport & { resumed?: boolean }> {
-  const { definition, parameters } = bound;
-  const { checkpoints, session } = outer;
-  const settings = [definition.file, session.secrets.hideAll(parameters)];
-  const saved = checkpoints?.read<JobCheckpoint>(settings);
-  let checkpoint = saved && withPaths(saved, (path) => session.secrets.unmask(path));
-  const changed = checkpoint && (await checkpoints!.firstChanged(checkpoint.files, checkpoint.outputs));
-  if (changed) {
-    tell(
-      outer as Recorded,
-      'note',
-      `${definition.name} runs again, because ${showPath(changed)} has changed`,
-    );
-    checkpoint = undefined;
-  }
-  const noteDone = (): void => {
-    outer.deeds?.push(checkpoint!.deed);
-    for (const folder of checkpoint!.baselines)
-      outer.baselines.attempts.set(folder, checkpoint!.files[manifestPath(folder)]);
+  const { night, position, session, trail } = outer;
+  const entry = new JobEntry(night, bound, position);
+  const stands = async (setting: Recorded): Promise<boolean> => {
+    await entry.hold();
+    return entry.stands(session, setting.signal, (message) => tell(setting, 'note', message));
   };
-  if (checkpoint?.isComplete) {
-    noteDone();
-    return { ...checkpoint.report, resumed: true };
-  }
-  const save = (latest: JobCheckpoint): void => {
-    checkpoint = latest;
-    const hide = (text: string): string => session.secrets.hide(text);
-    const report = {
-      ...latest.report,
-      warnings: latest.report.warnings.map(hide),
-      userStatus: latest.report.userStatus && hide(latest.report.userStatus),
-    };
-    checkpoints?.write(
-      settings,
-      withPaths({ ...latest, report }, (path) => session.secrets.mask(path)),
+  const asRun = (work: (setting: Recorded) => Promise<JobReport>): Promise<JobReport> =>
+    recorded(
+      outer,
+      bound,
+      work,
+      () => entry.counts,
+      () => entry.save(),
     );
+  const asStep = async (): Promise<JobReport & { resumed?: boolean }> => {
+    const outputsStand = await stands(outer as Recorded);
+    if (outputsStand && entry.record!.state === 'done') return { ...entry.record!.report, resumed: true };
+    return asRun((setting) => perform(setting, bound, entry, outputsStand));
   };
-  const work = async (setting: Recorded): Promise<JobReport> => {
-    if (!checkpoint) {
-      checkpoints?.forget();
-      await runCommandOf(setting, bound, 'before');
-      logCounts(setting, bound, await publish(setting, bound, save));
-    }
-    await runCommandOf(setting, bound, 'after');
-    const { report, files } = checkpoint!;
-    const counts = Object.entries(report.links).map(([link, rows]): [string, string] => [
-      `rows.${link}`,
-      String(rows),
-    ]);
-    const { userStatus, after } = definition.settings;
-    if (userStatus)
-      report.userStatus = await valueIn(
-        setting,
-        definition,
-        new Map([...parameters, ...counts]),
-        userStatus,
-        ['userStatus'],
-      );
-    noteDone();
-    // The command may well have moved the job's files away.
-    save({ ...checkpoint!, files: after ? await statesOf(Object.keys(files)) : files, isComplete: true });
-    await outer.conclude?.(setting);
+  const alone = async (setting: Recorded): Promise<JobReport> => {
+    if (!night.isLoaded) night.requireTurn();
+    const outputsStand = await stands(setting);
+    if (!outputsStand || entry.record!.state !== 'done') return perform(setting, bound, entry, outputsStand);
+    if (!night.isLoaded)
+      tell(setting, 'note', `an earlier run did this job for ${night.title}, from the same inputs`);
+    return entry.record!.report;
+  };
+  try {
+    const report = await (outer.recording ? asStep() : asRun(alone));
+    const { tick, sinceTick, logs } = entry.record!;
+    extend(trail, { tick: position.isRepeated ? sinceTick : tick, logs: logs.map(({ name }) => name) });
     return report;
-  };
-  return recorded(outer, bound, work, () => ({
-    links: checkpoint?.report.links,
-    stages: checkpoint?.report.stages,
-  }));
+  } finally {
+    if (outer.recording) await entry.release();
+  }
 }

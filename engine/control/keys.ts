@@ -127,6 +127,8 @@ export interface LoadOptions extends KeyOptions, SessionOptions {
   id?: string;
   /** Unset: the first line is a row if it ends in a number, and a header if it ends in a name such as ID or KEY. */
   header?: boolean;
+  /** No id below this one is given afterwards. */
+  next?: bigint | number;
   delimiter?: string;
   encoding?: string;
 }
@@ -137,7 +139,16 @@ export async function loadKeys(name: string, file: string, options: LoadOptions 
   const path = resolve(file);
   const input = existsSync(path) ? new InputFile({ path }, encodingNamed(encoding ?? UTF8), true) : undefined;
   const start = input && !input.isPipe ? (await input.head(4096)).toString() : '0';
-  if (start === '') return 0;
+  if (start === '') {
+    const { stateFolder } = findProject(folder ?? '.', options.env);
+    const next = BigInt(options.next ?? 0);
+    if (next > 0n)
+      await withDomain(
+        holdSoundDomain(stateFolder, name, next),
+        (own) => own.next < next && own.reserve(next, 0),
+      );
+    return 0;
+  }
   const [line] = start.trimStart().split(/[\r\n]/);
   const beforeId = /(^|[,;|\t]) *"?\d+"?\s*$/.exec(line)?.[1];
   const besideId = id === '1' ? /^"?\d+"? *([,;|\t])/.exec(line)?.[1] : beforeId;
@@ -146,7 +157,14 @@ export async function loadKeys(name: string, file: string, options: LoadOptions 
   const guessesHeader = header && options.header === undefined && id === undefined;
   const stages = {
     FILE: { type: 'read', path, header, delimiter, encoding, nulls: NO_PART },
-    LOAD: { type: keyLoad.type, from: 'FILE', domain: name, id, guessesHeader },
+    LOAD: {
+      type: keyLoad.type,
+      from: 'FILE',
+      domain: name,
+      id,
+      guessesHeader,
+      next: String(options.next ?? 1),
+    },
   };
   const definition = {
     ...loadDefinition({ stages }, folder, { env: options.env }),

@@ -2,48 +2,101 @@
 import { asRestageError, jobError, type RestageError } from '../../config/diagnostics.ts';
 import { HIDDEN, Secrets } from '../../config/secrets.ts';
 import type { Definition } from '../plan/definition.ts';
-import { checkpointKeyOf } from './checkpoints.ts';
 import { History } from './history/history.ts';
 import { Recorder, type Recording } from './history/recorder.ts';
 import { instanceOf, isUnfinished, type LogEntry } from './history/records.ts';
-import { forgetCheckpoints } from './history/retention.ts';
-import { definitionAt, type RunOptions } from './launch.ts';
+import { forgetCheckpoints } from './nights/format-1.ts';
+import { clockDate, dateOfSlot } from './nights/identity.ts';
+import { hashOf, Ledger } from './nights/ledger.ts';
+import { canResume, type NightRecord } from './nights/records.ts';
+import { definitionAt } from './prepare.ts';
+import { isScheduled, type RunOptions } from './run-options.ts';
 
-/** The options that repeat the latest run. */
-export async function asBefore(job: string | object, options: RunOptions): Promise<RunOptions> {
-  const { name, project } = definitionAt(job, options);
-  const instance = instanceOf({ job: name, ...options });
-  const earlier = await History.use(project, 'read', async (history) => {
-    const latest = await history.latestOf(instance);
-    // A restart that could not even start leaves the run before it to be restarted.
-    if (latest && !latest.given && isUnfinished(latest.status))
-      for await (const run of history.runs(name))
-        if (run.given && run.atMs === latest.atMs && instanceOf(run) === instance) return run;
-    return latest;
-  });
-  if (!earlier || !isUnfinished(earlier.status)) throw jobError(`${instance} has no failed run to restart`);
-  if (earlier.parent)
-    throw jobError(`${instance} failed as a step of ${earlier.controller}, so restart that`);
-  if (!earlier.given) throw jobError(`the failed run of ${instance} never started, so run it afresh`);
-  const given = Object.entries(earlier.given);
-  const kept = given.filter(([, value]) => !String(value).includes(HIDDEN));
-  const now = new Map([...(options.offered ?? []), ...Object.entries(options.params ?? {})]);
-  for (const [own, value] of kept)
-    if (String(now.get(own) ?? value) !== String(value))
-      options.onEvent?.({
-        type: 'warning',
-        job: name,
-        message: `in a restart, ${own} keeps its earlier value, ${value}`,
-      });
-  const { atMs, isScheduled } = earlier;
+type Start = Pick<NightRecord, 'given' | 'atMs' | 'isScheduled'> & Partial<NightRecord>;
+
+/** The options with which a night, or a run, was started. The caller's give the secrets. */
+export function asStarted(
+  { given = {}, atMs, isScheduled: isTold, slot, id, key, isFormer }: Start,
+  options: RunOptions,
+): RunOptions {
+  const isHidden = ([, value]: [string, unknown]): boolean => String(value).includes(HIDDEN);
+  const values = Object.entries(given);
   return {
     ...options,
-    params: { ...options.params, ...Object.fromEntries(kept) },
-    partlyHidden: given.filter(([, value]) => String(value).includes(HIDDEN) && String(value) !== HIDDEN),
-    at: new Date(atMs),
-    bizdate: undefined,
-    isScheduled,
+    params: { ...options.params, ...Object.fromEntries(values.filter((own) => !isHidden(own))) },
+    partlyHidden: values.filter((own) => isHidden(own) && String(own[1]) !== HIDDEN),
+    ...{ at: new Date(atMs), bizdate: undefined, isScheduled: isTold, restart: true },
+    resumes: id && key && !isFormer ? { slot, id, key } : undefined,
   };
+}
+
+/** The latest first. */
+async function unfinishedNights(ledger: Ledger, name: string, invocation?: string): Promise<NightRecord[]> {
+  const open = [...ledger.nightsBackward(name)].filter(
+    (night) => night.invocation === invocation && (canResume(night) || night.status === 'running'),
+  );
+  const nights = await Promise.all(open.map((night) => ledger.current(night)));
+  return nights.sort((a, b) => b.batch - a.batch);
+}
+
+async function startToResume(
+  history: History,
+  { name, clock }: Definition,
+  options: RunOptions,
+): Promise<Start> {
+  const instance = instanceOf({ job: name, ...options });
+  const ledger = await Ledger.open(history);
+  const run = await (options.batch === undefined ? history.latestOf(instance) : history.run(options.batch));
+  const isChosen = ({ id, slot, atMs, batch }: NightRecord): boolean => {
+    if (options.batch !== undefined) return id === run?.night?.[2] || batch === options.batch;
+    if (!isScheduled(options)) return true;
+    return (
+      slot !== undefined &&
+      dateOfSlot(slot) === clockDate(clock) &&
+      (options.at === undefined || slot === dateOfSlot(slot) || atMs === clock.atMs)
+    );
+  };
+  const nights = (await unfinishedNights(ledger, name, options.invocation)).filter(
+    (night) => canResume(night) && isChosen(night),
+  );
+  const agrees = ({ given }: NightRecord): boolean =>
+    Object.entries(options.params ?? {}).every(([own, value]) =>
+      [String(value), HIDDEN].includes(String(given![own])),
+    );
+  const night = nights.find(agrees) ?? nights[0];
+  const failed = isUnfinished(run?.status) && !isScheduled(options) ? run : undefined;
+  // A restart that could not even start leaves the night as it was.
+  if (
+    night &&
+    (!failed ||
+      failed.batch <= night.batch ||
+      failed.atMs === night.atMs ||
+      (failed.night?.[0] === name && failed.given))
+  )
+    return night;
+  if (!failed)
+    throw jobError(
+      `${instance} has no failed run to restart${isScheduled(options) ? ` for ${clockDate(clock)}` : ''}`,
+    );
+  if (failed.parent) throw jobError(`${instance} failed as a step of ${failed.controller}, so restart that`);
+  if (!failed.given) throw jobError(`the failed run of ${instance} never started, so run it afresh`);
+  return { given: failed.given, atMs: failed.atMs, isScheduled: failed.isScheduled };
+}
+
+/** The options that resume an unfinished night. */
+export async function asBefore(job: string | object, options: RunOptions): Promise<RunOptions> {
+  const definition = definitionAt(job, options);
+  const start = await History.use(definition.project, 'read', (history) =>
+    startToResume(history, definition, options),
+  );
+  const say = (type: 'note' | 'warning', message: string): void =>
+    options.onEvent?.({ type, job: definition.name, message });
+  if (start.slot) say('note', `resuming ${dateOfSlot(start.slot)}`);
+  const now = new Map([...(options.offered ?? []), ...Object.entries(options.params ?? {})]);
+  for (const [name, value] of Object.entries(start.given!))
+    if (!String(value).includes(HIDDEN) && String(now.get(name) ?? value) !== String(value))
+      say('warning', `in a restart, ${name} keeps its earlier value, ${value}`);
+  return asStarted(start, options);
 }
 
 function record<Result>(
@@ -59,15 +112,20 @@ function record<Result>(
   );
 }
 
-/** Forgets how far a sequence had come, whatever its parameters were. */
+/** Makes the unfinished nights start from their first steps, whatever their parameters were. */
 export function reset(definition: Definition, invocation?: string): Promise<void> {
-  return record(definition, invocation, ['RESET', 'Resetting'], (recording, history) => {
-    const start = checkpointKeyOf([definition.file, invocation]);
-    history.store.transact(() => {
-      for (const [[, key]] of [...history.store.list(['resumable'])])
-        if (String(key).startsWith(start)) forgetCheckpoints(history, String(key));
+  return record(definition, invocation, ['RESET', 'Resetting'], async (recording, history) => {
+    const ledger = await Ledger.open(history);
+    const nights = (await unfinishedNights(ledger, definition.name, invocation)).filter(canResume);
+    recording.end({ status: 'reset' }, () => {
+      forgetCheckpoints(history, hashOf(definition.file, invocation));
+      for (const night of nights)
+        ledger.putNight({
+          ...night,
+          status: 'reset',
+          freshTick: night.state === 'loaded' ? night.freshTick : ledger.nextTick(),
+        });
     });
-    recording.end({ status: 'reset' });
   });
 }
 

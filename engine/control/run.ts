@@ -9,9 +9,11 @@ import type { Definition, jobOptions, sequenceOptions } from '../plan/definition
 import { explainPlan } from '../plan/explain.ts';
 import type { linkChecks } from '../plan/link-checks.ts';
 import type { stages } from '../stages/index.ts';
-import { checkAll, definitionAt, launch, prepare, type Prepared, type RunOptions } from './launch.ts';
+import { launch } from './launch.ts';
 import { withMetrics } from './metrics/publishing.ts';
+import { checkAll, definitionAt, prepare, type Prepared } from './prepare.ts';
 import { asBefore } from './recovery.ts';
+import type { RunOptions } from './run-options.ts';
 import type { stepOptions } from './sequence/steps.ts';
 import { Session } from './session.ts';
 
@@ -76,7 +78,7 @@ export function check(job: string | Job | Sequence, options: RunOptions = {}): P
       );
     };
   const work = async (session: Session, prepared: Prepared): Promise<string[]> => {
-    const plans = await checkAll(session, prepared, true);
+    const plans = await checkAll(session, prepared.jobs, 'all');
     return [...unknown, ...prepared.warnings, ...plans.flatMap(({ warnings }) => [...warnings])].map(
       (warning) => withoutStandIns(session.secrets.hide(warning)),
     );
@@ -87,7 +89,7 @@ export function check(job: string | Job | Sequence, options: RunOptions = {}): P
 /** The plan of a job, or of each job of a sequence, as text. */
 export function explain(job: string | Job | Sequence, options: RunOptions = {}): Promise<string> {
   return withPrepared(job, options, async (session, prepared) =>
-    (await checkAll(session, prepared, true)).map(explainPlan).join('\n'),
+    (await checkAll(session, prepared.jobs, 'all')).map(explainPlan).join('\n'),
   );
 }
 

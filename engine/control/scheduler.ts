@@ -1,22 +1,26 @@
-// Runs each scheduled time of some jobs once. All that it knows is in the history, so it can be stopped at any moment.
+// Runs each scheduled time of some jobs once. All that it knows is in the ledger, so it can be stopped at any moment.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { momentAt, showMoment } from '../../config/clock.ts';
 import { asRestageError, jobError, runError, showPath } from '../../config/diagnostics.ts';
 import { Lock } from '../../partitions/disk/lock.ts';
 import type { Definition } from '../plan/definition.ts';
-import { checkpointKeyOf } from './checkpoints.ts';
 import { timetableOf } from './cron.ts';
 import { History } from './history/history.ts';
 import { hasSucceeded } from './history/records.ts';
-import { definitionAt, launch, type RunOptions } from './launch.ts';
+import { launch } from './launch.ts';
 import { type Watch, withMetrics } from './metrics/publishing.ts';
+import { clockDate } from './nights/identity.ts';
+import { hashOf, Ledger } from './nights/ledger.ts';
+import { hasEnded, type NightRecord } from './nights/records.ts';
+import { definitionAt } from './prepare.ts';
+import type { RunOptions } from './run-options.ts';
 
 /** How often it looks at the clock, the job's file and the history. */
 const POLL_MS = 1000;
 
 export interface ScheduleOptions extends Omit<
   RunOptions,
-  'at' | 'bizdate' | 'startAt' | 'endAt' | 'fresh' | 'restart' | 'invocation' | 'firstLoad'
+  'at' | 'bizdate' | 'startAt' | 'endAt' | 'fresh' | 'restart' | 'invocation' | 'firstLoad' | 'allow'
 > {
   /** Gives up on the instance of each job that stands failed as the scheduler starts. */
   skipFailed?: boolean;
@@ -26,26 +30,27 @@ export interface ScheduleOptions extends Omit<
 }
 
 class JobScheduler {
-  readonly #history: History;
+  readonly #ledger: Ledger;
   readonly #options: ScheduleOptions;
   readonly #watch: Watch;
   #definition: Definition;
   #said = '';
+  #startedMs?: number;
 
-  constructor(history: History, definition: Definition, options: ScheduleOptions, watch: Watch) {
-    this.#history = history;
+  constructor(ledger: Ledger, definition: Definition, options: ScheduleOptions, watch: Watch) {
+    this.#ledger = ledger;
     this.#definition = definition;
     this.#options = options;
     this.#watch = watch;
   }
 
   async run(): Promise<void> {
-    const { store } = this.#history;
+    const { store } = this.#ledger.history;
     const { signal } = this.#options;
     const { name, settings, clock } = this.#definition;
-    let doneMs = store.get<number>(['cursor', name]);
+    let doneMs = this.#ledger.cursor(name);
     const advance = (toMs: number): void =>
-      store.transact(() => store.put(['cursor', name], (doneMs = toMs)));
+      store.transact(() => this.#ledger.setCursor(name, (doneMs = toMs)));
     if (doneMs === undefined)
       advance(
         settings.schedule!.start === 'immediate'
@@ -73,30 +78,69 @@ class JobScheduler {
     this.#said = message;
   }
 
+  /** The night that it has run for a time; or else one for that time that an operator is running, or has stopped. */
+  async #nightAt(atMs: number): Promise<NightRecord | undefined> {
+    const [ledger, { name, clock }] = [this.#ledger, this.#definition];
+    const [slot, id] = ledger.scheduled(name, atMs) ?? [];
+    const own = id && ledger.night(name, slot, id);
+    if (own) return ledger.current(own);
+    const others = ledger
+      .nightsOf(name, clockDate({ ...clock, atMs }))
+      .filter((night) => night.atMs === atMs && night.invocation === undefined);
+    const current = await Promise.all(others.map((night) => ledger.current(night)));
+    return current.find(
+      ({ status, isEarly, state }) => status === 'running' || (!isEarly && state === 'stopped'),
+    );
+  }
+
+  /** Whether an operator has since loaded its date in another way, or a later date that it can no longer precede. */
+  #isOvertaken({ name, slot, series, batch }: NightRecord): boolean {
+    const counts = (night: NightRecord): boolean =>
+      hasEnded(night.state) && night.invocation === undefined && !night.isEarly;
+    const [undated] = this.#ledger.nightsBackward(name, '');
+    if (undated && counts(undated) && undated.batch > batch && undated.series === series) return true;
+    const dated = [...this.#ledger.nightsFrom(name, slot!)].filter(counts);
+    return dated.some((night) =>
+      night.slot === slot ? night.batch > batch : night.isOrdered && night.series === series,
+    );
+  }
+
   /** Says whether the scheduler is done with this time. */
   async #attend(atMs: number, isStarting: boolean): Promise<boolean> {
-    const { name, file, clock, settings, project } = this.#definition;
+    const { file, clock, settings, project } = this.#definition;
     const { signal, skipFailed } = this.#options;
     const when = showMoment(atMs, clock.zone);
     if (atMs > Date.now()) {
       this.#say('note', `next at ${when}`);
       return false;
     }
-    let run = await this.#history.runFor(name, atMs);
-    if (run && run.status !== 'running' && isStarting && skipFailed) return true;
-    // One that the scheduler's own end cut short goes on from its checkpoints.
-    if (!run || (isStarting && (run.status === 'crashed' || run.status === 'stopped'))) {
-      this.#say('note', `running for ${when}`);
-      const options = { ...this.#options, at: new Date(atMs) };
+    let night = await this.#nightAt(atMs);
+    if (night && night.status !== 'running' && isStarting && skipFailed) return true;
+    const wasCutShort = isStarting && (night?.status === 'crashed' || night?.wasInterrupted);
+    if (
+      !night ||
+      (night.status !== 'running' && (wasCutShort || night.isMended) && !this.#isOvertaken(night))
+    ) {
+      if (this.#startedMs !== atMs) this.#say('note', `running for ${when}`);
+      this.#startedMs = atMs;
+      const options = { ...this.#options, at: new Date(atMs), byScheduler: true };
       const started =
         options.startElsewhere?.(file!, options.at) ??
         launch(definitionAt(file!, options), this.#watch(this.#definition, options));
       await started.catch((error: unknown) => this.#say('warning', asRestageError(error).message));
-      run = await this.#history.runFor(name, atMs);
+      night = await this.#nightAt(atMs);
     }
-    if (hasSucceeded(run?.status)) return true;
-    if (!run || run.status === 'running' || signal.aborted) return false;
+    if (!night || night.status === 'running') return false;
+    if (hasEnded(night.state) || (night.state === 'stale' && hasSucceeded(night.status))) return true;
+    if (signal.aborted) return false;
     if (settings.schedule!.independent) return true;
+    if (this.#isOvertaken(night)) {
+      this.#say(
+        'note',
+        `its run for ${when} failed, but it has been loaded by hand since, so the schedule goes on`,
+      );
+      return true;
+    }
     this.#say(
       'warning',
       `its run for ${when} stands failed, and later ones wait. To go on, with the scheduler's parameters: restage run ${showPath(file!)}${project.env ? ` --env ${project.env}` : ''} --at '${when}'`,
@@ -119,7 +163,7 @@ export async function schedule(files: string[], options: ScheduleOptions): Promi
       const lock = await History.use(
         project,
         'write',
-        (history) => new Lock(history.liveFolder(checkpointKeyOf(name, 'schedule'))),
+        (history) => new Lock(history.liveFolder(hashOf(name, 'schedule'))),
       );
       locks.push(lock);
       if (await lock.take(0))
@@ -128,8 +172,8 @@ export async function schedule(files: string[], options: ScheduleOptions): Promi
     await withMetrics(definitions, options, (watch) =>
       Promise.all(
         definitions.map((definition) =>
-          History.use(definition.project, 'write', (history) =>
-            new JobScheduler(history, definition, options, watch).run(),
+          History.use(definition.project, 'write', async (history) =>
+            new JobScheduler(await Ledger.open(history), definition, options, watch).run(),
           ),
         ),
       ),

@@ -9,13 +9,14 @@ import { secretArgumentError, Secrets } from '../../config/secrets.ts';
 import type { SparkSettings } from '../../config/spark.ts';
 import { RunFolders } from '../../partitions/disk/run-folders.ts';
 import type { JobReport, RunEvent } from '../contract/events.ts';
-import type { JobContext, Tuning } from '../contract/planner.ts';
+import type { Night } from '../contract/night.ts';
+import type { JobContext, Source, Tuning } from '../contract/planner.ts';
 import type { StageDefinition } from '../contract/stage.ts';
 import { openUserModules } from '../expression/user/module.ts';
 import { planJob } from '../plan/check-job.ts';
 import type { Definition } from '../plan/definition.ts';
 import type { JobPlan } from '../plan/job-plan.ts';
-import { conduct } from '../runtime/conductor.ts';
+import { type CommitHooks, conduct } from '../runtime/conductor.ts';
 import { ThreadPool } from '../runtime/executor.ts';
 import { INLINE_BYTES_MAX } from '../runtime/phase-runner.ts';
 import type { Cluster } from '../runtime/spark/cluster.ts';
@@ -45,8 +46,9 @@ export interface SessionOptions extends NodeChoice {
 interface JobHooks {
   signal?: AbortSignal;
   emit?(event: RunEvent): void;
-  /** May give work for the moment when the outputs are in place. */
-  planned?(plan: JobPlan): Promise<(report: JobReport) => Promise<void>>;
+  night?: Night;
+  firstLoad?: boolean;
+  planned?(plan: JobPlan): CommitHooks | void;
 }
 
 function budgetOf(memory: SessionOptions['memory']): number {
@@ -118,9 +120,9 @@ export class Session {
     }
   }
 
-  /** Plans a job without running it. Jobs checked later take its outputs to exist. */
-  async check(definition: Definition, parameters: Parameters): Promise<JobPlan> {
-    const context = await this.contextFor(definition, true);
+  /** Plans a job without running it. Jobs checked later take its outputs to exist. `isEarlyCheck`: no data is looked at. */
+  async check(definition: Definition, parameters: Parameters, isEarlyCheck = false): Promise<JobPlan> {
+    const context = { ...(await this.contextFor(definition, true)), isEarlyCheck };
     const plan = await planJob(definition, parameters, context, this.#types).finally(() =>
       context.folders.remove(),
     );
@@ -129,25 +131,41 @@ export class Session {
     return plan;
   }
 
+  /** The digests of what a job's reads from servers give now, in the order of its sources. */
+  async digestsOfServers(
+    definition: Definition,
+    parameters: Parameters,
+    signal: AbortSignal,
+  ): Promise<Source[]> {
+    const context = { ...(await this.contextFor(definition, false, signal)), isFetchingOnly: true };
+    try {
+      const plan = await planJob(definition, parameters, context, this.#types);
+      await plan.close();
+      return plan.sources.map((source) => {
+        const digest = source.digest!();
+        return { ...source, digest: () => digest };
+      });
+    } finally {
+      await context.folders.remove();
+    }
+  }
+
   async run(definition: Definition, parameters: Parameters, hooks: JobHooks = {}): Promise<JobReport> {
     const startedMs = performance.now();
     const emit = hooks.emit ?? this.#options.onEvent ?? (() => undefined);
     const job = definition.name;
     const context: JobContext = {
       ...(await this.contextFor(definition, false, hooks.signal)),
+      night: hooks.night,
+      ...(hooks.firstLoad && { firstLoad: true }),
+      tell: (message) => emit({ type: 'note', job, message }),
       announce: (label) => emit({ type: 'progress', job, phase: 1, phases: 1, label, fraction: 0 }),
     };
     emit({ type: 'start', job });
     try {
       const plan = await planJob(definition, parameters, context, this.#types);
-      const published = await hooks.planned?.(plan);
-      const identity = JSON.stringify([
-        definition.file,
-        definition.members,
-        this.secrets.hideAll(parameters),
-      ]);
       const workers = { pool: this.#pool, cluster: this.#cluster };
-      const report = await conduct(plan, identity, workers, emit, startedMs, published);
+      const report = await conduct(plan, workers, emit, startedMs, () => hooks.planned?.(plan) ?? {});
       for (const message of report.warnings) emit({ type: 'warning', job, message });
       emit({ type: 'end', job, report });
       return report;
@@ -170,10 +188,11 @@ export class Session {
     return {
       ...{ name, isDryRun, firstLoad, tuning, signal, stdout, clock, rowsMax, warningsMax, isWatched },
       isClustered: this.#cluster !== undefined,
-      baselines: [],
+      isEarlyCheck: false,
       refuseSecrets: (args) => this.refuseSecrets(args),
       addSecret: (value) => this.secrets.add(value),
       announce: () => undefined,
+      tell: () => undefined,
       expectWork: (bytes) => {
         if (!isDryRun && !tuning.executor && !this.#cluster && bytes > INLINE_BYTES_MAX) this.#pool.start();
       },

@@ -1,5 +1,5 @@
 // What a job or a step runs within, and the things that both do.
-import { asRestageError, stoppedError } from '../../config/diagnostics.ts';
+import { asRestageError, stoppedError, withNote } from '../../config/diagnostics.ts';
 import type { Path } from '../../config/document.ts';
 import type { Parameters } from '../../config/parameters.ts';
 import { type Command, type CommandResult, runCommand } from '../../partitions/disk/command.ts';
@@ -7,35 +7,36 @@ import type { RunEvent, RunReport } from '../contract/events.ts';
 import { evaluate } from '../expression/evaluate.ts';
 import type { Definition } from '../plan/definition.ts';
 import type { Bound } from './bound.ts';
-import type { Checkpoints } from './checkpoints.ts';
 import type { Recorder, Recording } from './history/recorder.ts';
 import { instanceOf, type RunRecord, type StatusEvent, statusEventOf } from './history/records.ts';
+import type { NightRun, Position } from './nights/night-run.ts';
 import type { Session } from './session.ts';
+
+/** What some steps have done, in this run or an earlier one: the tick of the latest, and their change logs. */
+export interface Trail {
+  tick: number;
+  logs: Set<string>;
+}
+
+export function extend(trail: Trail, { tick, logs }: { tick: number; logs: Iterable<string> }): void {
+  trail.tick = Math.max(trail.tick, tick);
+  for (const log of logs) trail.logs.add(log);
+}
 
 export interface Setting {
   session: Session;
   recorder: Recorder;
   signal: AbortSignal;
   emit(event: RunEvent): void;
-  /** The run that it is a part of. */
+  /** The run that it is a part of. The outermost has none. */
   recording?: Recording;
   invocation?: string;
   /** The step of that run that it is for. */
   step?: string;
-  /** Set for the outermost run. */
-  isScheduled?: boolean;
-  isPartial?: boolean;
-  given?: RunRecord['given'];
-  /** Where it keeps how far it has come. A job that is run on its own keeps nothing. */
-  checkpoints?: Checkpoints;
-  /** Stands for all that the steps before it did, in whichever run. A command is skipped only after the same deeds. */
-  follows?: string;
-  /** Takes an id for each thing that it does, or that an earlier run did for it. */
-  deeds?: string[];
-  /** Set for the outermost run: its last step, once all else has succeeded. */
-  conclude?(setting: Recorded): Promise<void>;
-  /** What decides, at the very end, which baselines advance. */
-  baselines: { attempts: Map<string, string>; heldBy?: string };
+  night: NightRun;
+  position: Position;
+  /** Starts as that of the steps before it, and takes what it does. */
+  trail: Trail;
 }
 
 export type Recorded = Setting & { recording: Recording };
@@ -73,44 +74,57 @@ export async function commandIn(setting: Recorded, command: Command): Promise<Co
   return result;
 }
 
-/** Does a job's or a sequence's work as a run of the history. `summary` gives what is kept of it, however it ends. */
+/** Ends the night, where it is the outermost run that has succeeded. */
+function conclude(setting: Recorded): Pick<RunReport, 'alreadyLoaded'> {
+  const { night } = setting;
+  for (const warning of night.conclude()) tell(setting, 'warning', warning);
+  if (!night.isLoaded) return {};
+  tell(
+    setting,
+    'note',
+    `${night.title} is already loaded, from the same inputs. To run it all the same, add --fresh.`,
+  );
+  return { alreadyLoaded: true };
+}
+
+/**
+ * Does a job's or a sequence's work as a run of the history. However it ends, `summary` gives what is kept of it, and
+ * `save` writes the ledger in the same transaction.
+ */
 export async function recorded<Report extends RunReport>(
   outer: Setting,
-  { definition, parameters }: Bound,
+  bound: Bound,
   work: (setting: Recorded) => Promise<Report>,
-  summary: (report?: Report) => Partial<RunRecord>,
+  summary: () => Partial<RunRecord>,
+  save?: () => void,
 ): Promise<Report> {
-  const { invocation, isScheduled, isPartial, given, recorder, session } = outer;
+  const { invocation, recorder, session, step } = outer;
+  const night = outer.recording ? undefined : outer.night;
+  const { definition, parameters } = night?.root ?? bound;
   const recording = recorder.begin(definition, parameters, {
-    invocation,
-    isPartial,
-    isScheduled,
-    given,
-    step: outer.step,
-    parent: outer.recording?.run,
+    ...{ invocation, step, parent: outer.recording?.run },
+    onBegin: (own) => night?.begun(own),
   });
   const { run } = recording;
   const announce = (status: StatusEvent['status']): void => outer.emit(statusEventOf(run, status));
+  const end = (ending: Pick<RunRecord, 'status'> & Partial<RunRecord>): void =>
+    recording.end({ ...summary(), ...ending }, () => {
+      save?.();
+      night?.ended(run);
+    });
   const signal = AbortSignal.any([outer.signal, recording.stopped]);
+  const setting = { ...outer, recording, signal };
   let report: Report;
   try {
     announce('running');
-    report = await work({
-      ...outer,
-      recording,
-      signal,
-      isScheduled: false,
-      given: undefined,
-      conclude: undefined,
-    });
+    report = { ...(await work(setting)), ...(night && conclude(setting)) };
   } catch (thrown) {
     const error = session.secrets.hideInError(signal.aborted ? stoppedError() : asRestageError(thrown));
     const status = error.kind === 'stopped' ? 'stopped' : 'failed';
     recording.log('FATAL', error.message);
     recording.log('STARTED', `Job ${instanceOf(run)} aborted.`);
     try {
-      recording.end({
-        ...summary(),
+      end({
         status,
         error: error.message,
         failedStages: error.diagnostics.flatMap(({ stage }) => stage?.name ?? []),
@@ -124,15 +138,13 @@ export async function recorded<Report extends RunReport>(
   const userStatus = report.userStatus && session.secrets.hide(report.userStatus);
   recording.log('STARTED', `Finished Job ${instanceOf(run)}.`);
   try {
-    recording.end({ ...summary(report), status: report.status, userStatus });
+    end({ status: report.status, userStatus });
   } catch (error) {
-    // The work is done. To call it failed would invite a rerun.
-    outer.emit({
-      type: 'warning',
-      job: run.job,
-      invocation,
-      message: `the run's end is not in the history: ${asRestageError(error).message}`,
-    });
+    announce('failed');
+    throw withNote(
+      asRestageError(error),
+      'The outputs are in place, but the night is unfinished. Running it again loads nothing twice.',
+    );
   }
   announce(report.status);
   return { ...report, batch: run.batch, userStatus };

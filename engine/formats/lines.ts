@@ -103,13 +103,8 @@ export function checksumOfLines(path: string): string {
     withFile(openFile(path), (file) => {
       const buffer = new Region();
       let sum = 0n;
-      for (const [, bytes] of blocksOfLines(file, 0, fstatSync(file.descriptor).size, buffer)) {
-        for (let at = buffer.address, end = at + bytes, lineEnd; at < end; at = lineEnd + 1)
-          sum = BigInt.asUintN(
-            64,
-            sum + kernels.hashBytes(at, (lineEnd = kernels.findByte(at, end, LF)), 0n),
-          );
-      }
+      for (const [, bytes] of blocksOfLines(file, 0, fstatSync(file.descriptor).size, buffer))
+        sum = BigInt.asUintN(64, sum + kernels.sumLineHashes(buffer.address, buffer.address + bytes));
       return sum.toString(16);
     }),
   );

@@ -8,12 +8,17 @@ import { nodesIn } from '../../config/nodes.ts';
 import type { Parameters } from '../../config/parameters.ts';
 import { realPathOf } from '../../partitions/disk/commit.ts';
 import { emptyLink, type Link } from '../contract/link.ts';
-import type { JobContext } from '../contract/planner.ts';
+import type { JobContext, Planner } from '../contract/planner.ts';
+import { noProvenance, type Provenance } from '../contract/provenance.ts';
 import type { Outputs, StageDefinition } from '../contract/stage.ts';
+import { drain } from '../flow/drain.ts';
+import { watchRejects } from '../flow/rejected-changes.ts';
 import { repartition } from '../flow/repartition.ts';
+import { planKeptRejects } from '../stages/write/kept-rejects.ts';
 import type { Definition } from './definition.ts';
 import { JobPlan } from './job-plan.ts';
-import { addLinkChecks } from './link-checks.ts';
+import { type LinkChecks, linkChecksOf } from './link-checks.ts';
+import { inheritedProvenance, outputProvenance } from './provenance.ts';
 import { type End, linkName, type Stage, StageList } from './stage-list.ts';
 import { stagePlanner } from './stage-planner.ts';
 
@@ -46,8 +51,18 @@ class JobChecker {
   readonly #planning = new Set<string>();
   /** The longest chain of stages that ends in each. */
   readonly #chains = new Map<string, number>();
+  /** The links that the job's checks name, and those of them that are planned. */
+  readonly #checked: Set<string>;
+  readonly #counted: [Planner, Link][] = [];
+  /** The stages that a check cannot plan, because their columns are not known yet. */
+  readonly #unchecked = new Set<string>();
+  readonly #keepsRejects: boolean;
 
-  constructor(plan: JobPlan, list: StageList) {
+  constructor(plan: JobPlan, list: StageList, checked: Set<string>) {
+    const { night, warningsMax } = plan.context;
+    const hasControl = [...list.stages.values()].some(({ options }) => options.control);
+    this.#checked = checked;
+    this.#keepsRejects = night !== undefined && (checked.size > 0 || hasControl || Boolean(warningsMax));
     this.#plan = plan;
     this.#list = list;
     for (const name of list.stages.keys()) this.#uses.set(name, []);
@@ -56,10 +71,14 @@ class JobChecker {
 
   async planAll(): Promise<void> {
     const { stages } = this.#list;
-    for (const stage of stages.values()) await this.#planned(stage);
+    const { isFetchingOnly } = this.#plan.context;
+    for (const stage of stages.values())
+      if (!isFetchingOnly || stage.type.fetches?.(stage.options)) await this.#planned(stage);
+    for (const [planner, link] of this.#counted) if (!this.#plan.graph.isDrained(link)) drain(planner, link);
+    const counted = new Set(this.#counted.map(([{ name }]) => name));
     for (const { name, type, position } of stages.values()) {
       const hasOutput = Object.keys(this.#outputs.get(name) ?? {}).some((output) => output !== 'reject');
-      if (hasOutput && !type.standsAlone && this.#uses.get(name)!.length === 0)
+      if (hasOutput && !type.standsAlone && !counted.has(name) && this.#uses.get(name)!.length === 0)
         this.#plan.warn(`nothing reads ${name}, so it does not run`, position([]));
     }
     const owners = new Map<string, string>();
@@ -71,6 +90,10 @@ class JobChecker {
       if (other) this.#fail(stages.get(stage.name)!, jobError(`${other} writes this file too`, { hint }));
       owners.set(real, stage.name);
     }
+  }
+
+  isUnchecked(link: string): boolean {
+    return this.#unchecked.has(link.split('.')[0]);
   }
 
   #fail({ name, level, position }: Stage, thrown: unknown): undefined {
@@ -94,6 +117,22 @@ class JobChecker {
 
   #readerCount(name: string, output: string): number {
     return this.#uses.get(name)!.filter(({ end }) => end[1] === output).length;
+  }
+
+  /** The stages that rows reach from an output, without being rejected on their way. */
+  #reachedFrom(name: string, isTaken: (output: string) => boolean): Set<string> {
+    const readersOf = (stage: string, takes: typeof isTaken): string[] =>
+      this.#uses.get(stage)!.flatMap(({ end, reader }) => (takes(end[1]) ? reader.name : []));
+    const reached = new Set(readersOf(name, isTaken));
+    for (const stage of reached)
+      for (const next of readersOf(stage, (output) => output !== 'reject')) reached.add(next);
+    return reached;
+  }
+
+  /** Whether the rows that a stage rejects come back among its others, so that they are not lost. */
+  #rejoins(name: string): boolean {
+    const others = this.#reachedFrom(name, (output) => output !== 'reject');
+    return [...this.#reachedFrom(name, (output) => output === 'reject')].some((stage) => others.has(stage));
   }
 
   #mayBeAbsent(name: string, seen: string[] = []): boolean {
@@ -166,6 +205,7 @@ class JobChecker {
     const isUnchecked = [...inputs.values()].some((link) => link.blank?.isUnchecked);
     if (blank && (isUnchecked || !type.takesBlanks)) {
       if (blank.refusal && !type.takesBlanks) throw blank.refusal;
+      this.#unchecked.add(name);
       return Object.fromEntries(
         this.#uses.get(name)!.map(({ end }) => [end[1], emptyLink([], { isUnchecked })]),
       );
@@ -174,11 +214,23 @@ class JobChecker {
     const preferred = configuration.nodes.some(({ pools }) => pools.includes(type.preferredPool!))
       ? type.preferredPool
       : undefined;
-    const info = { name, at: position([]), nodes: nodesIn(configuration, options.pool ?? preferred) };
+    const info = {
+      name,
+      at: position([]),
+      nodes: nodesIn(configuration, options.pool ?? preferred),
+      isIdempotent: type.isIdempotent,
+    };
     plan.stages.set(name, info);
+    const main = type.mainInputs?.(options).map((link) => inputs.get(link)!);
+    const given = [...inputs.values()];
+    const provenance = inheritedProvenance(given, main ?? given);
+    const incoming = { ...provenance };
+    const isChecked = (output: string): boolean => this.#checked.has(linkName([name, output]));
     const planner = stagePlanner(plan, level.definition, level.parameters, info, {
       input: (link) => inputs.get(link)!,
-      readersOf: (output) => this.#readerCount(name, output),
+      provenance,
+      readersOf: (output) =>
+        this.#readerCount(name, output) || Number(output !== 'reject' && isChecked(output)),
       mayBeAbsent: () => this.#mayBeAbsent(name),
       position,
     });
@@ -189,11 +241,36 @@ class JobChecker {
     const outputs = await type.plan(options, planner);
     if (type.type === 'write')
       plan.writes.set(name, { takesRejects: this.#inputs.get(name)![0].end[1] === 'reject' });
-    for (const [output, link] of Object.entries(outputs)) {
-      if (output !== 'reject' || this.#readerCount(name, output) > 0)
+    const isRejectRead = this.#readerCount(name, 'reject') > 0;
+    const isRejoining = isRejectRead && this.#rejoins(name);
+    if (isRejectRead && !isRejoining)
+      this.#watchRejects(planner, outputs, given.length > 0 ? incoming : provenance);
+    const provenanceOf = (output: string, link: Link): Provenance => {
+      if (output === 'reject') return isRejoining ? incoming : noProvenance();
+      const isOwn = link.provenance && !given.some((input) => input.provenance === link.provenance);
+      return outputProvenance(isOwn ? link.provenance! : provenance, options, link.schema);
+    };
+    const links = Object.entries(outputs).map(([output, own]): [string, Link] => {
+      const link = {
+        ...own,
+        provenance: provenanceOf(output, own),
+        ...(isChecked(output) && { keepBlocks: undefined }),
+      };
+      if (output !== 'reject' || isRejectRead || isChecked(output))
         plan.links.set(linkName([name, output]), link);
-    }
-    return outputs;
+      if (isChecked(output)) this.#counted.push([planner, link]);
+      return [output, link];
+    });
+    return Object.fromEntries(links);
+  }
+
+  #watchRejects(planner: Planner, { '': rows, reject }: Outputs, { changes }: Provenance): void {
+    if (!reject || reject.feeds.length === 0) return;
+    const inner = planner.inner('rejects', {});
+    // A read's reject link has whole records, but what it salvages of them has their keys.
+    const isRead = this.#inputs.get(planner.name)!.length === 0 && rows.losses.length > 0;
+    watchRejects(inner, isRead ? rows.losses.map(({ link }) => link) : [reject], changes);
+    if (this.#keepsRejects) this.#plan.rejectFiles.set(planner.name, planKeptRejects(inner, reject));
   }
 }
 
@@ -218,8 +295,12 @@ export async function planJob(
   types: readonly StageDefinition[],
 ): Promise<JobPlan> {
   const list = new StageList(definition, parameters, types);
-  if (!context.isDryRun && [...list.stages.values()].some(({ type, options }) => type.fetches?.(options))) {
-    await planJob(definition, parameters, { ...context, isDryRun: true }, types).then(
+  if (
+    !context.isDryRun &&
+    !context.isFetchingOnly &&
+    [...list.stages.values()].some(({ type, options }) => type.fetches?.(options))
+  ) {
+    await planJob(definition, parameters, { ...context, isDryRun: true, night: undefined }, types).then(
       (trial) => trial.close(),
       (error: unknown) => (asRestageError(error).kind === 'run' ? undefined : Promise.reject(error)),
     );
@@ -227,13 +308,20 @@ export async function planJob(
   const plan = new JobPlan(context, (name) =>
     resolveConnection(name, definition.connections, parameters, context.addSecret),
   );
-  await new JobChecker(plan, list).planAll();
+  const collecting = (work: () => void): void => {
+    try {
+      work();
+    } catch (error) {
+      list.errors.push(asRestageError(error));
+    }
+  };
+  let checks: LinkChecks | undefined;
+  collecting(() => (checks = linkChecksOf(definition, parameters)));
+  const checker = new JobChecker(plan, list, checks?.names ?? new Set());
+  await checker.planAll();
   for (const file of list.files.keys()) plan.paths.add(file);
-  try {
-    if (list.errors.length === 0) addLinkChecks(plan, definition, parameters);
-  } catch (error) {
-    list.errors.push(asRestageError(error));
-  }
+  if (list.errors.length === 0 && !context.isFetchingOnly)
+    collecting(() => checks!.addTo(plan, (link) => checker.isUnchecked(link)));
   const errors = definition.onStandIn ? certainErrors(list, plan) : list.errors;
   if (errors.length === 0) return plan;
   await plan.close();

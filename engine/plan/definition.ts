@@ -40,6 +40,9 @@ const common = {
   routines: routineTexts().nullish(),
   functions: modulePaths().nullish(),
   schedule: scheduleOptions.optional(),
+  businessDate: text()
+    .optional()
+    .describe('The parameter that holds its [business date](nights.md#what-a-night-is), as in "#DAY#".'),
   userStatus: text().optional().describe('An expression, whose value at the end is kept with the run.'),
 };
 const settings = z.record(z.string(), z.unknown());

@@ -9,6 +9,7 @@ export interface StageInfo {
   name: string;
   at?: Position;
   nodes: AptNode[];
+  isIdempotent?: boolean;
 }
 
 export type Role =
@@ -53,6 +54,7 @@ export interface Route {
 
 export class Graph {
   readonly nodes: Node[] = [];
+  readonly #byStage = new Map<string, Node[]>();
   readonly #routes = new Map<Node, Route[]>();
   readonly #wanted = new Map<Node, (number[] | null)[]>();
 
@@ -77,7 +79,12 @@ export class Graph {
     if (role.kind !== 'source')
       for (const { step, output } of role.spec.input.feeds) (step as Node).readers[output].push(node);
     this.nodes.push(node);
+    this.#byStage.set(stage.name, [...this.nodesOf(stage.name), node]);
     return node;
+  }
+
+  nodesOf(stage: string): Node[] {
+    return this.#byStage.get(stage) ?? [];
   }
 
   routesTo(node: Node): Route[] {
@@ -92,6 +99,19 @@ export class Graph {
       );
     }
     return this.#routes.get(node)!;
+  }
+
+  /** Whether all of a link's rows flow, because some sink needs them. */
+  isDrained({ feeds }: Link): boolean {
+    const seen = new Set<Node>();
+    const leadsToSink = (node: Node): boolean => {
+      if (seen.has(node) || node.spec.stopsEarly) return false;
+      seen.add(node);
+      return node.kind !== 'operator' || node.readers.flat().some(leadsToSink);
+    };
+    return feeds.every(
+      ({ step, output }) => (seen.clear(), (step as Node).readers[output].some(leadsToSink)),
+    );
   }
 
   wanted({ feeds }: Link): number[] {

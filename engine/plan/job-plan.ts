@@ -1,7 +1,9 @@
 import { type Position, showPosition } from '../../config/diagnostics.ts';
 import type { OriginFile } from '../../partitions/dataset/descriptor.ts';
 import type { Link } from '../contract/link.ts';
-import type { FileUse, JobContext, Planner, Target } from '../contract/planner.ts';
+import type { FileUse, JobContext, Planner, Source, Target } from '../contract/planner.ts';
+import type { Provenance } from '../contract/provenance.ts';
+import { Contents } from './contents.ts';
 import { Graph, type StageInfo } from './graph.ts';
 
 /** All that planning a job has found. It also collects what the run counts. */
@@ -13,7 +15,11 @@ export class JobPlan {
   readonly stages = new Map<string, StageInfo>();
   /** By the names that the job knows them by. */
   readonly links = new Map<string, Link>();
-  readonly targets: (Target & { stage: StageInfo })[] = [];
+  readonly targets: (Target & { stage: StageInfo; provenance: Provenance })[] = [];
+  readonly sources: Source[] = [];
+  readonly contents = new Contents();
+  /** For each stage whose rejects are kept if a check fails: a scratch file of them, once the rows have flowed. */
+  readonly rejectFiles = new Map<string, () => string>();
   readonly files: (FileUse & { stage: string })[] = [];
   /** Each `write`, and whether it reads a reject link. */
   readonly writes = new Map<string, { takesRejects: boolean }>();
@@ -57,9 +63,7 @@ export class JobPlan {
 
   countersOf(stage: string): Record<string, number> {
     const totals = { ...this.#counters.get(stage) };
-    for (const { counters } of this.graph.nodes.flatMap((node) =>
-      node.stage.name === stage ? node.tallies.filter(Boolean) : [],
-    )) {
+    for (const { counters } of this.graph.nodesOf(stage).flatMap((node) => node.tallies.filter(Boolean))) {
       for (const [counter, amount] of Object.entries(counters))
         totals[counter] = (totals[counter] ?? 0) + amount;
     }

@@ -1,10 +1,10 @@
 // What must be true of a job's row counts before it publishes anything.
 import * as z from 'zod';
-import { jobError, runError, showCount, suggest } from '../../config/diagnostics.ts';
+import { jobError, type Position, runError, showCount, suggest } from '../../config/diagnostics.ts';
 import type { Path } from '../../config/document.ts';
 import { count, parseOptions, text } from '../../config/options.ts';
 import { type Parameters, substitute } from '../../config/parameters.ts';
-import type { Link } from '../contract/link.ts';
+import { emptyLink, type Link } from '../contract/link.ts';
 import type { Definition } from './definition.ts';
 import type { JobPlan } from './job-plan.ts';
 
@@ -22,26 +22,45 @@ export const linkChecks = z.record(
   }),
 );
 
-export function addLinkChecks(
-  plan: JobPlan,
-  { settings, document }: Definition,
-  parameters: Parameters,
-): void {
+export interface LinkChecks {
+  /** The links that they may mean. */
+  names: Set<string>;
+  /** Call it once the stages are planned. `isUnchecked` tells of a link whose rows cannot be known yet. */
+  addTo(plan: JobPlan, isUnchecked: (link: string) => boolean): void;
+}
+
+const partsOf = (sum: string): string[] => sum.split(/(?<!\s)\s*\+\s*/);
+
+export function linkChecksOf({ settings, document }: Definition, parameters: Parameters): LinkChecks {
   const position = (path: Path) => document.position(['checks', ...path]);
   const checks = parseOptions(linkChecks, substitute(settings.checks ?? {}, parameters, position), position);
+  const sums = Object.entries(checks).flatMap(([name, { of, equals }]) => [name, of ?? name, equals ?? name]);
+  return {
+    names: new Set([...sums, ...sums.flatMap(partsOf)]),
+    addTo: (plan, isUnchecked) => addChecks(plan, checks, position, isUnchecked),
+  };
+}
+
+function addChecks(
+  plan: JobPlan,
+  checks: z.output<typeof linkChecks>,
+  position: (path: Path) => Position | undefined,
+  isUnchecked: (link: string) => boolean,
+): void {
   for (const [name, { atLeast = 0, atMost = Infinity, of, equals = name }] of Object.entries(checks)) {
     const at = position([name]);
     if ((typeof atMost === 'string') !== (of !== undefined))
       throw jobError('a share, as in atMost: 2%, goes with of: LINK', { at });
     const linkNamed = (wanted: string): Link => {
       if (plan.links.has(wanted)) return plan.links.get(wanted)!;
+      if (isUnchecked(wanted)) return emptyLink([]);
       throw jobError(`there is no link ${wanted} that rows flow on`, {
         at,
         hint: suggest(wanted, plan.links.keys()),
       });
     };
     const [rowsOf, othersRows, wholeRows] = [name, equals, of ?? name].map((sum) => {
-      const links = (plan.links.has(sum) ? [sum] : sum.split(/(?<!\s)\s*\+\s*/)).map(linkNamed);
+      const links = (plan.links.has(sum) ? [sum] : partsOf(sum)).map(linkNamed);
       return () => links.reduce((rows, link) => rows + plan.graph.rowsOf(link), 0);
     });
     plan.checks.push(() => {

@@ -13,7 +13,7 @@ export const missingOption = z
 const settingsOf = (value: unknown): Record<string, unknown> =>
   typeof value === 'object' && value ? (value as Record<string, unknown>) : {};
 
-function containersUsedBy(settings: unknown): string[] {
+export function containersUsedBy(settings: unknown): string[] {
   return Object.values(settingsOf(settingsOf(settings).stages)).flatMap((stage) => {
     const { use } = settingsOf(stage);
     return typeof use === 'string' ? [use] : containersUsedBy(stage);

@@ -5,12 +5,13 @@ import type { Parameters } from '../../config/parameters.ts';
 import type { Link } from '../contract/link.ts';
 import { TAP } from '../contract/part.ts';
 import type { OperatorSpec, Planner, SinkSpec, SourceSpec, Step } from '../contract/planner.ts';
+import { noProvenance } from '../contract/provenance.ts';
 import type { Definition } from './definition.ts';
 import type { Node, Role, StageInfo } from './graph.ts';
 import type { JobPlan } from './job-plan.ts';
 import { pipeOf, treeOf } from './phases.ts';
 
-export type Neighbours = Pick<Planner, 'input' | 'readersOf' | 'mayBeAbsent' | 'position'>;
+export type Neighbours = Pick<Planner, 'input' | 'readersOf' | 'mayBeAbsent' | 'position' | 'provenance'>;
 
 export function stagePlanner(
   plan: JobPlan,
@@ -58,7 +59,7 @@ export function stagePlanner(
         definition,
         parameters,
         { ...stage, name: `${stage.name}/${name}` },
-        { ...neighbours, ...own },
+        { ...neighbours, provenance: noProvenance(), ...own },
       ),
     rowsOf: (link) => graph.rowsOf(link),
     beforePublishing: (check) => plan.checks.push(check),
@@ -104,13 +105,18 @@ export function stagePlanner(
             index === 0 && [source, ...hops.map(({ node }) => node)].every(({ spec }) => spec.isTappable),
         ),
     waysTo: ({ feeds }) => feeds.reduce((sum, { step }) => sum + graph.routesTo(step as Node).length, 0),
-    target: (target) => plan.targets.push({ ...target, stage }),
+    target: (target) => plan.targets.push({ ...target, stage, provenance: neighbours.provenance }),
     usesFiles(use, paths = plan.targets.filter((own) => own.stage === stage).map(({ path }) => path)) {
       for (const path of paths) plan.files.push({ ...use, path, stage: stage.name });
     },
 
     addOrigin: (file) => plan.addOrigin(file),
     origins: () => plan.origins,
+    readsFrom(source) {
+      plan.sources.push(source);
+      plan.contents.expect(stage.name, source.files ?? []);
+    },
+    contentOf: (path) => plan.contents.of(path, Infinity)!,
     dependsOn: (identity, verify) => plan.inputs.push({ identity, verify }),
     onStart: (work) => plan.starters.push({ stage, work }),
     afterEachPhase: (check) => checks.push(check),

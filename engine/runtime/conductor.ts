@@ -1,9 +1,7 @@
 // Runs a planned job: claims its targets, runs its phases in turn, and commits.
-import { join } from 'node:path';
 import { asRestageError, runError, showCount, stoppedError, withNote } from '../../config/diagnostics.ts';
 import { Commit } from '../../partitions/disk/commit.ts';
-import { disk } from '../../partitions/disk/disk.ts';
-import { checksumOf } from '../../partitions/kernels/checksum.ts';
+import { PRIVATE } from '../../partitions/disk/disk.ts';
 import type { Counts, JobReport, RunEvent } from '../contract/events.ts';
 import type { JobPlan } from '../plan/job-plan.ts';
 import { labelOf, phasesOf } from '../plan/phases.ts';
@@ -13,6 +11,17 @@ import { inStage, PhaseRunner, type Workers } from './phase-runner.ts';
 
 type Emit = (event: RunEvent) => void;
 
+/** The moments at which a run's record is kept. */
+export interface CommitHooks {
+  /** All the rows have flowed, and a check has failed. It gives what to tell of it. */
+  checkFailed?(): string | undefined;
+  /** Says whether restage's own account of the run is to be kept. */
+  keepsState?(): boolean;
+  /** That account is durable, and no output has changed yet. */
+  committing?(report: JobReport): void;
+  published?(report: JobReport): void;
+}
+
 const COUNTS_MS = 380;
 
 /** Waits for all the work, so that none is still going on during the clean-up after a failure. */
@@ -21,7 +30,7 @@ async function allOf(work: Promise<unknown>[]): Promise<void> {
   if (failed) throw failed.reason;
 }
 
-async function stageOutputs(plan: JobPlan, workers: Workers, emit: Emit): Promise<void> {
+async function runPhases(plan: JobPlan, workers: Workers, emit: Emit): Promise<void> {
   const { targets, context } = plan;
   await workers.cluster?.ready(context, (message) => emit({ type: 'note', job: context.name, message }));
   for (const target of targets) await inStage(target.stage, () => target.begin?.());
@@ -66,9 +75,16 @@ async function stageOutputs(plan: JobPlan, workers: Workers, emit: Emit): Promis
     await stopFlushing();
   }
   for (const { verify } of plan.inputs) verify?.();
-  for (const check of plan.checks) check();
-  refuseManyWarnings(plan);
-  for (const target of targets) await inStage(target.stage, () => target.prepare?.());
+}
+
+function runChecks(plan: JobPlan, hooks: CommitHooks): void {
+  try {
+    for (const check of plan.checks) check();
+    refuseManyWarnings(plan);
+  } catch (error) {
+    const note = hooks.checkFailed?.();
+    throw note ? withNote(asRestageError(error), note) : error;
+  }
 }
 
 function countsOf(plan: JobPlan): Counts {
@@ -104,62 +120,44 @@ function reportOf(plan: JobPlan, seconds: number): JobReport {
   return { job: plan.context.name, status, seconds, ...counts, warnings: [...plan.warnings] };
 }
 
-/**
- * `identity` says which job this is, with which parameters. Together with the inputs' identities it marks a run that
- * appends, so that running it again after a crash finishes it and appends nothing twice. `published` runs while
- * that still holds.
- */
+/** `admit` may refuse the job before anything is claimed. */
 export async function conduct(
   plan: JobPlan,
-  identity: string,
   workers: Workers,
   emit: Emit,
   startedMs: number,
-  published?: (report: JobReport) => Promise<void>,
+  admit: () => CommitHooks,
 ): Promise<JobReport> {
   const report = (): JobReport => reportOf(plan, (performance.now() - startedMs) / 1000);
-  const { targets, context, inputs } = plan;
-  const identities = () =>
-    inputs.map((input) => ({
-      identity: typeof input.identity === 'string' ? input.identity : input.identity(),
-    }));
-  const commit = new Commit(
-    targets.some(({ appends }) => appends) ? checksumOf(JSON.stringify([identity, identities()])) : undefined,
-  );
+  const { targets, context } = plan;
+  const [state, outputs] = [new Commit(PRIVATE), new Commit()];
   const remotes = targets.filter(({ remote }) => remote).sort((a, b) => a.remote!.turn - b.remote!.turn);
-  // Servers leave no journal here, so a file of the project's stands for them in the commit.
-  const proxy = commit.mark && remotes.length > 0 && join(context.stateFolder, 'commits', commit.mark);
   let note = 'Nothing was written.';
   try {
-    if (proxy) await commit.claim(proxy);
+    const hooks = admit();
     for (const target of targets.toSorted((a, b) => (a.path < b.path ? -1 : 1)))
-      await inStage(target.stage, () => target.open?.(commit));
-    const isRepeat = commit.finishesEarlierRun();
-    if (isRepeat)
-      plan.warn(
-        'an interrupted run with the same inputs had committed its outputs; they are now all in place, and nothing was written twice',
-      );
-    else await stageOutputs(plan, workers, emit);
+      await inStage(target.stage, () => target.open?.(target.isState ? state : outputs));
+    await runPhases(plan, workers, emit);
+    runChecks(plan, hooks);
+    for (const target of targets) await inStage(target.stage, () => target.prepare?.());
     if (context.signal.aborted) throw stoppedError();
-    for (const { stage, remote } of isRepeat ? [] : remotes) {
+    if (hooks.keepsState?.() ?? true) state.publish();
+    hooks.committing?.(report());
+    for (const { stage, remote } of remotes) {
       note = 'Running the job again completes it, and loads no database twice.';
       await inStage(stage, remote!.publish);
     }
     await plan.close();
     await context.folders.remove();
-    if (context.signal.aborted && remotes.length === 0) throw stoppedError();
-    if (!isRepeat) commit.publish();
-    await published?.(report());
-    for (const target of targets) await target.acknowledge?.();
-    if (proxy) disk.remove(proxy);
-    commit.acknowledge();
+    outputs.publish();
+    hooks.published?.(report());
   } catch (thrown) {
     const error = located(asRestageError(thrown), plan);
-    throw commit.isDecided ? error : withNote(error, note);
+    throw outputs.isDecided ? error : withNote(error, note);
   } finally {
     await Promise.allSettled(targets.map(async (target) => target.close?.()));
     await plan.close();
-    await commit.close();
+    await outputs.close().finally(() => state.close());
   }
   return report();
 }

@@ -7,13 +7,14 @@ import {
   showPosition,
 } from '../../config/diagnostics.ts';
 import type { OriginFile } from '../../partitions/dataset/descriptor.ts';
+import { originFileOf } from '../../partitions/dataset/origins.ts';
 import { identityOf, openFile, withFile } from '../../partitions/disk/files.ts';
 import { LineCounter } from '../formats/lines.ts';
 import type { JobPlan } from '../plan/job-plan.ts';
 
 /** Where a row came from. A line can be given only while its file is as it was. */
 function positionOf(origins: OriginFile[], origin: number): Position | undefined {
-  const file = origins.findLast(({ base }) => base <= origin);
+  const file = originFileOf(origins, origin);
   if (!file) return undefined;
   const { name, base, text } = file;
   if (!text) return { file: name, line: origin - base + 1 };

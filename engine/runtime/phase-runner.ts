@@ -127,6 +127,7 @@ export class PhaseRunner {
     const common = {
       ...{ phase: uniqueId(), pipe: pipeOf(phase.tree), loads: [...loads], partitions, memoryBytes, steps },
       batchRows: tuning.batchRows ?? BATCH_ROWS,
+      digestsInputs: this.#plan.contents.isDue(phase.tree.node.stage.name),
       ...sharedMemory(steps),
     };
     const tasks: TaskSpec[] = [];
@@ -187,7 +188,10 @@ export class PhaseRunner {
     const failed = results.find((result) => !('parts' in result));
     if (failed && 'failure' in failed)
       throw new RestageError(failed.failure.kind, failed.failure.diagnostics);
-    return failed && 'again' in failed ? failed.again : ended();
+    if (failed && 'again' in failed) return failed.again;
+    for (const [path, stretches] of results.flatMap((result) => ('parts' in result ? result.contents : [])))
+      this.#plan.contents.add(phase.tree.node.stage.name, path, stretches);
+    return ended();
   }
 
   async #runHere(tasks: TaskSpec[], bytes: number, lanes: number, take: Take): Promise<void> {

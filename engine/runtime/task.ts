@@ -10,6 +10,7 @@ import {
   stoppedError,
 } from '../../config/diagnostics.ts';
 import type { Push } from '../../partitions/batch/batch.ts';
+import { Digester, type Stretch } from '../../partitions/disk/content.ts';
 import { disk, type OpenFile } from '../../partitions/disk/disk.ts';
 import { openFile } from '../../partitions/disk/files.ts';
 import { uniqueId } from '../../partitions/disk/unique-id.ts';
@@ -50,6 +51,8 @@ export interface TaskSpec {
   deadlineMs?: number;
   /** For a task on another host: the name of the run's folder on each disk. It writes nowhere else. */
   runFolder?: string;
+  /** Whether it digests the input files that it reads. */
+  digestsInputs: boolean;
   /** How many the plan has. */
   steps: number;
   control: Int32Array;
@@ -76,7 +79,13 @@ export interface PartResult extends Counted {
 
 /** A failure is data too: a thrown error would lose its fields between threads. */
 export type TaskResult =
-  | { parts: PartResult[]; proposals: Proposal[]; spilledBytes: number; seconds: number }
+  | {
+      parts: PartResult[];
+      proposals: Proposal[];
+      contents: [path: string, stretches: Stretch[]][];
+      spilledBytes: number;
+      seconds: number;
+    }
   | { failure: { kind: FailureKind; diagnostics: Diagnostic[] } }
   | { again: 'resplit' | 'threads' };
 
@@ -129,9 +138,13 @@ class TaskRun {
   readonly #pulled = new Map<Pipe, Started>();
   #pulling: Push = () => undefined;
   #reading?: Started;
+  readonly #contents: [string, Stretch[]][] = [];
+  readonly #digester?: Digester;
+  #digestedPath = '';
 
   constructor(spec: TaskSpec) {
     this.#spec = spec;
+    if (spec.digestsInputs) this.#digester = new Digester();
   }
 
   async run(): Promise<void> {
@@ -150,6 +163,11 @@ class TaskRun {
     }
     this.#reading = undefined;
     this.#end(root);
+  }
+
+  contents(): [string, Stretch[]][] {
+    if (this.#digestedPath) this.#contents.push([this.#digestedPath, this.#digester!.take()]);
+    return this.#contents;
   }
 
   spilledBytes(): number {
@@ -216,6 +234,13 @@ class TaskRun {
     return this.#opened.get(key)!;
   }
 
+  #asInput(file: OpenFile): OpenFile {
+    if (!this.#digester) return file;
+    if (file.path !== this.#digestedPath) this.contents();
+    this.#digestedPath = file.path;
+    return { ...file, onRead: this.#digester.add };
+  }
+
   #taskFor(result: PartResult): Task {
     const { index, partition, partitions, memoryBytes, batchRows, scratch, shared, runFolder } = this.#spec;
     const create = (path: string): OpenFile => this.#created[this.#created.push(disk.create(path)) - 1];
@@ -232,6 +257,7 @@ class TaskRun {
       createScratch: (pool = '') =>
         this.#scratch[this.#scratch.push(create(join(scratch[pool], uniqueId()))) - 1],
       open: (path, flags) => this.#open(path, flags),
+      asInput: (file) => this.#asInput(file),
       checkStop: () => this.#checkStop(),
       count(counter, amount) {
         result.counters[counter] = (result.counters[counter] ?? 0) + amount;
@@ -260,6 +286,7 @@ export async function runTask(spec: TaskSpec): Promise<TaskResult> {
     return {
       parts: run.results,
       proposals: run.proposals,
+      contents: run.contents(),
       spilledBytes: run.spilledBytes(),
       seconds: (performance.now() - startedMs) / 1000,
     };

@@ -20,6 +20,7 @@ export const dedupe = defineStage({
   }),
   example: '{type: dedupe, from: IN, key: [ID], by: [AMT desc]}',
   inputs: ({ from }) => [from],
+  isIdempotent: true,
   moreOutputs: () => ['losers'],
   partitionsItself: true,
   plan({ from, key, keep, by }, planner) {

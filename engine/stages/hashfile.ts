@@ -23,6 +23,7 @@ import { planHashedRead } from './read/hashed.ts';
 import { deriveOrReject, unmasked } from './transform/composing.ts';
 import { passedThrough } from './transform/derivations.ts';
 import { existingFile } from './write/existing.ts';
+import { modeFor } from './write/once.ts';
 
 const options = z.strictObject({
   from: link(),
@@ -75,12 +76,12 @@ function planFile(
   planner.target({
     path,
     planned: { schema, hasHeader: true },
-    appends: settings.mode === 'create',
+    effect: settings.mode === 'append' ? 'merge' : 'replace',
     async open(commit) {
       ({ staged } = await commit.claim(path));
     },
     async begin() {
-      existingFile(path, settings.mode);
+      existingFile(path, modeFor(planner, settings.mode));
       if (!isAsPlanned())
         throw runError('another run wrote the file as this one was starting', { at: { file: path } });
     },

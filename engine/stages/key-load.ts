@@ -241,6 +241,7 @@ export const keyLoad = defineStage({
     domain: text(),
     id: text().optional(),
     guessesHeader: z.boolean(),
+    next: text(),
   }),
   inputs: ({ from }) => [from],
   plan(options, planner) {
@@ -295,7 +296,7 @@ export const keyLoad = defineStage({
           async before() {
             const next = gathered.reduce(
               (most, { highest }) => (BigInt(highest) >= most ? BigInt(highest) + 1n : most),
-              domain!.next,
+              domain!.next > BigInt(options.next) ? domain!.next : BigInt(options.next),
             );
             if (writes) domain!.reserve(next, Math.max(...gathered.map(({ parts }) => parts)));
           },

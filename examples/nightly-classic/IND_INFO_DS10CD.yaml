@@ -1,7 +1,8 @@
 description: >
   Finds the customers that are new or changed, stage for stage as DataStage shops build it. One compare stage does the
   same, finds deletes too, and is not fooled by two values with one CRC.
-params: {DATEOLD: , DATENEW: }
+params: {DATEOLD: "${yyyymmdd-1}", DATENEW: $bizdate}
+businessDate: "#DATENEW#"
 
 stages:
   OLD: {type: read, path: "#$PATH_SRC_ACMS#/IND_INFO#DATEOLD#", schema: ../nightly/IND_INFO.schema}

@@ -1,5 +1,6 @@
 description: The nightly load of IND_INFO.
-params: {DATEOLD: , DATENEW: }
+params: {DATEOLD: "${yyyymmdd-1}", DATENEW: $bizdate}
+businessDate: "#DATENEW#"
 steps:
   DS10: {job: IND_INFO_DS10CD.yaml}
   DS20: {job: IND_INFO_DS20.yaml, after: DS10}

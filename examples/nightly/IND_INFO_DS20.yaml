@@ -1,5 +1,6 @@
 description: Cleans the changes, and gives them surrogate keys.
-params: {DATENEW: }
+params: {DATENEW: $bizdate}
+businessDate: "#DATENEW#"
 
 stages:
   CHANGE: {type: read, path: "#$PATH_WORK#/IND_INFO_DS10_#DATENEW#.ds"}

@@ -1,5 +1,6 @@
 description: Converts codes, and splits each change over the warehouse's tables.
-params: {DATENEW: }
+params: {DATENEW: $bizdate}
+businessDate: "#DATENEW#"
 
 stages:
   KEYED: {type: read, path: "#$PATH_WORK#/IND_INFO_DS20_#DATENEW#.ds"}

@@ -18,8 +18,7 @@ for (const folder of ['src', 'work', 'out', 'state'])
 makeSnapshots(join(here, 'src'), 20_000);
 
 for (const [night, date] of NIGHTS.entries()) {
-  const dates = ['-p', `DATEOLD=${NIGHTS[night - 1] ?? '20260228'}`, '-p', `DATENEW=${date}`];
-  const command = ['run', 'IND_INFO.yaml', ...dates, ...(night === 0 ? ['--first-load'] : [])];
+  const command = ['run', 'IND_INFO.yaml', '--bizdate', date, ...(night === 0 ? ['--first-load'] : [])];
   console.log(`\n$ restage ${command.join(' ')}`);
   execFileSync(process.execPath, [restage, ...command], { cwd: here, stdio: 'inherit' });
 }

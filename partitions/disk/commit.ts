@@ -1,19 +1,11 @@
-import { existsSync, readlinkSync, realpathSync } from 'node:fs';
+import { existsSync, readlinkSync, realpathSync, statSync } from 'node:fs';
 import { basename, dirname, join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { asRestageError, runError } from '../../config/diagnostics.ts';
-import { disk } from './disk.ts';
-import { makeFolders, removeIfEmpty, writeWhole } from './files.ts';
-import {
-  commitsAt,
-  finishCommit,
-  markOf,
-  recover,
-  rollBack,
-  sideFile,
-  sideFolderOf,
-  writePaths,
-} from './journal.ts';
+import { disk, PUBLIC } from './disk.ts';
+import type { Extension } from './extension.ts';
+import { closeFile, copyAccess, makeFolders, removeIfEmpty, writeWhole } from './files.ts';
+import { commitsAt, finishCommit, recover, rollBack, sideFile, sideFolderOf, writePaths } from './journal.ts';
 import { findHolder, heldError, Lock } from './lock.ts';
 import { uniqueId } from './unique-id.ts';
 
@@ -62,27 +54,34 @@ export interface Claim {
   willCreate(prefixes: string[]): void;
   /** Files that are to go once it has. */
   obsolete: string[];
+  /** Set where the staged bytes are to go into the file that is there. */
+  extension?: Extension;
+}
+
+/** `added` are bits of the mode that the file needs meanwhile. */
+function inheritAccess({ target, staged }: Claim, added = 0): void {
+  const old = statSync(target, { throwIfNoEntry: false });
+  if (old?.isFile()) copyAccess(staged, old, old.mode | added);
 }
 
 /** Replaces some files together or not at all: stage, sync, journal, rename. */
 export class Commit {
-  readonly id: string;
-  readonly mark?: string;
-  readonly #claims: Claim[] = [];
+  readonly id = uniqueId();
+  readonly #mode: number;
+  readonly #claims = new Set<Claim>();
   readonly #locks: Lock[] = [];
   readonly #madeFolders: string[] = [];
   #isDecided = false;
 
-  /** `mark` identifies a run that must not take effect twice. */
-  constructor(mark?: string) {
-    this.mark = mark;
-    this.id = mark ? `${uniqueId()}.${mark}` : uniqueId();
+  /** `mode` is that of the files and folders that are new. One that is replaced keeps its own. */
+  constructor(mode = PUBLIC) {
+    this.#mode = mode;
   }
 
   /** Locks a target, and clears up after any dead run there. */
-  async claim(path: string): Promise<Claim> {
+  async claim(path: string, mode = this.#mode): Promise<Claim> {
     const target = realPathOf(path);
-    this.#madeFolders.unshift(...makeFolders(dirname(target)));
+    this.#madeFolders.unshift(...makeFolders(dirname(target), mode));
     const lock = new Lock(sideFolderOf(target));
     this.#locks.push(lock);
     const holder = await lock.take(PATIENCE_MS);
@@ -94,24 +93,31 @@ export class Commit {
       willCreate: (prefixes) => writePaths(sideFile(target, 'fresh', this.id), { prefixes }),
       obsolete: [],
     };
-    this.#claims.push(claim);
-    writeWhole(claim.staged, '');
+    this.#claims.add(claim);
+    closeFile(disk.create(claim.staged, mode));
+    inheritAccess(claim, 0o600);
     return claim;
   }
 
-  /** Whether a run with the same mark died after its commit point. Claiming the targets has then finished it. */
-  finishesEarlierRun(): boolean {
-    return this.#markedJournals().length > 0;
+  /** Leaves a target as it is. */
+  withdraw(path: string): void {
+    const target = realPathOf(path);
+    rollBack(target, this.id);
+    for (const claim of this.#claims) if (claim.target === target) this.#claims.delete(claim);
   }
 
   publish(): void {
-    const targets = this.#claims.map(({ target }) => target);
+    const claims = [...this.#claims];
+    const targets = claims.map(({ target }) => target);
     if (targets.length === 0) return;
     const journal = sideFile(targets[0], 'journal', this.id);
-    for (const { target, staged, obsolete } of this.#claims) {
+    for (const claim of claims) {
+      const { target, staged, obsolete, extension } = claim;
       disk.sync(staged);
+      inheritAccess(claim);
       const intent = sideFile(target, 'intent', this.id);
-      writePaths(intent, { journal: [journal], targets, obsolete });
+      const known = target === targets[0] ? targets : [targets[0], target];
+      writePaths(intent, { journal: [journal], targets: known, obsolete }, extension);
       disk.sync(intent);
       disk.sync(sideFolderOf(target));
     }
@@ -121,10 +127,10 @@ export class Commit {
     try {
       writeWhole(journal, '');
       disk.sync(dirname(journal));
-      finishCommit(this.id, { journal: [journal], targets, obsolete: [] }, markOf(this.id) !== undefined);
+      finishCommit(this.id, journal, targets);
     } catch (error) {
       const [{ message, at }] = asRestageError(error).diagnostics;
-      this.#isDecided = existsSync(journal) || !existsSync(this.#claims[0].staged);
+      this.#isDecided = existsSync(journal) || !existsSync(claims[0].staged);
       if (!this.#isDecided) throw error;
       throw runError(message, {
         at,
@@ -137,16 +143,6 @@ export class Commit {
     return this.#isDecided;
   }
 
-  /** The last step of a successful run: from here on, the same run again is a new one. */
-  acknowledge(): void {
-    for (const journal of this.#markedJournals()) disk.remove(journal);
-    try {
-      if (markOf(this.id) && this.#claims.length > 0) disk.sync(sideFolderOf(this.#claims[0].target));
-    } catch {
-      // The run has succeeded. To call it failed would invite a rerun, which would now append again.
-    }
-  }
-
   /** Undoes what was not published, and gives up the locks. */
   async close(): Promise<void> {
     try {
@@ -155,14 +151,5 @@ export class Commit {
       for (const lock of this.#locks) await lock.release();
       if (!this.#isDecided) this.#madeFolders.forEach(removeIfEmpty);
     }
-  }
-
-  #markedJournals(): string[] {
-    const mark = markOf(this.id);
-    if (!mark || this.#claims.length === 0) return [];
-    const [{ target }] = this.#claims;
-    return commitsAt(target, 'journal')
-      .filter((id) => markOf(id) === mark)
-      .map((id) => sideFile(target, 'journal', id));
   }
 }

@@ -5,7 +5,12 @@ import { asRestageError, errorCode } from '../../config/diagnostics.ts';
 export interface OpenFile {
   path: string;
   descriptor: number;
+  /** Is shown the bytes that are read from it. */
+  onRead?(bytes: Uint8Array, position: number): void;
 }
+
+/** The modes of what others may not open, and of what users' own programs read. The umask applies to both. */
+export const [PRIVATE, PUBLIC] = [0o770, 0o777];
 
 /** Names the file in an error of a call that took only its descriptor. */
 export function blaming<Result>(path: string, call: () => Result): Result {
@@ -29,13 +34,13 @@ export function ifPresent(call: () => void): boolean {
 
 /** Every write goes through here, so that tests can make any one call fail, or lose what was never synced. */
 export const disk = {
-  makeFolder(path: string): void {
-    fs.mkdirSync(path);
+  makeFolder(path: string, mode: number): void {
+    fs.mkdirSync(path, mode);
   },
 
   /** Makes an empty file, in place of any that is there. */
-  create(path: string, mode?: number): OpenFile {
-    return { path, descriptor: fs.openSync(path, 'w', mode) };
+  create(path: string, mode = PRIVATE): OpenFile {
+    return { path, descriptor: fs.openSync(path, 'w', mode & 0o666) };
   },
 
   write({ path, descriptor }: OpenFile, bytes: Uint8Array, position: number): void {

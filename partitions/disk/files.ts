@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { dirname } from 'node:path';
 import { errorCode, runError } from '../../config/diagnostics.ts';
 import { u8 } from '../kernels/heap.ts';
-import { blaming, disk, ifPresent, type OpenFile } from './disk.ts';
+import { blaming, disk, ifPresent, type OpenFile, PRIVATE } from './disk.ts';
 
 export function openFile(path: string, flags: 'r' | 'r+' = 'r'): OpenFile {
   return { path, descriptor: fs.openSync(path, flags) };
@@ -22,7 +22,7 @@ export function withFile<Result>(file: OpenFile, work: (file: OpenFile) => Resul
 
 /** Reads exactly this many bytes into the heap, or into another buffer. */
 export function readInto(
-  { path, descriptor }: OpenFile,
+  { path, descriptor, onRead }: OpenFile,
   address: number,
   bytes: number,
   position: number,
@@ -35,6 +35,7 @@ export function readInto(
     if (read === 0) throw runError('the file became shorter while it was being read', { at: { file: path } });
     done += read;
   }
+  onRead?.(buffer.subarray(address, address + bytes), position);
 }
 
 export function readBytes(file: OpenFile, bytes: number, position: number): Buffer {
@@ -47,31 +48,44 @@ export function writeFrom(file: OpenFile, start: number, end: number, position: 
   disk.write(file, u8.subarray(start, end), position);
 }
 
-export function writeWhole(path: string, content: string | Uint8Array): void {
-  withFile(disk.create(path), (file) =>
+export function writeWhole(path: string, content: string | Uint8Array, mode?: number): void {
+  withFile(disk.create(path, mode), (file) =>
     disk.write(file, typeof content === 'string' ? Buffer.from(content) : content, 0),
   );
 }
 
 /** Replaces a small file durably and all at once. The caller must be its only writer. */
-export function replaceDurably(path: string, content: string): void {
-  writeWhole(`${path}.new`, content);
+export function replaceDurably(path: string, content: string, mode?: number): void {
+  writeWhole(`${path}.new`, content, mode);
+  const old = fs.statSync(path, { throwIfNoEntry: false });
+  if (old) copyAccess(`${path}.new`, old, old.mode);
   disk.sync(`${path}.new`);
   disk.rename(`${path}.new`, path);
   disk.sync(dirname(path));
 }
 
 /** Makes a folder and those above it, durably. Returns the ones that it made, innermost first. */
-export function makeFolders(folder: string): string[] {
+export function makeFolders(folder: string, mode = PRIVATE): string[] {
   if (fs.existsSync(folder)) return [];
-  const made = makeFolders(dirname(folder));
+  const made = makeFolders(dirname(folder), mode);
   try {
-    disk.makeFolder(folder);
+    disk.makeFolder(folder, mode);
   } catch (error) {
     if (errorCode(error) !== 'EEXIST') throw error;
   }
   disk.sync(dirname(folder));
   return [folder, ...made];
+}
+
+/** Gives a file another's owner and group, and a mode. Where the group cannot be had, the one that it has gets no access. */
+export function copyAccess(path: string, { uid, gid }: fs.Stats, mode: number): void {
+  const own = fs.statSync(path);
+  try {
+    if (own.gid !== gid || own.uid !== uid) fs.chownSync(path, process.getuid!() === 0 ? uid : -1, gid);
+  } catch {
+    if (own.gid !== gid) mode &= ~0o070;
+  }
+  if ((own.mode ^ mode) & 0o777) fs.chmodSync(path, mode & 0o777);
 }
 
 export function removeIfEmpty(folder: string): void {
@@ -97,3 +111,5 @@ export function identityOf(file: string | OpenFile): string | undefined {
       : fs.fstatSync(file.descriptor, { bigint: true });
   return stats && [stats.dev, stats.ino, stats.size, stats.mtimeNs, stats.ctimeNs].join(':');
 }
+
+export const sizeIn = (identity: string): number => Number(identity.split(':')[2]);

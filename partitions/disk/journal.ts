@@ -1,21 +1,23 @@
 // What a commit leaves on disk, and how it is finished or undone. Beside each target is a folder that holds:
 //   staged-ID    the new file, until it is renamed into place
 //   fresh-ID     how the names start of data files that are garbage unless ID commits
-//   intent-ID    where the journal will be, the commit's other targets, and the files that it makes obsolete
+//   intent-ID    where the journal will be, the commit's first target (there, all of them), and the files that it makes obsolete
 //   journal-ID   an empty file, at the first target only. The commit has happened exactly if it exists.
 // Every step can be repeated, and none relies on a removal having been synced.
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { runError } from '../../config/diagnostics.ts';
 import { disk, ifPresent } from './disk.ts';
+import { extend, type Extension } from './extension.ts';
 import { namesIn, removeIfEmpty, writeWhole } from './files.ts';
 
-const VERSION = 1;
+const VERSION = 2;
 
 export interface Intent {
   journal: string[];
   targets: string[];
   obsolete: string[];
+  extension?: Extension;
 }
 
 export function sideFolderOf(target: string): string {
@@ -31,36 +33,39 @@ export function sideFile(
 }
 
 /** Paths are relative, so that a folder can be mounted elsewhere before it is recovered. */
-export function writePaths(file: string, lists: Record<string, string[]>): void {
+export function writePaths(file: string, lists: Record<string, string[]>, extension?: Extension): void {
   const entries = Object.entries(lists).map(([name, paths]) => [
     name,
     paths.map((path) => relative(dirname(file), path)),
   ]);
-  writeWhole(file, JSON.stringify({ version: VERSION, paths: Object.fromEntries(entries) }));
+  writeWhole(file, JSON.stringify({ version: VERSION, paths: Object.fromEntries(entries), extension }));
 }
 
 /** A file that is absent or torn was never synced, so nothing relied on it. */
 function readPaths<Lists>(file: string): Lists | undefined {
-  let content: { version: number; paths: Record<string, string[]> } | undefined;
+  let content: { version: number; paths: Record<string, string[]>; extension?: Extension } | undefined;
   try {
     ifPresent(() => (content = JSON.parse(readFileSync(file, 'utf8'))));
   } catch (error) {
     if (!(error instanceof SyntaxError)) throw error;
   }
   if (!content) return undefined;
-  if (content.version !== VERSION)
+  if (content.version > VERSION)
     throw runError('a newer restage left this commit unfinished', { at: { file } });
   const entries = Object.entries(content.paths).map(([name, paths]) => [
     name,
     paths.map((path) => resolve(dirname(file), path)),
   ]);
-  return Object.fromEntries(entries) as Lists;
+  return { ...Object.fromEntries(entries), extension: content.extension } as Lists;
 }
 
 function rollForward(target: string, id: string): void {
   if (!existsSync(sideFolderOf(target))) return;
   const intent = readPaths<Intent>(sideFile(target, 'intent', id));
-  ifPresent(() => disk.rename(sideFile(target, 'staged', id), target));
+  const staged = sideFile(target, 'staged', id);
+  ifPresent(() =>
+    intent?.extension ? extend(target, staged, intent.extension) : disk.rename(staged, target),
+  );
   disk.sync(dirname(target));
   ifPresent(() => disk.sync(sideFolderOf(target)));
   for (const file of intent?.obsolete ?? []) disk.remove(file);
@@ -68,13 +73,10 @@ function rollForward(target: string, id: string): void {
 }
 
 /** Publishes every target of a commit whose journal exists. It needs no lock but one of theirs. */
-export function finishCommit(
-  id: string,
-  { journal: [journal], targets }: Intent,
-  keepJournal: boolean,
-): void {
+export function finishCommit(id: string, journal: string, targets: string[]): void {
   for (const target of targets) rollForward(target, id);
-  if (!keepJournal) disk.remove(journal);
+  // A journal of format 1 whose id has a dot is the only proof of an append, until its job runs again.
+  if (!id.includes('.')) disk.remove(journal);
   for (const target of targets) disk.remove(sideFile(target, 'intent', id));
 }
 
@@ -99,19 +101,15 @@ export function commitsAt(target: string, kinds: string): string[] {
   return [...new Set(namesIn(sideFolderOf(target)).flatMap((name) => pattern.exec(name)?.[1] ?? []))];
 }
 
-/** A commit that appends has a mark of its run after a dot in its id. Its journal waits for that run to return. */
-export function markOf(id: string): string | undefined {
-  return id.split('.')[1];
-}
-
 /** Finishes or undoes whatever dead runs left at a target. The caller holds its lock. */
 export function recover(target: string): void {
   for (const id of commitsAt(target, 'staged|fresh|intent')) {
     const intent = readPaths<Intent>(sideFile(target, 'intent', id));
     if (intent && existsSync(intent.journal[0])) {
       disk.sync(dirname(intent.journal[0]));
-      finishCommit(id, intent, markOf(id) !== undefined);
-      for (const other of intent.targets) removeIfEmpty(sideFolderOf(other));
+      const { targets } = readPaths<Intent>(sideFile(intent.targets[0], 'intent', id)) ?? intent;
+      finishCommit(id, intent.journal[0], targets);
+      for (const other of targets) removeIfEmpty(sideFolderOf(other));
     } else if (
       intent &&
       !existsSync(dirname(intent.targets[0])) &&

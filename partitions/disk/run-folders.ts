@@ -1,6 +1,7 @@
 import { mkdirSync, statSync } from 'node:fs';
 import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { PRIVATE } from './disk.ts';
 import { namesIn } from './files.ts';
 import { findHolder, Lock, socketsIn } from './lock.ts';
 import { uniqueId } from './unique-id.ts';
@@ -43,7 +44,7 @@ export class RunFolders {
 
   async #make(parent: string): Promise<string> {
     const lock = new Lock(join(parent, this.name));
-    mkdirSync(parent, { recursive: true });
+    mkdirSync(parent, { recursive: true, mode: PRIVATE });
     await removeDeadRunFolders(parent);
     mkdirSync(lock.folder, { mode: 0o700 });
     this.#locks.push(lock);

@@ -58,7 +58,10 @@ type KernelName =
   | 'unpackRows'
   | 'unpackText';
 
-type Kernels = Record<KernelName, Kernel> & { hashBytes(start: number, end: number, seed: bigint): bigint };
+type Kernels = Record<KernelName, Kernel> & {
+  hashBytes(start: number, end: number, seed: bigint): bigint;
+  sumLineHashes(start: number, end: number): bigint;
+};
 
 const binary = readFileSync(createRequire(import.meta.url).resolve('#kernels'));
 

@@ -1,33 +1,46 @@
-// A baseline is a folder with two slots, a and b, and a manifest that says which holds the snapshot last loaded and
-// which, if any, the one of an attempt whose run has not yet succeeded.
-import { readFileSync } from 'node:fs';
+// A change log is a folder with two slots, a and b, and a manifest. One slot is for the compare's latest attempt, and the
+// other for the night that it started from. A baseline is a change log that also keeps the snapshots. Whether the attempt
+// has reached its targets is for the ledger of nights to say.
 import { join } from 'node:path';
-import { jobError, runError } from '../../config/diagnostics.ts';
+import { jobError } from '../../config/diagnostics.ts';
 import type { SchemaFile } from '../../config/schema-file.ts';
-import { Commit, settle } from '../disk/commit.ts';
-import { ifPresent } from '../disk/disk.ts';
-import { identityOf, writeWhole } from '../disk/files.ts';
-import { checksumOf } from '../kernels/checksum.ts';
+import { settle } from '../disk/commit.ts';
+import type { Stretch } from '../disk/content.ts';
+import { identityOf, sizeIn } from '../disk/files.ts';
+import { readSealed, sealedText } from '../disk/sealed.ts';
 
-const VERSION = 1;
+const MANIFEST = { name: 'baseline', version: 2 };
+/** Format 1 has a checksum for each part of a copy, made in pieces. */
+const [PART_BYTES, PIECE_BYTES] = [16 * 1024 * 1024, 512 * 1024];
 
 /** A copy of a delivered file. */
 export interface KeptFile {
   name: string;
   /** The delivered file's identity, under which its digests are cached. */
   source: string;
-  /** The copy's, without the change time, which its renaming alters. */
+  /** The copy's, without the change time. */
   identity: string;
-  /** Of each stretch of KEPT_PART_BYTES. */
-  checksums: string[];
+  content: Stretch[];
 }
 
-export const KEPT_PART_BYTES = 16 * 1024 * 1024;
+/** A snapshot that the user keeps. */
+export interface KnownFile {
+  place: string;
+  identity?: string;
+  content?: Stretch[];
+}
 
 export interface Snapshot {
   slot: 'a' | 'b';
-  /** Absent where the rows are in a dataset. */
+  /** The run that made it, and its night's slot if that is dated. */
+  tick: number;
+  night?: string;
+  /** Whether its delivery ended with a line end. */
+  isEnded?: boolean;
+  /** For a baseline. Absent where the rows are in a dataset. */
   text?: { files: KeptFile[]; settings: Record<string, unknown>; schema?: SchemaFile };
+  /** For a compare of the user's own snapshots. `isChained`: its changes are a table's. `isLinked`: a gap can be seen. */
+  sides?: { before?: string; after?: KnownFile; isChained: boolean; isLinked: boolean };
 }
 
 export interface Manifest {
@@ -35,55 +48,43 @@ export interface Manifest {
   attempt?: Snapshot;
 }
 
-export function baselineFolder(stateFolder: string, name: string): string {
+export function checkBaselineName(name: string): void {
   if (!/^[\p{L}\p{N}_][\p{L}\p{N}_.-]{0,99}$/u.test(name))
     throw jobError("a baseline's name is up to 100 letters, digits, dots, hyphens and underscores");
-  return join(stateFolder, 'baselines', name);
 }
 
-export const manifestPath = (folder: string): string => join(folder, 'manifest');
+/** A change log is named by its path from the state's folder. */
+export const baselineLog = (name: string): string => `baselines/${name}`;
 
+export const manifestPath = (stateFolder: string, log: string): string => join(stateFolder, log, 'manifest');
+
+/** Stays the same when the file is renamed. */
 export const lastingIdentity = (path: string): string | undefined => identityOf(path)?.replace(/:\d+$/, '');
 
 export function manifestText(manifest: Manifest): string {
-  const json = JSON.stringify(manifest, (_, value: unknown) =>
-    value instanceof Map ? { entries: [...value] } : value,
+  return sealedText(
+    MANIFEST,
+    JSON.stringify(manifest, (_, value: unknown) => (value instanceof Map ? { entries: [...value] } : value)),
   );
-  return `restage baseline ${VERSION} ${checksumOf(json)}\n${json}\n`;
 }
 
-export async function readManifest(folder: string): Promise<Manifest> {
-  const file = manifestPath(folder);
-  await settle(file);
-  let text = '';
-  if (!ifPresent(() => (text = readFileSync(file, 'utf8')))) return {};
-  const [, version, checksum, json] = /^restage baseline (\d+) (\w+)\n(.*)\n$/s.exec(text) ?? [];
-  if (Number(version) > VERSION)
-    throw runError(`this baseline has format ${version}, and this restage reads up to ${VERSION}`, {
-      at: { file },
+function fromFormat1(snapshot: Snapshot | undefined): void {
+  if (!snapshot) return;
+  snapshot.tick ??= 0;
+  for (const file of (snapshot.text?.files ?? []) as (KeptFile & { checksums?: string[] })[]) {
+    file.content ??= file.checksums!.map((checksum, part) => {
+      const end = Math.min(sizeIn(file.identity), (part + 1) * PART_BYTES);
+      return [part * PART_BYTES, end, checksum, PIECE_BYTES];
     });
-  if (!json || checksumOf(json) !== checksum)
-    throw runError('the baseline is damaged: its manifest fails its checksum', { at: { file } });
-  return JSON.parse(json, (name, value) =>
+    delete file.checksums;
+  }
+}
+
+export async function readManifest(file: string): Promise<Manifest> {
+  await settle(file);
+  const manifest = JSON.parse(readSealed(MANIFEST, file) ?? '{}', (name, value) =>
     name === 'properties' && value.entries ? new Map(value.entries) : value,
   ) as Manifest;
-}
-
-/** Makes the attempt the snapshot last loaded. `identity` is that of the manifest which the attempt wrote. */
-export async function advanceBaseline(folder: string, identity: string): Promise<void> {
-  const [file, commit] = [manifestPath(folder), new Commit()];
-  const { loaded, attempt } = await readManifest(folder);
-  if (!attempt) return;
-  try {
-    const claim = await commit.claim(file);
-    if (identityOf(file) !== identity)
-      throw runError('another run has compared with this baseline meanwhile, so it is not advanced', {
-        at: { file },
-      });
-    writeWhole(claim.staged, manifestText({ loaded: attempt }));
-    claim.obsolete = loaded?.text?.files.map(({ name }) => join(folder, name)) ?? [];
-    commit.publish();
-  } finally {
-    await commit.close();
-  }
+  [manifest.loaded, manifest.attempt].forEach(fromFormat1);
+  return manifest;
 }

@@ -2,7 +2,7 @@
 // for an owner with its own id, the kernel frees the mutex, and a second writer gets in. So where containers share a
 // store, nobody waits for that mutex: they take turns by a lock of the kernel's on a file. Node has no call for
 // such a lock, and SQLite takes one for a transaction.
-import { existsSync, readlinkSync } from 'node:fs';
+import { appendFileSync, existsSync, readlinkSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type Database from 'libsql';
 import { runError } from '../../config/diagnostics.ts';
@@ -41,6 +41,7 @@ export class ContainerTurns {
     try {
       if (!this.#database) {
         const Sqlite = createRequire(import.meta.url)('libsql') as typeof Database;
+        if (!existsSync(this.#path)) appendFileSync(this.#path, '', { mode: 0o660 });
         this.#database = new Sqlite(this.#path, { timeout: WAIT_MS_MAX });
         this.#database.exec('PRAGMA journal_mode = OFF');
       }

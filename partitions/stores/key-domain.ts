@@ -61,6 +61,27 @@ export function unknownDomain(stateFolder: string, name: string): Error {
   });
 }
 
+function readLedger(file: string): Ledger {
+  if (!existsSync(file)) throw damagedStore(file, 'this file is missing');
+  const [, version, checksum, body = ''] =
+    /^restage keys (\d+) (\w+)\n([^]*)$/.exec(readFileSync(file, 'utf8')) ?? [];
+  if (Number(version) > VERSION)
+    throw runError(`a newer restage wrote these keys (format ${version})`, { at: { file } });
+  if (checksumOf(body) !== checksum) throw damagedStore(file, 'this file fails its checksum');
+  return JSON.parse(body) as Ledger;
+}
+
+/** A domain as it is now, without waiting for whoever holds it. Its identity changes whenever it is written or restored. */
+export function peekDomain(
+  stateFolder: string,
+  name: string,
+): { folder: string; next: bigint; identity: string } | undefined {
+  if (!domainNames(stateFolder).includes(name)) return undefined;
+  const folder = join(keysFolder(stateFolder), name);
+  const file = join(folder, LEDGER);
+  return { folder, next: BigInt(readLedger(file).next), identity: identityOf(file)! };
+}
+
 /** A domain, held for the use of this process alone. */
 export class KeyDomain {
   readonly folder: string;
@@ -167,14 +188,7 @@ export class KeyDomain {
   }
 
   #load(): void {
-    const file = join(this.folder, LEDGER);
-    if (!existsSync(file)) throw damagedStore(file, 'this file is missing');
-    const [, version, checksum, body = ''] =
-      /^restage keys (\d+) (\w+)\n([^]*)$/.exec(readFileSync(file, 'utf8')) ?? [];
-    if (Number(version) > VERSION)
-      throw runError(`a newer restage wrote these keys (format ${version})`, { at: { file } });
-    if (checksumOf(body) !== checksum) throw damagedStore(file, 'this file fails its checksum');
-    this.#ledger = JSON.parse(body) as Ledger;
+    this.#ledger = readLedger(join(this.folder, LEDGER));
     this.#ledger.shards.forEach((record, shard) => {
       const size = statSync(this.shardPath(shard), { throwIfNoEntry: false })?.size;
       if (record?.keys && size === undefined)

@@ -5,7 +5,12 @@ import { RestageError, runError } from '../../config/diagnostics.ts';
 export type Store = Lmdb.RootDatabase<Buffer, Buffer>;
 
 /** With overlappingSync, a commit could return before it is durable. */
-export const STORE_OPTIONS = { noSubdir: true, pageSize: 4096, overlappingSync: false };
+export const STORE_OPTIONS = {
+  noSubdir: true,
+  pageSize: 4096,
+  overlappingSync: false,
+  permissionsMode: 0o660,
+};
 
 /** Its CommonJS build is one file, and loads in two thirds of the time. */
 export const lmdb = (): typeof Lmdb => createRequire(import.meta.url)('lmdb') as typeof Lmdb;

@@ -15,7 +15,7 @@ import { blamingStore, lmdb, STORE_OPTIONS } from './lmdb-file.ts';
 
 export type RecordKey = (string | number)[];
 
-const VERSION = 1;
+const VERSION = 2;
 const CHECKSUM_DIGITS = 16;
 /** Above every name and number. */
 const LAST = Buffer.from([0xff]);
@@ -54,6 +54,19 @@ export class RecordStore {
     }
   }
 
+  /** Whether an earlier version of its format wrote it. */
+  get isOutdated(): boolean {
+    return (this.get<number>(['format', 'version']) ?? VERSION) < VERSION;
+  }
+
+  /** Calls `migrate` in a transaction, unless another process has just done so. */
+  upgrade(migrate: () => void): void {
+    this.transact(() => {
+      if (this.isOutdated) migrate();
+      this.put(['format', 'version'], VERSION);
+    });
+  }
+
   get<Value>(key: RecordKey): Value | undefined {
     const stored = this.#store && this.#inTransaction((store) => store.get(key));
     return stored === undefined ? undefined : this.#parse(key, stored);
@@ -62,7 +75,7 @@ export class RecordStore {
   /** The records whose keys start so, from one whose next part is `from`. Outside a transaction, others may write meanwhile. */
   *list<Value>(
     prefix: RecordKey,
-    { from, backward }: { from?: number; backward?: boolean } = {},
+    { from, backward }: { from?: number | string; backward?: boolean } = {},
   ): Generator<[RecordKey, Value]> {
     if (!this.#store) return;
     const [first, last] = [from === undefined ? prefix : [...prefix, from], [...prefix, LAST]];
@@ -76,9 +89,6 @@ export class RecordStore {
       range = { ...range, start: page[limit - 1].key, exclusiveStart: true };
     }
   }
-
-  /** Does nothing: every read sees what other processes have written up to then. */
-  refresh(): void {}
 
   /** Runs calls of `put` and `remove` as one durable transaction. */
   transact<Result>(work: () => Result): Result {
@@ -150,7 +160,7 @@ export class RecordStore {
     if (stored.startsWith(checksumOf(JSON.stringify(key) + json))) return JSON.parse(json) as Value;
     throw runError('the run history is damaged: a record fails its checksum', {
       at: { file: this.#path },
-      hint: 'Restore it; or remove it, which loses the past runs and the checkpoints.',
+      hint: 'Restore it; or remove it, which loses the past runs and the ledger of nights.',
     });
   }
 }

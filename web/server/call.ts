@@ -5,6 +5,7 @@ import { visit } from 'jsonc-parser';
 import { jobError, runError, suggest } from '../../config/diagnostics.ts';
 import { formatBytes, limits } from '../../config/limits.ts';
 import type { RunReport } from '../../engine/contract/events.ts';
+import type { RunOptions } from '../../engine/control/run-options.ts';
 import { SPELLINGS } from '../../engine/formats/text-format.ts';
 import type { Definition } from '../../engine/plan/definition.ts';
 import type { CallRequest } from '../api.ts';
@@ -70,12 +71,15 @@ function linesOf(body: string): string {
 export async function answerCall(
   definition: Definition,
   call: Call,
-  run: (definition: Definition) => Promise<RunReport>,
+  run: (definition: Definition, asCall: RunOptions['call']) => Promise<RunReport>,
 ): Promise<string> {
   const { folder, body } = call;
   const [from, to] = [join(folder, 'rows.jsonl'), join(folder, 'answer.jsonl')];
   writeFileSync(from, linesOf(body));
-  const { batch, status } = await run(redirected(definition, call, from, to));
+  const { batch, status } = await run(redirected(definition, call, from, to), {
+    answer: to,
+    skipsWrite: (definition.members as Stages)[call.output]?.type === 'write',
+  });
   if (statSync(to).size > limits.callAnswerBytesMax)
     throw runError(`the job ran, but its answer has more than ${formatBytes(limits.callAnswerBytesMax)}`);
   return `{"id":${batch},"status":"${status}","rows":[${readFileSync(to, 'utf8').trimEnd().replaceAll('\n', ',')}]}`;

@@ -6,7 +6,6 @@ import { progressOf } from '../../engine/control/views/index.ts';
 
 export async function metricsOf(history: History): Promise<string> {
   const samples = new Samples(projectLabel(history.project));
-  history.store.refresh();
   for (const instance of [...history.latestRuns()].map(instanceOf)) {
     const run = (await history.latestOf(instance))!;
     const status = run.status === 'crashed' ? 'failed' : run.status;

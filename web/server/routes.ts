@@ -188,7 +188,7 @@ export function apiRoutes(runs: Runs, starter: Starter): Route[] {
       name: 'resumeRun',
       method: 'POST',
       url: '/api/runs/:id/resume',
-      summary: 'Goes on from a failed run, with its parameters, and returns the new run',
+      summary: "Resumes a run's unfinished night as it was started, and returns the new run",
       path: ofRun,
       body: shapes.resumeRequest,
       status: 202,
@@ -200,7 +200,9 @@ export function apiRoutes(runs: Runs, starter: Starter): Route[] {
         const file = await fileOf(project, run.job);
         if (file !== (await fileOfRun(run)))
           throw new Refusal(409, `run ${id} was of another file than the job ${run.job}`);
-        return runs.detail(await starter.start(file, { ...body, restart: true, invocation: run.invocation }));
+        return runs.detail(
+          await starter.start(file, { ...body, restart: true, batch: id, invocation: run.invocation }),
+        );
       },
     }),
     route({

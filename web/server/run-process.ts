@@ -3,16 +3,21 @@ import { rmSync } from 'node:fs';
 import { asRestageError, type FailureKind } from '../../config/diagnostics.ts';
 import type { RunReport } from '../../engine/contract/events.ts';
 import { parentsRequest } from '../../engine/control/detached.ts';
-import { checkAll, definitionAt, launch, prepare, type RunOptions } from '../../engine/control/launch.ts';
+import { launch } from '../../engine/control/launch.ts';
 import { withMetrics } from '../../engine/control/metrics/publishing.ts';
+import { checkAll, definitionAt, prepare } from '../../engine/control/prepare.ts';
 import { asBefore } from '../../engine/control/recovery.ts';
+import type { RunOptions } from '../../engine/control/run-options.ts';
 import { Session } from '../../engine/control/session.ts';
 import type { Definition } from '../../engine/plan/definition.ts';
 import { answerCall, type Call } from './call.ts';
 
 export interface Order {
   file: string;
-  options: Pick<RunOptions, 'params' | 'bizdate' | 'firstLoad' | 'env' | 'restart' | 'invocation'>;
+  options: Pick<
+    RunOptions,
+    'params' | 'bizdate' | 'firstLoad' | 'env' | 'restart' | 'batch' | 'allow' | 'invocation'
+  >;
   /** Set by the scheduler, for which a run with mistakes is recorded as failed. */
   atMs?: number;
   call?: Call;
@@ -24,8 +29,9 @@ export type Outcome = { batch: number } | { json: string } | { kind: FailureKind
 function refuseMistakes(definition: Definition, options: RunOptions): Promise<void> {
   return Session.inProject(definition, options).serve(async (session) => {
     const prepared = prepare(definition, options, session.secrets);
-    // A `before` command may make what the plan needs.
-    if (!definition.settings.before) await checkAll(session, prepared, false);
+    // A step or a `before` command may make the data, and a resumed night may have no more need of it.
+    const mayChange = definition.kind === 'sequence' || definition.settings.before || options.restart;
+    await checkAll(session, prepared.jobs, mayChange ? 'files' : 'mistakes');
   });
 }
 
@@ -41,6 +47,7 @@ export async function obey(signal: AbortSignal): Promise<void> {
     const asked = {
       ...given,
       at: atMs === undefined ? undefined : new Date(atMs),
+      byScheduler: atMs !== undefined,
       signal,
       onEvent,
       isWatched: true,
@@ -48,9 +55,11 @@ export async function obey(signal: AbortSignal): Promise<void> {
       spark: call ? (false as const) : undefined,
     };
     const options = given.restart ? await asBefore(file, asked) : asked;
-    const run = async (definition: Definition): Promise<RunReport> => {
+    const run = async (definition: Definition, asCall?: RunOptions['call']): Promise<RunReport> => {
       if (atMs === undefined) await refuseMistakes(definition, options);
-      return withMetrics([definition], options, (watch) => launch(definition, watch(definition, options)));
+      return withMetrics([definition], options, (watch) =>
+        launch(definition, watch(definition, { ...options, call: asCall })),
+      );
     };
     const definition = definitionAt(file, options);
     if (call) answer({ json: await answerCall(definition, call, run) });

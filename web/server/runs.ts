@@ -1,8 +1,11 @@
 // The history, in the shapes of the API.
-import { momentAt } from '../../config/clock.ts';
+import { momentAt, parseMoment } from '../../config/clock.ts';
 import type { History } from '../../engine/control/history/history.ts';
 import { instanceOf, isUnfinished, type RunRecord } from '../../engine/control/history/records.ts';
 import { type IndexedRun, type RunFilter, RunIndex } from '../../engine/control/history/run-index.ts';
+import { dateOfSlot } from '../../engine/control/nights/identity.ts';
+import { Ledger } from '../../engine/control/nights/ledger.ts';
+import { canResume, type NightRecord } from '../../engine/control/nights/records.ts';
 import { filesOf, progressOf } from '../../engine/control/views/index.ts';
 import type { LogEntry, Night, RunDetail, RunList, RunStatus, RunSummary } from '../api.ts';
 import { CALL_INVOCATION } from './call.ts';
@@ -10,6 +13,21 @@ import { Refusal } from './refusal.ts';
 
 /** The statuses that say how a night went, the worst last. */
 const SEVERITY: RunStatus[] = ['ok', 'warning', 'running', 'stopped', 'failed', 'crashed'];
+
+const DAY_MS = 86_400_000;
+
+function statusOf({ state, status }: NightRecord): RunStatus {
+  if (state === 'loaded') return status === 'warning' || status === 'running' ? status : 'ok';
+  return state === 'held' || state === 'incomplete' || state === 'stale' ? 'warning' : state;
+}
+
+function* nightsSince(ledger: Ledger, name: string, date: string): Generator<NightRecord> {
+  yield* ledger.nightsFrom(name, date.replaceAll('-', ''));
+  for (const night of ledger.nightsBackward(name, '')) {
+    if (night.atMs < Date.parse(date) - DAY_MS) return;
+    yield night;
+  }
+}
 
 export class Runs {
   readonly history: History;
@@ -21,7 +39,6 @@ export class Runs {
   }
 
   async record(id: number): Promise<RunRecord> {
-    this.history.store.refresh();
     const run = await this.history.run(id);
     if (!run) throw new Refusal(404, `there is no run ${id}`);
     return run;
@@ -47,25 +64,30 @@ export class Runs {
     };
   }
 
+  /** An undated night counts for the business date on which it began. */
   async nights(job: string | undefined, days: number, to?: string): Promise<Night[]> {
-    await this.index.refresh();
-    const lastMs = Date.parse(to ?? this.index.dateOf({ atMs: Date.now() }));
-    const nights = new Map<string, { night: Night; seen: Set<string> }>();
-    for (let back = days - 1; back >= 0; back--) {
-      const date = momentAt(lastMs, 'UTC').minus({ days: back }).toISODate()!;
-      nights.set(date, { night: { date, runs: 0 }, seen: new Set() });
+    const ledger = await Ledger.open(this.history);
+    const last = momentAt(Date.parse(to ?? this.index.dateOf({ atMs: Date.now() })), 'UTC');
+    const dates = Array.from({ length: days }, (_, index) =>
+      last.minus({ days: days - 1 - index }).toISODate()!,
+    );
+    const calendar = new Map(dates.map((date): [string, Night] => [date, { date, runs: 0 }]));
+    for (const name of ledger.names()) {
+      const seen = new Set<string>();
+      for (const record of nightsSince(ledger, name, dates[0])) {
+        const date = record.slot
+          ? parseMoment(dateOfSlot(record.slot)).toISODate()!
+          : this.index.dateOf(record);
+        const night = calendar.get(date);
+        if (!night || (job !== undefined && name !== job && !record.jobs.includes(job))) continue;
+        night.runs += record.runs;
+        // Of the undated nights of a date, the latest says how it went.
+        if (!record.slot && seen.size === seen.add(`${date} ${record.invocation}`).size) continue;
+        const status = statusOf(await ledger.current(record));
+        if (SEVERITY.indexOf(status) >= SEVERITY.indexOf(night.status ?? 'ok')) night.status = status;
+      }
     }
-    for (const run of this.index.find({ job })) {
-      const own = nights.get(run.date);
-      if (!own || !SEVERITY.includes(run.status) || run.instance === `${run.job}.${CALL_INVOCATION}`)
-        continue;
-      const { night, seen } = own;
-      night.runs++;
-      if (!seen.has(run.instance) && SEVERITY.indexOf(run.status) >= SEVERITY.indexOf(night.status ?? 'ok'))
-        night.status = run.status;
-      seen.add(run.instance);
-    }
-    return [...nights.values()].map(({ night }) => night);
+    return [...calendar.values()];
   }
 
   async detail(id: number): Promise<RunDetail> {
@@ -82,18 +104,23 @@ export class Runs {
   }
 
   async obstacleToResuming(run: RunRecord): Promise<string | undefined> {
-    if (!isUnfinished(run.status)) return 'only a run that failed, was stopped or crashed can be resumed';
+    const ledger = await Ledger.open(this.history);
+    const stored = run.night
+      ? ledger.night(...run.night)
+      : isUnfinished(run.status)
+        ? [...ledger.nightsBackward(run.job)].find(({ batch }) => batch === run.batch)
+        : undefined;
+    const night = stored && (await ledger.current(stored));
+    const isOpen = night?.name === run.job && canResume(night);
+    if (!isUnfinished(run.status) && !isOpen)
+      return 'only a run that failed, was stopped or crashed can be resumed';
     if (run.parent) return `it is a step of run ${run.parent}, so resume that`;
     if (run.invocation === CALL_INVOCATION) return "a call's rows are not kept, so call again";
     if (run.env !== this.history.project.env)
       return `it ran in another environment than the server's, so restart it with ${run.env ? `--env ${run.env}` : 'no --env'}`;
     if (!run.given) return 'it never started, so run it afresh';
-    const latest = await this.history.latestOf(instanceOf(run));
-    // A restart that could not even start leaves the run before it to be restarted.
-    const isNext =
-      latest?.batch === run.batch ||
-      (!latest?.given && latest?.atMs === run.atMs && isUnfinished(latest.status));
-    return isNext ? undefined : `${instanceOf(run)} has run again since`;
+    if (night && night.name !== run.job) return `it is a step of ${night.name}, so resume that`;
+    return isOpen ? undefined : `${instanceOf(run)} has run again since`;
   }
 
   log(run: RunRecord, after: number, limit: number): LogEntry[] {

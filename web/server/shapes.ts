@@ -1,5 +1,6 @@
 // What the API takes and answers. Checks, the OpenAPI description and the types of ../api.ts come from these.
 import * as z from 'zod';
+import { type Allowance, ALLOWANCES } from '../../engine/contract/night.ts';
 import { ENTRY_TYPES, type LogEntry, STATUSES } from '../../engine/control/history/records.ts';
 import type * as views from '../../engine/control/views/types.ts';
 
@@ -27,13 +28,19 @@ export const health = named('Health', z.object({ status: z.literal('ok') }));
 
 const settings = { params: byName(text).optional(), businessDate: optionalDate, firstLoad: flag.optional() };
 
-export const runRequest = named('RunRequest', z.strictObject({ job: text, ...settings }));
+const allow = z
+  .array(z.enum(Object.keys(ALLOWANCES) as Allowance[]))
+  .optional()
+  .describe('The guards that this run overrules.');
+
+export const runRequest = named('RunRequest', z.strictObject({ job: text, ...settings, allow }));
 
 export const resumeRequest = named(
   'ResumeRequest',
   z.strictObject({
     params: settings.params.describe('Its secrets, which are not stored.'),
     firstLoad: settings.firstLoad,
+    allow,
   }),
 );
 
@@ -105,7 +112,7 @@ export const night = named(
   'Night',
   z.object({
     date,
-    status: runStatus.optional().describe('The worst among the latest runs of its jobs. A gap has none.'),
+    status: runStatus.optional().describe("The worst among its jobs' nights. A gap has none."),
     runs: count,
   }),
 );

@@ -3,7 +3,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Detached } from '../../engine/control/detached.ts';
-import { definitionAt } from '../../engine/control/launch.ts';
+import { definitionAt } from '../../engine/control/prepare.ts';
 import { jobNameOf } from '../../engine/plan/definition.ts';
 import { CALL_INVOCATION, type Call } from './call.ts';
 import { safeParameters } from './parameter-guard.ts';
@@ -72,7 +72,7 @@ export class Starter {
     await index.refresh();
     // One that has answered meanwhile may have begun too late for the index.
     const waiting = [...new Set([...earlier, ...this.#waiting])];
-    if (options.restart && waiting.some((own) => own.file === file && own.options.restart))
+    if (options.restart && waiting.some((own) => own.file === file && own.options.batch === options.batch))
       throw new Refusal(409, `${jobNameOf(file)} is being resumed already`);
     // A call waits while it runs, and so is in the history too.
     const callsWaiting = waiting.filter((own) => own.call).length;

@@ -28,6 +28,16 @@ export class Lines {
     return new Lines(this.bytes.subarray(starts[start], starts[end]), end - start, this.first + start);
   }
 
+  /** Some of the lines, by their indexes, numbered from 0. */
+  pick(indexes: number[]): Lines {
+    const starts = this.#lineStarts();
+    const bytes = Buffer.allocUnsafeSlow(
+      indexes.reduce((sum, index) => sum + starts[index + 1] - starts[index], 0),
+    );
+    indexes.reduce((at, index) => at + this.bytes.copy(bytes, at, starts[index], starts[index + 1]), 0);
+    return new Lines(bytes, indexes.length);
+  }
+
   rows(): (string | null)[][] {
     return this.bytes.toString().split('\n', this.count).map(copyValues);
   }

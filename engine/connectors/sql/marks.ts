@@ -1,8 +1,8 @@
-// A load that must not happen twice leaves its run's mark in a table, in the same transaction, until the run has ended.
+// A load leaves marks in a table of the database, in the same transaction as its rows. A mark is a name, a colon and facts.
 import { parseDataType } from '../../../config/data-type.ts';
 import { runError } from '../../../config/diagnostics.ts';
 import type { Schema } from '../../../config/schema.ts';
-import { type Database, type Dialect, SqlError } from './database.ts';
+import type { Database, Dialect } from './database.ts';
 import { findTable, newName } from './open.ts';
 
 const MARKS = 'restage_commits';
@@ -41,19 +41,29 @@ export async function requireMarksTable(database: Database): Promise<void> {
   });
 }
 
-/** False where an earlier run has committed the same mark. If that run's commit is still under way, this waits for it. */
-export async function leaveMark(database: Database, mark: string): Promise<boolean> {
-  try {
-    await database.atomically(
-      async () => void (await database.run(`INSERT INTO ${marksIn(database.dialect)} VALUES ('${mark}')`)),
-    );
-    return true;
-  } catch (error) {
-    if (error instanceof SqlError && error.fault === 'duplicate') return false;
-    throw error;
-  }
+const startingWith = (start: string): string => `mark LIKE '${start}%'`;
+
+export async function marksFrom(database: Database, start: string): Promise<string[]> {
+  const rows = await database.query(
+    `SELECT mark FROM ${marksIn(database.dialect)} WHERE ${startingWith(start)}`,
+  );
+  return rows.map(([mark]) => mark!.trimEnd());
 }
 
-export async function removeMark(database: Database, mark: string): Promise<void> {
-  await database.run(`DELETE FROM ${marksIn(database.dialect)} WHERE mark = '${mark}'`);
+export async function removeMarks(database: Database, start: string): Promise<void> {
+  await database.run(`DELETE FROM ${marksIn(database.dialect)} WHERE ${startingWith(start)}`);
+}
+
+/** It takes the place of any mark of that name. */
+export async function leaveMark(database: Database, name: string, facts: string[]): Promise<void> {
+  await removeMarks(database, `${name}:`);
+  await database.run(`INSERT INTO ${marksIn(database.dialect)} VALUES ('${[name, ...facts].join(':')}')`);
+}
+
+/** Gives a mark's facts. If another transaction that asked for them is still under way, this waits for it. */
+export async function takeMark(database: Database, name: string): Promise<string[] | undefined> {
+  const table = marksIn(database.dialect);
+  await database.run(`INSERT INTO ${table} VALUES ('${name}')`);
+  await database.run(`DELETE FROM ${table} WHERE mark = '${name}'`);
+  return (await marksFrom(database, `${name}:`))[0]?.split(':').slice(1);
 }

@@ -57,6 +57,27 @@ export function insertedRowsMax({ dialect }: Database, { columns }: Table, { byt
   return Math.min(dialect.insertedRowsMax, 2 ** Math.floor(Math.log2(Math.max(1, fitting))));
 }
 
+/** Whether the table has a row with these values in these of its columns. */
+export async function hasRow(
+  database: Database,
+  { name, columns }: Table,
+  row: (string | null)[],
+): Promise<boolean> {
+  const { dialect } = database;
+  const tests = columns.flatMap(({ name: column, type, isForeign, capacity, input = String }, index) => {
+    const isExact =
+      ['integer', 'text', 'date'].includes(type.kind) && !isForeign && capacity?.kind !== 'money';
+    const text = row[index];
+    return isExact && text && !text.includes('\0')
+      ? `${dialect.quote(column)} = ${input(literal(dialect, text))}`
+      : [];
+  });
+  const [[count]] = await database.query(
+    `SELECT COUNT(*) FROM ${name} WHERE ${tests.join(' AND ') || '1 = 1'}`,
+  );
+  return Number(count) > 0;
+}
+
 export async function applyRow(
   database: Database,
   load: Load,

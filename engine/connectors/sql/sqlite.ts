@@ -4,6 +4,7 @@ import { setImmediate as breathe, setTimeout as sleep } from 'node:timers/promis
 import Libsql from 'libsql';
 import { DFLOAT, INT64, scaleOf, STRING } from '../../../config/data-type.ts';
 import { showPath } from '../../../config/diagnostics.ts';
+import { PUBLIC } from '../../../partitions/disk/disk.ts';
 import { makeFolders } from '../../../partitions/disk/files.ts';
 import { SAFE_DIGITS } from '../../../partitions/values/number-text.ts';
 import {
@@ -159,7 +160,7 @@ class Sqlite implements Database {
 
   /** Spilling its cache would lock readers out for the rest of the load. */
   async beginWriting(): Promise<void> {
-    makeFolders(dirname(this.#path));
+    makeFolders(dirname(this.#path), PUBLIC);
     await this.run('PRAGMA foreign_keys = ON; PRAGMA cache_size = -262144; BEGIN IMMEDIATE');
   }
 

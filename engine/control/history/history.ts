@@ -45,13 +45,6 @@ export class History {
     return this.#current(() => this.store.get(['last', instance]));
   }
 
-  /** The latest whole run for a scheduled time. */
-  async runFor(job: string, atMs: number): Promise<RunRecord | undefined> {
-    this.store.refresh();
-    const batch = this.store.get<number>(['slot', job, atMs]);
-    return batch === undefined ? undefined : this.run(batch);
-  }
-
   /** The latest first. */
   async *runs(job?: string): AsyncGenerator<RunRecord> {
     for (const [key] of this.store.list(job === undefined ? ['run'] : ['of', job], { backward: true })) {
@@ -106,7 +99,6 @@ export class History {
   async #current(read: () => RunRecord | undefined): Promise<RunRecord | undefined> {
     const run = read();
     if (run?.status !== 'running' || (await findHolder(this.liveFolder(run.lock)))) return run;
-    this.store.refresh();
     const again = read();
     return again?.batch === run.batch && again.status === 'running' ? { ...again, status: 'crashed' } : again;
   }

@@ -43,13 +43,14 @@ export interface Recording {
   setFiles(files: RecordedFile[]): void;
   /** A step that has failed for one item of a loop stays so, whatever the other items do. */
   setStep(step: string, status: NodeStatus, invocation?: string): void;
-  end(ending: Pick<RunRecord, 'status'> & Partial<RunRecord>): void;
+  /** `onEnd` is called in the same transaction. */
+  end(ending: Pick<RunRecord, 'status'> & Partial<RunRecord>, onEnd?: () => void): void;
 }
 
-interface Occasion extends Partial<Pick<RunRecord, 'invocation' | 'given' | 'isScheduled' | 'step'>> {
+interface Occasion extends Partial<Pick<RunRecord, 'invocation' | 'step'>> {
   parent?: RunRecord;
-  /** Set where it does not count as the job's run for its scheduled time. */
-  isPartial?: boolean;
+  /** Is called in the transaction that begins it, and may add to its record. */
+  onBegin?(run: RunRecord): void;
   /** The type and the first word of its first log entry. */
   opening?: [LogEntry['type'], string];
 }
@@ -90,15 +91,7 @@ export class Recorder {
   begin(
     { name: job, kind, project, clock, file }: Definition,
     parameters: Parameters,
-    {
-      invocation,
-      parent,
-      given,
-      step,
-      isPartial,
-      isScheduled = false,
-      opening = ['STARTED', 'Starting'],
-    }: Occasion,
+    { invocation, parent, step, onBegin, opening = ['STARTED', 'Starting'] }: Occasion,
   ): Recording {
     const { store } = this.history;
     const [instance, startMs] = [instanceOf({ job, invocation }), Date.now()];
@@ -110,15 +103,16 @@ export class Recorder {
       ]);
       store.put(['count', 'batch'], batch);
       store.put(['of', job, batch], true);
-      if (isScheduled && !isPartial) store.put(['slot', job, clock.atMs], batch);
       if (!parent) forgetOldRuns(this.history, startMs);
-      return this.#put({
+      const own: RunRecord = {
         ...{ batch, job, invocation, kind, wave: wave + 1, parent: parent?.batch, controller: parent?.job },
         ...{ lock: this.#name, user: userName(), host: hostname(), pid: process.pid, env: project.env },
-        ...{ params: this.#secrets.hideAll(parameters), given, isScheduled },
+        ...{ params: this.#secrets.hideAll(parameters), isScheduled: false },
         ...{ atMs: clock.atMs, zone: clock.zone, step, file: file && relative(project.folder, file) },
         ...{ startMs, lastSuccessMs, status: 'running', firstEntry },
-      });
+      };
+      onBegin?.(own);
+      return this.#put(own);
     });
     const stopping = new AbortController();
     this.#running.set(run.batch, stopping);
@@ -142,13 +136,16 @@ export class Recorder {
           instance,
           { batch: run.batch, timeMs: Date.now(), type, message: this.#secrets.hide(message) },
         ]),
-      end: (ending) => {
+      end: (ending, onEnd) => {
         this.#running.delete(run.batch);
         Object.assign(run, ending, { endMs: Date.now() });
         if (parent && run.rowsWritten !== undefined)
           parent.rowsWritten = (parent.rowsWritten ?? 0) + run.rowsWritten;
         if (hasSucceeded(run.status)) run.lastSuccessMs = run.endMs;
-        this.#transact(() => this.#put(run));
+        this.#transact(() => {
+          this.#put(run);
+          onEnd?.();
+        });
       },
     };
   }

@@ -7,10 +7,7 @@
 //   of, JOB, BATCH                true
 //   log, INSTANCE, ID             a LogEntry
 //   logged, BATCH                 the id of its last LogEntry
-//   slot, JOB, TIME               the batch of the latest run for a scheduled time
-//   cursor, JOB                   the scheduled time up to which the scheduler is done
-//   resumable, KEY                when its checkpoints were last written
-//   checkpoint, KEY, STEP         what a step, or one slot of a backfill, left
+// The ledger of nights is in the same store: see nights/records.ts.
 import type { ParameterValue } from '../../../config/parameters.ts';
 import type { RunEvent } from '../../contract/events.ts';
 import type { FileUse } from '../../contract/planner.ts';
@@ -55,6 +52,8 @@ export interface RunRecord {
   /** The scheduled time that it is for, and whether it was told that time. */
   atMs: number;
   isScheduled: boolean;
+  /** For a run that is no step: the name, the slot and the id of its night. */
+  night?: [name: string, slot: string, id: string];
   /** That of its business date. Unset: the project's. */
   zone?: string;
   startMs: number;
@@ -120,6 +119,17 @@ export const isUnfinished = (status?: string): boolean =>
   status === 'failed' || status === 'stopped' || status === 'crashed';
 
 export const hasSucceeded = (status?: string): boolean => status === 'ok' || status === 'warning';
+
+export type ChangeCounts = Record<'inserts' | 'updates' | 'deletes', number>;
+
+/** Of stages' counters. Undefined where none is a compare's. */
+export function sumOfChanges(all: (Partial<ChangeCounts> | undefined)[]): ChangeCounts | undefined {
+  const compares = all.filter((own) => own?.inserts !== undefined);
+  if (compares.length === 0) return undefined;
+  const sum = (counter: keyof ChangeCounts): number =>
+    compares.reduce((total, own) => total + (own![counter] ?? 0), 0);
+  return { inserts: sum('inserts'), updates: sum('updates'), deletes: sum('deletes') };
+}
 
 export type StatusEvent = RunEvent & { type: 'status' };
 

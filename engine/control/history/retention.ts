@@ -1,4 +1,3 @@
-import { rmSync } from 'node:fs';
 import type { RecordKey } from '../../../partitions/stores/record-store.ts';
 import type { History } from './history.ts';
 import { instanceOf, type RunRecord } from './records.ts';
@@ -6,12 +5,6 @@ import { instanceOf, type RunRecord } from './records.ts';
 const DAY_MS = 86_400_000;
 /** For one transaction, so that no run waits long for it. */
 const RUNS_MAX = 500;
-
-/** Must be called in a transaction. */
-export function forgetCheckpoints({ store }: History, key: string): void {
-  for (const [own] of [...store.list(['checkpoint', key])]) store.remove(own);
-  store.remove(['resumable', key]);
-}
 
 /** Must be called in a transaction. Each instance keeps its latest status, and its newest log entry. */
 export function forgetOldRuns(history: History, nowMs: number): void {
@@ -34,12 +27,6 @@ export function forgetOldRuns(history: History, nowMs: number): void {
       if (batch > run.batch || id === newest.id) break;
       keys.push(['log', instance, id]);
     }
-    if (store.get(['slot', run.job, run.atMs]) === run.batch) keys.push(['slot', run.job, run.atMs]);
     for (const key of keys) store.remove(key);
-    if (run.status === 'running' && !run.parent)
-      rmSync(history.liveFolder(run.lock), { recursive: true, force: true });
   }
-  if (old.length === 0) return;
-  for (const [[, key], writtenMs] of [...store.list<number>(['resumable'])])
-    if (writtenMs < oldestMs) forgetCheckpoints(history, String(key));
 }

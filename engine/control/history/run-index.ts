@@ -1,27 +1,18 @@
 // For a process that is asked about runs again and again: what the filters need of each, in memory.
 import { businessDate } from '../../../config/clock.ts';
 import type { History } from './history.ts';
-import { instanceOf, type RunRecord, type RunStatus } from './records.ts';
+import { type ChangeCounts, instanceOf, type RunRecord, type RunStatus, sumOfChanges } from './records.ts';
 
 /** Every zone's midnight is on a quarter of an hour. */
 const QUARTER_HOUR_MS = 900_000;
 
-type Changes = Record<'inserts' | 'updates' | 'deletes', number>;
-
-function sumOf(all: (Partial<Changes> | undefined)[]): Changes | undefined {
-  const compares = all.filter((own) => own?.inserts !== undefined);
-  if (compares.length === 0) return undefined;
-  const sum = (counter: keyof Changes): number =>
-    compares.reduce((total, own) => total + (own![counter] ?? 0), 0);
-  return { inserts: sum('inserts'), updates: sum('updates'), deletes: sum('deletes') };
-}
-
-const ownChanges = (run?: RunRecord): Changes | undefined => sumOf(Object.values(run?.stages ?? {}));
+const ownChanges = (run?: RunRecord): ChangeCounts | undefined =>
+  sumOfChanges(Object.values(run?.stages ?? {}));
 
 export interface IndexedRun extends Pick<RunRecord, 'batch' | 'job' | 'parent' | 'status'> {
   instance: string;
   date: string;
-  changes?: Changes;
+  changes?: ChangeCounts;
 }
 
 export interface RunFilter {
@@ -48,7 +39,6 @@ export class RunIndex {
   /** Takes in what has begun, ended or been forgotten since the last call. */
   async refresh(): Promise<void> {
     const { store } = this.#history;
-    store.refresh();
     const from = (this.#runs.at(-1)?.batch ?? 0) + 1;
     for (const [, run] of store.list<RunRecord>(['run'], { from })) {
       const { batch, job, parent, status } = run;
@@ -108,10 +98,10 @@ export class RunIndex {
   }
 
   /** What its compares found, or those of its steps. */
-  changesOf(run: RunRecord): Changes | undefined {
-    const within = (batch: number): (Changes | undefined)[] =>
+  changesOf(run: RunRecord): ChangeCounts | undefined {
+    const within = (batch: number): (ChangeCounts | undefined)[] =>
       this.stepsOf(batch).flatMap((step) => [step.changes, ...within(step.batch)]);
-    return ownChanges(run) ?? sumOf(within(run.batch));
+    return ownChanges(run) ?? sumOfChanges(within(run.batch));
   }
 
   stepsOf(batch: number): IndexedRun[] {

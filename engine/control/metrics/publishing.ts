@@ -1,10 +1,11 @@
 // Gets the gauges to Prometheus: on a port, in a file, or through a Pushgateway.
 import { once } from 'node:events';
-import { mkdirSync, renameSync, writeFileSync } from 'node:fs';
+import { mkdirSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import type { Server } from 'node:http';
 import { dirname, join, resolve } from 'node:path';
 import type * as Prometheus from 'prom-client';
 import { asRestageError, errorCode, jobError } from '../../../config/diagnostics.ts';
+import { copyAccess } from '../../../partitions/disk/files.ts';
 import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import type { RunEvent } from '../../contract/events.ts';
 import type { Definition } from '../../plan/definition.ts';
@@ -40,6 +41,8 @@ function writeAtOnce(file: string, content: string): void {
   const temporary = join(dirname(file), `.${uniqueId()}.tmp`);
   mkdirSync(dirname(file), { recursive: true });
   writeFileSync(temporary, content);
+  const old = statSync(file, { throwIfNoEntry: false });
+  if (old) copyAccess(temporary, old, old.mode);
   renameSync(temporary, file);
 }
 

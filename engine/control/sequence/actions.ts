@@ -3,10 +3,12 @@ import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { jobError, type RestageError, runError, showPath } from '../../../config/diagnostics.ts';
-import { commandError } from '../../../partitions/disk/command.ts';
+import { type Command, commandError } from '../../../partitions/disk/command.ts';
+import { identityOf } from '../../../partitions/disk/files.ts';
 import { FIELD_MARK } from '../../../partitions/values/codes/code.ts';
 import type { StepReport } from '../../contract/events.ts';
 import { GLOB, matching } from '../../stages/read/files.ts';
+import { changedMsIn } from '../nights/file-states.ts';
 import { commandIn, type Recorded, tell, valueIn } from '../setting.ts';
 import type { Action, Level, Step } from './steps.ts';
 
@@ -21,14 +23,13 @@ export interface Outcome {
   error?: RestageError;
 }
 
-const DONE: Outcome = { report: { status: 'ok' } };
+export const DONE: Outcome = { report: { status: 'ok' } };
 
 export async function doCommand(
   setting: Recorded,
   { definition }: Level,
-  { command: args, env }: Action,
+  command: Command,
 ): Promise<Outcome> {
-  const command = { args: args!, folder: definition.folder, env };
   const result = await commandIn(setting, command);
   const output =
     definition.dialect === 'server' ? result.output.replace(/\r?\n/g, FIELD_MARK) : result.output.trimEnd();
@@ -41,19 +42,34 @@ export async function doCommand(
   };
 }
 
+/** Resolves to the files that have come, once none has changed for a while. */
 export async function doWait(
   setting: Recorded,
   { definition: { folder } }: Level,
-  { wait, until }: Action,
-): Promise<Outcome> {
+  { timeout = Infinity }: Step,
+  { wait, until, still }: Action,
+): Promise<string[]> {
   const path = resolve(folder, wait!);
-  const isThere = async (): Promise<boolean> =>
-    existsSync(path) || (GLOB.test(wait!) && (await matching(wait!, folder)).length > 0);
-  for (let isFirst = true; (await isThere()) !== (until === 'present'); isFirst = false) {
-    if (isFirst) tell(setting, 'note', `waiting for ${showPath(path)} to be ${until}`);
-    await sleep(POLL_MS, undefined, { signal: setting.signal });
+  const stillMs = Math.min(still, timeout / 2);
+  const pause = (ms: number): Promise<void> =>
+    sleep(Math.min(ms, POLL_MS), undefined, { signal: setting.signal });
+  let [seen, sinceMs, hasTold] = ['', 0, false];
+  for (;;) {
+    const files = existsSync(path) ? [path] : GLOB.test(wait!) ? await matching(wait!, folder) : [];
+    const identities = files.flatMap((file) => identityOf(file) ?? []);
+    if (identities.length > 0 !== (until === 'present')) {
+      if (!hasTold) tell(setting, 'note', `waiting for ${showPath(path)} to be ${until}`);
+      hasTold = true;
+      await pause(POLL_MS);
+      continue;
+    }
+    // The file's own time may be another host's, so it counts only for what happened before the first look.
+    const changedMs =
+      seen || hasTold ? Infinity : identities.reduce((last, own) => Math.max(last, changedMsIn(own)), 0);
+    if (identities.join() !== seen) [seen, sinceMs] = [identities.join(), Math.min(Date.now(), changedMs)];
+    if (files.length === 0 || Date.now() - sinceMs >= stillMs) return files;
+    await pause(sinceMs + stillMs - Date.now());
   }
-  return DONE;
 }
 
 /** Each may read those before it. */

@@ -8,12 +8,12 @@ import {
   together,
   withNote,
 } from '../../../config/diagnostics.ts';
-import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import type { SequenceReport } from '../../contract/events.ts';
 import { bind, type Bound } from '../bound.ts';
 import { runJob } from '../job-run.ts';
-import { type Recorded, type Setting, tell, valueIn } from '../setting.ts';
-import { doCall, doCommand, doVariables, doWait, doWebhook, type Outcome } from './actions.ts';
+import { ActionEntry } from '../nights/actions.ts';
+import { extend, type Recorded, type Setting, tell, valueIn } from '../setting.ts';
+import { doCall, doCommand, DONE, doVariables, doWait, doWebhook, type Outcome } from './actions.ts';
 import { definitionFor, innerLevel, withValues } from './levels.ts';
 import { type Action, actionOf, isComputed, isOrdered, itemsOf, type Level, type Step } from './steps.ts';
 
@@ -78,27 +78,42 @@ async function doAction(setting: Recorded, level: Level, step: Step, around: Aro
       await around.runLevel(setting, innerLevel(level, step, action.steps), step.parallel ?? around.parallel),
     );
   if (action.terminate !== undefined) throw runError(action.terminate);
+  return doOnce(setting, level, step, action, around);
+}
 
-  const { checkpoints, session, follows, deeds } = setting;
+/** For a step that is neither a job nor more steps. */
+async function doOnce(
+  setting: Recorded,
+  level: Level,
+  step: Step,
+  action: Action,
+  around: Around,
+): Promise<Outcome> {
+  const { night, position, trail, signal } = setting;
   const read = [...level.parameters].filter(([name]) =>
     [action.call ?? '', ...Object.values(action.variables ?? {})].some((text) =>
       text.includes(name.replace(/^\$/, '')),
     ),
   );
-  const settings = [session.secrets.hide(JSON.stringify([action, read.sort()])), follows];
-  const saved = checkpoints!.read<Outcome & { deed: string }>(settings);
-  const deed = saved?.deed ?? uniqueId();
-  if (action.command) deeds!.push(deed);
-  if (saved) return { ...saved, report: { ...saved.report, resumed: true } };
-  checkpoints!.forget();
-  let outcome: Outcome = { report: { status: 'ok' } };
-  if (action.command) outcome = await doCommand(setting, level, action);
-  if (action.wait !== undefined) outcome = await doWait(setting, level, action);
-  if (action.webhook !== undefined) outcome = await doWebhook(setting, action, around.failures());
-  if (action.call !== undefined) outcome = await doCall(setting, level, step, action);
-  if (action.variables) outcome = await doVariables(setting, level, step, action);
-  if (!outcome.error && !session.secrets.isIn(JSON.stringify(outcome)))
-    checkpoints!.write(settings, { ...outcome, deed });
+  const entry = new ActionEntry(night, position, [action, read.sort()]);
+  let outcome = entry.earlier();
+  if (!outcome) {
+    const command = action.command && {
+      args: action.command,
+      folder: level.definition.folder,
+      env: action.env,
+    };
+    entry.begin(command);
+    const arrived = action.wait === undefined ? [] : await doWait(setting, level, step, action);
+    outcome = DONE;
+    if (command) outcome = await doCommand(setting, level, command);
+    if (action.webhook !== undefined) outcome = await doWebhook(setting, action, around.failures());
+    if (action.call !== undefined) outcome = await doCall(setting, level, step, action);
+    if (action.variables) outcome = await doVariables(setting, level, step, action);
+    if (!signal.aborted || !outcome.error) entry.end(outcome, arrived);
+  }
+  const changesFiles = action.command !== undefined || action.wait !== undefined;
+  if (changesFiles && !position.isRepeated) extend(trail, { tick: entry.tick, logs: [] });
   return outcome;
 }
 
@@ -116,7 +131,7 @@ async function tryOnce(setting: Recorded, level: Level, step: Step, around: Arou
     let error = asRestageError(thrown);
     if (setting.signal.aborted) error = stoppedError();
     else if (late.signal.aborted) error = runError(`it had not ended after ${step.timeout! / 1000} s`);
-    else if (error.kind === 'stopped') error = runError('it was stopped on request');
+    else if (error.kind === 'stopped') error = runError('it was stopped on request', { isRefusal: true });
     return { report: { status: 'failed' }, error };
   } finally {
     clearTimeout(timer);
@@ -133,9 +148,10 @@ async function tryHard(
   for (let tries = 0; ; tries++) {
     const outcome = await tryOnce(setting, level, step, around);
     const error = outcome.error && amended(outcome.error, ({ at }) => ({ at: at ?? step.position() }));
-    // A mistake in a job file is not mended by waiting.
-    if (error?.kind !== 'run' || tries === step.retries || step.action.terminate)
-      return { ...outcome, error };
+    // Waiting mends neither a mistake in a job file nor what a guard has refused.
+    const isFinal =
+      error?.kind !== 'run' || outcome.report.resumed || error.diagnostics.some(({ isRefusal }) => isRefusal);
+    if (isFinal || tries === step.retries || step.action.terminate) return { ...outcome, error };
     tell(
       setting,
       'warning',
@@ -151,6 +167,7 @@ async function runLoop(setting: Recorded, level: Level, step: Step, around: Arou
   const items = itemsOf(step, level.parameters);
   const isInOrder = isOrdered(step);
   const kept = isInOrder ? new Map<string, string>() : undefined;
+  const lanes = Math.min(items.length, step.parallel ?? (isInOrder ? 1 : around.parallel));
   const outcomes: Outcome[] = [];
   let [next, isCutShort] = [0, false];
   const lane = async (): Promise<void> => {
@@ -164,7 +181,13 @@ async function runLoop(setting: Recorded, level: Level, step: Step, around: Arou
         .filter((part) => part !== undefined)
         .join('_')
         .slice(0, INVOCATION_CHARACTERS_MAX);
-      const own = { ...setting, invocation, checkpoints: setting.checkpoints!.at(name) };
+      const { place, follows } = setting.position;
+      const position = {
+        ...setting.position,
+        place: [...place, name],
+        follows: isInOrder && lanes === 1 ? setting.trail.tick : follows,
+      };
+      const own = { ...setting, invocation, position };
       const { error, ...outcome } = await tryHard(
         own,
         { ...withValues(level, [...(kept ?? []), ...items[index][1]]), kept },
@@ -181,9 +204,7 @@ async function runLoop(setting: Recorded, level: Level, step: Step, around: Arou
       isCutShort ||= error !== undefined || (last ? last.status === 'not run' : false);
     }
   };
-  await Promise.all(
-    Array.from({ length: Math.min(items.length, step.parallel ?? (isInOrder ? 1 : around.parallel)) }, lane),
-  );
+  await Promise.all(Array.from({ length: lanes }, lane));
   const steps = Object.fromEntries(
     items.map(([name], index) => [
       setting.session.secrets.hide(name),
@@ -211,8 +232,7 @@ async function runLoop(setting: Recorded, level: Level, step: Step, around: Arou
 }
 
 /** It never rejects. */
-export async function runStep(outer: Recorded, level: Level, step: Step, around: Around): Promise<Outcome> {
-  const setting = { ...outer, checkpoints: outer.checkpoints!.at(step.name, !step.checkpoint) };
+export async function runStep(setting: Recorded, level: Level, step: Step, around: Around): Promise<Outcome> {
   try {
     return await (step.forEach === undefined
       ? tryHard(setting, level, step, step.name, around)

@@ -9,19 +9,20 @@ import {
 import type { Path } from '../../../config/document.ts';
 import { count, parseOptions } from '../../../config/options.ts';
 import { substitute } from '../../../config/parameters.ts';
-import { uniqueId } from '../../../partitions/disk/unique-id.ts';
-import { checksumOf } from '../../../partitions/kernels/checksum.ts';
 import type { SequenceReport, StepReport } from '../../contract/events.ts';
 import { withoutYaml } from '../../plan/definition.ts';
 import type { Bound } from '../bound.ts';
 import { hasSucceeded, type NodeStatus } from '../history/records.ts';
-import { type Recorded, recorded, type Setting, tell, valueIn } from '../setting.ts';
+import { hashOf } from '../nights/ledger.ts';
+import { checkAll } from '../prepare.ts';
+import { extend, type Recorded, recorded, type Setting, tell, type Trail, valueIn } from '../setting.ts';
 import type { Outcome } from './actions.ts';
 import { runStep } from './attempts.ts';
 import { levelOf, withValues } from './levels.ts';
 import { JOB_STATUS, named, NOT_RUN, resultsOf, withBlanks } from './results.ts';
-import { idOf, type Level, type Step, stepsOf } from './steps.ts';
+import { alarmsAmong, idOf, type Level, type Step, stepsOf } from './steps.ts';
 import { leftOut, type Stretch } from './stretch.ts';
+import { Survey } from './survey.ts';
 
 const PARALLEL_STEPS = 4;
 
@@ -37,14 +38,18 @@ class LevelRun {
   readonly #running = new Map<string, Promise<void>>();
   /** For each step that has ended, the steps whose triggers on it have fired. */
   readonly #fired = new Map<string, Set<string>>();
-  /** What the steps that wait for each will follow. */
-  readonly #trails = new Map<string, string>();
+  /** For each step that has started: what it and those before it have done. */
+  readonly #trails = new Map<string, Trail>();
+  readonly #followed: Trail;
+  readonly #alarms: Set<string>;
   readonly #unhandled: [step: string, error: RestageError][] = [];
 
   constructor(setting: Recorded, level: Level, parallel: number, stretch: Stretch = {}) {
     this.#setting = setting;
     this.level = level;
     this.#steps = stepsOf(level);
+    this.#followed = { tick: setting.position.follows, logs: new Set(setting.trail.logs) };
+    this.#alarms = alarmsAmong(this.#steps);
     this.#parallel = parallel;
     for (const step of this.#steps) this.#show(step, 'waiting');
     if (level.definition.dialect === 'server') this.level = withBlanks(level);
@@ -57,10 +62,33 @@ class LevelRun {
     }
   }
 
+  /** For a failure before any step has run: only the steps that tell of it run. The steps at fault count as failed. */
+  async raise(error: RestageError): Promise<void> {
+    if (this.#alarms.size === 0) return;
+    const { session } = this.#setting;
+    for (const step of this.#steps.filter(({ name }) => !this.#alarms.has(name))) {
+      const jobs = Survey.ofStep(this.level, step, session.secrets)?.jobs;
+      const isSound =
+        jobs !== undefined &&
+        (await checkAll(session, jobs, 'files').then(
+          () => true,
+          () => false,
+        ));
+      const alarms = this.#waitingFor(step.name).flatMap(([{ name }, trigger]) =>
+        trigger === 'failed' ? name : [],
+      );
+      if (isSound) this.#passOver(step.name);
+      else this.#settle(step, { report: { status: 'failed' }, error }, alarms);
+      if (!isSound && alarms.length === 0) this.#unhandled.push([step.name, error]);
+    }
+    if (![...this.outcomes.values()].some((outcome) => outcome.error))
+      this.#unhandled.push([this.level.definition.name, error]);
+    await this.#runAll();
+  }
+
   async run(): Promise<SequenceReport> {
     const startedMs = performance.now();
-    while (this.#startAll() || this.#running.size > 0)
-      if (this.#running.size > 0) await Promise.race(this.#running.values());
+    await this.#runAll();
     if (this.#setting.signal.aborted) throw stoppedError();
     this.#forgive();
     const errors = this.#steps.flatMap(({ name, tolerate }): RestageError[] => {
@@ -70,6 +98,7 @@ class LevelRun {
         : [];
     });
     if (errors.length > 0) throw together(errors);
+    this.#noteOmissions();
     const steps = Object.fromEntries(this.#steps.map(({ name }) => [name, this.outcomes.get(name)!.report]));
     const status = Object.values(steps).some(
       (report) => report.status === 'warning' || report.status === 'failed',
@@ -84,6 +113,31 @@ class LevelRun {
     };
   }
 
+  async #runAll(): Promise<void> {
+    while (this.#startAll() || this.#running.size > 0)
+      if (this.#running.size > 0) await Promise.race(this.#running.values());
+  }
+
+  /** Tells the night of the steps that have not succeeded, though their sequence goes on as if they had. */
+  #noteOmissions(): void {
+    const { night, position } = this.#setting;
+    const before = new Map<string, { logs: string[]; gates: string[] }>();
+    for (const step of this.#steps) {
+      const { status } = this.outcomes.get(step.name)!.report;
+      const earlier = step.after.map(([other]) => before.get(other)!);
+      const own = this.#trails.get(step.name)?.logs ?? (earlier.length > 0 ? [] : this.#followed.logs);
+      const logs = [...new Set([...own, ...earlier.flatMap((other) => other.logs)])];
+      const gates = [...new Set(earlier.flatMap((other) => other.gates))];
+      before.set(step.name, {
+        logs,
+        gates: status === 'not run' ? gates : [hashOf([...position.place, step.name])],
+      });
+      const hasFailed = status === 'failed';
+      if (hasFailed || (status === 'not run' && !this.#alarms.has(step.name)))
+        night.omissions.push({ level: this.level, step, hasFailed, logs, gates: hasFailed ? [] : gates });
+    }
+  }
+
   /** A failure on the handler's own path stands, since nothing handles that. */
   #forgive(): void {
     const path = new Set<string>();
@@ -92,7 +146,6 @@ class LevelRun {
     for (const [name, error] of path.size > 0 ? this.#unhandled : []) {
       if (path.has(name) || this.#terminating.signal.aborted) continue;
       this.forgiven.add(name);
-      this.#setting.baselines.heldBy ??= name;
       tell(this.#setting, 'warning', `${name} failed: ${error.message}`);
     }
   }
@@ -102,13 +155,19 @@ class LevelRun {
   }
 
   #passOver(name: string, fired: string[] = []): void {
-    this.#show(
+    this.#settle(
       this.#steps.find((step) => step.name === name)!,
-      'not run',
+      NOT_RUN,
+      fired,
     );
-    this.outcomes.set(name, NOT_RUN);
-    this.#fired.set(name, new Set(fired));
-    this.#learnOutcome(name, NOT_RUN);
+  }
+
+  /** For a step that is not started. */
+  #settle(step: Step, outcome: Outcome, fired: string[]): void {
+    this.#show(step, outcome.report.status);
+    this.outcomes.set(step.name, outcome);
+    this.#fired.set(step.name, new Set(fired));
+    this.#learnOutcome(step.name, outcome);
   }
 
   #waitingFor(name: string): [Step, string][] {
@@ -167,9 +226,20 @@ class LevelRun {
         this.level.kept?.set(own, value);
   }
 
+  /** What follows a failure is done anew each time. */
+  #trailBefore({ handler, after }: Step): Trail {
+    const trail = { ...this.#followed, logs: new Set(this.#followed.logs) };
+    const isNew =
+      handler || after.some(([other]) => this.outcomes.get(other)?.error && !this.#trails.has(other));
+    if (isNew) trail.tick = this.#setting.night.ledger.nextTick();
+    for (const [other] of after)
+      if (this.outcomes.has(other)) extend(trail, this.#trails.get(other) ?? trail);
+    return trail;
+  }
+
   async #attempt(step: Step): Promise<Outcome> {
-    const { name, when, after, handler, path, action } = step;
-    const { recording, signal, session } = this.#setting;
+    const { name, when, handler, path, action } = step;
+    const { recording, signal, session, night, position: outer } = this.#setting;
     if (handler) {
       const [[source, { kind, message }]] = this.#unhandled;
       this.#learn(
@@ -183,14 +253,20 @@ class LevelRun {
     if (when && !(await this.#holds(when, [...path, 'when']))) return NOT_RUN;
     recording.log('INFO', `${name}${action.job ? ` (JOB ${withoutYaml(String(action.job))})` : ''} started`);
     this.#show(step, 'running');
-    const earlier = handler ? [uniqueId()] : after.map(([other]) => this.#trails.get(other));
-    const [follows, deeds] = [checksumOf(JSON.stringify([this.#setting.follows, earlier])), [] as string[]];
+    const trail = this.#trailBefore(step);
+    this.#trails.set(name, trail);
+    const position = {
+      place: [...outer.place, name],
+      follows: trail.tick,
+      isRepeated: outer.isRepeated || !step.checkpoint,
+      isAlarm: outer.isAlarm || this.#alarms.has(name),
+    };
     const outcome = await runStep(
       {
         ...this.#setting,
         step: idOf(step),
-        follows,
-        deeds,
+        position,
+        trail,
         signal: AbortSignal.any([signal, this.#terminating.signal]),
       },
       this.level,
@@ -203,11 +279,8 @@ class LevelRun {
         runLevel: (setting, level, parallel) => new LevelRun(setting, level, parallel).run(),
       },
     );
-    const trail = checksumOf(
-      JSON.stringify([follows, outcome.error ? uniqueId() : step.checkpoint && deeds.sort()]),
-    );
-    this.#trails.set(name, trail);
-    this.#setting.deeds?.push(trail);
+    if (outcome.error && !outcome.report.resumed) trail.tick = night.ledger.nextTick();
+    extend(this.#setting.trail, trail);
     return outcome;
   }
 
@@ -258,19 +331,18 @@ class LevelRun {
     return fired;
   }
 
-  #note({ name, tolerate, action }: Step, { report, error }: Outcome): void {
+  #note({ name, tolerate }: Step, { report, error }: Outcome): void {
     const setting = this.#setting;
-    if (report.resumed) return tell(setting, 'note', `${name} skipped: an earlier run did it`);
+    const skipped = `${name} skipped: an earlier run did it`;
+    if (report.resumed)
+      return setting.night.isLoaded ? setting.recording.log('INFO', skipped) : tell(setting, 'note', skipped);
     setting.recording.log(
       'INFO',
       report.status === 'not run'
         ? `${name} did not run`
         : `${name} finished, status=${JOB_STATUS[report.status]} (${report.status})`,
     );
-    if (!error || !tolerate) return;
-    tell(setting, 'warning', `${name} failed: ${error.message}`);
-    const blocks = this.#waitingFor(name).some(([step]) => !this.#fired.get(name)!.has(step.name));
-    if (blocks || (!action.webhook && !action.wait)) setting.baselines.heldBy ??= name;
+    if (error && tolerate) tell(setting, 'warning', `${name} failed: ${error.message}`);
   }
 }
 
@@ -282,12 +354,12 @@ function flattened(name: string, report: StepReport): [string, string][] {
   ];
 }
 
-/** A failed step fails the sequence. The steps that do not wait for it still run. */
+/** A failed step fails the sequence. The steps that do not wait for it still run. `admit` may fail it before any does. */
 export function runSequence(
   outer: Setting,
   bound: Bound,
   above: Level['above'] = [],
-  stretch?: Stretch,
+  admit?: () => Promise<void>,
 ): Promise<SequenceReport> {
   const { definition, parameters } = bound;
   let run: LevelRun | undefined;
@@ -298,12 +370,20 @@ export function runSequence(
       substitute(definition.settings.parallel ?? PARALLEL_STEPS, parameters, position),
       position,
     );
-    const isRestart = !outer.recording && setting.checkpoints!.isResuming;
+    const night = outer.recording ? undefined : outer.night;
+    const isRestart = night?.isResuming;
     setting.recording.log(
       'INFO',
       isRestart ? 'Sequence restarted after failure' : 'Sequence started (checkpointing on)',
     );
-    run = new LevelRun(setting, levelOf(bound, above), parallel, stretch);
+    const level = levelOf(bound, above);
+    await admit?.().catch(async (error: unknown) => {
+      // A sequence whose own steps cannot be read has no handlers.
+      const raise = async () => (run = new LevelRun(setting, level, parallel)).raise(asRestageError(error));
+      await raise().catch(() => undefined);
+      throw error;
+    });
+    run = new LevelRun(setting, level, parallel, night?.options);
     try {
       const report = await run.run();
       const { userStatus } = definition.settings;
@@ -311,8 +391,7 @@ export function runSequence(
         report.userStatus = await valueIn(setting, definition, run.level.parameters, userStatus, [
           'userStatus',
         ]);
-      // With its checkpoints kept, the next run takes up what failed.
-      if (run.forgiven.size === 0) await outer.conclude?.(setting);
+      if (night) [night.forgiven] = run.forgiven;
       setting.recording.log('INFO', 'Sequence finished OK');
       return report;
     } catch (error) {

@@ -41,6 +41,11 @@ const flowOptions = z.object({
   retryDelay: duration().prefault('30s').describe('The pause before each of those tries.'),
   timeout: duration().optional().describe('How long one try may take, such as 90s, 10m or 2h.'),
   checkpoint: flag().default(true).describe('Whether a resumed run may skip it.'),
+  consumer: flag()
+    .optional()
+    .describe(
+      'Whether it loads the changes of a compare before it, so that the baseline waits for it. Unset: restage judges.',
+    ),
   as: text().default('ITEM').describe("The parameter that holds a loop's item."),
   through: text()
     .optional()
@@ -80,6 +85,9 @@ export const actionOptions = z.strictObject({
   env: z.record(z.string(), text()).default({}).describe("Variables for the command's environment."),
   wait: text().optional().describe('A file or a glob to wait for.'),
   until: z.enum(['present', 'absent']).default('present').describe('What to wait for it to be.'),
+  still: duration()
+    .prefault('5s')
+    .describe('How long the file must have gone unchanged; at most half of the timeout.'),
   variables: z
     .record(z.string(), text())
     .optional()
@@ -110,7 +118,7 @@ export const stepOptions = actionOptions.extend({
 export const KINDS = {
   job: ['params'],
   command: ['env'],
-  wait: ['until'],
+  wait: ['until', 'still'],
   variables: [],
   call: [],
   webhook: ['headers', 'body'],
@@ -148,6 +156,15 @@ export const idOf = ({ path }: Step): string => path.filter((_, index) => index 
 /** Whether it is a loop whose passes follow each other. */
 export const isOrdered = ({ forEach }: { forEach?: unknown }): boolean =>
   typeof forEach === 'object' && !Array.isArray(forEach);
+
+/** The steps that run only after a failure: handlers, those that wait for `failed`, and those that follow them. */
+export function alarmsAmong(steps: Step[]): Set<string> {
+  const alarms = new Set<string>();
+  const isAlarming = ([other, trigger]: string[]): boolean => trigger === 'failed' || alarms.has(other);
+  for (const { name, handler, after, join } of steps)
+    if (handler || (after.some(isAlarming) && (join === 'all' || after.every(isAlarming)))) alarms.add(name);
+  return alarms;
+}
 
 /** The names of some steps and of their variables, with those in their loops that go in order. */
 export function namesOf(members: unknown): { steps: string[]; variables: string[] } {

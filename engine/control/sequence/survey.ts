@@ -58,13 +58,28 @@ export class Survey {
   readonly jobs: Bound[] = [];
   /** The parameters of all its jobs. */
   readonly declared = new Set<string>();
+  /** The commands of its steps, with 0 for the values that only the run gives. */
+  readonly commands: string[][] = [];
+  /** False where only the run can tell some job or its parameters. */
+  isComplete = true;
   readonly #errors: RestageError[] = [];
   readonly #secrets: Secrets;
 
-  constructor(bound: Bound, secrets: Secrets) {
+  /** With a step, `whole` is its level, and only that step is surveyed. */
+  constructor(whole: Bound, secrets: Secrets, step?: Step) {
     this.#secrets = secrets;
-    this.#visit(bound, [], { steps: [], variables: [] });
+    if (step) this.#visitStep(whole as Level, step, namesOf((whole as Level).members));
+    else this.#visit(whole, [], { steps: [], variables: [] });
     if (this.#errors.length > 0) throw together(this.#errors);
+  }
+
+  /** Undefined where the step has a mistake. */
+  static ofStep(level: Level, step: Step, secrets: Secrets): Survey | undefined {
+    try {
+      return new Survey(level, secrets, step);
+    } catch {
+      return undefined;
+    }
   }
 
   #visit(bound: Bound, above: Level['above'], { variables }: Unknowns): void {
@@ -151,7 +166,9 @@ export class Survey {
     if (action.command?.some((arg) => this.#secrets.isIn(arg)))
       throw secretArgumentError(step.position(['command']));
     if (action.steps) this.#visitLevel(innerLevel(level, step, action.steps), unknowns);
-    if (action.job === undefined || isOpen(step.action.job) || hasStandIn(action.job)) return;
+    if (action.command) this.commands.push([...action.command, ...Object.values(action.env)]);
+    if (action.job === undefined) return;
+    if (isOpen(step.action.job) || hasStandIn(action.job)) return void (this.isComplete = false);
 
     const definition = definitionFor(level, action.job);
     const declared = definition.parameters.map(({ name }) => name);
@@ -162,8 +179,9 @@ export class Survey {
     }
     if (definition.kind === 'job')
       refuseUndeclared(Object.keys(action.params), declared, step.position(['params']));
-    if (Object.values(action.params).some(isComputed)) return;
-    if (isOpen(step.action.params) || declared.some((name) => unknowns.variables.includes(name))) return;
+    const isLate = Object.values(action.params).some(isComputed) || isOpen(step.action.params);
+    if (isLate || declared.some((name) => unknowns.variables.includes(name)))
+      return void (this.isComplete = false);
     this.#visit(bind(definition, given, this.#secrets), level.above, unknowns);
     refuseUndeclared(Object.keys(action.params), [...this.declared], step.position(['params']));
   }

@@ -51,7 +51,6 @@ function withContainers(stages: [string, NodeStatus][]): [string, NodeStatus][] 
 }
 
 export function progressOf({ store }: History, run: RunRecord): Progress {
-  if (run.status === 'running') store.refresh();
   const kept = store.get<RunProgress>(['progress', run.batch]) ?? {};
   const nodes = Object.entries(kept.nodes ?? nodesIn(run)).map(([name, status]): [string, NodeStatus] => [
     name,

@@ -52,7 +52,7 @@ export async function datasetRows(path: string, first: number, end: number): Pro
       },
     };
   } finally {
-    dataset.close();
+    await dataset.close();
   }
 }
 

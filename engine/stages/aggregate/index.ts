@@ -1,6 +1,7 @@
 import * as z from 'zod';
 import { jobError } from '../../../config/diagnostics.ts';
 import { names } from '../../../config/options.ts';
+import { absorbChanges } from '../../contract/provenance.ts';
 import { defineStage, link, maxRejects } from '../../contract/stage.ts';
 import { callerFor, Checker, type Scope } from '../../expression/checker.ts';
 import { columnsOf } from '../../expression/expression.ts';
@@ -42,6 +43,7 @@ export const aggregate = defineStage({
   partitionsItself: true,
   plan(options, planner) {
     const input = planner.input(options.from);
+    absorbChanges(planner.provenance);
     const width = input.schema.length;
     const columns = passedThrough(input.schema);
     const { columns: by, caseless } = groupingKey(planner, ['by'], options.by, input.schema, options.from);

@@ -7,10 +7,11 @@ import type { Planner } from '../../contract/planner.ts';
 import { type Call, callerFor } from '../../expression/checker.ts';
 import { asText, assign } from '../../expression/coercion.ts';
 import { constant, type Expression, maskOf } from '../../expression/expression.ts';
+import { funnelled } from '../../flow/funnel.ts';
 import type { RejectPolicy } from '../../flow/rejects.ts';
 import { CODE_COLUMN, codePairs, type Codes, usualCodes } from '../compare/codes.ts';
 import { FLAG_COLUMN } from '../compare/columns.ts';
-import { deriveOrReject, refusal, valuesOf } from '../transform/composing.ts';
+import { derive, deriveOrReject, refusal, valuesOf } from '../transform/composing.ts';
 import { passedThrough } from '../transform/derivations.ts';
 
 const USUAL_MARKER = 'BDWNOCHG';
@@ -70,4 +71,14 @@ export function typedChanges(
   });
   const letter = { name: changes.schema[flag].name, expression: letterOf(spelling, pairs, call) };
   return deriveOrReject(planner, changes, policy, [...passedThrough(changes.schema), ...typed, letter]);
+}
+
+/** A compare's deletes, and then its other changes, so that a key which is respelt stays. Other rows keep their order. */
+export function deletesFirst(planner: Planner, changes: Link, flag: number): Link {
+  if (!planner.provenance.isDiff) return changes;
+  const call = callerFor(planner);
+  const letter = call('NullToEmpty', asText(valuesOf(changes)[flag]));
+  const those = (test: string): Link =>
+    derive(planner, changes, passedThrough(changes.schema), call(test, letter, constant('D')));
+  return funnelled(planner, [those('='), those('<>')]);
 }

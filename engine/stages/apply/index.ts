@@ -4,6 +4,8 @@ import { someNames, text } from '../../../config/options.ts';
 import { indexOfColumn } from '../../../config/schema.ts';
 import { emptyLink, type Link } from '../../contract/link.ts';
 import type { Planner } from '../../contract/planner.ts';
+import { absorbChanges } from '../../contract/provenance.ts';
+import { winnersByKey } from '../../flow/winners.ts';
 import { defineStage, maxRejects } from '../../contract/stage.ts';
 import { callerFor } from '../../expression/checker.ts';
 import { assign } from '../../expression/coercion.ts';
@@ -72,6 +74,24 @@ function planInserts(
   return deriveOrReject(planner, both, policy, columns, isNew);
 }
 
+/** Leaves out the deletes of keys that another change gives a row, as it does when a key is respelt. */
+function withoutOvertakenDeletes(planner: Planner, { link, key, name }: Keyed): Link {
+  const call = callerFor(planner);
+  const columns = passedThrough(link.schema);
+  const isPut = call('<>', valuesOf(link).at(-1)!, constant('D'));
+  const puts = derive(
+    planner,
+    link,
+    key.map((index) => columns[index]),
+    isPut,
+  );
+  const putKey = [...key.keys()];
+  const { winners } = winnersByKey(planner, puts, { columns: putKey }, 'first');
+  const both = attached(planner, { link, key }, { link: winners, key: putKey, name });
+  const isAlone = call('IsNull', valuesOf(both)[link.schema.length]);
+  return derive(planner, both, columns, call('Or', isPut, isAlone));
+}
+
 export const apply = defineStage({
   type: 'apply',
   summary:
@@ -86,6 +106,7 @@ export const apply = defineStage({
   inputs: ({ before, changes }) => [before, changes],
   optionalInputs: ({ before }) => [before],
   partitionsItself: true,
+  isIdempotent: true,
   takesBlanks: true,
   plan(options, planner) {
     const [earlier, given] = [planner.input(options.before), planner.input(options.changes)];
@@ -112,6 +133,9 @@ export const apply = defineStage({
       key: key.map((index) => given.schema.length + index),
       name: options.changes,
     };
+    if (given.provenance?.isDiff) changes.link = withoutOvertakenDeletes(planner.inner('keys', {}), changes);
+    absorbChanges(planner.provenance);
+    planner.provenance.deliveries = [];
     requireUniqueKeys(planner, changes.link, changes.key, changes.name);
     const updates = planUpdates(planner, before, changes);
     const inserts = planInserts(planner, before, changes, updates.found, policy);

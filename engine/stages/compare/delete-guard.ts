@@ -1,7 +1,9 @@
 import { runError, showCount } from '../../../config/diagnostics.ts';
+import { type Night, refusal } from '../../contract/night.ts';
 import type { CompareOptions } from './index.ts';
 
-const USUAL_SHARE = 0.5;
+/** Of the keys: for a job, and for a diff, which loads nothing. */
+const [JOB_SHARE, DIFF_SHARE] = [0.1, 0.5];
 const USUAL_COUNT = 100;
 
 /** What one task of the exact compare saw. */
@@ -19,13 +21,14 @@ export function keylessError(origin: number): Error {
     'this row was rejected and its key is not known, so a row that is still there could be taken for deleted',
     {
       origins: [origin],
-      hint: 'Mend the row, or set deletes: false',
+      hint: 'Fix the row, or set deletes: false',
     },
   );
 }
 
 /** Fails the run where so many keys are gone that the extract is more likely broken. `whole` counts the rows before any filter. */
 export function guardDeletes(
+  night: Night | undefined,
   options: CompareOptions,
   file: string | undefined,
   tallies: Tally[],
@@ -41,22 +44,22 @@ export function guardDeletes(
   const keys = sum('beforeKeys') + (whole ? whole.before - sum('beforeRows') : 0);
   const isEmpty = (whole?.after ?? sum('afterRows')) === 0;
   const { maxDeletes } = options;
-  const usual = isEmpty ? 0 : Math.max(USUAL_COUNT, USUAL_SHARE * keys);
+  const usual = isEmpty ? 0 : Math.max(USUAL_COUNT, (night ? JOB_SHARE : DIFF_SHARE) * keys);
   const most =
     maxDeletes === undefined
       ? usual
       : maxDeletes.endsWith('%')
         ? (parseFloat(maxDeletes) * keys) / 100
         : Number(maxDeletes);
-  if (gone <= most) return;
+  if (gone <= most || night?.allows('deletes') || (isEmpty && night?.allows('empty'))) return;
   const loss = isEmpty
     ? `it has no rows, so all ${showCount(keys, 'key')} would be deleted`
     : `${showCount(gone)} of ${showCount(keys, 'key')} are gone`;
-  throw runError(
+  throw refusal(
     `${loss}${maxDeletes === undefined ? ', which is nearly always a broken extract' : `, and at most ${maxDeletes} may be`}`,
     {
       at: file ? { file } : undefined,
-      hint: 'If they really are gone, set maxDeletes: 100% or a count.',
+      hint: `If they really are gone, ${night ? 'run with --allow deletes. If that is usual, ' : ''}set maxDeletes: 100% or a count.`,
     },
   );
 }

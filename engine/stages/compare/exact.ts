@@ -87,13 +87,13 @@ class Comparer {
         keyed.add(side, addresses, count);
       });
     }
+    this.tally.beforeKeys += keyed.arrivals[BEFORE].length;
     for (let input = 2; input < inputs.length; input++) {
       const isDoubtful = this.#config.roles[input] === 'doubtful';
       inputs[input].read((addresses, count) =>
         isDoubtful ? keyed.addStandIns(addresses, count) : this.#mark(input, addresses, count),
       );
     }
-    this.tally.beforeKeys += keyed.arrivals[BEFORE].length;
     const { batchRows } = this.#task;
     inBatches(
       keyed.arrivals[AFTER].address,
@@ -183,7 +183,7 @@ class Comparer {
       this.#spared.push(this.#unpack(BEFORE, this.#lineUp.before, spared));
     }
     const count = this.#lineUp.takeGone(this.#keyed.slotOf(0), numbers, candidates, 0);
-    this.tally.gone += count;
+    this.tally.gone += count - this.#lineUp.standIns;
     if (!this.#config.deletes || count === 0) return;
     this.#count('deletes', count);
     const batch = this.#unpack(BEFORE, this.#lineUp.before, count);

@@ -4,9 +4,13 @@ import { type Field, sameName } from '../../../config/schema.ts';
 import { flag, names, someNames, text } from '../../../config/options.ts';
 import { emptyLink } from '../../contract/link.ts';
 import { defineStage, maxRejects } from '../../contract/stage.ts';
-import { Baseline } from './baseline/index.ts';
+import { absorbChanges } from '../../contract/provenance.ts';
+import { refuseCutAfter } from '../read/cut-guard.ts';
 import { codesOption, withCodes } from './codes.ts';
 import { canStream, planFirstLoad } from './first-load.ts';
+import { keepSnapshot, openBaseline, readSnapshot } from './log/baseline.ts';
+import { chainOf } from './log/chain.ts';
+import { ChangeLog, ownLog } from './log/change-log.ts';
 import { planCompare } from './plan.ts';
 
 export const compareOptions = z.strictObject({
@@ -14,7 +18,7 @@ export const compareOptions = z.strictObject({
   baseline: text()
     .optional()
     .describe(
-      'In place of `before`: a name for the snapshot last loaded, which restage keeps. See [baselines](operations.md#baselines).',
+      'In place of `before`: a name for the snapshot last loaded, which restage keeps. See [baselines](nights.md#baselines).',
     ),
   after: text().describe('The later one.'),
   key: someNames().describe('Columns that identify a row.'),
@@ -24,7 +28,9 @@ export const compareOptions = z.strictObject({
   previous: names().default([]).describe('Columns whose earlier value is added, as <COLUMN>_OLD.'),
   redo: text()
     .optional()
-    .describe("A link of keys that go out whole as U, changed or not, such as last night's rejects."),
+    .describe(
+      'A link of keys that go out whole as U, changed or not, such as those that another program could not load.',
+    ),
   duplicates: z
     .enum(['fail', 'first', 'last', 'reject'])
     .default('fail')
@@ -41,7 +47,7 @@ export const compareOptions = z.strictObject({
     })
     .optional()
     .describe(
-      'How many keys may be gone. Unset: the run fails if after is empty, or over half of the keys and over 100 are gone.',
+      'How many keys may be gone. Unset: the run fails if after is empty, or over 10% of the keys and over 100 are gone.',
     ),
   copies: flag().default(false).describe('Whether rows that did not change go out too, as C.'),
   codes: codesOption.describe(
@@ -64,20 +70,38 @@ export const compare = defineStage({
   inputs: ({ before, after, redo }) => [before, after, redo],
   optionalInputs: ({ before, redo }) => [before, redo],
   partitionsItself: true,
+  isIdempotent: true,
   takesBlanks: true,
   async plan(settings, planner) {
     if ((settings.before === undefined) === (settings.baseline === undefined))
       throw jobError('give either before or baseline');
+    const { night } = planner.job;
     const baseline =
-      settings.baseline === undefined ? undefined : await Baseline.open(planner, settings.baseline);
-    const { before, doubtful } = (await baseline?.read()) ?? { before: planner.input(settings.before!) };
+      settings.baseline === undefined ? undefined : await openBaseline(planner, settings.baseline);
+    const before = baseline
+      ? await readSnapshot(baseline)
+      : settings.before
+        ? planner.input(settings.before)
+        : emptyLink([], {});
     let after = planner.input(settings.after);
     // A file with no bytes at all is no snapshot, but the guard on deletes says so best.
     const refusal = before.blank?.refusal ?? ((before.blank ?? baseline) && after.blank?.refusal);
     if (refusal) throw refusal;
     const isUncompared = ({ name }: Field): boolean =>
       settings.drift !== 'fail' || settings.ignore.some((other) => sameName(name, other));
-    if (baseline && !after.blank) after = baseline.keepSnapshot(after, after.schema.filter(isUncompared));
+    const log =
+      baseline ?? (night?.slot === undefined ? undefined : await ChangeLog.open(planner, ownLog(planner)));
+    const chain = log && !baseline ? chainOf(planner, log, before, after) : undefined;
+    const doubtful = chain?.isChained === false ? undefined : await log?.doubtful(settings.key);
+    const kept =
+      baseline && !after.blank
+        ? keepSnapshot(planner, baseline, after, after.schema.filter(isUncompared))
+        : undefined;
+    const [unended, ...others] = before.provenance?.unended ?? [];
+    if (unended && others.length === 0) refuseCutAfter(planner, () => !unended(), after);
+    after = kept?.link ?? after;
+    absorbChanges(planner.provenance);
+    Object.assign(planner.provenance, { isDiff: true, deliveries: [], unended: [] });
     const redo = settings.redo === undefined ? undefined : planner.input(settings.redo);
     const earlier = before.blank ? emptyLink(after.schema) : before;
     const { spared = emptyLink(after.schema), ...outputs } =
@@ -89,7 +113,12 @@ export const compare = defineStage({
             redo: redo?.blank ? undefined : redo,
             doubtful,
           });
-    if (!after.blank) baseline?.keepOutcome(after.schema.length, outputs[''], spared);
+    const width = (after.blank ? before : after).schema.length;
+    if (width > 0)
+      log?.keep({ after, sent: outputs[''], spared, width, key: settings.key }, (kept ?? chain)?.describe, {
+        copies: kept?.copies,
+        isOrdered: chain?.isChained,
+      });
     return settings.codes ? { ...outputs, '': withCodes(planner, outputs[''], settings.codes) } : outputs;
   },
 });

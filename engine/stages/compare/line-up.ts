@@ -17,6 +17,8 @@ export class LineUp {
   readonly flags = newColumn();
   pairs = 0;
   inserts = 0;
+  /** Of the rows that are gone: those that only an earlier attempt had sent. */
+  standIns = 0;
   readonly #letters = allocateBytes(Buffer.from('IUDC'));
 
   takeAfter(slots: number, numbers: number, candidates: number): number {
@@ -59,13 +61,17 @@ export class LineUp {
 
   /** The rows with no later one, whose mark of a lost later row is `lost`. */
   takeGone(slots: number, numbers: number, candidates: number, lost: number): number {
-    let count = 0;
+    let [count, standIns] = [0, 0];
     for (let index = 0; index < candidates; index++) {
       const slot = slots + SLOT_WORDS * i32[(numbers >> 2) + index];
       const earlier = (i32[(this.before >> 2) + count] = i32[slot + BEFORE]);
       this.#setFlag(count, DELETE);
-      count += +(earlier !== 0) & +((i32[slot + AFTER] | ((i32[slot + MARKS] & LOST[AFTER]) ^ lost)) === 0);
+      const isGone =
+        +(earlier !== 0) & +((i32[slot + AFTER] | ((i32[slot + MARKS] & LOST[AFTER]) ^ lost)) === 0);
+      count += isGone;
+      standIns += isGone & +((i32[slot + MARKS] & STAND_IN) !== 0);
     }
+    this.standIns = standIns;
     return count;
   }
 

@@ -172,7 +172,7 @@ export function planCompare(
       isCounted,
     }),
     splits: buckets.splits,
-    finish: (tallies) => guardDeletes(options, links.after.file, tallies, filter.rows()),
+    finish: (tallies) => guardDeletes(planner.job.night, options, links.after.file, tallies, filter.rows()),
   }).links;
   return { '': withLoss(changes, reject, policy, outputSources), reject, spared };
 }

@@ -81,7 +81,7 @@ export const reviewStage = ({ path, render }: ReviewPage): StageDefinition =>
       planner.target({
         path,
         planned: { schema: [], hasHeader: false },
-        appends: false,
+        effect: 'replace',
         open: async (commit) => void ({ staged } = await commit.claim(path)),
         async prepare() {
           const found: Review['kinds'] = Object.fromEntries(kinds.map((kind) => kind()));

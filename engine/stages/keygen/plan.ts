@@ -21,6 +21,7 @@ import { type RejectPolicy, rejectReads, rejectShape, withLoss } from '../../flo
 import { answerSource } from './answer.ts';
 import { type AnsweredKey, applyOperator } from './apply.ts';
 import { askSink } from './ask.ts';
+import { guardDomain } from './guard.ts';
 import type { KeyRequest } from './natural-keys.ts';
 
 /** Sorting and looking up a question costs as much as reading this many times its bytes. */
@@ -32,6 +33,8 @@ function planAnswers(
   request: KeyRequest,
 ): { step: Step; answered(): Omit<AnsweredKey, 'column'> } {
   const { stateFolder, firstLoad, isDryRun, signal } = planner.job;
+  guardDomain(planner, request.domain);
+  planner.provenance.ids = { ...planner.provenance.ids, [request.name.toLowerCase()]: request.domain };
   if (!firstLoad && !isDryRun && !domainNames(stateFolder).includes(request.domain))
     throw unknownDomain(stateFolder, request.domain);
   const asking = planner.sink({

@@ -28,6 +28,7 @@ export const lookup = defineStage({
   }),
   example: '{type: lookup, from: IN, in: NAMES, on: [ID], missing: continue}',
   inputs: (options) => [options.from, options.in, ...options.references.map((reference) => reference.in)],
+  mainInputs: ({ from }) => [from],
   expressions: ['when'],
   partitionsItself: true,
   plan(options, planner) {

@@ -155,7 +155,11 @@ export const columnarSource = definePart<ColumnarConfig, ColumnarSplit>(
         function* slices(): Generator<Slice, void> {
           for (const group of groups) {
             const end = firstRow + group.rows;
-            for (const stream of streams(requireUnchanged(task.open(file.path), file), group, names)) {
+            for (const stream of streams(
+              task.asInput(requireUnchanged(task.open(file.path), file)),
+              group,
+              names,
+            )) {
               const reader = RecordBatchReader.from(stream).open();
               const slice = { all: reader.schema.fields, stored: [...reader], firstRow };
               firstRow += slice.stored.reduce((sum, { numRows }) => sum + numRows, 0);

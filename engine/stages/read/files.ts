@@ -21,6 +21,7 @@ import {
 } from '../../formats/partition-folders.ts';
 import { plainSchema, textFormat } from '../../formats/text-format.ts';
 import { BAD_RECORD_SCHEMA } from './bad-records.ts';
+import { requireFirstLoad } from './delivery.ts';
 import type { FileReadOptions } from './options.ts';
 
 export const GLOB = /[*?[{]/;
@@ -96,7 +97,7 @@ export function withoutRows(link = emptyLink([], {})): Outputs {
 
 /** For a job that is only being checked, and a source whose columns cannot be asked for. */
 export function declaredOnly(schema: SchemaFile | undefined): Outputs {
-  return withoutRows(schema && emptyLink(plainSchema(schema)));
+  return withoutRows(schema ? emptyLink(plainSchema(schema)) : emptyLink([], { isUnchecked: true }));
 }
 
 /** The stage's links, where it is to go on without reading its files. */
@@ -107,7 +108,7 @@ export function standIn(
   schema: SchemaFile | undefined,
   files: Found[],
 ): Outputs | undefined {
-  const { isDryRun, firstLoad, plannedFiles } = planner.job;
+  const { isDryRun, isEarlyCheck, firstLoad, plannedFiles } = planner.job;
   const path = isObjectPath(options.path) ? options.path : planner.path(options.path);
   const isTable = options.tablePartition !== undefined || files[0]?.partition !== undefined;
   const planned = isDryRun ? plannedFiles.get(path) : undefined;
@@ -134,7 +135,8 @@ export function standIn(
   );
   const isExcused = options.optional || (firstLoad && planner.mayBeAbsent());
   if (!isExcused && !isDryRun) throw absence;
-  if (isComing) return withoutRows();
+  if (!options.optional) requireFirstLoad(planner, path);
+  if (isComing) return withoutRows(emptyLink([], { isUnchecked: true }));
   if (schema) {
     if (format === 'text') schema.fields.forEach(textFormat(planner, options, schema, true).of);
     return declaredOnly(schema);
@@ -142,7 +144,9 @@ export function standIn(
   if (planned && format !== 'text' && format !== 'jsonl') return withoutRows(emptyLink(planned.schema));
   if (planned?.hasHeader)
     return withoutRows(emptyLink(planned.schema.map(({ name }) => ({ name, type: STRING, nullable: true }))));
-  if (isExcused || planned || isPipe) return withoutRows();
+  if (isEarlyCheck) return withoutRows(emptyLink([], { isUnchecked: true }));
+  if (isExcused || planned || isPipe)
+    return withoutRows(isDryRun && !isExcused ? emptyLink([], { isUnchecked: true }) : undefined);
   planner.warn(
     `${showPath(path)}: ${absence.diagnostics[0].message}, and no schema, so the stages that read it are not checked`,
     planner.position(['path']),

@@ -1,5 +1,6 @@
 import { jobError } from '../../../config/diagnostics.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
+import { checksumOf } from '../../../partitions/kernels/checksum.ts';
 import { isObjectPath } from '../../connectors/object-path.ts';
 import type { Planner } from '../../contract/planner.ts';
 import { defineStage, type Outputs } from '../../contract/stage.ts';
@@ -14,6 +15,7 @@ import { allowOnly, loadSchema, refuseSettings, SPELLINGS, textOptions } from '.
 import { fileUse } from '../file-use.ts';
 import { planColumnarRead } from './columnar.ts';
 import { planDatasetRead } from './dataset.ts';
+import { openDelivery } from './delivery.ts';
 import { declaredOnly, findFiles, type Found, standIn, withoutRows } from './files.ts';
 import { filtered } from './filtering.ts';
 import { planHashedRead } from './hashed.ts';
@@ -78,16 +80,27 @@ async function planFiles(
   const { path, tablePartition } = settings;
   const isRemote = isObjectPath(path);
   if (!isRemote) refuseSettings(planner, settings, ['connection'], 'a path that does not start with s3://');
-  const files = isRemote
-    ? await fetchObjects(planner, settings)
-    : await findFiles(planner, path, tablePartition);
+  let files: Found[] | undefined = [];
+  if (!planner.job.isEarlyCheck)
+    files = isRemote ? await fetchObjects(planner, settings) : await findFiles(planner, path, tablePartition);
+  const source = isRemote
+    ? {
+        place: path,
+        digest: () => (files?.length ? checksumOf(files.map(({ knownAs }) => knownAs).join()) : ''),
+      }
+    : {
+        place: planner.path(path),
+        files: files!.map((file) => file.path),
+        isPart: tablePartition !== undefined,
+      };
+  openDelivery(planner, source, tablePartition === undefined);
   const format = commonFormat(files?.length ? files.map(({ name }) => name) : [path], settings.format);
   if (FORMAT_SETTINGS[format].length === 0 && (isRemote || files![0]?.partition))
     throw jobError(`${FORMAT_NAMES[format]} must be named by its own path, on this machine`);
   allowOnly(
     planner,
     settings,
-    ['path', 'format', 'optional', ...FORMAT_SETTINGS[format]],
+    ['path', 'format', 'optional', 'allowEmpty', ...FORMAT_SETTINGS[format]],
     FORMAT_NAMES[format],
   );
   if (!files) return declaredOnly(declared);
@@ -126,6 +139,10 @@ export const read = defineStage({
   async plan(settings, planner) {
     const outputs = await planSource(planner, settings);
     const { rowsMax } = planner.job;
+    planner.provenance.deliveries = planner.provenance.deliveries.map(({ isEmpty, ...delivery }) => ({
+      ...delivery,
+      isEmpty: () => !settings.allowEmpty && isEmpty() && planner.rowsOf(outputs['']) === 0,
+    }));
     const rows =
       rowsMax && !outputs[''].blank
         ? firstRows(planner, inOrder(planner, outputs['']), { first: 0, end: rowsMax, every: 1 })

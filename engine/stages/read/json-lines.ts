@@ -87,7 +87,7 @@ const linesSource = definePart<LinesConfig, LinesSplit>(
       read: (split) =>
         withFile(openFile(split.file.path), (open) => {
           for (const [position, bytes] of blocksOfLines(
-            requireUnchanged(open, split.file),
+            task.asInput(requireUnchanged(open, split.file)),
             split.start,
             split.end,
             buffer,

@@ -66,7 +66,12 @@ class LaidOutReader {
     for (let position = split.start, wanted = BLOCK_BYTES; position < split.end;) {
       const bytes = Math.min(wanted, split.end - position);
       const buffer = this.#buffer.reserve(bytes);
-      readInto(requireUnchanged(this.#task.open(file.path), file), buffer, bytes, position);
+      readInto(
+        this.#task.asInput(requireUnchanged(this.#task.open(file.path), file)),
+        buffer,
+        bytes,
+        position,
+      );
       const isLast = position + bytes === split.end;
       let at = buffer;
       while (at < buffer + bytes) {

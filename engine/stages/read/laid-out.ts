@@ -14,6 +14,7 @@ import { planControl } from './control.ts';
 import type { ReadOptions } from './options.ts';
 import { laidOutSource, type LaidOutSplit } from './laid-out-source.ts';
 import { splitBytesFor } from './split-size.ts';
+import { guardLineEnds } from './cut-guard.ts';
 import { openInputs, shownNameOf, textOutputs, textShapes } from './text-inputs.ts';
 
 function boundariesOf(
@@ -102,5 +103,11 @@ export async function planLaidOutRead(
     splits: () => (splits ??= inputs.flatMap(splitsOf)),
   });
   if (options.control) planControl(planner, options.control, inputs, links[0]);
+  else if (layout.isLines)
+    guardLineEnds(
+      planner,
+      inputs,
+      inputs.map(() => layout.terminator.charCodeAt(layout.terminator.length - 1)),
+    );
   return textOutputs(links, policy, inputs);
 }

@@ -63,7 +63,9 @@ export const readOptions = z.strictObject({
     .describe(
       '{from, to, partitions}: the first offset in each partition, the one after the last, and the partitions.',
     ),
-  allowEmpty: flag().optional().describe('Whether a window with no messages is in order.'),
+  allowEmpty: flag()
+    .optional()
+    .describe('Whether a delivery with no rows may empty a table, and a window may have no messages.'),
   maxRejects: maxRejects(),
 });
 

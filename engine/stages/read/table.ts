@@ -31,9 +31,10 @@ import type { Dialect } from '../../formats/delimited/dialect.ts';
 import { UTF8 } from '../../formats/encoding.ts';
 import { allowOnly, plainSchema, refuseSettings, SPELLINGS, textFormat } from '../../formats/text-format.ts';
 import { guesser, newGuess, numberGuessed } from '../../formats/type-guess.ts';
+import { openDelivery, requireFirstLoad } from './delivery.ts';
 import { declaredOnly, withoutRows } from './files.ts';
 import type { ReadOptions } from './options.ts';
-import { openInputs } from './text-inputs.ts';
+import { digestOfFetched, openInputs } from './text-inputs.ts';
 import { planDelimited } from './text.ts';
 
 const QUOTE = 34;
@@ -149,12 +150,14 @@ export async function planRead(
       'splitBy',
       'inWords',
       'tablePartition',
+      'allowEmpty',
       ...SPELLINGS,
     ],
     'a table',
   );
-  const { isDryRun, firstLoad, plannedFiles, signal } = planner.job;
+  const { isDryRun, isEarlyCheck, firstLoad, plannedFiles, signal } = planner.job;
   const place = `${connection.name}/${options.table ?? 'query'}`;
+  if (isEarlyCheck) return declaredOnly(declared);
   const fetched = await ifReachable(planner, () =>
     withDatabase(connection, place, signal, async (database, open) => {
       const selection = await selectionOf(planner, database, options, declared);
@@ -178,6 +181,15 @@ export async function planRead(
   const mayBeAbsent = isDryRun ? !fetched || plannedFiles.has(place) : false;
   if (!columns && !mayBeAbsent && !(firstLoad && planner.mayBeAbsent()))
     throw runError('there is no such table', { at: { file: place } });
+  const isWhole = [options.query, options.where, options.tablePartition].every((own) => own === undefined);
+  if (!columns) requireFirstLoad(planner, place);
+  else
+    openDelivery(
+      planner,
+      { place, query: options.query, digest: () => digestOfFetched(fetched.paths) },
+      isWhole,
+    );
+  if (!columns && !isDryRun && !declared) return withoutRows();
   if (!columns || (isDryRun && (declared || columns.some(({ open }) => open === 'any'))))
     return declaredOnly(declared);
   if (isDryRun) return withoutRows(emptyLink(columns.map(plainField)));

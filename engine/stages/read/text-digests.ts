@@ -55,7 +55,7 @@ function digestRange(
   { file, start, end, pieces }: DigestSplit,
   out: OpenFile,
 ): DigestIndex {
-  const reader = new BlockReader(file, requireUnchanged(task.open(file.path), file));
+  const reader = new BlockReader(file, task.asInput(requireUnchanged(task.open(file.path), file)));
   const { scanner } = reader;
   const cutter = new FieldCutter(config, config.key.columns);
   const encoder = new KeyEncoder(config.schema, { ...config.key, mayBeMissing: true });

@@ -4,6 +4,7 @@ import { DEFAULT_POOL } from '../../../config/apt.ts';
 import { errorCode } from '../../../config/diagnostics.ts';
 import { foldersIn, requireFolder } from '../../../config/nodes.ts';
 import type { Key } from '../../../partitions/batch/key-encoder.ts';
+import { PRIVATE } from '../../../partitions/disk/disk.ts';
 import { namesIn } from '../../../partitions/disk/files.ts';
 import {
   CACHE_FOLDER,
@@ -140,7 +141,7 @@ export class RecordFilter implements RecordAccess {
     return [...disks].flatMap((folder) => {
       requireFolder(configuration, folder);
       try {
-        mkdirSync(join(folder, CACHE_FOLDER), { recursive: true });
+        mkdirSync(join(folder, CACHE_FOLDER), { recursive: true, mode: PRIVATE });
         for (const needed of [folder, join(folder, CACHE_FOLDER)]) accessSync(needed, constants.W_OK);
         return folder;
       } catch (error) {

@@ -37,6 +37,12 @@ export async function openInputs(
   return inputs;
 }
 
+/** Of the rows that a server gave, in any order. Empty if there are none. */
+export function digestOfFetched(paths: string[]): string {
+  const sum = paths.reduce((total, path) => total + BigInt(`0x${checksumOfLines(path)}`), 0n);
+  return sum === 0n ? '' : BigInt.asUintN(64, sum).toString(16);
+}
+
 export function textShapes(schema: Schema, inputs: InputFile[]): LinkShape[] {
   const size = inputs.reduce(
     (sum, input) => sum + (input.seekable?.size ?? COMPRESSION_RATIO * input.storedBytes),

@@ -102,7 +102,10 @@ class TextReader {
     const { file } = split;
     lendScope((scope) =>
       withFile(openFile(file.path), (open) => {
-        const reader = inScope(scope, () => new BlockReader(file, requireUnchanged(open, file)));
+        const reader = inScope(
+          scope,
+          () => new BlockReader(file, this.#task.asInput(requireUnchanged(open, file))),
+        );
         this.#readSplit(reader, split, scope);
       }),
     );

@@ -6,11 +6,13 @@ import { emptyLink, type Link } from '../../contract/link.ts';
 import type { Planner } from '../../contract/planner.ts';
 import type { Outputs } from '../../contract/stage.ts';
 import { rejectPolicy } from '../../flow/rejects.ts';
+import { terminatorOf } from '../../formats/delimited/dialect.ts';
 import { type Head, readHead } from '../../formats/delimited/header.ts';
 import { matchHeader } from '../../formats/delimited/names.ts';
 import { plainSchema, type TextFormat, textFormat } from '../../formats/text-format.ts';
 import type { InputSource } from '../../formats/input-file.ts';
 import { planControl } from './control.ts';
+import { guardLineEnds } from './cut-guard.ts';
 import { withoutRows } from './files.ts';
 import type { ReadOptions } from './options.ts';
 import { type HeadedInput, TextFiles } from './text-files.ts';
@@ -119,6 +121,12 @@ export async function planTextRead(
   }
   const { '': main, reject } = planDelimited(planner, config, headed, options.skipFoot ?? 0);
   if (options.control) planControl(planner, options.control, inputs, main);
+  else
+    guardLineEnds(
+      planner,
+      inputs,
+      heads.map(({ dialect }) => terminatorOf(dialect)),
+    );
   const { control, maxRejects, schema: _schema, ...settings } = options;
   const isKeepable = inputs.every(({ isPipe, source }) => !isPipe && !source.isPassing);
   return {

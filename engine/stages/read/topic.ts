@@ -12,6 +12,8 @@ import { type Message, readWindow, type Window } from '../../connectors/kafka/co
 import type { Planner } from '../../contract/planner.ts';
 import type { Outputs } from '../../contract/stage.ts';
 import { allowOnly, SPELLINGS } from '../../formats/text-format.ts';
+import { openDelivery } from './delivery.ts';
+import { digestOfFetched } from './text-inputs.ts';
 import { declaredOnly } from './files.ts';
 import { planJsonLinesRead } from './json-lines.ts';
 import type { ReadOptions } from './options.ts';
@@ -112,6 +114,8 @@ export async function planRead(
   };
   planner.job.announce(`${planner.name}: fetch ${placeOf(topic)}`);
   await readWindow(topic, window, { take, warn: planner.warn }, planner.job.signal);
+  const paths = [...heard].map((partition) => `${prefix}-${partition}`);
+  openDelivery(planner, { place: placeOf(topic), digest: () => digestOfFetched(paths) }, false);
   if (heard.size === 0 && options.allowEmpty && declared) return declaredOnly(declared);
   if (heard.size === 0)
     throw runError('the window has no messages', {

@@ -51,7 +51,7 @@ const refuseLost = definePart<{ name: string }>('refuse lost versions', ({ name 
     if (batch.count === 0) return;
     throw runError(`this row was rejected on its way to ${name}, so the history would lose a version`, {
       origins: [originOf(batch, 0)],
-      hint: 'Mend the row, or the schema that it is read with.',
+      hint: 'Fix the row, or the schema that it is read with.',
     });
   },
 }));
@@ -98,8 +98,19 @@ export function typedDimension(
   return fitToSchema(planner, dimension, fields, ['dimension'], NO_REJECTS).rows;
 }
 
-/** The dimension as it was before the business date, so that a night can be run again, also with a corrected snapshot. */
-export function beforeTheNight(planner: Planner, dimension: Link, { width, date, openEnd }: Timeline): Link {
+export const EARLIER_HINT =
+  'Load the snapshots in the order of their dates. To undo the later ones, and then load them again, run with --allow earlier.';
+
+/**
+ * The dimension that the snapshot is compared with. With `undoes`, that is the one before the business date, so that a
+ * night can be run again, also with a corrected snapshot. Changes of later dates fail the run, unless it `mayGoBack`.
+ */
+export function beforeTheNight(
+  planner: Planner,
+  dimension: Link,
+  { width, date, openEnd }: Timeline,
+  { undoes, mayGoBack }: { undoes: boolean; mayGoBack: boolean },
+): Link {
   const call = callerFor(planner);
   const columns = passedThrough(dimension.schema);
   const [from, to, current] = valuesOf(dimension).slice(width);
@@ -108,10 +119,12 @@ export function beforeTheNight(planner: Planner, dimension: Link, { width, date,
     call,
     INT8,
     ['the dimension has a change of ', lastChange, ', which is after ', date],
-    'Load the snapshots in the order of their dates.',
+    EARLIER_HINT,
   );
-  const stays = call('If', call('>', lastChange, date), isTooLate, call('<', from, date));
-  const wasOpen = call('Or', current, call('NullToZero', call('=', to, date)));
+  const isKept = call(undoes ? '<' : '<=', from, date);
+  const stays = mayGoBack && undoes ? isKept : call('If', call('>', lastChange, date), isTooLate, isKept);
+  if (!undoes) return derive(planner, dimension, columns, stays);
+  const wasOpen = call('Or', current, call('NullToZero', call('>=', to, date)));
   columns[width + VALID_TO].expression = assign(call('If', wasOpen, openEnd, to), DATE, true);
   columns[width + CURRENT].expression = wasOpen;
   return derive(planner, dimension, columns, stays);

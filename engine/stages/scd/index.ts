@@ -6,6 +6,8 @@ import { allColumns, namesOf } from '../../../config/schema.ts';
 import { checkDomainName } from '../../../partitions/stores/key-domain.ts';
 import type { Link } from '../../contract/link.ts';
 import type { Planner } from '../../contract/planner.ts';
+import { absorbChanges } from '../../contract/provenance.ts';
+import { knownText } from '../../expression/formats.ts';
 import { defineStage, type Outputs } from '../../contract/stage.ts';
 import { type Call, callerFor } from '../../expression/checker.ts';
 import { asText } from '../../expression/coercion.ts';
@@ -15,6 +17,7 @@ import { funnelled } from '../../flow/funnel.ts';
 import { attached } from '../../flow/match/attach.ts';
 import { NO_REJECTS } from '../../flow/rejects.ts';
 import { compareOptions } from '../compare/index.ts';
+import { ChangeLog, ownLog } from '../compare/log/change-log.ts';
 import { planCompare } from '../compare/plan.ts';
 import { planKeys } from '../keygen/plan.ts';
 import { derive, unmasked, valuesOf } from '../transform/composing.ts';
@@ -29,6 +32,7 @@ import {
   VALID_FROM,
   VALID_TO,
 } from './history.ts';
+import { UndoLog } from './undo-log.ts';
 
 const options = z.strictObject({
   from: text().describe("The business date's snapshot."),
@@ -43,7 +47,9 @@ const options = z.strictObject({
     .describe('Columns whose change starts a new version. Unset: those that are not in `type1`.'),
   deletes: flag()
     .default(true)
-    .describe('Whether a key that the snapshot lacks is closed. Turn it off for a partial snapshot.'),
+    .describe(
+      'Whether a key that the snapshot lacks is closed. Turn it off for a delta, to which a second one of the same date adds.',
+    ),
   validFrom: text().default('VALID_FROM').describe("The column of a version's first day."),
   validTo: text().default('VALID_TO').describe('The column of the day after its last.'),
   current: text().default('IS_CURRENT').describe('The column that is 1 while a version is open, and then 0.'),
@@ -98,7 +104,7 @@ function oldVersions(
   key: number[],
   versioned: number[],
   { width, date }: Timeline,
-): Link {
+): { rows: Link; overwritten?: Link } {
   const call = callerFor(planner);
   const both = attached(planner, { link: base, key }, { link: changes, key, name: 'the changes' });
   const [values, columns] = [valuesOf(both), passedThrough(base.schema)];
@@ -123,7 +129,16 @@ function oldVersions(
   }
   columns[width + VALID_TO].expression = call('If', closes, date, values[width + VALID_TO]);
   columns[width + CURRENT].expression = call('If', closes, NO, isOpen);
-  return derive(planner, flags, columns);
+  // A version that an earlier batch of this date started gives way to the new one.
+  const rows = derive(
+    planner,
+    flags,
+    columns,
+    call('Not', call('And', closes, call('=', values[width + VALID_FROM], date))),
+  );
+  if (key.length + versioned.length === width) return { rows };
+  const version = passedThrough(base.schema).slice(0, width + VALID_FROM + 1);
+  return { rows, overwritten: derive(planner, flags, version, isOverwritten) };
 }
 
 function newVersions(
@@ -164,8 +179,9 @@ export const scd = defineStage({
   optionalInputs: ({ dimension }) => [dimension],
   moreOutputs: () => ['changes'],
   partitionsItself: true,
+  isIdempotent: true,
   takesBlanks: true,
-  plan(settings, planner): Outputs {
+  async plan(settings, planner): Promise<Outputs> {
     const [snapshot, given] = [planner.input(settings.from), planner.input(settings.dimension)];
     const fault = snapshot.blank?.refusal ?? given.blank?.refusal;
     if (fault) throw fault;
@@ -177,7 +193,14 @@ export const scd = defineStage({
 
     requireWhole(planner, given, settings.dimension);
     const dimension = typedDimension(planner, given, timeline, settings.dimension);
-    const base = beforeTheNight(planner, dimension, timeline);
+    const { night } = planner.job;
+    const mayGoBack = Boolean(night?.allows('earlier') || night?.isReplay);
+    const undoLog = night && (await UndoLog.open(planner, given, knownText(timeline.date)!, mayGoBack));
+    const undoes = settings.deletes || (mayGoBack && !undoLog!.isLatest);
+    const restored = await undoLog?.restored(dimension, [...key, timeline.width + VALID_FROM]);
+    const base = beforeTheNight(planner, (undoes && restored) || dimension, timeline, { undoes, mayGoBack });
+    absorbChanges(planner.provenance);
+    Object.assign(planner.provenance, { deliveries: [], unended: [] });
     const open = derive(
       planner,
       base,
@@ -195,23 +218,33 @@ export const scd = defineStage({
       maxRejects,
     });
     const { '': changes, reject } = planCompare(planner, comparing, { before: open, after: snapshot });
+    const old = oldVersions(planner, base, changes, key, versioned, timeline);
+    undoLog?.keep(old.overwritten);
     const rows = funnelled(planner, [
-      oldVersions(planner, base, changes, key, versioned, timeline),
+      old.rows,
       newVersions(planner, changes, key, versioned, timeline, settings),
     ]);
     if (planner.readersOf('changes') === 0) return { '': rows, reject };
+    const versionKey = [...settings.key, settings.validFrom];
     const versions = compareOptions.parse({
       before: settings.dimension,
       after: planner.name,
-      key: [...settings.key, settings.validFrom],
+      key: versionKey,
       keep: namesOf(rows.schema),
       maxDeletes: '100%',
     });
-    const quiet = { ...planner, readersOf: () => 0 };
-    return {
-      '': rows,
-      changes: planCompare(quiet, versions, { before: dimension, after: { ...rows, losses: [] } }, false)[''],
-      reject,
+    const quiet = { ...planner, readersOf: () => 0, provenance: { ...planner.provenance, isDiff: true } };
+    const log =
+      night && (night.slot !== undefined || night.isStep)
+        ? await ChangeLog.open(quiet, ownLog(planner))
+        : undefined;
+    const links = {
+      before: log?.isRerun && undoes && !mayGoBack ? base : dimension,
+      after: { ...rows, losses: [] },
+      doubtful: await log?.doubtful(versionKey),
     };
+    const { '': sent, spared } = planCompare(quiet, versions, links, false);
+    log?.keep({ after: snapshot, sent, spared, width: rows.schema.length, key: versionKey });
+    return { '': rows, changes: { ...sent, provenance: quiet.provenance }, reject };
   },
 });

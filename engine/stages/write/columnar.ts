@@ -66,7 +66,7 @@ const groupSink = definePart<GroupSinkConfig, never, { note: string; bytes: numb
           repetitiveColumns(schema, batch),
         );
         builder.push(batch);
-        if (builder.bytes >= Math.min(GROUP_BYTES[format], task.memoryBytes / 4)) flush();
+        if (builder.bytes >= Math.min(GROUP_BYTES[format], output.all.shareBytes)) flush();
       },
       end() {
         if (builder.rows > 0) flush();
@@ -88,7 +88,7 @@ export async function planColumnarWrite(
   // Every column may hold nulls, so that the files of one table agree.
   const schema = input.schema.map((field) => ({ ...field, nullable: true }));
   let ending: Ending;
-  const file = stagedFile(planner, options, {
+  const file = stagedFile(planner, input, options, {
     extension: format,
     planned: {
       schema: schema.map(({ name, type }) => ({

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { type AptNode, DEFAULT_POOL, formatApt, parseApt } from '../../../config/apt.ts';
 import { jobError } from '../../../config/diagnostics.ts';
@@ -15,14 +16,15 @@ import {
 import { dataFilePrefix, ownFiles } from '../../../partitions/dataset/ownership.ts';
 import type { Claim } from '../../../partitions/disk/commit.ts';
 import { disk } from '../../../partitions/disk/disk.ts';
-import { makeFolders, namesIn, writeWhole } from '../../../partitions/disk/files.ts';
+import { copyAccess, makeFolders, namesIn, writeWhole } from '../../../partitions/disk/files.ts';
 import type { Link } from '../../contract/link.ts';
-import type { Planner, Step } from '../../contract/planner.ts';
+import type { Planner, Step, Target } from '../../contract/planner.ts';
 import type { CommonOptions } from '../../contract/stage.ts';
 import { type Dealing, dealing } from '../../flow/repartition.ts';
 import { schemaOfBoth } from '../read/dataset.ts';
 import { datasetSink } from './dataset-sink.ts';
 import { existingFile } from './existing.ts';
+import { addTarget } from './once.ts';
 import type { FileWriteOptions } from './options.ts';
 
 /** The nodes that an existing dataset lies on. */
@@ -60,6 +62,7 @@ export function planDatasetWrite(
   planner: Planner,
   input: Link,
   options: FileWriteOptions & CommonOptions,
+  isState = false,
 ): void {
   const { schema } = input;
   const path = planner.path(options.path);
@@ -75,13 +78,14 @@ export function planDatasetWrite(
   let claim: Claim;
   let old: Descriptor | undefined;
   let prefix = '';
+  const created = new Date().toISOString();
   /** For each partition, the folders that its files go to in turn. */
   let folders: string[][] = [];
   const deal = dealingFor(planner, input, options, () => nodes.length);
   const isAppending = (): boolean => options.mode === 'append' && old !== undefined;
-  const freshFiles = (): string[] =>
+  const freshFiles = (list = namesIn): string[] =>
     [...new Set(folders.flat())].flatMap((folder) =>
-      namesIn(folder)
+      list(folder)
         .filter((name) => name.startsWith(prefix))
         .map((name) => join(folder, name)),
     );
@@ -109,7 +113,6 @@ export function planDatasetWrite(
     const files = step.receipts.flat();
     const ordered =
       input.ordered && (!deal || nodes.length === 1 || deal.method === 'single' || deal.method === 'entire');
-    const created = new Date().toISOString();
     const origins = planner.origins();
     const segment: Segment = {
       created,
@@ -154,10 +157,11 @@ export function planDatasetWrite(
     };
   };
 
-  planner.target({
+  const target: Target = {
     path,
+    isState,
     planned: { schema, hasHeader: true },
-    appends: options.mode !== 'replace',
+    effect: options.mode === 'append' ? 'append' : 'replace',
     async open(commit) {
       claim = await commit.claim(path);
       prefix = dataFilePrefix(claim.target, commit.id);
@@ -179,10 +183,20 @@ export function planDatasetWrite(
     growingFiles: freshFiles,
     async prepare() {
       const written = new Set(step.receipts.flat().map((file) => file.path));
-      for (const file of freshFiles()) (written.has(file) ? disk.sync : disk.remove)(file);
+      // The phases have run, so one listing of a disk serves all of the job's datasets.
+      const listed = (folder: string): string[] =>
+        planner.shared(`names in ${folder}`, () => namesIn(folder));
+      for (const file of freshFiles(listed)) (written.has(file) ? disk.sync : disk.remove)(file);
+      // Data files are as open as their descriptor, but never to others.
+      const access = statSync(claim.staged);
+      for (const file of old ? written : []) copyAccess(file, access, access.mode & 0o660);
       for (const folder of new Set([...written].map(dirname))) disk.sync(folder);
       writeWhole(claim.staged, descriptorText(describe(), claim.target));
     },
+  };
+  addTarget(planner, input, target, {
+    trace: () => created,
+    isThere: (trace) => old?.segments.some((segment) => segment.valid && segment.created === trace) ?? false,
   });
 }
 

@@ -1,9 +1,10 @@
 // The places that a written file can go to: a folder, a device, a bucket.
-import { chmodSync, createReadStream, createWriteStream, existsSync, realpathSync, statSync } from 'node:fs';
+import { createReadStream, createWriteStream, existsSync, realpathSync, statSync } from 'node:fs';
 import { dirname, join, posix, relative } from 'node:path';
 import { pipeline } from 'node:stream/promises';
 import { jobError, runError } from '../../../config/diagnostics.ts';
 import type { Claim, Commit } from '../../../partitions/disk/commit.ts';
+import type { Extension } from '../../../partitions/disk/extension.ts';
 import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import { bucketOf, isObjectPath, keyOf } from '../../connectors/object-path.ts';
 import type { Bucket, Upload } from '../../connectors/s3.ts';
@@ -18,8 +19,10 @@ const STDOUT = '/dev/stdout';
 export interface Destination extends Pick<Target, 'path' | 'isShared' | 'remote' | 'close' | 'growingFiles'> {
   /** Gives the file to fill. */
   open(commit: Commit): Promise<string>;
-  /** Gives the size of the file that is there. */
-  begin(): Promise<number>;
+  /** Gives the size of the file that is there, and whether any rows are to go. */
+  begin(): Promise<{ size: number; isReplacing: boolean }>;
+  /** Has the staged bytes go into that file, where that is possible. */
+  extend?(extension: Extension): void;
   deliver?(staged: string, size: number): Promise<void>;
 }
 
@@ -30,7 +33,6 @@ function inFolder(path: string, options: FileWriteOptions, own?: string): Destin
     open: async (commit) => (claim = await commit.claim(path)).staged,
     async begin() {
       const existing = existingFile(path, options.mode);
-      if (existing) chmodSync(claim.staged, existing.mode | 0o600);
       if (own) {
         const table = path.slice(0, -own.length);
         const names = (await matching('*=*/**/*', table)).map((file) => relative(table, file));
@@ -39,8 +41,10 @@ function inFolder(path: string, options: FileWriteOptions, own?: string): Destin
           .map((name) => join(table, name))
           .filter((file) => !existing || realpathSync.native(file) !== realpathSync.native(path));
       }
-      return existing?.size ?? 0;
+      const size = existing?.size ?? 0;
+      return { size, isReplacing: size > 0 || claim.obsolete.length > 0 };
     },
+    extend: (extension) => void (claim.extension = extension),
     growingFiles: () => [claim.staged],
   };
 }
@@ -54,7 +58,7 @@ function toDevice(planner: Planner, path: string): Destination {
     path,
     isShared: true,
     open: () => scratchFile(planner),
-    begin: async () => 0,
+    begin: async () => ({ size: 0, isReplacing: false }),
     deliver: (staged) =>
       path === STDOUT
         ? pipeline(createReadStream(staged), planner.job.stdout ?? process.stdout, { end: false })
@@ -83,12 +87,14 @@ function inBucket(planner: Planner, path: string, options: FileWriteOptions, own
         const table = key.slice(0, -own.length);
         const names = (await bucket.list(table)).map((object) => object.key.slice(table.length));
         obsolete = displaced(posix.dirname(path), names, own, options).map((name) => table + name);
-      } else if (options.mode === 'create' && (await bucket.find(key)))
+        return { size: 0, isReplacing: obsolete.length > 0 || names.includes(own) };
+      }
+      if (options.mode === 'create' && (await bucket.find(key)))
         throw runError('the object already exists', {
           at: { file: path },
           hint: 'To write over it, set mode: replace',
         });
-      return 0;
+      return { size: 0, isReplacing: false };
     },
     deliver: async (staged, size) =>
       void (upload = await bucket.upload(staged, size, key, options.mode === 'create')),

@@ -22,6 +22,7 @@ import { fitToSchema } from '../transform/fit.ts';
 import { planColumnarWrite } from './columnar.ts';
 import { planDatasetWrite } from './dataset.ts';
 import { planJsonLinesWrite } from './json-lines.ts';
+import { modeFor } from './once.ts';
 import { delimitedOptions, type FileWriteOptions, type WriteOptions, writeOptions } from './options.ts';
 import { withoutPartitionColumns } from './partition.ts';
 import { requireNames } from './table/fit.ts';
@@ -29,7 +30,7 @@ import { planTableWrite } from './table/index.ts';
 import { planTextWrite } from './text.ts';
 import { planTopicWrite } from './topic.ts';
 
-const TABLE_SETTINGS = ['tablePartition', 'connection'];
+const TABLE_SETTINGS = ['tablePartition', 'connection', 'allowEmpty'];
 const FORMAT_SETTINGS: Record<Exclude<Format, 'hashfile'>, string[]> = {
   text: [...TABLE_SETTINGS, 'compression', ...Object.keys({ ...textOptions, ...delimitedOptions })],
   jsonl: [...TABLE_SETTINGS, 'compression', ...SPELLINGS.filter((name) => name !== 'decimalSeparator')],
@@ -54,7 +55,7 @@ async function planFileWrite(
       at: planner.position(['mode']),
       hint: 'For files, see the stage apply.',
     });
-  const settings: FileWriteOptions = { ...given, path, mode, format };
+  const settings: FileWriteOptions = { ...given, path, mode: modeFor(planner, mode), format };
   if (format === 'dataset') {
     if (isObjectPath(path))
       throw jobError('a dataset must be on this machine', { hint: 'Write Parquet instead.' });

@@ -67,6 +67,7 @@ export function planJsonLinesWrite(
   });
   const file = stagedFile(
     planner,
+    input,
     options,
     { extension: 'jsonl', planned: { schema, hasHeader: true }, opening },
     isCompressed,

@@ -68,6 +68,9 @@ export const writeOptions = z.strictObject({
     .describe('A table for the rows that break a constraint. It is created if need be.'),
   topic: text().optional().describe('A Kafka topic. Each row is a message of JSON.'),
   tombstones: flag().optional().describe('Sends a change whose ETL_FLAG is D as a key with no value.'),
+  allowEmpty: flag()
+    .optional()
+    .describe('Whether a delivery with no rows may empty the table or the partition.'),
   maxRejects: maxRejects(),
 });
 

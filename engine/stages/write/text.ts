@@ -130,6 +130,7 @@ export function planTextWrite(
   rows: Link,
   options: FileWriteOptions,
   declared: SchemaFile | undefined,
+  stage = stagedFile,
 ): void {
   const text = textFormat(planner, options, declared, false);
   const layout =
@@ -171,8 +172,9 @@ export function planTextWrite(
       ]),
     };
   };
-  const file = stagedFile(
+  const file = stage(
     planner,
+    input,
     options,
     { extension: 'csv', planned: { schema, hasHeader }, opening },
     isCompressed,

@@ -19,6 +19,8 @@ import { LF } from '../../formats/delimited/dialect.ts';
 import { frameOf, LineEmitter, objectFrames } from '../../formats/escaped-lines.ts';
 import { allowOnly } from '../../formats/text-format.ts';
 import { FLAG_COLUMN } from '../compare/columns.ts';
+import { deletesFirst } from '../apply/changes.ts';
+import { addTarget } from './once.ts';
 import type { WriteOptions } from './options.ts';
 
 const [TAB, BACKSLASH] = [9, 92];
@@ -134,15 +136,16 @@ export function planTopicWrite(planner: Planner, rows: Link, options: WriteOptio
   const { receipts } = planner.sink({
     part: messageSink,
     label: 'make the messages',
-    input: key.length > 0 ? inOrder(planner, rows) : rows,
+    input:
+      key.length > 0 ? inOrder(planner, flag.length > 0 ? deletesFirst(planner, rows, flag[0]) : rows) : rows,
     reads: () => allColumns(schema),
     config,
   });
   let producer: Awaited<ReturnType<typeof connectProducer>> | undefined;
-  planner.target({
+  addTarget(planner, rows, {
     path: placeOf(topic),
     planned: { schema, hasHeader: true },
-    appends: true,
+    effect: 'append',
     isShared: true,
     begin: async () => void (producer = await connectProducer(topic)),
     remote: {

@@ -1,5 +1,5 @@
 // XXH64, as specified at https://github.com/Cyan4973/xxHash/blob/dev/doc/xxhash_spec.md
-import { firstLanes } from './bytes';
+import { findByte, firstLanes } from './bytes';
 import { endOf, setWord, startOf } from './cells';
 
 const PRIME1: u64 = 0x9e3779b185ebca87;
@@ -107,4 +107,15 @@ export function hashKeys(keys: usize, count: i32, seed: u32, range: u32, out: us
     const hash = xxh64(startOf(keys, row), endOf(keys, row), seed);
     setWord(out, row, <usize>(range == 0 ? hash : ((hash >> 32) * <u64>range) >> 32));
   }
+}
+
+/** The sum of the hashes of some lines, each of which ends in a line feed. */
+export function sumLineHashes(start: usize, end: usize): u64 {
+  let sum: u64 = 0;
+  for (let at = start; at < end;) {
+    const lineEnd = findByte(at, end, 10);
+    sum += xxh64(at, lineEnd, 0);
+    at = lineEnd + 1;
+  }
+  return sum;
 }

@@ -1,5 +1,5 @@
 export { compareBytes, copyBytes, countByte, findByte } from './bytes';
-export { hashBytes, hashKeys } from './hash';
+export { hashBytes, hashKeys, sumLineHashes } from './hash';
 export { gatherColumn, gatherPlaces, placeRecords, flagsSeen, markUnchanged, maskDerived } from './columns';
 export { scanRecords, shapeRecords } from './scan';
 export { cutFields } from './fields';

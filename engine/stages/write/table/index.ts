@@ -21,13 +21,19 @@ import { union } from '../../../flow/columns.ts';
 import { drain } from '../../../flow/drain.ts';
 import { funnelled } from '../../../flow/funnel.ts';
 import { inOrder } from '../../../flow/order.ts';
+import { noteRejected, watchRejects } from '../../../flow/rejected-changes.ts';
+import { planRowDigest } from '../../../flow/row-digest.ts';
+import { guardIdsIn } from '../../keygen/guard.ts';
 import { type RejectPolicy, rejectShape } from '../../../flow/rejects.ts';
 import { allowOnly, plainSchema } from '../../../formats/text-format.ts';
 import type { WriteOptions } from '../options.ts';
 import { withPartitionColumns } from '../partition.ts';
 import { fitToTable, keyOf, matchColumns } from './fit.ts';
+import { deletesAll } from './load-marks.ts';
+import { MeetingKeys } from './meeting-keys.ts';
 import { linesOf, refusalSource, refusedSplits, spoolSink } from './spool.ts';
-import { type TableWrite, type Transaction, Transactions } from './transaction.ts';
+import type { TableWrite } from './table-write.ts';
+import { type Transaction, Transactions } from './transaction.ts';
 
 const SETTINGS = [
   'connection',
@@ -40,6 +46,7 @@ const SETTINGS = [
   'after',
   'suspendConstraints',
   'exceptions',
+  'allowEmpty',
 ];
 const ENDS_TRANSACTION =
   /^ (commit|rollback(?! to)|abort|end|start|begin(?= (work|transaction|isolation|read|deferred|immediate|exclusive|;|$))|prepare transaction|set autocommit)\b/;
@@ -98,13 +105,15 @@ function partitionValue(
   return formatString(formatterFor(type), value);
 }
 
-function addTarget(transaction: Transaction, write: TableWrite): void {
-  const { planner, place, columns, appends } = write;
-  const isFirst = transaction.writes.push(write) === 1;
+function addTarget(transaction: Transaction, write: TableWrite, options: WriteOptions): void {
+  const { planner, place, columns, effect } = write;
+  const isFirst = transaction.writes.length === 0;
+  transaction.add(write);
   planner.target({
     path: place,
     planned: { schema: columns, hasHeader: true },
-    appends,
+    effect: write.before.some((sql) => deletesAll(sql, write.table)) ? 'replace' : effect,
+    table: { connection: options.connection!, name: write.table, partition: options.tablePartition },
     isShared: true,
     remote: { turn: TURNS.database, publish: async () => (isFirst ? transaction.commit() : undefined) },
     async prepare() {
@@ -113,11 +122,7 @@ function addTarget(transaction: Transaction, write: TableWrite): void {
       if (rows > 0)
         planner.warn(`${showCount(rows, 'row')} broke a constraint, and went to ${write.exceptions}`);
     },
-    ...(isFirst && {
-      open: async ({ mark }) => transaction.open(mark),
-      acknowledge: () => transaction.acknowledge(),
-      close: () => transaction.close(),
-    }),
+    close: async () => (isFirst ? transaction.close() : undefined),
   });
 }
 
@@ -139,13 +144,15 @@ export async function planTableWrite(
   const connection = planner.connection(options.connection!);
   const place = `${connection.name}/${options.table}`;
   const { isDryRun, plannedFiles, signal } = planner.job;
-  const server = await ifReachable(planner, () =>
-    withDatabase(connection, place, signal, async (database) => ({
-      dialect: database.dialect,
-      canSuspend: database.suspendKeys !== undefined,
-      table: (await findTable(database, options.table!))?.columns,
-    })),
-  );
+  const server = planner.job.isEarlyCheck
+    ? undefined
+    : await ifReachable(planner, () =>
+        withDatabase(connection, place, signal, async (database) => ({
+          dialect: database.dialect,
+          canSuspend: database.suspendKeys !== undefined,
+          table: (await findTable(database, options.table!))?.columns,
+        })),
+      );
   const { dialect, table } = server ?? {};
   if (server && !table && !options.create && !(isDryRun && plannedFiles.has(place)))
     throw runError('there is no such table', {
@@ -169,7 +176,9 @@ export async function planTableWrite(
   const fitted = fitToTable(planner, input, matches, isKeyed ? key : [], mode === 'apply', policy);
   const rows = isKeyed || policy.isWired ? inOrder(planner, fitted.rows) : fitted.rows;
   const width = input.schema.length;
-  const kept = { schema: rows.schema, columns: policy.isWired ? policy.columns : [] };
+  const { changes: tracked, isDiff } = planner.provenance;
+  const isWatched = options.exceptions !== undefined && tracked.length > 0;
+  const kept = { schema: rows.schema, columns: policy.isWired || isWatched ? policy.columns : [] };
   const columns = matches.map(({ column }, at) => ({
     index: width + at,
     prefix: (column.type.kind === 'raw' && dialect?.rawPrefix) || '',
@@ -178,7 +187,7 @@ export async function planTableWrite(
   }));
   const changes =
     mode === 'apply'
-      ? { letter: rows.schema.length - 1, marks: matches.map(({ source }) => source) }
+      ? { letter: rows.schema.length - 1, marks: matches.map(({ source }) => source), key }
       : undefined;
   const spool = planner.sink({
     part: spoolSink,
@@ -193,6 +202,9 @@ export async function planTableWrite(
     config: () => ({ schema: rows.schema, columns, isKeyed, changes, kept }),
   });
 
+  const digest = mode === 'append' ? planRowDigest(planner, input) : undefined;
+  const blocks = () => spool.receipts.flat();
+
   const firstLevel = matches.length - Object.keys(tablePartition).length;
   const values = Object.entries(tablePartition).map(([level, text], at): [number, string] => [
     firstLevel + at,
@@ -203,31 +215,48 @@ export async function planTableWrite(
       planner,
       place,
       key,
-      isKeyed,
       before,
       after,
       table: options.table!,
       exceptions: options.exceptions,
+      allowEmpty: options.allowEmpty,
       refusals: [],
+      excepted: [],
     },
     columns: matches.map(({ column }) => column),
-    appends: mode === 'append' || options.exceptions !== undefined || before.length + after.length > 0,
+    effect: isKeyed ? 'merge' : mode,
     cleared: mode === 'replace' ? values : undefined,
     suspends: options.suspendConstraints ?? false,
     refusalsMax: options.exceptions ? Infinity : policy.isWired ? (policy.most ?? Infinity) : 0,
-    lines: () => linesOf(spool.receipts.flat()),
+    lines: () => linesOf(blocks()),
+    rowCount: () => blocks().reduce((sum, block) => sum + block.rows, 0),
+    digest: digest?.result,
+    meetingKeys:
+      changes &&
+      (() =>
+        new MeetingKeys(
+          blocks().map(({ keys }) => keys),
+          isDiff,
+        )),
   };
   const transactions = planner.shared('transactions', () => new Transactions());
   const transaction = transactions.to(
     connection,
     server ? String(connection.addresses().map(({ url }) => url)) : connection.name,
   );
-  addTarget(transaction, write);
+  addTarget(transaction, write, options);
+  planner.provenance.ids = Object.fromEntries(
+    matches.flatMap(({ source, column }) => {
+      const [{ ids }, name] = [planner.provenance, input.schema[source].name.toLowerCase()];
+      return Object.hasOwn(ids, name) ? [[column.name.toLowerCase(), ids[name]]] : [];
+    }),
+  );
+  await guardIdsIn(planner, { connection: options.connection!, table: write.table, isAppended: !isKeyed });
   const load = (transaction.lastStep = planner.source({
     part: conductorsTurn,
     isLocal: true,
     label: `load ${place}`,
-    after: [spool, ...(transaction.lastStep ? [transaction.lastStep] : [])],
+    after: [spool, ...(digest ? [digest.step] : []), ...(transaction.lastStep ? [transaction.lastStep] : [])],
     outputs: [],
     config: () => null,
     splits: () => [],
@@ -236,17 +265,26 @@ export async function planTableWrite(
       await transaction.load(write);
     },
   }));
-  const [refused] = planner.source({
-    part: refusalSource,
-    label: 'read the rows that the database refused',
-    after: [load],
-    outputs: [
-      { ...rejectShape(rows, policy), partitioning: undefined, bytes: () => 1024 * write.refusals.length },
-    ],
-    config: () => ({ kept, policy, table: options.table! }),
-    splits: () => refusedSplits(spool.receipts.flat(), write.refusals),
-  }).links;
+  const readBack = (own: Planner, list: 'refusals' | 'excepted', rejecting: RejectPolicy): Link =>
+    own.source({
+      part: refusalSource,
+      label: 'read the rows that the database refused',
+      after: [load],
+      outputs: [
+        { ...rejectShape(rows, policy), partitioning: undefined, bytes: () => 1024 * write[list].length },
+      ],
+      config: () => ({ kept, policy: rejecting, table: options.table! }),
+      splits: () => refusedSplits(blocks(), write[list]),
+    }).links[0];
+  const refused = readBack(planner, 'refusals', policy);
   if (!policy.isWired) drain(planner, refused);
+  if (isWatched) {
+    const inner = planner.inner('exceptions', {});
+    watchRejects(inner, [readBack(inner, 'excepted', { columns: policy.columns, isWired: true })], tracked);
+    // Rows that break a foreign key are moved by the database, which does not say which they are.
+    const areMoved = (): boolean => planner.counted('exceptions') > write.excepted.length;
+    for (const sent of tracked) noteRejected(planner.inner('orphans', {}), sent, () => areMoved() || []);
+  }
   planner.reportRows({
     ...rows,
     rows: (flowed) => flowed - write.refusals.length - planner.counted('exceptions'),

@@ -25,6 +25,7 @@ import { definePart, type Split } from '../../../contract/part.ts';
 import { type RejectPolicy, Rejects } from '../../../flow/rejects.ts';
 import { copyForm, LineEmitter } from '../../../formats/escaped-lines.ts';
 import { changedError } from '../../../formats/input-file.ts';
+import { KEY_MEETS, KeyWriter } from './meeting-keys.ts';
 
 const BLOCK_BYTES = 16 * 1024 * 1024;
 const [ZERO, ONE] = [48, 49];
@@ -34,8 +35,8 @@ export interface SpoolConfig {
   /** For each column of the table: the link's, what goes before its text, a number's point, and whether empty text means null. */
   columns: { index: number; prefix: string; point?: string; blankIsNull: boolean }[];
   isKeyed: boolean;
-  /** For changes: the column of the letter, and for each of the table's the one that says whether it has no value. */
-  changes?: { letter: number; marks: number[] };
+  /** For changes: the column of the letter; for each of the table's, the one that it comes from; and the key among those. */
+  changes?: { letter: number; marks: number[]; key: number[] };
   /** What a refused row needs to go to the reject link. */
   kept: RowShape;
 }
@@ -44,6 +45,8 @@ export interface Block {
   rows: number;
   lines: Chunk;
   kept: Chunk;
+  /** For changes: see meeting-keys.ts. */
+  keys: Chunk;
 }
 
 /** See connectors/sql/row-statements.ts. */
@@ -88,6 +91,7 @@ export const spoolSink = definePart<SpoolConfig, never, Block[]>('spool rows', (
   }));
   const [asText, operationsOf] = [batchFormatter(schema, indexes, formats), operations(config)];
   const spares = columns.map(({ blankIsNull }) => blankIsNull && newColumn());
+  const keys = changes && new KeyWriter(task, schema, changes);
   const blocks: Block[] = [];
   let [size, rows] = [0, 0];
   const emitter = new LineEmitter(
@@ -104,6 +108,7 @@ export const spoolSink = definePart<SpoolConfig, never, Block[]>('spool rows', (
       rows,
       lines: { path: file.path, start: last?.lines.end ?? 0, end: size },
       kept: { path: keeper.path, start: last?.kept.end ?? 0, end: keeper.position },
+      keys: { path: keys?.file.path ?? '', start: last?.keys.end ?? 0, end: keys?.position ?? 0 },
     });
     rows = 0;
   };
@@ -115,6 +120,7 @@ export const spoolSink = definePart<SpoolConfig, never, Block[]>('spool rows', (
         spares[at] ? withoutBlanks(text, count, spares[at]) : text,
       );
       emitter.push({ count, columns: isKeyed ? [operationsOf(batch), ...texts] : texts });
+      keys?.write(batch, texts);
       keeper.write(packer.pack(batch, EMPTIES), count);
       rows += count;
       if (size - (blocks.at(-1)?.lines.end ?? 0) >= BLOCK_BYTES) endBlock();
@@ -174,7 +180,11 @@ export const refusalSource = definePart<{ kept: RowShape; policy: RejectPolicy; 
         readRows(task, [chunk], (addresses, count) => {
           for (; refusals[next]?.[0] < first + count; next++) {
             const [row, column, reason] = refusals[next];
-            rejects.add(row - first, column, new BadValue(`${table} refuses the row: ${reason}`));
+            rejects.add(
+              row - first,
+              column,
+              new BadValue(reason === KEY_MEETS ? reason : `${table} refuses the row: ${reason}`),
+            );
           }
           if (rejects.size > 0) rejects.flush(unpacker.unpack(addresses, count));
           first += count;

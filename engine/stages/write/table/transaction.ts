@@ -1,11 +1,7 @@
 // All of a job's writes to one database are one transaction.
-import { existsSync, readFileSync } from 'node:fs';
-import { dirname, join } from 'node:path';
 import type { Connection } from '../../../../config/connections.ts';
 import { runError } from '../../../../config/diagnostics.ts';
 import type { Schema } from '../../../../config/schema.ts';
-import { disk } from '../../../../partitions/disk/disk.ts';
-import { makeFolders, replaceDurably } from '../../../../partitions/disk/files.ts';
 import {
   columnFor,
   columnNamed,
@@ -14,15 +10,14 @@ import {
   literal,
   type Table,
 } from '../../../connectors/sql/database.ts';
+import { exceptionsSchema, type Keeper, settleKeys } from '../../../connectors/sql/exceptions.ts';
 import {
-  exceptionsSchema,
-  type Keeper,
-  recordExceptions,
-  settleKeys,
-} from '../../../connectors/sql/exceptions.ts';
-import type { Lines } from '../../../connectors/sql/lines.ts';
-import { Loader, type Refusal } from '../../../connectors/sql/loader.ts';
-import { createTable, leaveMark, removeMark, requireMarksTable } from '../../../connectors/sql/marks.ts';
+  createTable,
+  marksFrom,
+  removeMarks,
+  requireMarksTable,
+  takeMark,
+} from '../../../connectors/sql/marks.ts';
 import {
   blamingDatabase,
   findTable,
@@ -31,28 +26,12 @@ import {
   tableName,
   withDatabase,
 } from '../../../connectors/sql/open.ts';
-import type { Planner, Step } from '../../../contract/planner.ts';
-
-/** One stage's part in it. */
-export interface TableWrite {
-  planner: Planner;
-  place: string;
-  table: string;
-  /** The columns that it loads, as the table has them or is to have them, and the key among them. */
-  columns: Schema;
-  key: number[];
-  isKeyed: boolean;
-  appends: boolean;
-  /** Set where it replaces rows: the values of its partition. */
-  cleared?: [column: number, value: string][];
-  before: string[];
-  after: string[];
-  suspends: boolean;
-  exceptions?: string;
-  refusalsMax: number;
-  lines(): AsyncIterable<Lines>;
-  refusals: Refusal[];
-}
+import { refuseFirstLoad } from '../../../contract/night.ts';
+import type { Step } from '../../../contract/planner.ts';
+import { refuseEmptying } from '../empty-guard.ts';
+import { type Apart, deletesAll, LoadMarks } from './load-marks.ts';
+import { loadRows } from './load-rows.ts';
+import type { TableWrite } from './table-write.ts';
 
 /** A table with only the columns of a schema, in its order. */
 function narrowed({ name, columns }: Table, schema: Schema): Table {
@@ -60,6 +39,19 @@ function narrowed({ name, columns }: Table, schema: Schema): Table {
     name,
     columns: schema.map((field) => columnFor(columnNamed(columns, field.name, name), field.type)),
   };
+}
+
+/** A table that is made anew would get only tonight's changes. */
+function refuseLostTable({ planner: { job, provenance }, place, effect }: TableWrite): void {
+  const earlier =
+    effect === 'merge' && provenance.isDiff && job.night?.recall('written', job.night.placeOf(place));
+  if (earlier && earlier.night !== job.night!.id && earlier.isCommitted)
+    refuseFirstLoad(
+      job.night,
+      'such table',
+      place,
+      'Restore it, for a new one would get only the rows that change.',
+    );
 }
 
 export class Transaction {
@@ -72,9 +64,11 @@ export class Transaction {
   /** What it has created outside the transaction, and must take away if that fails. */
   readonly #created: string[] = [];
   #database?: Database;
-  #mark?: string;
-  /** Set where an earlier run committed it. */
-  #isRepeat = false;
+  readonly #marks = new Map<TableWrite, LoadMarks>();
+  /** The marks that it leaves, by which a commit that gets no answer can be told. */
+  readonly #left: { name: string; tick: string }[] = [];
+  /** The writes that have taken rows out of their tables. */
+  readonly #emptying = new Set<TableWrite>();
   #mayBeCommitted = false;
   #suspended?: Awaited<ReturnType<NonNullable<Database['suspendKeys']>>>;
 
@@ -84,17 +78,21 @@ export class Transaction {
     this.#number = number;
   }
 
-  /** `mark` identifies the run. */
-  open(mark: string | undefined): void {
-    if (this.writes.some(({ appends }) => appends)) this.#mark = `${mark}-${this.#number}`;
+  add(write: TableWrite): void {
+    const { night } = write.planner.job;
+    const number = this.writes.filter(({ table }) => table === write.table).length;
+    if (night) this.#marks.set(write, new LoadMarks(write, night, number));
+    this.writes.push(write);
   }
 
   async begin(): Promise<void> {
     const [first] = this.writes;
     const database = (this.#database = await openDatabase(this.#connection, first.planner.job.signal));
     const absent = await this.#doing(first, () => this.#findTables());
+    const created = this.writes.filter(({ table }) => !this.#tables.has(table));
+    created.forEach(refuseLostTable);
     await this.#doing(first, async () => {
-      if (this.#mark) await requireMarksTable(database);
+      await this.#readyMarks();
       if (!database.dialect.hasTransactionalDdl)
         for (const create of absent.splice(0)) this.#created.push(await create());
       const locked = this.writes.flatMap(({ table }) => this.#tables.get(table)?.name ?? []);
@@ -102,50 +100,58 @@ export class Transaction {
         [...new Set(locked)].sort(),
         this.writes.some(({ refusalsMax }) => refusalsMax > 0),
       );
-      this.#isRepeat = this.#mark !== undefined && !(await leaveMark(database, this.#mark));
+      const wasCommitted = await this.#takeFormerMark();
+      // Those that clear a table decide first, for an append to it must be done again just if they are.
+      for (const write of this.writes.toSorted((a, b) => Number(!a.cleared) - Number(!b.cleared))) {
+        const isCleared = this.#due().some(
+          (own) => own !== write && own.table === write.table && own.cleared?.length === 0,
+        );
+        await this.#marks
+          .get(write)
+          ?.read(database, this.#apart, isCleared || created.includes(write), wasCommitted);
+      }
       for (const create of absent) await create();
     });
-    if (this.#isRepeat)
-      return first.planner.warn(
-        `an interrupted run with the same inputs had committed its rows to ${this.#connection.name}; they were not loaded twice`,
-      );
-    for (const write of this.writes) await this.#runAll(write, write.before);
+    for (const write of this.#due()) await this.#runAll(write, write.before);
     const suspending = this.writes
       .filter(({ suspends }) => suspends)
       .map(({ table }) => this.#tables.get(table)!.name);
     if (suspending.length > 0)
       this.#suspended = await this.#doing(first, () => database.suspendKeys!(suspending));
     // A table is loaded after those that it refers to, so it is emptied before them.
-    for (const write of this.writes.toReversed()) await this.#doing(write, () => this.#clear(write));
+    for (const write of this.#due().toReversed()) await this.#doing(write, () => this.#clear(write));
   }
 
   async load(write: TableWrite): Promise<void> {
-    const kept = this.#refusalsFile(write);
-    if (this.#isRepeat)
-      write.refusals = existsSync(kept) ? (JSON.parse(readFileSync(kept, 'utf8')) as Refusal[]) : [];
-    else await this.#doing(write, () => this.#load(write));
+    const [database, marks] = [this.#database!, this.#marks.get(write)];
+    const table = narrowed(this.#tables.get(write.table)!, write.columns);
+    if (marks?.state === 'undecided') {
+      await this.#doing(write, () => marks.decide(database, table));
+      if (this.#due().includes(write)) await this.#runAll(write, write.before);
+    }
+    if (marks?.state === 'done') return;
+    if (this.#emptying.has(write) && write.rowCount() === 0)
+      refuseEmptying(write.planner, write.place, write.allowEmpty);
+    const exceptions =
+      write.exceptions && narrowed(this.#tables.get(write.exceptions)!, exceptionsSchema(write.columns));
+    await this.#doing(write, () => loadRows(database, this.#apart, write, table, exceptions || undefined));
   }
 
   async prepare(): Promise<void> {
-    if (this.#isRepeat) return;
     const [database, last] = [this.#database!, this.writes.at(-1)!];
     await this.#doing(last, async () => {
       await settleKeys(database, this.#suspended?.keys ?? [], (name) => this.#keeperOf(name));
       await this.#suspended?.resume();
     });
-    for (const write of this.writes) await this.#runAll(write, write.after);
-    await this.#doing(last, async () => database.checkDeferred?.());
-    // A rerun that finds this committed still owes the reject link its rows.
-    for (const write of this.#mark ? this.writes : []) {
-      makeFolders(dirname(this.#refusalsFile(write)));
-      if (write.refusals.length > 0)
-        replaceDurably(this.#refusalsFile(write), JSON.stringify(write.refusals));
-      else disk.remove(this.#refusalsFile(write));
-    }
+    for (const write of this.#due()) await this.#runAll(write, write.after);
+    await this.#doing(last, async () => {
+      await database.checkDeferred?.();
+      for (const marks of this.#marks.values())
+        this.#left.push(...(await marks.leave(database, this.#apart)));
+    });
   }
 
   async commit(): Promise<void> {
-    if (this.#isRepeat) return void (await this.#database!.close());
     this.#mayBeCommitted = true;
     try {
       await this.#database!.commit();
@@ -163,22 +169,35 @@ export class Transaction {
     await this.#database!.close();
   }
 
-  async acknowledge(): Promise<void> {
-    if (!this.#mark) return;
-    try {
-      await this.#apart((database) => removeMark(database, this.#mark!));
-      for (const write of this.writes) disk.remove(this.#refusalsFile(write));
-    } catch (error) {
-      this.writes[0].planner.warn(
-        `the run's mark is still in restage_commits, so the very same load would be passed over once: ${(error as Error).message}`,
-      );
-    }
-  }
-
   async close(): Promise<void> {
     await this.#database?.close();
     for (const table of this.#mayBeCommitted ? [] : this.#created.splice(0))
       await this.#apart((database) => database.run(`DROP TABLE ${table}`));
+  }
+
+  #due(): TableWrite[] {
+    return this.writes.filter((write) => (this.#marks.get(write)?.state ?? 'due') === 'due');
+  }
+
+  /** Marks that only guard against an older state are left where this user may leave them. */
+  async #readyMarks(): Promise<void> {
+    const all = [...this.#marks.values()];
+    if (!all.some(({ isWanted }) => isWanted)) return;
+    try {
+      await requireMarksTable(this.#database!);
+    } catch (error) {
+      if (all.some(({ isNeeded }) => isNeeded)) throw error;
+      for (const marks of all) marks.doWithout();
+    }
+  }
+
+  /** Whether a run that format 1 of the history knows of committed this transaction, and was then cut short. */
+  async #takeFormerMark(): Promise<boolean> {
+    const { mark, isCommitted = false } = this.writes[0].planner.job.night?.former ?? {};
+    if (!mark || ![...this.#marks.values()].some(({ isNeeded }) => isNeeded)) return false;
+    const isFound = (await marksFrom(this.#database!, `${mark}-${this.#number}`)).length > 0;
+    await removeMarks(this.#database!, `${mark}-${this.#number}`);
+    return isFound || isCommitted;
   }
 
   /** Gives, for each table that is not there, the work that creates it. */
@@ -204,38 +223,18 @@ export class Transaction {
     return [...absent.values()];
   }
 
-  async #clear({ table, columns, cleared }: TableWrite): Promise<void> {
+  async #clear(write: TableWrite): Promise<void> {
+    const { table, columns, cleared } = write;
     if (!cleared) return;
     const [{ dialect }, found] = [this.#database!, this.#tables.get(table)!];
     const own = narrowed(found, columns).columns;
     const conditions = cleared.map(
       ([index, value]) => `${levelIn(dialect, own[index])} = ${literal(dialect, value)}`,
     );
-    await this.#database!.run(
+    const rows = await this.#database!.run(
       `DELETE FROM ${found.name}${conditions.length > 0 ? ` WHERE ${conditions.join(' AND ')}` : ''}`,
     );
-  }
-
-  async #load(write: TableWrite): Promise<void> {
-    const { planner, table, columns, key, isKeyed, exceptions, refusalsMax } = write;
-    const [database, found] = [this.#database!, this.#tables.get(table)!];
-    const loader = new Loader(
-      database,
-      { ...narrowed(found, columns), key: isKeyed ? key : [] },
-      refusalsMax,
-    );
-    for await (const lines of write.lines()) {
-      if (loader.refusals.length > refusalsMax) break;
-      await loader.load(lines);
-      if (!exceptions || loader.refusals.length === 0) continue;
-      const [keeper, rows] = [this.#tables.get(exceptions)!, lines.rows()];
-      const refused = loader.refusals
-        .splice(0)
-        .map(([row, , reason]) => [...rows[row - lines.first].slice(Number(isKeyed)), reason]);
-      await recordExceptions(database, narrowed(keeper, exceptionsSchema(columns)), refused);
-      planner.count('exceptions', refused.length);
-    }
-    write.refusals = loader.refusals;
+    if (rows > 0) this.#emptying.add(write);
   }
 
   #keeperOf(name: string): Keeper | undefined {
@@ -250,26 +249,26 @@ export class Transaction {
   }
 
   async #runAll(write: TableWrite, statements: string[]): Promise<void> {
-    for (const sql of statements) await this.#doing(write, () => this.#database!.run(sql));
+    for (const sql of statements) {
+      const rows = await this.#doing(write, () => this.#database!.run(sql));
+      if (statements === write.before && deletesAll(sql, write.table) && (rows > 0 || /truncate/i.test(sql)))
+        this.#emptying.add(write);
+    }
   }
 
   /** Undefined where nothing tells. */
   async #wasCommitted(): Promise<boolean | undefined> {
-    if (!this.#mark) return undefined;
+    const [own] = this.#left;
+    if (!own) return undefined;
     return this.#apart(async (database) => {
       await database.beginWriting([], false);
-      return !(await leaveMark(database, this.#mark!));
+      return (await takeMark(database, own.name))?.at(-1) === own.tick;
     });
   }
 
   /** On a connection of its own, which a stop does not end. */
-  #apart<Result>(work: (database: Database) => Promise<Result>): Promise<Result> {
-    return withDatabase(this.#connection, this.#connection.name, new AbortController().signal, work);
-  }
-
-  #refusalsFile(write: TableWrite): string {
-    return join(write.planner.job.stateFolder, 'commits', `${this.#mark}-${this.writes.indexOf(write)}.json`);
-  }
+  readonly #apart: Apart = (work) =>
+    withDatabase(this.#connection, this.#connection.name, new AbortController().signal, work);
 
   #doing<Result>({ place, planner }: TableWrite, work: () => Promise<Result>): Promise<Result> {
     return blamingDatabase(place, planner.job.signal, [this.#database!], work);

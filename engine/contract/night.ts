@@ -1,0 +1,145 @@
+// What a job's stages know of the night that it runs for, and what they leave in the ledger for later nights.
+import { type Diagnostic, type RestageError, runError } from '../../config/diagnostics.ts';
+import type { Stretch } from '../../partitions/disk/content.ts';
+import type { Changes } from './provenance.ts';
+
+/** The words of `--allow`, and what each lets a run do. */
+export const ALLOWANCES = {
+  again: 'append rows though this night has appended others',
+  keep: 'keep the rows that this night has appended, and append no others',
+  earlier: 'load a date before the latest',
+  gap: 'load a date though an earlier one is still to be loaded',
+  first: 'take as empty what an earlier night had',
+  cut: 'read a delivery that has lost its last line end',
+  deletes: 'delete any number of keys',
+  empty: 'let an empty delivery empty a table',
+  owner: "take over another job's baseline",
+} as const;
+
+export type Allowance = keyof typeof ALLOWANCES;
+
+/** A guard's error. Waiting does not change it, so its step is not retried. */
+export function refusal(message: string, details: Omit<Diagnostic, 'message'>): RestageError {
+  return runError(message, { ...details, isRefusal: true });
+}
+
+/** The latest write to a file, a table or a topic. */
+export interface Written {
+  tick: number;
+  night: string;
+  job: string;
+  slot?: string;
+  /** Whether this write, or an earlier one, is known to have been committed. */
+  isCommitted: boolean;
+  /** When its rows were last replaced. */
+  replacedTick?: number;
+  changes: Changes[];
+  isDiff: boolean;
+  ids: Record<string, string>;
+  /** A digest of the deliveries that its rows came from. */
+  delivered: string;
+  /** Set where it got no rows because a delivery had none. */
+  isEmptied: boolean;
+}
+
+/** A rejected row: the checksum of the name of the file that it came from, its offset there and its loose key, as far as each is known. */
+export type RejectedRow = [file: string | null, offset: number, key: number | null];
+
+/** A column of a table that holds the ids of a domain. */
+export interface IdColumn {
+  connection: string;
+  table: string;
+  column: string;
+  isAppended: boolean;
+}
+
+export interface UnknownLoad {
+  slot: string;
+  /** The digest of its deliveries. */
+  delivered: string;
+}
+
+/** Each kind of note, by what it is named after. */
+export interface Notes {
+  /** A place. */
+  written: Written;
+  /** A job's series and a place: the latest night to have changed it. */
+  latest: { slot?: string; tick: number };
+  /** A place: the latest night to have read it. */
+  had: string;
+  /** A job's series and a stage that a first load may leave without rows: the slot of its first night. */
+  first: string;
+  /** A job's series and a stage: whether the delivery ended with a line end. */
+  ended: boolean;
+  /** A change log: the attempt that reached all its targets. */
+  loaded: number;
+  /** A change log: the changes that each job rejected. `true` stands for rows that cannot be named. */
+  rejected: { attempt: number; byStage: Record<string, RejectedRow[] | true> };
+  /** A file's identity: its digest, for a night that finds the file's rows in the cache and does not read it. */
+  content: Stretch[];
+  /** A baseline. */
+  owner: { job: string; stage: string; sequence?: string };
+  /** A key domain. `born` is the night that made it, and `seen` its identity after the latest load. */
+  domain: { holders: IdColumn[]; born?: string; seen?: string };
+  /** A series and a table: its last load before an older state was restored, until that night has been loaded again. */
+  unknown: UnknownLoad | null;
+  /** A mark in a database: the rows that it refused, and those of them that went to a table of exceptions. */
+  refused: Record<'refusals' | 'exceptions', [row: number, column: string, reason: string][]>;
+}
+
+export interface Former {
+  /** Whether a run of it succeeded. */
+  isDone: boolean;
+  /** Where its last run was cut short: the mark that it gave its commits, and whether it committed its files. */
+  mark?: string;
+  isCommitted?: boolean;
+}
+
+export interface Night {
+  /** Names the night. */
+  readonly id: string;
+  /** Names the job. */
+  readonly job: string;
+  /** Names this job with this date and these parameters, however it was started. */
+  readonly work: string;
+  /** Names this job with these parameters, on any date. */
+  readonly series: string;
+  /** For a dated run: the business date, as 20260301; then, where a date has several runs, a dash and the time. */
+  readonly slot?: string;
+  /** Grows with each run of a job. */
+  readonly tick: number;
+  /** Whether the job is a step of a sequence. */
+  readonly isStep: boolean;
+  /** Whether an earlier night has been loaded since this one was, so that it must be loaded again. */
+  readonly isReplay: boolean;
+  /** Whether a wrong delivery would do lasting harm. It is known once the job is planned. */
+  readonly isLoad: boolean;
+  /** Set where an earlier run of this work had the same job files and inputs, and may have committed from this tick on. */
+  readonly sameAs?: { tick: number; isUnfinished: boolean };
+  /** What format 1 of the history tells of this work. It is known once the job is planned. */
+  readonly former?: Former;
+
+  allows(word: Allowance): boolean;
+  /** The name that the ledger has for a file. */
+  placeOf(path: string): string;
+  /** Of an input, once it has been read. Empty where that is not known. */
+  digestOf(path: string): string;
+  recall<Kind extends keyof Notes>(kind: Kind, name: string): Notes[Kind] | undefined;
+  /** Is written just before the job commits. */
+  note<Kind extends keyof Notes>(kind: Kind, name: string, update: (old?: Notes[Kind]) => Notes[Kind]): void;
+  /** Keeps other runs off a baseline until this one ends. It throws if the baseline is another job's. */
+  claimBaseline(name: string, stage: string): Promise<void>;
+  /** Tells of nights that a table has received and the ledger does not know of. It throws unless they are being replayed. */
+  discover(slots: string[], place: string, last: [name: string, UnknownLoad]): void;
+  /** Clean-up for the moment when the whole night has succeeded. */
+  onLoaded(work: () => void | Promise<void>): void;
+}
+
+/** Throws if `--first-load` would take as empty something that an earlier night had. */
+export function refuseFirstLoad(night: Night | undefined, what: string, file: string, remedy: string): void {
+  if (night && !night.allows('first'))
+    throw refusal(`there is no ${what}, though an earlier night had one`, {
+      at: { file },
+      hint: `${remedy} To start from nothing all the same, run with --first-load --allow first.`,
+    });
+}

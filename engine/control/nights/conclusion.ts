@@ -1,0 +1,124 @@
+// What a run's success does to its night: which baselines advance, and whether the night is over.
+import { basename } from 'node:path';
+import { showPath } from '../../../config/diagnostics.ts';
+import { sumOfChanges } from '../history/records.ts';
+import { holders } from './consumers.ts';
+import { FORMER_TICK, formerId } from './format-1.ts';
+import { dateOfSlot } from './identity.ts';
+import type { NightRun } from './night-run.ts';
+import { commandFor } from './order.ts';
+import type { NightRecord, WorkRecord } from './records.ts';
+
+export interface Conclusion {
+  warnings: string[];
+  /** Whether no run will resume it. */
+  isOver: boolean;
+  /** Must be called in a transaction. */
+  write(): void;
+}
+
+/** For each change log that is not to advance, why not; and the steps to do again in another run of this night. */
+function obstacles(night: NightRun, works: WorkRecord[]): { reasons: Map<string, string>; gates: string[] } {
+  const { options, ledger, secrets, omissions, sequenceOf, member, forgiven } = night;
+  const logs = works.flatMap((work) =>
+    work.logs.filter(({ isOrdered }) => isOrdered).map(({ name }) => name),
+  );
+  const carried = new Set(works.flatMap(({ carriers }) => carriers.map(([, log]) => log)));
+  const held = holders(ledger, secrets, works, omissions);
+  const reasonFor = (log: string): string | undefined => {
+    const sequence = sequenceOf.get(log);
+    const omission = held.get(log);
+    const broken = works.find(
+      ({ state, logs: own }) => state === 'committing' && own.some(({ name }) => name === log),
+    );
+    if (forgiven ?? broken) return `${forgiven ?? broken!.report.job} failed`;
+    if (options.startAt ?? options.endAt) return 'only some of the steps ran';
+    if (options.call?.skipsWrite && carried.has(log)) return 'the call took the place of a write';
+    if (sequence && (sequence.isSure || carried.has(log)))
+      return `this job is a step of ${showPath(sequence.file)}`;
+    if (member && !options.byScheduler) return `this job is a step of ${member.name}`;
+    return (
+      omission &&
+      `${omission.step.name} ${omission.hasFailed ? 'failed' : 'did not run'}, and may be the step that loads its changes`
+    );
+  };
+  return {
+    reasons: new Map(
+      logs.flatMap((log): [string, string][] => (reasonFor(log) ? [[log, reasonFor(log)!]] : [])),
+    ),
+    gates: [...held.values()].flatMap(({ gates }) => gates),
+  };
+}
+
+/** The other records of its date that it makes good: tries that never started or had other dates in their parameters, and its jobs' own. */
+function superseded({ ledger, record }: NightRun): NightRecord[] {
+  const { name, slot, id, series, jobs, params, invocation } = record;
+  const nights = (own: string): Iterable<NightRecord> => (slot ? ledger.nightsOf(own, dateOfSlot(slot)) : []);
+  const isFormerSelf = (other: NightRecord): boolean =>
+    Boolean(other.isFormer) &&
+    other.invocation === invocation &&
+    Object.entries(other.params).every(([own, value]) => String(params[own] ?? value) === String(value));
+  const former = ledger.night(name, undefined, formerId(record));
+  return [
+    ...(former ? [former] : []),
+    ...[...nights(name)].filter(
+      (other) =>
+        other.id !== id &&
+        ((isFormerSelf(other) && (other.slot === slot || other.atMs === record.atMs)) ||
+          (other.slot === slot && (!other.given || (other.series === series && other.state === 'stale')))),
+    ),
+    ...jobs
+      .filter((job) => job !== name)
+      .flatMap((job) =>
+        [...nights(job)].filter((other) => other.slot === slot && other.reason?.includes(`step of`)),
+      ),
+  ];
+}
+
+export function conclusionOf(night: NightRun): Conclusion {
+  const { ledger, record, options, order, isGuest, isLoaded, former, forgiven } = night;
+  const current = night.currentWorks();
+  const works = current.map(([, work]) => work);
+  const { reasons, gates } = obstacles(night, isLoaded ? [] : works);
+  const date = record.slot ? ['--bizdate', dateOfSlot(record.slot)] : [];
+  const finish = night.member
+    ? ` To finish the night, run: ${commandFor(night.lines[0], 'run', ...(isGuest && !record.slot ? ['--restart'] : date))}`
+    : '';
+  const warnings = [...reasons].map(([log, reason]) => {
+    const what = log.startsWith('baselines/')
+      ? `the baseline ${basename(log)} stays as it was`
+      : 'the changes do not count as loaded';
+    return `${what}, because ${reason}; the next run sends these changes again.${finish}`;
+  });
+  const [next] = order?.stale().find(([slot]) => slot > record.slot!) ?? [];
+  if (next && !options.isBackfill && !isLoaded)
+    warnings.push(`the later nights must now be loaded again: ${order!.replayCommand(next)}`);
+  const isOver = !isGuest && options.endAt === undefined && !forgiven;
+
+  const write = (): void => {
+    if (isLoaded || isGuest) return;
+    for (const { logs, tick } of works.toSorted((a, b) => a.tick - b.tick))
+      for (const { name } of logs)
+        if (!reasons.has(name)) ledger.note('loaded', name, tick === FORMER_TICK ? 0 : tick);
+    const reason = forgiven
+      ? `${forgiven} failed`
+      : options.endAt
+        ? `it ended at ${options.endAt}`
+        : [...reasons.values()][0];
+    record.state = options.endAt !== undefined ? 'incomplete' : reason ? 'held' : 'loaded';
+    record.reason = reason;
+    record.isForgiven = forgiven !== undefined || undefined;
+    record.changes = sumOfChanges(works.flatMap(({ report }) => Object.values(report.stages)));
+    for (const place of gates)
+      if (!('work' in (ledger.step(record.id, place) ?? {}))) ledger.setStep(record.id, place, undefined);
+    if (options.endAt === undefined && !night.member) order?.clearStale((slot) => slot === record.slot);
+    if (!isOver) return;
+    former?.forget();
+    for (const other of superseded(night)) ledger.removeNight(other);
+    if (record.slot !== undefined) return;
+    ledger.setOpenNight(record.key, undefined);
+    for (const [place] of ledger.stepsOf(record.id)) ledger.setStep(record.id, place, undefined);
+    for (const [work] of current) ledger.setWork(work, undefined);
+  };
+  return { warnings: [...new Set(warnings)], isOver, write };
+}

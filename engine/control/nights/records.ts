@@ -1,0 +1,154 @@
+// What the ledger of nights holds, and under which keys of the history's store. A name is a job's or a sequence's.
+//   night, NAME, SLOT, ID         a NightRecord. An undated night has an empty slot
+//   open, HASH                    the id of the unfinished undated night with these parameters
+//   step, ID, PLACE               a StepRecord of that night
+//   work, HASH                    a WorkRecord: what a job did for a date and its parameters
+//   stale, NAME, SERIES, SLOT     the scheduled time of a night that must be loaded again
+//   member, HASH                  the sequence that a job is a step of
+//   note, KIND, HASH              one of the Notes of contract/night.ts
+//   scheduled, NAME, TIME         the slot and the id of the night that the scheduler ran for a time
+//   cursor, NAME                  the scheduled time up to which the scheduler is done
+//   count, tick                   the last tick
+//   expiry, DAY, KEY              says that the record under KEY was written on that day
+//   former, ...                   see format-1.ts
+import type { Diagnostic } from '../../../config/diagnostics.ts';
+import type { ParameterValue } from '../../../config/parameters.ts';
+import type { Stretch } from '../../../partitions/disk/content.ts';
+import type { JobReport } from '../../contract/events.ts';
+import type { Allowance } from '../../contract/night.ts';
+import type { Target } from '../../contract/planner.ts';
+import { type ChangeCounts, isUnfinished, type RunStatus } from '../history/records.ts';
+import type { Outcome } from '../sequence/actions.ts';
+
+/**
+ * `held`: it has succeeded, but some changes did not reach their targets. `incomplete`: some of its steps are still to
+ * run. `stale`: an earlier night has been loaded since.
+ */
+export type NightState =
+  'running' | 'loaded' | 'held' | 'incomplete' | 'failed' | 'stopped' | 'crashed' | 'stale';
+
+export interface NightRecord {
+  id: string;
+  /** Names its lock. The undated nights with the same parameters share it, and a dated one has it for its id. */
+  key: string;
+  name: string;
+  invocation?: string;
+  /** The same for the other nights of this job or sequence with these parameters. */
+  series: string;
+  slot?: string;
+  /** The scheduled time, and whether it was given. */
+  atMs: number;
+  isScheduled: boolean;
+  zone?: string;
+  params: Record<string, ParameterValue>;
+  /** What a restart is given again. Absent where no run of it could start. */
+  given?: Record<string, ParameterValue>;
+  /** Those of them that the operator gave, and that hold dates. */
+  dateOptions?: string[];
+  firstLoad?: boolean;
+  allowed: { word: Allowance; user: string; batch: number }[];
+  state: NightState;
+  /** Why it is held or incomplete. */
+  reason?: string;
+  /** Its latest run, and their number. A run that changes nothing leaves the state as it is. */
+  batch: number;
+  status: RunStatus;
+  runs: number;
+  /** What its steps did before this tick does not count. */
+  freshTick: number;
+  /** The names of its jobs, and what their compares found. */
+  jobs: string[];
+  changes?: ChangeCounts;
+  /** Set once it has changed something that other nights change too. */
+  isOrdered?: boolean;
+  /** Set where it ran before its date had ended, so that its scheduled run does it all again. */
+  isEarly?: boolean;
+  /** Set where its run was stopped only because its scheduler was. */
+  wasInterrupted?: boolean;
+  /** Set where a job that had failed in it has since been run by hand. */
+  isMended?: boolean;
+  /** Set where a handler has forgiven a failure in it. */
+  isForgiven?: boolean;
+  /** Set where it was made from format 1 of the history. */
+  isFormer?: boolean;
+}
+
+export const hasEnded = (state?: NightState): boolean => state === 'loaded' || state === 'held';
+
+/** A loaded night can be too, where a run that was to correct it has failed. */
+export const canResume = ({ given, state, status, isForgiven }: NightRecord): boolean =>
+  given !== undefined &&
+  status !== 'reset' &&
+  (isUnfinished(status) || (status !== 'running' && (state === 'incomplete' || isForgiven === true)));
+
+export interface FileState {
+  identity: string;
+  content?: Stretch[];
+  /** Set where it came while the run was going, and where it had gone by the run's end. */
+  isMade?: boolean;
+  isGone?: boolean;
+}
+
+/** Files by their places. */
+export type FileStates = Record<string, FileState>;
+
+export interface InputRecord {
+  place: string;
+  /** For files. `isClosed` says that no other file can belong to it. */
+  files?: FileStates;
+  isClosed?: boolean;
+  /** For a server. */
+  digest?: string;
+  query?: string;
+}
+
+export interface OutputRecord extends Pick<Target, 'effect' | 'table'> {
+  /** For a table, with its partition. */
+  place: string;
+  /** For a file on this machine. Null once a step has moved it away. */
+  identity?: string | null;
+  rows: number;
+}
+
+export interface WorkRecord {
+  job: string;
+  /** The ticks of this run, of the first since its inputs last changed, and of the first of all. */
+  tick: number;
+  sinceTick: number;
+  firstTick: number;
+  /** `published`: its `after` command is still to succeed. */
+  state: 'committing' | 'published' | 'done';
+  /** A digest of what its job file says. */
+  definition: string;
+  inputs: InputRecord[];
+  outputs: OutputRecord[];
+  /** The change logs in which it made an attempt. `isOrdered` is false for a compare that is only a report. */
+  logs: { name: string; isOrdered: boolean }[];
+  /** The outputs that hold a compare's changes for another step to take, with their logs. */
+  carriers: [place: string, log: string][];
+  /** Set where its rows also depend on what restage keeps for it. */
+  hasState: boolean;
+  printsRows: boolean;
+  report: JobReport;
+}
+
+/** A job's step names its work. Any other has what it did. */
+export type StepRecord =
+  | { work: string }
+  | {
+      settings: string;
+      tick: number;
+      outcome: Omit<Outcome, 'error'>;
+      failure?: Diagnostic[];
+      files: FileStates;
+    };
+
+export interface Membership {
+  /** The outermost sequence: its name, its file from the project's folder, and its series. */
+  name: string;
+  file: string;
+  series: string;
+  isTimed: boolean;
+  /** The job's parameter that held the night's date. */
+  dateParameter?: string;
+}

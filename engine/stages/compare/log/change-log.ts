@@ -1,0 +1,125 @@
+// What a compare has sent, so that a later run can send again whatever its targets may hold otherwise: the changes of an
+// attempt that failed or is being corrected, those that were rejected, and rows spared because their new versions were.
+import { join } from 'node:path';
+import { runError } from '../../../../config/diagnostics.ts';
+import type { Claim } from '../../../../partitions/disk/commit.ts';
+import { disk } from '../../../../partitions/disk/disk.ts';
+import { identityOf, writeWhole } from '../../../../partitions/disk/files.ts';
+import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
+import {
+  type Manifest,
+  manifestPath,
+  manifestText,
+  readManifest,
+  type Snapshot,
+} from '../../../../partitions/stores/baseline.ts';
+import type { Link } from '../../../contract/link.ts';
+import type { Planner } from '../../../contract/planner.ts';
+import { type Changes, digestOfDeliveries } from '../../../contract/provenance.ts';
+import { funnelled } from '../../../flow/funnel.ts';
+import { keepRows, readKept } from '../../state-datasets.ts';
+import type { Copies } from './copies.ts';
+import { rejectedAmong } from './rejected.ts';
+
+/** The log of a stage that names no baseline. */
+export const ownLog = ({ job, name }: Planner): string =>
+  `changes/${checksumOf(`${job.night!.series} ${name}`)}`;
+
+export class ChangeLog {
+  /** For work that the stage's report leaves out. Bad records of a snapshot were reported on their own night. */
+  readonly planner: Planner;
+  readonly folder: string;
+  readonly manifest: Manifest;
+  /** The night that this one starts from. */
+  readonly base?: Snapshot;
+  /** Whether the latest attempt was for this same night. */
+  readonly isRerun: boolean;
+  readonly #stage: Planner;
+  readonly #name: string;
+  readonly #identity?: string;
+
+  private constructor(planner: Planner, name: string, manifest: Manifest) {
+    const { night, stateFolder } = planner.job;
+    const { loaded, attempt } = manifest;
+    this.planner = planner.inner('baseline', { readersOf: () => 1 });
+    this.folder = join(stateFolder, name);
+    this.manifest = manifest;
+    this.isRerun = night?.slot !== undefined && attempt?.night === night.slot;
+    this.base = attempt && !this.isRerun && night?.recall('loaded', name) === attempt.tick ? attempt : loaded;
+    this.#stage = planner;
+    this.#name = name;
+    this.#identity = identityOf(manifestPath(stateFolder, name));
+  }
+
+  static async open(planner: Planner, name: string): Promise<ChangeLog> {
+    return new ChangeLog(planner, name, await readManifest(manifestPath(planner.job.stateFolder, name)));
+  }
+
+  pathOf(part: 'rows' | 'sent' | 'spared', { slot } = this.#next()): string {
+    return join(this.folder, `${slot}-${part}.ds`);
+  }
+
+  /** The rows whose keys are to go out whatever has become of them. */
+  async doubtful(key: string[]): Promise<Link | undefined> {
+    const last = this.manifest.attempt ?? this.base;
+    if (!last) return undefined;
+    const sentPath = this.pathOf('sent', last);
+    const sent =
+      last === this.base
+        ? await rejectedAmong(this.planner, sentPath, { log: this.#name, attempt: last.tick, key })
+        : await readKept(this.planner, sentPath);
+    const spared = await readKept(this.planner, this.pathOf('spared', last));
+    const some = [sent, spared].filter((link) => link !== undefined).filter(({ bytes }) => bytes() > 0);
+    return some.length > 0 ? funnelled(this.planner, some) : undefined;
+  }
+
+  /** `sent` and `spared` start with the snapshot's `width` columns. `describe` tells what else is known of the snapshot. */
+  keep(
+    {
+      after,
+      sent,
+      spared,
+      width,
+      key,
+    }: { after: Link; sent: Link; spared: Link; width: number; key: string[] },
+    describe: () => Partial<Snapshot> | Promise<Partial<Snapshot>> = () => ({}),
+    { copies, isOrdered = true }: { copies?: Copies; isOrdered?: boolean } = {},
+  ): void {
+    const { night, stateFolder } = this.planner.job;
+    if (!night) return;
+    keepRows(this.planner, sent, this.pathOf('sent'), width);
+    keepRows(this.planner, spared, this.pathOf('spared'), width);
+    const changes: Changes = { log: this.#name, attempt: night.tick, key, delivered: {} };
+    this.#stage.provenance.changes = [changes];
+    const path = manifestPath(stateFolder, this.#name);
+    let claim: Claim;
+    this.planner.target({
+      path,
+      planned: { schema: [], hasHeader: false },
+      effect: isOrdered ? 'merge' : 'replace',
+      isState: true,
+      log: this.#name,
+      open: async (commit) => {
+        claim = await commit.claim(path);
+        if (identityOf(path) !== this.#identity)
+          throw runError('another run used this baseline as this one was starting', { at: { file: path } });
+      },
+      begin: async () => copies?.start(claim),
+      prepare: async () => {
+        const attempt = { ...this.#next(), tick: night.tick, night: night.slot, ...(await describe()) };
+        if (isOrdered && night.slot !== undefined)
+          changes.delivered.digest = after.provenance && digestOfDeliveries(after.provenance);
+        if (copies) disk.sync(this.folder);
+        claim.obsolete = [this.manifest.loaded, this.manifest.attempt]
+          .flatMap((snapshot) => (snapshot === this.base ? [] : (snapshot?.text?.files ?? [])))
+          .map(({ name }) => join(this.folder, name));
+        writeWhole(claim.staged, manifestText({ loaded: this.base, attempt }));
+      },
+      close: async () => copies?.stopped(),
+    });
+  }
+
+  #next(): Pick<Snapshot, 'slot'> {
+    return { slot: this.base?.slot === 'a' ? 'b' : 'a' };
+  }
+}

@@ -1,0 +1,117 @@
+// A key domain that is older than the warehouse would give its ids a second time. So no id is given, and none loaded,
+// while a table holds one that the domain has yet to give.
+import { statSync } from 'node:fs';
+import { RestageError } from '../../../config/diagnostics.ts';
+import { indexOfColumn } from '../../../config/schema.ts';
+import { peekDomain } from '../../../partitions/stores/key-domain.ts';
+import { isRefusal } from '../../connectors/sql/database.ts';
+import { findTable, withDatabase } from '../../connectors/sql/open.ts';
+import { type IdColumn, type Night, refusal, refuseFirstLoad } from '../../contract/night.ts';
+import type { Planner } from '../../contract/planner.ts';
+
+const isSameColumn = (a: IdColumn, b: IdColumn): boolean =>
+  a.connection === b.connection && a.table === b.table && a.column === b.column;
+
+/** Tells a domain that a night made from one that was loaded in its place. */
+const birthOf = (night: Night, folder: string): string => `${night.id} ${statSync(folder).ino}`;
+
+function highestId(planner: Planner, { connection, table, column }: IdColumn): Promise<bigint> {
+  return planner.shared(`highest id in ${connection}/${table}.${column}`, () =>
+    withDatabase(
+      planner.connection(connection),
+      `${connection}/${table}`,
+      planner.job.signal,
+      async (database) => {
+        const found = await findTable(database, table);
+        const own = found?.columns[indexOfColumn(found.columns, column)];
+        if (!own) return 0n;
+        const name = database.dialect.quote(own.name);
+        const value = own.type.kind === 'text' ? `CAST(NULLIF(${name}, '') AS DECIMAL(19))` : name;
+        const [[highest]] = await database
+          .query(`SELECT MAX(${value}) FROM ${found.name}`)
+          .catch((error: unknown) => (isRefusal(error) ? [[null]] : Promise.reject(error)));
+        return BigInt(/^\d+/.exec(highest ?? '')?.[0] ?? 0);
+      },
+    ),
+  );
+}
+
+function behindError(
+  domain: string,
+  { connection, table, column }: IdColumn,
+  highest: bigint,
+  first = '',
+): Error {
+  return refusal(`${column} holds the id ${highest}, which the key domain ${domain} has yet to give`, {
+    at: { file: `${connection}/${table}` },
+    hint: [
+      'The domain is older than the warehouse, and would give its ids to other keys.',
+      `${first}Export each natural key and its id from the warehouse to FILE, and run: restage keys load ${domain} FILE --next ${highest + 1n}`,
+    ].join('\n  '),
+  });
+}
+
+/** A table that only grows may be too large to search each night, so that is done where the domain has been touched. */
+function isSuspect(
+  { job: { night, stateFolder } }: Planner,
+  domain: string,
+  { isAppended }: IdColumn,
+): boolean {
+  return !isAppended || night!.recall('domain', domain)?.seen !== peekDomain(stateFolder, domain)?.identity;
+}
+
+async function requireAhead(planner: Planner, domain: string, holder: IdColumn): Promise<bigint> {
+  const highest = await highestId(planner, holder);
+  // Another run may be giving ids, so the domain is asked last.
+  if (highest >= (peekDomain(planner.job.stateFolder, domain)?.next ?? 1n))
+    throw behindError(domain, holder, highest);
+  return highest;
+}
+
+/** For a stage that gives ids. It looks at the tables that earlier nights loaded with them. */
+export function guardDomain(planner: Planner, domain: string): void {
+  const { night, stateFolder } = planner.job;
+  if (!night) return;
+  const known = night.recall('domain', domain);
+  const isNew = !peekDomain(stateFolder, domain);
+  if (known && isNew) {
+    const remedy = `Restore it; or export its keys and ids from the warehouse, and run: restage keys load ${domain} FILE.`;
+    refuseFirstLoad(night, `key domain ${domain}`, stateFolder, remedy);
+  }
+  planner.onStart(async () => {
+    for (const holder of known?.holders.filter((own) => isSuspect(planner, domain, own)) ?? [])
+      await requireAhead(planner, domain, holder).catch((error: unknown) => {
+        // A table that is out of this job's reach is looked at by the job that loads it.
+        if (!(error instanceof RestageError) || error.diagnostics[0].isRefusal) throw error;
+      });
+  });
+  night.note('domain', domain, (old = { holders: [] }) => {
+    const { folder, identity } = peekDomain(stateFolder, domain) ?? {};
+    return { ...old, seen: identity, ...(isNew && folder && { born: birthOf(night, folder) }) };
+  });
+}
+
+/** For a write to a table, whose provenance names its columns of ids. */
+export async function guardIdsIn(planner: Planner, table: Omit<IdColumn, 'column'>): Promise<void> {
+  const { night, stateFolder } = planner.job;
+  if (!night) return;
+  for (const [column, domain] of Object.entries(planner.provenance.ids)) {
+    const holder = { ...table, column };
+    const { holders = [], born } = night.recall('domain', domain) ?? {};
+    const isKnown = holders.some((own) => isSameColumn(own, holder));
+    const highest =
+      !isKnown || isSuspect(planner, domain, holder) ? await requireAhead(planner, domain, holder) : 0n;
+    const folder = peekDomain(stateFolder, domain)?.folder;
+    if (highest > 0n && !isKnown && folder && born === birthOf(night, folder))
+      throw behindError(
+        domain,
+        holder,
+        highest,
+        `This night has made it anew, so remove ${folder}, and afterwards run the night with --fresh. `,
+      );
+    night.note('domain', domain, (old = { holders: [] }) => ({
+      ...old,
+      holders: [...old.holders.filter((own) => !isSameColumn(own, holder)), holder],
+    }));
+  }
+}

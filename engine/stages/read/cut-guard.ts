@@ -1,0 +1,53 @@
+// A delivery whose last line has no end, where the one before had it, has most likely been cut off.
+import { openFile, readBytes, withFile } from '../../../partitions/disk/files.ts';
+import type { Link } from '../../contract/link.ts';
+import { refusal } from '../../contract/night.ts';
+import type { Planner } from '../../contract/planner.ts';
+import type { InputFile } from '../../formats/input-file.ts';
+
+/** Blanks, or the end mark of DOS, may follow the last line end. */
+const TAIL_BYTES = 16;
+const PADDING = new Set(Buffer.from(' \t\0\x1a'));
+
+function isEnded({ seekable }: InputFile, terminator: number): boolean {
+  const { path, size } = seekable!;
+  const bytes = Math.min(size, TAIL_BYTES);
+  const tail = withFile(openFile(path), (file) => readBytes(file, bytes, size - bytes));
+  return [terminator, undefined].includes(tail.findLast((byte) => byte === terminator || !PADDING.has(byte)));
+}
+
+function refuseCut({ job: { night } }: Planner, file: string | undefined): void {
+  if (file !== undefined && night && !night.allows('cut'))
+    throw refusal(
+      'the file seems to be cut off: its last line has no end, as that of the delivery before had',
+      {
+        at: { file },
+        hint: 'Have it delivered again. If it is whole, run with --allow cut.',
+      },
+    );
+}
+
+/** For a read of lines. `terminators` has the last byte of each file's line ends. */
+export function guardLineEnds(planner: Planner, inputs: InputFile[], terminators: number[]): void {
+  const { night } = planner.job;
+  let found: { name?: string } | undefined;
+  const unended = (): string | undefined =>
+    (found ??= { name: inputs.find((input, index) => !isEnded(input, terminators[index]))?.name }).name;
+  planner.provenance.unended.push(unended);
+  // The files that a stage keeps for itself were judged on their own night.
+  if (!night || planner.provenance.deliveries.length === 0) return;
+  const name = `${night.series} ${planner.name}`;
+  planner.onStart(async () => {
+    if (!night.isLoad) return;
+    if (night.recall('ended', name)) refuseCut(planner, unended());
+    night.note('ended', name, () => unended() === undefined);
+  });
+  planner.beforePublishing(unended);
+}
+
+/** For a compare, which may know of the delivery before where the ledger does not. */
+export function refuseCutAfter(planner: Planner, wasEnded: () => boolean | undefined, after: Link): void {
+  const [unended, ...others] = after.provenance?.unended ?? [];
+  if (unended && others.length === 0)
+    planner.beforePublishing(() => refuseCut(planner, wasEnded() ? unended() : undefined));
+}

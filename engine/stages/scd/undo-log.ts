@@ -1,0 +1,136 @@
+// A dimension does not show what a type 1 change overwrote, nor the date of a load that started no version. So the state
+// keeps each date that was loaded, with the versions that it overwrote as they were before.
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
+import { indexOfColumn, namesOf } from '../../../config/schema.ts';
+import { filesOf, readDescriptor } from '../../../partitions/dataset/descriptor.ts';
+import { type Claim, settle } from '../../../partitions/disk/commit.ts';
+import { writeWhole } from '../../../partitions/disk/files.ts';
+import { readSealed, sealedText } from '../../../partitions/disk/sealed.ts';
+import { checksumOf } from '../../../partitions/kernels/checksum.ts';
+import type { Link } from '../../contract/link.ts';
+import { refusal } from '../../contract/night.ts';
+import type { Planner } from '../../contract/planner.ts';
+import { callerFor } from '../../expression/checker.ts';
+import { funnelled } from '../../flow/funnel.ts';
+import { attached } from '../../flow/match/attach.ts';
+import { NO_REJECTS } from '../../flow/rejects.ts';
+import { winnersByKey } from '../../flow/winners.ts';
+import { keepRows, readKept } from '../state-datasets.ts';
+import { derive, valuesOf } from '../transform/composing.ts';
+import { passedThrough } from '../transform/derivations.ts';
+import { fitToSchema } from '../transform/fit.ts';
+import { EARLIER_HINT } from './history.ts';
+
+const LOADS = { name: 'loads', version: 1 };
+
+export class UndoLog {
+  readonly #planner: Planner;
+  readonly #folder: string;
+  readonly #date: string;
+  /** The dates that stay, and those that this load takes the place of. */
+  readonly #earlier: string[];
+  readonly #replaced: string[];
+  #overwritten?: Link;
+
+  private constructor(planner: Planner, folder: string, date: string, dates: string[], isFirst: boolean) {
+    this.#planner = planner.inner('undo', {});
+    this.#folder = folder;
+    this.#date = date;
+    this.#earlier = isFirst ? [] : dates.filter((own) => own < date);
+    this.#replaced = isFirst ? dates : dates.filter((own) => own >= date);
+  }
+
+  /** `date` is spelt as 2026-03-01. */
+  static async open(planner: Planner, dimension: Link, date: string, mayGoBack: boolean): Promise<UndoLog> {
+    const { night, stateFolder } = planner.job;
+    const place = dimension.provenance?.place;
+    const name = place === undefined ? `${night!.series} ${planner.name}` : night!.placeOf(place);
+    const folder = join(stateFolder, 'dimensions', checksumOf(name));
+    await settle(join(folder, 'loads'));
+    const dates = JSON.parse(readSealed(LOADS, join(folder, 'loads')) ?? '[]') as string[];
+    const isFirst = dimension.feeds.length === 0;
+    if (!isFirst && dates.at(-1)! > date && !mayGoBack)
+      throw refusal(`the dimension has been loaded for ${dates.at(-1)}, which is after ${date}`, {
+        hint: EARLIER_HINT,
+      });
+    return new UndoLog(planner, folder, date, dates, isFirst);
+  }
+
+  /** Whether the latest load was for this date. */
+  get isLatest(): boolean {
+    return this.#replaced.at(-1) === this.#date;
+  }
+
+  /** The dimension with what the loads from this date on have overwritten. `key` identifies a version. */
+  async restored(dimension: Link, key: number[]): Promise<Link> {
+    const planner = this.#planner;
+    const logs: Link[] = [];
+    for (const path of dimension.feeds.length > 0 ? this.#replacedPaths() : [])
+      logs.push(await readKept(planner, path));
+    const fields = dimension.schema.filter(({ name }) =>
+      logs.every(({ schema }) => indexOfColumn(schema, name) >= 0),
+    );
+    const ownKey = key.map((index) => indexOfColumn(fields, dimension.schema[index].name));
+    if (logs.length === 0 || ownKey.includes(-1)) return dimension;
+    const nullable = fields.map((field) => ({ ...field, nullable: true }));
+    const all = funnelled(
+      planner,
+      logs.map((log) => fitToSchema(planner, log, nullable, ['dimension'], NO_REJECTS).rows),
+    );
+    const link = (this.#overwritten = winnersByKey(planner, all, { columns: ownKey }, 'first').winners);
+    const both = attached(
+      planner,
+      { link: dimension, key },
+      { link, key: ownKey, name: 'the earlier values' },
+    );
+    const [call, old] = [callerFor(planner), valuesOf(both).slice(dimension.schema.length)];
+    const columns = passedThrough(dimension.schema).map(({ name, expression }, index) => {
+      const value = key.includes(index) ? undefined : old[indexOfColumn(fields, name)];
+      const restored = value && call('If', call('IsNull', old[ownKey[0]]), expression, value);
+      return { name, expression: restored ? { ...restored, nullable: expression.nullable } : expression };
+    });
+    return derive(planner, both, columns);
+  }
+
+  /** The log is committed before the dimension, so it keeps what it had of the loads that this one replaces. */
+  keep(overwritten: Link | undefined): void {
+    const planner = this.#planner;
+    const links = [this.#overwritten, overwritten].filter((link) => link !== undefined);
+    const names = namesOf(links[0]?.schema ?? []).filter((name) =>
+      links.every(({ schema }) => indexOfColumn(schema, name) >= 0),
+    );
+    const shared = (link: Link): Link =>
+      derive(
+        planner,
+        link,
+        names.map((name) => passedThrough(link.schema)[indexOfColumn(link.schema, name)]),
+      );
+    const own = this.#pathOf(this.#date);
+    if (links.length > 0) keepRows(planner, funnelled(planner, links.map(shared)), own);
+    const path = join(this.#folder, 'loads');
+    let claim: Claim;
+    planner.target({
+      path,
+      planned: { schema: [], hasHeader: false },
+      effect: 'merge',
+      isState: true,
+      open: async (commit) => void (claim = await commit.claim(path)),
+      prepare: async () => {
+        claim.obsolete = this.#replacedPaths()
+          .filter((old) => old !== own || links.length === 0)
+          .flatMap((old) => [old, ...filesOf(readDescriptor(old).segments).map((file) => file.path)]);
+        writeWhole(claim.staged, sealedText(LOADS, JSON.stringify([...this.#earlier, this.#date])));
+      },
+    });
+  }
+
+  #pathOf(date: string): string {
+    return join(this.#folder, `${date}.ds`);
+  }
+
+  /** A load with no type 1 columns has none. */
+  #replacedPaths(): string[] {
+    return this.#replaced.map((date) => this.#pathOf(date)).filter(existsSync);
+  }
+}

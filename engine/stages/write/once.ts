@@ -1,0 +1,120 @@
+// An append happens once for a job, a date and its parameters. It leaves a receipt in the same commit as its rows.
+import { basename, dirname, join } from 'node:path';
+import { showCount } from '../../../config/diagnostics.ts';
+import { limits } from '../../../config/limits.ts';
+import { type Claim, type Commit, realPathOf } from '../../../partitions/disk/commit.ts';
+import { disk, PRIVATE } from '../../../partitions/disk/disk.ts';
+import { writeWhole } from '../../../partitions/disk/files.ts';
+import { readSealed, sealedText } from '../../../partitions/disk/sealed.ts';
+import { checksumOf } from '../../../partitions/kernels/checksum.ts';
+import type { Link } from '../../contract/link.ts';
+import { refusal } from '../../contract/night.ts';
+import type { Planner, Target } from '../../contract/planner.ts';
+import { planRowDigest, type RowDigest } from '../../flow/row-digest.ts';
+
+const RECEIPTS = { name: 'receipts', version: 1 };
+
+export interface Receipt extends RowDigest {
+  tick: number;
+}
+
+/** Stands for an append that was made before receipts were kept. */
+export const UNKNOWN_RECEIPT: Receipt = { rows: 1, digest: '', tick: 0 };
+
+/** Whether the rows are to be appended, though this work has appended before. `isThere` looks for the earlier rows. */
+export async function isDueAgain(
+  planner: Planner,
+  path: string,
+  [earlier, now]: [Receipt, RowDigest],
+  isThere: () => boolean | Promise<boolean>,
+): Promise<boolean> {
+  const night = planner.job.night!;
+  const { replacedTick = 0 } = night.recall('written', night.placeOf(path)) ?? {};
+  if (earlier.rows === 0 || replacedTick > (earlier.tick || Infinity)) return true;
+  const { sameAs } = night;
+  const isCutShort = sameAs?.isUnfinished && earlier.tick >= sameAs.tick;
+  const isSame = earlier.digest === now.digest || sameAs?.isUnfinished === false;
+  const areInPlace = isCutShort || (isSame && (await isThere()));
+  if (!areInPlace && night.allows('again')) return true;
+  if (areInPlace || night.allows('keep')) {
+    planner.job.tell(`${planner.name} appends nothing: an earlier run appended this night's rows`);
+    return false;
+  }
+  const [count, at] = [earlier === UNKNOWN_RECEIPT ? 'rows' : showCount(earlier.rows, 'row'), { file: path }];
+  if (isSame)
+    throw refusal(`this night has appended ${count} here, which cannot be found now`, {
+      at,
+      hint: 'To append them again, run with --allow again. If they have been moved on, run with --allow keep.',
+    });
+  throw refusal(`this night has appended ${count} here already, and this run has other rows`, {
+    at,
+    hint: [
+      'Remove the earlier rows if they are wrong, and run with --allow again. To leave them and add none, run with --allow keep.',
+      'To have each date replace its own rows, write with mode: replace and a tablePartition.',
+    ].join('\n  '),
+  });
+}
+
+/** How a target finds the rows of an earlier append. */
+export interface Evidence<Trace> {
+  /** Is asked once the target is prepared. */
+  trace(): Trace;
+  isThere(trace: Trace): boolean;
+}
+
+/** A dated append to a file keeps its receipts beside the file, where restoring an older state cannot lose them. */
+function receiptsPath({ job: { night, stateFolder } }: Planner, target: Target, work: string): string {
+  if (night!.slot === undefined || target.remote) return join(stateFolder, 'receipts', work);
+  const real = realPathOf(target.path);
+  return join(dirname(real), `.${basename(real)}.receipts`);
+}
+
+/** Adds a target other than a table. One that appends does so once. */
+export function addTarget<Trace>(
+  planner: Planner,
+  rows: Link,
+  target: Target,
+  evidence?: Evidence<Trace>,
+): void {
+  const { night } = planner.job;
+  if (!night || target.effect !== 'append') return planner.target(target);
+  const place = night.placeOf(target.path);
+  const number = planner.shared(`appends to ${place}`, (): string[] => []).push(planner.name);
+  const work = checksumOf(`${night.work} ${place} ${number}`);
+  const [digest, path] = [planRowDigest(planner, rows), receiptsPath(planner, target, work)];
+  const isOwn = basename(path) === work;
+  let [commit, claim, isDue] = [undefined as Commit | undefined, undefined as Claim | undefined, true];
+  planner.target({
+    ...target,
+    async open(own) {
+      await target.open?.((commit = own));
+      claim = await own.claim(path, isOwn ? PRIVATE : undefined);
+    },
+    async prepare() {
+      const all = new Map<string, Receipt & { trace?: Trace }>(
+        JSON.parse(readSealed(RECEIPTS, path) ?? '[]'),
+      );
+      const [own, now] = [all.get(work), digest.result()];
+      const earlier = own ?? (night.former?.isDone ? UNKNOWN_RECEIPT : undefined);
+      const isThere = (): boolean => own?.trace === undefined || evidence!.isThere(own.trace);
+      isDue = earlier
+        ? await isDueAgain(planner, target.path, [earlier, now], isThere)
+        : !night.former?.isCommitted;
+      if (isDue) await target.prepare?.();
+      else if (!target.remote) commit!.withdraw(target.path);
+      if (isDue || !own)
+        all.set(work, { ...now, tick: night.tick, trace: isDue ? evidence?.trace() : undefined });
+      writeWhole(claim!.staged, sealedText(RECEIPTS, JSON.stringify([...all].slice(-limits.receiptsMax))));
+      if (night.slot === undefined) night.onLoaded(() => disk.remove(path));
+    },
+    remote: target.remote && {
+      ...target.remote,
+      publish: async () => (isDue ? target.remote!.publish() : undefined),
+    },
+  });
+}
+
+/** `create` may write over the file that an earlier run of the same work, from the same inputs, has made. */
+export function modeFor<Mode extends string>({ job }: Planner, mode: Mode): Mode | 'replace' {
+  return mode === 'create' && job.night?.sameAs ? 'replace' : mode;
+}

@@ -1,0 +1,182 @@
+// What one write's marks tell of earlier runs. There are two kinds:
+//   WORK:DIGEST:ROWS:TICK   an append, or a load with statements, which must not happen twice
+//   SERIES-SLOT:DIGEST:TICK a night of a compare's changes, which the ledger lacks once an older state is restored
+import { join } from 'node:path';
+import { showPath } from '../../../../config/diagnostics.ts';
+import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
+import type { Database, Table } from '../../../connectors/sql/database.ts';
+import { leaveMark, marksFrom, removeMarks, takeMark } from '../../../connectors/sql/marks.ts';
+import { hasRow } from '../../../connectors/sql/row-statements.ts';
+import { type Night, refusal } from '../../../contract/night.ts';
+import { isDueAgain, type Receipt, UNKNOWN_RECEIPT } from '../once.ts';
+import type { TableWrite } from './table-write.ts';
+
+/** Works on a connection outside the transaction. */
+export type Apart = <Result>(work: (database: Database) => Promise<Result>) => Promise<Result>;
+
+const DELETES =
+  /^(?:\s|--.*|\/\*[^]*?\*\/)*(delete|truncate)\s+(?:from\s+|table\s+)?(?:only\s+)?([^\s;]+)([^]*)/i;
+
+const plainName = (table: string): string => table.replace(/["`]/g, '').split('.').at(-1)!.toLowerCase();
+
+/** If a statement takes rows out of this table: a query for their number. */
+export function countingQuery(sql: string, table: string): string | undefined {
+  const [, verb, name, rest] = DELETES.exec(sql) ?? [];
+  if (!verb || plainName(name) !== plainName(table)) return undefined;
+  return `SELECT COUNT(*) FROM ${name} ${verb.toLowerCase() === 'delete' ? rest : ''}`;
+}
+
+export const deletesAll = (sql: string, table: string): boolean =>
+  countingQuery(sql, table) !== undefined && !/\bwhere\b/i.test(sql);
+
+export class LoadMarks {
+  /** Whether it does anything. For an append that has happened before, only `decide` can tell. */
+  state: 'due' | 'done' | 'undecided' = 'due';
+  readonly #write: TableWrite;
+  readonly #night: Night;
+  readonly #work?: string;
+  #series?: string;
+  #earlier?: Receipt;
+
+  /** `number` tells it from the job's other writes to the table. */
+  constructor(write: TableWrite, night: Night, number: number) {
+    const { table, effect, exceptions, before, after, planner } = write;
+    this.#write = write;
+    this.#night = night;
+    if (effect === 'append' || exceptions !== undefined || before.length + after.length > 0)
+      this.#work = checksumOf(`${night.work} ${table.toLowerCase()} ${number}`);
+    if (effect === 'merge' && night.slot !== undefined && planner.provenance.changes.length > 0)
+      this.#series = checksumOf(`${night.series} ${table.toLowerCase()}`);
+  }
+
+  get isNeeded(): boolean {
+    return this.#work !== undefined;
+  }
+
+  get isWanted(): boolean {
+    return this.isNeeded || this.#series !== undefined;
+  }
+
+  /** For a database in which this user cannot keep marks. */
+  doWithout(): void {
+    this.#series = undefined;
+  }
+
+  /** Call it in the transaction. `isRenewed` says that the transaction creates or clears the table. */
+  async read(database: Database, apart: Apart, isRenewed: boolean, wasCommitted: boolean): Promise<void> {
+    await this.#findUnknownNights(database);
+    if (this.#work === undefined) return;
+    const [digest, rows, tick] = (await takeMark(database, this.#work)) ?? [];
+    const { sameAs, former } = this.#night;
+    const earlier = tick && { digest, rows: parseInt(rows, 36), tick: parseInt(tick, 36) };
+    this.#earlier = earlier || (former?.isDone ? UNKNOWN_RECEIPT : undefined);
+    const isCutShort = earlier ? sameAs?.isUnfinished && earlier.tick >= sameAs.tick : wasCommitted;
+    if (isCutShort && (!isRenewed || this.#write.cleared)) {
+      this.#passOver();
+      this.#write.planner.job.tell(
+        `${this.#write.planner.name} loads nothing: an interrupted run had committed it`,
+      );
+    } else if (this.#earlier?.rows && this.#write.effect === 'append' && !isRenewed)
+      if ((await this.#rowsDeletedFirst(apart)) < this.#earlier.rows) this.state = 'undecided';
+  }
+
+  /** Call it once the write's rows have flowed. */
+  async decide(database: Database, table: Table): Promise<void> {
+    const { planner, place, digest } = this.#write;
+    const isThere = () => this.#isAnyRowIn(database, table);
+    if (await isDueAgain(planner, place, [this.#earlier!, digest!()], isThere)) this.state = 'due';
+    else this.#passOver();
+  }
+
+  /** Gives how the marks start that only this run can have left. */
+  async leave(database: Database, apart: Apart): Promise<{ name: string; tick: string }[]> {
+    const [night, { digest, rowCount, refusals, excepted, effect }] = [this.#night, this.#write];
+    const [work, tick] = [this.#work, night.tick.toString(36)];
+    const left: { name: string; tick: string }[] = [];
+    const leave = async (name: string, facts: string[]): Promise<void> => {
+      await leaveMark(database, name, [...facts, tick]);
+      left.push({ name, tick });
+    };
+    if (this.#series) await leave(`${this.#series}-${night.slot}`, [this.#requireSameDelivery()]);
+    if (work === undefined) return left;
+    if (this.state === 'due' || !this.#earlier) {
+      await leave(work, [
+        digest?.().digest ?? '',
+        (rowCount() - refusals.length - excepted.length).toString(36),
+      ]);
+      if (refusals.length + excepted.length > 0 || night.recall('refused', work))
+        night.note('refused', work, () => ({ refusals, exceptions: excepted }));
+    }
+    if (night.slot === undefined || effect !== 'append')
+      night.onLoaded(() => apart((own) => removeMarks(own, `${work}:`)));
+    return left;
+  }
+
+  /** The reject link is still owed the rows that the database refused then. */
+  #passOver(): void {
+    const { refusals = [], exceptions = [] } = this.#night.recall('refused', this.#work!) ?? {};
+    Object.assign(this.#write, { refusals, excepted: exceptions });
+    this.state = 'done';
+  }
+
+  async #findUnknownNights(database: Database): Promise<void> {
+    const [night, { place }] = [this.#night, this.#write];
+    const known = this.#series && night.recall('latest', `${night.series} ${night.placeOf(place)}`);
+    if (!known) return;
+    const marks = (await marksFrom(database, `${this.#series}-`)).map((mark) =>
+      mark.slice(this.#series!.length + 1).split(':'),
+    );
+    const tickOf = ([, , tick]: string[]): number => parseInt(tick, 36);
+    const unknown = marks.filter((mark) => tickOf(mark) > known.tick).sort((a, b) => tickOf(b) - tickOf(a));
+    if (unknown.length === 0) return;
+    const [[slot, delivered]] = unknown;
+    night.discover(unknown.map(([own]) => own).sort(), place, [this.#series!, { slot, delivered }]);
+  }
+
+  /** An older state cannot know what the table got from a delivery that has since been replaced. Gives tonight's digest. */
+  #requireSameDelivery(): string {
+    const [night, { planner, place }] = [this.#night, this.#write];
+    const { changes } = planner.provenance;
+    const delivered = checksumOf(String(changes.map((own) => own.delivered.digest)));
+    const last = night.recall('unknown', this.#series!);
+    if (!last || (night.slot! < last.slot && !night.allows('gap'))) return delivered;
+    const folders = changes.map(({ log }) => showPath(join(planner.job.stateFolder, log))).join(' and ');
+    if (delivered !== last.delivered && !night.allows('gap'))
+      throw refusal(
+        'the table got this night from another delivery, and the state is too old to know how they differ',
+        {
+          at: { file: place },
+          hint: [
+            'Put that delivery back and run again; it can be corrected afterwards.',
+            `If it is gone, empty the table, remove ${folders}, and run this night with --fresh --first-load --allow first,gap.`,
+          ].join('\n  '),
+        },
+      );
+    night.note('unknown', this.#series!, () => null);
+    return delivered;
+  }
+
+  /** By the write's own `before`, as where it deletes its date's rows. */
+  async #rowsDeletedFirst(apart: Apart): Promise<number> {
+    let rows = 0;
+    for (const query of this.#write.before.flatMap((sql) => countingQuery(sql, this.#write.table) ?? []))
+      rows += await apart(async (database) => Number((await database.query(query))[0][0])).catch(() => 0);
+    return rows;
+  }
+
+  /** Looks for the first row that the database took. Statements, or inputs that differ, leave only a count to go by. */
+  async #isAnyRowIn(database: Database, table: Table): Promise<boolean> {
+    const { after, digest, lines } = this.#write;
+    if (after.length > 0) return true;
+    const [[count]] = await database.query(`SELECT COUNT(*) FROM ${table.name}`);
+    if (Number(count) < this.#earlier!.rows) return false;
+    if (this.#earlier!.digest !== digest!().digest) return true;
+    const { refusals = [], exceptions = [] } = this.#night.recall('refused', this.#work!) ?? {};
+    const refused = new Set([...refusals, ...exceptions].map(([row]) => row));
+    for await (const block of lines())
+      for (let index = 0; index < block.count; index++)
+        if (!refused.has(block.first + index))
+          return hasRow(database, table, block.slice(index, index + 1).rows()[0]);
+    return true;
+  }
+}

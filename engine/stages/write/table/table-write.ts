@@ -1,0 +1,34 @@
+import type { Schema } from '../../../../config/schema.ts';
+import type { Lines } from '../../../connectors/sql/lines.ts';
+import type { Refusal } from '../../../connectors/sql/loader.ts';
+import type { Planner, Target } from '../../../contract/planner.ts';
+import type { RowDigest } from '../../../flow/row-digest.ts';
+import type { MeetingKeys } from './meeting-keys.ts';
+
+/** One stage's part in a transaction. */
+export interface TableWrite {
+  planner: Planner;
+  place: string;
+  table: string;
+  /** The columns that it loads, as the table has them or is to have them, and the key among them. */
+  columns: Schema;
+  key: number[];
+  effect: Target['effect'];
+  /** Set where it replaces rows: the values of its partition. */
+  cleared?: [column: number, value: string][];
+  before: string[];
+  after: string[];
+  suspends: boolean;
+  exceptions?: string;
+  allowEmpty?: boolean;
+  refusalsMax: number;
+  lines(): AsyncIterable<Lines>;
+  rowCount(): number;
+  /** For an append. */
+  digest?(): RowDigest;
+  /** For changes. */
+  meetingKeys?(): MeetingKeys;
+  /** What the load has found: the rows for the reject link, and those that went to the table of exceptions. */
+  refusals: Refusal[];
+  excepted: Refusal[];
+}
