@@ -31,8 +31,9 @@ export interface Written {
   slot?: string;
   /** Whether this write, or an earlier one, is known to have been committed. */
   isCommitted: boolean;
-  /** When its rows were last replaced. */
+  /** When its rows were last replaced; and when a run last set out to, which may have died doing so. */
   replacedTick?: number;
+  replacingTick?: number;
   changes: Changes[];
   isDiff: boolean;
   ids: Record<string, string>;
@@ -112,6 +113,8 @@ export interface Night {
   readonly isStep: boolean;
   /** Whether an earlier night has been loaded since this one was, so that it must be loaded again. */
   readonly isReplay: boolean;
+  /** For a dated run: what to tell an operator who would load it after a later night. */
+  readonly earlierAdvice?: string;
   /** Whether a wrong delivery would do lasting harm. It is known once the job is planned. */
   readonly isLoad: boolean;
   /** Set where an earlier run of this work had the same job files and inputs, and may have committed from this tick on. */

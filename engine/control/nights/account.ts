@@ -132,7 +132,7 @@ export class Account {
         effect === 'replace' && outputs[index].rows === 0 && emptyDelivery(provenance) !== undefined;
       const delivered = slot === undefined ? '' : digestOfDeliveries(provenance);
       for (const own of new Set([place, tablePlace(place)])) {
-        const { isCommitted = false, replacedTick } = ledger.recall('written', own) ?? {};
+        const { isCommitted = false, replacedTick, replacingTick } = ledger.recall('written', own) ?? {};
         const rows = {
           changes: effect === 'merge' ? [] : changes,
           isDiff: isDiff && effect === 'replace',
@@ -146,6 +146,7 @@ export class Account {
           slot,
           isCommitted,
           replacedTick,
+          replacingTick: effect === 'replace' ? tick : replacingTick,
           delivered,
           ...rows,
         });

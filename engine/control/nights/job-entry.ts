@@ -93,6 +93,10 @@ export class JobEntry implements Night {
     return { links, stages };
   }
 
+  get earlierAdvice(): string | undefined {
+    return this.#night.order?.earlierAdvice;
+  }
+
   get isReplay(): boolean {
     return this.#night.order?.isReplay ?? false;
   }

@@ -5,7 +5,7 @@ import { showPath } from '../../../config/diagnostics.ts';
 import { refusal } from '../../contract/night.ts';
 import { dateOfSlot } from './identity.ts';
 import type { Ledger, Series } from './ledger.ts';
-import type { NightRecord } from './records.ts';
+import { hasEnded, type NightRecord } from './records.ts';
 
 /** A series, and the file and the options with which an operator runs it. */
 export interface Line extends Series {
@@ -21,6 +21,10 @@ const quoted = (word: string): string =>
 export function commandFor({ name, file, options }: Line, verb: string, ...more: string[]): string {
   return ['restage', verb, ...[file ? showPath(file) : name, ...options, ...more].map(quoted)].join(' ');
 }
+
+/** One that failed before any of its jobs had written has nothing to load again. */
+const hasLeftItsMark = ({ given, state, jobs, isOrdered }: NightRecord): boolean =>
+  given !== undefined && (hasEnded(state) || state === 'stale' || jobs.length > 0 || isOrdered === true);
 
 export class Order {
   readonly #ledger: Ledger;
@@ -67,10 +71,14 @@ export class Order {
     return commandFor(line, 'backfill', ...dates, '--from', date, '--to', date, ...more);
   }
 
+  get earlierAdvice(): string {
+    return `To load this night, and then those after it again, run: ${this.replayCommand(this.#slot, '--allow', 'earlier')}`;
+  }
+
   earlierError(later: string, place?: string): Error {
     return refusal(`${dateOfSlot(later)} has been loaded, and ${dateOfSlot(this.#slot)} would take it back`, {
       at: place ? { file: place } : undefined,
-      hint: `To load this night, and then those after it again, run: ${this.replayCommand(this.#slot, '--allow', 'earlier')}`,
+      hint: this.earlierAdvice,
     });
   }
 
@@ -83,7 +91,7 @@ export class Order {
 
   /** The three below must be called in a transaction. */
   markLaterStale(): void {
-    const later = this.#findLater().filter((night) => night.given);
+    const later = this.#findLater().filter(hasLeftItsMark);
     for (const night of later) {
       this.#ledger.putNight({ ...night, state: 'stale' });
       this.#ledger.setStale(night.isFormer ? this.#lines[0] : night, night.slot!, night.atMs);

@@ -74,7 +74,7 @@ class Reviewer {
     const { job, tick } = this.#record;
     const written = ledger.recall('written', place);
     if (written && written.tick > tick) {
-      const isOverwritten = written.replacedTick! > tick || (written.job === job && effect === 'merge');
+      const isOverwritten = written.replacingTick! > tick || (written.job === job && effect === 'merge');
       return isOverwritten && written.night !== night.id && !(isLoaded && written.slot! > night.slot!);
     }
     if (!identity) return false;

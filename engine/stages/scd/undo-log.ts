@@ -52,7 +52,7 @@ export class UndoLog {
     const isFirst = dimension.feeds.length === 0;
     if (!isFirst && dates.at(-1)! > date && !mayGoBack)
       throw refusal(`the dimension has been loaded for ${dates.at(-1)}, which is after ${date}`, {
-        hint: EARLIER_HINT,
+        hint: night!.earlierAdvice ?? EARLIER_HINT,
       });
     return new UndoLog(planner, folder, date, dates, isFirst);
   }
