@@ -48,6 +48,11 @@ export class Project {
     return fs.readFileSync(this.path(name), 'utf8');
   }
 
+  delete(name) {
+    fs.rmSync(this.path(name), { recursive: true });
+    return this;
+  }
+
   has(name) {
     return fs.existsSync(this.path(name));
   }

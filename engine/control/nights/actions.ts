@@ -3,7 +3,7 @@ import { RestageError } from '../../../config/diagnostics.ts';
 import type { Command } from '../../../partitions/disk/command.ts';
 import type { Outcome } from '../sequence/actions.ts';
 import { filesNamedBy, isAsItWas, statesOf, unchanged } from './file-states.ts';
-import { FORMER_TICK } from './format-1.ts';
+import { FORMER_TICK, formerOutcome } from './format-1.ts';
 import { hashOf } from './ledger.ts';
 import type { NightRun, Position } from './night-run.ts';
 import type { FileStates } from './records.ts';
@@ -26,10 +26,10 @@ export class ActionEntry {
   }
 
   /** How an earlier run ended it, if that stands. A failure stands only in a night that is loaded. */
-  earlier(): Outcome | undefined {
+  earlier(computes: boolean): Outcome | undefined {
     const { ledger, record, former, isLoaded, hasLaterNight } = this.#night;
     const { place, follows } = this.#position;
-    const adopted = former?.action(place);
+    const adopted = former?.action(place) ?? (computes ? undefined : formerOutcome(this.#night, place));
     const step =
       ledger.step(record.id, this.#place) ??
       (adopted && { settings: this.#settings, tick: FORMER_TICK, outcome: adopted, files: {} });
@@ -49,7 +49,7 @@ export class ActionEntry {
     const { ledger, record } = night;
     const isWork = command !== undefined && !this.#position.isAlarm;
     if (isWork && night.isLoaded) night.requireTurn();
-    if ((isWork && night.isLoaded) || ledger.step(record.id, this.#place))
+    if ((isWork && night.isUntouched) || ledger.step(record.id, this.#place))
       ledger.history.store.transact(() => {
         ledger.setStep(record.id, this.#place, undefined);
         if (isWork) night.reopen();

@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { showPath } from '../../../config/diagnostics.ts';
 import { sumOfChanges } from '../history/records.ts';
 import { holders } from './consumers.ts';
-import { FORMER_TICK, formerId } from './format-1.ts';
+import { FORMER_TICK, formerSelves } from './format-1.ts';
 import { dateOfSlot } from './identity.ts';
 import type { NightRun } from './night-run.ts';
 import { commandFor } from './order.ts';
@@ -20,8 +20,10 @@ export interface Conclusion {
 /** For each change log that is not to advance, why not; and the steps to do again in another run of this night. */
 function obstacles(night: NightRun, works: WorkRecord[]): { reasons: Map<string, string>; gates: string[] } {
   const { options, ledger, secrets, omissions, sequenceOf, member, forgiven } = night;
+  const isOpen = ({ name, isOrdered }: WorkRecord['logs'][number], tick: number): boolean =>
+    isOrdered && ledger.recall('loaded', name) !== tick;
   const logs = works.flatMap((work) =>
-    work.logs.filter(({ isOrdered }) => isOrdered).map(({ name }) => name),
+    work.logs.filter((log) => isOpen(log, work.tick)).map(({ name }) => name),
   );
   const carried = new Set(works.flatMap(({ carriers }) => carriers.map(([, log]) => log)));
   const held = holders(ledger, secrets, works, omissions);
@@ -50,28 +52,19 @@ function obstacles(night: NightRun, works: WorkRecord[]): { reasons: Map<string,
   };
 }
 
-/** The other records of its date that it makes good: tries that never started or had other dates in their parameters, and its jobs' own. */
+/** The other records that it makes good: tries that never started or had other dates in their parameters, and its jobs' own. */
 function superseded({ ledger, record }: NightRun): NightRecord[] {
-  const { name, slot, id, series, jobs, params, invocation } = record;
-  const nights = (own: string): Iterable<NightRecord> => (slot ? ledger.nightsOf(own, dateOfSlot(slot)) : []);
-  const isFormerSelf = (other: NightRecord): boolean =>
-    Boolean(other.isFormer) &&
-    other.invocation === invocation &&
-    Object.entries(other.params).every(([own, value]) => String(params[own] ?? value) === String(value));
-  const former = ledger.night(name, undefined, formerId(record));
+  const { name, slot, id, series, jobs } = record;
+  const nightsOf = (own: string): NightRecord[] => (slot ? [...ledger.nightsBackward(own, slot)] : []);
   return [
-    ...(former ? [former] : []),
-    ...[...nights(name)].filter(
-      (other) =>
-        other.id !== id &&
-        ((isFormerSelf(other) && (other.slot === slot || other.atMs === record.atMs)) ||
-          (other.slot === slot && (!other.given || (other.series === series && other.state === 'stale')))),
+    ...formerSelves(ledger, record),
+    ...nightsOf(name).filter(
+      (other) => other.id !== id && (!other.given || (other.series === series && other.state === 'stale')),
     ),
     ...jobs
       .filter((job) => job !== name)
-      .flatMap((job) =>
-        [...nights(job)].filter((other) => other.slot === slot && other.reason?.includes(`step of`)),
-      ),
+      .flatMap(nightsOf)
+      .filter(({ isStep }) => isStep),
   ];
 }
 

@@ -38,6 +38,43 @@ export const formerId = ({
 }: Pick<NightRecord, 'name' | 'invocation' | 'given'>): string =>
   `0-${hashOf(name, invocation, Object.entries(given).sort())}`;
 
+/** The records that format 1 has of a night. */
+export function formerSelves(ledger: Ledger, night: NightRecord): NightRecord[] {
+  const { name, slot, atMs, invocation, params } = night;
+  const isSelf = (other: NightRecord): boolean =>
+    other.isFormer === true &&
+    other.invocation === invocation &&
+    (other.slot === slot || other.atMs === atMs) &&
+    Object.entries(other.params).every(([own, value]) => String(params[own] ?? value) === String(value));
+  const undated = ledger.night(name, undefined, formerId(night));
+  return [
+    ...(undated ? [undated] : []),
+    ...(slot ? ledger.nightsOf(name, dateOfSlot(slot)).filter(isSelf) : []),
+  ];
+}
+
+/** A night's first record. It is loaded already if its latest run in format 1 loaded it. */
+export function takenOver(ledger: Ledger, night: NightRecord): NightRecord {
+  const selves = night.slot && night.given ? formerSelves(ledger, night) : [];
+  const [former] = selves.sort((a, b) => b.batch - a.batch);
+  if (former?.state !== 'loaded') return night;
+  const { state, jobs, changes, runs, batch } = former;
+  return { ...night, state, jobs, changes, runs, formerBatch: batch };
+}
+
+/** Of a step in such a night. What a command printed was not kept, so nothing is taken up where that may be read. */
+export function formerOutcome({ ledger, record, root }: NightRun, place: string[]): Outcome | undefined {
+  const { steps } =
+    (record.formerBatch && ledger.history.store.get<RunRecord>(['run', record.formerBatch])) || {};
+  const status = steps?.[place.join('.')] ?? steps?.[place[0]];
+  if (
+    !['ok', 'warning', 'skipped'].includes(status!) ||
+    JSON.stringify(root.definition.members).includes('$CommandOutput')
+  )
+    return undefined;
+  return { report: { status: 'ok' }, results: { $ReturnValue: '0' } };
+}
+
 /** Forgets the checkpoints whose keys start so. Must be called in a transaction. */
 export function forgetCheckpoints({ store }: History, start: string): void {
   for (const [[, key]] of [...store.list(['resumable'])]) {
@@ -236,15 +273,22 @@ export class FormerRuns {
       store.get<RunRecord>(['run', batch]),
       store.get<RecordedFile[]>(['files', batch]) ?? [],
     ];
-    const paths = used
-      .filter(({ role }) => role === 'input')
-      .map(({ path }) => resolve(project.folder, path));
+    const pathsOf = (own: RecordedFile[], wanted: string): string[] =>
+      own.filter(({ role }) => role === wanted).map(({ path }) => resolve(project.folder, path));
+    // Later nights have written over what the steps before it wrote.
+    const first = run?.parent ?? batch;
+    const before = Array.from(
+      { length: batch - first + 1 },
+      (_, index) => store.get<RecordedFile[]>(['files', first + index]) ?? [],
+    );
+    const [inputs, made] = [pathsOf(used, 'input'), pathsOf(before.flat(), 'output')];
+    const paths = inputs.filter((path) => !made.includes(path));
     const files = Object.fromEntries(
       [file!, ...paths].flatMap((path) => (path && identityOf(path) ? [[path, identityOf(path)!]] : [])),
     );
     if (
       !run ||
-      paths.length === 0 ||
+      inputs.length === 0 ||
       Object.values<string>(files).some((identity) => changedMsIn(identity) > done!.startMs)
     )
       return undefined;

@@ -23,13 +23,13 @@ export function migrate(ledger: Ledger): void {
   for (const [, run] of [...store.list<RunRecord>(['run'])]) {
     const { batch, job: name, invocation, status, atMs, params, given, startMs } = run;
     const root = roots.get(run.parent!) ?? run;
-    const date = dateOfRun(run, root, project.zone);
+    const host = nightOf.get(root.batch);
+    const date = dateOfRun(run, root, project.zone) ?? host?.slot;
     if (run.kind === 'sequence') roots.set(batch, root);
     if (invocation?.startsWith('@') || ['reset', 'valid', 'invalid'].includes(status)) continue;
     if (run.kind === 'job' && date && hasSucceeded(status))
       store.put(['former', 'done', name, date, batch], { params, atMs, startMs });
     if (run.kind === 'job' && !hasSucceeded(status)) store.put(['former', 'unfinished', name], true);
-    const host = nightOf.get(root.batch);
     if (host && !host.jobs.includes(name)) host.jobs.push(name);
     if (host) host.changes = sumOfChanges([host.changes, ...Object.values(run.stages ?? {})]);
     if (run.parent) continue;

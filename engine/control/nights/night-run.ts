@@ -10,7 +10,7 @@ import type { Prepared } from '../prepare.ts';
 import { isScheduled, type RunOptions } from '../run-options.ts';
 import { type Conclusion, conclusionOf } from './conclusion.ts';
 import type { Omission } from './consumers.ts';
-import { FormerCheckpoints } from './format-1.ts';
+import { FormerCheckpoints, formerSelves, takenOver } from './format-1.ts';
 import { asDate, dateOfSlot, identityOfJob, mayOverlap } from './identity.ts';
 import type { Ledger } from './ledger.ts';
 import { locate, type Located, nightAround } from './locate.ts';
@@ -66,6 +66,8 @@ export class NightRun {
   readonly sequenceOf = new Map<string, { file: string; isSure: boolean }>();
   /** For a job that is run alone: its work, which is saved only as the run ends. */
   own?: [work: string, WorkRecord];
+  /** What the ledger goes on saying of a night that had ended, until this run changes anything. */
+  #standing?: Pick<NightRecord, 'state' | 'reason' | 'freshTick' | 'isEarly'>;
   #conclusion?: Conclusion;
   readonly #locks: Map<string, Lock>;
   readonly #isStored: boolean;
@@ -82,13 +84,15 @@ export class NightRun {
     this.lines = located.lines;
     this.runsOften = located.runsOften;
     this.#locks = locks;
-    const record = (this.record = host ?? stored ?? { ...night, id: night.id ?? undatedId() });
+    const record = (this.record =
+      host ?? stored ?? takenOver(ledger, { ...night, id: night.id ?? undatedId() }));
+    const { state, reason, freshTick, isEarly: wasEarly } = record;
+    if (hasEnded(state) && !host) this.#standing = { state, reason, freshTick, isEarly: wasEarly };
     const { slot, zone } = record;
     this.wasCutShort = (host ?? stored)?.status === 'running';
     this.works = new Works(ledger, record.id);
     this.order = slot === undefined ? undefined : new Order(ledger, this.lines, slot, record);
-    this.former =
-      stored || host || options.fresh ? undefined : FormerCheckpoints.find(ledger, root, options, secrets);
+    this.former = host || options.fresh ? undefined : FormerCheckpoints.find(ledger, root, options, secrets);
     this.isResuming =
       !options.fresh && (this.former !== undefined || (stored !== undefined && !hasEnded(stored.state)));
     const isEarly =
@@ -105,7 +109,11 @@ export class NightRun {
       (options.byScheduler || ledger.nightsOf(record.name, dateOfSlot(slot)).length === 0);
     this.#isStored = !this.isGuest && !options.call && (root.given !== undefined || isAlone());
     if (this.isGuest) return;
-    Object.assign(record, { given: night.given ?? record.given, isEarly: isEarly || undefined });
+    Object.assign(record, {
+      given: night.given ?? record.given,
+      isEarly: isEarly || undefined,
+      isStep: member && true,
+    });
     record.firstLoad ||= options.firstLoad;
   }
 
@@ -146,6 +154,10 @@ export class NightRun {
       await locks.get(key)?.release();
       throw error;
     }
+  }
+
+  get isUntouched(): boolean {
+    return this.#standing !== undefined;
   }
 
   get title(): string {
@@ -201,6 +213,7 @@ export class NightRun {
   /** Must be called in a transaction, before a step changes anything. */
   reopen(): void {
     this.isLoaded = false;
+    this.#standing = undefined;
     if (!this.isGuest) this.record.state = 'running';
     else if (hasEnded(this.record.state) || this.record.state === 'stale')
       Object.assign(this.record, {
@@ -243,6 +256,7 @@ export class NightRun {
       if (record.slot === undefined) ledger.setOpenNight(record.key, record.id);
       if (options.byScheduler) ledger.setScheduled(record, run.atMs);
       for (const job of this.root.jobs) this.noteMember(job);
+      if (record.formerBatch) for (const own of formerSelves(ledger, record)) ledger.removeNight(own);
       ledger.forgetOld();
     }
     if (this.#isStored || this.isGuest) run.night = [record.name, record.slot ?? '', record.id];
@@ -270,7 +284,10 @@ export class NightRun {
         status === 'stopped' && this.options.byScheduler && this.options.signal?.aborted;
       if (!hasSucceeded(status) && !this.isLoaded) record.state = status === 'stopped' ? 'stopped' : 'failed';
     }
-    if (hasSucceeded(status)) this.#conclusion?.write();
+    if (hasSucceeded(status)) {
+      this.#standing = undefined;
+      this.#conclusion?.write();
+    }
     this.#save();
   }
 
@@ -286,8 +303,7 @@ export class NightRun {
     const { name, slot, id, freshTick } = this.record;
     // An earlier night may have been loaded meanwhile.
     const isOvertaken = this.ledger.night(name, slot, id)?.state === 'stale' && freshTick < this.startMs;
-    if (isOvertaken) this.record.state = 'stale';
-    this.ledger.putNight(this.record);
+    this.ledger.putNight({ ...this.record, ...this.#standing, ...(isOvertaken && { state: 'stale' }) });
   }
 }
 

@@ -69,8 +69,11 @@ export interface NightRecord {
   isMended?: boolean;
   /** Set where a handler has forgiven a failure in it. */
   isForgiven?: boolean;
-  /** Set where it was made from format 1 of the history. */
+  /** Set where it is a sequence's job that was run by hand before the sequence was. */
+  isStep?: boolean;
+  /** Set where it was made from format 1 of the history; and, once it has run again, the run that loaded it then. */
   isFormer?: boolean;
+  formerBatch?: number;
 }
 
 export const hasEnded = (state?: NightState): boolean => state === 'loaded' || state === 'held';

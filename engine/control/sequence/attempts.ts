@@ -96,7 +96,7 @@ async function doOnce(
     ),
   );
   const entry = new ActionEntry(night, position, [action, read.sort()]);
-  let outcome = entry.earlier();
+  let outcome = entry.earlier((action.call ?? action.variables) !== undefined);
   if (!outcome) {
     const command = action.command && {
       args: action.command,
