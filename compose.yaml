@@ -5,7 +5,7 @@ services:
   restage:
     build: .
     command: [restage, serve, --schedule, --host, 0.0.0.0]
-    # Prometheus asks for this name, and a fixed one lets a new container clear the locks of a killed one.
+    # Prometheus asks for this name.
     hostname: restage
     init: true
     restart: unless-stopped

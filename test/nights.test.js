@@ -430,7 +430,7 @@ describe('alarms', () => {
   test.each([
     ['a wrong setting', { stages: { IN: read('in.csv', { delimitr: ';' }) } }],
     ['no YAML', 'stages: {'],
-    ['a parameter with no value', copyJob('#FILE#', 'out.csv', { params: { FILE: null } })],
+    ['a parameter with no value', '{params: {FILE: }, stages: {IN: {type: read, path: "#FILE#"}}}'],
   ])('a job file with %s runs the handler, and no other step', async (_, job) => {
     const project = new Project({ 'job.yaml': job, 'all.yaml': { steps: steps('job.yaml') } });
     await project.failure('all.yaml');
