@@ -118,8 +118,14 @@ async function buildPrograms() {
 function keepBytecode() {
   const cwd = mkdtempSync(join(tmpdir(), 'restage-build-'));
   cpSync('dist/examples/starter', cwd, { recursive: true });
-  const command = [resolve('scripts/keep-bytecode.js'), 'run', 'load.yaml', '--first-load'];
-  execFileSync(process.execPath, command, { cwd, env: {}, stdio: 'pipe' });
+  // The second night of a load with a baseline takes most of the paths that any run takes.
+  const job = readFileSync(join(cwd, 'load.yaml'), 'utf8');
+  writeFileSync(join(cwd, 'load.yaml'), job.replace(/^ +BEFORE:.*\n/m, '').replace('before: BEFORE', 'baseline: CUSTOMER'));
+  const nights = [
+    [resolve(manifest.bin.restage), 'run', 'load.yaml', '--bizdate', '20260301', '--first-load'],
+    [resolve('scripts/keep-bytecode.js'), 'run', 'load.yaml', '--bizdate', '20260302', '-p', 'NEW=tuesday'],
+  ];
+  for (const command of nights) execFileSync(process.execPath, command, { cwd, env: {}, stdio: 'pipe' });
   rmSync(cwd, { recursive: true });
 }
 
