@@ -120,7 +120,10 @@ function keepBytecode() {
   cpSync('dist/examples/starter', cwd, { recursive: true });
   // The second night of a load with a baseline takes most of the paths that any run takes.
   const job = readFileSync(join(cwd, 'load.yaml'), 'utf8');
-  writeFileSync(join(cwd, 'load.yaml'), job.replace(/^ +BEFORE:.*\n/m, '').replace('before: BEFORE', 'baseline: CUSTOMER'));
+  writeFileSync(
+    join(cwd, 'load.yaml'),
+    job.replace(/^ +BEFORE:.*\n/m, '').replace('before: BEFORE', 'baseline: CUSTOMER'),
+  );
   const nights = [
     [resolve(manifest.bin.restage), 'run', 'load.yaml', '--bizdate', '20260301', '--first-load'],
     [resolve('scripts/keep-bytecode.js'), 'run', 'load.yaml', '--bizdate', '20260302', '-p', 'NEW=tuesday'],

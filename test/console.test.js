@@ -114,6 +114,26 @@ needing('Chromium', existsSync(CHROMIUM), 'the console', () => {
     expect(project.lines('out/PARTY_20260301')).toHaveLength(401);
   });
 
+  test('overrules a guard for one run', async () => {
+    const job = {
+      params: { DAY: '$bizdate' },
+      stages: {
+        IN: { type: 'read', path: 'in.csv' },
+        OUT: { type: 'write', from: 'IN', path: 'log.csv', mode: 'append' },
+      },
+    };
+    const project = new Project({ 'LOG.yaml': job, 'in.csv': 'a\n1\n' });
+    await project.run('LOG.yaml');
+    const { page } = await open(project.write({ 'in.csv': 'a\n2\n' }));
+    await start(page, 'LOG');
+    await statusOf(page).toBe('failed');
+    await press(page, 'Resume…');
+    await page.getByLabel('Allow again').check();
+    await press(page.getByRole('dialog'), 'Resume');
+    await statusOf(page).toBe('ok');
+    expect(project.lines('log.csv')).toEqual(['1', '2']);
+  });
+
   test('stops a run that it is watching', async () => {
     const { page } = await open(
       new Project({ 'WAIT.yaml': { steps: { ARRIVED: { wait: 'never.ok', timeout: '1h' } } } }),

@@ -34,36 +34,11 @@ export interface NightSummary {
 }
 
 function summaryOf(night: NightRecord): NightSummary {
-  const {
-    name: job,
-    invocation,
-    slot,
-    atMs,
-    zone,
-    state,
-    reason,
-    params,
-    changes,
-    allowed,
-    runs,
-    batch,
-  } = night;
+  const { name: job, invocation, slot, atMs, zone, state, reason } = night;
+  const { params, changes, allowed, runs, batch } = night;
   const date = slot && dateOfSlot(slot);
-  return {
-    job,
-    invocation,
-    date,
-    atMs,
-    zone,
-    isTimed: slot !== date,
-    state,
-    reason,
-    params,
-    changes,
-    allowed,
-    runs,
-    batch,
-  };
+  const when = { date, atMs, zone, isTimed: slot !== date };
+  return { job, invocation, ...when, state, reason, params, changes, allowed, runs, batch };
 }
 
 /** The latest of its scheduled times, since its first night, that have no night. */

@@ -13,18 +13,24 @@ import type { SequenceReport, StepReport } from '../../contract/events.ts';
 import { withoutYaml } from '../../plan/definition.ts';
 import type { Bound } from '../bound.ts';
 import { hasSucceeded, type NodeStatus } from '../history/records.ts';
-import { hashOf } from '../nights/ledger.ts';
 import { checkAll } from '../prepare.ts';
-import { extend, type Recorded, recorded, type Setting, tell, type Trail, valueIn } from '../setting.ts';
+import { type Recorded, recorded, type Setting, tell, valueIn } from '../setting.ts';
 import type { Outcome } from './actions.ts';
 import { runStep } from './attempts.ts';
 import { levelOf, withValues } from './levels.ts';
 import { JOB_STATUS, named, NOT_RUN, resultsOf, withBlanks } from './results.ts';
-import { alarmsAmong, idOf, type Level, type Step, stepsOf } from './steps.ts';
+import { idOf, type Level, type Step, stepsOf } from './steps.ts';
 import { leftOut, type Stretch } from './stretch.ts';
 import { Survey } from './survey.ts';
+import { Trails } from './trails.ts';
 
 const PARALLEL_STEPS = 4;
+
+/** Whether the step and its job files have no mistake. */
+async function isSound({ session }: Setting, level: Level, step: Step): Promise<boolean> {
+  const jobs = Survey.ofStep(level, step, session.secrets)?.jobs;
+  return jobs !== undefined && (await checkAll(session, jobs, 'files').catch(() => undefined)) !== undefined;
+}
 
 class LevelRun {
   readonly outcomes = new Map<string, Outcome>();
@@ -38,18 +44,14 @@ class LevelRun {
   readonly #running = new Map<string, Promise<void>>();
   /** For each step that has ended, the steps whose triggers on it have fired. */
   readonly #fired = new Map<string, Set<string>>();
-  /** For each step that has started: what it and those before it have done. */
-  readonly #trails = new Map<string, Trail>();
-  readonly #followed: Trail;
-  readonly #alarms: Set<string>;
+  readonly #trails: Trails;
   readonly #unhandled: [step: string, error: RestageError][] = [];
 
   constructor(setting: Recorded, level: Level, parallel: number, stretch: Stretch = {}) {
     this.#setting = setting;
     this.level = level;
     this.#steps = stepsOf(level);
-    this.#followed = { tick: setting.position.follows, logs: new Set(setting.trail.logs) };
-    this.#alarms = alarmsAmong(this.#steps);
+    this.#trails = new Trails(setting, this.#steps);
     this.#parallel = parallel;
     for (const step of this.#steps) this.#show(step, 'waiting');
     if (level.definition.dialect === 'server') this.level = withBlanks(level);
@@ -64,22 +66,18 @@ class LevelRun {
 
   /** For a failure before any step has run: only the steps that tell of it run. The steps at fault count as failed. */
   async raise(error: RestageError): Promise<void> {
-    if (this.#alarms.size === 0) return;
-    const { session } = this.#setting;
-    for (const step of this.#steps.filter(({ name }) => !this.#alarms.has(name))) {
-      const jobs = Survey.ofStep(this.level, step, session.secrets)?.jobs;
-      const isSound =
-        jobs !== undefined &&
-        (await checkAll(session, jobs, 'files').then(
-          () => true,
-          () => false,
-        ));
-      const alarms = this.#waitingFor(step.name).flatMap(([{ name }, trigger]) =>
+    const { alarms } = this.#trails;
+    if (alarms.size === 0) return;
+    for (const step of this.#steps.filter(({ name }) => !alarms.has(name))) {
+      if (await isSound(this.#setting, this.level, step)) {
+        this.#passOver(step.name);
+        continue;
+      }
+      const fired = this.#waitingFor(step.name).flatMap(([{ name }, trigger]) =>
         trigger === 'failed' ? name : [],
       );
-      if (isSound) this.#passOver(step.name);
-      else this.#settle(step, { report: { status: 'failed' }, error }, alarms);
-      if (!isSound && alarms.length === 0) this.#unhandled.push([step.name, error]);
+      this.#settle(step, { report: { status: 'failed' }, error }, fired);
+      if (fired.length === 0) this.#unhandled.push([step.name, error]);
     }
     if (![...this.outcomes.values()].some((outcome) => outcome.error))
       this.#unhandled.push([this.level.definition.name, error]);
@@ -98,7 +96,7 @@ class LevelRun {
         : [];
     });
     if (errors.length > 0) throw together(errors);
-    this.#noteOmissions();
+    this.#setting.night.omissions.push(...this.#trails.omissions(this.level, this.outcomes));
     const steps = Object.fromEntries(this.#steps.map(({ name }) => [name, this.outcomes.get(name)!.report]));
     const status = Object.values(steps).some(
       (report) => report.status === 'warning' || report.status === 'failed',
@@ -116,26 +114,6 @@ class LevelRun {
   async #runAll(): Promise<void> {
     while (this.#startAll() || this.#running.size > 0)
       if (this.#running.size > 0) await Promise.race(this.#running.values());
-  }
-
-  /** Tells the night of the steps that have not succeeded, though their sequence goes on as if they had. */
-  #noteOmissions(): void {
-    const { night, position } = this.#setting;
-    const before = new Map<string, { logs: string[]; gates: string[] }>();
-    for (const step of this.#steps) {
-      const { status } = this.outcomes.get(step.name)!.report;
-      const earlier = step.after.map(([other]) => before.get(other)!);
-      const own = this.#trails.get(step.name)?.logs ?? (earlier.length > 0 ? [] : this.#followed.logs);
-      const logs = [...new Set([...own, ...earlier.flatMap((other) => other.logs)])];
-      const gates = [...new Set(earlier.flatMap((other) => other.gates))];
-      before.set(step.name, {
-        logs,
-        gates: status === 'not run' ? gates : [hashOf([...position.place, step.name])],
-      });
-      const hasFailed = status === 'failed';
-      if (hasFailed || (status === 'not run' && !this.#alarms.has(step.name)))
-        night.omissions.push({ level: this.level, step, hasFailed, logs, gates: hasFailed ? [] : gates });
-    }
   }
 
   /** A failure on the handler's own path stands, since nothing handles that. */
@@ -168,6 +146,7 @@ class LevelRun {
     this.outcomes.set(step.name, outcome);
     this.#fired.set(step.name, new Set(fired));
     this.#learnOutcome(step.name, outcome);
+    this.#trails.end(step, outcome);
   }
 
   #waitingFor(name: string): [Step, string][] {
@@ -226,20 +205,9 @@ class LevelRun {
         this.level.kept?.set(own, value);
   }
 
-  /** What follows a failure is done anew each time. */
-  #trailBefore({ handler, after }: Step): Trail {
-    const trail = { ...this.#followed, logs: new Set(this.#followed.logs) };
-    const isNew =
-      handler || after.some(([other]) => this.outcomes.get(other)?.error && !this.#trails.has(other));
-    if (isNew) trail.tick = this.#setting.night.ledger.nextTick();
-    for (const [other] of after)
-      if (this.outcomes.has(other)) extend(trail, this.#trails.get(other) ?? trail);
-    return trail;
-  }
-
   async #attempt(step: Step): Promise<Outcome> {
     const { name, when, handler, path, action } = step;
-    const { recording, signal, session, night, position: outer } = this.#setting;
+    const { recording, signal, session } = this.#setting;
     if (handler) {
       const [[source, { kind, message }]] = this.#unhandled;
       this.#learn(
@@ -253,14 +221,7 @@ class LevelRun {
     if (when && !(await this.#holds(when, [...path, 'when']))) return NOT_RUN;
     recording.log('INFO', `${name}${action.job ? ` (JOB ${withoutYaml(String(action.job))})` : ''} started`);
     this.#show(step, 'running');
-    const trail = this.#trailBefore(step);
-    this.#trails.set(name, trail);
-    const position = {
-      place: [...outer.place, name],
-      follows: trail.tick,
-      isRepeated: outer.isRepeated || !step.checkpoint,
-      isAlarm: outer.isAlarm || this.#alarms.has(name),
-    };
+    const { position, trail } = this.#trails.begin(step);
     const outcome = await runStep(
       {
         ...this.#setting,
@@ -279,8 +240,7 @@ class LevelRun {
         runLevel: (setting, level, parallel) => new LevelRun(setting, level, parallel).run(),
       },
     );
-    if (outcome.error && !outcome.report.resumed) trail.tick = night.ledger.nextTick();
-    extend(this.#setting.trail, trail);
+    this.#trails.end(step, outcome, trail);
     return outcome;
   }
 

@@ -102,6 +102,9 @@ export function StartDialog({ job, onClose }: { job: JobSummary; onClose: () => 
   );
 }
 
+/** The words of the guards that have refused a run. */
+const wordsIn = (error = ''): string[] => [...new Set(error.match(/(?<=--allow )[a-z]+/g))];
+
 /** Secrets are not kept with a run, so they are asked for again. */
 export function ResumeDialog({ run, onClose }: { run: RunDetail; onClose: () => void }): JSX.Element {
   return (
@@ -112,9 +115,18 @@ export function ResumeDialog({ run, onClose }: { run: RunDetail; onClose: () => 
           name={run.job}
           about={`It runs with the parameters of run #${run.id}${run.kind === 'sequence' ? ', and skips the steps that finished' : ''}.`}
           params={jobs.find((job) => job.name === run.job)?.params.filter((param) => param.secret) ?? []}
-          send={(params) => post(`runs/${run.id}/resume`, { params })}
+          send={(params, form) => post(`runs/${run.id}/resume`, { params, allow: form.getAll('allow') })}
           onClose={onClose}
-        />
+        >
+          {wordsIn(run.error).map((word) => (
+            <label class="check">
+              <input name="allow" type="checkbox" value={word} />
+              <span>
+                Allow {word} <small>overrules that guard for this run</small>
+              </span>
+            </label>
+          ))}
+        </Launch>
       )}
     </Loaded>
   );
