@@ -19,6 +19,8 @@ export interface Diagnostic {
   origins?: number[];
   /** Set where a guard has refused the run, so that trying again would not help. */
   isRefusal?: boolean;
+  /** Set where a table that is to be read does not exist. */
+  isAbsent?: boolean;
 }
 
 /** `job`: a wrong command or job file. `run`: something wrong with the data or the machine. */

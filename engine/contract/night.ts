@@ -1,12 +1,14 @@
 // What a job's stages know of the night that it runs for, and what they leave in the ledger for later nights.
 import { type Diagnostic, type RestageError, runError } from '../../config/diagnostics.ts';
 import type { Stretch } from '../../partitions/disk/content.ts';
+import type { Source } from './planner.ts';
 import type { Changes } from './provenance.ts';
 
 /** The words of `--allow`, and what each lets a run do. */
 export const ALLOWANCES = {
   again: 'append rows though this night has appended others',
-  keep: 'keep the rows that this night has appended, and append no others',
+  keep: 'keep what this night has appended or read, and take nothing more',
+  reuse: "load a night from a file that may be another night's",
   earlier: 'load a date before the latest',
   gap: 'load a date though an earlier one is still to be loaded',
   first: 'take as empty what an earlier night had',
@@ -28,15 +30,20 @@ export interface Written {
   tick: number;
   night: string;
   job: string;
+  series: string;
   slot?: string;
-  /** Whether this write, or an earlier one, is known to have been committed. */
-  isCommitted: boolean;
+  /** The first night whose write there is known to have been committed. */
+  firstNight?: string;
+  /** Of a file that was replaced. */
+  size?: number;
   /** When its rows were last replaced; and when a run last set out to, which may have died doing so. */
   replacedTick?: number;
   replacingTick?: number;
   changes: Changes[];
   isDiff: boolean;
   ids: Record<string, string>;
+  /** For a file with ids and no header, whose readers name its columns anew. */
+  columns?: string[];
   /** A digest of the deliveries that its rows came from. */
   delivered: string;
   /** Set where it got no rows because a delivery had none. */
@@ -52,6 +59,8 @@ export interface IdColumn {
   table: string;
   column: string;
   isAppended: boolean;
+  /** Set where ids were given while the table was out of reach: the first of them, which it must not hold yet. */
+  unchecked?: string;
 }
 
 export interface UnknownLoad {
@@ -65,7 +74,17 @@ export interface Notes {
   /** A place. */
   written: Written;
   /** A job's series and a place: the latest night to have changed it. */
-  latest: { slot?: string; tick: number };
+  latest: { slot?: string; tick: number; work?: string; isPublished?: boolean };
+  /** A job's series and a table, whatever the partition: its latest load. */
+  loadOfTable: Notes['latest'];
+  /** A series of marks: the tick of the latest, and that of the latest that is known to have been committed. */
+  marked: { tick: number; floor: number };
+  /** A job, a place that all its nights read, and a digest: the slots of the nights that have had that content there. */
+  delivery: { first: string; last: string };
+  /** A file that a command has written, with the other files that it named. */
+  copied: { night: string; tick: number; identity: string; from: string[] };
+  /** A change log: where its changes have been appended, until their night has succeeded. */
+  appended: { night: string; place: string } | null;
   /** A place: the latest night to have read it. */
   had: string;
   /** A job's series and a stage that a first load may leave without rows: the slot of its first night. */
@@ -74,8 +93,12 @@ export interface Notes {
   ended: boolean;
   /** A change log: the attempt that reached all its targets. */
   loaded: number;
-  /** A change log: the changes that each job rejected. `true` stands for rows that cannot be named. */
-  rejected: { attempt: number; byStage: Record<string, RejectedRow[] | true> };
+  /** A change log: the changes that each job rejected. `true` stands for rows that cannot be named. Those of `earlier` runs count until the night is loaded. */
+  rejected: {
+    attempt: number;
+    byStage: Record<string, RejectedRow[] | true>;
+    earlier: (RejectedRow[] | true)[];
+  };
   /** A file's identity: its digest, for a night that finds the file's rows in the cache and does not read it. */
   content: Stretch[];
   /** A baseline. */
@@ -88,7 +111,7 @@ export interface Notes {
   refused: Record<'refusals' | 'exceptions', [row: number, column: string, reason: string][]>;
 }
 
-export interface Former {
+export interface LegacyRun {
   /** Whether a run of it succeeded. */
   isDone: boolean;
   /** Where its last run was cut short: the mark that it gave its commits, and whether it committed its files. */
@@ -113,6 +136,10 @@ export interface Night {
   readonly isStep: boolean;
   /** Whether an earlier night has been loaded since this one was, so that it must be loaded again. */
   readonly isReplay: boolean;
+  /** Whether it may be loaded though later nights have been. */
+  readonly mayGoBack: boolean;
+  /** For how long the project keeps what it knows of a night. */
+  readonly historyDays: number;
   /** For a dated run: what to tell an operator who would load it after a later night. */
   readonly earlierAdvice?: string;
   /** Whether a wrong delivery would do lasting harm. It is known once the job is planned. */
@@ -120,20 +147,24 @@ export interface Night {
   /** Set where an earlier run of this work had the same job files and inputs, and may have committed from this tick on. */
   readonly sameAs?: { tick: number; isUnfinished: boolean };
   /** What format 1 of the history tells of this work. It is known once the job is planned. */
-  readonly former?: Former;
+  readonly legacy?: LegacyRun;
 
   allows(word: Allowance): boolean;
   /** The name that the ledger has for a file. */
   placeOf(path: string): string;
   /** Of an input, once it has been read. Empty where that is not known. */
   digestOf(path: string): string;
+  /** For each of a source's files, or of its tables that this night has loaded: how restage wrote it, if it did. */
+  writesOf(source: Source): (Written | undefined)[];
+  /** The targets to which this night has appended rows. */
+  appendedTo(): string[];
   recall<Kind extends keyof Notes>(kind: Kind, name: string): Notes[Kind] | undefined;
   /** Is written just before the job commits. */
   note<Kind extends keyof Notes>(kind: Kind, name: string, update: (old?: Notes[Kind]) => Notes[Kind]): void;
   /** Keeps other runs off a baseline until this one ends. It throws if the baseline is another job's. */
   claimBaseline(name: string, stage: string): Promise<void>;
-  /** Tells of nights that a table has received and the ledger does not know of. It throws unless they are being replayed. */
-  discover(slots: string[], place: string, last: [name: string, UnknownLoad]): void;
+  /** Tells of nights to load again, since a table and the ledger disagree about them. It throws unless they are being replayed. */
+  discover(slots: string[], cause: string, place: string, last: [name: string, UnknownLoad]): void;
   /** Clean-up for the moment when the whole night has succeeded. */
   onLoaded(work: () => void | Promise<void>): void;
 }

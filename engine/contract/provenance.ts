@@ -23,6 +23,8 @@ export interface Provenance {
   isDiff: boolean;
   /** The domain of each column of surrogate keys, by its name in small letters. */
   ids: Record<string, string>;
+  /** While a file with no header is being read: the names that its columns were written under. */
+  writtenAs?: string[];
 }
 
 export function noProvenance(): Provenance {

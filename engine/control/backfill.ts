@@ -8,10 +8,9 @@ import { clockFor, slotsOf } from './cron.ts';
 import { History } from './history/history.ts';
 import { launch } from './launch.ts';
 import { withMetrics } from './metrics/publishing.ts';
-import { clockDate, dateOfSlot, hasDate, runsOften, slotOf } from './nights/identity.ts';
+import { clockDate, dateOfSlot, hasDate, runsOften, slotOf, todayIn } from './nights/dates.ts';
 import { Ledger, type Series } from './nights/ledger.ts';
 import { locate } from './nights/locate.ts';
-import { todayIn } from './nights/order.ts';
 import { definitionAt, prepare } from './prepare.ts';
 import { asStarted } from './recovery.ts';
 import type { RunOptions } from './run-options.ts';
@@ -37,7 +36,7 @@ function timesBetween(definition: Definition, from: string, to: string): number[
 function seriesOf(file: string, options: RunOptions): Series | undefined {
   try {
     const secrets = new Secrets();
-    return locate(prepare(definitionAt(file, options), options, secrets), options, secrets).lines[0];
+    return locate(prepare(definitionAt(file, options), options, secrets), options, secrets).commands[0];
   } catch {
     return undefined;
   }
@@ -52,9 +51,9 @@ function replayOf(
   options: RunOptions,
 ): RunOptions {
   const params = Object.fromEntries(
-    Object.entries(options.params ?? {}).filter(([, value]) => !hasDate(value)),
+    Object.entries(options.params ?? {}).filter(([, value]) => !hasDate(value, slot)),
   );
-  const night = ledger.startedAt(series, slot);
+  const night = ledger.latestIn(series, slot);
   if (night) return asStarted(night, { ...options, params });
   return {
     ...options,
@@ -108,7 +107,7 @@ export async function backfill(file: string, { from, to, ...given }: BackfillOpt
     await withMetrics([definition], options, (watch) =>
       History.use(project, 'write', async (history) => {
         for (const run of runsOf(await Ledger.open(history), file, times, options)) {
-          const own = { ...run, firstLoad };
+          const own = { ...run, firstLoad, spansDates: times.length > 1 };
           firstLoad = false;
           const when = showMoment((run.at as Date).getTime(), clock.zone);
           options.onEvent?.({ type: 'note', job, message: `running for ${when}` });

@@ -89,7 +89,7 @@ function publish(setting: Recorded, { definition, parameters }: Bound, entry: Jo
     signal,
     emit,
     planned,
-    night: entry,
+    night: entry.view,
     firstLoad: night.record.firstLoad,
   });
 }
@@ -105,24 +105,31 @@ function userStatusOf(
     String(rows),
   ]);
   return userStatus
-    ? valueIn(setting, definition, new Map([...parameters, ...counts]), userStatus, ['userStatus'])
+    ? valueIn(
+        { ...setting, position: { ...setting.position, clock: undefined } },
+        definition,
+        new Map([...parameters, ...counts]),
+        userStatus,
+        ['userStatus'],
+      )
     : undefined;
 }
 
-/** Runs the job, or only its `after` command if its outputs stand. */
+/** Runs the job, or only its `after` command if its outputs are up to date. */
 async function perform(
   setting: Recorded,
   bound: Bound,
   entry: JobEntry,
-  outputsStand: boolean,
+  isUpToDate: boolean,
 ): Promise<JobReport> {
   const [before, after] = [commandOf(bound, 'before'), commandOf(bound, 'after')];
-  if (!outputsStand) {
-    if (before) entry.beforeCommand(before);
+  if (!isUpToDate) {
+    if (before) entry.starting('before', before);
     await runCommandOf(setting, bound, 'before');
     logCounts(setting, bound, await publish(setting, bound, entry));
     if (after) setting.recorder.history.store.transact(() => entry.save());
   }
+  if (after) entry.starting('after', after);
   await runCommandOf(setting, bound, 'after');
   const { report } = entry.record!;
   entry.done({ ...report, userStatus: await userStatusOf(setting, bound, report) });
@@ -133,10 +140,8 @@ async function perform(
 export async function runJob(outer: Setting, bound: Bound): Promise<JobReport & { resumed?: boolean }> {
   const { night, position, session, trail } = outer;
   const entry = new JobEntry(night, bound, position);
-  const stands = async (setting: Recorded): Promise<boolean> => {
-    await entry.hold();
-    return entry.stands(session, setting.signal, (message) => tell(setting, 'note', message));
-  };
+  const resume = (setting: Recorded): Promise<boolean> =>
+    entry.resume(session, setting.signal, (message) => tell(setting, 'note', message));
   const asRun = (work: (setting: Recorded) => Promise<JobReport>): Promise<JobReport> =>
     recorded(
       outer,
@@ -146,14 +151,14 @@ export async function runJob(outer: Setting, bound: Bound): Promise<JobReport & 
       () => entry.save(),
     );
   const asStep = async (): Promise<JobReport & { resumed?: boolean }> => {
-    const outputsStand = await stands(outer as Recorded);
-    if (outputsStand && entry.record!.state === 'done') return { ...entry.record!.report, resumed: true };
-    return asRun((setting) => perform(setting, bound, entry, outputsStand));
+    const isUpToDate = await resume(outer as Recorded);
+    if (isUpToDate && entry.record!.state === 'done') return { ...entry.record!.report, resumed: true };
+    return asRun((setting) => perform(setting, bound, entry, isUpToDate));
   };
   const alone = async (setting: Recorded): Promise<JobReport> => {
     if (!night.isLoaded) night.requireTurn();
-    const outputsStand = await stands(setting);
-    if (!outputsStand || entry.record!.state !== 'done') return perform(setting, bound, entry, outputsStand);
+    const isUpToDate = await resume(setting);
+    if (!isUpToDate || entry.record!.state !== 'done') return perform(setting, bound, entry, isUpToDate);
     if (!night.isLoaded)
       tell(setting, 'note', `an earlier run did this job for ${night.title}, from the same inputs`);
     return entry.record!.report;

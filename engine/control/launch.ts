@@ -14,7 +14,8 @@ import { Recorder } from './history/recorder.ts';
 import { runJob } from './job-run.ts';
 import { Ledger } from './nights/ledger.ts';
 import { membershipOf } from './nights/membership.ts';
-import { NightRun } from './nights/night-run.ts';
+import type { NightRun } from './nights/night-run.ts';
+import { openNight } from './nights/opening.ts';
 import { bindAlone, checkAll, prepare, type Prepared } from './prepare.ts';
 import type { RunOptions } from './run-options.ts';
 import { runSequence } from './sequence/runner.ts';
@@ -81,7 +82,7 @@ function start(setting: Setting, isClustered: boolean): Promise<RunReport> {
   });
 }
 
-async function openNight(
+async function prepareNight(
   history: History,
   loaded: Definition,
   options: RunOptions,
@@ -93,7 +94,7 @@ async function openNight(
   const sequence = loaded.settings.schedule ? undefined : member?.sequence;
   const definition = sequence ? { ...loaded, clock: clockFor(sequence, options) } : loaded;
   const [prepared, mistake] = tryToPrepare(definition, options, secrets);
-  return [await NightRun.open(ledger, secrets, prepared, options, member), mistake];
+  return [await openNight(ledger, secrets, prepared, options, member), mistake];
 }
 
 export async function launch(definition: Definition, options: RunOptions): Promise<RunReport> {
@@ -102,11 +103,11 @@ export async function launch(definition: Definition, options: RunOptions): Promi
   const spark = sparkFor(definition.project.spark, options.spark);
   const cluster = spark && { ...spark, name: `restage ${definition.name}` };
   const work = async (session: Session, recorder: Recorder): Promise<RunReport> => {
-    const [night, mistake] = await openNight(recorder.history, definition, options, session.secrets);
+    const [night, mistake] = await prepareNight(recorder.history, definition, options, session.secrets);
     const setting: Setting = {
       ...{ session, recorder, night, signal, invocation },
       emit: (event) => onEvent?.(withoutSecrets(event, session.secrets)),
-      position: { place: [], follows: 0 },
+      position: { path: [], follows: 0 },
       trail: { tick: 0, logs: new Set() },
     };
     let report: RunReport | undefined;

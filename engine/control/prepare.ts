@@ -20,7 +20,7 @@ import { type Definition, loadDefinition } from '../plan/definition.ts';
 import type { JobPlan } from '../plan/job-plan.ts';
 import { bind, type Bound } from './bound.ts';
 import { clockFor } from './cron.ts';
-import { clockDate, ownDate } from './nights/identity.ts';
+import { clockDate, ownDate } from './nights/dates.ts';
 import { isScheduled, type RunOptions } from './run-options.ts';
 import { Survey } from './sequence/survey.ts';
 import type { Session } from './session.ts';

@@ -5,8 +5,9 @@ import type { Definition } from '../plan/definition.ts';
 import { History } from './history/history.ts';
 import { Recorder, type Recording } from './history/recorder.ts';
 import { instanceOf, isUnfinished, type LogEntry } from './history/records.ts';
-import { forgetCheckpoints } from './nights/format-1.ts';
-import { clockDate, dateOfSlot } from './nights/identity.ts';
+import { clockDate, dateOfSlot } from './nights/dates.ts';
+import { identityOfJob } from './nights/identity.ts';
+import { forgetCheckpoints } from './nights/legacy/checkpoints.ts';
 import { hashOf, Ledger } from './nights/ledger.ts';
 import { canResume, type NightRecord } from './nights/records.ts';
 import { definitionAt } from './prepare.ts';
@@ -16,7 +17,7 @@ type Start = Pick<NightRecord, 'given' | 'atMs' | 'isScheduled'> & Partial<Night
 
 /** The options with which a night, or a run, was started. The caller's give the secrets. */
 export function asStarted(
-  { given = {}, atMs, isScheduled: isTold, slot, id, key, isFormer }: Start,
+  { given = {}, atMs, isScheduled: isTold, slot, id, key, isLegacy }: Start,
   options: RunOptions,
 ): RunOptions {
   const isHidden = ([, value]: [string, unknown]): boolean => String(value).includes(HIDDEN);
@@ -26,24 +27,28 @@ export function asStarted(
     params: { ...options.params, ...Object.fromEntries(values.filter((own) => !isHidden(own))) },
     partlyHidden: values.filter((own) => isHidden(own) && String(own[1]) !== HIDDEN),
     ...{ at: new Date(atMs), bizdate: undefined, isScheduled: isTold, restart: true },
-    resumes: id && key && !isFormer ? { slot, id, key } : undefined,
+    resumes: id && key && !isLegacy ? { slot, id, key } : undefined,
   };
 }
 
 /** The latest first. */
-async function unfinishedNights(ledger: Ledger, name: string, invocation?: string): Promise<NightRecord[]> {
+async function unfinishedNights(
+  ledger: Ledger,
+  definition: Definition,
+  invocation?: string,
+): Promise<NightRecord[]> {
+  const { name, file } = definition;
+  const isOwn = (night: NightRecord): boolean =>
+    night.invocation === invocation && (!file || night.job === identityOfJob(definition));
   const open = [...ledger.nightsBackward(name)].filter(
-    (night) => night.invocation === invocation && (canResume(night) || night.status === 'running'),
+    (night) => isOwn(night) && (canResume(night) || night.status === 'running'),
   );
   const nights = await Promise.all(open.map((night) => ledger.current(night)));
   return nights.sort((a, b) => b.batch - a.batch);
 }
 
-async function startToResume(
-  history: History,
-  { name, clock }: Definition,
-  options: RunOptions,
-): Promise<Start> {
+async function startToResume(history: History, definition: Definition, options: RunOptions): Promise<Start> {
+  const { name, clock, file } = definition;
   const instance = instanceOf({ job: name, ...options });
   const ledger = await Ledger.open(history);
   const run = await (options.batch === undefined ? history.latestOf(instance) : history.run(options.batch));
@@ -56,7 +61,7 @@ async function startToResume(
       (options.at === undefined || slot === dateOfSlot(slot) || atMs === clock.atMs)
     );
   };
-  const nights = (await unfinishedNights(ledger, name, options.invocation)).filter(
+  const nights = (await unfinishedNights(ledger, definition, options.invocation)).filter(
     (night) => canResume(night) && isChosen(night),
   );
   const agrees = ({ given }: NightRecord): boolean =>
@@ -64,7 +69,10 @@ async function startToResume(
       [String(value), HIDDEN].includes(String(given![own])),
     );
   const night = nights.find(agrees) ?? nights[0];
-  const failed = isUnfinished(run?.status) && !isScheduled(options) ? run : undefined;
+  const failed =
+    isUnfinished(run?.status) && !isScheduled(options) && (!file || run!.file === identityOfJob(definition))
+      ? run
+      : undefined;
   // A restart that could not even start leaves the night as it was.
   if (
     night &&
@@ -116,7 +124,7 @@ function record<Result>(
 export function reset(definition: Definition, invocation?: string): Promise<void> {
   return record(definition, invocation, ['RESET', 'Resetting'], async (recording, history) => {
     const ledger = await Ledger.open(history);
-    const nights = (await unfinishedNights(ledger, definition.name, invocation)).filter(canResume);
+    const nights = (await unfinishedNights(ledger, definition, invocation)).filter(canResume);
     recording.end({ status: 'reset' }, () => {
       forgetCheckpoints(history, hashOf(definition.file, invocation));
       for (const night of nights)

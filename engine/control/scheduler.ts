@@ -9,7 +9,7 @@ import { History } from './history/history.ts';
 import { hasSucceeded } from './history/records.ts';
 import { launch } from './launch.ts';
 import { type Watch, withMetrics } from './metrics/publishing.ts';
-import { clockDate } from './nights/identity.ts';
+import { clockDate } from './nights/dates.ts';
 import { hashOf, Ledger } from './nights/ledger.ts';
 import { hasEnded, type NightRecord } from './nights/records.ts';
 import { definitionAt } from './prepare.ts';
@@ -119,7 +119,7 @@ class JobScheduler {
     const wasCutShort = isStarting && (night?.status === 'crashed' || night?.wasInterrupted);
     if (
       !night ||
-      (night.status !== 'running' && (wasCutShort || night.isMended) && !this.#isOvertaken(night))
+      (night.status !== 'running' && (wasCutShort || night.wasFixedByHand) && !this.#isOvertaken(night))
     ) {
       if (this.#startedMs !== atMs) this.#say('note', `running for ${when}`);
       this.#startedMs = atMs;

@@ -64,7 +64,7 @@ function budgetOf(memory: SessionOptions['memory']): number {
   );
 }
 
-function wallClockMicroseconds(): number {
+export function wallClockMicroseconds(): number {
   const now = new Date();
   return (now.getTime() - now.getTimezoneOffset() * 60_000) * 1000;
 }

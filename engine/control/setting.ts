@@ -55,8 +55,9 @@ export async function valueIn(
   path: Path,
   isTest = false,
 ): Promise<string> {
+  const context = await setting.session.contextFor(definition, false);
   const surroundings = {
-    job: await setting.session.contextFor(definition, false),
+    job: { ...context, startedAt: setting.position.clock ?? context.startedAt },
     parameters,
     dialect: definition.dialect,
     routines: definition.routines,

@@ -42,8 +42,10 @@ export function noteRejected(
   const { night } = planner.job;
   night?.note('rejected', log, (old) => {
     if (old && old.attempt > attempt) return old;
-    const others = old?.attempt === attempt ? old.byStage : {};
-    return { attempt, byStage: { ...others, [`${night.work} ${planner.name}`]: rows() } };
+    const { byStage = {}, earlier = [] } = old?.attempt === attempt ? old : {};
+    const stage = `${night.work} ${planner.name}`;
+    const replaced = byStage[stage] === true || byStage[stage]?.length > 0 ? [byStage[stage]] : [];
+    return { attempt, byStage: { ...byStage, [stage]: rows() }, earlier: [...earlier, ...replaced] };
   });
 }
 

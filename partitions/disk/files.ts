@@ -1,5 +1,5 @@
 import * as fs from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, isAbsolute } from 'node:path';
 import { errorCode, runError } from '../../config/diagnostics.ts';
 import { u8 } from '../kernels/heap.ts';
 import { blaming, disk, ifPresent, type OpenFile, PRIVATE } from './disk.ts';
@@ -93,6 +93,14 @@ export function removeIfEmpty(folder: string): void {
     fs.rmdirSync(folder);
   } catch {
     // Something is in it, so it is still wanted.
+  }
+}
+
+export function isFile(path: string): boolean {
+  try {
+    return isAbsolute(path) && fs.statSync(path).isFile();
+  } catch {
+    return false;
   }
 }
 

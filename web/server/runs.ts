@@ -3,7 +3,7 @@ import { momentAt, parseMoment } from '../../config/clock.ts';
 import type { History } from '../../engine/control/history/history.ts';
 import { instanceOf, isUnfinished, type RunRecord } from '../../engine/control/history/records.ts';
 import { type IndexedRun, type RunFilter, RunIndex } from '../../engine/control/history/run-index.ts';
-import { dateOfSlot } from '../../engine/control/nights/identity.ts';
+import { dateOfSlot } from '../../engine/control/nights/dates.ts';
 import { Ledger } from '../../engine/control/nights/ledger.ts';
 import { canResume, type NightRecord } from '../../engine/control/nights/records.ts';
 import { filesOf, progressOf } from '../../engine/control/views/index.ts';

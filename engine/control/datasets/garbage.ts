@@ -96,11 +96,11 @@ export async function findStrayFiles(disks: string[], folders: string[] = []): P
   // The files are listed before the locks are tried, and the descriptors are read after. So whatever a run writes
   // meanwhile is either not listed, or under its lock, or in its descriptor.
   const owners = [...new Set(files.flatMap(({ owner }) => owner ?? []))];
-  const doubtful = new Set<string | undefined>();
+  const toResend = new Set<string | undefined>();
   /** How the names start of the files of runs that died with their descriptors still staged. */
   const uncommitted: string[] = [];
   for (const owner of owners) {
-    if (await findHolder(sideFolderOf(owner))) doubtful.add(owner);
+    if (await findHolder(sideFolderOf(owner))) toResend.add(owner);
     else {
       await settle(owner);
       uncommitted.push(...commitsAt(owner, 'staged').map((id) => dataFilePrefix(owner, id)));
@@ -111,11 +111,11 @@ export async function findStrayFiles(disks: string[], folders: string[] = []): P
     try {
       for (const file of filesOf(readDescriptor(path).segments)) live.add(basename(file.path));
     } catch {
-      doubtful.add(path);
+      toResend.add(path);
     }
   }
   return files.flatMap(({ path, bytes, owner, isFinished, isOld }) => {
-    if (live.has(basename(path)) || doubtful.has(owner) || !existsSync(path)) return [];
+    if (live.has(basename(path)) || toResend.has(owner) || !existsSync(path)) return [];
     if (uncommitted.some((prefix) => basename(path).startsWith(prefix)))
       return { path, bytes, owner, isGarbage: true };
     if (!owner && !isFinished && !isOld) return [];

@@ -2,9 +2,9 @@
 import { basename } from 'node:path';
 import { showPath } from '../../../config/diagnostics.ts';
 import { sumOfChanges } from '../history/records.ts';
-import { holders } from './consumers.ts';
-import { FORMER_TICK, formerSelves } from './format-1.ts';
-import { dateOfSlot } from './identity.ts';
+import { skippedConsumers } from './consumers.ts';
+import { dateOfSlot } from './dates.ts';
+import { LEGACY_TICK, legacySelves } from './legacy/nights.ts';
 import type { NightRun } from './night-run.ts';
 import { commandFor } from './order.ts';
 import type { NightRecord, WorkRecord } from './records.ts';
@@ -19,14 +19,15 @@ export interface Conclusion {
 
 /** For each change log that is not to advance, why not; and the steps to do again in another run of this night. */
 function obstacles(night: NightRun, works: WorkRecord[]): { reasons: Map<string, string>; gates: string[] } {
-  const { options, ledger, secrets, omissions, sequenceOf, member, forgiven } = night;
+  const { options, ledger, sequenceOf, forgiven } = night;
+  const { member } = night.start;
   const isOpen = ({ name, isOrdered }: WorkRecord['logs'][number], tick: number): boolean =>
     isOrdered && ledger.recall('loaded', name) !== tick;
   const logs = works.flatMap((work) =>
     work.logs.filter((log) => isOpen(log, work.tick)).map(({ name }) => name),
   );
   const carried = new Set(works.flatMap(({ carriers }) => carriers.map(([, log]) => log)));
-  const held = holders(ledger, secrets, works, omissions);
+  const held = skippedConsumers(night, works);
   const reasonFor = (log: string): string | undefined => {
     const sequence = sequenceOf.get(log);
     const omission = held.get(log);
@@ -57,7 +58,7 @@ function superseded({ ledger, record }: NightRun): NightRecord[] {
   const { name, slot, id, series, jobs } = record;
   const nightsOf = (own: string): NightRecord[] => (slot ? [...ledger.nightsBackward(own, slot)] : []);
   return [
-    ...formerSelves(ledger, record),
+    ...legacySelves(ledger, record),
     ...nightsOf(name).filter(
       (other) => other.id !== id && (!other.given || (other.series === series && other.state === 'stale')),
     ),
@@ -69,30 +70,36 @@ function superseded({ ledger, record }: NightRun): NightRecord[] {
 }
 
 export function conclusionOf(night: NightRun): Conclusion {
-  const { ledger, record, options, order, isGuest, isLoaded, former, forgiven } = night;
+  const { ledger, record, options, order, isLoaded, forgiven } = night;
+  const { isManualStep, legacy, member, commands } = night.start;
   const current = night.currentWorks();
   const works = current.map(([, work]) => work);
   const { reasons, gates } = obstacles(night, isLoaded ? [] : works);
   const date = record.slot ? ['--bizdate', dateOfSlot(record.slot)] : [];
-  const finish = night.member
-    ? ` To finish the night, run: ${commandFor(night.lines[0], 'run', ...(isGuest && !record.slot ? ['--restart'] : date))}`
+  const finish = member
+    ? ` To finish the night, run: ${commandFor(commands[0], 'run', ...(isManualStep && !record.slot ? ['--restart'] : date))}`
     : '';
   const warnings = [...reasons].map(([log, reason]) => {
     const what = log.startsWith('baselines/')
       ? `the baseline ${basename(log)} stays as it was`
       : 'the changes do not count as loaded';
-    return `${what}, because ${reason}; the next run sends these changes again.${finish}`;
+    const appended = ledger.recall('appended', log);
+    const isAppended = !member && appended?.night === record.id;
+    const next = isAppended
+      ? `the next night appends these changes to ${ledger.show(appended.place)} again, unless this one is finished first`
+      : 'the next run sends these changes again';
+    return `${what}, because ${reason}; ${next}.${finish}`;
   });
   const [next] = order?.stale().find(([slot]) => slot > record.slot!) ?? [];
   if (next && !options.isBackfill && !isLoaded)
     warnings.push(`the later nights must now be loaded again: ${order!.replayCommand(next)}`);
-  const isOver = !isGuest && options.endAt === undefined && !forgiven;
+  const isOver = !isManualStep && options.endAt === undefined && !forgiven;
 
   const write = (): void => {
-    if (isLoaded || isGuest) return;
+    if (isLoaded || isManualStep) return;
     for (const { logs, tick } of works.toSorted((a, b) => a.tick - b.tick))
       for (const { name } of logs)
-        if (!reasons.has(name)) ledger.note('loaded', name, tick === FORMER_TICK ? 0 : tick);
+        if (!reasons.has(name)) ledger.note('loaded', name, tick === LEGACY_TICK ? 0 : tick);
     const reason = forgiven
       ? `${forgiven} failed`
       : options.endAt
@@ -102,16 +109,22 @@ export function conclusionOf(night: NightRun): Conclusion {
     record.reason = reason;
     record.isForgiven = forgiven !== undefined || undefined;
     record.changes = sumOfChanges(works.flatMap(({ report }) => Object.values(report.stages)));
+    for (const { name } of works.flatMap(({ logs }) => logs)) {
+      const rejected = record.state === 'loaded' && ledger.recall('rejected', name);
+      if (rejected) ledger.note('rejected', name, { ...rejected, earlier: [] });
+      if (record.state !== 'incomplete' && !member && !forgiven && ledger.recall('appended', name))
+        ledger.note('appended', name, null);
+    }
     for (const place of gates)
       if (!('work' in (ledger.step(record.id, place) ?? {}))) ledger.setStep(record.id, place, undefined);
-    if (options.endAt === undefined && !night.member) order?.clearStale((slot) => slot === record.slot);
+    if (options.endAt === undefined && !member) order?.clearStale((slot) => slot === record.slot);
     if (!isOver) return;
-    former?.forget();
+    legacy?.forget();
     for (const other of superseded(night)) ledger.removeNight(other);
     if (record.slot !== undefined) return;
     ledger.setOpenNight(record.key, undefined);
     for (const [place] of ledger.stepsOf(record.id)) ledger.setStep(record.id, place, undefined);
-    for (const [work] of current) ledger.setWork(work, undefined);
+    for (const [work, { slot }] of current) if (slot === undefined) ledger.setWork(work, undefined);
   };
   return { warnings: [...new Set(warnings)], isOver, write };
 }

@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 import { basename, resolve } from 'node:path';
 import type Picomatch from 'picomatch';
-import type { Secrets } from '../../../config/secrets.ts';
+import { plainTableName } from '../../connectors/sql/table-names.ts';
 import type { StageDefinition } from '../../contract/stage.ts';
 import { StageList } from '../../plan/stage-list.ts';
 import { stages } from '../../stages/index.ts';
@@ -10,6 +10,7 @@ import type { Bound } from '../bound.ts';
 import type { Level, Step } from '../sequence/steps.ts';
 import { Survey } from '../sequence/survey.ts';
 import type { Ledger } from './ledger.ts';
+import type { NightRun } from './night-run.ts';
 import type { WorkRecord } from './records.ts';
 import { tablePlace } from './works.ts';
 
@@ -31,10 +32,11 @@ function reads(ledger: Ledger, { definition, parameters }: Bound, place: string)
   return (
     list.errors.length > 0 ||
     [...list.stages.values()].some(({ type, options, level }) => {
-      const { path: own, connection, table, topic, query } = options as Record<string, string | undefined>;
+      const { path: own, table, topic, query } = options as Record<string, string | undefined>;
       if (type.type !== 'read') return false;
       if (query !== undefined) return !path && query.toLowerCase().includes(place.split(/[/.]/).at(-1)!);
-      if (own === undefined) return ledger.placeOf(`${connection}/${table ?? topic}`) === place;
+      if (own === undefined)
+        return !path && plainTableName(table ?? topic!) === plainTableName(place.split('/').at(-1)!);
       const pattern = own.startsWith('s3://') ? own : resolve(level.definition.folder, own);
       const target = path ?? place.slice(1);
       return (
@@ -51,11 +53,9 @@ const isAlarm = ({ after }: Step): boolean =>
   after.some(([, trigger]) => trigger === 'warning' || trigger === 'otherwise');
 
 /** For each change log that is to stay, the step that holds it. */
-export function holders(
-  ledger: Ledger,
-  secrets: Secrets,
+export function skippedConsumers(
+  { ledger, secrets, omissions, hasCommands }: NightRun,
   works: WorkRecord[],
-  omissions: Omission[],
 ): Map<string, Omission> {
   const carriers = works.flatMap((work) => work.carriers).map(([place, log]) => [tablePlace(place), log]);
   const taken = new Set(
@@ -67,9 +67,12 @@ export function holders(
     const { jobs = [], commands = [], isComplete = false } = Survey.ofStep(level, step, secrets) ?? {};
     for (const [place, log] of carriers.filter(([, own]) => !held.has(own))) {
       const isNamed = commands.some((args) => args.some((arg) => arg.includes(basename(place))));
-      // What a command reads cannot be known, so it may be the one to load changes that no job has taken.
+      // What a command reads, or where it moves a file, cannot be known. So this step may be the one to load changes that
+      // no job has taken.
       const mayTake =
-        (commands.length > 0 || !isComplete) && !taken.has(place) && (hasFailed || !isAlarm(step));
+        (commands.length > 0 || !isComplete || (hasCommands && jobs.length > 0)) &&
+        !taken.has(place) &&
+        (hasFailed || !isAlarm(step));
       const isConsumer = logs.includes(log) && (step.consumer ?? (isNamed || mayTake));
       if (isConsumer || (step.consumer !== false && jobs.some((job) => reads(ledger, job, place))))
         held.set(log, omission);

@@ -1,13 +1,11 @@
 // What files were like when a step took them, and whether they still have those bytes.
 import { statSync } from 'node:fs';
-import { relative, resolve } from 'node:path';
-import type { Command } from '../../../partitions/disk/command.ts';
+import { relative } from 'node:path';
 import { digestOf, hasContent } from '../../../partitions/disk/content.ts';
-import { identityOf, sizeIn } from '../../../partitions/disk/files.ts';
+import { identityOf, isFile, sizeIn } from '../../../partitions/disk/files.ts';
 import { isDataFile } from '../../formats/partition-folders.ts';
 import { GLOB, matching } from '../../stages/read/files.ts';
 import type { Ledger } from './ledger.ts';
-import type { NightRun } from './night-run.ts';
 import type { FileState, FileStates, InputRecord } from './records.ts';
 
 /** So much of a file may be read for its digest alone. A larger one is known only by its identity. */
@@ -15,17 +13,7 @@ export const UNREAD_BYTES_MAX = 64 * 1024 * 1024;
 /** In place of the identity of what gives its bytes only once. */
 export const PIPE = 'pipe';
 
-const WORDS_MAX = 200;
-
 export const changedMsIn = (identity: string): number => Number(identity.split(':').at(-1)) / 1e6;
-
-export const isFile = (path: string): boolean => {
-  try {
-    return statSync(path).isFile();
-  } catch {
-    return false;
-  }
-};
 
 /** For files that no task reads. Those that are not there are left out. */
 export function statesOf(ledger: Ledger, paths: Iterable<string>, bytesMax = UNREAD_BYTES_MAX): FileStates {
@@ -43,18 +31,6 @@ export function statesOf(ledger: Ledger, paths: Iterable<string>, bytesMax = UNR
     }
   }
   return states;
-}
-
-/** The files among a command's words that were there before the run, and that no job writes. */
-export function filesNamedBy({ ledger, startMs }: NightRun, { args, folder }: Command): FileStates {
-  const words = args.flatMap((arg) => [arg, ...arg.split(/[\s<>|;&()'"=]+/)]).slice(1, WORDS_MAX);
-  const paths = words
-    .filter((word) => word !== '' && !word.includes('\0'))
-    .map((word) => resolve(folder, word));
-  const isOthers = (path: string): boolean =>
-    isFile(path) && !path.startsWith('/dev/') && !ledger.recall('written', ledger.placeOf(path));
-  const states = Object.entries(statesOf(ledger, new Set(paths.filter(isOthers))));
-  return Object.fromEntries(states.filter(([, { identity }]) => changedMsIn(identity) < startMs));
 }
 
 /** A file that the run itself has changed is none of its inputs. One that it has moved away is. */

@@ -1,90 +1,48 @@
-// One job in a night: whether it must run, what its stages may ask, and what the ledger keeps of it.
+// One job's entry in the ledger, from the review of what an earlier run did to the end of this run.
 import { resolve } from 'node:path';
-import { runError } from '../../../config/diagnostics.ts';
 import type { Command } from '../../../partitions/disk/command.ts';
-import { sumOf } from '../../../partitions/disk/content.ts';
 import { identityOf } from '../../../partitions/disk/files.ts';
 import type { JobReport } from '../../contract/events.ts';
-import {
-  type Allowance,
-  type Former,
-  type Night,
-  type Notes,
-  refusal,
-  type UnknownLoad,
-} from '../../contract/night.ts';
+import { refusal } from '../../contract/night.ts';
 import type { JobPlan } from '../../plan/job-plan.ts';
 import type { Bound } from '../bound.ts';
 import type { Session } from '../session.ts';
-import { Account } from './account.ts';
-import { filesNamedBy, noteGone, unchanged } from './file-states.ts';
-import { FormerRuns } from './format-1.ts';
-import {
-  asDate,
-  dateOfSlot,
-  digestOfDefinition,
-  identityOfJob,
-  ownDate,
-  slotOf,
-  usesTime,
-  valuesOf,
-} from './identity.ts';
+import { CommandFiles } from './command-files.ts';
+import { dateOfSlot } from './dates.ts';
+import { decide } from './decision.ts';
+import { noteGone } from './file-states.ts';
+import { digestOfDefinition } from './identity.ts';
+import { JobNight } from './job-night.ts';
 import { hashOf, type Ledger } from './ledger.ts';
+import { LegacyRuns } from './legacy/runs.ts';
+import { JobLineage } from './lineage.ts';
 import type { NightRun, Position } from './night-run.ts';
-import { claimBaseline } from './owner.ts';
-import type { FileStates, WorkRecord } from './records.ts';
+import type { WorkRecord } from './records.ts';
 import { review } from './review.ts';
+import { TargetOrder } from './target-order.ts';
 
-/** A date's runs are apart by their times where the schedule has several; or else for a job that has no date of its own. */
-function slotFor({ record, runsOften }: NightRun, bound: Bound): string | undefined {
-  if (record.slot === undefined) return undefined;
-  const own = ownDate(bound);
-  const hasDate = own !== undefined || [...bound.parameters.values()].some((value) => asDate(value));
-  const isTimed =
-    record.slot !== dateOfSlot(record.slot) && (runsOften || usesTime(bound.definition) || !hasDate);
-  return slotOf(own ?? dateOfSlot(record.slot), isTimed ? record.atMs : undefined);
-}
-
-export class JobEntry implements Night {
-  readonly id: string;
-  readonly job: string;
-  readonly work: string;
-  readonly series: string;
-  readonly slot?: string;
-  readonly tick: number;
-  readonly isStep: boolean;
-  isLoad = false;
-  sameAs?: Night['sameAs'];
-  former?: Former;
+export class JobEntry {
+  /** What its stages are given. */
+  readonly view: JobNight;
   /** What an earlier run did, and then what this one has. */
   record?: WorkRecord;
   readonly #night: NightRun;
   readonly #ledger: Ledger;
   readonly #bound: Bound;
   readonly #position: Position;
-  readonly #formerRuns: FormerRuns;
-  readonly #notes: [kind: keyof Notes, write: () => void][] = [];
-  readonly #baselines = new Map<string, string>();
-  #account?: Account;
-  #named: FileStates = {};
+  readonly #legacy: LegacyRuns;
+  readonly #commands: Partial<Record<'before' | 'after', CommandFiles>> = {};
+  #planned?: { lineage: JobLineage; order: TargetOrder };
   #hasPublished = false;
   #isSaved = true;
 
   constructor(night: NightRun, bound: Bound, position: Position) {
-    const { all, lasting } = valuesOf(bound, night.secrets);
+    this.view = new JobNight(night, bound, position);
     this.#night = night;
     this.#ledger = night.ledger;
     this.#bound = bound;
     this.#position = position;
-    this.id = night.record.id;
-    this.job = identityOfJob(bound.definition);
-    this.slot = slotFor(night, bound);
-    this.series = hashOf(this.job, lasting);
-    this.isStep = position.place.length > 0 || night.member !== undefined;
-    const work = hashOf(this.job, this.slot ?? this.id, all);
-    this.work = night.isGuest ? work : night.works.claim(work, hashOf(position.place));
-    this.tick = night.ledger.nextTick();
-    this.#formerRuns = new FormerRuns(night, bound, this.slot);
+    this.#legacy = new LegacyRuns(night, bound, this.view.slot);
   }
 
   /** What this run has published. */
@@ -93,137 +51,78 @@ export class JobEntry implements Night {
     return { links, stages };
   }
 
-  get earlierAdvice(): string | undefined {
-    return this.#night.order?.earlierAdvice;
+  get keepsState(): boolean {
+    return this.#planned!.lineage.keepsState;
   }
 
-  get isReplay(): boolean {
-    return this.#night.order?.isReplay ?? false;
-  }
-
-  /** A dated work may be reached from several nights at once. */
-  async hold(): Promise<void> {
-    if (this.slot !== undefined && !(await this.#night.hold(this.work)))
-      throw runError(`${this.#bound.definition.name} is running now for ${dateOfSlot(this.slot)}`, {
-        hint: 'Try again when it ends.',
-      });
-  }
-
-  release(): Promise<void> {
-    return this.#night.letGo(this.work);
-  }
-
-  /** Whether its outputs stand as an earlier run left them. `tell` gets the reason why they do not. */
-  async stands(session: Session, signal: AbortSignal, tell: (message: string) => void): Promise<boolean> {
-    const [night, { place, follows }] = [this.#night, this.#position];
+  /**
+   * Takes up what an earlier run did, and says whether that is up to date. It holds the work from then on, since a dated
+   * one may be reached from several nights at once.
+   */
+  async resume(session: Session, signal: AbortSignal, tell: (message: string) => void): Promise<boolean> {
+    const [night, ledger, { name }] = [this.#night, this.#ledger, this.#bound.definition];
+    const { job, work, slot } = this.view;
+    if (slot !== undefined) await night.locks.take(work, `${name} is running now for ${dateOfSlot(slot)}`);
     const record = (this.record =
-      this.#ledger.work(this.work) ??
-      this.#formerRuns.asWork(this.job, place, digestOfDefinition(this.#bound, night.secrets)));
+      ledger.work(work) ??
+      this.#legacy.asWork(job, this.#position.path, digestOfDefinition(this.#bound, night.secrets)));
+    if (night.start.isManualStep)
+      for (const [, other] of night.works.current())
+        if (other.firstTick < (record?.firstTick ?? Infinity)) night.works.pass(other);
     if (!record) return false;
-    const { cause, lost, isPartial } = await review(night, this.#bound, record, session, signal);
-    const isOvertaken = follows > record.tick;
-    if (!cause && !((isOvertaken || this.isReplay) && (isPartial || record.hasState)))
-      this.sameAs = { tick: record.sinceTick, isUnfinished: record.state === 'committing' };
-    const isAsked =
-      night.forces(this.#position) ||
-      record.tick < night.record.freshTick ||
-      (night.allows('again') && record.outputs.some(({ effect }) => effect === 'append')) ||
-      (place.length === 0 &&
-        ((night.isLoaded && record.printsRows) || (night.isGuest && this.slot === undefined)));
-    if (record.state === 'committing' || isAsked) return false;
-    const reason = cause ?? lost ?? (isOvertaken ? 'a step before it has run again' : undefined);
-    if (reason) tell(`${this.#bound.definition.name} runs again, because ${reason}`);
-    if (reason) return false;
-    for (const { place: own, effect, identity } of record.outputs)
-      if (effect === 'append' && identity && !identityOf(this.#ledger.pathOf(own)!))
-        tell(
-          `${this.#ledger.pathOf(own)} is gone. To append this night's rows again, run with --allow again`,
-        );
-    this.#watchCommands();
-    night.own = [this.work, record];
-    const known = this.#ledger.step(this.id, hashOf(place));
-    if (!night.isGuest && !(known && 'work' in known && known.work === this.work))
-      this.#ledger.history.store.transact(() => this.#save(true));
+    const { mustRun, reason, isSame } = decide(
+      night,
+      this.#position,
+      record,
+      await review(night, this.#bound, record, session, signal),
+    );
+    if (isSame) this.view.sameAs = { tick: record.sinceTick, isUnfinished: record.state === 'committing' };
+    if (reason) tell(`${name} runs again, because ${reason}`);
+    if (mustRun) return false;
+    for (const { place, effect, identity } of record.outputs)
+      if (effect === 'append' && identity && !identityOf(ledger.pathOf(place)!))
+        tell(`${ledger.show(place)} is gone. To append this night's rows again, run with --allow again`);
+    this.#pass();
+    night.own = [work, record];
+    const step = ledger.step(night.record.id, hashOf(this.#position.path));
+    const isKnown = night.start.isManualStep || (step && 'work' in step && step.work === work);
+    if (!isKnown) ledger.history.store.transact(() => this.#write(true));
     return true;
   }
 
+  release(): Promise<void> {
+    return this.#night.locks.release(this.view.work);
+  }
+
   /** The files that its `before` command names count among its inputs. */
-  beforeCommand(command: Command): void {
-    this.#named = filesNamedBy(this.#night, command);
-  }
-
-  allows(word: Allowance): boolean {
-    return this.#night.allows(word);
-  }
-
-  placeOf(path: string): string {
-    return this.#ledger.placeOf(path);
-  }
-
-  digestOf(path: string): string {
-    const { content } = this.#account!.stateOf(path);
-    return content ? sumOf(content) : '';
-  }
-
-  recall<Kind extends keyof Notes>(kind: Kind, name: string): Notes[Kind] | undefined {
-    return this.#ledger.recall(kind, name);
-  }
-
-  note<Kind extends keyof Notes>(kind: Kind, name: string, update: (old?: Notes[Kind]) => Notes[Kind]): void {
-    this.#notes.push([kind, () => this.#ledger.note(kind, name, update(this.recall(kind, name)))]);
-  }
-
-  async claimBaseline(name: string, stage: string): Promise<void> {
-    const other = this.#baselines.get(name);
-    if (other)
-      throw refusal(`the baseline ${name} belongs to the stage ${other}`, {
-        hint: 'Give this one another name.',
-      });
-    this.#baselines.set(name, stage);
-    const owner = await claimBaseline(this.#night, this.#bound.definition, name, stage);
-    this.note('owner', name, () => owner);
-  }
-
-  discover(slots: string[], place: string, last: [name: string, UnknownLoad]): void {
-    const { order, options } = this.#night;
-    if (!order || this.allows('gap')) return;
-    this.#ledger.history.store.transact(() => {
-      order.markStale(slots);
-      this.#ledger.note('unknown', ...last);
-    });
-    if (slots[0] < this.slot!)
-      throw order.gapError(
-        slots[0],
-        'the table has had that night, but the state is older and knows nothing of it',
-        place,
-      );
-    if (slots.at(-1)! > this.slot! && !this.#night.mayGoBack && !options.isBackfill)
-      throw order.earlierError(slots.at(-1)!, place);
-  }
-
-  onLoaded(work: () => void | Promise<void>): void {
-    this.#night.cleanUps.push(work);
+  starting(which: 'before' | 'after', command: Command): void {
+    this.#commands[which] = new CommandFiles(this.#night, command);
+    this.#night.hasCommands = true;
   }
 
   /** Throws if the planned job may not run. */
   admit(plan: JobPlan): void {
-    const { definition } = this.#bound;
-    const account = (this.#account = new Account(
-      this.#night,
-      this,
+    const [night, view, { settings, functions }] = [this.#night, this.view, this.#bound.definition];
+    const lineage = new JobLineage(
+      night,
+      view,
       plan,
-      definition.functions.map(({ file }) => resolve(file)),
-    ));
-    const isKept = plan.targets.some(
-      ({ remote, isState, effect }) => remote || isState || effect !== 'replace',
+      functions.map(({ file }) => resolve(file)),
     );
-    this.isLoad = this.slot !== undefined || isKept;
-    plan.contents.isWanted = this.isLoad || this.isStep || definition.settings.after !== undefined;
-    this.former = this.#formerRuns.of(plan, this.record);
-    if (this.#night.isLoaded && account.isOrdered && !this.#position.isAlarm) this.#night.requireTurn();
-    account.requireOrder(this.#formerRuns.latestSlot(plan));
-    const fedBack = this.record?.state !== 'committing' && this.record && account.fedBack();
-    if (fedBack && !this.allows('again'))
+    const order = new TargetOrder(night, view, lineage);
+    this.#planned = { lineage, order };
+    view.inputs = lineage.inputs;
+    view.isLoad =
+      view.slot !== undefined ||
+      plan.targets.some(({ remote, isState, effect }) => remote || isState || effect !== 'replace');
+    view.legacy = this.#legacy.of(plan, this.record);
+    plan.contents.isWanted = view.isLoad || view.isStep || settings.after !== undefined;
+    if (night.isLoaded && order.matters && !this.#position.isAlarm) night.requireTurn();
+    order.require(this.#legacy.latestSlot(plan));
+    order.requireOwnInputs();
+    const isRerun = this.record !== undefined && this.record.state !== 'committing';
+    const fedBack = isRerun && !night.allows('again') ? lineage.fedBack() : undefined;
+    if (fedBack)
       throw refusal(
         'this night has replaced the file that it reads, so another run would count its rows twice',
         {
@@ -231,74 +130,85 @@ export class JobEntry implements Night {
           hint: 'Put back the file of the night before, and run with --allow again.',
         },
       );
-  }
-
-  get keepsState(): boolean {
-    return this.#account!.keepsState;
+    const isCorrected = isRerun && view.slot !== undefined && !view.sameAs && !view.isReplay;
+    for (const { path, effect, table, provenance } of isCorrected ? lineage.targets : [])
+      if (table && effect === 'merge' && provenance.changes.length === 0)
+        plan.context.tell(`${path} keeps any keys that only this night's earlier run had`);
   }
 
   /** Just before any output changes. */
   committing(report: JobReport): void {
-    const [account, earlier, night] = [this.#account!, this.record, this.#night];
+    const [{ lineage, order }, night] = [this.#planned!, this.#night];
+    const { job, slot, tick, sameAs } = this.view;
     const record: WorkRecord = {
-      ...{ job: this.job, tick: this.tick, state: 'committing', report },
-      sinceTick: this.sameAs?.tick ?? this.tick,
-      firstTick: earlier?.firstTick ?? this.tick,
+      job,
+      slot,
+      tick,
+      sinceTick: sameAs?.tick ?? tick,
+      firstTick: this.record?.firstTick ?? tick,
+      state: 'committing',
+      report,
+      ledger: this.#ledger.identity,
       definition: digestOfDefinition(this.#bound, night.secrets),
-      ...account.describe(report, unchanged(this.#ledger, this.#named)),
+      ...lineage.describe(report, this.#commands.before?.inputs() ?? {}),
     };
     this.#ledger.history.store.transact(() => {
-      account.requireOrder();
-      for (const [kind, write] of this.#notes)
-        if (account.keepsState || (kind !== 'rejected' && kind !== 'owner')) write();
-      account.noteWrites(record);
+      order.require();
+      this.view.writeNotes(lineage.keepsState);
+      order.noteCommitting();
+      lineage.noteCommitting(record);
       this.record = record;
-      this.#save(true);
+      this.#write(true);
       if (!this.#position.isAlarm) night.reopen();
     });
-    this.#watchCommands();
+    this.#pass();
   }
 
-  /** These two are written by `save`. */
   published(report: JobReport): void {
-    Object.assign(this.record!, { state: 'published', report });
+    this.#advance('published', report);
     this.#noteOutputs();
-    this.#formerRuns.removeJournals();
-    this.#hasPublished = true;
-    this.#isSaved = false;
+    this.#legacy.removeJournals();
   }
 
   done(report: JobReport): void {
-    Object.assign(this.record!, { state: 'done', report });
-    if (this.#bound.definition.settings.after) this.#noteMoves();
-    this.#night.own = [this.work, this.record!];
+    this.#advance('done', report);
+    if (this.#commands.after) this.#noteMoves();
+    this.#night.own = [this.view.work, this.record!];
+  }
+
+  /** Writes how far it has come. Must be called in a transaction. */
+  save(): void {
+    if (this.#isSaved) return;
+    if (!this.#commands.after) {
+      this.#planned?.lineage.notePublished();
+      this.#planned?.order.notePublished();
+    }
+    this.#commands.after?.noteCopies(this.#ledger.nextTick());
+    this.#write(false);
+    this.#isSaved = true;
+  }
+
+  #advance(state: WorkRecord['state'], report: JobReport): void {
+    Object.assign(this.record!, { state, report });
     this.#hasPublished = true;
     this.#isSaved = false;
   }
 
-  /** Must be called in a transaction. */
-  save(): void {
-    if (this.#isSaved) return;
-    this.#account?.notePublished();
-    this.#save(false);
-    this.#isSaved = true;
-  }
-
-  #save(isNew: boolean): void {
-    const { record, isGuest, options, secrets } = this.#night;
+  #write(isNew: boolean): void {
+    const { record: night, start, options, secrets } = this.#night;
     if (options.call) return;
-    const { report } = this.record!;
+    const [{ work }, { name }, { report }] = [this.view, this.#bound.definition, this.record!];
     const hide = (text: string): string => secrets.hide(text);
     const hidden = {
       ...report,
       warnings: report.warnings.map(hide),
       userStatus: report.userStatus && hide(report.userStatus),
     };
-    this.#ledger.setWork(this.work, { ...this.record!, report: hidden });
-    if (!isNew || isGuest) return;
-    this.#ledger.setStep(this.id, hashOf(this.#position.place), { work: this.work });
+    this.#ledger.setWork(work, { ...this.record!, report: hidden });
+    if (!isNew || start.isManualStep) return;
+    this.#ledger.setStep(night.id, hashOf(this.#position.path), { work, clock: this.#position.clock });
     this.#night.noteMember(this.#bound);
-    if (!record.jobs.includes(this.#bound.definition.name)) record.jobs.push(this.#bound.definition.name);
+    if (!night.jobs.includes(name)) night.jobs.push(name);
   }
 
   #noteOutputs(): void {
@@ -313,12 +223,14 @@ export class JobEntry implements Night {
     this.#noteOutputs();
   }
 
-  #watchCommands(): void {
+  /** The later steps of this run may read its outputs, and move its files. */
+  #pass(): void {
+    this.#night.works.pass(this.record!);
     this.#night.afterCommands.push(() => {
-      if (this.record!.state === 'committing' || this.#ledger.work(this.work)?.tick !== this.record!.tick)
-        return;
+      const { state, tick } = this.record!;
+      if (state === 'committing' || this.#ledger.work(this.view.work)?.tick !== tick) return;
       this.#noteMoves();
-      this.#save(false);
+      this.#write(false);
     });
   }
 }

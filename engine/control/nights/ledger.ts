@@ -1,6 +1,7 @@
 // Reads and writes the ledger of nights. Whatever writes must be called in a transaction of the history's store.
 import { rmSync, statSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
+import { showPath } from '../../../config/diagnostics.ts';
 import { Secrets } from '../../../config/secrets.ts';
 import { namesIn } from '../../../partitions/disk/files.ts';
 import { checksumOf } from '../../../partitions/kernels/checksum.ts';
@@ -11,8 +12,18 @@ import type { Membership, NightRecord, StepRecord, WorkRecord } from './records.
 
 const DAY_MS = 86_400_000;
 /** For one transaction, so that no run waits long for it. */
-const EXPIRED_MAX = 5000;
-const LASTING_NOTES: (keyof Notes)[] = ['loaded', 'rejected', 'owner', 'domain', 'unknown'];
+const EXPIRED_MAX = 100_000;
+const LASTING_NOTES: (keyof Notes)[] = [
+  'loaded',
+  'rejected',
+  'owner',
+  'domain',
+  'unknown',
+  'first',
+  'marked',
+  'appended',
+  'loadOfTable',
+];
 
 /** The nights of one job or sequence with one set of parameters. */
 export interface Series {
@@ -38,7 +49,7 @@ export class Ledger {
   static async open(history: History, secrets = new Secrets()): Promise<Ledger> {
     const [ledger, { store }] = [new Ledger(history, secrets), history];
     if (store.isOutdated) {
-      const { migrate } = await import('./migration.ts');
+      const { migrate } = await import('./legacy/migration.ts');
       store.upgrade(() => migrate(ledger));
     }
     return ledger;
@@ -47,7 +58,7 @@ export class Ledger {
   /** A file in the project is known from the project's folder, so that the project can be moved. */
   placeOf(path: string): string {
     if (!isAbsolute(path))
-      return `@${this.#secrets.mask(path.startsWith('s3://') ? path : path.toLowerCase())}`;
+      return `@${path.startsWith('s3://') ? this.#secrets.mask(path) : this.#secrets.mask(path).toLowerCase()}`;
     const inside = relative(this.history.project.folder, path);
     return this.#secrets.mask(inside.startsWith('../') ? path : `./${inside}`);
   }
@@ -57,6 +68,16 @@ export class Ledger {
     return place.startsWith('@')
       ? undefined
       : resolve(this.history.project.folder, this.#secrets.unmask(place));
+  }
+
+  show(place: string): string {
+    return showPath(this.pathOf(place) ?? place.slice(1).replace('\n', ' '));
+  }
+
+  /** Differs in a copy of the ledger, as after a restore. */
+  get identity(): string {
+    const { ino, birthtimeMs } = statSync(join(this.history.project.stateFolder, 'history'));
+    return `${ino} ${birthtimeMs}`;
   }
 
   /** A number above every one given so far. It is the time, unless a clock has gone back. */
@@ -84,6 +105,19 @@ export class Ledger {
       yield night;
   }
 
+  /** Up to so many of the latest dated nights, and as many undated ones. */
+  recentNights(name: string, count: number): NightRecord[] {
+    const first = (all: Iterable<NightRecord>): NightRecord[] => {
+      const some: NightRecord[] = [];
+      for (const night of all) if (some.push(night) >= count) break;
+      return some;
+    };
+    return [
+      ...first(this.nightsBackward(name)).filter(({ slot }) => slot),
+      ...first(this.nightsBackward(name, '')),
+    ];
+  }
+
   /** The names of the jobs and sequences that have nights. */
   *names(): Generator<string> {
     for (let from = ''; ;) {
@@ -105,9 +139,9 @@ export class Ledger {
   }
 
   /** The latest night of a series in a slot that any run could start. */
-  startedAt({ name, series }: Series, slot: string): NightRecord | undefined {
+  latestIn({ name, series }: Series, slot: string): NightRecord | undefined {
     const nights = [...this.nightsBackward(name, slot)].filter(
-      (night) => night.given && (night.series === series || night.isFormer),
+      (night) => night.given && (night.series === series || night.isLegacy),
     );
     return nights.sort((a, b) => b.batch - a.batch)[0];
   }
@@ -204,8 +238,13 @@ export class Ledger {
     return this.#get(['note', kind, hashOf(name)]);
   }
 
-  note<Kind extends keyof Notes>(kind: Kind, name: string, value: Notes[Kind]): void {
-    this.#put(['note', kind, hashOf(name)], value, LASTING_NOTES.includes(kind));
+  note<Kind extends keyof Notes>(
+    kind: Kind,
+    name: string,
+    value: Notes[Kind],
+    isLasting = LASTING_NOTES.includes(kind),
+  ): void {
+    this.#put(['note', kind, hashOf(name)], value, isLasting);
   }
 
   /** Forgets what has not been written for as long as the project keeps its history. */

@@ -7,7 +7,7 @@ import { timetableOf } from '../cron.ts';
 import { History } from '../history/history.ts';
 import type { HistoryOptions } from '../history/queries.ts';
 import type { ChangeCounts, RunRecord } from '../history/records.ts';
-import { clockDate, dateOfSlot } from './identity.ts';
+import { clockDate, dateOfSlot } from './dates.ts';
 import { Ledger } from './ledger.ts';
 import type { NightRecord, NightState } from './records.ts';
 
@@ -84,15 +84,7 @@ function missingNights(
 }
 
 async function nightsOf(ledger: Ledger, job: string, limit: number): Promise<NightSummary[]> {
-  const latest = (all: Iterable<NightRecord>): NightRecord[] => {
-    const some: NightRecord[] = [];
-    for (const night of all) if (some.push(night) >= limit) break;
-    return some;
-  };
-  const records = [
-    ...latest(ledger.nightsBackward(job)).filter(({ slot }) => slot),
-    ...latest(ledger.nightsBackward(job, '')),
-  ];
+  const records = ledger.recentNights(job, limit);
   const nights = (await Promise.all(records.map((night) => ledger.current(night)))).map(summaryOf);
   const keyOf = ({ date, atMs, zone }: NightSummary): string =>
     `${date ?? clockDate({ atMs, zone })} ${atMs}`;

@@ -3,33 +3,36 @@ import { resolve } from 'node:path';
 import { jobError } from '../../../config/diagnostics.ts';
 import { scheduleExpressionsIn, tellsTime } from '../../../config/schedule-parameters.ts';
 import type { Secrets } from '../../../config/secrets.ts';
+import { timetableOf } from '../cron.ts';
 import type { Prepared } from '../prepare.ts';
 import { isScheduled, type RunOptions } from '../run-options.ts';
 import {
   asDate,
   clockDate,
   dateOfSlot,
-  expressionsOf,
   hasDate,
-  identityOfJob,
   ownDate,
   runsOften,
   slotOf,
-  valuesOf,
-} from './identity.ts';
+  timeAsTold,
+  todayIn,
+} from './dates.ts';
+import { expressionsOf } from './declarations.ts';
+import { identityOfJob, identityOfValues, valuesOf } from './identity.ts';
 import { hashOf, type Ledger } from './ledger.ts';
 import type { Member } from './membership.ts';
-import { type Line, todayIn } from './order.ts';
+import type { SeriesCommand } from './order.ts';
 import { hasEnded, type NightRecord } from './records.ts';
+
+/** Of a sequence's dated nights, and of its undated ones, so many are looked at for a job that is run by hand. */
+const RECENT_NIGHTS = 40;
 
 export interface Located {
   /** As a first run would record it. An undated one has no id yet. */
   night: Omit<NightRecord, 'id'> & { id?: string };
-  /** Names all the tries at it. */
-  key: string;
   /** Whether a date has several nights, because of the schedule. */
   runsOften: boolean;
-  lines: Line[];
+  commands: SeriesCommand[];
 }
 
 function dateOf(
@@ -49,14 +52,31 @@ function dateOf(
     : asDate(prepared.parameters.get(member.dateParameter));
 }
 
+function timeOf(
+  { definition }: Prepared,
+  options: RunOptions,
+  expressions: string[],
+  isOften: boolean,
+  member?: Member,
+): number | undefined {
+  const { clock } = definition;
+  if (!expressions.some(tellsTime)) return isOften || member?.isTimed ? clock.atMs : undefined;
+  if (!isOften) return timeAsTold(clock, expressions);
+  // Between two scheduled times, the same values make the same night as the earlier time had.
+  return isScheduled(options)
+    ? clock.atMs
+    : timetableOf(member?.sequence ?? definition)!.before(clock.atMs + 1);
+}
+
 /** The operator's own options that a command for another date needs too. */
 function lastingOptions(
   { params = {}, paramFile = [], invocation }: RunOptions,
   { definition }: Prepared,
   secrets: Secrets,
+  slot: string | undefined,
 ): string[] {
   const lasting = Object.entries(params).filter(
-    ([, value]) => !hasDate(value) && !secrets.isIn(String(value)),
+    ([, value]) => !hasDate(value, slot) && !secrets.isIn(String(value)),
   );
   return [
     ...lasting.flatMap(([name, value]) => ['-p', `${name}=${value}`]),
@@ -69,79 +89,81 @@ function lastingOptions(
 export function locate(prepared: Prepared, options: RunOptions, secrets: Secrets, member?: Member): Located {
   const { definition, given, jobs } = prepared;
   const { name, file, clock, project } = definition;
-  const { invocation, rowsMax, call, resumes } = options;
+  const { invocation, rowsMax, call, resumes, params: typed = {} } = options;
   const expressions = [
     ...[definition, ...jobs.map((job) => job.definition)].flatMap(expressionsOf),
-    ...Object.values(options.params ?? {}).flatMap((value) =>
+    ...Object.values(typed).flatMap((value) =>
       secrets.isIn(String(value)) ? [] : scheduleExpressionsIn(String(value)),
     ),
   ];
-  const date =
-    (call ?? rowsMax)
-      ? undefined
-      : resumes
-        ? resumes.slot && dateOfSlot(resumes.slot)
-        : dateOf(prepared, options, expressions, member);
+  let date = resumes?.slot && dateOfSlot(resumes.slot);
+  if (!resumes && !call && !rowsMax) date = dateOf(prepared, options, expressions, member);
   if (date && date > todayIn(clock.zone))
     throw jobError(`the business date ${date} has not begun`, {
       hint: 'A night can be loaded on its own date at the earliest.',
     });
-  const isOften = Boolean(date) && runsOften(member?.sequence ?? definition, date!);
-  const isTimed = isOften || expressions.some(tellsTime) || member?.isTimed;
-  const slot = resumes ? resumes.slot : date && slotOf(date, isTimed ? clock.atMs : undefined);
-  const { all, lasting } = valuesOf(prepared, secrets, definition.kind === 'sequence' ? given : undefined);
-  const owner = [identityOfJob(definition), invocation];
-  const key = resumes?.key ?? hashOf(owner, slot, given ? all : 'unstarted', rowsMax);
-  const series = hashOf(owner, lasting);
-  const own = { name, series, file, options: lastingOptions(options, prepared, secrets) };
-  const sequence = member && {
+  const isOften = date !== undefined && runsOften(member?.sequence ?? definition, date);
+  const slot = resumes
+    ? resumes.slot
+    : date && slotOf(date, timeOf(prepared, options, expressions, isOften, member));
+  const params = { ...(definition.kind === 'sequence' && given), ...valuesOf(prepared, secrets) };
+  const [job, identity] = [identityOfJob(definition), identityOfValues(prepared, params, slot)];
+  const key = resumes?.key ?? hashOf(job, invocation, slot, given ? identity.night : 'unstarted', rowsMax);
+  const series = hashOf(job, invocation, identity.series);
+  const own = { name, series, file, options: lastingOptions(options, prepared, secrets, slot) };
+  const ofSequence = member && {
     ...own,
     name: member.name,
     series: member.series,
     file: resolve(project.folder, member.file),
   };
-  return {
+  const night: Located['night'] = {
+    id: resumes?.id ?? (slot && key),
     key,
-    runsOften: isOften,
-    lines: sequence ? [sequence, own] : [own],
-    night: {
-      ...{
-        id: resumes?.id ?? (slot ? key : undefined),
-        key,
-        name,
-        invocation,
-        series,
-        slot: slot || undefined,
-      },
-      ...{ atMs: clock.atMs, zone: clock.zone, isScheduled: isScheduled(options) },
-      dateOptions: Object.keys(options.params ?? {}).filter((own) => hasDate(given?.[own])),
-      ...{
-        params: all,
-        given,
-        allowed: [],
-        state: 'running',
-        status: 'running',
-        batch: 0,
-        runs: 0,
-        freshTick: 0,
-        jobs: [],
-      },
-    },
+    name,
+    job,
+    invocation,
+    series,
+    slot,
+    atMs: clock.atMs,
+    zone: clock.zone,
+    isScheduled: isScheduled(options),
+    params,
+    given,
+    dateOptions: Object.keys(typed).filter((option) => hasDate(given?.[option], slot)),
+    allowed: [],
+    state: 'running',
+    status: 'running',
+    batch: 0,
+    runs: 0,
+    freshTick: 0,
+    jobs: [],
   };
+  return { night, runsOften: isOften, commands: ofSequence ? [ofSequence, own] : [own] };
 }
 
 /** The sequence's night of which a job that is run by hand is a step, if the sequence has begun it. */
 export function nightAround(
   ledger: Ledger,
-  { name, series }: Member,
-  slot: string | undefined,
+  member: Member,
+  job: Prepared,
+  { slot, params }: Located['night'],
 ): NightRecord | undefined {
+  const isBegun = (night: NightRecord): boolean =>
+    night.job === member.file && night.given !== undefined && !night.isLegacy;
+  const agrees = (night: NightRecord): boolean =>
+    Object.entries(params).every(([name, value]) => String(night.params[name] ?? value) === String(value));
+  const latestFirst = (nights: NightRecord[]): NightRecord[] =>
+    nights.filter(isBegun).sort((a, b) => b.batch - a.batch);
   if (slot !== undefined) {
-    const nights = ledger.nightsOf(name, dateOfSlot(slot)).filter((night) => night.given && !night.isFormer);
-    const own = nights.filter((night) => night.slot === slot);
-    return own.find((night) => night.series === series) ?? own[0];
+    const nights = latestFirst([...ledger.nightsBackward(member.name, slot)]);
+    return nights.find(agrees) ?? nights[0];
   }
-  const [[dated], [undated]] = [ledger.nightsBackward(name), ledger.nightsBackward(name, '')];
-  const latest = (undated?.batch ?? 0) > (dated?.batch ?? 0) ? undated : dated;
-  return latest?.given && !latest.isFormer && !hasEnded(latest.state) ? latest : undefined;
+  const latest = latestFirst(ledger.recentNights(member.name, RECENT_NIGHTS)).find(agrees);
+  if (!latest || !hasEnded(latest.state)) return latest;
+  // An undated night that has ended is over, but a dated one keeps what its jobs did.
+  const work =
+    latest.slot &&
+    hashOf(identityOfJob(job.definition), latest.slot, identityOfValues(job, params, latest.slot).night);
+  return work && ledger.work(work) ? latest : undefined;
 }

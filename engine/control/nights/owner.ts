@@ -1,7 +1,6 @@
 // A baseline belongs to one stage of one job, under one outermost sequence.
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { runError } from '../../../config/diagnostics.ts';
 import { baselineLog } from '../../../partitions/stores/baseline.ts';
 import { type Notes, refusal } from '../../contract/night.ts';
 import { type Definition, jobNameOf } from '../../plan/definition.ts';
@@ -55,7 +54,6 @@ export async function claimBaseline(
     if (around)
       night.sequenceOf.set(baselineLog(name), { file: pathOf(around), isSure: sequence !== undefined });
   }
-  if (!(await night.hold(hashOf('baseline', name))))
-    throw runError(`another run is using the baseline ${name}`, { hint: 'Try again when it ends.' });
+  await night.locks.take(hashOf('baseline', name), `another run is using the baseline ${name}`);
   return { job, stage, sequence };
 }

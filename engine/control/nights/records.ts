@@ -10,7 +10,7 @@
 //   cursor, NAME                  the scheduled time up to which the scheduler is done
 //   count, tick                   the last tick
 //   expiry, DAY, KEY              says that the record under KEY was written on that day
-//   former, ...                   see format-1.ts
+//   legacy, ...                   see legacy/
 import type { Diagnostic } from '../../../config/diagnostics.ts';
 import type { ParameterValue } from '../../../config/parameters.ts';
 import type { Stretch } from '../../../partitions/disk/content.ts';
@@ -32,6 +32,8 @@ export interface NightRecord {
   /** Names its lock. The undated nights with the same parameters share it, and a dated one has it for its id. */
   key: string;
   name: string;
+  /** Its file, from the project's folder. */
+  job: string;
   invocation?: string;
   /** The same for the other nights of this job or sequence with these parameters. */
   series: string;
@@ -66,14 +68,14 @@ export interface NightRecord {
   /** Set where its run was stopped only because its scheduler was. */
   wasInterrupted?: boolean;
   /** Set where a job that had failed in it has since been run by hand. */
-  isMended?: boolean;
+  wasFixedByHand?: boolean;
   /** Set where a handler has forgiven a failure in it. */
   isForgiven?: boolean;
   /** Set where it is a sequence's job that was run by hand before the sequence was. */
   isStep?: boolean;
   /** Set where it was made from format 1 of the history; and, once it has run again, the run that loaded it then. */
-  isFormer?: boolean;
-  formerBatch?: number;
+  isLegacy?: boolean;
+  legacyBatch?: number;
 }
 
 export const hasEnded = (state?: NightState): boolean => state === 'loaded' || state === 'held';
@@ -100,12 +102,16 @@ export interface InputRecord {
   /** For files. `isClosed` says that no other file can belong to it. */
   files?: FileStates;
   isClosed?: boolean;
+  /** Set for a schema file, a container or the like; and where its name, or its query, is this night's own. */
+  isSetting?: boolean;
+  isDated?: boolean;
   /** For a server. */
   digest?: string;
   query?: string;
 }
 
-export interface OutputRecord extends Pick<Target, 'effect' | 'table'> {
+export interface OutputRecord extends Pick<Target, 'effect'> {
+  table?: { connection: string; name: string };
   /** For a table, with its partition. */
   place: string;
   /** For a file on this machine. Null once a step has moved it away. */
@@ -115,6 +121,9 @@ export interface OutputRecord extends Pick<Target, 'effect' | 'table'> {
 
 export interface WorkRecord {
   job: string;
+  slot?: string;
+  /** Tells this ledger from a restored copy of it, in which every file has another identity. */
+  ledger?: string;
   /** The ticks of this run, of the first since its inputs last changed, and of the first of all. */
   tick: number;
   sinceTick: number;
@@ -135,15 +144,16 @@ export interface WorkRecord {
   report: JobReport;
 }
 
-/** A job's step names its work. Any other has what it did. */
+/** A job's step names its work. Any other has what it did. `clock` is the time that its expressions were told. */
 export type StepRecord =
-  | { work: string }
+  | { work: string; clock?: number }
   | {
       settings: string;
       tick: number;
       outcome: Omit<Outcome, 'error'>;
       failure?: Diagnostic[];
       files: FileStates;
+      clock?: number;
     };
 
 export interface Membership {

@@ -28,12 +28,18 @@ export const DONE: Outcome = { report: { status: 'ok' } };
 export async function doCommand(
   setting: Recorded,
   { definition }: Level,
+  { name }: Step,
   command: Command,
 ): Promise<Outcome> {
   const result = await commandIn(setting, command);
   const output =
     definition.dialect === 'server' ? result.output.replace(/\r?\n/g, FIELD_MARK) : result.output.trimEnd();
-  const results = { $ReturnValue: String(result.code), $CommandOutput: output };
+  // An outcome that holds a secret is not stored, so that its step runs again.
+  const isRead = JSON.stringify(definition.document.value).includes(`${name}.$CommandOutput`);
+  const results = {
+    $ReturnValue: String(result.code),
+    $CommandOutput: isRead ? output : setting.session.secrets.hide(output),
+  };
   if (result.code === 0) return { ...DONE, results };
   return {
     report: { status: 'failed' },

@@ -12,6 +12,7 @@ import type { SequenceReport } from '../../contract/events.ts';
 import { bind, type Bound } from '../bound.ts';
 import { runJob } from '../job-run.ts';
 import { ActionEntry } from '../nights/actions.ts';
+import { wallClockMicroseconds } from '../session.ts';
 import { extend, type Recorded, type Setting, tell, valueIn } from '../setting.ts';
 import { doCall, doCommand, DONE, doVariables, doWait, doWebhook, type Outcome } from './actions.ts';
 import { definitionFor, innerLevel, withValues } from './levels.ts';
@@ -31,6 +32,11 @@ function ofSteps(report: SequenceReport): Outcome {
   const done = Object.values(report.steps).filter(({ status }) => status !== 'not run');
   const resumed = done.length > 0 && done.every((step) => step.resumed);
   return { report: { ...report, resumed } };
+}
+
+function withClock(setting: Recorded): Recorded {
+  const { night, position } = setting;
+  return { ...setting, position: { ...position, clock: night.clockOf(position) ?? wallClockMicroseconds() } };
 }
 
 async function doJob(
@@ -56,7 +62,11 @@ async function doJob(
   const definition = definitionFor(level, action.job!);
   const bound = bind(definition, given, setting.session.secrets);
   if (definition.kind === 'sequence') {
-    const report = await around.runSequence(setting, bound, level.above);
+    const report = await around.runSequence(
+      { ...setting, position: { ...setting.position, clock: undefined } },
+      bound,
+      level.above,
+    );
     return {
       ...ofSteps(report),
       results: { $JobName: definition.name, $UserStatus: report.userStatus ?? '' },
@@ -72,13 +82,13 @@ async function doJob(
 
 async function doAction(setting: Recorded, level: Level, step: Step, around: Around): Promise<Outcome> {
   const action = actionOf(level, step, level.parameters);
-  if (action.job !== undefined) return doJob(setting, level, step, action, around);
+  if (action.job !== undefined) return doJob(withClock(setting), level, step, action, around);
   if (action.steps)
     return ofSteps(
       await around.runLevel(setting, innerLevel(level, step, action.steps), step.parallel ?? around.parallel),
     );
   if (action.terminate !== undefined) throw runError(action.terminate);
-  return doOnce(setting, level, step, action, around);
+  return doOnce(action.variables ? withClock(setting) : setting, level, step, action, around);
 }
 
 /** For a step that is neither a job nor more steps. */
@@ -95,18 +105,18 @@ async function doOnce(
       text.includes(name.replace(/^\$/, '')),
     ),
   );
-  const entry = new ActionEntry(night, position, [action, read.sort()]);
+  const command = action.command && {
+    args: action.command,
+    folder: level.definition.folder,
+    env: action.env,
+  };
+  const entry = new ActionEntry(night, position, [action, read.sort()], command);
   let outcome = entry.earlier((action.call ?? action.variables) !== undefined);
   if (!outcome) {
-    const command = action.command && {
-      args: action.command,
-      folder: level.definition.folder,
-      env: action.env,
-    };
-    entry.begin(command);
+    entry.begin();
     const arrived = action.wait === undefined ? [] : await doWait(setting, level, step, action);
     outcome = DONE;
-    if (command) outcome = await doCommand(setting, level, command);
+    if (command) outcome = await doCommand(setting, level, step, command);
     if (action.webhook !== undefined) outcome = await doWebhook(setting, action, around.failures());
     if (action.call !== undefined) outcome = await doCall(setting, level, step, action);
     if (action.variables) outcome = await doVariables(setting, level, step, action);
@@ -181,10 +191,10 @@ async function runLoop(setting: Recorded, level: Level, step: Step, around: Arou
         .filter((part) => part !== undefined)
         .join('_')
         .slice(0, INVOCATION_CHARACTERS_MAX);
-      const { place, follows } = setting.position;
+      const { path, follows } = setting.position;
       const position = {
         ...setting.position,
-        place: [...place, name],
+        path: [...path, name],
         follows: isInOrder && lanes === 1 ? setting.trail.tick : follows,
       };
       const own = { ...setting, invocation, position };

@@ -331,7 +331,7 @@ export function runSequence(
       position,
     );
     const night = outer.recording ? undefined : outer.night;
-    const isRestart = night?.isResuming;
+    const isRestart = night?.start.isResuming;
     setting.recording.log(
       'INFO',
       isRestart ? 'Sequence restarted after failure' : 'Sequence started (checkpointing on)',

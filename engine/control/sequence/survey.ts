@@ -142,6 +142,7 @@ export class Survey {
     )
       return this.#visitAction(level, step, { ...unknowns, variables: [...unknowns.variables, step.as] });
     const items = itemsOf(step, level.parameters);
+    if (items.length === 0) this.isComplete = false;
     // The passes of a long loop differ too little to be worth checking one by one.
     for (const [, values] of items.slice(0, ITEMS_CHECKED_MAX))
       this.#visitAction(withValues(level, values), step, unknowns);

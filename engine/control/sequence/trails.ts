@@ -32,7 +32,7 @@ export class Trails {
     };
     for (const [other] of after) extend(trail, this.#ended.get(other) ?? trail);
     const position = {
-      place: [...outer.place, name],
+      path: [...outer.path, name],
       follows: trail.tick,
       isRepeated: outer.isRepeated || !checkpoint,
       isAlarm: outer.isAlarm || this.alarms.has(name),
@@ -51,12 +51,15 @@ export class Trails {
   omissions(level: Level, outcomes: Map<string, Outcome>): Omission[] {
     const reaching = new Map<string, Pick<Omission, 'logs' | 'gates'>>();
     return this.#steps.flatMap((step) => {
-      const { status } = outcomes.get(step.name)!.report;
+      const { report } = outcomes.get(step.name)!;
+      const hasNoPass =
+        step.forEach !== undefined && 'steps' in report && Object.keys(report.steps).length === 0;
+      const status = hasNoPass ? 'not run' : report.status;
       const earlier = step.after.map(([other]) => reaching.get(other)!);
       const own = this.#ended.get(step.name)?.logs ?? [];
       const logs = [...new Set([...this.#start.logs, ...own, ...earlier.flatMap((other) => other.logs)])];
       const gates = [...new Set(earlier.flatMap((other) => other.gates))];
-      const place = hashOf([...this.#setting.position.place, step.name]);
+      const place = hashOf([...this.#setting.position.path, step.name]);
       reaching.set(step.name, { logs, gates: status === 'not run' ? gates : [place] });
       if (status === 'failed') return { level, step, logs, hasFailed: true, gates: [] };
       return status === 'not run' && !this.alarms.has(step.name)

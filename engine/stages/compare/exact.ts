@@ -28,7 +28,7 @@ import type { CompareOptions } from './index.ts';
 import { AFTER, BEFORE, KeyedRows, LOST, MARKS, NULL_KEY, REDO } from './keyed-rows.ts';
 import { LineUp } from './line-up.ts';
 
-export type Role = 'before' | 'after' | 'redo' | 'doubtful' | 'lost before' | 'lost after';
+export type Role = 'before' | 'after' | 'redo' | 'toResend' | 'lost before' | 'lost after';
 
 interface ExactConfig extends Pick<CompareOptions, 'duplicates' | 'deletes' | 'copies'> {
   alignment: Alignment;
@@ -89,7 +89,7 @@ class Comparer {
     }
     this.tally.beforeKeys += keyed.arrivals[BEFORE].length;
     for (let input = 2; input < inputs.length; input++) {
-      const isDoubtful = this.#config.roles[input] === 'doubtful';
+      const isDoubtful = this.#config.roles[input] === 'toResend';
       inputs[input].read((addresses, count) =>
         isDoubtful ? keyed.addStandIns(addresses, count) : this.#mark(input, addresses, count),
       );

@@ -92,7 +92,7 @@ export const compare = defineStage({
     const log =
       baseline ?? (night?.slot === undefined ? undefined : await ChangeLog.open(planner, ownLog(planner)));
     const chain = log && !baseline ? chainOf(planner, log, before, after) : undefined;
-    const doubtful = chain?.isChained === false ? undefined : await log?.doubtful(settings.key);
+    const toResend = chain?.isChained === false ? undefined : await log?.toResend(settings.key);
     const kept =
       baseline && !after.blank
         ? keepSnapshot(planner, baseline, after, after.schema.filter(isUncompared))
@@ -105,13 +105,13 @@ export const compare = defineStage({
     const redo = settings.redo === undefined ? undefined : planner.input(settings.redo);
     const earlier = before.blank ? emptyLink(after.schema) : before;
     const { spared = emptyLink(after.schema), ...outputs } =
-      before.feeds.length === 0 && !doubtful && canStream(settings, after)
+      before.feeds.length === 0 && !toResend && canStream(settings, after)
         ? planFirstLoad(planner, settings, earlier, after)
         : planCompare(planner, settings, {
             before: earlier,
             after: after.blank ? { ...emptyLink(before.schema), file: after.file } : after,
             redo: redo?.blank ? undefined : redo,
-            doubtful,
+            toResend,
           });
     const width = (after.blank ? before : after).schema.length;
     if (width > 0)

@@ -91,13 +91,13 @@ function inColumnsOf(planner: Planner, link: Link, { schema, key }: Alignment): 
 }
 
 /**
- * A `doubtful` row's key goes out whatever has become of it: whole, or else as a delete with these values.
+ * A `toResend` row's key goes out whatever has become of it: whole, or else as a delete with these values.
  * `isCounted` says whether its inserts, updates and deletes are the stage's, for the report.
  */
 export function planCompare(
   planner: Planner,
   options: CompareOptions,
-  links: { before: Link; after: Link; redo?: Link; doubtful?: Link },
+  links: { before: Link; after: Link; redo?: Link; toResend?: Link },
   isCounted = true,
 ): Outputs {
   const alignment = alignColumns(planner, options, links.before, links.after);
@@ -108,8 +108,8 @@ export function planCompare(
     ) && link.schema.length === schema.length
       ? { ...link, schema }
       : conform(planner, link, schema, from);
-  const doubtful = links.doubtful && inColumnsOf(planner, links.doubtful, alignment);
-  const redone = [links.redo, doubtful].filter((link) => link !== undefined);
+  const toResend = links.toResend && inColumnsOf(planner, links.toResend, alignment);
+  const redone = [links.redo, toResend].filter((link) => link !== undefined);
   const redo = redone.length > 0 ? redoKeys(planner, redone, alignment) : undefined;
   const filter = filterUnchanged(planner, alignment, options.copies, {
     before: { raw: links.before, arranged: arranged(links.before, sources) },
@@ -131,7 +131,7 @@ export function planCompare(
     ['before', whole(before)],
     ['after', whole(after)],
     ...(redo ? [['redo', redo] satisfies [Role, KeyedInput]] : []),
-    ...(doubtful ? [['doubtful', whole(doubtful)] satisfies [Role, KeyedInput]] : []),
+    ...(toResend ? [['toResend', whole(toResend)] satisfies [Role, KeyedInput]] : []),
     ...lostBefore.inputs.map((input): [Role, KeyedInput] => ['lost before', input]),
     ...lostAfter.inputs.map((input): [Role, KeyedInput] => ['lost after', input]),
   ];
@@ -145,7 +145,7 @@ export function planCompare(
     schema,
     ordered: false,
     branched: before.branched || after.branched,
-    span: after.span + Math.max(before.span, doubtful?.span ?? 0),
+    span: after.span + Math.max(before.span, toResend?.span ?? 0),
     bytes: () => after.bytes() + before.bytes(),
     losses: [],
   };

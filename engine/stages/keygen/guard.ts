@@ -55,16 +55,31 @@ function behindError(
 function isSuspect(
   { job: { night, stateFolder } }: Planner,
   domain: string,
-  { isAppended }: IdColumn,
+  { isAppended, unchecked }: IdColumn,
 ): boolean {
-  return !isAppended || night!.recall('domain', domain)?.seen !== peekDomain(stateFolder, domain)?.identity;
+  return (
+    !isAppended ||
+    unchecked !== undefined ||
+    night!.recall('domain', domain)?.seen !== peekDomain(stateFolder, domain)?.identity
+  );
 }
 
 async function requireAhead(planner: Planner, domain: string, holder: IdColumn): Promise<bigint> {
   const highest = await highestId(planner, holder);
   // Another run may be giving ids, so the domain is asked last.
-  if (highest >= (peekDomain(planner.job.stateFolder, domain)?.next ?? 1n))
-    throw behindError(domain, holder, highest);
+  const { next = 1n, identity } = peekDomain(planner.job.stateFolder, domain) ?? {};
+  if (highest >= next) throw behindError(domain, holder, highest);
+  if (
+    holder.unchecked &&
+    identity === planner.job.night!.recall('domain', domain)?.seen &&
+    highest >= BigInt(holder.unchecked)
+  )
+    throw behindError(
+      domain,
+      holder,
+      highest,
+      'This night has given some of them, so restore the domain again, and afterwards run the night with --fresh. ',
+    );
   return highest;
 }
 
@@ -73,21 +88,30 @@ export function guardDomain(planner: Planner, domain: string): void {
   const { night, stateFolder } = planner.job;
   if (!night) return;
   const known = night.recall('domain', domain);
-  const isNew = !peekDomain(stateFolder, domain);
+  const seen = peekDomain(stateFolder, domain)?.identity;
+  const isNew = seen === undefined;
   if (known && isNew) {
     const remedy = `Restore it; or export its keys and ids from the warehouse, and run: restage keys load ${domain} FILE.`;
     refuseFirstLoad(night, `key domain ${domain}`, stateFolder, remedy);
   }
+  const unchecked = new Map<IdColumn, string>();
   planner.onStart(async () => {
     for (const holder of known?.holders.filter((own) => isSuspect(planner, domain, own)) ?? [])
       await requireAhead(planner, domain, holder).catch((error: unknown) => {
         // A table that is out of this job's reach is looked at by the job that loads it.
         if (!(error instanceof RestageError) || error.diagnostics[0].isRefusal) throw error;
+        const { next = 1n, identity } = peekDomain(stateFolder, domain) ?? {};
+        if (identity !== known!.seen) unchecked.set(holder, String(next));
       });
   });
   night.note('domain', domain, (old = { holders: [] }) => {
     const { folder, identity } = peekDomain(stateFolder, domain) ?? {};
-    return { ...old, seen: identity, ...(isNew && folder && { born: birthOf(night, folder) }) };
+    const firstGiven = (holder: IdColumn) => [...unchecked].find(([own]) => isSameColumn(own, holder))?.[1];
+    const holders = old.holders.map((holder) => ({
+      ...holder,
+      unchecked: firstGiven(holder) ?? (old.seen === seen ? holder.unchecked : undefined),
+    }));
+    return { ...old, holders, seen: identity, ...(isNew && folder && { born: birthOf(night, folder) }) };
   });
 }
 
@@ -98,11 +122,11 @@ export async function guardIdsIn(planner: Planner, table: Omit<IdColumn, 'column
   for (const [column, domain] of Object.entries(planner.provenance.ids)) {
     const holder = { ...table, column };
     const { holders = [], born } = night.recall('domain', domain) ?? {};
-    const isKnown = holders.some((own) => isSameColumn(own, holder));
-    const highest =
-      !isKnown || isSuspect(planner, domain, holder) ? await requireAhead(planner, domain, holder) : 0n;
+    const known = holders.find((own) => isSameColumn(own, holder));
+    const due = { ...holder, unchecked: known?.unchecked };
+    const highest = !known || isSuspect(planner, domain, due) ? await requireAhead(planner, domain, due) : 0n;
     const folder = peekDomain(stateFolder, domain)?.folder;
-    if (highest > 0n && !isKnown && folder && born === birthOf(night, folder))
+    if (highest > 0n && !known && folder && born === birthOf(night, folder))
       throw behindError(
         domain,
         holder,

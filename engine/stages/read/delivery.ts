@@ -1,4 +1,6 @@
 // Tells the plan what a read takes its rows from, and takes up what the ledger knows of them.
+import type { Schema } from '../../../config/schema.ts';
+import { checksumOf } from '../../../partitions/kernels/checksum.ts';
 import { refuseFirstLoad } from '../../contract/night.ts';
 import type { Planner, Source } from '../../contract/planner.ts';
 
@@ -7,15 +9,19 @@ export function openDelivery(planner: Planner, source: Source, isWhole: boolean)
   const { night } = planner.job;
   planner.readsFrom(source);
   const places = source.files ?? [source.place];
-  const written = places.flatMap((place) => night?.recall('written', night.placeOf(place)) ?? []);
-  const isOwn = written.length > 0 && written.length === places.length;
+  const writes = night?.writesOf(source) ?? [];
+  const written = writes.filter((own) => own !== undefined);
+  const isOwn = source.query === undefined && written.length > 0 && written.length === writes.length;
   const changes = written.flatMap((note) => note.changes).sort((a, b) => a.attempt - b.attempt);
+  let known: string | undefined;
   const digest = (): string =>
-    String(
-      isOwn
-        ? written.map(({ delivered }) => delivered)
-        : (source.digest?.() ?? places.map((file) => night!.digestOf(file))),
-    );
+    (known ??= checksumOf(
+      String(
+        isOwn
+          ? written.map(({ delivered }) => delivered)
+          : (source.digest?.() ?? places.map((file) => night!.digestOf(file))),
+      ),
+    ));
   Object.assign(planner.provenance, {
     place: isWhole ? source.place : undefined,
     // What another job left empty is a delivery only if that job's was.
@@ -24,6 +30,7 @@ export function openDelivery(planner: Planner, source: Source, isWhole: boolean)
     ],
     changes: [...new Map(changes.map((sent) => [sent.log, sent])).values()],
     isDiff: isOwn && written.every((note) => note.isDiff && note.night === written[0].night),
+    writtenAs: written[0]?.columns,
     ids: Object.assign({}, ...written.map(({ ids }) => ids)),
   });
   if (!night) return;
@@ -33,15 +40,24 @@ export function openDelivery(planner: Planner, source: Source, isWhole: boolean)
     night.note('first', `${night.series} ${planner.name}`, (old = slot) => (old < slot ? old : slot));
 }
 
+/** Call it once the read's columns are known. */
+export function followIds({ provenance }: Planner, schema: Schema): void {
+  const { ids, writtenAs } = provenance;
+  provenance.writtenAs = undefined;
+  if (writtenAs?.length !== schema.length) return;
+  const domains = schema.map(({ name }, index) => [name.toLowerCase(), ids[writtenAs[index].toLowerCase()]]);
+  provenance.ids = {
+    ...Object.fromEntries(domains.filter(([, domain]) => typeof domain === 'string')),
+    ...ids,
+  };
+}
+
 /** For a read that `--first-load` takes as empty. */
 export function requireFirstLoad(planner: Planner, place: string): void {
   const { night } = planner.job;
   if (!night) return;
   const written = night.recall('written', night.placeOf(place));
-  const nights = [
-    night.recall('had', night.placeOf(place)),
-    written?.isCommitted ? written.night : undefined,
-  ];
+  const nights = [night.recall('had', night.placeOf(place)), written?.firstNight];
   const first = night.recall('first', `${night.series} ${planner.name}`);
   if (nights.some((other) => other !== undefined && other !== night.id) || first! < night.slot!)
     refuseFirstLoad(night, 'such snapshot', place, 'Put it back, or its deletes are lost.');

@@ -15,7 +15,7 @@ import { allowOnly, loadSchema, refuseSettings, SPELLINGS, textOptions } from '.
 import { fileUse } from '../file-use.ts';
 import { planColumnarRead } from './columnar.ts';
 import { planDatasetRead } from './dataset.ts';
-import { openDelivery } from './delivery.ts';
+import { followIds, openDelivery } from './delivery.ts';
 import { declaredOnly, findFiles, type Found, standIn, withoutRows } from './files.ts';
 import { filtered } from './filtering.ts';
 import { planHashedRead } from './hashed.ts';
@@ -139,6 +139,7 @@ export const read = defineStage({
   async plan(settings, planner) {
     const outputs = await planSource(planner, settings);
     const { rowsMax } = planner.job;
+    followIds(planner, outputs[''].schema);
     planner.provenance.deliveries = planner.provenance.deliveries.map(({ isEmpty, ...delivery }) => ({
       ...delivery,
       isEmpty: () => !settings.allowEmpty && isEmpty() && planner.rowsOf(outputs['']) === 0,

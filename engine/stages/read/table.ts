@@ -180,7 +180,7 @@ export async function planRead(
   const columns = fetched?.selection?.columns;
   const mayBeAbsent = isDryRun ? !fetched || plannedFiles.has(place) : false;
   if (!columns && !mayBeAbsent && !(firstLoad && planner.mayBeAbsent()))
-    throw runError('there is no such table', { at: { file: place } });
+    throw runError('there is no such table', { at: { file: place }, isAbsent: true });
   const isWhole = [options.query, options.where, options.tablePartition].every((own) => own === undefined);
   if (!columns) requireFirstLoad(planner, place);
   else

@@ -194,9 +194,10 @@ export const scd = defineStage({
     requireWhole(planner, given, settings.dimension);
     const dimension = typedDimension(planner, given, timeline, settings.dimension);
     const { night } = planner.job;
-    const mayGoBack = Boolean(night?.allows('earlier') || night?.isReplay);
-    const undoLog = night && (await UndoLog.open(planner, given, knownText(timeline.date)!, mayGoBack));
-    const undoes = settings.deletes || (mayGoBack && !undoLog!.isLatest);
+    const mayGoBack = night?.mayGoBack ?? false;
+    const undoLog =
+      night && (await UndoLog.open(planner, given, knownText(timeline.date)!, !settings.deletes));
+    const undoes = undoLog?.undoes ?? settings.deletes;
     const restored = await undoLog?.restored(dimension, [...key, timeline.width + VALID_FROM]);
     const base = beforeTheNight(planner, (undoes && restored) || dimension, timeline, { undoes, mayGoBack });
     absorbChanges(planner.provenance);
@@ -241,7 +242,7 @@ export const scd = defineStage({
     const links = {
       before: log?.isRerun && undoes && !mayGoBack ? base : dimension,
       after: { ...rows, losses: [] },
-      doubtful: await log?.doubtful(versionKey),
+      toResend: await log?.toResend(versionKey),
     };
     const { '': sent, spared } = planCompare(quiet, versions, links, false);
     log?.keep({ after: snapshot, sent, spared, width: rows.schema.length, key: versionKey });

@@ -24,49 +24,92 @@ import { EARLIER_HINT } from './history.ts';
 
 const LOADS = { name: 'loads', version: 1 };
 
+const DAY_MS = 86_400_000;
+
+interface Loads {
+  /** In their order, each with the number of deltas that it has had. */
+  dates: [date: string, batches: number][];
+  /** The latest date that is too old to be undone. */
+  forgotten?: string;
+  /** The work of the latest load, if that undid others. */
+  undoing?: string;
+}
+
 export class UndoLog {
   readonly #planner: Planner;
   readonly #folder: string;
   readonly #date: string;
-  /** The dates that stay, and those that this load takes the place of. */
-  readonly #earlier: string[];
+  /** Whether the loads from this date on are to be undone. */
+  readonly undoes: boolean;
+  /** The dates that this load takes the place of, and those that are too old to keep. */
   readonly #replaced: string[];
+  readonly #expired: string[];
+  readonly #next: Loads;
   #overwritten?: Link;
 
-  private constructor(planner: Planner, folder: string, date: string, dates: string[], isFirst: boolean) {
+  private constructor(
+    planner: Planner,
+    folder: string,
+    date: string,
+    loads: Loads,
+    isFirst: boolean,
+    isDelta: boolean,
+  ) {
+    const night = planner.job.night!;
+    const oldest = new Date(Date.parse(date) - night.historyDays * DAY_MS).toISOString().slice(0, 10);
+    const earlier = isFirst ? [] : loads.dates.filter(([own]) => own < date);
+    const replaced = loads.dates.slice(earlier.length);
     this.#planner = planner.inner('undo', {});
     this.#folder = folder;
     this.#date = date;
-    this.#earlier = isFirst ? [] : dates.filter((own) => own < date);
-    this.#replaced = isFirst ? dates : dates.filter((own) => own >= date);
+    this.#replaced = replaced.map(([own]) => own);
+    this.#expired = earlier.flatMap(([own]) => (own < oldest ? own : []));
+    const isLatest = this.#replaced.at(-1) === date;
+    // A replay that died between this log's commit and the dimension's has still to undo.
+    this.undoes = !isDelta || (night.mayGoBack && (!isLatest || loads.undoing === night.work));
+    const [several] = replaced.find(([, batches]) => batches > 1) ?? [];
+    if (several && this.undoes && isDelta && !isFirst && !night.allows('gap'))
+      throw refusal(
+        `${several} has had several batches, and a replay would load only the one that is there now`,
+        {
+          hint: 'Put all of its rows in that delivery, and run with --allow gap as well.',
+        },
+      );
+    const batches = this.undoes || !isLatest ? 1 : replaced[0][1] + Number(!night.sameAs);
+    this.#next = {
+      dates: [...earlier.slice(this.#expired.length), [date, batches]],
+      forgotten: isFirst ? undefined : (this.#expired.at(-1) ?? loads.forgotten),
+      undoing: this.undoes && isDelta ? night.work : undefined,
+    };
   }
 
   /** `date` is spelt as 2026-03-01. */
-  static async open(planner: Planner, dimension: Link, date: string, mayGoBack: boolean): Promise<UndoLog> {
+  static async open(planner: Planner, dimension: Link, date: string, isDelta: boolean): Promise<UndoLog> {
     const { night, stateFolder } = planner.job;
     const place = dimension.provenance?.place;
     const name = place === undefined ? `${night!.series} ${planner.name}` : night!.placeOf(place);
     const folder = join(stateFolder, 'dimensions', checksumOf(name));
     await settle(join(folder, 'loads'));
-    const dates = JSON.parse(readSealed(LOADS, join(folder, 'loads')) ?? '[]') as string[];
+    const loads = JSON.parse(readSealed(LOADS, join(folder, 'loads')) ?? '{"dates":[]}') as Loads;
     const isFirst = dimension.feeds.length === 0;
-    if (!isFirst && dates.at(-1)! > date && !mayGoBack)
-      throw refusal(`the dimension has been loaded for ${dates.at(-1)}, which is after ${date}`, {
+    const [latest = ''] = isFirst ? [] : (loads.dates.at(-1) ?? []);
+    if (latest > date && !night!.mayGoBack)
+      throw refusal(`the dimension has been loaded for ${latest}, which is after ${date}`, {
         hint: night!.earlierAdvice ?? EARLIER_HINT,
       });
-    return new UndoLog(planner, folder, date, dates, isFirst);
-  }
-
-  /** Whether the latest load was for this date. */
-  get isLatest(): boolean {
-    return this.#replaced.at(-1) === this.#date;
+    if (!isFirst && date <= (loads.forgotten ?? ''))
+      throw refusal(
+        `the loads up to ${loads.forgotten} are older than historyDays, and can no longer be undone`,
+        {},
+      );
+    return new UndoLog(planner, folder, date, loads, isFirst, isDelta);
   }
 
   /** The dimension with what the loads from this date on have overwritten. `key` identifies a version. */
   async restored(dimension: Link, key: number[]): Promise<Link> {
     const planner = this.#planner;
     const logs: Link[] = [];
-    for (const path of dimension.feeds.length > 0 ? this.#replacedPaths() : [])
+    for (const path of dimension.feeds.length > 0 ? this.#pathsOf(this.#replaced) : [])
       logs.push(await readKept(planner, path));
     const fields = dimension.schema.filter(({ name }) =>
       logs.every(({ schema }) => indexOfColumn(schema, name) >= 0),
@@ -117,10 +160,10 @@ export class UndoLog {
       isState: true,
       open: async (commit) => void (claim = await commit.claim(path)),
       prepare: async () => {
-        claim.obsolete = this.#replacedPaths()
+        claim.obsolete = this.#pathsOf([...this.#expired, ...this.#replaced])
           .filter((old) => old !== own || links.length === 0)
           .flatMap((old) => [old, ...filesOf(readDescriptor(old).segments).map((file) => file.path)]);
-        writeWhole(claim.staged, sealedText(LOADS, JSON.stringify([...this.#earlier, this.#date])));
+        writeWhole(claim.staged, sealedText(LOADS, JSON.stringify(this.#next)));
       },
     });
   }
@@ -130,7 +173,7 @@ export class UndoLog {
   }
 
   /** A load with no type 1 columns has none. */
-  #replacedPaths(): string[] {
-    return this.#replaced.map((date) => this.#pathOf(date)).filter(existsSync);
+  #pathsOf(dates: string[]): string[] {
+    return dates.map((date) => this.#pathOf(date)).filter(existsSync);
   }
 }

@@ -46,9 +46,11 @@ export async function isDueAgain(
       at,
       hint: 'To append them again, run with --allow again. If they have been moved on, run with --allow keep.',
     });
+  const all = night.appendedTo();
   throw refusal(`this night has appended ${count} here already, and this run has other rows`, {
     at,
     hint: [
+      ...(all.length > 1 ? [`The night has appended to each of ${all.join(', ')}.`] : []),
       'Remove the earlier rows if they are wrong, and run with --allow again. To leave them and add none, run with --allow keep.',
       'To have each date replace its own rows, write with mode: replace and a tablePartition.',
     ].join('\n  '),
@@ -63,9 +65,8 @@ export interface Evidence<Trace> {
 }
 
 /** A dated append to a file keeps its receipts beside the file, where restoring an older state cannot lose them. */
-function receiptsPath({ job: { night, stateFolder } }: Planner, target: Target, work: string): string {
-  if (night!.slot === undefined || target.remote) return join(stateFolder, 'receipts', work);
-  const real = realPathOf(target.path);
+function receiptsBeside(path: string): string {
+  const real = realPathOf(path);
   return join(dirname(real), `.${basename(real)}.receipts`);
 }
 
@@ -80,26 +81,27 @@ export function addTarget<Trace>(
   if (!night || target.effect !== 'append') return planner.target(target);
   const place = night.placeOf(target.path);
   const number = planner.shared(`appends to ${place}`, (): string[] => []).push(planner.name);
-  const work = checksumOf(`${night.work} ${place} ${number}`);
-  const [digest, path] = [planRowDigest(planner, rows), receiptsPath(planner, target, work)];
-  const isOwn = basename(path) === work;
+  const isBeside = night.slot !== undefined && !target.remote;
+  const work = checksumOf(`${night.work} ${isBeside ? '' : place} ${number}`);
+  const digest = planRowDigest(planner, rows);
+  const path = isBeside ? receiptsBeside(target.path) : join(planner.job.stateFolder, 'receipts', work);
   let [commit, claim, isDue] = [undefined as Commit | undefined, undefined as Claim | undefined, true];
   planner.target({
     ...target,
     async open(own) {
       await target.open?.((commit = own));
-      claim = await own.claim(path, isOwn ? PRIVATE : undefined);
+      claim = await own.claim(path, isBeside ? undefined : PRIVATE);
     },
     async prepare() {
       const all = new Map<string, Receipt & { trace?: Trace }>(
         JSON.parse(readSealed(RECEIPTS, path) ?? '[]'),
       );
       const [own, now] = [all.get(work), digest.result()];
-      const earlier = own ?? (night.former?.isDone ? UNKNOWN_RECEIPT : undefined);
+      const earlier = own ?? (night.legacy?.isDone ? UNKNOWN_RECEIPT : undefined);
       const isThere = (): boolean => own?.trace === undefined || evidence!.isThere(own.trace);
       isDue = earlier
         ? await isDueAgain(planner, target.path, [earlier, now], isThere)
-        : !night.former?.isCommitted;
+        : !night.legacy?.isCommitted;
       if (isDue) await target.prepare?.();
       else if (!target.remote) commit!.withdraw(target.path);
       if (isDue || !own)

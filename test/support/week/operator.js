@@ -61,9 +61,15 @@ export class Operator {
     const { project, world } = this;
     const follows = (pattern) => pattern.exec(message);
     let found;
-    if ((found = follows(/restage backfill \S*night.yaml --from (\d+) --to (\d+)(?: --allow (\w+))?/))) {
-      const [, from, to, word] = found;
-      await this.#insist(from, () => this.backfill(from, to, { allow: word && [word] }));
+    if (
+      (found = follows(
+        /restage backfill \S*night.yaml --from (\d+) --to (\d+)(?: --allow (\w+))?( --fresh)?/,
+      ))
+    ) {
+      const [, from, to, word, fresh] = found;
+      await this.#insist(from, () =>
+        this.backfill(from, to, { allow: word && [word], fresh: Boolean(fresh) }),
+      );
     } else if ((found = follows(/restage keys load (\w+) FILE --next (\d+)/))) {
       const ids = await project.sql('SELECT k, id FROM customer UNION SELECT k, id FROM fact');
       project.write({ 'ids.csv': text(['k|id', ...ids]) });

@@ -14,6 +14,7 @@ import {
   type Snapshot,
 } from '../../../../partitions/stores/baseline.ts';
 import type { Link } from '../../../contract/link.ts';
+import { refusal } from '../../../contract/night.ts';
 import type { Planner } from '../../../contract/planner.ts';
 import { type Changes, digestOfDeliveries } from '../../../contract/provenance.ts';
 import { funnelled } from '../../../flow/funnel.ts';
@@ -60,9 +61,10 @@ export class ChangeLog {
   }
 
   /** The rows whose keys are to go out whatever has become of them. */
-  async doubtful(key: string[]): Promise<Link | undefined> {
+  async toResend(key: string[]): Promise<Link | undefined> {
     const last = this.manifest.attempt ?? this.base;
     if (!last) return undefined;
+    if (last !== this.base) this.#refuseRepeatedAppend(last);
     const sentPath = this.pathOf('sent', last);
     const sent =
       last === this.base
@@ -117,6 +119,21 @@ export class ChangeLog {
       },
       close: async () => copies?.stopped(),
     });
+  }
+
+  /** The changes of an unfinished night go out again, which only a target that goes by key can take. */
+  #refuseRepeatedAppend({ night: slot }: Snapshot): void {
+    const { night } = this.planner.job;
+    const appended = night?.recall('appended', this.#name);
+    if (!appended || appended.night === night!.id || this.isRerun || night!.mayGoBack || night!.allows('gap'))
+      return;
+    throw refusal(
+      `${slot ?? 'the night before'} has appended its changes and is unfinished, so this run would append them again`,
+      {
+        at: { file: appended.place.replace(/^(@|\.\/)/, '') },
+        hint: `Finish that night first, with --restart${slot ? ` --bizdate ${slot.split('-')[0]}` : ''}. To append them again, run with --allow gap.`,
+      },
+    );
   }
 
   #next(): Pick<Snapshot, 'slot'> {

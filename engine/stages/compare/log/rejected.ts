@@ -60,7 +60,7 @@ export async function rejectedAmong(
   { log, attempt, key }: Omit<Changes, 'delivered'>,
 ): Promise<Link | undefined> {
   const note = planner.job.night?.recall('rejected', log);
-  const lists = note?.attempt === attempt ? Object.values(note.byStage) : [];
+  const lists = note?.attempt === attempt ? [...Object.values(note.byStage), ...note.earlier] : [];
   if (lists.every((rows) => rows !== true && rows.length === 0)) return undefined;
   const all = await readKept(planner, path);
   const { schema } = all;

@@ -14,6 +14,7 @@ import { lossOf } from '../../../connectors/sql/capacity.ts';
 import type { Dialect, SqlColumn } from '../../../connectors/sql/database.ts';
 import { findTable, withDatabase } from '../../../connectors/sql/open.ts';
 import { outlineOf, statementsOf, withParameters } from '../../../connectors/sql/sql-text.ts';
+import { deletesAll, tableAppendedBy } from '../../../connectors/sql/table-names.ts';
 import { emptyLink, type Link } from '../../../contract/link.ts';
 import { definePart } from '../../../contract/part.ts';
 import { type Planner, TURNS } from '../../../contract/planner.ts';
@@ -29,8 +30,7 @@ import { allowOnly, plainSchema } from '../../../formats/text-format.ts';
 import type { WriteOptions } from '../options.ts';
 import { withPartitionColumns } from '../partition.ts';
 import { fitToTable, keyOf, matchColumns } from './fit.ts';
-import { deletesAll } from './load-marks.ts';
-import { MeetingKeys } from './meeting-keys.ts';
+import { KeyCollisions } from './key-collisions.ts';
 import { linesOf, refusalSource, refusedSplits, spoolSink } from './spool.ts';
 import type { TableWrite } from './table-write.ts';
 import { type Transaction, Transactions } from './transaction.ts';
@@ -202,7 +202,8 @@ export async function planTableWrite(
     config: () => ({ schema: rows.schema, columns, isKeyed, changes, kept }),
   });
 
-  const digest = mode === 'append' ? planRowDigest(planner, input) : undefined;
+  const appending = after.filter((sql) => mode !== 'append' && tableAppendedBy(sql, [...before, ...after]));
+  const digest = mode === 'append' || appending.length > 0 ? planRowDigest(planner, input) : undefined;
   const blocks = () => spool.receipts.flat();
 
   const firstLevel = matches.length - Object.keys(tablePartition).length;
@@ -211,18 +212,17 @@ export async function planTableWrite(
     partitionValue(planner, level, text, matches[firstLevel + at].column),
   ]);
   const write: TableWrite = {
-    ...{
-      planner,
-      place,
-      key,
-      before,
-      after,
-      table: options.table!,
-      exceptions: options.exceptions,
-      allowEmpty: options.allowEmpty,
-      refusals: [],
-      excepted: [],
-    },
+    planner,
+    place,
+    key,
+    before,
+    after,
+    appending,
+    table: options.table!,
+    exceptions: options.exceptions,
+    allowEmpty: options.allowEmpty,
+    refusals: [],
+    excepted: [],
     columns: matches.map(({ column }) => column),
     effect: isKeyed ? 'merge' : mode,
     cleared: mode === 'replace' ? values : undefined,
@@ -231,10 +231,10 @@ export async function planTableWrite(
     lines: () => linesOf(blocks()),
     rowCount: () => blocks().reduce((sum, block) => sum + block.rows, 0),
     digest: digest?.result,
-    meetingKeys:
+    keyCollisions:
       changes &&
       (() =>
-        new MeetingKeys(
+        new KeyCollisions(
           blocks().map(({ keys }) => keys),
           isDiff,
         )),

@@ -7,27 +7,13 @@ import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
 import type { Database, Table } from '../../../connectors/sql/database.ts';
 import { leaveMark, marksFrom, removeMarks, takeMark } from '../../../connectors/sql/marks.ts';
 import { hasRow } from '../../../connectors/sql/row-statements.ts';
+import { countingQuery, tableAppendedBy } from '../../../connectors/sql/table-names.ts';
 import { type Night, refusal } from '../../../contract/night.ts';
 import { isDueAgain, type Receipt, UNKNOWN_RECEIPT } from '../once.ts';
 import type { TableWrite } from './table-write.ts';
 
 /** Works on a connection outside the transaction. */
 export type Apart = <Result>(work: (database: Database) => Promise<Result>) => Promise<Result>;
-
-const DELETES =
-  /^(?:\s|--.*|\/\*[^]*?\*\/)*(delete|truncate)\s+(?:from\s+|table\s+)?(?:only\s+)?([^\s;]+)([^]*)/i;
-
-const plainName = (table: string): string => table.replace(/["`]/g, '').split('.').at(-1)!.toLowerCase();
-
-/** If a statement takes rows out of this table: a query for their number. */
-export function countingQuery(sql: string, table: string): string | undefined {
-  const [, verb, name, rest] = DELETES.exec(sql) ?? [];
-  if (!verb || plainName(name) !== plainName(table)) return undefined;
-  return `SELECT COUNT(*) FROM ${name} ${verb.toLowerCase() === 'delete' ? rest : ''}`;
-}
-
-export const deletesAll = (sql: string, table: string): boolean =>
-  countingQuery(sql, table) !== undefined && !/\bwhere\b/i.test(sql);
 
 export class LoadMarks {
   /** Whether it does anything. For an append that has happened before, only `decide` can tell. */
@@ -67,9 +53,9 @@ export class LoadMarks {
     await this.#findUnknownNights(database);
     if (this.#work === undefined) return;
     const [digest, rows, tick] = (await takeMark(database, this.#work)) ?? [];
-    const { sameAs, former } = this.#night;
+    const { sameAs, legacy } = this.#night;
     const earlier = tick && { digest, rows: parseInt(rows, 36), tick: parseInt(tick, 36) };
-    this.#earlier = earlier || (former?.isDone ? UNKNOWN_RECEIPT : undefined);
+    this.#earlier = earlier || (legacy?.isDone ? UNKNOWN_RECEIPT : undefined);
     const isCutShort = earlier ? sameAs?.isUnfinished && earlier.tick >= sameAs.tick : wasCommitted;
     if (isCutShort && (!isRenewed || this.#write.cleared)) {
       this.#passOver();
@@ -88,9 +74,23 @@ export class LoadMarks {
     else this.#passOver();
   }
 
+  /** Its statements for after the load, without those that would append what an earlier run has. */
+  async dueAfter(): Promise<string[]> {
+    const { planner, place, after, appending, digest } = this.#write;
+    if (appending.length === 0 || !this.#earlier?.digest) return after;
+    const target = `${place.split('/')[0]}/${tableAppendedBy(appending[0], [])}`;
+    const isDue = await isDueAgain(
+      planner,
+      target,
+      [this.#earlier, digest!()],
+      () => !this.#night.allows('again'),
+    );
+    return isDue ? after : after.filter((sql) => !appending.includes(sql));
+  }
+
   /** Gives how the marks start that only this run can have left. */
   async leave(database: Database, apart: Apart): Promise<{ name: string; tick: string }[]> {
-    const [night, { digest, rowCount, refusals, excepted, effect }] = [this.#night, this.#write];
+    const [night, { digest, rowCount, refusals, excepted, effect, appending }] = [this.#night, this.#write];
     const [work, tick] = [this.#work, night.tick.toString(36)];
     const left: { name: string; tick: string }[] = [];
     const leave = async (name: string, facts: string[]): Promise<void> => {
@@ -107,7 +107,7 @@ export class LoadMarks {
       if (refusals.length + excepted.length > 0 || night.recall('refused', work))
         night.note('refused', work, () => ({ refusals, exceptions: excepted }));
     }
-    if (night.slot === undefined || effect !== 'append')
+    if (night.slot === undefined || (effect !== 'append' && appending.length === 0))
       night.onLoaded(() => apart((own) => removeMarks(own, `${work}:`)));
     return left;
   }
@@ -121,16 +121,34 @@ export class LoadMarks {
 
   async #findUnknownNights(database: Database): Promise<void> {
     const [night, { place }] = [this.#night, this.#write];
-    const known = this.#series && night.recall('latest', `${night.series} ${night.placeOf(place)}`);
+    const series = this.#series;
+    const known = series && night.recall('loadOfTable', `${night.series} ${night.placeOf(place)}`);
+    if (!series) return;
+    const marked = night.recall('marked', series);
+    const floor =
+      known && known.isPublished && known.tick === marked?.tick ? marked.tick : (marked?.floor ?? 0);
+    night.note('marked', series, () => ({ tick: night.tick, floor }));
     if (!known) return;
-    const marks = (await marksFrom(database, `${this.#series}-`)).map((mark) =>
-      mark.slice(this.#series!.length + 1).split(':'),
-    );
-    const tickOf = ([, , tick]: string[]): number => parseInt(tick, 36);
-    const unknown = marks.filter((mark) => tickOf(mark) > known.tick).sort((a, b) => tickOf(b) - tickOf(a));
-    if (unknown.length === 0) return;
-    const [[slot, delivered]] = unknown;
-    night.discover(unknown.map(([own]) => own).sort(), place, [this.#series!, { slot, delivered }]);
+    const marks = (await marksFrom(database, `${series}-`))
+      .map((mark) => mark.slice(series.length + 1).split(':'))
+      .map(([slot, delivered, tick]) => ({ slot, delivered, tick: parseInt(tick, 36) }))
+      .sort((a, b) => b.tick - a.tick);
+    const [last] = marks;
+    const unknown = marks.filter(({ tick }) => tick > known.tick).map(({ slot }) => slot);
+    if (unknown.length > 0)
+      night.discover(
+        unknown.sort(),
+        'the table has had that night, but the state is older and knows nothing of it',
+        place,
+        [series, last],
+      );
+    else if (last && last.tick < floor)
+      night.discover(
+        [last.slot],
+        'the table is older than the state, and has had no night after that one',
+        place,
+        [series, last],
+      );
   }
 
   /** An older state cannot know what the table got from a delivery that has since been replaced. Gives tonight's digest. */

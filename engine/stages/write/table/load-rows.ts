@@ -3,7 +3,7 @@ import { recordExceptions } from '../../../connectors/sql/exceptions.ts';
 import type { Lines } from '../../../connectors/sql/lines.ts';
 import { Loader, type Refusal } from '../../../connectors/sql/loader.ts';
 import type { Apart } from './load-marks.ts';
-import { KEY_MEETS } from './meeting-keys.ts';
+import { KEY_COLLIDES } from './key-collisions.ts';
 import type { TableWrite } from './table-write.ts';
 
 /** Loads a write's rows, and notes in it those that are refused. `exceptions` is its table for them. */
@@ -19,18 +19,19 @@ export async function loadRows(
   const load = { ...table, key: isKeyed ? write.key : [] };
   const loader = new Loader(database, load, refusalsMax);
   const refused: Refusal[] = [];
-  const meeting = write.meetingKeys?.();
-  const clashes = meeting?.mayClash
-    ? await apart((own) => meeting.clashes(write.lines(), own, load))
+  const collisions = write.keyCollisions?.();
+  const clashes = collisions?.mayClash
+    ? await apart((own) => collisions.clashes(write.lines(), own, load))
     : undefined;
 
   const loadSome = async (lines: Lines, isChosen: (row: number) => boolean): Promise<void> => {
-    const rows = Array.from({ length: meeting ? lines.count : 0 }, (_, index) => lines.first + index).filter(
-      isChosen,
-    );
-    const found = rows.filter((row) => clashes?.has(row)).map((row): Refusal => [row, '', KEY_MEETS]);
+    const rows = Array.from(
+      { length: collisions ? lines.count : 0 },
+      (_, index) => lines.first + index,
+    ).filter(isChosen);
+    const found = rows.filter((row) => clashes?.has(row)).map((row): Refusal => [row, '', KEY_COLLIDES]);
     const loaded = rows.filter((row) => !clashes?.has(row));
-    const isAll = !meeting || loaded.length === lines.count;
+    const isAll = !collisions || loaded.length === lines.count;
     const earlier = loader.refusals.length;
     await loader.load(isAll ? lines : lines.pick(loaded.map((row) => row - lines.first)));
     for (const [row, ...cause] of loader.refusals.slice(earlier))
@@ -45,10 +46,10 @@ export async function loadRows(
     await recordExceptions(database, exceptions, kept);
     planner.count('exceptions', found.length);
   };
-  for (const isFirst of meeting?.hasFirstRows ? [true, false] : [false]) {
+  for (const isFirst of collisions?.hasFirstRows ? [true, false] : [false]) {
     for await (const lines of write.lines()) {
       if (refused.length > refusalsMax) break;
-      await loadSome(lines, (row) => meeting!.goesFirst(row) === isFirst);
+      await loadSome(lines, (row) => collisions!.goesFirst(row) === isFirst);
     }
   }
   write[exceptions ? 'excepted' : 'refusals'] = refused.sort(([a], [b]) => a - b);

@@ -25,7 +25,7 @@ import { definePart, type Split } from '../../../contract/part.ts';
 import { type RejectPolicy, Rejects } from '../../../flow/rejects.ts';
 import { copyForm, LineEmitter } from '../../../formats/escaped-lines.ts';
 import { changedError } from '../../../formats/input-file.ts';
-import { KEY_MEETS, KeyWriter } from './meeting-keys.ts';
+import { KEY_COLLIDES, KeyWriter } from './key-collisions.ts';
 
 const BLOCK_BYTES = 16 * 1024 * 1024;
 const [ZERO, ONE] = [48, 49];
@@ -45,7 +45,7 @@ export interface Block {
   rows: number;
   lines: Chunk;
   kept: Chunk;
-  /** For changes: see meeting-keys.ts. */
+  /** For changes: see key-collisions.ts. */
   keys: Chunk;
 }
 
@@ -183,7 +183,7 @@ export const refusalSource = definePart<{ kept: RowShape; policy: RejectPolicy; 
             rejects.add(
               row - first,
               column,
-              new BadValue(reason === KEY_MEETS ? reason : `${table} refuses the row: ${reason}`),
+              new BadValue(reason === KEY_COLLIDES ? reason : `${table} refuses the row: ${reason}`),
             );
           }
           if (rejects.size > 0) rejects.flush(unpacker.unpack(addresses, count));

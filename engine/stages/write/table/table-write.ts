@@ -3,7 +3,7 @@ import type { Lines } from '../../../connectors/sql/lines.ts';
 import type { Refusal } from '../../../connectors/sql/loader.ts';
 import type { Planner, Target } from '../../../contract/planner.ts';
 import type { RowDigest } from '../../../flow/row-digest.ts';
-import type { MeetingKeys } from './meeting-keys.ts';
+import type { KeyCollisions } from './key-collisions.ts';
 
 /** One stage's part in a transaction. */
 export interface TableWrite {
@@ -18,6 +18,8 @@ export interface TableWrite {
   cleared?: [column: number, value: string][];
   before: string[];
   after: string[];
+  /** Those of `after` that add rows to another table each time they run. */
+  appending: string[];
   suspends: boolean;
   exceptions?: string;
   allowEmpty?: boolean;
@@ -27,7 +29,7 @@ export interface TableWrite {
   /** For an append. */
   digest?(): RowDigest;
   /** For changes. */
-  meetingKeys?(): MeetingKeys;
+  keyCollisions?(): KeyCollisions;
   /** What the load has found: the rows for the reject link, and those that went to the table of exceptions. */
   refusals: Refusal[];
   excepted: Refusal[];

@@ -26,10 +26,11 @@ import {
   tableName,
   withDatabase,
 } from '../../../connectors/sql/open.ts';
+import { deletesAll, plainTableName } from '../../../connectors/sql/table-names.ts';
 import { refuseFirstLoad } from '../../../contract/night.ts';
 import type { Step } from '../../../contract/planner.ts';
 import { refuseEmptying } from '../empty-guard.ts';
-import { type Apart, deletesAll, LoadMarks } from './load-marks.ts';
+import { type Apart, LoadMarks } from './load-marks.ts';
 import { loadRows } from './load-rows.ts';
 import type { TableWrite } from './table-write.ts';
 
@@ -43,9 +44,8 @@ function narrowed({ name, columns }: Table, schema: Schema): Table {
 
 /** A table that is made anew would get only tonight's changes. */
 function refuseLostTable({ planner: { job, provenance }, place, effect }: TableWrite): void {
-  const earlier =
-    effect === 'merge' && provenance.isDiff && job.night?.recall('written', job.night.placeOf(place));
-  if (earlier && earlier.night !== job.night!.id && earlier.isCommitted)
+  const firstNight = job.night?.recall('written', job.night.placeOf(place))?.firstNight;
+  if (effect === 'merge' && provenance.isDiff && firstNight !== undefined && firstNight !== job.night!.id)
     refuseFirstLoad(
       job.night,
       'such table',
@@ -100,7 +100,7 @@ export class Transaction {
         [...new Set(locked)].sort(),
         this.writes.some(({ refusalsMax }) => refusalsMax > 0),
       );
-      const wasCommitted = await this.#takeFormerMark();
+      const wasCommitted = await this.#takeLegacyMark();
       // Those that clear a table decide first, for an append to it must be done again just if they are.
       for (const write of this.writes.toSorted((a, b) => Number(!a.cleared) - Number(!b.cleared))) {
         const isCleared = this.#due().some(
@@ -143,7 +143,8 @@ export class Transaction {
       await settleKeys(database, this.#suspended?.keys ?? [], (name) => this.#keeperOf(name));
       await this.#suspended?.resume();
     });
-    for (const write of this.#due()) await this.#runAll(write, write.after);
+    for (const write of this.#due())
+      await this.#runAll(write, (await this.#marks.get(write)?.dueAfter()) ?? write.after);
     await this.#doing(last, async () => {
       await database.checkDeferred?.();
       for (const marks of this.#marks.values())
@@ -192,8 +193,8 @@ export class Transaction {
   }
 
   /** Whether a run that format 1 of the history knows of committed this transaction, and was then cut short. */
-  async #takeFormerMark(): Promise<boolean> {
-    const { mark, isCommitted = false } = this.writes[0].planner.job.night?.former ?? {};
+  async #takeLegacyMark(): Promise<boolean> {
+    const { mark, isCommitted = false } = this.writes[0].planner.job.night?.legacy ?? {};
     if (!mark || ![...this.#marks.values()].some(({ isNeeded }) => isNeeded)) return false;
     const isFound = (await marksFrom(this.#database!, `${mark}-${this.#number}`)).length > 0;
     await removeMarks(this.#database!, `${mark}-${this.#number}`);
@@ -238,9 +239,9 @@ export class Transaction {
   }
 
   #keeperOf(name: string): Keeper | undefined {
-    const plain = (sql: string): string => sql.replace(/["`]/g, '').split('.').at(-1)!.toLowerCase();
     const write = this.writes.find(
-      ({ table, exceptions }) => exceptions && plain(this.#tables.get(table)!.name) === plain(name),
+      ({ table, exceptions }) =>
+        exceptions && plainTableName(this.#tables.get(table)!.name) === plainTableName(name),
     );
     if (!write) return undefined;
     const [table, keeper] = [this.#tables.get(write.table)!, this.#tables.get(write.exceptions!)!];

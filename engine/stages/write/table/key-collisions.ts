@@ -15,7 +15,7 @@ import type { Lines } from '../../../connectors/sql/lines.ts';
 import { DELETE, type Load } from '../../../connectors/sql/row-statements.ts';
 import type { Task } from '../../../contract/part.ts';
 
-export const KEY_MEETS = 'a different row has the same key in the table';
+export const KEY_COLLIDES = 'a different row has the same key in the table';
 
 // Each change has an entry of two words. The high one, and the top of the low one, are its loose key. Below that are
 // a hash of the key as the source spells it, and a bit that is set for a delete.
@@ -84,16 +84,17 @@ async function meet(database: Database, { name, columns, key }: Load, keys: stri
   );
 }
 
-export class MeetingKeys {
+export class KeyCollisions {
   readonly #words: Uint32Array;
   readonly #isDiff: boolean;
-  /** The loose keys on which a delete meets a row, and those on which two rows meet. */
-  readonly #overtaken = new Set<number>();
+  /** The deletes of a log that meet a row of another spelling, and the loose keys on which two rows meet. */
+  readonly #early = new Set<number>();
   readonly #doubled = new Set<number>();
 
   constructor(chunks: Chunk[], isDiff: boolean) {
     this.#words = readEntries(chunks);
     this.#isDiff = isDiff;
+    const overtaken = new Set<number>();
     const sorted = new Uint32Array(new BigUint64Array(this.#words.slice().buffer).sort().buffer);
     for (let first = 0, end = 1; first < sorted.length / 2; first = end++) {
       const key = looseKeyIn(sorted, first);
@@ -101,22 +102,27 @@ export class MeetingKeys {
       for (; looseKeyIn(sorted, end) === key && end < sorted.length / 2; end++)
         deletes += sorted[2 * end] & 1;
       if (!isDiff && ((sorted[2 * first] ^ sorted[2 * end - 2]) & SPELLING_MASK) === 0) continue;
-      if (!isDiff && deletes > 0) this.#overtaken.add(key);
+      if (!isDiff && deletes > 0) overtaken.add(key);
       if (end - first - deletes > 1) this.#doubled.add(key);
+    }
+    // A delete never passes a row that has its own spelling.
+    const put = new Set<string>();
+    for (let row = 0; overtaken.size > 0 && row < this.#words.length / 2; row++) {
+      const key = looseKeyIn(this.#words, row);
+      if (!overtaken.has(key)) continue;
+      const spelt = `${key} ${this.#words[2 * row] & SPELLING_MASK}`;
+      if ((this.#words[2 * row] & 1) === 0) put.add(spelt);
+      else if (!put.has(spelt)) this.#early.add(row);
     }
   }
 
   /** Whether a row is a delete that goes before all the others. */
   goesFirst(row: number): boolean {
-    return (
-      (this.#words[2 * row] & 1) === 1 && (this.#isDiff || this.#overtaken.has(looseKeyIn(this.#words, row)))
-    );
+    return this.#isDiff ? (this.#words[2 * row] & 1) === 1 : this.#early.has(row);
   }
 
   get hasFirstRows(): boolean {
-    return (
-      this.#overtaken.size > 0 || (this.#isDiff && this.#words.some((word, at) => at % 2 === 0 && word & 1))
-    );
+    return this.#early.size > 0 || (this.#isDiff && this.#words.some((word, at) => at % 2 === 0 && word & 1));
   }
 
   get mayClash(): boolean {

@@ -1,14 +1,17 @@
 // Makes nights of the runs in format 1 of the history.
-import { hasSucceeded, type RunRecord, sumOfChanges } from '../history/records.ts';
-import { formerId } from './format-1.ts';
-import { asDate, clockDate, slotOf } from './identity.ts';
-import { hashOf, type Ledger } from './ledger.ts';
-import type { NightRecord } from './records.ts';
+import { hasSucceeded, type RunRecord, sumOfChanges } from '../../history/records.ts';
+import { asDate, clockDate, slotOf } from '../dates.ts';
+import { hashOf, type Ledger } from '../ledger.ts';
+import type { NightRecord } from '../records.ts';
+import { legacyId } from './nights.ts';
 
-/** The date that a run was for: that of its scheduled time, or the latest among its parameters. */
+const DAY_MS = 86_400_000;
+
+/** The date that a run was for: that of its scheduled time, or the latest among its parameters that had begun. */
 function dateOfRun(run: RunRecord, root: RunRecord, zone?: string): string | undefined {
   const own = Object.values(run.params)
     .flatMap((value) => asDate(value) ?? [])
+    .filter((date) => date <= clockDate({ atMs: run.startMs + DAY_MS, zone: run.zone ?? zone }))
     .sort();
   const date = (root.isScheduled || own.length > 0) && clockDate({ atMs: run.atMs, zone: run.zone ?? zone });
   return date && (root.isScheduled || own.includes(date)) ? date : own.at(-1);
@@ -28,8 +31,8 @@ export function migrate(ledger: Ledger): void {
     if (run.kind === 'sequence') roots.set(batch, root);
     if (invocation?.startsWith('@') || ['reset', 'valid', 'invalid'].includes(status)) continue;
     if (run.kind === 'job' && date && hasSucceeded(status))
-      store.put(['former', 'done', name, date, batch], { params, atMs, startMs });
-    if (run.kind === 'job' && !hasSucceeded(status)) store.put(['former', 'unfinished', name], true);
+      store.put(['legacy', 'done', name, date, batch], { params, atMs, startMs });
+    if (run.kind === 'job' && !hasSucceeded(status)) store.put(['legacy', 'unfinished', name], true);
     if (host && !host.jobs.includes(name)) host.jobs.push(name);
     if (host) host.changes = sumOfChanges([host.changes, ...Object.values(run.stages ?? {})]);
     if (run.parent) continue;
@@ -38,29 +41,28 @@ export function migrate(ledger: Ledger): void {
     const id =
       date || hasSucceeded(status)
         ? `${startMs.toString(36).padStart(9, '0')}-${batch}`
-        : formerId({ name, invocation, given });
+        : legacyId({ name, invocation, given });
     const night: NightRecord = {
-      ...{
-        id,
-        key,
-        name,
-        invocation,
-        series: '',
-        slot: date && slotOf(date),
-        atMs,
-        isScheduled: run.isScheduled,
-      },
-      ...{
-        zone: run.zone,
-        params,
-        given,
-        allowed: [],
-        batch,
-        status,
-        runs: (earlier?.runs ?? 0) + 1,
-        freshTick: 0,
-      },
-      ...{ jobs: [], changes: sumOfChanges(Object.values(run.stages ?? {})), isFormer: true },
+      id,
+      key,
+      name,
+      job: run.file ?? '',
+      invocation,
+      series: '',
+      slot: date && slotOf(date),
+      atMs,
+      isScheduled: run.isScheduled,
+      zone: run.zone,
+      params,
+      given,
+      allowed: [],
+      batch,
+      status,
+      runs: (earlier?.runs ?? 0) + 1,
+      freshTick: 0,
+      jobs: [],
+      changes: sumOfChanges(Object.values(run.stages ?? {})),
+      isLegacy: true,
       state: hasSucceeded(status) ? 'loaded' : (status as NightRecord['state']),
     };
     nights.set(key, night);

@@ -1,0 +1,64 @@
+// Whether a job must run again for its night.
+import { refusal } from '../../contract/night.ts';
+import type { Verdict } from './input-review.ts';
+import type { NightRun, Position } from './night-run.ts';
+import type { WorkRecord } from './records.ts';
+import type { Review } from './review.ts';
+
+export interface Decision {
+  mustRun: boolean;
+  /** Why, where the operator has not asked for it. */
+  reason?: string;
+  /** Whether another run would give the same rows. */
+  isSame: boolean;
+}
+
+/** Whether it runs whatever its inputs are like. */
+function isAskedFor(night: NightRun, position: Position, record: WorkRecord): boolean {
+  const isAlone = position.path.length === 0;
+  return (
+    record.state === 'committing' ||
+    night.forces(position) ||
+    record.tick < night.record.freshTick ||
+    (night.allows('again') && record.outputs.some(({ effect }) => effect === 'append')) ||
+    (isAlone && night.isLoaded && record.printsRows) ||
+    (isAlone && night.start.isManualStep && record.slot === undefined)
+  );
+}
+
+/** An input that the operator has decided about is either changed or archived. */
+function settled(night: NightRun, verdict: Verdict): Verdict {
+  const { kind, place } = verdict;
+  if (kind === 'foreign' && night.allows('reuse')) return { kind: 'changed', place };
+  if (kind !== 'redelivered') return verdict;
+  if (night.allows('keep')) return { kind: 'archived', place };
+  if (night.allows('reuse') || night.options.fresh) return { kind: 'changed', place };
+  throw refusal('this night has read and archived its delivery, and this file has come since', {
+    at: { file: night.ledger.show(place) },
+    hint: 'To finish the night without it, run with --allow keep. To take it in place of that delivery, run with --allow reuse.',
+  });
+}
+
+export function decide(night: NightRun, position: Position, record: WorkRecord, review: Review): Decision {
+  const { ledger, order } = night;
+  const inputs = review.inputs.map((verdict) => settled(night, verdict));
+  const first = (wanted: Verdict['kind']): Verdict | undefined => inputs.find(({ kind }) => kind === wanted);
+  const changed = first('changed')?.place;
+  const cause = review.isEdited ? 'its job file' : changed && ledger.show(changed);
+  const isOvertaken = position.follows > record.tick;
+  const what = cause ?? (review.lost && ledger.show(review.lost));
+  const reason = what ? `${what} has changed` : isOvertaken ? 'a step before it has run again' : undefined;
+  const isAsked = isAskedFor(night, position, record);
+  const mustRun = isAsked || reason !== undefined;
+  const foreign = first('foreign');
+  if (mustRun && foreign)
+    throw refusal(
+      `it no longer holds this night's delivery${foreign.date ? `, but that of ${foreign.date}` : ''}`,
+      {
+        at: { file: ledger.show(foreign.place) },
+        hint: "Put this night's back, and run this night alone. To load it from what is there, run with --allow reuse.",
+      },
+    );
+  const mayDiffer = (isOvertaken || order?.isReplay) && (first('own') !== undefined || record.hasState);
+  return { mustRun, reason: isAsked ? undefined : reason, isSame: !cause && !mayDiffer };
+}
