@@ -1,5 +1,5 @@
 // What makes a run the same night as another, and whose files it then reads.
-import { cpSync, writeFileSync } from 'node:fs';
+import { copyFileSync, cpSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, test, vi } from 'vitest';
 import { backfill, listNights } from '../engine/index.ts';
@@ -315,7 +315,7 @@ withServer('SQLite', (fresh) => {
     await nights(project, 'job.yaml', FIRST, FIRST);
     cpSync(file, project.path('backup'));
     await project.run('job.yaml', { bizdate: SECOND });
-    cpSync(project.path('backup'), file);
+    copyFileSync(project.path('backup'), file);
     expect(await messageOf(project, 'job.yaml', { bizdate: THIRD })).toContain(`--from ${FIRST}`);
     await nights(project, 'job.yaml', FIRST, THIRD);
     expect(await idsIn(project)).toEqual(['1', '2', '3']);
