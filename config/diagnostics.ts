@@ -19,7 +19,7 @@ export interface Diagnostic {
   origins?: number[];
   /** Set where a guard has refused the run, so that trying again would not help. */
   isRefusal?: boolean;
-  /** Set where a table that is to be read does not exist. */
+  /** Set where a table or a schema file does not exist, though a step may yet bring it. */
   isAbsent?: boolean;
 }
 

@@ -19,7 +19,8 @@ export function readSettingsFile(file: string, what: string): string {
     }
     return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
   } catch (error) {
-    if (errorCode(error) === 'ENOENT') throw jobError(`there is no such ${what}`, { at: { file } });
+    if (errorCode(error) === 'ENOENT')
+      throw jobError(`there is no such ${what}`, { at: { file }, isAbsent: what.includes('schema') });
     if (error instanceof TypeError) throw jobError(`a ${what} must be saved as UTF-8`, { at: { file } });
     throw new RestageError('job', asRestageError(error, file).diagnostics);
   }

@@ -2,51 +2,24 @@
 import { copyFileSync, cpSync, writeFileSync } from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, describe, expect, test, vi } from 'vitest';
-import { backfill, listNights } from '../engine/index.ts';
+import { listNights } from '../engine/index.ts';
 import { withServer } from './support/databases.js';
-import { copyJob, Project, read, shell, text, write } from './support/project.js';
-
-const params = { DAY: '$bizdate' };
-const [FIRST, SECOND, THIRD] = ['20260301', '20260302', '20260303'];
-const ids = (...rows) => text(['id', ...rows]);
-const DELIVERIES = {
-  [`in/${FIRST}.csv`]: ids(1),
-  [`in/${SECOND}.csv`]: ids(1, 2),
-  [`in/${THIRD}.csv`]: ids(1, 2, 3),
-};
-const GATE = { command: shell('test ! -e closed') };
-const CHANGES = {
-  IN: read('in/#DAY#.csv'),
-  CHANGES: { type: 'compare', baseline: 'T', after: 'IN', key: ['id'] },
-};
-
-const appending = (path, more) => ({
-  stages: { IN: read(path), OUT: write('IN', 'log.csv', { mode: 'append' }) },
-  ...more,
-});
-const into = (from, table, mode, more) => ({
-  type: 'write',
-  from,
-  connection: 'db',
-  table,
-  mode,
-  create: true,
-  ...more,
-});
-const messageOf = async (project, file, options) => (await project.failure(file, options)).message;
-const nights = (project, file, from, to, more) =>
-  backfill(file, { folder: project.folder, nodes: 1, from, to, firstLoad: from === FIRST, ...more });
-
-/** Steps that follow each other. */
-function inTurn(steps, more) {
-  const names = Object.keys(steps);
-  return {
-    steps: Object.fromEntries(
-      names.map((name, index) => [name, { ...steps[name], after: names.slice(0, index).slice(-1) }]),
-    ),
-    ...more,
-  };
-}
+import {
+  appending,
+  CHANGES,
+  DELIVERIES,
+  FIRST,
+  GATE,
+  ids,
+  into,
+  inTurn,
+  messageOf,
+  nights,
+  params,
+  SECOND,
+  THIRD,
+} from './support/nights.js';
+import { copyJob, Project, read, shell, write } from './support/project.js';
 
 afterEach(() => vi.useRealTimers());
 
@@ -261,7 +234,7 @@ test("an unfinished night's changes are not appended again by the next", async (
   await nights(project, 'all.yaml', FIRST, FIRST);
   await project.write({ closed: '' }).failure('all.yaml', { bizdate: SECOND });
   expect(await messageOf(project.delete('closed'), 'all.yaml', { bizdate: THIRD })).toContain(
-    `--restart --bizdate ${SECOND}`,
+    `--bizdate ${SECOND}`,
   );
   await project.run('all.yaml', { restart: true, bizdate: SECOND });
   await project.run('all.yaml', { bizdate: THIRD });

@@ -15,6 +15,7 @@ export const ALLOWANCES = {
   cut: 'read a delivery that has lost its last line end',
   deletes: 'delete any number of keys',
   empty: 'let an empty delivery empty a table',
+  ids: 'pass over the ids in a table that are above all of its domain',
   owner: "take over another job's baseline",
 } as const;
 
@@ -61,6 +62,8 @@ export interface IdColumn {
   isAppended: boolean;
   /** Set where ids were given while the table was out of reach: the first of them, which it must not hold yet. */
   unchecked?: string;
+  /** The ids from this one on are none of the domain's. */
+  ceiling?: string;
 }
 
 export interface UnknownLoad {
@@ -107,6 +110,8 @@ export interface Notes {
   domain: { holders: IdColumn[]; born?: string; seen?: string };
   /** A series and a table: its last load before an older state was restored, until that night has been loaded again. */
   unknown: UnknownLoad | null;
+  /** A column of a table: the domains whose ids it holds. */
+  domains: string[];
   /** A mark in a database: the rows that it refused, and those of them that went to a table of exceptions. */
   refused: Record<'refusals' | 'exceptions', [row: number, column: string, reason: string][]>;
 }
@@ -138,6 +143,8 @@ export interface Night {
   readonly isReplay: boolean;
   /** Whether it may be loaded though later nights have been. */
   readonly mayGoBack: boolean;
+  /** Whether a command has run before it in this run. */
+  readonly followsCommand: boolean;
   /** For how long the project keeps what it knows of a night. */
   readonly historyDays: number;
   /** For a dated run: what to tell an operator who would load it after a later night. */
@@ -152,6 +159,8 @@ export interface Night {
   allows(word: Allowance): boolean;
   /** The name that the ledger has for a file. */
   placeOf(path: string): string;
+  /** The same for each night's file of one name. */
+  lastingPlaceOf(path: string): string;
   /** Of an input, once it has been read. Empty where that is not known. */
   digestOf(path: string): string;
   /** For each of a source's files, or of its tables that this night has loaded: how restage wrote it, if it did. */

@@ -107,7 +107,7 @@ export async function backfill(file: string, { from, to, ...given }: BackfillOpt
     await withMetrics([definition], options, (watch) =>
       History.use(project, 'write', async (history) => {
         for (const run of runsOf(await Ledger.open(history), file, times, options)) {
-          const own = { ...run, firstLoad, spansDates: times.length > 1 };
+          const own = { ...run, firstLoad, precedesOthers: (run.at as Date).getTime() < times.at(-1)! };
           firstLoad = false;
           const when = showMoment((run.at as Date).getTime(), clock.zone);
           options.onEvent?.({ type: 'note', job, message: `running for ${when}` });

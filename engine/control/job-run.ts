@@ -165,8 +165,11 @@ export async function runJob(outer: Setting, bound: Bound): Promise<JobReport & 
   };
   try {
     const report = await (outer.recording ? asStep() : asRun(alone));
-    const { tick, sinceTick, logs } = entry.record!;
-    extend(trail, { tick: position.isRepeated ? sinceTick : tick, logs: logs.map(({ name }) => name) });
+    const { tick, sinceTick, firstTick, logs } = entry.record!;
+    extend(trail, {
+      tick: position.isRepeated ? (sinceTick > firstTick ? sinceTick : 0) : tick,
+      logs: logs.map(({ name }) => name),
+    });
     return report;
   } finally {
     if (outer.recording) await entry.release();

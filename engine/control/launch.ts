@@ -13,7 +13,7 @@ import { removeDeadLiveFolders } from './history/live-folders.ts';
 import { Recorder } from './history/recorder.ts';
 import { runJob } from './job-run.ts';
 import { Ledger } from './nights/ledger.ts';
-import { membershipOf } from './nights/membership.ts';
+import { type Member, membershipOf, useOf } from './nights/membership.ts';
 import type { NightRun } from './nights/night-run.ts';
 import { openNight } from './nights/opening.ts';
 import { bindAlone, checkAll, prepare, type Prepared } from './prepare.ts';
@@ -90,10 +90,19 @@ async function prepareNight(
 ): Promise<[NightRun, RestageError?]> {
   await removeDeadLiveFolders(history);
   const ledger = await Ledger.open(history, secrets);
-  const member = loaded.kind === 'job' ? membershipOf(ledger, loaded) : undefined;
-  const sequence = loaded.settings.schedule ? undefined : member?.sequence;
-  const definition = sequence ? { ...loaded, clock: clockFor(sequence, options) } : loaded;
-  const [prepared, mistake] = tryToPrepare(definition, options, secrets);
+  const asStepOf = (member?: Member): [Prepared, RestageError?] => {
+    const sequence = loaded.settings.schedule ? undefined : member?.sequence;
+    return tryToPrepare(
+      sequence ? { ...loaded, clock: clockFor(sequence, options) } : loaded,
+      options,
+      secrets,
+    );
+  };
+  // Only its parameters tell whether it is the use that a sequence makes of it.
+  const likely = loaded.kind === 'job' ? membershipOf(ledger, loaded) : undefined;
+  const first = asStepOf(likely);
+  const member = likely && membershipOf(ledger, loaded, useOf(first[0], secrets));
+  const [prepared, mistake] = member?.file === likely?.file ? first : asStepOf(member);
   return [await openNight(ledger, secrets, prepared, options, member), mistake];
 }
 

@@ -151,6 +151,7 @@ export async function checkAll(
       plans.push(await session.check(definition, parameters, what === 'files'));
     } catch (thrown) {
       const error = asRestageError(thrown);
+      if (what === 'files' && error.diagnostics.every(({ isAbsent }) => isAbsent)) continue;
       // A later job may lack only what the failed one would have written.
       if (error.kind === 'job' || (what === 'all' && !hasFailed)) errors.push(error);
       hasFailed = true;

@@ -30,8 +30,8 @@ export interface RunOptions extends SessionOptions, Moment, Stretch, MetricsOpti
   byScheduler?: boolean;
   /** @internal */
   isBackfill?: boolean;
-  /** @internal Set for a backfill of several times. */
-  spansDates?: boolean;
+  /** @internal Set for each time of a backfill but its last. */
+  precedesOthers?: boolean;
   /** @internal For a restart: a run of the night to resume, and then that night. */
   batch?: number;
   /** @internal */

@@ -4,7 +4,9 @@ import type { Command } from '../../../partitions/disk/command.ts';
 import { refusal } from '../../contract/night.ts';
 import type { Outcome } from '../sequence/actions.ts';
 import { CommandFiles } from './command-files.ts';
-import { isAsItWas, statesOf, unchanged } from './file-states.ts';
+import { hasDate } from './dates.ts';
+import { redeliveredError } from './decision.ts';
+import { isAsItWas, noteGone, statesOf, unchanged } from './file-states.ts';
 import { hashOf } from './ledger.ts';
 import { LEGACY_TICK, legacyOutcome } from './legacy/nights.ts';
 import type { NightRun, Position } from './night-run.ts';
@@ -30,7 +32,7 @@ export class ActionEntry {
     night.hasCommands ||= command !== undefined;
   }
 
-  /** How an earlier run ended it, if that is up to date. A failure is so only in a night that is loaded. */
+  /** How an earlier run ended it, if that is up to date. A failure is so only once later nights have been loaded. */
   earlier(computes: boolean): Outcome | undefined {
     const night = this.#night;
     const { ledger, record, start, isLoaded } = night;
@@ -41,10 +43,18 @@ export class ActionEntry {
       (adopted && { settings: this.#settings, tick: LEGACY_TICK, outcome: adopted, files: {} });
     if (!step || 'work' in step || night.forces(this.#position) || step.settings !== this.#settings)
       return undefined;
-    if (step.tick < Math.max(follows, record.freshTick) || (step.failure && !isLoaded)) return undefined;
+    if (
+      step.tick < Math.max(follows, record.freshTick) ||
+      (step.failure && !(isLoaded && night.hasLaterNight))
+    )
+      return undefined;
     // A path that later nights use too says nothing of this one.
     const files = night.hasLaterNight || night.allows('keep') ? [] : Object.entries(step.files);
-    if (files.some(([own, state]) => isAsItWas(ledger.pathOf(own)!, state) === false)) return undefined;
+    const [place, state] = files.find(([own, old]) => isAsItWas(ledger.pathOf(own)!, old) === false) ?? [];
+    const isUsed = (): boolean => night.works.current().some(([, { firstTick }]) => firstTick > step.tick);
+    if (state?.isGone && !isLoaded && !hasDate(place, record.slot) && !night.allows('reuse') && isUsed())
+      throw redeliveredError(night, place!);
+    if (place) return undefined;
     if (this.#command && start.isOverdue)
       throw refusal(
         'a night that began on an earlier day is unfinished, so this run would skip what that one did',
@@ -77,7 +87,8 @@ export class ActionEntry {
     const tick = (this.tick = ledger.nextTick());
     const failure = error && secrets.hideInError(error).diagnostics;
     if (secrets.isIn(JSON.stringify(outcome))) return;
-    const save = (files: FileStates): void =>
+    const save = (files: FileStates): void => {
+      noteGone(ledger, files);
       ledger.setStep(record.id, this.#key, {
         settings: this.#settings,
         tick,
@@ -86,6 +97,7 @@ export class ActionEntry {
         files,
         clock: this.#position.clock,
       });
+    };
     const files = { ...this.#files?.inputs(), ...statesOf(ledger, arrived) };
     ledger.history.store.transact(() => {
       save(files);

@@ -83,12 +83,8 @@ export function conclusionOf(night: NightRun): Conclusion {
     const what = log.startsWith('baselines/')
       ? `the baseline ${basename(log)} stays as it was`
       : 'the changes do not count as loaded';
-    const appended = ledger.recall('appended', log);
-    const isAppended = !member && appended?.night === record.id;
-    const next = isAppended
-      ? `the next night appends these changes to ${ledger.show(appended.place)} again, unless this one is finished first`
-      : 'the next run sends these changes again';
-    return `${what}, because ${reason}; ${next}.${finish}`;
+    const remedy = reason.endsWith('its changes') ? ' If it is not, give it consumer: false.' : '';
+    return `${what}, because ${reason}; the next run sends these changes again.${remedy}${finish}`;
   });
   const [next] = order?.stale().find(([slot]) => slot > record.slot!) ?? [];
   if (next && !options.isBackfill && !isLoaded)
@@ -112,13 +108,14 @@ export function conclusionOf(night: NightRun): Conclusion {
     for (const { name } of works.flatMap(({ logs }) => logs)) {
       const rejected = record.state === 'loaded' && ledger.recall('rejected', name);
       if (rejected) ledger.note('rejected', name, { ...rejected, earlier: [] });
-      if (record.state !== 'incomplete' && !member && !forgiven && ledger.recall('appended', name))
-        ledger.note('appended', name, null);
+      if (!reasons.has(name) && ledger.recall('appended', name)) ledger.note('appended', name, null);
     }
     for (const place of gates)
       if (!('work' in (ledger.step(record.id, place) ?? {}))) ledger.setStep(record.id, place, undefined);
     if (options.endAt === undefined && !member) order?.clearStale((slot) => slot === record.slot);
     if (!isOver) return;
+    if (record.staleIn)
+      ledger.setStale({ name: record.name, series: record.staleIn }, record.slot!, undefined);
     legacy?.forget();
     for (const other of superseded(night)) ledger.removeNight(other);
     if (record.slot !== undefined) return;

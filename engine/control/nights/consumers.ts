@@ -61,6 +61,11 @@ export function skippedConsumers(
   const taken = new Set(
     works.flatMap(({ inputs }) => inputs.flatMap(({ place, files }) => (files ? Object.keys(files) : place))),
   );
+  const appended = new Set(
+    works.flatMap(({ outputs }) =>
+      outputs.flatMap(({ place, effect }) => (effect === 'append' ? tablePlace(place) : [])),
+    ),
+  );
   const held = new Map<string, Omission>();
   for (const omission of carriers.length > 0 ? omissions : []) {
     const { level, step, logs, hasFailed } = omission;
@@ -72,6 +77,7 @@ export function skippedConsumers(
       const mayTake =
         (commands.length > 0 || !isComplete || (hasCommands && jobs.length > 0)) &&
         !taken.has(place) &&
+        !appended.has(place) &&
         (hasFailed || !isAlarm(step));
       const isConsumer = logs.includes(log) && (step.consumer ?? (isNamed || mayTake));
       if (isConsumer || (step.consumer !== false && jobs.some((job) => reads(ledger, job, place))))

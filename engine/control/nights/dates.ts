@@ -3,11 +3,11 @@
 import { businessDate, type Clock, momentAt, parseMoment } from '../../../config/clock.ts';
 import { placing } from '../../../config/diagnostics.ts';
 import { substitute } from '../../../config/parameters.ts';
-import { tellsTime } from '../../../config/schedule-parameters.ts';
+import { tellsTime, withScheduleValues } from '../../../config/schedule-parameters.ts';
 import type { Definition } from '../../plan/definition.ts';
 import type { Bound } from '../bound.ts';
 import { slotsOf } from '../cron.ts';
-import { expressionsOf, usedDeclarations } from './declarations.ts';
+import { expressionsOf, followsClock, usedDeclarations } from './declarations.ts';
 
 const DATE_FORMAT = 'yyyyMMdd';
 const DATE = /^((?:19|20)\d\d)-?(0[1-9]|1[0-2])-?([0-3]\d)$/;
@@ -17,6 +17,9 @@ const DATES_IN_TEXT =
 const BUSINESS_DATE = /^(\$bizdate|\$\{yyyy-?mm-?dd\})$/;
 /** Digits that are further from a night's date are a code, such as the branch 200101. */
 const [DATE_MONTHS_MAX, MONTH_MONTHS_MAX] = [13, 2];
+
+/** Around the date in a parameter's value. A month's value may be that of the month after it. */
+const [SEARCHED_DAYS_BEFORE, SEARCHED_DAYS_AFTER] = [2, 62];
 
 export const clockDate = (clock: Clock): string => businessDate(clock).toFormat(DATE_FORMAT);
 
@@ -61,6 +64,35 @@ export function ownDate({ definition, parameters }: Bound): string | undefined {
     BUSINESS_DATE.test(String(value)) ? (asDate(parameters.get(name)) ?? []) : [],
   );
   return dates.sort().at(-1);
+}
+
+/** Where values were given for all of its schedule parameters: the first time at which they would have those values. */
+export function clockToldBy(bound: Bound): Clock | undefined {
+  const { definition, parameters } = bound;
+  const { clock } = definition;
+  const timed = usedDeclarations(definition).filter(followsClock);
+  const holdAt = (atMs: number): boolean[] =>
+    timed.map(
+      ({ name, value }) =>
+        withScheduleValues(String(value), { ...clock, atMs }) === String(parameters.get(name)),
+    );
+  const [[, year, month, day = '01'] = []] = timed.flatMap(({ name }) => [
+    ...String(parameters.get(name)).matchAll(DATES_IN_TEXT),
+  ]);
+  if (!year || ownDate(bound) !== undefined || !holdAt(clock.atMs).includes(false)) return undefined;
+  const near = parseMoment(`${year}-${month}-01`, clock.zone).plus({
+    days: Number(/\d\d/.exec(day)![0]) - 1,
+  });
+  const isHourly = usesTime(definition) && !definition.settings.schedule;
+  for (let days = -SEARCHED_DAYS_BEFORE; days <= SEARCHED_DAYS_AFTER; days++) {
+    const date = near.plus({ days });
+    const times = isHourly
+      ? Array.from({ length: 24 }, (_, hours) => date.plus({ hours }).toMillis())
+      : slotsOf(definition, date.toISODate()!);
+    const atMs = times.find((own) => own <= Date.now() && !holdAt(own).includes(false));
+    if (atMs !== undefined) return { ...clock, atMs };
+  }
+  return undefined;
 }
 
 export const usesTime = (definition: Definition): boolean => expressionsOf(definition).some(tellsTime);

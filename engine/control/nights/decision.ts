@@ -1,8 +1,9 @@
 // Whether a job must run again for its night.
+import { identityOf } from '../../../partitions/disk/files.ts';
 import { refusal } from '../../contract/night.ts';
 import type { Verdict } from './input-review.ts';
 import type { NightRun, Position } from './night-run.ts';
-import type { WorkRecord } from './records.ts';
+import type { OutputRecord, WorkRecord } from './records.ts';
 import type { Review } from './review.ts';
 
 export interface Decision {
@@ -14,16 +15,27 @@ export interface Decision {
 }
 
 /** Whether it runs whatever its inputs are like. */
-function isAskedFor(night: NightRun, position: Position, record: WorkRecord): boolean {
+function isAskedFor(night: NightRun, position: Position, record: WorkRecord, inputs: Verdict[]): boolean {
   const isAlone = position.path.length === 0;
+  // In a sequence, the word is meant for the steps that have other rows, or whose file is gone.
+  const isLost = ({ effect, identity, place }: OutputRecord): boolean =>
+    effect === 'append' && (isAlone || (Boolean(identity) && !identityOf(night.ledger.pathOf(place)!)));
+  const isAgain = night.allows('again') && inputs.every(({ kind }) => kind === 'same' || kind === 'own');
   return (
     record.state === 'committing' ||
     night.forces(position) ||
     record.tick < night.record.freshTick ||
-    (night.allows('again') && record.outputs.some(({ effect }) => effect === 'append')) ||
+    (isAgain && record.outputs.some(isLost)) ||
     (isAlone && night.isLoaded && record.printsRows) ||
     (isAlone && night.start.isManualStep && record.slot === undefined)
   );
+}
+
+export function redeliveredError({ ledger }: NightRun, place: string): Error {
+  return refusal('this night has read and archived its delivery, and this file has come since', {
+    at: { file: ledger.show(place) },
+    hint: 'To finish the night without it, run with --allow keep. To take it in place of that delivery, run with --allow reuse.',
+  });
 }
 
 /** An input that the operator has decided about is either changed or archived. */
@@ -33,10 +45,7 @@ function settled(night: NightRun, verdict: Verdict): Verdict {
   if (kind !== 'redelivered') return verdict;
   if (night.allows('keep')) return { kind: 'archived', place };
   if (night.allows('reuse') || night.options.fresh) return { kind: 'changed', place };
-  throw refusal('this night has read and archived its delivery, and this file has come since', {
-    at: { file: night.ledger.show(place) },
-    hint: 'To finish the night without it, run with --allow keep. To take it in place of that delivery, run with --allow reuse.',
-  });
+  throw redeliveredError(night, place);
 }
 
 export function decide(night: NightRun, position: Position, record: WorkRecord, review: Review): Decision {
@@ -48,7 +57,7 @@ export function decide(night: NightRun, position: Position, record: WorkRecord, 
   const isOvertaken = position.follows > record.tick;
   const what = cause ?? (review.lost && ledger.show(review.lost));
   const reason = what ? `${what} has changed` : isOvertaken ? 'a step before it has run again' : undefined;
-  const isAsked = isAskedFor(night, position, record);
+  const isAsked = isAskedFor(night, position, record, inputs);
   const mustRun = isAsked || reason !== undefined;
   const foreign = first('foreign');
   if (mustRun && foreign)
@@ -57,6 +66,17 @@ export function decide(night: NightRun, position: Position, record: WorkRecord, 
       {
         at: { file: ledger.show(foreign.place) },
         hint: "Put this night's back, and run this night alone. To load it from what is there, run with --allow reuse.",
+      },
+    );
+  const isCleared = ({ kind, place }: Verdict): boolean =>
+    kind === 'archived' && (night.works.tickOfWrite(place) ?? Infinity) < night.firstTick;
+  const cleared = mustRun ? inputs.find(isCleared) : undefined;
+  if (cleared)
+    throw refusal(
+      'the rows that an earlier step put there have been cleared away since, and this job must run again',
+      {
+        at: { file: ledger.show(cleared.place) },
+        hint: 'To have that step write them again, run with --fresh.',
       },
     );
   const mayDiffer = (isOvertaken || order?.isReplay) && (first('own') !== undefined || record.hasState);

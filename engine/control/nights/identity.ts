@@ -72,6 +72,9 @@ function serversOf({ definition, parameters }: Bound, name: string, secrets: Sec
   }
 }
 
+export const digestOfAfter = ({ definition: { settings } }: Bound): string | undefined =>
+  settings.after === undefined ? undefined : hashOf(settings.after);
+
 /** A digest of all that decides its rows, but for its inputs and the files that it names. */
 export function digestOfDefinition(bound: Bound, secrets: Secrets): string {
   const { settings, connections, routines } = bound.definition;

@@ -36,13 +36,10 @@ export const digestOfInput = ({ files, digest }: Pick<InputRecord, 'files' | 'di
 export class InputReview {
   readonly #night: NightRun;
   readonly #record: WorkRecord;
-  /** From this tick on, what the night's jobs write is none of its inputs. A loaded night's files are all overwritten in time. */
-  readonly #since: number;
 
   constructor(night: NightRun, record: WorkRecord) {
     this.#night = night;
     this.#record = record;
-    this.#since = night.isLoaded ? 0 : record.firstTick;
   }
 
   async ofFiles(input: InputRecord): Promise<Verdict> {
@@ -92,8 +89,11 @@ export class InputReview {
   /** `fetch` gives the digest of what the server has now, or '' where its table has been emptied or dropped. */
   async ofServer(input: InputRecord, fetch: () => Promise<string>): Promise<Verdict> {
     const { place, query, digest } = input;
-    const written = query === undefined ? [] : [...this.#night.works.writtenSince(this.#since, this.#record)];
-    if (this.#isWritten(place) || written.some((table) => queryReads(query!, place, table)))
+    const written = query === undefined ? [] : [...this.#night.works.writtenSince(0, this.#record)];
+    if (
+      this.#isWritten(place) ||
+      written.some((table) => queryReads(query!, place, table) && this.#isWritten(table))
+    )
       return { kind: 'own', place };
     const now = await fetch();
     if (now === digest || now === '') return { kind: now === digest ? 'same' : 'archived', place };
@@ -117,17 +117,25 @@ export class InputReview {
     const own = nightsOf(digestOfInput(input));
     // Beside a dated input, a file that several nights have had unchanged is one to look values up in.
     const isReference = own?.first !== own?.last && inputs.some((other) => other.isDated);
-    if (slot === undefined || !own || isReference || !(hasLaterNight || order?.isReplay))
+    if (
+      slot === undefined ||
+      !own ||
+      isReference ||
+      !(hasLaterNight || order?.isReplay || options.precedesOthers)
+    )
       return { kind: 'changed', place };
     const other = nightsOf(digestNow());
     if (other && (other.last > slot || (order!.isReplay && other.last !== slot)))
       return { kind: 'foreign', place, date: dateOfSlot(other.last) };
-    return { kind: options.spansDates && input.files && !other ? 'foreign' : 'changed', place };
+    return { kind: options.precedesOthers && !other ? 'foreign' : 'changed', place };
   }
 
-  /** Whether this job, or one after it, writes the place. */
+  /** Whether this job or one after it writes the place; or a later night has, where a step before it does. */
   #isWritten(place: string): boolean {
-    return this.#night.works.isWrittenSince(place, this.#since, this.#record);
+    const { ledger, works, isLoaded } = this.#night;
+    if (works.isWrittenSince(place, this.#record.firstTick, this.#record)) return true;
+    const own = works.tickOfWrite(place);
+    return isLoaded && own !== undefined && (ledger.recall('written', place)?.tick ?? 0) > own;
   }
 
   /** Whether a later command has put another of the job's files there, as where today's file becomes yesterday's. */

@@ -11,7 +11,7 @@ import { CommandFiles } from './command-files.ts';
 import { dateOfSlot } from './dates.ts';
 import { decide } from './decision.ts';
 import { noteGone } from './file-states.ts';
-import { digestOfDefinition } from './identity.ts';
+import { digestOfAfter, digestOfDefinition } from './identity.ts';
 import { JobNight } from './job-night.ts';
 import { hashOf, type Ledger } from './ledger.ts';
 import { LegacyRuns } from './legacy/runs.ts';
@@ -62,7 +62,9 @@ export class JobEntry {
   async resume(session: Session, signal: AbortSignal, tell: (message: string) => void): Promise<boolean> {
     const [night, ledger, { name }] = [this.#night, this.#ledger, this.#bound.definition];
     const { job, work, slot } = this.view;
-    if (slot !== undefined) await night.locks.take(work, `${name} is running now for ${dateOfSlot(slot)}`);
+    const waits = this.#position.path.length > 0 ? signal : undefined;
+    if (slot !== undefined)
+      await night.locks.take(work, `${name} is running now for ${dateOfSlot(slot)}`, waits);
     const record = (this.record =
       ledger.work(work) ??
       this.#legacy.asWork(job, this.#position.path, digestOfDefinition(this.#bound, night.secrets)));
@@ -172,6 +174,7 @@ export class JobEntry {
 
   done(report: JobReport): void {
     this.#advance('done', report);
+    this.record!.after = digestOfAfter(this.#bound);
     if (this.#commands.after) this.#noteMoves();
     this.#night.own = [this.view.work, this.record!];
   }

@@ -11,7 +11,7 @@ import {
 } from '../../contract/night.ts';
 import type { Source } from '../../contract/planner.ts';
 import type { Bound } from '../bound.ts';
-import { asDate, dateOfSlot, ownDate, slotOf, timeOfSlot, usesTime } from './dates.ts';
+import { asDate, dateOfSlot, ownDate, slotOf, timeOfSlot, usesTime, withoutDates } from './dates.ts';
 import { identityOfJob, identityOfValues, valuesOf } from './identity.ts';
 import type { InputStates } from './input-states.ts';
 import { hashOf } from './ledger.ts';
@@ -26,6 +26,29 @@ function slotFor({ record: { slot }, start, options }: NightRun, bound: Bound): 
   const hasDate = own !== undefined || [...bound.parameters.values()].some((value) => asDate(value));
   const isTimed = start.runsOften || usesTime(bound.definition) || !hasDate;
   return slotOf(own ?? dateOfSlot(slot), isTimed ? timeOfSlot(slot) : undefined);
+}
+
+/** A job that reads nothing, and is run for each try or each failure, keeps a log of those. */
+function isLogEntry({ definition: { members } }: Bound, { isRepeated, isAlarm }: Position): boolean {
+  const reads = Object.values(members).some((stage) => ['read', 'container'].includes(Object(stage).type));
+  return Boolean(isRepeated || isAlarm) && !reads;
+}
+
+/** A step that has appended this night's delivery stays the same work, though a value such as a batch number is new. */
+function earlierWorkOf(
+  { ledger, record }: NightRun,
+  job: string,
+  slot: string | undefined,
+  { path }: Position,
+): string | undefined {
+  const step = slot === undefined ? undefined : ledger.step(record.id, hashOf(path));
+  if (!step || !('work' in step)) return undefined;
+  const work = ledger.work(step.work);
+  const isOwn =
+    work?.job === job &&
+    work.slot === slot &&
+    work.inputs.some(({ isDated, isSetting }) => isDated && !isSetting);
+  return isOwn && work.outputs.some(({ effect }) => effect === 'append') ? step.work : undefined;
 }
 
 export class JobNight implements Night {
@@ -46,7 +69,8 @@ export class JobNight implements Night {
   readonly #notes: [kind: keyof Notes, write: () => void][] = [];
   readonly #baselines = new Map<string, string>();
 
-  constructor(night: NightRun, bound: Bound, { path }: Position) {
+  constructor(night: NightRun, bound: Bound, position: Position) {
+    const { path } = position;
     this.#night = night;
     this.#bound = bound;
     this.id = night.record.id;
@@ -54,9 +78,15 @@ export class JobNight implements Night {
     this.slot = slotFor(night, bound);
     const values = identityOfValues(bound, valuesOf(bound, night.secrets), this.slot);
     this.series = hashOf(this.job, values.series);
-    this.work = night.works.claim(hashOf(this.job, this.slot ?? this.id, values.night), hashOf(path));
-    this.isStep = path.length > 0 || night.start.member !== undefined;
     this.tick = night.ledger.nextTick();
+    const own = night.works.claim(hashOf(this.job, this.slot ?? this.id, values.night), hashOf(path));
+    const earlier = night.start.isManualStep
+      ? undefined
+      : earlierWorkOf(night, this.job, this.slot, position);
+    const step = night.ledger.step(this.id, hashOf(path));
+    const logged = night.isLoaded && step && 'work' in step ? step.work : hashOf(own, this.tick);
+    this.work = isLogEntry(bound, position) ? logged : (earlier ?? own);
+    this.isStep = path.length > 0 || night.start.member !== undefined;
   }
 
   get earlierAdvice(): string | undefined {
@@ -71,6 +101,10 @@ export class JobNight implements Night {
     return this.#night.mayGoBack;
   }
 
+  get followsCommand(): boolean {
+    return this.#night.hasRunCommands;
+  }
+
   get historyDays(): number {
     return this.#night.ledger.history.project.historyDays;
   }
@@ -81,6 +115,10 @@ export class JobNight implements Night {
 
   placeOf(path: string): string {
     return this.#night.ledger.placeOf(path);
+  }
+
+  lastingPlaceOf(path: string): string {
+    return withoutDates(this.placeOf(path), this.slot);
   }
 
   digestOf(path: string): string {

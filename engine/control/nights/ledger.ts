@@ -23,6 +23,7 @@ const LASTING_NOTES: (keyof Notes)[] = [
   'marked',
   'appended',
   'loadOfTable',
+  'domains',
 ];
 
 /** The nights of one job or sequence with one set of parameters. */
@@ -141,7 +142,7 @@ export class Ledger {
   /** The latest night of a series in a slot that any run could start. */
   latestIn({ name, series }: Series, slot: string): NightRecord | undefined {
     const nights = [...this.nightsBackward(name, slot)].filter(
-      (night) => night.given && (night.series === series || night.isLegacy),
+      (night) => night.given && (night.series === series || night.staleIn === series || night.isLegacy),
     );
     return nights.sort((a, b) => b.batch - a.batch)[0];
   }
@@ -227,11 +228,11 @@ export class Ledger {
   }
 
   member(job: string): Membership | undefined {
-    return this.history.store.get(['member', hashOf(job)]);
+    return this.#get(['member', hashOf(job)]);
   }
 
   setMember(job: string, member: Membership): void {
-    this.history.store.put(['member', hashOf(job)], member);
+    this.#put(['member', hashOf(job)], member);
   }
 
   recall<Kind extends keyof Notes>(kind: Kind, name: string): Notes[Kind] | undefined {

@@ -9,6 +9,7 @@ import { isScheduled, type RunOptions } from '../run-options.ts';
 import {
   asDate,
   clockDate,
+  clockToldBy,
   dateOfSlot,
   hasDate,
   ownDate,
@@ -54,7 +55,6 @@ function dateOf(
 
 function timeOf(
   { definition }: Prepared,
-  options: RunOptions,
   expressions: string[],
   isOften: boolean,
   member?: Member,
@@ -63,9 +63,7 @@ function timeOf(
   if (!expressions.some(tellsTime)) return isOften || member?.isTimed ? clock.atMs : undefined;
   if (!isOften) return timeAsTold(clock, expressions);
   // Between two scheduled times, the same values make the same night as the earlier time had.
-  return isScheduled(options)
-    ? clock.atMs
-    : timetableOf(member?.sequence ?? definition)!.before(clock.atMs + 1);
+  return timetableOf(member?.sequence ?? definition)!.before(clock.atMs + 1);
 }
 
 /** The operator's own options that a command for another date needs too. */
@@ -86,7 +84,9 @@ function lastingOptions(
   ];
 }
 
-export function locate(prepared: Prepared, options: RunOptions, secrets: Secrets, member?: Member): Located {
+export function locate(asked: Prepared, options: RunOptions, secrets: Secrets, member?: Member): Located {
+  const told = asked.given && !isScheduled(options) ? clockToldBy(asked) : undefined;
+  const prepared = told ? { ...asked, definition: { ...asked.definition, clock: told } } : asked;
   const { definition, given, jobs } = prepared;
   const { name, file, clock, project } = definition;
   const { invocation, rowsMax, call, resumes, params: typed = {} } = options;
@@ -103,9 +103,7 @@ export function locate(prepared: Prepared, options: RunOptions, secrets: Secrets
       hint: 'A night can be loaded on its own date at the earliest.',
     });
   const isOften = date !== undefined && runsOften(member?.sequence ?? definition, date);
-  const slot = resumes
-    ? resumes.slot
-    : date && slotOf(date, timeOf(prepared, options, expressions, isOften, member));
+  const slot = resumes ? resumes.slot : date && slotOf(date, timeOf(prepared, expressions, isOften, member));
   const params = { ...(definition.kind === 'sequence' && given), ...valuesOf(prepared, secrets) };
   const [job, identity] = [identityOfJob(definition), identityOfValues(prepared, params, slot)];
   const key = resumes?.key ?? hashOf(job, invocation, slot, given ? identity.night : 'unstarted', rowsMax);
@@ -157,7 +155,7 @@ export function nightAround(
     nights.filter(isBegun).sort((a, b) => b.batch - a.batch);
   if (slot !== undefined) {
     const nights = latestFirst([...ledger.nightsBackward(member.name, slot)]);
-    return nights.find(agrees) ?? nights[0];
+    return nights.find(agrees);
   }
   const latest = latestFirst(ledger.recentNights(member.name, RECENT_NIGHTS)).find(agrees);
   if (!latest || !hasEnded(latest.state)) return latest;

@@ -1,8 +1,12 @@
 // The locks that one run holds: its night's, and those of the jobs and baselines that it is using.
+import { setTimeout as sleep } from 'node:timers/promises';
+import { asRestageError } from '../../../config/diagnostics.ts';
 import { heldError, Lock } from '../../../partitions/disk/lock.ts';
 import { refusal } from '../../contract/night.ts';
 import type { Definition } from '../../plan/definition.ts';
 import type { History } from '../history/history.ts';
+
+const POLL_MS = 200;
 
 /** Whether two runs of a job can go on at once with nothing doubled: it only prints rows, or puts whole tables in place. */
 export function mayOverlap({ kind, members, settings }: Definition): boolean {
@@ -37,9 +41,14 @@ export class NightLocks {
     return undefined;
   }
 
-  async take(name: string, message: string): Promise<void> {
-    const error = await this.tryToTake(name, message);
-    if (error) throw error;
+  /** With a signal, it waits for a run on this machine. */
+  async take(name: string, message: string, signal?: AbortSignal): Promise<void> {
+    for (
+      let error;
+      (error = await this.tryToTake(name, message));
+      await sleep(POLL_MS, undefined, { signal })
+    )
+      if (!signal || !asRestageError(error).diagnostics[0].isRefusal) throw error;
   }
 
   async release(name: string): Promise<void> {

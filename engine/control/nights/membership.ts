@@ -3,9 +3,11 @@ import { dirname, relative, resolve } from 'node:path';
 import { readDocument } from '../../../config/document.ts';
 import { REFERENCE } from '../../../config/parameters.ts';
 import type { Project } from '../../../config/project.ts';
+import type { Secrets } from '../../../config/secrets.ts';
 import { type Definition, loadDefinition } from '../../plan/definition.ts';
+import type { Bound } from '../bound.ts';
 import { yamlFiles } from '../job-files.ts';
-import { identityOfJob } from './identity.ts';
+import { identityOfJob, identityOfValues, valuesOf } from './identity.ts';
 import type { Ledger } from './ledger.ts';
 import type { Membership } from './records.ts';
 
@@ -46,10 +48,14 @@ export interface Member extends Membership {
   sequence?: Definition;
 }
 
-/** Set where a sequence has run the job, and still names it. */
-export function membershipOf(ledger: Ledger, job: Definition): Member | undefined {
+/** Names a job with its parameters, but for their dates. */
+export const useOf = (job: Bound, secrets: Secrets): string =>
+  `${identityOfJob(job.definition)} ${identityOfValues(job, valuesOf(job, secrets), undefined).series}`;
+
+/** Set where a sequence has run the job, or this use of it, and still names it. */
+export function membershipOf(ledger: Ledger, job: Definition, use = identityOfJob(job)): Member | undefined {
   const { file, project } = job;
-  const member = file === undefined ? undefined : ledger.member(identityOfJob(job));
+  const member = file === undefined ? undefined : ledger.member(use);
   if (!member || !mayRun(resolve(project.folder, member.file), file!)) return undefined;
   try {
     return { ...member, sequence: loadDefinition(member.file, project.folder, { env: project.env }) };

@@ -13,7 +13,7 @@ import { hashOf, type Ledger } from './ledger.ts';
 import type { LegacyCheckpoints } from './legacy/checkpoints.ts';
 import { legacySelves } from './legacy/nights.ts';
 import type { NightLocks } from './locks.ts';
-import type { Member } from './membership.ts';
+import { type Member, useOf } from './membership.ts';
 import type { Order, SeriesCommand } from './order.ts';
 import { hasEnded, type NightRecord, type WorkRecord } from './records.ts';
 import { Works } from './works.ts';
@@ -64,6 +64,8 @@ export class NightRun {
   readonly record: NightRecord;
   readonly works: Works;
   readonly startMs = Date.now();
+  /** Below the tick of every step that runs in this run. */
+  readonly firstTick: number;
   /** True until a run of a loaded night finds something to do. */
   isLoaded: boolean;
   readonly omissions: Omission[] = [];
@@ -98,6 +100,7 @@ export class NightRun {
     this.start = start;
     this.record = start.record;
     this.works = new Works(ledger, start.record.id);
+    this.firstTick = ledger.nextTick();
     this.isLoaded = start.isLoaded;
     this.#standing = start.standing;
   }
@@ -170,20 +173,17 @@ export class NightRun {
   }
 
   /** Must be called in a transaction. */
-  noteMember({ definition, parameters }: Bound): void {
+  noteMember(job: Bound): void {
+    const { definition, parameters } = job;
     const { name, series, slot } = this.record;
     const sequence = this.root.definition;
     if (sequence.kind !== 'sequence' || !sequence.file || !definition.file) return;
     const [dateParameter] =
       [...parameters].find(([, value]) => slot && asDate(value) === dateOfSlot(slot)) ?? [];
     const isTimed = slot !== undefined && slot !== dateOfSlot(slot);
-    this.ledger.setMember(identityOfJob(definition), {
-      name,
-      file: identityOfJob(sequence),
-      series,
-      isTimed,
-      dateParameter,
-    });
+    const member = { name, file: identityOfJob(sequence), series, isTimed, dateParameter };
+    for (const key of [identityOfJob(definition), useOf(job, this.secrets)])
+      this.ledger.setMember(key, member);
   }
 
   /** In the transaction that begins the run. */

@@ -48,12 +48,13 @@ function startOf(
   const order = slot === undefined ? undefined : new Order(ledger, commands, slot, record, options.fresh);
   const isEarly =
     slot !== undefined && (dateOfSlot(slot) >= todayIn(zone) || (runsOften && night.atMs > Date.now()));
-  const startsOver =
-    options.fresh || state === 'stale' || (wasEarly && !isEarly) || (order?.isStale && hasEnded(state));
+  // What ran before its date had ended is done again at its time, unless it is just being finished.
+  const isDue = wasEarly && !isEarly && (hasEnded(state) || options.byScheduler);
+  const startsOver = options.fresh || state === 'stale' || isDue || (order?.isStale && hasEnded(state));
   if (startsOver) record.freshTick = ledger.nextTick();
   if (!parent) {
     record.given = night.given ?? record.given;
-    record.isEarly = isEarly || undefined;
+    record.isEarly = isEarly || (wasEarly && !startsOver) || undefined;
     record.firstLoad ||= options.firstLoad;
   }
   const isOnlyTry = (): boolean =>

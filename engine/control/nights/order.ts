@@ -95,11 +95,14 @@ export class Order {
   }
 
   /** Must be called in a transaction. */
-  markLaterStale(): void {
-    const later = this.#findLater().filter(hasLeftItsMark);
+  markLaterStale(baselines: string[] = []): void {
+    const [own] = this.#commands;
+    const later = this.#findLater(baselines).filter(hasLeftItsMark);
     for (const night of later) {
-      if (night.state !== 'stale') this.#ledger.putNight({ ...night, state: 'stale' });
-      this.#ledger.setStale(night.isLegacy ? this.#commands[0] : night, night.slot!, night.atMs);
+      const isOwn = this.#commands.some(({ series }) => series === night.series);
+      if (night.state !== 'stale')
+        this.#ledger.putNight({ ...night, state: 'stale', staleIn: isOwn ? undefined : own.series });
+      this.#ledger.setStale(isOwn ? night : own, night.slot!, night.atMs);
     }
     if (later.length > 0) this.#ledger.setStale(this.#commands[0], this.#slot, this.#atMs);
   }
@@ -116,10 +119,14 @@ export class Order {
         if (isChosen(slot)) this.#ledger.setStale(series, slot, undefined);
   }
 
-  #findLater(): NightRecord[] {
+  /** Nights that share a baseline follow each other, whatever their parameters are. */
+  #findLater(baselines: string[] = []): NightRecord[] {
     return this.#commands.flatMap(({ name, series }) =>
       [...this.#ledger.nightsFrom(name, `${this.#slot}~`)].filter(
-        (night) => night.series === series || night.isLegacy,
+        (night) =>
+          night.series === series ||
+          night.isLegacy ||
+          night.baselines?.some((own) => baselines.includes(own)),
       ),
     );
   }

@@ -49,7 +49,8 @@ export async function claimBaseline(
       throw refuse(`the sequence ${nameOf(sequence)}`);
     sequence = identityOfJob(root);
   } else if (!night.allows('owner')) {
-    const unused = earlier || !file ? undefined : await sequenceAround(project, file);
+    const isOtherUse = night.ledger.member(job) !== undefined && !night.start.member;
+    const unused = earlier || isOtherUse || !file ? undefined : await sequenceAround(project, file);
     const around = sequence ?? unused;
     if (around)
       night.sequenceOf.set(baselineLog(name), { file: pathOf(around), isSure: sequence !== undefined });

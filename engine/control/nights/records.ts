@@ -69,6 +69,9 @@ export interface NightRecord {
   wasInterrupted?: boolean;
   /** Set where a job that had failed in it has since been run by hand. */
   wasFixedByHand?: boolean;
+  /** The baselines that it has used, and the series of the night with one of them that has made it stale. */
+  baselines?: string[];
+  staleIn?: string;
   /** Set where a handler has forgiven a failure in it. */
   isForgiven?: boolean;
   /** Set where it is a sequence's job that was run by hand before the sequence was. */
@@ -132,6 +135,8 @@ export interface WorkRecord {
   state: 'committing' | 'published' | 'done';
   /** A digest of what its job file says. */
   definition: string;
+  /** And one of its `after` command, once that has succeeded. */
+  after?: string;
   inputs: InputRecord[];
   outputs: OutputRecord[];
   /** The change logs in which it made an attempt. `isOrdered` is false for a compare that is only a report. */

@@ -6,7 +6,7 @@ import { findTable, withDatabase } from '../../connectors/sql/open.ts';
 import type { Source } from '../../contract/planner.ts';
 import type { Bound } from '../bound.ts';
 import type { Session } from '../session.ts';
-import { digestOfDefinition } from './identity.ts';
+import { digestOfAfter, digestOfDefinition } from './identity.ts';
 import { InputReview, type Verdict } from './input-review.ts';
 import type { NightRun } from './night-run.ts';
 import type { OutputRecord, WorkRecord } from './records.ts';
@@ -22,10 +22,12 @@ export interface Review {
 function isOverwritten(night: NightRun, record: WorkRecord, { place, effect }: OutputRecord): boolean {
   const written = night.ledger.recall('written', place)!;
   const isReplaced =
-    (written.replacingTick ?? 0) > record.tick || (written.job === record.job && effect === 'merge');
+    effect === 'replace' ||
+    (written.replacingTick ?? 0) > record.tick ||
+    (written.job === record.job && effect === 'merge');
   if (!isReplaced || written.night === night.record.id) return false;
   const isLater =
-    (night.isLoaded || night.record.slot === undefined) && (written.slot ?? '') > (record.slot ?? '~');
+    (night.isLoaded || night.record.slot === undefined) && (written.slot ?? '') >= (record.slot ?? '~');
   return !isLater || (night.mayGoBack && night.works.isReadAfter(place, record.firstTick));
 }
 
@@ -75,23 +77,31 @@ export async function review(
   session: Session,
   signal: AbortSignal,
 ): Promise<Review> {
-  const isEdited = record.definition !== digestOfDefinition(bound, session.secrets);
+  const isEdited =
+    record.definition !== digestOfDefinition(bound, session.secrets) ||
+    (record.state === 'done' && record.after !== digestOfAfter(bound));
   const [judge, inputs] = [new InputReview(night, record), [] as Verdict[]];
   for (const input of record.inputs.filter(({ files }) => files)) inputs.push(await judge.ofFiles(input));
   const isDecided = (): boolean => isEdited || inputs.some(({ kind }) => kind === 'changed');
-  let fetching: Promise<Source[]> | undefined;
+  let fetching: Promise<Source[] | undefined> | undefined;
   const fetch = () =>
     (fetching ??= session
       .digestsOfServers(bound.definition, bound.parameters, signal)
       .catch((error: unknown) => {
         // Another step may have dropped a table that it had no more use for.
         const isAbsent = error instanceof RestageError && error.diagnostics.every((own) => own.isAbsent);
-        if (isAbsent && night.root.definition.kind === 'sequence') return [];
+        if (isAbsent && night.root.definition.kind === 'sequence') return undefined;
         throw error;
       }));
-  for (const [index, input] of record.inputs.filter(({ files }) => !files).entries())
-    if (!isDecided())
-      inputs.push(await judge.ofServer(input, async () => (await fetch())[index]?.digest!() ?? ''));
+  const fetched = record.inputs.filter(({ files }) => !files);
+  for (const input of fetched.filter(({ place }) => !isDecided() || night.works.tickOfWrite(place))) {
+    const number = fetched.filter(({ place }) => place === input.place).indexOf(input);
+    const digestNow = async (): Promise<string> => {
+      const sources = (await fetch())?.filter(({ place }) => night.ledger.placeOf(place) === input.place);
+      return sources ? (sources[number]?.digest!() ?? input.digest!) : '';
+    };
+    inputs.push(await judge.ofServer(input, digestNow));
+  }
   // An output cannot be made again from inputs that are gone.
   if (isDecided() || inputs.some(({ kind }) => kind !== 'same' && kind !== 'own'))
     return { isEdited, inputs };

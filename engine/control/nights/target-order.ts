@@ -71,7 +71,9 @@ export class TargetOrder {
     if (this.matters) record.isOrdered = true;
     const isBehind = (target: PlacedTarget): boolean =>
       (this.#latest(target)?.slot ?? '') > (this.#slotFor(target) ?? '~');
-    if (this.#targets.some(isBehind)) order?.markLaterStale();
+    const baselines = this.#targets.map(({ place }) => place).filter(isBaseline);
+    if (baselines.length > 0) record.baselines = [...new Set([...(record.baselines ?? []), ...baselines])];
+    if (this.#targets.some(isBehind)) order?.markLaterStale(baselines);
     for (const target of this.#targets)
       this.#note(target, { slot: this.#slotFor(target) ?? this.#latest(target)?.slot, tick, work });
     for (const name of this.#carriedOver()) {
@@ -117,10 +119,10 @@ export class TargetOrder {
     });
   }
 
-  /** A baseline, and a table that is replaced whole, is the same whatever the parameters are. */
+  /** A baseline, and a table that a job on its own replaces whole, is the same whatever the parameters are. */
   #nameOf({ place, table, effect }: PlacedTarget): string {
     if (isBaseline(place)) return place;
-    return `${table && !table.partition && effect === 'replace' ? this.#job.job : this.#job.series} ${place}`;
+    return `${table && !table.partition && effect === 'replace' && !this.#job.isStep ? this.#job.job : this.#job.series} ${place}`;
   }
 
   #latest(target: PlacedTarget): Notes['latest'] | undefined {

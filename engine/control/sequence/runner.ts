@@ -15,11 +15,11 @@ import type { Bound } from '../bound.ts';
 import { hasSucceeded, type NodeStatus } from '../history/records.ts';
 import { checkAll } from '../prepare.ts';
 import { type Recorded, recorded, type Setting, tell, valueIn } from '../setting.ts';
-import type { Outcome } from './actions.ts';
+import { doVariables, type Outcome } from './actions.ts';
 import { runStep } from './attempts.ts';
-import { levelOf, withValues } from './levels.ts';
+import { levelOf, levelWithin, withValues } from './levels.ts';
 import { JOB_STATUS, named, NOT_RUN, resultsOf, withBlanks } from './results.ts';
-import { idOf, type Level, type Step, stepsOf } from './steps.ts';
+import { actionOf, idOf, type Level, type Step, stepsOf } from './steps.ts';
 import { leftOut, type Stretch } from './stretch.ts';
 import { Survey } from './survey.ts';
 import { Trails } from './trails.ts';
@@ -66,22 +66,41 @@ class LevelRun {
 
   /** For a failure before any step has run: only the steps that tell of it run. The steps at fault count as failed. */
   async raise(error: RestageError): Promise<void> {
-    const { alarms } = this.#trails;
-    if (alarms.size === 0) return;
-    for (const step of this.#steps.filter(({ name }) => !alarms.has(name))) {
-      if (await isSound(this.#setting, this.level, step)) {
-        this.#passOver(step.name);
-        continue;
-      }
-      const fired = this.#waitingFor(step.name).flatMap(([{ name }, trigger]) =>
-        trigger === 'failed' ? name : [],
-      );
-      this.#settle(step, { report: { status: 'failed' }, error }, fired);
-      if (fired.length === 0) this.#unhandled.push([step.name, error]);
+    const woken = new Set(this.#trails.alarms);
+    for (const step of this.#steps) {
+      if (woken.has(step.name) || step.after.some(([other]) => woken.has(other))) woken.add(step.name);
+      else if (await isSound(this.#setting, this.level, step))
+        this.#settle(step, await this.#variablesOf(step), []);
+      else for (const name of await this.#failUnstarted(step, error)) woken.add(name);
     }
     if (![...this.outcomes.values()].some((outcome) => outcome.error))
       this.#unhandled.push([this.level.definition.name, error]);
     await this.#runAll();
+  }
+
+  /** Alarms may read them. */
+  async #variablesOf(step: Step): Promise<Outcome> {
+    const compute = async () =>
+      doVariables(this.#setting, this.level, step, actionOf(this.level, step, this.level.parameters));
+    return step.action.variables ? compute().catch(() => NOT_RUN) : NOT_RUN;
+  }
+
+  /** Gives the steps that its failure wakes. The alarms within it run first. */
+  async #failUnstarted(step: Step, error: RestageError): Promise<string[]> {
+    const setting = { ...this.#setting, ...this.#trails.begin(step) };
+    const within = async (): Promise<void> => {
+      const level = levelWithin(this.level, step, setting.session.secrets);
+      if (level) await new LevelRun(setting, level, this.#parallel).raise(error);
+    };
+    await within().catch(() => undefined);
+    const outcome: Outcome = { report: { status: 'failed' }, error };
+    this.#learnOutcome(step.name, outcome);
+    const fired = await this.#fire({ ...step, tolerate: false }, outcome).catch(() => new Set<string>());
+    const woken = this.#waitingFor(step.name).flatMap(([{ name }, trigger]) =>
+      fired.has(name) && trigger !== 'always' ? name : [],
+    );
+    this.#settle(step, outcome, woken);
+    return woken;
   }
 
   async run(): Promise<SequenceReport> {

@@ -15,8 +15,15 @@ const isSameColumn = (a: IdColumn, b: IdColumn): boolean =>
 /** Tells a domain that a night made from one that was loaded in its place. */
 const birthOf = (night: Night, folder: string): string => `${night.id} ${statSync(folder).ino}`;
 
-function highestId(planner: Planner, { connection, table, column }: IdColumn): Promise<bigint> {
-  return planner.shared(`highest id in ${connection}/${table}.${column}`, () =>
+/** What warehouses number their rows for an unknown member. */
+const SENTINELS = ['2147483647', ...Array.from({ length: 15 }, (_, index) => '9'.repeat(index + 4))];
+
+const nameOf = ({ connection, table, column }: IdColumn): string => `${connection}/${table}.${column}`;
+
+/** The highest id that may be the domain's; or, with `from`, the lowest from there on. 0 where there is none. */
+function idIn(planner: Planner, holder: IdColumn, from?: bigint): Promise<bigint> {
+  const { connection, table, column, ceiling } = holder;
+  return planner.shared(`id from ${from} in ${nameOf(holder)}`, () =>
     withDatabase(
       planner.connection(connection),
       `${connection}/${table}`,
@@ -27,8 +34,15 @@ function highestId(planner: Planner, { connection, table, column }: IdColumn): P
         if (!own) return 0n;
         const name = database.dialect.quote(own.name);
         const value = own.type.kind === 'text' ? `CAST(NULLIF(${name}, '') AS DECIMAL(19))` : name;
+        const bounds = [
+          `${value} NOT IN (${SENTINELS})`,
+          ceiling && `${value} < ${ceiling}`,
+          from && `${value} >= ${from}`,
+        ];
         const [[highest]] = await database
-          .query(`SELECT MAX(${value}) FROM ${found.name}`)
+          .query(
+            `SELECT ${from ? 'MIN' : 'MAX'}(${value}) FROM ${found.name} WHERE ${bounds.filter(Boolean).join(' AND ')}`,
+          )
           .catch((error: unknown) => (isRefusal(error) ? [[null]] : Promise.reject(error)));
         return BigInt(/^\d+/.exec(highest ?? '')?.[0] ?? 0);
       },
@@ -47,6 +61,7 @@ function behindError(
     hint: [
       'The domain is older than the warehouse, and would give its ids to other keys.',
       `${first}Export each natural key and its id from the warehouse to FILE, and run: restage keys load ${domain} FILE --next ${highest + 1n}`,
+      'If those ids are no keys of this domain, run with --allow ids.',
     ].join('\n  '),
   });
 }
@@ -65,13 +80,17 @@ function isSuspect(
 }
 
 async function requireAhead(planner: Planner, domain: string, holder: IdColumn): Promise<bigint> {
-  const highest = await highestId(planner, holder);
+  const night = planner.job.night!;
+  // Where several domains share a column, an id says nothing of any.
+  if (night.recall('domains', nameOf(holder))?.some((other) => other !== domain) || night.allows('ids'))
+    return 0n;
+  const highest = await idIn(planner, holder);
   // Another run may be giving ids, so the domain is asked last.
   const { next = 1n, identity } = peekDomain(planner.job.stateFolder, domain) ?? {};
   if (highest >= next) throw behindError(domain, holder, highest);
   if (
     holder.unchecked &&
-    identity === planner.job.night!.recall('domain', domain)?.seen &&
+    identity === night.recall('domain', domain)?.seen &&
     highest >= BigInt(holder.unchecked)
   )
     throw behindError(
@@ -120,9 +139,13 @@ export async function guardIdsIn(planner: Planner, table: Omit<IdColumn, 'column
   const { night, stateFolder } = planner.job;
   if (!night) return;
   for (const [column, domain] of Object.entries(planner.provenance.ids)) {
-    const holder = { ...table, column };
+    const holder: IdColumn = { ...table, column };
     const { holders = [], born } = night.recall('domain', domain) ?? {};
     const known = holders.find((own) => isSameColumn(own, holder));
+    const next = peekDomain(stateFolder, domain)?.next ?? 1n;
+    const foreign = night.allows('ids') ? await idIn(planner, holder, next) : 0n;
+    holder.ceiling = foreign > 0n ? String(foreign) : known?.ceiling;
+    night.note('domains', nameOf(holder), (old = []) => [...new Set([...old, domain])]);
     const due = { ...holder, unchecked: known?.unchecked };
     const highest = !known || isSuspect(planner, domain, due) ? await requireAhead(planner, domain, due) : 0n;
     const folder = peekDomain(stateFolder, domain)?.folder;

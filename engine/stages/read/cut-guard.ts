@@ -36,7 +36,7 @@ export function guardLineEnds(planner: Planner, inputs: InputFile[], terminators
   planner.provenance.unended.push(unended);
   // The files that a stage keeps for itself were judged on their own night.
   if (!night || planner.provenance.deliveries.length === 0) return;
-  const name = `${night.series} ${planner.name}`;
+  const name = `${night.job} ${planner.name} ${night.lastingPlaceOf(planner.provenance.deliveries[0].name)}`;
   planner.onStart(async () => {
     if (!night.isLoad) return;
     if (night.recall('ended', name)) refuseCut(planner, unended());

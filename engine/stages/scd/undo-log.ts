@@ -31,8 +31,9 @@ interface Loads {
   dates: [date: string, batches: number][];
   /** The latest date that is too old to be undone. */
   forgotten?: string;
-  /** The work of the latest load, if that undid others. */
-  undoing?: string;
+  /** The work of the latest load, and whether that undid others. */
+  work?: string;
+  hasUndone?: boolean;
 }
 
 export class UndoLog {
@@ -66,7 +67,8 @@ export class UndoLog {
     this.#expired = earlier.flatMap(([own]) => (own < oldest ? own : []));
     const isLatest = this.#replaced.at(-1) === date;
     // A replay that died between this log's commit and the dimension's has still to undo.
-    this.undoes = !isDelta || (night.mayGoBack && (!isLatest || loads.undoing === night.work));
+    this.undoes =
+      !isDelta || (night.mayGoBack && (!isLatest || (loads.work === night.work && loads.hasUndone === true)));
     const [several] = replaced.find(([, batches]) => batches > 1) ?? [];
     if (several && this.undoes && isDelta && !isFirst && !night.allows('gap'))
       throw refusal(
@@ -75,11 +77,13 @@ export class UndoLog {
           hint: 'Put all of its rows in that delivery, and run with --allow gap as well.',
         },
       );
-    const batches = this.undoes || !isLatest ? 1 : replaced[0][1] + Number(!night.sameAs);
+    const batches =
+      this.undoes || !isLatest ? 1 : replaced[0][1] + Number(loads.work === night.work && !night.sameAs);
     this.#next = {
       dates: [...earlier.slice(this.#expired.length), [date, batches]],
       forgotten: isFirst ? undefined : (this.#expired.at(-1) ?? loads.forgotten),
-      undoing: this.undoes && isDelta ? night.work : undefined,
+      work: night.work,
+      hasUndone: this.undoes,
     };
   }
 

@@ -14,7 +14,7 @@ import type { Bound } from '../../bound.ts';
 import type { RecordedFile, RunRecord } from '../../history/records.ts';
 import { dateOfSlot, slotOf } from '../dates.ts';
 import { changedMsIn } from '../file-states.ts';
-import { lastingValues } from '../identity.ts';
+import { digestOfAfter, lastingValues } from '../identity.ts';
 import { hashOf } from '../ledger.ts';
 import type { NightRun } from '../night-run.ts';
 import type { WorkRecord } from '../records.ts';
@@ -62,6 +62,7 @@ export class LegacyRuns {
       firstTick: LEGACY_TICK,
       definition,
       report,
+      after: digestOfAfter(this.#bound),
       state: isComplete ? 'done' : 'published',
       inputs: read.map((path) => ({
         place: placeOf(path),

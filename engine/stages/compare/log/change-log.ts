@@ -131,7 +131,7 @@ export class ChangeLog {
       `${slot ?? 'the night before'} has appended its changes and is unfinished, so this run would append them again`,
       {
         at: { file: appended.place.replace(/^(@|\.\/)/, '') },
-        hint: `Finish that night first, with --restart${slot ? ` --bizdate ${slot.split('-')[0]}` : ''}. To append them again, run with --allow gap.`,
+        hint: `Finish that night first, with ${slot ? `--bizdate ${slot.split('-')[0]}` : '--restart'}. To append them again, run with --allow gap.`,
       },
     );
   }

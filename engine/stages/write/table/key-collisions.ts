@@ -121,6 +121,15 @@ export class KeyCollisions {
     return this.#isDiff ? (this.#words[2 * row] & 1) === 1 : this.#early.has(row);
   }
 
+  /** The numbers of its rows whose keys may be among those that another write deletes. */
+  rowsDeletedBy(other: KeyCollisions): Set<number> {
+    const rowsOf = (words: Uint32Array, bit: number): number[] =>
+      Array.from({ length: words.length / 2 }, (_, row) => row).filter((row) => (words[2 * row] & 1) === bit);
+    const deleted = new Set(rowsOf(other.#words, 1).map((row) => looseKeyIn(other.#words, row)));
+    const rows = this.#isDiff && other.#isDiff ? rowsOf(this.#words, 0) : [];
+    return new Set(rows.filter((row) => deleted.has(looseKeyIn(this.#words, row))));
+  }
+
   get hasFirstRows(): boolean {
     return this.#early.size > 0 || (this.#isDiff && this.#words.some((word, at) => at % 2 === 0 && word & 1));
   }

@@ -70,7 +70,14 @@ export class LoadMarks {
   async decide(database: Database, table: Table): Promise<void> {
     const { planner, place, digest } = this.#write;
     const isThere = () => this.#isAnyRowIn(database, table);
-    if (await isDueAgain(planner, place, [this.#earlier!, digest!()], isThere)) this.state = 'due';
+    const isEmpty = async (): Promise<boolean> =>
+      Number((await database.query(`SELECT COUNT(*) FROM ${table.name}`))[0][0]) === 0;
+    // A step before it may have emptied the table for just this load.
+    if (
+      (this.#night.followsCommand && (await isEmpty())) ||
+      (await isDueAgain(planner, place, [this.#earlier!, digest!()], isThere))
+    )
+      this.state = 'due';
     else this.#passOver();
   }
 

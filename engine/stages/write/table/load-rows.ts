@@ -54,3 +54,22 @@ export async function loadRows(
   }
   write[exceptions ? 'excepted' : 'refusals'] = refused.sort(([a], [b]) => a - b);
 }
+
+/** Where a compare's deletes have a write of their own, puts back the rows of an earlier write that they have met. */
+export async function restoreRows(
+  database: Database,
+  earlier: TableWrite,
+  later: TableWrite,
+  table: Table,
+): Promise<void> {
+  const rows = earlier.keyCollisions!().rowsDeletedBy(later.keyCollisions!());
+  for (const [row] of [...earlier.refusals, ...earlier.excepted]) rows.delete(row);
+  if (rows.size === 0) return;
+  const loader = new Loader(database, { ...table, key: earlier.key }, Infinity);
+  for await (const lines of earlier.lines()) {
+    const own = Array.from({ length: lines.count }, (_, index) => index).filter((index) =>
+      rows.has(lines.first + index),
+    );
+    if (own.length > 0) await loader.load(lines.pick(own));
+  }
+}

@@ -31,7 +31,7 @@ import { refuseFirstLoad } from '../../../contract/night.ts';
 import type { Step } from '../../../contract/planner.ts';
 import { refuseEmptying } from '../empty-guard.ts';
 import { type Apart, LoadMarks } from './load-marks.ts';
-import { loadRows } from './load-rows.ts';
+import { loadRows, restoreRows } from './load-rows.ts';
 import type { TableWrite } from './table-write.ts';
 
 /** A table with only the columns of a schema, in its order. */
@@ -135,6 +135,14 @@ export class Transaction {
     const exceptions =
       write.exceptions && narrowed(this.#tables.get(write.exceptions)!, exceptionsSchema(write.columns));
     await this.#doing(write, () => loadRows(database, this.#apart, write, table, exceptions || undefined));
+    const isApplied = (own: TableWrite): boolean =>
+      own.table === write.table && own.keyCollisions !== undefined;
+    for (const earlier of isApplied(write)
+      ? this.writes.slice(0, this.writes.indexOf(write)).filter(isApplied)
+      : [])
+      await this.#doing(write, () =>
+        restoreRows(database, earlier, write, narrowed(this.#tables.get(write.table)!, earlier.columns)),
+      );
   }
 
   async prepare(): Promise<void> {
