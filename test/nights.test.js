@@ -2,7 +2,7 @@
 import { appendFileSync, renameSync, statSync, utimesSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { backfill, listNights, listRuns, schedule } from '../engine/index.ts';
 import { copyJob, Project, read, shell, text, until, write } from './support/project.js';
 import { served } from './support/served.js';
@@ -171,6 +171,17 @@ describe('the order of dates', () => {
     expect(project.restage(.../run: restage (.*)/.exec(stderr)[1].split(' ')).status).toBe(0);
     expect(project.rows('table.csv')).toEqual(['a,2', 'd,3']);
     expect(project.rows(`sent/${THIRD}.csv`)).toEqual(['c,2,D', 'd,3,I']);
+    expect(await statesOf(project)).toEqual([FIRST, SECOND, THIRD].map((date) => `${date} loaded`));
+  });
+
+  test('a stale one that is loaded again counts as loaded, however slow the machine is', async () => {
+    const project = await loaded(FIRST, THIRD);
+    await project.run('night.yaml', { bizdate: SECOND, allow: ['earlier'] });
+    const { now } = Date;
+    let delay = 0;
+    const clock = vi.spyOn(Date, 'now').mockImplementation(() => now() + ++delay);
+    onTestFinished(() => clock.mockRestore());
+    await project.run('night.yaml', { bizdate: THIRD });
     expect(await statesOf(project)).toEqual([FIRST, SECOND, THIRD].map((date) => `${date} loaded`));
   });
 

@@ -15,7 +15,7 @@ import { legacySelves } from './legacy/nights.ts';
 import type { NightLocks } from './locks.ts';
 import { type Member, useOf } from './membership.ts';
 import type { Order, SeriesCommand } from './order.ts';
-import { hasEnded, type NightRecord, type WorkRecord } from './records.ts';
+import { hasEnded, type NightRecord, type NightState, type WorkRecord } from './records.ts';
 import { Works } from './works.ts';
 
 /** Where a step is in its night, and what has happened before it. */
@@ -83,6 +83,10 @@ export class NightRun {
   own?: [work: string, WorkRecord];
   #standing: Start['standing'];
   #conclusion?: Conclusion;
+  /** What the ledger said of the night when this run last read or wrote it. */
+  #storedState: NightState;
+  /** Set once an earlier night has been loaded during this run. */
+  #isOvertaken = false;
 
   constructor(
     ledger: Ledger,
@@ -103,6 +107,7 @@ export class NightRun {
     this.firstTick = ledger.nextTick();
     this.isLoaded = start.isLoaded;
     this.#standing = start.standing;
+    this.#storedState = start.record.state;
   }
 
   get order(): Order | undefined {
@@ -249,9 +254,12 @@ export class NightRun {
 
   #save(): void {
     if (!this.start.isStored && !this.start.isManualStep) return;
-    const { name, slot, id, freshTick } = this.record;
-    // An earlier night may have been loaded meanwhile.
-    const isOvertaken = this.ledger.night(name, slot, id)?.state === 'stale' && freshTick < this.startMs;
-    this.ledger.putNight({ ...this.record, ...this.#standing, ...(isOvertaken && { state: 'stale' }) });
+    const { name, slot, id } = this.record;
+    this.#isOvertaken ||=
+      this.#storedState !== 'stale' && this.ledger.night(name, slot, id)?.state === 'stale';
+    const record = { ...this.record, ...this.#standing };
+    if (this.#isOvertaken) record.state = 'stale';
+    this.#storedState = record.state;
+    this.ledger.putNight(record);
   }
 }
