@@ -66,7 +66,10 @@ async function bundle(outfile, source, more = {}) {
     format: 'cjs',
     platform: 'node',
     target: 'node20',
-    external: 'piscina iconv-lite hash-wasm pg pg-copy-streams mysql2 libsql lz4-napi @aws-sdk/*'.split(' '),
+    external:
+      'piscina iconv-lite hash-wasm pg pg-copy-streams mysql2 libsql lz4-napi @aws-sdk/* @smithy/*'.split(
+        ' ',
+      ),
     mainFields: ['module', 'main'],
     metafile: true,
     logLevel: 'warning',

@@ -1,6 +1,8 @@
 import { cpSync } from 'node:fs';
+import { createRequire } from 'node:module';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
+import { crc32 } from 'node:zlib';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { needing } from './support/needs.js';
 import { Project, range, read, ROOT, text, write } from './support/project.js';
 import { hasPackage } from './support/servers.js';
@@ -8,9 +10,9 @@ import { useCluster } from './support/streams.js';
 
 needing('node-rdkafka', hasPackage('node-rdkafka'), 'Kafka', () => {
   const cluster = useCluster();
-  const projectWith = (files) =>
+  const projectWith = (files, query = '') =>
     new Project({
-      'restage.yaml': { zone: 'Asia/Shanghai', connections: { bus: `kafka://${cluster.address}` } },
+      'restage.yaml': { zone: 'Asia/Shanghai', connections: { bus: `kafka://${cluster.address}${query}` } },
       ...files,
     });
   const reading = (topic, more) => ({
@@ -95,6 +97,76 @@ needing('node-rdkafka', hasPackage('node-rdkafka'), 'Kafka', () => {
     expect(rows).toHaveLength(3000);
     expect(own.map(([, , n]) => n)).toEqual([...range(59, (turn) => String(50 * turn + 7)), '~']);
     expect(new Set(own.map(([, partition]) => partition)).size).toBe(1);
+  });
+
+  test.each([
+    ['', '1 1 0 0 0 1 0 2 0 2 2 1'],
+    ['?partitioner=consistent', range(12, (n) => crc32(`k${n + 1}`) % 4).join(' ')],
+  ])("keys go where Java's client puts them, unless the URL says otherwise: %s", async (query, expected) => {
+    const topic = await cluster.topic();
+    const project = projectWith({ 'in.csv': text(['id', ...range(12, (n) => `k${n + 1}`)]) }, query);
+    await project.run({
+      IN: read('in.csv'),
+      OUT: { type: 'write', from: 'IN', connection: 'bus', topic, key: ['id'] },
+    });
+    await project.run(reading(topic, { schema: { __key__: 'string', __partition__: 'int32' } }));
+    const partitions = Object.fromEntries(project.lines('out.csv').map((line) => line.split(',')));
+    expect(range(12, (n) => partitions[`k${n + 1}`]).join(' ')).toBe(expected);
+  });
+
+  test.each([
+    [{ until: '2999-01-01 00:00:00' }, 'messages may come until 2999-01-01'],
+    [{ offsets: { to: 2, partitions: [0] } }, 'partition 0 ends at the offset 1'],
+  ])('a window that has not ended is refused: %j', async (window, reason) => {
+    const stages = reading(await cluster.topic([[0, at('00:00'), '{"n":1}']]), window);
+    const project = projectWith();
+    expect((await project.failure(stages)).message).toContain(`the window has not ended: ${reason}`);
+    expect(project.has('out.csv')).toBe(false);
+    await project.run(stages, { allow: ['partial'] });
+    expect(project.lines('out.csv')).toEqual(['1']);
+  });
+
+  // The mock cluster keeps the last 5 MB of a partition.
+  const flood = (topic, time) =>
+    cluster.topic(
+      range(16, (n) => [0, time, JSON.stringify({ n, pad: 'x'.repeat(600_000) })]),
+      topic,
+    );
+  const between = (topic, since, until) =>
+    reading(topic, { since: at(since), until: at(until), schema: { n: 'int32' }, allowEmpty: true });
+
+  test('a window that may have expired is refused, and one that an older message vouches for is not', async () => {
+    const topic = await flood(undefined, at('15:00'));
+    await cluster.topic([[0, at('25:00'), '{"n":99}']], topic);
+    const project = projectWith();
+    expect((await project.failure(between(topic, '10:00', '20:00'))).message).toMatch(
+      /partition 0 has no message left from before the window.*--allow partial/s,
+    );
+    expect((await project.failure(reading(topic, { offsets: { from: 0 } }))).message).toContain('are gone');
+    await project.run(between(topic, '20:00', '30:00'));
+    expect(project.lines('out.csv')).toEqual(['99']);
+  });
+
+  test('the ledger vouches for a window while nothing has expired since the last one ended', async () => {
+    const topic = await flood(undefined, at('15:00'));
+    const project = projectWith();
+    await project.run(between(topic, '00:00', '10:00'), { allow: ['partial'] });
+    await project.run(between(topic, '10:00', '20:00'));
+    expect(project.lines('out.csv').at(-1)).toBe('15');
+    await flood(topic, at('25:00'));
+    expect((await project.failure(between(topic, '20:00', '30:00'))).message).toContain('may have expired');
+  });
+
+  test('messages that expire during a read fail it', async () => {
+    const topic = await cluster.topic([[0, at('00:00'), '{"n":0}']]);
+    const { prototype } = createRequire(import.meta.url)('node-rdkafka').KafkaConsumer;
+    const { assign } = prototype;
+    const late = vi.spyOn(prototype, 'assign').mockImplementation(async function (starts) {
+      await flood(topic, at('01:00'));
+      assign.call(this, starts);
+    });
+    onTestFinished(() => late.mockRestore());
+    expect((await projectWith().failure(reading(topic))).message).toMatch(/expired while it was being read/);
   });
 
   test('a row that is too large for a message is named before any is sent', async () => {

@@ -1,5 +1,8 @@
+import { once } from 'node:events';
+import { createServer, request } from 'node:http';
+import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { startRelay } from './support/databases.js';
 import { Project, range, read, text, write } from './support/project.js';
 import { freePort } from './support/servers.js';
@@ -119,4 +122,97 @@ test('a store that is away fails a run, and only draws a warning from a check', 
     status: 0,
     stderr: expect.stringContaining('IN was not checked'),
   });
+});
+
+/** A store in front of the real one. `meddle` answers a request itself by returning true, and may change the answer's way back. */
+async function startFront(meddle) {
+  const server = createServer((asked, answer) => {
+    let send = (reply) => reply.pipe(answer);
+    if (meddle(asked, answer, (other) => void (send = other))) return void asked.resume();
+    const { method, url: path, headers } = asked;
+    asked.pipe(
+      request({ host: '127.0.0.1', port: store.port, method, path, headers }, (reply) => {
+        answer.writeHead(reply.statusCode, reply.headers);
+        send(reply);
+      }),
+    );
+  }).listen(0, '127.0.0.1');
+  await once(server, 'listening');
+  onTestFinished(() => void server.close());
+  return store.connection.replace(store.port, server.address().port);
+}
+
+test.each([
+  [3, true],
+  [Infinity, false],
+])('a body that is cut %d times is fetched from where it stopped, a few times', async (cuts, succeeds) => {
+  const content = text(['n', ...range(50_000)]);
+  const bucket = await store.bucket({ 'in.csv': content });
+  const starts = [];
+  const url = await startFront(({ method, headers }, answer, sendBy) => {
+    if (method !== 'GET' || !headers.range || starts.push(parseInt(headers.range.slice(6))) > cuts) return;
+    sendBy(async (reply) => {
+      answer.write((await buffer(reply)).subarray(0, 1001));
+      setTimeout(() => answer.destroy(), 100);
+    });
+  });
+  const project = projectWith({}, url);
+  const stages = {
+    IN: read(bucket.url('in.csv'), { connection }),
+    OUT: write('IN', 'out.csv', { header: true }),
+  };
+  if (!succeeds) return expect((await project.failure(stages)).message).toContain('cannot connect to s3://');
+  await project.run(stages);
+  expect(project.read('out.csv') === content).toBe(true);
+  expect(starts.slice(0, 4)).toEqual([0, 1001, 2002, 3003]);
+});
+
+test('creates an object in a store that lacks If-None-Match, unless one has come meanwhile', async () => {
+  const bucket = await store.bucket({ 'late.csv': 'theirs\n' });
+  let isUploading = false;
+  const url = await startFront(({ method, url: path, headers }, answer) => {
+    isUploading ||= path.includes('late.csv?uploads');
+    if (method === 'HEAD' && path.endsWith('late.csv') && !isUploading) return answer.writeHead(404).end();
+    return (
+      headers['if-none-match'] && answer.writeHead(501).end('<Error><Code>NotImplemented</Code></Error>')
+    );
+  });
+  const project = projectWith({ 'in.csv': 'v\na\n' }, url);
+  const job = (key) => ({
+    IN: read('in.csv'),
+    OUT: write('IN', bucket.url(key), { connection, mode: 'create' }),
+  });
+  await project.run(job('new.csv'));
+  expect((await project.failure(job('late.csv'))).message).toContain('another program changed the object');
+  expect([await bucket.text('new.csv'), await bucket.text('late.csv')]).toEqual(['a\n', 'theirs\n']);
+});
+
+test.each([
+  ['[default]\nregion = cn-north-1\n', {}, 'cn-north-1'],
+  ['[default]\nregion = cn-north-1\n', { AWS_DEFAULT_REGION: 'eu-west-1' }, 'eu-west-1'],
+  ['[profile etl]\nregion = eu-west-2\n', { AWS_PROFILE: 'etl' }, 'eu-west-2'],
+  ['', {}, 'us-east-1'],
+])('signs for the region of the profile: %j %j', async (config, more, region) => {
+  const regions = new Set();
+  const url = await startFront(({ headers }, answer) => {
+    regions.add(/\/\d{8}\/([^/]+)/.exec(headers.authorization)[1]);
+    return answer.writeHead(403).end();
+  });
+  const project = new Project({
+    config,
+    credentials:
+      '[default]\naws_access_key_id=a\naws_secret_access_key=b\n[etl]\naws_access_key_id=a\naws_secret_access_key=b\n',
+  });
+  const env = {
+    ...Object.fromEntries(
+      ['AWS_REGION', 'AWS_DEFAULT_REGION', 'AWS_PROFILE'].map((name) => [name, undefined]),
+    ),
+    AWS_ENDPOINT_URL: `http://${new URL(url).host}`,
+    AWS_CONFIG_FILE: project.path('config'),
+    AWS_SHARED_CREDENTIALS_FILE: project.path('credentials'),
+    ...more,
+  };
+  project.write({ 'job.yaml': { stages: { IN: read('s3://b/k.csv'), OUT: write('IN', 'out.csv') } } });
+  await project.start('restage', ['run', 'job.yaml'], env).ended;
+  expect([...regions]).toEqual([region]);
 });

@@ -1,5 +1,6 @@
 // Objects in S3, and in the stores that speak its protocol.
 import * as sdk from '@aws-sdk/client-s3';
+import { loadConfig, NODE_REGION_CONFIG_FILE_OPTIONS, NODE_REGION_CONFIG_OPTIONS } from '@smithy/core/config';
 import { addressesFor, type Connection, Unreachable } from '../../config/connections.ts';
 import { asRestageError, jobError, RestageError, runError, stoppedError } from '../../config/diagnostics.ts';
 import { disk } from '../../partitions/disk/disk.ts';
@@ -10,6 +11,8 @@ import { CONNECT_TIMEOUT_MS, inLanes, reasonOf } from './reach.ts';
 const PART_BYTES = 8 * 1024 * 1024;
 const PARTS_MAX = 10_000;
 const LANES = 4;
+const FETCH_TRIES = 5;
+const USUAL_REGION = 'us-east-1';
 const SILENCE_MS_MAX = 120_000;
 
 export interface StoredObject {
@@ -23,6 +26,9 @@ export interface Upload {
   abort(): Promise<void>;
 }
 
+const regionOfProfile = (): (() => Promise<string>) =>
+  loadConfig({ ...NODE_REGION_CONFIG_OPTIONS, default: USUAL_REGION }, NODE_REGION_CONFIG_FILE_OPTIONS);
+
 /** Without a connection, the SDK finds the endpoint, the region and the credentials as every AWS program does. */
 function settingsOf(connection: Connection | undefined): sdk.S3ClientConfig {
   const [address] = connection ? addressesFor(connection, ['https', 'http'], 'an object store') : [];
@@ -31,13 +37,11 @@ function settingsOf(connection: Connection | undefined): sdk.S3ClientConfig {
     ? `${address.scheme}://${address.hosts}`
     : (env.AWS_ENDPOINT_URL_S3 ?? env.AWS_ENDPOINT_URL);
   const isHosted = endpoint === undefined || /\.(amazonaws\.com(\.cn)?|aliyuncs\.com)(:|\/|$)/.test(endpoint);
-  const {
-    region = env.AWS_REGION ?? (env.AWS_PROFILE ? undefined : (env.AWS_DEFAULT_REGION ?? 'us-east-1')),
-    pathStyle,
-  } = address?.settings ?? {};
+  const { region = env.AWS_REGION || env.AWS_DEFAULT_REGION, pathStyle } = address?.settings ?? {};
   return {
     endpoint,
-    region,
+    // A connection with a login of its own is not the profile's.
+    region: region || (address?.user && !env.AWS_PROFILE ? USUAL_REGION : regionOfProfile()),
     followRegionRedirects: true,
     forcePathStyle: pathStyle === undefined ? !isHosted : pathStyle === 'true',
     credentials: address?.user
@@ -52,6 +56,9 @@ function settingsOf(connection: Connection | undefined): sdk.S3ClientConfig {
 
 const statusOf = (error: unknown): number | undefined =>
   (error as sdk.S3ServiceException).$metadata?.httpStatusCode;
+
+const isNotImplemented = (error: unknown): boolean =>
+  statusOf(error) === 501 || (error as Error).name === 'NotImplemented';
 
 export class Bucket {
   readonly #client: sdk.S3Client;
@@ -104,19 +111,15 @@ export class Bucket {
         .filter((start) => !onlyEnds || start === 0 || start + 2 * PART_BYTES >= object.size)
         .map((start) => ({ object, path, start, end: Math.min(object.size, start + PART_BYTES) }));
     });
-    await inLanes(ranges, 2 * LANES, ({ object: { key, tag }, path, start, end }) =>
-      this.#asking(key, async () => {
-        const request = { ...this.#at(key), Range: `bytes=${start}-${end - 1}`, IfMatch: tag };
-        const { Body, ETag } = await this.#client.send(new sdk.GetObjectCommand(request), this.#until());
+    await inLanes(ranges, 2 * LANES, ({ object, path, start, end }) =>
+      this.#asking(object.key, async () => {
         const file = openFile(path, 'r+');
         try {
-          for await (const chunk of Body as AsyncIterable<Buffer>)
+          for await (const chunk of this.#range(object, start, end))
             disk.write(file, chunk, (start += chunk.length) - chunk.length);
         } finally {
           closeFile(file);
         }
-        if (start !== end || ETag?.replaceAll('"', '') !== tag.replaceAll('"', ''))
-          throw changedError(this.urlOf(key));
       }),
     );
   }
@@ -140,14 +143,20 @@ export class Bucket {
       const command = new sdk.UploadPartCommand({ ...upload, PartNumber: part.PartNumber, Body });
       part.ETag = (await this.#asking(key, () => this.#client.send(command, this.#until()))).ETag;
     }).catch((error: unknown) => abort().then(() => Promise.reject(error)));
-    const completion = { ...upload, MultipartUpload: { Parts }, IfNoneMatch: isNew ? '*' : undefined };
-    return {
-      abort,
-      complete: async () =>
-        void (await this.#asking(key, () =>
-          this.#client.send(new sdk.CompleteMultipartUploadCommand(completion)),
-        )),
+    const finish = (IfNoneMatch?: string): Promise<unknown> =>
+      this.#client.send(
+        new sdk.CompleteMultipartUploadCommand({ ...upload, MultipartUpload: { Parts }, IfNoneMatch }),
+      );
+    const complete = async (): Promise<void> => {
+      // Some stores refuse the condition, and others ignore it.
+      if (isNew && (await this.find(key))) throw this.#overtaken(key);
+      await this.#asking(key, () =>
+        finish(isNew ? '*' : undefined).catch((error: unknown) =>
+          isNew && isNotImplemented(error) ? finish() : Promise.reject(error),
+        ),
+      );
     };
+    return { abort, complete };
   }
 
   remove(keys: string[]): Promise<void> {
@@ -161,6 +170,31 @@ export class Bucket {
 
   close(): void {
     this.#client.destroy();
+  }
+
+  /** The SDK repeats a request until its answer starts. Where the body is then cut, the rest is asked for here. */
+  async *#range({ key, tag }: StoredObject, start: number, end: number): AsyncGenerator<Buffer> {
+    let cause: unknown = new Error('the answer was cut short');
+    for (let tries = 0; start < end; tries++) {
+      if (tries === FETCH_TRIES) throw cause;
+      const request = { ...this.#at(key), Range: `bytes=${start}-${end - 1}`, IfMatch: tag };
+      const { Body, ETag } = await this.#client.send(new sdk.GetObjectCommand(request), this.#until());
+      if (ETag?.replaceAll('"', '') !== tag.replaceAll('"', '')) throw changedError(this.urlOf(key));
+      try {
+        for await (const chunk of Body as AsyncIterable<Buffer>) {
+          start += chunk.length;
+          yield chunk;
+        }
+      } catch (error) {
+        cause = error;
+      }
+    }
+    if (start > end)
+      throw runError('the store sent more than was asked for', { at: { file: this.urlOf(key) } });
+  }
+
+  #overtaken(key: string): RestageError {
+    return runError('another program changed the object meanwhile', { at: { file: this.urlOf(key) } });
   }
 
   #at(key: string): { Bucket: string; Key: string } {
@@ -179,8 +213,7 @@ export class Bucket {
       if (error instanceof RestageError || (error as NodeJS.ErrnoException).path) throw asRestageError(error);
       const [status, { name, message }] = [statusOf(error), error as Error];
       if (status === undefined) throw new Unreachable(`s3://${this.#name}`, reasonOf(error));
-      if (status === 412)
-        throw runError('another program changed the object meanwhile', { at: { file: this.urlOf(key) } });
+      if (status === 412) throw this.#overtaken(key);
       const said = message.startsWith('Unknown') ? (status === 403 ? 'access is denied' : name) : message;
       throw runError(`the store answers ${status}: ${said}`, { at: { file: this.urlOf(key) } });
     }

@@ -13,6 +13,7 @@ export const ALLOWANCES = {
   gap: 'load a date though an earlier one is still to be loaded',
   first: 'take as empty what an earlier night had',
   cut: 'read a delivery that has lost its last line end',
+  partial: 'read a window of a topic that may lack messages',
   deletes: 'delete any number of keys',
   empty: 'let an empty delivery empty a table',
   ids: 'pass over the ids in a table that are above all of its domain',
@@ -94,6 +95,8 @@ export interface Notes {
   first: string;
   /** A job's series and a stage: whether the delivery ended with a line end. */
   ended: boolean;
+  /** A topic: for each partition, offsets before which no message has had the time `ms` or a later one. */
+  milestones: Record<number, { ms: number; offset: number }[]>;
   /** A change log: the attempt that reached all its targets. */
   loaded: number;
   /** A change log: the changes that each job rejected. `true` stands for rows that cannot be named. Those of `earlier` runs count until the night is loaded. */

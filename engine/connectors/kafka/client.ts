@@ -8,6 +8,10 @@ import { optionalDriver, reasonOf } from '../reach.ts';
 export const ANSWER_TIMEOUT_MS = 15_000;
 const [METADATA_TRIES, METADATA_PAUSE_MS] = [6, 100];
 
+/** The driver drops these from a client's settings: it wants them apart, as those of its topics. */
+const TOPIC_SETTING =
+  /^(acks|request\.required\.acks|(request|message|delivery)\.timeout\.ms|partitioner|queuing\.strategy|compression\.\w+|auto\.offset\.reset)$/;
+
 export type Callback<Value> = (error: (Error & { code?: number }) | null, value: Value) => void;
 
 interface Metadata {
@@ -44,7 +48,7 @@ export async function connectTo<Own extends Client>(
 ): Promise<Connected<Own>> {
   const addresses = addressesFor(topic.connection, ['kafka'], 'Kafka');
   const [{ user, password, settings, folder }] = addresses;
-  const driver = optionalDriver<Record<typeof kind, new (settings: object, more: object) => Own>>(
+  const driver = optionalDriver<Record<typeof kind, new (own: object, ofTopics: object) => Own>>(
     'node-rdkafka',
     folder,
   );
@@ -59,9 +63,12 @@ export async function connectTo<Own extends Client>(
     'metadata.broker.list': addresses.map(({ hosts }) => hosts).join(),
     log_level: 0,
   };
+  const all = Object.entries({ ...brokers, ...login, ...usual, ...settings, ...fixed });
+  const those = (isOfTopics: boolean): object =>
+    Object.fromEntries(all.filter(([name]) => TOPIC_SETTING.test(name) === isOfTopics));
   let client: Own;
   try {
-    client = new driver[kind]({ ...brokers, ...login, ...usual, ...settings, ...fixed }, {});
+    client = new driver[kind](those(false), those(true));
   } catch (error) {
     throw jobError(`the connection ${topic.connection.name}: ${reasonOf(error)}`);
   }

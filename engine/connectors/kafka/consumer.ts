@@ -3,10 +3,11 @@ import { promisify } from 'node:util';
 import { RestageError, runError, showCount, stoppedError } from '../../../config/diagnostics.ts';
 import { reasonOf } from '../reach.ts';
 import { ANSWER_TIMEOUT_MS, type Callback, type Client, connectTo, placeOf, type Topic } from './client.ts';
+import { type Bounds, type Milestones, Stretch, type Window } from './window.ts';
 
 const POLLED_MESSAGES = 10_000;
 const POLL_MS = 20;
-const SILENCE_MS_MAX = 60_000;
+const [LULL_MS, SILENCE_MS_MAX] = [1000, 60_000];
 
 export interface Message {
   value: Buffer | null;
@@ -24,12 +25,7 @@ interface Place {
 }
 
 interface Consumer extends Client {
-  queryWatermarkOffsets(
-    topic: string,
-    partition: number,
-    ms: number,
-    done: Callback<{ lowOffset: number; highOffset: number }>,
-  ): void;
+  queryWatermarkOffsets(topic: string, partition: number, ms: number, done: Callback<Bounds>): void;
   offsetsForTimes(times: Place[], ms: number, done: Callback<Place[]>): void;
   assign(starts: Place[]): void;
   pause(partitions: Omit<Place, 'offset'>[]): void;
@@ -37,20 +33,8 @@ interface Consumer extends Client {
   setDefaultConsumeTimeout(ms: number): void;
 }
 
-/** Each start is in it, and no end is. */
-export interface Window {
-  sinceMs?: number;
-  untilMs?: number;
-  fromOffset?: number;
-  toOffset?: number;
-  partitions?: number[];
-}
-
-interface Stretch extends Place {
-  end: number;
-  /** Set where it starts at the oldest message that is left of more. */
-  isAfterLoss: boolean;
-}
+const boundsOf = (consumer: Consumer, topic: string, partition: number): Promise<Bounds> =>
+  promisify(consumer.queryWatermarkOffsets).call(consumer, topic, partition, ANSWER_TIMEOUT_MS);
 
 async function stretchOf(
   consumer: Consumer,
@@ -58,99 +42,83 @@ async function stretchOf(
   partition: number,
   window: Window,
 ): Promise<Stretch> {
-  const { lowOffset, highOffset } = await promisify(consumer.queryWatermarkOffsets).call(
-    consumer,
-    topic,
-    partition,
-    ANSWER_TIMEOUT_MS,
-  );
-  const { sinceMs, fromOffset = lowOffset, toOffset = highOffset } = window;
-  if (fromOffset < lowOffset)
-    throw new Error(
-      `partition ${partition} now starts at the offset ${showCount(lowOffset)}; the messages before it are gone`,
-    );
-  const firstFrom = async (ms: number): Promise<number> =>
-    (
-      await promisify(consumer.offsetsForTimes).call(
-        consumer,
-        [{ topic, partition, offset: ms }],
-        ANSWER_TIMEOUT_MS,
-      )
-    )[0].offset;
-  let offset = fromOffset;
-  if (sinceMs !== undefined && lowOffset < highOffset) {
-    const found = await firstFrom(sinceMs);
-    // -1 means that no message is so late, but only from a broker that can find the earliest.
-    offset = Math.max(offset, found < 0 && (await firstFrom(0)) >= 0 ? highOffset : found);
-  }
-  // Producers set the times, so a message of the window may lie behind later ones.
-  const end = Math.min(toOffset, highOffset);
-  return {
-    topic,
-    partition,
-    offset,
-    end,
-    isAfterLoss: sinceMs !== undefined && offset === lowOffset && offset > 0,
+  const firstFrom = async (ms: number): Promise<number> => {
+    const times = [{ topic, partition, offset: ms }];
+    return (await promisify(consumer.offsetsForTimes).call(consumer, times, ANSWER_TIMEOUT_MS))[0].offset;
   };
+  const bounds = await boundsOf(consumer, topic, partition);
+  let start = bounds.lowOffset;
+  if (window.sinceMs !== undefined && start < bounds.highOffset) {
+    const found = await firstFrom(window.sinceMs);
+    // -1 means that no message is so late, but only from a broker that can find the earliest.
+    start = Math.max(start, found < 0 && (await firstFrom(0)) >= 0 ? bounds.highOffset : found);
+  }
+  return new Stretch(window, partition, bounds, start);
 }
 
-export interface Listener {
-  /** Gets the window's messages, each partition's in order. */
-  take(messages: Message[]): void;
-  warn(message: string): void;
+/** The driver swallows an error that comes behind messages, and the partition then falls silent. */
+async function refuseOvertaken(
+  consumer: Consumer,
+  topic: string,
+  stretches: Iterable<Stretch>,
+): Promise<void> {
+  for (const { partition, next } of stretches) {
+    const { lowOffset } = await boundsOf(consumer, topic, partition);
+    if (lowOffset > next)
+      throw new Error(
+        `the messages of partition ${partition} from the offset ${showCount(next)} expired while it was being read`,
+      );
+  }
 }
 
 async function consumeAll(
   consumer: Consumer,
+  topic: string,
   stretches: Stretch[],
-  window: Window,
-  listener: Listener,
+  take: (messages: Message[]) => void,
   signal: AbortSignal,
 ): Promise<void> {
-  const { sinceMs = -Infinity, untilMs = Infinity } = window;
-  const open = new Map(
-    stretches.filter(({ offset, end }) => offset < end).map((stretch) => [stretch.partition, stretch]),
-  );
-  const ends = new Map(stretches.map(({ partition, end }) => [partition, end]));
+  const byPartition = new Map(stretches.map((stretch) => [stretch.partition, stretch]));
+  const open = new Set(stretches.filter(({ next, end }) => next < end));
   const reach = ({ partition, offset }: Omit<Place, 'topic'>): void => {
-    const stretch = open.get(partition);
-    if (!stretch || offset < stretch.end) return;
-    open.delete(partition);
-    consumer.pause([{ topic: stretch.topic, partition }]);
+    const stretch = byPartition.get(partition)!;
+    if (offset >= stretch.end && open.delete(stretch)) consumer.pause([{ topic, partition }]);
   };
   // Offsets have gaps, so a partition's last message need not be just before its end.
   consumer.on('partition.eof', reach);
   consumer.setDefaultConsumeTimeout(POLL_MS);
-  consumer.assign([...open.values()].map(({ topic, partition, offset }) => ({ topic, partition, offset })));
-  const doubtful = new Set(
-    stretches.filter(({ isAfterLoss }) => isAfterLoss).map(({ partition }) => partition),
-  );
-  for (let heardMs = performance.now(); open.size > 0;) {
-    const messages = await promisify(consumer.consume).call(consumer, POLLED_MESSAGES);
+  consumer.assign([...open].map(({ partition, next }) => ({ topic, partition, offset: next })));
+  for (let heardMs = performance.now(), askedMs = heardMs; open.size > 0;) {
+    const messages = await promisify(consumer.consume)
+      .call(consumer, POLLED_MESSAGES)
+      .catch((error: unknown) => refuseOvertaken(consumer, topic, open).then(() => Promise.reject(error)));
     if (signal.aborted) throw stoppedError();
-    if (messages.length > 0) heardMs = performance.now();
-    else if (performance.now() - heardMs > SILENCE_MS_MAX)
+    const nowMs = performance.now();
+    if (messages.length > 0) heardMs = askedMs = nowMs;
+    if (nowMs - askedMs > LULL_MS) {
+      await refuseOvertaken(consumer, topic, open);
+      askedMs = nowMs;
+    }
+    if (nowMs - heardMs > SILENCE_MS_MAX)
       throw new Error(
-        `no message has come for ${SILENCE_MS_MAX / 1000} s, and partition ${[...open.keys()][0]} is not at its end`,
+        `no message has come for ${SILENCE_MS_MAX / 1000} s, and partition ${[...open][0].partition} is not at its end`,
       );
-    const inside = messages.filter(({ partition, offset, timestamp }) => {
-      if (doubtful.delete(partition) && timestamp >= sinceMs)
-        listener.warn(
-          `the oldest message left in partition ${partition} is not before the window, so some of the window's may have expired`,
-        );
-      reach({ partition, offset: offset + 1 });
-      return offset < ends.get(partition)! && !(timestamp < sinceMs || timestamp >= untilMs);
-    });
-    listener.take(inside);
+    take(
+      messages.filter(({ partition, offset, timestamp }) => {
+        reach({ partition, offset: offset + 1 });
+        return byPartition.get(partition)!.admits(offset, timestamp);
+      }),
+    );
   }
 }
 
+/** `take` gets the window's messages, each partition's in order. */
 export async function readWindow(
   topic: Topic,
   window: Window,
-  listener: Listener,
+  take: (messages: Message[]) => void,
   signal: AbortSignal,
-): Promise<void> {
+): Promise<Milestones> {
   const usual = { 'group.id': 'restage', 'fetch.wait.max.ms': 50, 'fetch.queue.backoff.ms': 5 };
   const fixed = { 'enable.auto.commit': false, 'enable.partition.eof': true, 'auto.offset.reset': 'error' };
   const { client, partitions, close } = await connectTo<Consumer>(topic, 'KafkaConsumer', usual, fixed);
@@ -160,7 +128,8 @@ export async function readWindow(
     const stretches = await Promise.all(
       (window.partitions ?? partitions).map((partition) => stretchOf(client, topic.name, partition, window)),
     );
-    await consumeAll(client, stretches, window, listener, signal);
+    await consumeAll(client, topic.name, stretches, take, signal);
+    return Object.fromEntries(stretches.map((stretch) => [stretch.partition, stretch.finish()]));
   } catch (error) {
     throw error instanceof RestageError ? error : runError(reasonOf(error), { at: { file: placeOf(topic) } });
   } finally {

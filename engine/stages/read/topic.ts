@@ -8,7 +8,9 @@ import type { Field } from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
 import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import { placeOf } from '../../connectors/kafka/client.ts';
-import { type Message, readWindow, type Window } from '../../connectors/kafka/consumer.ts';
+import { type Message, readWindow } from '../../connectors/kafka/consumer.ts';
+import type { Window } from '../../connectors/kafka/window.ts';
+import { refusal } from '../../contract/night.ts';
 import type { Planner } from '../../contract/planner.ts';
 import type { Outputs } from '../../contract/stage.ts';
 import { allowOnly, SPELLINGS } from '../../formats/text-format.ts';
@@ -60,8 +62,13 @@ function lineMaker(declared: SchemaFile | undefined): (message: Message) => stri
   };
 }
 
-function windowOf(planner: Planner, { since, until, offsets, zone: given }: ReadOptions): Window {
-  const zone = given ?? planner.job.clock.zone;
+function windowOf(
+  planner: Planner,
+  place: string,
+  { since, until, offsets, zone: given }: ReadOptions,
+): Window {
+  const { night, clock, isDryRun } = planner.job;
+  const zone = given ?? clock.zone;
   if (given) planner.at(['zone'], () => checkZone(given));
   const msOf = (setting: string, time?: string): number | undefined => {
     if (time === undefined) return undefined;
@@ -79,11 +86,15 @@ function windowOf(planner: Planner, { since, until, offsets, zone: given }: Read
     throw jobError('the window is empty: its end must be after its start', {
       at: planner.position([until ? 'until' : 'offsets']),
     });
+  const doubt = (reason: string): void => {
+    if (isDryRun || night?.allows('partial')) return planner.warn(reason);
+    const hint = 'To take the messages that are there, run with --allow partial.';
+    throw refusal(reason, { at: { file: place }, hint });
+  };
   if (window.untilMs! > Date.now())
-    planner.warn(
-      `the window ends at ${showMoment(window.untilMs!, zone)}, so more of its messages may yet come`,
-    );
-  return { ...window, partitions: offsets?.partitions };
+    doubt(`the window has not ended: messages may come until ${showMoment(window.untilMs!, zone)}`);
+  const milestones = night?.recall('milestones', place) ?? {};
+  return { ...window, partitions: offsets?.partitions, milestones, doubt };
 }
 
 export async function planRead(
@@ -98,9 +109,10 @@ export async function planRead(
     ['connection', 'topic', 'since', 'until', 'zone', 'offsets', 'allowEmpty', ...SPELLINGS],
     'a topic',
   );
-  const window = windowOf(planner, options);
-  if (planner.job.isDryRun) return declaredOnly(declared);
   const topic = { connection, name: options.topic! };
+  const place = placeOf(topic);
+  const window = windowOf(planner, place, options);
+  if (planner.job.isDryRun) return declaredOnly(declared);
   const [prefix, lineOf] = [join(await planner.scratchFolder(), uniqueId()), lineMaker(declared)];
   const heard = new Set<number>();
   const take = (messages: Message[]): void => {
@@ -112,21 +124,22 @@ export async function planRead(
       appendFileSync(`${prefix}-${partition}`, text, BYTES);
     });
   };
-  planner.job.announce(`${planner.name}: fetch ${placeOf(topic)}`);
-  await readWindow(topic, window, { take, warn: planner.warn }, planner.job.signal);
+  planner.job.announce(`${planner.name}: fetch ${place}`);
+  const milestones = await readWindow(topic, window, take, planner.job.signal);
+  planner.job.night?.note('milestones', place, (old) => ({ ...old, ...milestones }));
   const paths = [...heard].map((partition) => `${prefix}-${partition}`);
-  openDelivery(planner, { place: placeOf(topic), digest: () => digestOfFetched(paths) }, false);
+  openDelivery(planner, { place, digest: () => digestOfFetched(paths) }, false);
   if (heard.size === 0 && options.allowEmpty && declared) return declaredOnly(declared);
   if (heard.size === 0)
     throw runError('the window has no messages', {
-      at: { file: placeOf(topic) },
+      at: { file: place },
       hint: 'If that is in order, set allowEmpty: true, and give a schema.',
     });
   const sources = [...heard]
     .sort((a, b) => a - b)
     .map((partition) => ({
       path: `${prefix}-${partition}`,
-      name: `${placeOf(topic)}[${partition}]`,
+      name: `${place}[${partition}]`,
       isPassing: true,
       isFetched: true,
     }));
