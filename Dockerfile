@@ -1,10 +1,10 @@
-FROM node:20-bookworm-slim AS build
+FROM node:24-bookworm-slim AS build
 WORKDIR /build
 COPY . .
 RUN npm ci
 RUN npm prune --omit=dev --ignore-scripts
 
-FROM node:20-bookworm-slim
+FROM node:24-bookworm-slim AS plain
 COPY --from=build /build/package.json /opt/restage/package.json
 COPY --from=build /build/node_modules /opt/restage/node_modules
 COPY --from=build /build/dist /opt/restage/dist
@@ -17,3 +17,17 @@ USER node
 VOLUME ["/data", "/scratch", "/project"]
 WORKDIR /project
 CMD ["restage", "--help"]
+
+FROM node:24-bookworm AS compile
+WORKDIR /drivers
+RUN apt-get update && apt-get install -y --no-install-recommends unixodbc-dev libsasl2-dev
+RUN npm install --prefix . --no-audit --no-fund node-rdkafka@3 odbc@2
+
+# With the ODBC and Kafka drivers: docker build --target drivers
+FROM plain AS drivers
+USER root
+RUN apt-get update && apt-get install -y --no-install-recommends unixodbc ca-certificates libcurl4 libsasl2-modules-gssapi-mit
+COPY --from=compile /drivers/node_modules /opt/node_modules
+USER node
+
+FROM plain

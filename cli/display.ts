@@ -12,6 +12,7 @@ const COUNTERS: Record<string, (count: number) => string> = {
   inserts: (count) => `${showCount(count)} inserted`,
   updates: (count) => `${showCount(count)} updated`,
   deletes: (count) => `${showCount(count)} deleted`,
+  duplicates: (count) => `${showCount(count, 'duplicate')} dropped`,
   keysMade: (count) => showCount(count, 'new key'),
   filtered: (count) => `${showCount(count)} filtered out`,
   rejected: (count) => `${showCount(count)} rejected`,

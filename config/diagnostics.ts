@@ -95,13 +95,19 @@ export function render({ message, at, stage, hint }: Diagnostic): string {
   return lines.map((line) => line.replace(/[^\P{Cc}\n\t]/gu, '\uFFFD')).join('\n');
 }
 
+/** The known name that this one seems to be a misspelling of. */
+export function likelyMeant(name: string, known: string[]): string | undefined {
+  const gaps = known.map((other) => distance(name.toLowerCase(), other.toLowerCase()));
+  const least = gaps.reduce((a, b) => Math.min(a, b), Infinity);
+  return least <= Math.max(1, Math.ceil(name.length / 3)) ? known[gaps.indexOf(least)] : undefined;
+}
+
 /** Offers the nearest of the known names, or lists them when none is near. */
 export function suggest(name: string, known: Iterable<string>): string | undefined {
   const names = [...known];
   if (names.length === 0) return undefined;
-  const gap = (other: string): number => distance(name.toLowerCase(), other.toLowerCase());
-  const nearest = names.reduce((best, other) => (gap(other) < gap(best) ? other : best));
-  if (gap(nearest) <= Math.max(1, Math.ceil(name.length / 3))) return `Did you mean ${nearest}?`;
+  const meant = likelyMeant(name, names);
+  if (meant !== undefined) return `Did you mean ${meant}?`;
   return names.length <= 30 ? `Known here: ${names.join(', ')}.` : undefined;
 }
 

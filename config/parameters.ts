@@ -1,6 +1,13 @@
 import * as z from 'zod';
 import type { Clock } from './clock.ts';
-import { type Diagnostic, jobError, type Position, RestageError, suggest } from './diagnostics.ts';
+import {
+  type Diagnostic,
+  jobError,
+  likelyMeant,
+  type Position,
+  RestageError,
+  suggest,
+} from './diagnostics.ts';
 import type { Path } from './document.ts';
 import { flag, text } from './options.ts';
 import { SCHEDULE_EXPRESSION, scheduleValue } from './schedule-parameters.ts';
@@ -219,11 +226,26 @@ export function substitute(
   return visit(value, [], false);
 }
 
-/** Puts declared parameters into a text constant of an expression. Anything else that looks like one stays. */
-export function fillInKnown(value: string, parameters: Parameters): string {
-  return value.replace(REFERENCE, (whole, hashed: string | undefined, braced: string) =>
-    String(parameters.get(hashed ?? braced) ?? whole),
-  );
+/** Puts parameters into a text constant of an expression. What only looks like one, as #NULL# does, stays with a warning. */
+export function fillInConstant(
+  value: string,
+  parameters: Parameters,
+  warn: (message: string) => void,
+): string {
+  return value.replace(REFERENCE, (whole, hashed: string | undefined, braced: string) => {
+    const name = hashed ?? braced;
+    const found = parameters.get(name) ?? parameters.get(`$${name}`);
+    if (found !== undefined) return String(found);
+    const asText = `split it, as in '${whole[0]}' : '${whole.slice(1)}'`;
+    // Any short name is near to any other.
+    const meant = name.length > 2 ? likelyMeant(name, [...parameters.keys()]) : undefined;
+    if (meant !== undefined)
+      throw jobError(`there is no parameter ${name}`, {
+        hint: `Did you mean ${meant}? If it is plain text, ${asText}`,
+      });
+    warn(`${whole} stays as it is, since no parameter ${name} has a value. If it is plain text, ${asText}`);
+    return whole;
+  });
 }
 
 export function parseAssignment(assignment: string, at?: Position): [string, string] {

@@ -34,6 +34,18 @@ describe('diff --html', () => {
     expect(html).not.toMatch(/<script|<link|url\(|@import| src=/);
   });
 
+  test.each([4, 200_000])('does not count dropped duplicates as unchanged, among %i rows', (count) => {
+    const rows = range(count, (id) => `${id},${'x'.repeat(40)}`);
+    const project = new Project({
+      'old.csv': text(['ID,A', ...rows, rows[0], '1,b']),
+      'new.csv': text(['ID,A', ...rows, rows[0], '1,c', '2,d', '-1,e', '-1,f']),
+    });
+    const { stderr } = diff(project, '--duplicates', 'first', '--html', 'page.html');
+    const unchanged = count.toLocaleString('en');
+    expect(stderr).toContain(`1 inserted, 0 updated, 0 deleted, ${unchanged} unchanged`);
+    expect(factsIn(project.read('page.html'))).toContain(`Unchanged ${unchanged} `);
+  });
+
   test('shows the first rows of each kind on any number of threads, and says how many there are', () => {
     const file = (first, value) =>
       text(['ID,A', ...range(60_000, (id) => `${first + id},${value}${first + id}${' x'.repeat(20)}`)]);

@@ -118,6 +118,9 @@ test.each([
   ['record {delim=none} (a: string[2]; n: int8 {width=2})', '\uFEFFab 1\r\n\r\ncd 2', ['ab,1', 'cd,2']],
   ['record (a: int8 {default=-1}; d: date {default="2000-01-01"})', 'x,never\n', ['-1,2000-01-01']],
   ['record {delim=none} (z: decimal[3,0] {zoned})', '12J\n12{\n12q\n', ['-121', '120', '-121']],
+  ['record {binary} (p: decimal[3,1] {default=-1.5})', hex('123c f0f1 2020'), ['12.3', '-1.5', '-1.5']],
+  ['record {binary} (p: nullable decimal[3,0] {default=7})', hex('f0f1 2020'), ['7', 'NULL']],
+  ['record {delim=none} (z: decimal[3,0] {zoned, default=0})', '12J\n1*3\n', ['-121', '0']],
   ['record {binary, fix_zero} (p: decimal[3,0])', hex('0000 123f'), ['0', '123']],
   ['record {intact=all, record_length=4} (a: string[1] {position=1})', 'wxyz', ['x,7778797a']],
 ])('%s reads %j', async (schema, content, rows) => {

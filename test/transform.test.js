@@ -219,6 +219,24 @@ test('parameters stay text, and routines call each other', async () => {
   );
 });
 
+test('what looks like a parameter in a text is one, is a mistake, or draws a warning', async () => {
+  const project = new Project({ 'in.csv': 'a\nx\n' });
+  const setting = (b) => {
+    project.write({ 'job.yaml': { params: { SOURCE: 'CRM', $SITE: 'HK' }, stages: job({ select: { b } }) } });
+    return 'job.yaml';
+  };
+  const { stderr: message } = project.restage('run', setting("'from #SOURSE#'"));
+  expect(message).toMatch(/there is no parameter SOURSE[^]*Did you mean SOURCE\?/);
+  for (const [expression, value, warnings] of [
+    [/as in (.*)/.exec(message)[1], '#SOURSE#', []],
+    ["'#SOURCE#-#SITE#'", 'CRM-HK', []],
+    ["'#NULL#'", '#NULL#', [expect.stringContaining('#NULL# stays as it is')]],
+  ]) {
+    expect((await project.run(setting(expression))).warnings).toEqual(warnings);
+    expect(project.lines('out.csv')).toEqual([value]);
+  }
+});
+
 describe('unchanged cells', () => {
   const changeFile = { 'in.csv': 'id,a,b\n1,=,=\n2,=,y\n' };
   const hollow = (options) =>

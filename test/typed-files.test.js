@@ -181,6 +181,8 @@ describe('Parquet and Arrow', () => {
     });
     // The chunk's size statistics, with no levels of repetition.
     footer.field_4[0].field_1[0].field_3.field_16 = { field_2: [], field_3: [0n, 1n] };
+    // Its encodings, which some old writers do not list.
+    footer.field_4[0].field_1[0].field_3.field_2 = [];
     delete footer.field_4[0].field_7;
     const writer = new ByteWriter();
     serializeTCompactProtocol(writer, footer);

@@ -115,8 +115,9 @@ export async function diff(before: string, after: string, options: DiffOptions):
     const { links, stages, seconds, bytesRead } = await session.serve(() =>
       session.run(definition, new Map(), { planned: (plan) => refuseOverwriting(plan, options) }),
     );
-    const { inserts, updates, deletes } = stages.COMPARE;
-    return { inserts, updates, deletes, unchanged: links.NEW - inserts - updates, seconds, bytesRead };
+    const { inserts, updates, deletes, duplicates = 0 } = stages.COMPARE;
+    const unchanged = links.NEW - duplicates - inserts - updates;
+    return { inserts, updates, deletes, unchanged, seconds, bytesRead };
   } catch (error) {
     const isAboutJobs = (line: string): boolean => /\.reject\b|Nothing was written|deletes: false/.test(line);
     throw amended(asRestageError(error), ({ hint }) => ({

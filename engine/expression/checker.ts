@@ -3,7 +3,7 @@ import { type DataType, STRING } from '../../config/data-type.ts';
 import { jobError, placing, type Position, suggest } from '../../config/diagnostics.ts';
 import type { Path } from '../../config/document.ts';
 import { limits } from '../../config/limits.ts';
-import { fillInKnown } from '../../config/parameters.ts';
+import { fillInConstant } from '../../config/parameters.ts';
 import type { Dialect, ExpressionText, RoutineText } from '../../config/project.ts';
 import { sameName } from '../../config/schema.ts';
 import type { JobContext, Planner } from '../contract/planner.ts';
@@ -144,7 +144,7 @@ export class Checker implements Expander {
             );
           return syntax.kind === 'call'
             ? this.#call(syntax.name, syntax.args, context, target)
-            : this.#leaf(syntax.kind, syntax.text, context);
+            : this.#leaf(syntax, context);
         },
       );
     } finally {
@@ -152,10 +152,15 @@ export class Checker implements Expander {
     }
   }
 
-  #leaf(kind: Syntax['kind'], text: string, { scope, dialect }: Context): Expression {
+  #leaf(
+    { kind, text, offset }: Exclude<Syntax, { kind: 'call' }>,
+    { scope, dialect, locate }: Context,
+  ): Expression {
     const { parameters, job } = this.#planner;
     if (kind === 'string') {
-      const filled = fillInKnown(text, parameters);
+      const filled = fillInConstant(text, parameters, (message) =>
+        this.#planner.warn(message, locate(offset)),
+      );
       return constant(filled, STRING, filled !== text);
     }
     if (kind === 'number') {

@@ -7,7 +7,7 @@ import { heapBuffer, i32, textAt, u8 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { DECIMAL_SLOT_BYTES, MISSING, NULL, UNCHANGED } from '../kernels/layout.ts';
 import { BadValue } from '../values/bad-value.ts';
-import { isInvalid, SAFE } from '../values/exact.ts';
+import { type Exact, isInvalid, SAFE } from '../values/exact.ts';
 import { rangeOf } from '../values/range.ts';
 import {
   formatterFor,
@@ -70,12 +70,18 @@ function bytesParser(field: Field): ColumnParser {
   };
 }
 
+/** The value that takes the place of one that cannot be read. It is invalid where there is none. */
+export function fallbackOf({ name, type }: Field, { fallback }: ValueFormat): Exact {
+  if (fallback === undefined) return NaN;
+  const value = parseString(parserFor(type), fallback);
+  if (isInvalid(value)) throw jobError(`the default of ${name}: ${notAValue(fallback, type).reason}`);
+  return value;
+}
+
 export function columnParser(field: Field, format: ValueFormat): ColumnParser {
   if (field.type.kind === 'text' || field.type.kind === 'raw') return bytesParser(field);
   const parse = parserFor(field.type, format);
-  const fallback = format.fallback === undefined ? NaN : parseString(parserFor(field.type), format.fallback);
-  if (format.fallback !== undefined && isInvalid(fallback))
-    throw jobError(`the default of ${field.name}: ${notAValue(format.fallback, field.type).reason}`);
+  const fallback = fallbackOf(field, format);
   const digits = plainDigitsOf(field.type, format);
   const [least, most] = rangeOf(field.type).map((bound) => Math.max(-SAFE, Math.min(SAFE, Number(bound))));
   const rows = digits ? newRowList() : ALL_ROWS;

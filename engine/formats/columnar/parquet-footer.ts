@@ -38,7 +38,7 @@ const [ENCODINGS, STATISTICS] = ['field_2', 'field_12'] as const;
  */
 const KEPT_DETAILS = [1, 2, 3, 4, 5, 6, 7, 9, 11, 12].map((id) => `field_${id}` as keyof Details);
 const [INT96, FIXED_BYTES] = [3, 7];
-const DELTA_BINARY_PACKED = 5;
+const [PLAIN, DELTA_BINARY_PACKED] = [0, 5];
 /** Thrift's types. */
 const [TRUE, FALSE, BYTE, STRUCT] = [1, 2, 3, 12];
 
@@ -119,6 +119,8 @@ function moved(group: Group, distance: (details: Details) => number): Group {
     const details = Object.fromEntries(
       KEPT_DETAILS.map((field) => [field, old[field]]),
     ) as unknown as Details;
+    // Some old writers list none. Each page names its own.
+    if (details[ENCODINGS].length === 0) details[ENCODINGS] = [PLAIN];
     details[DATA_OFFSET] += by;
     details[DICTIONARY_OFFSET] = old[DICTIONARY_OFFSET] ? old[DICTIONARY_OFFSET] + by : undefined;
     return { [CHUNK_OFFSET]: 0n, [DETAILS]: details };

@@ -16,6 +16,7 @@ import {
 import {
   columnFormatter,
   columnParser,
+  fallbackOf,
   notNullable,
   type Refuse,
 } from '../../../partitions/batch/column-text.ts';
@@ -24,7 +25,7 @@ import { heapBuffer, textAt, u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { type Codec, machineCodec, packedCodec, zonedCodec } from '../../../partitions/values/binary.ts';
-import { add, subtract } from '../../../partitions/values/exact.ts';
+import { add, isInvalid, subtract } from '../../../partitions/values/exact.ts';
 import { rangeTest } from '../../../partitions/values/range.ts';
 import { epochOf, tooLong } from '../../../partitions/values/value-text.ts';
 import { decodedBytes, encoded, extendsAscii, iconv, isEbcdic, UTF8 } from '../encoding.ts';
@@ -146,6 +147,7 @@ function textDecoder(field: FieldLayout): FieldDecoder {
 function valueDecoder(field: FieldLayout): FieldDecoder {
   const { type, form, nullable, format } = field;
   const [read, fits, epoch] = form === 'bytes' ? [] : [codecOf(field).read, rangeTest(type), epochOf(format)];
+  const fallback = read ? fallbackOf(field, format) : NaN;
   return (column, count, arena, refuse) => {
     for (let row = 0; row < count; row++) {
       const [start, end] = [startAt(column, row), endAt(column, row)];
@@ -164,8 +166,10 @@ function valueDecoder(field: FieldLayout): FieldDecoder {
           );
       }
       if (!bad) continue;
-      refuse(row, bad);
-      setNull(column, row);
+      if (isInvalid(fallback)) {
+        refuse(row, bad);
+        setNull(column, row);
+      } else setNumber(column, row, fallback, arena);
     }
   };
 }

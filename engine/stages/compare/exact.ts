@@ -88,6 +88,7 @@ class Comparer {
       });
     }
     this.tally.beforeKeys += keyed.arrivals[BEFORE].length;
+    if (keyed.dropped[AFTER] > 0) this.#count('duplicates', keyed.dropped[AFTER]);
     for (let input = 2; input < inputs.length; input++) {
       const isDoubtful = this.#config.roles[input] === 'toResend';
       inputs[input].read((addresses, count) =>

@@ -35,6 +35,8 @@ export interface KeyedRowsConfig {
 export class KeyedRows {
   /** The numbers of each side's keys, in the order in which they came. */
   readonly arrivals = [new WordList(), new WordList()];
+  /** How many rows of each side have given way to another with their key. */
+  readonly dropped = [0, 0];
   readonly #config: KeyedRowsConfig;
   readonly #nullableKey: number[];
   readonly #table = new KeyTable();
@@ -56,6 +58,7 @@ export class KeyedRows {
   clear(): void {
     this.#table.clear();
     this.#store.clear();
+    this.dropped.fill(0);
     for (const list of [this.#slots, ...this.arrivals]) list.length = 0;
   }
 
@@ -128,6 +131,7 @@ export class KeyedRows {
     }
     const [first, last] = kernels.compareRows(other, row) <= 0 ? [other, row] : [row, other];
     i32[slot + side] = duplicates === 'first' ? first : last;
+    this.dropped[side]++;
     if (duplicates !== 'fail') return;
     i32[this.#winners >> 2] = last;
     throw runError(`the key ${showKey(unpacker.unpack(this.#winners, 1), 0, schema, key)} is there twice`, {

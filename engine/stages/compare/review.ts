@@ -86,7 +86,8 @@ export const reviewStage = ({ path, render }: ReviewPage): StageDefinition =>
         async prepare() {
           const found: Review['kinds'] = Object.fromEntries(kinds.map((kind) => kind()));
           const columns = schema.map(({ name, type }) => ({ name, type: showType(type) }));
-          const unchanged = planner.rowsOf(after) - found.inserts.total - found.updates.total;
+          const keys = planner.rowsOf(after) - planner.counted('duplicates');
+          const unchanged = keys - found.inserts.total - found.updates.total;
           writeWhole(staged, render({ columns, kinds: found, unchanged }));
         },
       });
