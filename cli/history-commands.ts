@@ -10,7 +10,7 @@ import {
   readLog,
   type RunRecord,
 } from '../engine/index.ts';
-import { jobNameOf, withoutYaml } from '../engine/plan/definition.ts';
+import { jobNameOf, withoutYaml } from '../engine/jobs/definition.ts';
 import { printJson } from './display.ts';
 import { wholeNumber, withEnvOption } from './node-options.ts';
 

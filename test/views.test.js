@@ -6,7 +6,7 @@ import { Secrets } from '../config/secrets.ts';
 import { JobTrace } from '../engine/control/history/job-trace.ts';
 import { History } from '../engine/control/history/history.ts';
 import { filesOf, graphOf, pageOf, progressOf } from '../engine/control/views/index.ts';
-import { loadDefinition } from '../engine/plan/definition.ts';
+import { loadDefinition } from '../engine/jobs/definition.ts';
 import { copyJob, Project, range, read, ROOT, shell, text, until, write } from './support/project.js';
 
 /** Calls `view` with the history and a run: the latest, unless its batch is given. */

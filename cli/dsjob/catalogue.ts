@@ -6,7 +6,7 @@ import { findProject, type Project, PROJECT_FILE } from '../../config/project.ts
 import { History } from '../../engine/control/history/history.ts';
 import type { RunRecord } from '../../engine/control/history/records.ts';
 import { isJob, jobFiles } from '../../engine/control/job-files.ts';
-import { type Definition, jobNameOf, loadDefinition } from '../../engine/plan/definition.ts';
+import { type Definition, jobNameOf, loadDefinition } from '../../engine/jobs/definition.ts';
 import { namesIn } from '../../partitions/disk/files.ts';
 import type { Arguments, DashCommand } from '../single-dash.ts';
 import { type JobStatus, Refusal } from './codes.ts';

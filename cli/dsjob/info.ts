@@ -6,7 +6,7 @@ import { HIDDEN } from '../../config/secrets.ts';
 import { History } from '../../engine/control/history/history.ts';
 import { isUnfinished } from '../../engine/control/history/records.ts';
 import { jobFiles } from '../../engine/control/job-files.ts';
-import { jobNameOf } from '../../engine/plan/definition.ts';
+import { jobNameOf } from '../../engine/jobs/definition.ts';
 import type { Arguments, DashCommand } from '../single-dash.ts';
 import { definitionOf, onJob, openJob, type OpenJob, openProject, projectNames } from './catalogue.ts';
 import { ABSENT, ctime, JOB_STATUSES, oneLine, print, Refusal } from './codes.ts';

@@ -16,7 +16,7 @@ import { definitionAt, prepare } from '../../engine/control/prepare.ts';
 import { reset, validate } from '../../engine/control/recovery.ts';
 import { check, run } from '../../engine/control/run.ts';
 import type { RunOptions } from '../../engine/control/run-options.ts';
-import type { Definition } from '../../engine/plan/definition.ts';
+import type { Definition } from '../../engine/jobs/definition.ts';
 import type { Arguments } from '../single-dash.ts';
 import { definitionOf, type OpenJob } from './catalogue.ts';
 import { JOB_STATUSES, type JobStatus, print, Refusal } from './codes.ts';

@@ -1,7 +1,7 @@
 // A job's stages and links, with the rows that its latest run counted.
 import { mergeDeclarations } from '../../config/parameters.ts';
-import type { StageDefinition } from '../../engine/contract/stage.ts';
-import { linkName, StageList } from '../../engine/plan/stage-list.ts';
+import type { StageDefinition } from '../../engine/stages/stage.ts';
+import { linkName, StageList } from '../../engine/jobs/stage-list.ts';
 import { stages } from '../../engine/stages/index.ts';
 import { definitionOf, type OpenJob } from './catalogue.ts';
 

@@ -1,7 +1,7 @@
 // What a job's stages know of the night that it runs for, and what they leave in the ledger for later nights.
 import { type Diagnostic, type RestageError, runError } from '../../config/diagnostics.ts';
 import type { Stretch } from '../../partitions/disk/content.ts';
-import type { Source } from './planner.ts';
+import type { Source } from './job.ts';
 import type { Changes } from './provenance.ts';
 
 /** The words of `--allow`, and what each lets a run do. */

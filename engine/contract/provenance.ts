@@ -31,11 +31,6 @@ export function noProvenance(): Provenance {
   return { deliveries: [], unended: [], changes: [], isDiff: false, ids: {} };
 }
 
-/** For a stage whose rows are no longer the changes that it may have read. */
-export function absorbChanges(provenance: Provenance): void {
-  Object.assign(provenance, { changes: [], isDiff: false });
-}
-
 export const digestOfDeliveries = ({ deliveries }: Provenance): string =>
   checksumOf(String(deliveries.map(({ digest }) => digest())));
 

@@ -3,7 +3,7 @@ import { parseMoment, showMoment } from '../../config/clock.ts';
 import { asRestageError, jobError, withNote } from '../../config/diagnostics.ts';
 import { Secrets } from '../../config/secrets.ts';
 import type { RunReport } from '../contract/events.ts';
-import type { Definition } from '../plan/definition.ts';
+import type { Definition } from '../jobs/definition.ts';
 import { clockFor, slotsOf } from './cron.ts';
 import { History } from './history/history.ts';
 import { launch } from './launch.ts';

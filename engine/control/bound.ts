@@ -1,7 +1,7 @@
 import { mergeDeclarations, bindParameters, type Parameters } from '../../config/parameters.ts';
 import type { Secrets } from '../../config/secrets.ts';
 import { hasStandIn } from '../../config/stand-ins.ts';
-import type { Definition } from '../plan/definition.ts';
+import type { Definition } from '../jobs/definition.ts';
 
 /** A job or a sequence with its parameters bound. */
 export interface Bound {

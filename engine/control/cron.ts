@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import type * as Croner from 'croner';
 import { checkZone, type Clock, parseMoment } from '../../config/clock.ts';
 import { jobError, placing } from '../../config/diagnostics.ts';
-import type { Definition } from '../plan/definition.ts';
+import type { Definition } from '../jobs/definition.ts';
 
 export interface Timetable {
   /** The first scheduled time after this one, if there is another. */

@@ -6,7 +6,7 @@ import { substitute } from '../../config/parameters.ts';
 import { type Command, commandError } from '../../partitions/disk/command.ts';
 import { makeFolders } from '../../partitions/disk/files.ts';
 import type { JobReport, RunEvent } from '../contract/events.ts';
-import type { JobPlan } from '../plan/job-plan.ts';
+import type { JobPlan } from '../runtime/job-plan.ts';
 import type { CommitHooks } from '../runtime/conductor.ts';
 import type { Bound } from './bound.ts';
 import { JobTrace } from './history/job-trace.ts';

@@ -12,11 +12,11 @@ import { holdSoundDomain } from '../../partitions/stores/key-audit.ts';
 import { domainNames, ID_MAX, KeyDomain, SHARD_COUNT } from '../../partitions/stores/key-domain.ts';
 import { KeyShard } from '../../partitions/stores/key-shard.ts';
 import { partsOfKey } from '../../partitions/stores/natural-key.ts';
-import type { StageDefinition } from '../contract/stage.ts';
+import type { StageDefinition } from '../stages/stage.ts';
 import { RecordEmitter } from '../formats/delimited/emitter.ts';
 import { encodingNamed, UTF8 } from '../formats/encoding.ts';
 import { InputFile } from '../formats/input-file.ts';
-import { loadDefinition } from '../plan/definition.ts';
+import { loadDefinition } from '../jobs/definition.ts';
 import { keyLoad } from '../stages/key-load.ts';
 import { Session, type SessionOptions } from './session.ts';
 

@@ -5,7 +5,7 @@ import type { Secrets } from '../../config/secrets.ts';
 import { sparkFor } from '../../config/spark.ts';
 import type { RunEvent, RunReport } from '../contract/events.ts';
 import { ALLOWANCES } from '../contract/night.ts';
-import type { Definition } from '../plan/definition.ts';
+import type { Definition } from '../jobs/definition.ts';
 import type { Bound } from './bound.ts';
 import { clockFor } from './cron.ts';
 import { History } from './history/history.ts';

@@ -16,8 +16,8 @@ import {
 } from '../../config/parameters.ts';
 import { scheduleExpressionsIn, withScheduleValues } from '../../config/schedule-parameters.ts';
 import type { Secrets } from '../../config/secrets.ts';
-import { type Definition, loadDefinition } from '../plan/definition.ts';
-import type { JobPlan } from '../plan/job-plan.ts';
+import { type Definition, loadDefinition } from '../jobs/definition.ts';
+import type { JobPlan } from '../runtime/job-plan.ts';
 import { bind, type Bound } from './bound.ts';
 import { clockFor } from './cron.ts';
 import { clockDate, ownDate } from './nights/dates.ts';

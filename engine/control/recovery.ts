@@ -1,7 +1,7 @@
 // What an operator does about a run that failed, or before one that must not.
 import { asRestageError, jobError, type RestageError } from '../../config/diagnostics.ts';
 import { HIDDEN, Secrets } from '../../config/secrets.ts';
-import type { Definition } from '../plan/definition.ts';
+import type { Definition } from '../jobs/definition.ts';
 import { History } from './history/history.ts';
 import { Recorder, type Recording } from './history/recorder.ts';
 import { instanceOf, isUnfinished, type LogEntry } from './history/records.ts';

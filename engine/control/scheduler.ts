@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { momentAt, showMoment } from '../../config/clock.ts';
 import { asRestageError, jobError, runError, showPath } from '../../config/diagnostics.ts';
 import { Lock } from '../../partitions/disk/lock.ts';
-import type { Definition } from '../plan/definition.ts';
+import type { Definition } from '../jobs/definition.ts';
 import { timetableOf } from './cron.ts';
 import { History } from './history/history.ts';
 import { hasSucceeded } from './history/records.ts';

@@ -5,7 +5,7 @@ import { type Schema, showSchema } from '../../config/schema.ts';
 import { readSettingsFile } from '../../config/settings-file.ts';
 import { definedColumns } from '../connectors/sql/definition.ts';
 import { formatOf } from '../formats/format.ts';
-import { loadDefinition } from '../plan/definition.ts';
+import { loadDefinition } from '../jobs/definition.ts';
 import { surveyStage } from '../stages/survey.ts';
 import { bind } from './bound.ts';
 import type { Stage } from './run.ts';

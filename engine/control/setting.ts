@@ -5,7 +5,7 @@ import type { Parameters } from '../../config/parameters.ts';
 import { type Command, type CommandResult, runCommand } from '../../partitions/disk/command.ts';
 import type { RunEvent, RunReport } from '../contract/events.ts';
 import { evaluate } from '../expression/evaluate.ts';
-import type { Definition } from '../plan/definition.ts';
+import type { Definition } from '../jobs/definition.ts';
 import type { Bound } from './bound.ts';
 import type { Recorder, Recording } from './history/recorder.ts';
 import { instanceOf, type RunRecord, type StatusEvent, statusEventOf } from './history/records.ts';

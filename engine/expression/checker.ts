@@ -3,10 +3,10 @@ import { type DataType, STRING } from '../../config/data-type.ts';
 import { jobError, placing, type Position, suggest } from '../../config/diagnostics.ts';
 import type { Path } from '../../config/document.ts';
 import { limits } from '../../config/limits.ts';
-import { fillInConstant } from '../../config/parameters.ts';
+import { fillInConstant, type Parameters } from '../../config/parameters.ts';
 import type { Dialect, ExpressionText, RoutineText } from '../../config/project.ts';
 import { sameName } from '../../config/schema.ts';
-import type { JobContext, Planner } from '../contract/planner.ts';
+import type { JobContext, Planner } from '../contract/job.ts';
 import { asTest, resolveCall } from './calls.ts';
 import { typeOfNumber } from './coercion.ts';
 import type { Expander } from './definition.ts';
@@ -25,9 +25,14 @@ export interface Scope {
   functions?(name: string, arity: number): ((args: Expression[]) => Expression) | undefined;
 }
 
-export type Surroundings = Pick<Planner, 'parameters' | 'dialect' | 'routines' | 'position' | 'warn'> & {
+export interface Surroundings {
+  parameters: Parameters;
+  dialect: Dialect;
+  routines: RoutineText[];
   job: JobFacts & Pick<JobContext, 'functionModules' | 'loads'>;
-};
+  position(setting: Path, offset?: number): Position | undefined;
+  warn(message: string, at?: Position): void;
+}
 
 type Locate = (offset: number) => Position | undefined;
 

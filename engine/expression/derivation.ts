@@ -17,7 +17,7 @@ import { allocate } from '../../partitions/kernels/heap.ts';
 import { kernels } from '../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS, MISSING, NULL } from '../../partitions/kernels/layout.ts';
 import { BadValue } from '../../partitions/values/bad-value.ts';
-import type { Task } from '../contract/part.ts';
+import type { Task } from '../contract/operator.ts';
 import { compile } from './compile.ts';
 import { columnsOf, type Expression, maskOf } from './expression.ts';
 import { Generator, type Value } from './generator.ts';

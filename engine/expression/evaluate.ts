@@ -6,7 +6,7 @@ import { ALL_ROWS, newBatch } from '../../partitions/batch/batch.ts';
 import { cellText } from '../../partitions/batch/cells.ts';
 import { Arena } from '../../partitions/kernels/arena.ts';
 import { withScope } from '../../partitions/kernels/heap.ts';
-import type { Task } from '../contract/part.ts';
+import type { Task } from '../contract/operator.ts';
 import { Checker, type Surroundings } from './checker.ts';
 import { asText } from './coercion.ts';
 import { derivation, newFrame } from './derivation.ts';

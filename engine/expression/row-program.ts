@@ -8,7 +8,7 @@ import { u8 } from '../../partitions/kernels/heap.ts';
 import { RESULT_END } from '../../partitions/kernels/layout.ts';
 import { BadValue } from '../../partitions/values/bad-value.ts';
 import type { Exact } from '../../partitions/values/exact.ts';
-import type { Task } from '../contract/part.ts';
+import type { Task } from '../contract/operator.ts';
 import { compile } from './compile.ts';
 import { enterFrame, type Frame, storeCode } from './derivation.ts';
 import type { Expression } from './expression.ts';

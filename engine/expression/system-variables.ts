@@ -4,7 +4,7 @@ import { INT32, INT64, STRING, TIMESTAMP } from '../../config/data-type.ts';
 import { dateOf, partsOf, SECOND, timeOf } from '../../partitions/values/calendar.ts';
 import { DAY_ZERO, FIELD_MARK, SUBVALUE_MARK, VALUE_MARK } from '../../partitions/values/codes/code.ts';
 import { formatString, formatterFor } from '../../partitions/values/value-text.ts';
-import type { JobContext } from '../contract/planner.ts';
+import type { JobContext } from '../contract/job.ts';
 import { BOOLEAN, constant, type Expression, factOf } from './expression.ts';
 
 export type JobFacts = Pick<JobContext, 'name' | 'projectName' | 'startedAt'>;

@@ -6,10 +6,10 @@ import { batchFormatter } from '../../partitions/batch/column-text.ts';
 import { looseKeyAt } from '../../partitions/batch/loose-key.ts';
 import { originFileOf } from '../../partitions/dataset/origins.ts';
 import { checksumOf } from '../../partitions/kernels/checksum.ts';
-import type { Link } from '../contract/link.ts';
+import type { Link } from '../logical/link.ts';
 import type { RejectedRow } from '../contract/night.ts';
-import { definePart } from '../contract/part.ts';
-import type { Planner } from '../contract/planner.ts';
+import { definePart } from '../contract/operator.ts';
+import type { Planner } from '../contract/job.ts';
 import type { Changes } from '../contract/provenance.ts';
 
 /** Null where there are too many. */

@@ -3,9 +3,9 @@ import { allColumns, type Schema } from '../../config/schema.ts';
 import { newColumn } from '../../partitions/batch/batch.ts';
 import { heapView, u8 } from '../../partitions/kernels/heap.ts';
 import { kernels } from '../../partitions/kernels/kernels.ts';
-import type { Link } from '../contract/link.ts';
-import { definePart } from '../contract/part.ts';
-import type { Planner, Step } from '../contract/planner.ts';
+import type { Link } from '../logical/link.ts';
+import { definePart } from '../contract/operator.ts';
+import type { Planner, Step } from '../contract/job.ts';
 
 /** The same for the same rows in any order. */
 export interface RowDigest {

@@ -3,8 +3,8 @@ import { asRestageError, runError, showCount, stoppedError, withNote } from '../
 import { Commit } from '../../partitions/disk/commit.ts';
 import { PRIVATE } from '../../partitions/disk/disk.ts';
 import type { Counts, JobReport, RunEvent } from '../contract/events.ts';
-import type { JobPlan } from '../plan/job-plan.ts';
-import { labelOf, phasesOf } from '../plan/phases.ts';
+import type { JobPlan } from './job-plan.ts';
+import { labelOf, phasesOf } from './phases.ts';
 import { startFlushing } from './flusher.ts';
 import { located } from './locate.ts';
 import { inStage, PhaseRunner, type Workers } from './phase-runner.ts';
@@ -92,7 +92,7 @@ function countsOf(plan: JobPlan): Counts {
   const counted = [...plan.stages.keys()].map((name) => [name, plan.countersOf(name)] as const);
   return {
     ...{ bytesRead, spilledBytes, busySeconds, threads: plan.context.configuration.nodes.length },
-    links: Object.fromEntries([...links].map(([name, link]) => [name, graph.rowsOf(link)])),
+    links: Object.fromEntries([...links].map(([name, link]) => [name, plan.rowsOf(name)])),
     partitions: Object.fromEntries([...links].map(([name, link]) => [name, graph.partitionsOf(link)])),
     stages: Object.fromEntries(counted.filter(([, counters]) => Object.keys(counters).length > 0)),
   };

@@ -4,14 +4,14 @@ import { amended, asRestageError, RestageError, stoppedError } from '../../confi
 import { preferredFolders, requireFolder } from '../../config/nodes.ts';
 import { uniqueId } from '../../partitions/disk/unique-id.ts';
 import { BATCH_ROWS } from '../../partitions/kernels/layout.ts';
-import type { Split } from '../contract/part.ts';
-import type { Node } from '../plan/graph.ts';
-import type { JobPlan } from '../plan/job-plan.ts';
-import { labelOf, type Phase, pipeOf } from '../plan/phases.ts';
+import type { Split } from '../contract/operator.ts';
+import type { Node } from './graph.ts';
+import type { JobPlan } from './job-plan.ts';
+import { labelOf, type Phase, pipeOf } from './phases.ts';
 import { endInlinePhase, runInline, type ThreadPool } from './executor.ts';
 import type { Cluster } from './spark/cluster.ts';
 import {
-  type PartResult,
+  type StepResult,
   sharedMemory,
   SPLITS_DONE,
   STOP_FROM,
@@ -29,7 +29,7 @@ const [SHARED_TASK_BYTES_MAX, TASKS_PER_PARTITION] = [2 * 1024 * 1024, 16];
 const SCRATCH_POOLS = ['', 'sort', 'buffer'];
 
 /** `ended` gives what the tasks that have ended so far have counted. */
-type Report = (fraction: number, ended: () => PartResult[]) => void;
+type Report = (fraction: number, ended: () => StepResult[]) => void;
 
 /** Where a run's tasks go. With a cluster, the threads take only the phases that must stay on this host. */
 export interface Workers {
@@ -87,23 +87,29 @@ export class PhaseRunner {
   }
 
   async run(phase: Phase, report: Report): Promise<void> {
-    const source = phase.tree.node as Node & { kind: 'source' };
-    for (const node of phase.nodes) await inStage(node.stage, () => node.spec.before?.());
+    const source = phase.tree.node;
+    for (const node of phase.nodes) await inStage(node.stage, () => node.step.before?.());
     const attempt = async () =>
-      this.#attempt(phase, await inStage(source.stage, () => source.spec.splits()), report);
-    let parts = await attempt();
-    for (let isExact = false; !Array.isArray(parts); parts = await attempt()) {
-      if (parts === 'threads') this.#pool.start();
+      this.#attempt(phase, await inStage(source.stage, () => source.step.splits!()), report);
+    let steps = await attempt();
+    for (let isExact = false; !Array.isArray(steps); steps = await attempt()) {
+      if (steps === 'threads') this.#pool.start();
       else if (isExact) throw new Error('a split that was cut exactly does not end at a record');
-      else await source.spec.resplit!();
-      isExact ||= parts === 'resplit';
+      else await source.step.resplit!();
+      isExact ||= steps === 'resplit';
     }
-    this.#plan.graph.tally(parts);
+    this.#plan.graph.tally(steps);
     for (const node of phase.nodes) {
-      const receipts = parts.filter((part) => part.node === node.id).map(({ receipt }) => receipt);
-      node.receipts.push(...receipts);
-      await inStage(node.stage, () => node.spec.finish?.(receipts));
+      const results = steps.filter((own) => own.node === node.id).map(({ result }) => result);
+      node.results.push(...results);
+      await inStage(node.stage, () => (this.#requireFewRejects(node.stage), node.step.finish?.(results)));
     }
+  }
+
+  /** A stage's rows may be rejected in several steps and phases, whose tasks cannot count together. */
+  #requireFewRejects({ name, maxRejects = Infinity }: StageInfo): void {
+    if (this.#plan.countersOf(name).rejected > maxRejects)
+      throw runError(`it has more than ${showCount(maxRejects, 'rejected row')}, the stage's maxRejects`);
   }
 
   async #scratchFolders(node: AptNode, turn: number): Promise<TaskSpec['scratch']> {
@@ -125,7 +131,7 @@ export class PhaseRunner {
     );
     const steps = this.#plan.graph.nodes.length;
     const common = {
-      ...{ phase: uniqueId(), pipe: pipeOf(phase.tree), loads: [...loads], partitions, memoryBytes, steps },
+      ...{ phase: uniqueId(), pipeline: pipelineOf(phase.tree), loads: [...loads], partitions, memoryBytes, steps },
       batchRows: tuning.batchRows ?? BATCH_ROWS,
       digestsInputs: this.#plan.contents.isDue(phase.tree.node.stage.name),
       ...sharedMemory(steps),
@@ -148,22 +154,22 @@ export class PhaseRunner {
     phase: Phase,
     splits: Split[],
     report: Report,
-  ): Promise<PartResult[] | 'resplit' | 'threads'> {
+  ): Promise<StepResult[] | 'resplit' | 'threads'> {
     const { signal } = this.#plan.context;
     const pools = phase.nodes.map(({ stage }) => stage.nodes);
     const nodes = pools.reduce((fewest, own) => (own.length < fewest.length ? own : fewest));
     const tasks = await this.#tasksOf(phase, splits, nodes);
     const [{ control }] = tasks;
     const bytes = splits.reduce((sum, split) => sum + split.bytes, 0);
-    const cluster = phase.nodes.some(({ spec }) => spec.isLocal) ? undefined : this.#cluster;
+    const cluster = phase.nodes.some(({ step }) => step.isLocal) ? undefined : this.#cluster;
 
     const results: TaskResult[] = [];
-    const ended = (): PartResult[] => results.flatMap((result) => ('parts' in result ? result.parts : []));
+    const ended = (): StepResult[] => results.flatMap((result) => ('steps' in result ? result.steps : []));
     // When a task fails, those after it stop and those before it go on, so the first fault in the input is the one told.
     const take: Take = ({ index, splits: own }, result) => {
       results[index] = result;
       if (cluster) Atomics.add(control, SPLITS_DONE, own.length);
-      if ('parts' in result) {
+      if ('steps' in result) {
         this.#plan.spilledBytes += result.spilledBytes;
         this.#plan.busySeconds += result.seconds;
       } else Atomics.store(control, STOP_FROM, Math.min(index + 1, Atomics.load(control, STOP_FROM)));
@@ -178,29 +184,30 @@ export class PhaseRunner {
     try {
       report(0, ended);
       if (cluster) await cluster.run(labelOf(phase), tasks, bytes, this.#plan.context, take);
-      else await this.#runHere(tasks, bytes, nodes.length, take);
+      else await this.#runHere(phase, tasks, bytes, nodes.length, take);
     } finally {
       clearInterval(ticker);
       signal.removeEventListener('abort', stop);
     }
 
     if (signal.aborted) throw stoppedError();
-    const failed = results.find((result) => !('parts' in result));
+    const failed = results.find((result) => !('steps' in result));
     if (failed && 'failure' in failed)
       throw new RestageError(failed.failure.kind, failed.failure.diagnostics);
     if (failed && 'again' in failed) return failed.again;
-    for (const [path, stretches] of results.flatMap((result) => ('parts' in result ? result.contents : [])))
+    for (const [path, stretches] of results.flatMap((result) => ('steps' in result ? result.contents : [])))
       this.#plan.contents.add(phase.tree.node.stage.name, path, stretches);
     return ended();
   }
 
-  async #runHere(tasks: TaskSpec[], bytes: number, lanes: number, take: Take): Promise<void> {
+  async #runHere(phase: Phase, tasks: TaskSpec[], bytes: number, lanes: number, take: Take): Promise<void> {
     const { executor } = this.#plan.context.tuning;
     const isInline = executor ? executor === 'inline' : bytes <= INLINE_BYTES_MAX && !this.#pool.isStarted;
+    const mustFinish = executor || phase.nodes.some(({ step }) => step.commits);
     const run = async (task: TaskSpec): Promise<TaskResult> => {
       if (!isInline) return this.#pool.run(task);
       await breathe();
-      return runInline({ ...task, deadlineMs: executor ? undefined : performance.now() + INLINE_MS_MAX });
+      return runInline({ ...task, deadlineMs: mustFinish ? undefined : performance.now() + INLINE_MS_MAX });
     };
     let next = 0;
     const lane = async (): Promise<void> => {

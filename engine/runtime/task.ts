@@ -17,26 +17,26 @@ import { uniqueId } from '../../partitions/disk/unique-id.ts';
 import { enterScope, inScope, releaseScope, type Scope } from '../../partitions/kernels/heap.ts';
 import {
   type Output,
-  partNamed,
-  type Pipe,
-  TAP,
+  operatorNamed,
+  type Pipeline,
+  PULL_END,
   type Task,
   type Work,
   WrongSplit,
-} from '../contract/part.ts';
+} from '../contract/operator.ts';
 import { loadFunctions } from '../expression/loading.ts';
-import type { Counted } from '../plan/graph.ts';
+import type { Counted } from './graph.ts';
 
 /** The words of a phase's control block. Tasks from STOP_FROM on are to stop. */
 export const [STOP_FROM, SPLITS_DONE] = [0, 1];
 const CONTROL_WORDS = 2;
 const SHARED_PER_NODE = 2;
-const PIECES_PER_FEED = 2 ** 24;
+const SPLITS_PER_FEED = 2 ** 24;
 const OPEN_FILES_MAX = 300;
 
 export interface TaskSpec {
   phase: string;
-  pipe: Pipe;
+  pipeline: Pipeline;
   /** What the thread must load for the functions that the job calls. */
   loads: string[];
   splits: { data: unknown; index: number }[];
@@ -73,14 +73,14 @@ export interface Proposal {
   base?: number;
 }
 
-export interface PartResult extends Counted {
-  receipt?: unknown;
+export interface StepResult extends Counted {
+  result?: unknown;
 }
 
 /** A failure is data too: a thrown error would lose its fields between threads. */
 export type TaskResult =
   | {
-      parts: PartResult[];
+      steps: StepResult[];
       proposals: Proposal[];
       contents: [path: string, stretches: Stretch[]][];
       spilledBytes: number;
@@ -92,7 +92,7 @@ export type TaskResult =
 class TooLong extends Error {}
 
 /** Ends a source's reading, when nothing needs more of its rows. */
-class Sated extends Error {}
+class AllDone extends Error {}
 
 let lasting = { phase: '', scope: new Set() as Scope, values: new Map<string, unknown>() };
 
@@ -103,39 +103,39 @@ export function forgetPhase(next = ''): void {
 }
 
 interface Started {
-  work: Work<unknown, unknown>;
-  pipe: Pipe;
-  result: PartResult;
+  instance: Instance<unknown, unknown>;
+  pipeline: Pipeline;
+  result: StepResult;
   readers: Started[];
 }
 
-function isSated({ work, readers }: Started): boolean {
-  return (work.isSated?.() ?? false) || (readers.length > 0 && readers.every(isSated));
+function isDone({ instance, readers }: Started): boolean {
+  return (instance.isDone?.() ?? false) || (readers.length > 0 && readers.every(isDone));
 }
 
 /** The error, with the stage in which it arose. */
-function blamed(error: unknown, { stage }: Pipe): unknown {
-  return error instanceof WrongSplit || error instanceof TooLong || error instanceof Sated
+function blamed(error: unknown, { stage }: Pipeline): unknown {
+  return error instanceof WrongSplit || error instanceof TooLong || error instanceof AllDone
     ? error
     : amended(asRestageError(error), (own) => ({ stage: own.stage ?? { name: stage } }));
 }
 
-function blaming<Result>(pipe: Pipe, step: () => Result): Result {
+function blaming<Result>(pipeline: Pipeline, step: () => Result): Result {
   try {
     return step();
   } catch (error) {
-    throw blamed(error, pipe);
+    throw blamed(error, pipeline);
   }
 }
 
 class TaskRun {
-  readonly results: PartResult[] = [];
+  readonly results: StepResult[] = [];
   readonly proposals: Proposal[] = [];
   readonly #spec: TaskSpec;
   readonly #created: OpenFile[] = [];
   readonly #scratch: OpenFile[] = [];
   readonly #opened = new Map<string, OpenFile>();
-  readonly #pulled = new Map<Pipe, Started>();
+  readonly #pulled = new Map<Pipeline, Started>();
   #pulling: Push = () => undefined;
   #reading?: Started;
   readonly #contents: [string, Stretch[]][] = [];
@@ -148,16 +148,16 @@ class TaskRun {
   }
 
   async run(): Promise<void> {
-    const { pipe, splits, control } = this.#spec;
-    const root = this.#start(pipe);
+    const { pipeline, splits, control } = this.#spec;
+    const root = this.#start(pipeline);
     this.#reading = root;
     for (const [at, { data, index }] of splits.entries()) {
       this.#checkStop();
       this.#begin(root, index, at === splits.length - 1);
       try {
-        if (!isSated(root)) await root.work.read!(data);
+        if (!isDone(root)) await root.instance.read!(data);
       } catch (error) {
-        if (!(error instanceof Sated)) throw blamed(error, pipe);
+        if (!(error instanceof AllDone)) throw blamed(error, pipeline);
       }
       Atomics.add(control, SPLITS_DONE, 1);
     }
@@ -182,43 +182,44 @@ class TaskRun {
     if (this.#spec.index >= Atomics.load(this.#spec.control, STOP_FROM)) throw stoppedError();
   }
 
-  #start(pipe: Pipe): Started {
-    const result: PartResult = {
-      node: pipe.node,
-      feed: pipe.feed,
+  #start(pipeline: Pipeline): Started {
+    const result: StepResult = {
+      node: pipeline.node,
+      feed: pipeline.feed,
       partition: this.#spec.partition,
-      rows: pipe.outputs.map(() => 0),
+      rows: pipeline.outputs.map(() => 0),
       counters: {},
     };
     this.results.push(result);
-    const readers = pipe.outputs.map((output) => output.readers.map((reader) => this.#start(reader)));
-    const outputs = pipe.outputs.map(({ wanted }, index): Output => ({
+    const readers = pipeline.outputs.map((output) => output.readers.map((reader) => this.#start(reader)));
+    const outputs = pipeline.outputs.map(({ projection, needsOrdinals }, index): Output => ({
       isRead: readers[index].length > 0,
-      wanted,
+      projection,
+      needsOrdinals,
       push: (batch) => {
         if (batch.count === 0) return;
         this.#checkStop();
         if (this.#spec.deadlineMs && performance.now() > this.#spec.deadlineMs) throw new TooLong();
         result.rows[index] += batch.count;
-        for (const reader of readers[index]) blaming(reader.pipe, () => reader.work.push!(batch));
-        if (this.#reading?.pipe === pipe && isSated(this.#reading)) throw new Sated();
+        for (const reader of readers[index]) blaming(reader.pipeline, () => reader.instance.push!(batch));
+        if (this.#reading?.pipeline === pipeline && isDone(this.#reading)) throw new AllDone();
       },
     }));
-    const work: Work<unknown, unknown> =
-      pipe.part === TAP.name
+    const instance: Instance<unknown, unknown> =
+      pipeline.operator === PULL_END.name
         ? { push: (batch) => this.#pulling(batch) }
-        : blaming(pipe, () => partNamed(pipe.part).start(pipe.config, this.#taskFor(result), outputs));
-    return { work, pipe, result, readers: readers.flat() };
+        : blaming(pipeline, () => operatorNamed(pipeline.operator).start(pipeline.config, this.#taskFor(result), outputs));
+    return { instance, pipeline, result, readers: readers.flat() };
   }
 
-  #begin({ work, pipe, readers }: Started, split: number, isLast: boolean): void {
-    if (work.begin) blaming(pipe, () => work.begin!(pipe.feed * PIECES_PER_FEED + split, isLast));
-    if (pipe.stopsEarly && split > 0) return;
-    for (const reader of readers) this.#begin(reader, split, isLast || pipe.stopsEarly === true);
+  #begin({ instance, pipeline, readers }: Started, split: number, isLast: boolean): void {
+    if (instance.begin) blaming(pipeline, () => instance.begin!(pipeline.feed * SPLITS_PER_FEED + split, isLast));
+    if (pipeline.stopsEarly && split > 0) return;
+    for (const reader of readers) this.#begin(reader, split, isLast || pipeline.stopsEarly === true);
   }
 
-  #end({ work, pipe, result, readers }: Started): void {
-    result.receipt = blaming(pipe, () => work.end?.());
+  #end({ instance, pipeline, result, readers }: Started): void {
+    result.result = blaming(pipeline, () => instance.end?.());
     for (const reader of readers) this.#end(reader);
   }
 
@@ -241,7 +242,7 @@ class TaskRun {
     return { ...file, onRead: this.#digester.add };
   }
 
-  #taskFor(result: PartResult): Task {
+  #taskFor(result: StepResult): Task {
     const { index, partition, partitions, memoryBytes, batchRows, scratch, shared, runFolder } = this.#spec;
     const create = (path: string): OpenFile => this.#created[this.#created.push(disk.create(path)) - 1];
     const propose = (folder: string, to: string, base?: number): OpenFile => {
@@ -266,10 +267,10 @@ class TaskRun {
         if (!lasting.values.has(name)) lasting.values.set(name, inScope(lasting.scope, build));
         return lasting.values.get(name) as Value;
       },
-      pull: (pipe, splits, push) => {
-        if (!this.#pulled.has(pipe)) this.#pulled.set(pipe, this.#start(pipe));
+      pull: (pipeline, splits, push) => {
+        if (!this.#pulled.has(pipeline)) this.#pulled.set(pipeline, this.#start(pipeline));
         this.#pulling = push;
-        for (const split of splits) blaming(pipe, () => this.#pulled.get(pipe)!.work.read!(split));
+        for (const split of splits) blaming(pipeline, () => this.#pulled.get(pipeline)!.instance.read!(split));
       },
     };
   }
@@ -284,7 +285,7 @@ export async function runTask(spec: TaskSpec): Promise<TaskResult> {
     await loadFunctions(spec.loads);
     await run.run();
     return {
-      parts: run.results,
+      steps: run.results,
       proposals: run.proposals,
       contents: run.contents(),
       spilledBytes: run.spilledBytes(),

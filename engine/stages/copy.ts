@@ -2,9 +2,9 @@ import * as z from 'zod';
 import { jobError } from '../../config/diagnostics.ts';
 import { names, namePairs } from '../../config/options.ts';
 import { allColumns, requireColumn } from '../../config/schema.ts';
-import { defineStage, link } from '../contract/stage.ts';
-import { columnsNamed, requireDistinctNames } from '../flow/columns.ts';
-import { conform } from '../flow/conform.ts';
+import { defineStage, link } from './stage.ts';
+import { columnsNamed, requireDistinctNames } from '../logical/columns.ts';
+import { conform } from '../operators/project.ts';
 
 export const copy = defineStage({
   type: 'copy',

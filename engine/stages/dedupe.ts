@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { someNames } from '../../config/options.ts';
-import { defineStage, link } from '../contract/stage.ts';
-import { groupingKey, orderingKey } from '../flow/key-terms.ts';
-import { winnersByKey } from '../flow/winners.ts';
+import { defineStage, link } from './stage.ts';
+import { groupingKey, orderingKey } from '../logical/key-terms.ts';
+import { winnersByKey } from '../operators/distinct.ts';
 
 export const dedupe = defineStage({
   type: 'dedupe',
@@ -27,7 +27,7 @@ export const dedupe = defineStage({
     const input = planner.input(from);
     const identity = groupingKey(planner, ['key'], key, input.schema, from);
     const ranking = by && orderingKey(planner, ['by'], by, input.schema);
-    const { winners, losers } = winnersByKey(planner, input, identity, keep, ranking);
+    const { winners, losers } = distinct(planner, input, { key: identity, keep, ranking });
     return { '': winners, ...(planner.readersOf('losers') > 0 && { losers }) };
   },
 });

@@ -2,7 +2,7 @@
 import { showType } from '../../config/data-type.ts';
 import { namesOf, type Schema } from '../../config/schema.ts';
 import type { SchemaFile } from '../../config/schema-file.ts';
-import type { FileUse, Planner } from '../contract/planner.ts';
+import type { FileUse, Planner } from '../contract/job.ts';
 import { isLaidOut } from '../formats/properties.ts';
 import { SPELLINGS, textFormat, textOptions } from '../formats/text-format.ts';
 import type { ReadOptions } from './read/options.ts';

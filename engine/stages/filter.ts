@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { jobError } from '../../config/diagnostics.ts';
 import { flag, text } from '../../config/options.ts';
-import { defineStage, link, maxRejects } from '../contract/stage.ts';
+import { defineStage, link, maxRejects } from './stage.ts';
 import { Checker } from '../expression/checker.ts';
-import { rejectPolicy } from '../flow/rejects.ts';
-import { passedThrough, scopeOf } from './transform/derivations.ts';
-import { planProgram } from './transform/plan.ts';
-import type { OutputProgram } from './transform/program.ts';
+import { rejectPolicy } from '../operators/rejects.ts';
+import { passedThrough, scopeOf } from '../logical/derivations.ts';
+import { planProgram } from '../logical/transform/plan.ts';
+import type { OutputProgram } from '../operators/transform/transform.ts';
 
 export const filter = defineStage({
   type: 'filter',

@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { someNames } from '../../config/options.ts';
-import { passedOn } from '../contract/link.ts';
-import { defineStage } from '../contract/stage.ts';
-import { funnelled } from '../flow/funnel.ts';
-import { orderingKey } from '../flow/key-terms.ts';
-import { sorted } from '../flow/order.ts';
+import { passedOn } from '../logical/link.ts';
+import { defineStage } from './stage.ts';
+import { funnelled } from '../logical/project.ts';
+import { orderingKey } from '../logical/key-terms.ts';
+import { sorted } from '../operators/sort.ts';
 
 export const funnel = defineStage({
   type: 'funnel',
@@ -16,7 +16,7 @@ export const funnel = defineStage({
   example: '{type: funnel, from: [IN, MORE]}',
   inputs: ({ from }) => from,
   plan({ from, by }, planner) {
-    const rows = planner.at(['from'], () => passedOn(funnelled(planner, from.map(planner.input), from)));
-    return { '': by ? sorted(planner, rows, orderingKey(planner, ['by'], by, rows.schema)) : rows };
+    const rows = planner.at(['from'], () => funnelled(planner, from.map(planner.input), from));
+    return { '': by ? addSort(planner, rows, orderingKey(planner, ['by'], by, rows.schema)) : rows };
   },
 });

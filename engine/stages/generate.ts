@@ -3,38 +3,14 @@ import { INT64 } from '../../config/data-type.ts';
 import { count } from '../../config/options.ts';
 import { newBatch, setPlace } from '../../partitions/batch/batch.ts';
 import { f64 } from '../../partitions/kernels/heap.ts';
-import { definePart } from '../contract/part.ts';
-import { defineStage } from '../contract/stage.ts';
+import { definePart } from '../contract/operator.ts';
+import { defineStage } from './stage.ts';
 import { Checker } from '../expression/checker.ts';
-import { requireDistinctNames } from '../flow/columns.ts';
-import { rejectPolicy } from '../flow/rejects.ts';
-import { repartition } from '../flow/repartition.ts';
-import { checkDerivation, derivationOption, passedThrough, scopeOf } from './transform/derivations.ts';
-import { planProgram } from './transform/plan.ts';
-
-const SPLIT_ROWS_MIN = 64 * 1024;
-const SPLITS_MAX = 1024;
-/** A guess at a generated value's size. */
-const CELL_BYTES = 16;
-
-const countSource = definePart<{ originBase: number }, { first: number; end: number }>(
-  'count up',
-  ({ originBase }, task, [output]) => {
-    const { columns, places } = newBatch(1);
-    return {
-      read({ first, end }) {
-        for (let start = first; start < end; start += task.batchRows) {
-          const count = Math.min(task.batchRows, end - start);
-          for (let row = 0; row < count; row++) {
-            f64[(columns[0] >> 3) + row] = start + row + 1;
-            setPlace(places, row, start + row, 0, originBase + start + row);
-          }
-          output.push({ count, columns, places });
-        }
-      },
-    };
-  },
-);
+import { requireDistinctNames } from '../logical/columns.ts';
+import { rejectPolicy } from '../operators/rejects.ts';
+import { repartition } from '../operators/repartition.ts';
+import { checkDerivation, derivationOption, passedThrough, scopeOf } from '../logical/derivations.ts';
+import { planProgram } from '../logical/transform/plan.ts';
 
 export const generate = defineStage({
   type: 'generate',
@@ -50,24 +26,9 @@ export const generate = defineStage({
   inputs: () => [],
   expressions: ['columns'],
   partitionsItself: true,
-  plan({ rows, columns: options, partitioning }, planner) {
-    const schema = [{ name: '@INROWNUM', type: INT64, nullable: false }];
-    const rowBytes = CELL_BYTES * Object.keys(options).length;
-    const splitRows = planner.job.tuning.splitBytes ?? Math.max(SPLIT_ROWS_MIN, Math.ceil(rows / SPLITS_MAX));
-    const originBase = planner.addOrigin({ name: `${planner.name}'s rows`, size: rows });
-    const [numbers] = planner.source({
-      part: countSource,
-      label: 'number the rows',
-      outputs: [
-        { schema, ordered: true, branched: false, span: rows, bytes: () => CELL_BYTES * rows, losses: [] },
-      ],
-      config: () => ({ originBase }),
-      splits: () =>
-        Array.from({ length: Math.ceil(rows / splitRows) }, (_, index) => {
-          const data = { first: index * splitRows, end: Math.min(rows, (index + 1) * splitRows) };
-          return { data, bytes: rowBytes * (data.end - data.first) };
-        }),
-    }).links;
+  plan({ rows, columns: options, partitioning }, planner, io) {
+    const numbers = scanNumbers(io, rows, Object.keys(options).length);
+    const { schema } = numbers;
     const [checker, scope] = [new Checker(planner), scopeOf(passedThrough(schema))];
     const columns = planner.each(Object.entries(options), ([name, option]) => ({
       name,

@@ -1,7 +1,7 @@
 // No stage here uses its part, but threads must know it.
 import './show.ts';
 import { aggregate } from './aggregate/index.ts';
-import { apply } from './apply/index.ts';
+import { apply } from './apply.ts';
 import { compare } from './compare/index.ts';
 import { copy } from './copy.ts';
 import { dedupe } from './dedupe.ts';
@@ -11,7 +11,7 @@ import { funnel } from './funnel.ts';
 import { generate } from './generate.ts';
 import { hashfile } from './hashfile.ts';
 import { join } from './join.ts';
-import { keygen } from './keygen/index.ts';
+import { keygen } from './keygen.ts';
 import { lookup } from './lookup/index.ts';
 import { merge } from './merge.ts';
 import { peek } from './peek.ts';

@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { someNames, text } from '../../config/options.ts';
 import { allColumns, eitherMask, type Field, indexOfColumn, plainField } from '../../config/schema.ts';
-import { defineStage } from '../contract/stage.ts';
-import { matchingKeys, requireDistinctNames } from '../flow/columns.ts';
-import { groupingKey } from '../flow/key-terms.ts';
-import { planMatch } from '../flow/match/match.ts';
-import type { ColumnSource } from '../flow/match/matcher.ts';
-import { rejectPolicy } from '../flow/rejects.ts';
+import { defineStage } from './stage.ts';
+import { matchingKeys, requireDistinctNames } from '../logical/columns.ts';
+import { groupingKey } from '../logical/key-terms.ts';
+import { planMatch } from '../operators/join/join.ts';
+import type { ColumnSource } from '../operators/join/matcher.ts';
+import { rejectPolicy } from '../operators/rejects.ts';
 
 export const join = defineStage({
   type: 'join',
@@ -65,17 +65,15 @@ export const join = defineStage({
         right: index,
       }));
     const columns = [...fromLeft, ...fromRight];
-    const schema = columns.map(plainField);
     requireDistinctNames(
-      schema,
+      columns,
       'Add it to the key, set clash: left, or rename or drop it on one side with a transform.',
     );
 
-    const { rows } = planMatch(
+    const { rows } = addJoin(
       planner,
-      { link: left, key: { ...leftKey, caseless } },
-      { link: right, key: { ...rightKey, caseless } },
-      schema,
+      [left, right],
+      [{ ...leftKey, caseless }, { ...rightKey, caseless }],
       {
         isMultiple: true,
         unmatchedLeft: keepsLeft ? 'keep' : 'drop',

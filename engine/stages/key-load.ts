@@ -36,9 +36,9 @@ import { KeyShard } from '../../partitions/stores/key-shard.ts';
 import { naturalKeyEncoder, partsOfKey } from '../../partitions/stores/natural-key.ts';
 import type { Exact } from '../../partitions/values/exact.ts';
 import { parserFor } from '../../partitions/values/value-text.ts';
-import { definePart, type Task } from '../contract/part.ts';
-import type { Step } from '../contract/planner.ts';
-import { defineStage, link } from '../contract/stage.ts';
+import { definePart, type Task } from '../contract/operator.ts';
+import type { Step } from '../contract/job.ts';
+import { defineStage, link } from './stage.ts';
 
 /** A natural key and its id. */
 const PAIR: RowShape = {

@@ -1,15 +1,15 @@
 import * as z from 'zod';
 import { someNames, text } from '../../config/options.ts';
 import { indexOfColumn } from '../../config/schema.ts';
-import { carriedLosses, type Link } from '../contract/link.ts';
-import type { Planner } from '../contract/planner.ts';
-import { defineStage, type Outputs } from '../contract/stage.ts';
+import { carriedLosses, type Link } from '../logical/link.ts';
+import type { Planner } from '../contract/job.ts';
+import { defineStage, type Outputs } from './stage.ts';
 import { callerFor } from '../expression/checker.ts';
-import { columnsNamed } from '../flow/columns.ts';
-import { attached, type Keyed } from '../flow/match/attach.ts';
-import { requireUniqueKeys } from '../flow/unique.ts';
-import { derive, valuesOf } from './transform/composing.ts';
-import { passedThrough } from './transform/derivations.ts';
+import { columnsNamed } from '../logical/columns.ts';
+import { attached, type Keyed } from '../logical/join.ts';
+import { requireUniqueKeys } from '../operators/checks.ts';
+import { derive, valuesOf } from '../logical/derive.ts';
+import { passedThrough } from '../logical/derivations.ts';
 
 function withoutMaster(planner: Planner, update: Keyed, master: Keyed): Link {
   const both = attached(planner, update, master);
@@ -42,8 +42,8 @@ export const merge = defineStage({
       const link = planner.input(name);
       return { link, name, key: columnsNamed(planner, ['key'], options.key, link.schema, name) };
     });
-    for (const { link, key, name } of updates.length > 1 ? [master, ...updates] : [master])
-      requireUniqueKeys(planner, link, key, name);
+    for (const keyed of updates.length > 1 ? [master, ...updates] : [master])
+      requireUniqueKeys(planner, keyed);
 
     const outputs: Outputs = {};
     const matchedKeys: number[] = [];

@@ -1,24 +1,11 @@
 import * as z from 'zod';
 import { count, someNames } from '../../config/options.ts';
 import { allColumns, type Schema } from '../../config/schema.ts';
-import { passedOn } from '../contract/link.ts';
-import { definePart } from '../contract/part.ts';
-import { defineStage, link } from '../contract/stage.ts';
-import { columnsNamed, showKey } from '../flow/columns.ts';
-import { firstRows } from '../flow/numbered.ts';
-
-const showSink = definePart<{ schema: Schema; columns: number[] }, never, string[]>(
-  'show rows',
-  ({ schema, columns }) => {
-    const lines: string[] = [];
-    return {
-      push(batch) {
-        for (let row = 0; row < batch.count; row++) lines.push(showKey(batch, row, schema, columns));
-      },
-      end: () => lines,
-    };
-  },
-);
+import { passedOn } from '../logical/link.ts';
+import { definePart } from '../contract/operator.ts';
+import { defineStage, link } from './stage.ts';
+import { columnsNamed, showKey } from '../logical/columns.ts';
+import { firstRows } from '../operators/slice.ts';
 
 export const peek = defineStage({
   type: 'peek',
@@ -37,19 +24,8 @@ export const peek = defineStage({
     const columns = options.columns
       ? columnsNamed(planner, ['columns'], options.columns, schema, options.from)
       : allColumns(schema);
-    let left = options.rows;
-    planner.sink({
-      part: showSink,
-      label: 'show the rows',
-      input: firstRows(planner, input, { first: 0, end: options.rows, every: 1 }),
-      reads: () => columns,
-      config: () => ({ schema, columns }),
-      finish(receipts) {
-        const lines = receipts.flat().slice(0, left);
-        left -= lines.length;
-        planner.show(lines);
-      },
-    });
-    return { '': passedOn(input) };
+    const shown = slice(planner, input, { first: 0, end: options.rows, every: 1, anyOrder: true });
+    planner.add({ kind: 'peek', columns, rows: options.rows }, [shown], NO_ROWS);
+    return { '': input };
   },
 });

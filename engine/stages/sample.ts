@@ -5,53 +5,13 @@ import { allColumns } from '../../config/schema.ts';
 import { Gatherer, ORDINAL, placeAt } from '../../partitions/batch/batch.ts';
 import { scatter } from '../../partitions/exchange/partitioner.ts';
 import { f64 } from '../../partitions/kernels/heap.ts';
-import { derivedShape, type Link, passedOn, UNKNOWN_SPAN } from '../contract/link.ts';
-import { definePart } from '../contract/part.ts';
-import type { Planner } from '../contract/planner.ts';
-import { defineStage, link } from '../contract/stage.ts';
-import { union } from '../flow/columns.ts';
-import { chosenRows, numbered, type Numbering } from '../flow/numbered.ts';
-import { inOrder } from '../flow/order.ts';
-
-/** A row's lot is drawn from its number if there is a numbering, and otherwise from its ordinal. Output `n` takes the lots from `bounds[n]` up to the next. */
-const drawOperator = definePart<{ bounds: number[]; seed: number; numbering?: Numbering }>(
-  'draw rows',
-  ({ bounds, seed, numbering }, _, outputs) => {
-    const gatherer = new Gatherer();
-    let seen = 0;
-    return {
-      begin: (piece) => (seen = numbering?.[piece][0] ?? 0),
-      push(batch) {
-        outputs.forEach((output, index) => {
-          const takes = (row: number): boolean => {
-            const lot = scatter(numbering ? seen + row : f64[placeAt(batch.places, row) + ORDINAL], seed);
-            return lot >= bounds[index] && lot < bounds[index + 1];
-          };
-          output.push(gatherer.filter(batch, takes));
-        });
-        seen += batch.count;
-      },
-    };
-  },
-);
-
-function drawRows(planner: Planner, link: Link, shares: number[], seed: number): Link[] {
-  // A sort spaces its ordinals by how it cut its work, which must not show in the result.
-  const input = link.branched || link.span >= UNKNOWN_SPAN ? inOrder(planner, link) : link;
-  const counted = input.branched || input.span >= UNKNOWN_SPAN ? numbered(planner, input) : undefined;
-  let sum = 0;
-  const bounds = [0, ...shares.map((share) => (sum += share) / 100)];
-  if (sum > 100 + 1e-9) throw jobError(`the shares make ${sum}%`, { at: planner.position(['percent']) });
-  return planner.operator({
-    part: drawOperator,
-    label: 'draw rows by lot',
-    input,
-    after: counted && [counted.step],
-    outputs: shares.map(() => derivedShape(input, input.schema, allColumns(input.schema))),
-    reads: (wanted) => union(...wanted),
-    config: () => ({ bounds, seed, numbering: counted?.numbering() }),
-  }).links;
-}
+import { derivedShape, type Link, passedOn, UNKNOWN_SPAN } from '../logical/link.ts';
+import { definePart } from '../contract/operator.ts';
+import type { Planner } from '../contract/job.ts';
+import { defineStage, link } from './stage.ts';
+import { union } from '../logical/columns.ts';
+import { chosenRows, numbered, type Numbering } from '../operators/slice.ts';
+import { inOrder } from '../operators/sort.ts';
 
 const share = () =>
   text()
@@ -85,23 +45,17 @@ export const sample = defineStage({
     const input = planner.input(from);
     if ((percent === undefined) === (every === undefined)) throw jobError('give either percent or every');
     if (blocks) {
-      if (typeof percent !== 'number' || !(input.keepBlocks || input.feeds.length === 0)) {
-        throw jobError(
-          'blocks needs one percent, and a read of delimited text or a dataset that nothing else reads',
-          {
-            at: planner.position(['blocks']),
-          },
-        );
-      }
-      input.keepBlocks?.((block) => 100 * scatter(block, seed) < percent);
-      return { '': passedOn(input) };
+      const at = planner.position(['blocks']);
+      if (typeof percent !== 'number') throw jobError('blocks needs one percent', { at });
+      return { '': planner.add({ kind: 'sampleBlocks', percent, seed, at }, [input], [derivedShape(input)])[0] };
     }
-    if (every)
-      return {
-        '': chosenRows(planner, inOrder(planner, input), (end) => ({ first: every - 1, end, every })),
-      };
+    if (every) return { '': slice(planner, input, { first: every - 1, every }) };
     const shares = typeof percent === 'number' ? { '': percent } : percent!;
-    const links = drawRows(planner, input, Object.values(shares), seed);
+    let sum = 0;
+    const bounds = [0, ...Object.values(shares).map((own) => (sum += own) / 100)];
+    if (sum > 100 + 1e-9) throw jobError(`the shares make ${sum}%`, { at: planner.position(['percent']) });
+    const shapes = Object.keys(shares).map(() => derivedShape(input));
+    const links = planner.add({ kind: 'sample', bounds, seed }, [input], shapes);
     return Object.fromEntries(Object.keys(shares).map((name, index) => [name, links[index]]));
   },
 });

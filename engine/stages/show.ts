@@ -4,11 +4,11 @@ import { allColumns, type Schema } from '../../config/schema.ts';
 import type { Batch } from '../../partitions/batch/batch.ts';
 import { cellText, flagsAt } from '../../partitions/batch/cells.ts';
 import { UNCHANGED } from '../../partitions/kernels/layout.ts';
-import type { Link } from '../contract/link.ts';
-import { definePart } from '../contract/part.ts';
-import type { Planner } from '../contract/planner.ts';
-import { firstRows } from '../flow/numbered.ts';
-import { inOrder } from '../flow/order.ts';
+import type { Link } from '../logical/link.ts';
+import { definePart } from '../contract/operator.ts';
+import type { Planner } from '../contract/job.ts';
+import { firstRows } from '../operators/slice.ts';
+import { inOrder } from '../operators/sort.ts';
 
 export interface ShownRow {
   cells: (string | null)[];

@@ -1,11 +1,11 @@
 import * as z from 'zod';
 import { jobError, showCount } from '../../config/diagnostics.ts';
 import { count, someNames, text } from '../../config/options.ts';
-import { defineStage, link } from '../contract/stage.ts';
-import { requireDistinctNames } from '../flow/columns.ts';
-import { withKeyChange } from '../flow/key-change.ts';
-import { orderingKey } from '../flow/key-terms.ts';
-import { sorted } from '../flow/order.ts';
+import { defineStage, link } from './stage.ts';
+import { requireDistinctNames } from '../logical/columns.ts';
+import { withKeyChange } from '../operators/key-change.ts';
+import { orderingKey } from '../logical/key-terms.ts';
+import { sorted } from '../operators/sort.ts';
 
 export const sort = defineStage({
   type: 'sort',
@@ -34,13 +34,12 @@ export const sort = defineStage({
     if (keyChangeBy && keyChangeBy > by.length)
       throw jobError(`keyChangeBy is ${keyChangeBy}, but by has ${showCount(by.length, 'key')}`, { at });
     const key = orderingKey(planner, ['by'], by, input.schema);
-    const rows = sorted(planner, input, key);
+    const rows = addSort(planner, input, key);
     if (keyChange === undefined) return { '': rows };
-    const marked = withKeyChange(
-      planner,
-      rows,
-      { ...key, columns: key.columns.slice(0, keyChangeBy) },
-      keyChange,
+    const [marked] = planner.add(
+      { kind: 'markKeyChanges', key: { ...key, columns: key.columns.slice(0, keyChangeBy) } },
+      [rows],
+      [widenedShape(rows, [{ name: keyChange, type: INT8, nullable: false }])],
     );
     planner.at(['keyChange'], () => requireDistinctNames(marked.schema, 'Give keyChange another name.'));
     return { '': marked };

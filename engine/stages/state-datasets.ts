@@ -1,10 +1,10 @@
 // Datasets that restage keeps for itself, in the project's state.
-import type { Link } from '../contract/link.ts';
-import type { Planner } from '../contract/planner.ts';
+import type { Link } from '../logical/link.ts';
+import type { Planner } from '../contract/job.ts';
 import { callerFor } from '../expression/checker.ts';
 import { planDatasetRead } from './read/dataset.ts';
-import { derive, unmasked } from './transform/composing.ts';
-import { passedThrough } from './transform/derivations.ts';
+import { derive, unmasked } from '../logical/derive.ts';
+import { passedThrough } from '../logical/derivations.ts';
 import { planDatasetWrite } from './write/dataset.ts';
 
 export async function readKept(planner: Planner, path: string): Promise<Link> {

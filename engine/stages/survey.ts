@@ -2,8 +2,8 @@
 import * as z from 'zod';
 import { allColumns, plainField, type Schema } from '../../config/schema.ts';
 import { endAt, isNullAt, startAt } from '../../partitions/batch/cells.ts';
-import { definePart } from '../contract/part.ts';
-import { defineStage, link, type StageDefinition } from '../contract/stage.ts';
+import { definePart } from '../contract/operator.ts';
+import { defineStage, link, type StageDefinition } from './stage.ts';
 import { bothGuesses, type Guess, guesser, newGuess, typeGuessed } from '../formats/type-guess.ts';
 
 const guessSink = definePart<{ width: number }, never, Guess[]>('guess types', ({ width }) => {

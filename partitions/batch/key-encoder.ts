@@ -20,6 +20,8 @@ export interface Key {
   nullsHigh?: boolean[];
   /** Set where the key's user deals with masked cells that have no value. They count as null. */
   mayBeMissing?: boolean;
+  /** For an exchange: its one column holds keys that are encoded already. */
+  isEncoded?: boolean;
 }
 
 export function missingValueError(column: string, origin: number): Error {

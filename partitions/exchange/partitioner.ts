@@ -7,11 +7,13 @@ import { kernels } from '../kernels/kernels.ts';
 import { remainder } from '../values/exact.ts';
 
 export interface PartitionRule {
-  method: 'hash' | 'modulus' | 'range' | 'roundrobin' | 'random' | 'single';
+  method: 'hash' | 'modulus' | 'range' | 'roundrobin' | 'random' | 'single' | 'listed';
   count: number;
   key: Key;
   /** For ranges: the first key of each partition but the first, in base64. */
   bounds?: string[];
+  /** For `listed`: each partition's value of the key, which is a number. Its rows are packed with no key. */
+  listed?: number[];
 }
 
 /** A number from 0 up to 1 that looks random, and is the same whenever it is asked for. */
@@ -33,6 +35,7 @@ export class Partitioner {
   readonly #encoder: KeyEncoder;
   readonly #bounds: [number, number][];
   readonly #partitions = newRowList();
+  readonly #listed: Map<number, number>;
   #turn: number;
 
   /** `firstTurn` is where round robin starts. */
@@ -40,6 +43,7 @@ export class Partitioner {
     this.#rule = rule;
     this.#encoder = new KeyEncoder(schema, rule.key);
     this.#turn = firstTurn;
+    this.#listed = new Map(rule.listed?.map((value, partition) => [value, partition]));
     this.#bounds = (rule.bounds ?? []).map((bound) => {
       const bytes = Buffer.from(bound, 'base64');
       const start = allocateBytes(bytes);
@@ -49,9 +53,10 @@ export class Partitioner {
 
   /** The batch's keys, and the list of its rows' partitions. Both are valid until the next call. */
   assign(batch: Batch): { keys: Column; partitions: number } {
-    const keys = this.#encoder.encode(batch);
+    const { method, key } = this.#rule;
+    const keys = method === 'listed' ? EMPTIES : key.isEncoded ? batch.columns[key.columns[0]] : this.#encoder.encode(batch);
     const partitions = this.#partitions;
-    if (this.#rule.method === 'hash') kernels.hashKeys(keys, batch.count, 0, this.#rule.count, partitions);
+    if (method === 'hash') kernels.hashKeys(keys, batch.count, 0, this.#rule.count, partitions);
     else
       for (let row = 0; row < batch.count; row++)
         i32[(partitions >> 2) + row] = this.#choose(batch, keys, row);
@@ -60,6 +65,7 @@ export class Partitioner {
 
   #choose(batch: Batch, keys: Column, row: number): number {
     const { method, count, key } = this.#rule;
+    if (method === 'listed') return this.#listed.get(f64[(batch.columns[key.columns[0]] >> 3) + row])!;
     if (method === 'roundrobin') return this.#turn++ % count;
     if (method === 'random') return Math.floor(count * scatter(f64[placeAt(batch.places, row) + ORDINAL], 0));
     if (method === 'modulus') {

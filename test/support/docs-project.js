@@ -2,7 +2,7 @@
 import { gzipSync } from 'node:zlib';
 import { globSync } from 'tinyglobby';
 import { check } from '../../engine/index.ts';
-import { jobOptions } from '../../engine/plan/definition.ts';
+import { jobOptions } from '../../engine/jobs/definition.ts';
 import { blocksOf, PAGES } from './docs.js';
 import { copyJob, Project, read, write } from './project.js';
 

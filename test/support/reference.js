@@ -1,12 +1,12 @@
 // Makes the reference pages and the JSON Schema of job files from the declarations.
 import { parse } from 'yaml';
 import * as z from 'zod';
-import { commonOptions } from '../../engine/contract/stage.ts';
+import { commonOptions } from '../../engine/stages/stage.ts';
 import { showSignature } from '../../engine/expression/calls.ts';
 import { functionFamilies } from '../../engine/expression/library.ts';
 import { stepOptions } from '../../engine/control/sequence/steps.ts';
-import { CONTAINER, containerOptions, sharedContainerOptions } from '../../engine/plan/container.ts';
-import { jobOptions } from '../../engine/plan/definition.ts';
+import { CONTAINER, containerOptions, sharedContainerOptions } from '../../engine/jobs/container.ts';
+import { jobOptions } from '../../engine/jobs/definition.ts';
 import { MEASURES } from '../../engine/stages/aggregate/measures.ts';
 import { stages } from '../../engine/stages/index.ts';
 import { Project, read, write } from './project.js';

@@ -7,7 +7,7 @@ import { formatBytes, limits } from '../../config/limits.ts';
 import type { RunReport } from '../../engine/contract/events.ts';
 import type { RunOptions } from '../../engine/control/run-options.ts';
 import { SPELLINGS } from '../../engine/formats/text-format.ts';
-import type { Definition } from '../../engine/plan/definition.ts';
+import type { Definition } from '../../engine/jobs/definition.ts';
 import type { CallRequest } from '../api.ts';
 
 /** Keeps a call's status apart from that of the job's loads. */

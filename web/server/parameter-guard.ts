@@ -1,7 +1,7 @@
 // Keeps a value that was sent over HTTP from pointing a job at other files.
 import { mergeDeclarations, REFERENCE } from '../../config/parameters.ts';
 import { withScheduleValues } from '../../config/schedule-parameters.ts';
-import type { Definition } from '../../engine/plan/definition.ts';
+import type { Definition } from '../../engine/jobs/definition.ts';
 import { keyOf, ParameterUses, type Source, type Use } from './parameter-uses.ts';
 import { Refusal } from './refusal.ts';
 

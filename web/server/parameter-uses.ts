@@ -3,7 +3,7 @@
 import { dirname, resolve } from 'node:path';
 import { readDocument } from '../../config/document.ts';
 import { REFERENCE, referencesIn } from '../../config/parameters.ts';
-import { type Definition, loadDefinition } from '../../engine/plan/definition.ts';
+import { type Definition, loadDefinition } from '../../engine/jobs/definition.ts';
 
 export interface Use {
   /** `fixed` chooses a job, a schema, a program or a server. */

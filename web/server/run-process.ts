@@ -9,7 +9,7 @@ import { checkAll, definitionAt, prepare } from '../../engine/control/prepare.ts
 import { asBefore } from '../../engine/control/recovery.ts';
 import type { RunOptions } from '../../engine/control/run-options.ts';
 import { Session } from '../../engine/control/session.ts';
-import type { Definition } from '../../engine/plan/definition.ts';
+import type { Definition } from '../../engine/jobs/definition.ts';
 import { answerCall, type Call } from './call.ts';
 
 export interface Order {

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { Detached } from '../../engine/control/detached.ts';
 import { definitionAt } from '../../engine/control/prepare.ts';
-import { jobNameOf } from '../../engine/plan/definition.ts';
+import { jobNameOf } from '../../engine/jobs/definition.ts';
 import { CALL_INVOCATION, type Call } from './call.ts';
 import { safeParameters } from './parameter-guard.ts';
 import { Refusal } from './refusal.ts';

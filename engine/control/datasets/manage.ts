@@ -23,7 +23,7 @@ import { ownFiles } from '../../../partitions/dataset/ownership.ts';
 import { type Claim, Commit, settle } from '../../../partitions/disk/commit.ts';
 import { disk } from '../../../partitions/disk/disk.ts';
 import { writeWhole } from '../../../partitions/disk/files.ts';
-import { loadDefinition } from '../../plan/definition.ts';
+import { loadDefinition } from '../../jobs/definition.ts';
 import { Session, type SessionOptions } from '../session.ts';
 
 export interface ManageOptions {

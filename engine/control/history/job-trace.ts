@@ -3,7 +3,7 @@ import { isAbsolute, relative } from 'node:path';
 import type { Project } from '../../../config/project.ts';
 import type { Secrets } from '../../../config/secrets.ts';
 import type { JobReport, RunEvent } from '../../contract/events.ts';
-import type { JobPlan } from '../../plan/job-plan.ts';
+import type { JobPlan } from '../../runtime/job-plan.ts';
 import { kindOf } from '../views/changes.ts';
 import type { Recording } from './recorder.ts';
 import type { NodeStatus, RecordedFile, RunProgress } from './records.ts';

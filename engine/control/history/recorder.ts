@@ -7,7 +7,7 @@ import type { Secrets } from '../../../config/secrets.ts';
 import { namesIn } from '../../../partitions/disk/files.ts';
 import { Lock } from '../../../partitions/disk/lock.ts';
 import { uniqueId } from '../../../partitions/disk/unique-id.ts';
-import type { Definition } from '../../plan/definition.ts';
+import type { Definition } from '../../jobs/definition.ts';
 import { type History, STOP_FILE } from './history.ts';
 import {
   hasSucceeded,

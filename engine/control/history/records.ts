@@ -10,7 +10,7 @@
 // The ledger of nights is in the same store: see nights/records.ts.
 import type { ParameterValue } from '../../../config/parameters.ts';
 import type { RunEvent } from '../../contract/events.ts';
-import type { FileUse } from '../../contract/planner.ts';
+import type { FileUse } from '../../contract/job.ts';
 
 export const STATUSES = [
   'running',

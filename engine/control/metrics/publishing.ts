@@ -8,7 +8,7 @@ import { asRestageError, errorCode, jobError } from '../../../config/diagnostics
 import { copyAccess } from '../../../partitions/disk/files.ts';
 import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import type { RunEvent } from '../../contract/events.ts';
-import type { Definition } from '../../plan/definition.ts';
+import type { Definition } from '../../jobs/definition.ts';
 import { instanceOf } from '../history/records.ts';
 import type { SessionOptions } from '../session.ts';
 import { projectLabel, registryOf, Samples } from './gauges.ts';

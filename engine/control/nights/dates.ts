@@ -4,7 +4,7 @@ import { businessDate, type Clock, momentAt, parseMoment } from '../../../config
 import { placing } from '../../../config/diagnostics.ts';
 import { substitute } from '../../../config/parameters.ts';
 import { tellsTime, withScheduleValues } from '../../../config/schedule-parameters.ts';
-import type { Definition } from '../../plan/definition.ts';
+import type { Definition } from '../../jobs/definition.ts';
 import type { Bound } from '../bound.ts';
 import { slotsOf } from '../cron.ts';
 import { expressionsOf, followsClock, usedDeclarations } from './declarations.ts';

@@ -3,8 +3,8 @@ import { resolve } from 'node:path';
 import { type Declaration, mergeDeclarations } from '../../../config/parameters.ts';
 import { scheduleExpressionsIn } from '../../../config/schedule-parameters.ts';
 import { readSettingsFile } from '../../../config/settings-file.ts';
-import type { Definition } from '../../plan/definition.ts';
-import { containersUsedBy } from '../../plan/missing.ts';
+import type { Definition } from '../../jobs/definition.ts';
+import { containersUsedBy } from '../../jobs/missing.ts';
 
 const used = new WeakMap<Definition, Declaration[]>();
 

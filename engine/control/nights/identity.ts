@@ -3,7 +3,7 @@ import { relative } from 'node:path';
 import { resolveConnection } from '../../../config/connections.ts';
 import type { Declaration, ParameterValue } from '../../../config/parameters.ts';
 import type { Secrets } from '../../../config/secrets.ts';
-import type { Definition } from '../../plan/definition.ts';
+import type { Definition } from '../../jobs/definition.ts';
 import type { Bound } from '../bound.ts';
 import { withoutDates } from './dates.ts';
 import { followsClock, usedDeclarations } from './declarations.ts';

@@ -4,7 +4,7 @@ import type { Command } from '../../../partitions/disk/command.ts';
 import { identityOf } from '../../../partitions/disk/files.ts';
 import type { JobReport } from '../../contract/events.ts';
 import { refusal } from '../../contract/night.ts';
-import type { JobPlan } from '../../plan/job-plan.ts';
+import type { JobPlan } from '../../runtime/job-plan.ts';
 import type { Bound } from '../bound.ts';
 import type { Session } from '../session.ts';
 import { CommandFiles } from './command-files.ts';

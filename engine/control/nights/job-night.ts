@@ -9,7 +9,7 @@ import {
   type UnknownLoad,
   type Written,
 } from '../../contract/night.ts';
-import type { Source } from '../../contract/planner.ts';
+import type { Source } from '../../contract/job.ts';
 import type { Bound } from '../bound.ts';
 import { asDate, dateOfSlot, ownDate, slotOf, timeOfSlot, usesTime, withoutDates } from './dates.ts';
 import { identityOfJob, identityOfValues, valuesOf } from './identity.ts';

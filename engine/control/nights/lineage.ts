@@ -5,7 +5,7 @@ import { identityOf, sizeIn } from '../../../partitions/disk/files.ts';
 import type { JobReport } from '../../contract/events.ts';
 import type { Night } from '../../contract/night.ts';
 import { digestOfDeliveries, emptyDelivery } from '../../contract/provenance.ts';
-import type { JobPlan } from '../../plan/job-plan.ts';
+import type { JobPlan } from '../../runtime/job-plan.ts';
 import { statesOf } from './file-states.ts';
 import { InputStates } from './input-states.ts';
 import type { NightRun } from './night-run.ts';

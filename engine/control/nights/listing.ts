@@ -2,7 +2,7 @@
 import { jobError } from '../../../config/diagnostics.ts';
 import type { ParameterValue } from '../../../config/parameters.ts';
 import { findProject } from '../../../config/project.ts';
-import { loadDefinition } from '../../plan/definition.ts';
+import { loadDefinition } from '../../jobs/definition.ts';
 import { timetableOf } from '../cron.ts';
 import { History } from '../history/history.ts';
 import type { HistoryOptions } from '../history/queries.ts';

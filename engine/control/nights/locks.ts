@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { asRestageError } from '../../../config/diagnostics.ts';
 import { heldError, Lock } from '../../../partitions/disk/lock.ts';
 import { refusal } from '../../contract/night.ts';
-import type { Definition } from '../../plan/definition.ts';
+import type { Definition } from '../../jobs/definition.ts';
 import type { History } from '../history/history.ts';
 
 const POLL_MS = 200;

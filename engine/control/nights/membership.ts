@@ -4,7 +4,7 @@ import { readDocument } from '../../../config/document.ts';
 import { REFERENCE } from '../../../config/parameters.ts';
 import type { Project } from '../../../config/project.ts';
 import type { Secrets } from '../../../config/secrets.ts';
-import { type Definition, loadDefinition } from '../../plan/definition.ts';
+import { type Definition, loadDefinition } from '../../jobs/definition.ts';
 import type { Bound } from '../bound.ts';
 import { yamlFiles } from '../job-files.ts';
 import { identityOfJob, identityOfValues, valuesOf } from './identity.ts';

@@ -3,7 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { baselineLog } from '../../../partitions/stores/baseline.ts';
 import { type Notes, refusal } from '../../contract/night.ts';
-import { type Definition, jobNameOf } from '../../plan/definition.ts';
+import { type Definition, jobNameOf } from '../../jobs/definition.ts';
 import { identityOfJob } from './identity.ts';
 import { hashOf } from './ledger.ts';
 import { mayRun, sequenceAround } from './membership.ts';

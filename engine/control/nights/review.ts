@@ -3,7 +3,7 @@ import { resolveConnection } from '../../../config/connections.ts';
 import { RestageError } from '../../../config/diagnostics.ts';
 import { identityOf, sizeIn } from '../../../partitions/disk/files.ts';
 import { findTable, withDatabase } from '../../connectors/sql/open.ts';
-import type { Source } from '../../contract/planner.ts';
+import type { Source } from '../../contract/job.ts';
 import type { Bound } from '../bound.ts';
 import type { Session } from '../session.ts';
 import { digestOfAfter, digestOfDefinition } from './identity.ts';

@@ -2,7 +2,7 @@
 import { jobError } from '../../../config/diagnostics.ts';
 import type { Parameters } from '../../../config/parameters.ts';
 import type { Secrets } from '../../../config/secrets.ts';
-import { type Definition, loadDefinition } from '../../plan/definition.ts';
+import { type Definition, loadDefinition } from '../../jobs/definition.ts';
 import { bind, type Bound } from '../bound.ts';
 import { actionOf, isComputed, type Level, type Step } from './steps.ts';
 

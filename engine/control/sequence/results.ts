@@ -1,5 +1,5 @@
 // What a step leaves for others to read, as STEP.NAME.
-import { jobNameOf } from '../../plan/definition.ts';
+import { jobNameOf } from '../../jobs/definition.ts';
 import type { Outcome } from './actions.ts';
 import { type Level, namesOf } from './steps.ts';
 

@@ -10,7 +10,7 @@ import type { Path } from '../../../config/document.ts';
 import { count, parseOptions } from '../../../config/options.ts';
 import { substitute } from '../../../config/parameters.ts';
 import type { SequenceReport, StepReport } from '../../contract/events.ts';
-import { withoutYaml } from '../../plan/definition.ts';
+import { withoutYaml } from '../../jobs/definition.ts';
 import type { Bound } from '../bound.ts';
 import { hasSucceeded, type NodeStatus } from '../history/records.ts';
 import { checkAll } from '../prepare.ts';

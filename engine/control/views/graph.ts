@@ -1,7 +1,7 @@
 // Lays a job or a sequence out from left to right.
 import { graphlib, layout } from '@dagrejs/dagre';
 import { asRestageError } from '../../../config/diagnostics.ts';
-import { loadDefinition } from '../../plan/definition.ts';
+import { loadDefinition } from '../../jobs/definition.ts';
 import { type Join, type Member, type Outline, outlineOf } from './outline.ts';
 import { fitted, widthOf } from './text-width.ts';
 import type { Graph, GraphEdge, GraphNode } from './types.ts';

@@ -2,9 +2,9 @@
 import * as z from 'zod';
 import { bindParameters, mergeDeclarations } from '../../../config/parameters.ts';
 import { STAND_IN } from '../../../config/stand-ins.ts';
-import type { StageDefinition } from '../../contract/stage.ts';
-import type { Definition } from '../../plan/definition.ts';
-import { type End, linkName, type Stage, StageList } from '../../plan/stage-list.ts';
+import type { StageDefinition } from '../../stages/stage.ts';
+import type { Definition } from '../../jobs/definition.ts';
+import { type End, linkName, type Stage, StageList } from '../../jobs/stage-list.ts';
 import { stages } from '../../stages/index.ts';
 import { KINDS, stepOptions } from '../sequence/steps.ts';
 import type { GraphEdge, GraphNode } from './types.ts';

@@ -2,7 +2,7 @@
 import { runError, showCount, stoppedError } from '../../../config/diagnostics.ts';
 import { requireFolder } from '../../../config/nodes.ts';
 import type { SparkSettings } from '../../../config/spark.ts';
-import type { JobContext } from '../../contract/planner.ts';
+import type { JobContext } from '../../contract/job.ts';
 import { Turns } from '../executor.ts';
 import type { TaskResult, TaskSpec } from '../task.ts';
 import { Application } from './application.ts';

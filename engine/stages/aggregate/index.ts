@@ -2,14 +2,14 @@ import * as z from 'zod';
 import { jobError } from '../../../config/diagnostics.ts';
 import { names } from '../../../config/options.ts';
 import { absorbChanges } from '../../contract/provenance.ts';
-import { defineStage, link, maxRejects } from '../../contract/stage.ts';
+import { defineStage, link, maxRejects } from '../stage.ts';
 import { callerFor, Checker, type Scope } from '../../expression/checker.ts';
 import { columnsOf } from '../../expression/expression.ts';
-import { requireDistinctNames } from '../../flow/columns.ts';
-import { groupingKey } from '../../flow/key-terms.ts';
-import { rejectPolicy } from '../../flow/rejects.ts';
-import { checkDerivation, derivationOption, passedThrough, scopeOf } from '../transform/derivations.ts';
-import { Grouping } from './grouping.ts';
+import { requireDistinctNames } from '../../logical/columns.ts';
+import { groupingKey } from '../../logical/key-terms.ts';
+import { rejectPolicy } from '../../operators/rejects.ts';
+import { checkDerivation, derivationOption, passedThrough, scopeOf } from '../../logical/derivations.ts';
+import { Grouping } from '../../logical/aggregate.ts';
 import { MEASURES, ONE } from './measures.ts';
 
 const OTHER_NAMES: Record<string, string> = { avg: 'mean', stddev: 'deviation' };
@@ -41,9 +41,9 @@ export const aggregate = defineStage({
   inputs: ({ from }) => [from],
   expressions: ['compute'],
   partitionsItself: true,
+  forgets: ['changes'],
   plan(options, planner) {
     const input = planner.input(options.from);
-    absorbChanges(planner.provenance);
     const width = input.schema.length;
     const columns = passedThrough(input.schema);
     const { columns: by, caseless } = groupingKey(planner, ['by'], options.by, input.schema, options.from);

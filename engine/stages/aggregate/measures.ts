@@ -5,21 +5,11 @@ import type { Call } from '../../expression/checker.ts';
 import { asNumber, cast } from '../../expression/coercion.ts';
 import { constant, type Expression } from '../../expression/expression.ts';
 
-/** Each of these adds a column of state to the groups, and gives its combined value. */
-export interface States {
-  sum(value: Expression): Expression;
-  terms(value: Expression): Expression;
-  extreme(kind: 'least' | 'greatest', value: Expression): Expression;
-  /** The value in the row that is least, or greatest, in the input's order. */
-  end(kind: 'least' | 'greatest', value: Expression): Expression;
-  distinct(value: Expression): Expression;
-}
-
 export interface Measure {
   summary: string;
   /** Set where it may be called with no argument. */
   takesNothing?: boolean;
-  plan(value: Expression, states: States, call: Call): Expression;
+  plan(value: Expression, states: Grouping, call: Call): Expression;
 }
 
 export const ONE = constant('1', INT64);
@@ -30,12 +20,12 @@ function sumType({ type }: Expression): DataType {
 }
 
 const count: Measure['plan'] = (value, states, call) =>
-  call('NullToZero', states.sum(value.nullable ? cast(call('IsNotNull', value), INT64) : ONE));
+  call('NullToZero', states.state('sum', value.nullable ? cast(call('IsNotNull', value), INT64) : ONE));
 
 const sum: Measure['plan'] = (given, states, call) => {
   const value = asNumber(given);
-  if (value.type.kind === 'float') return call('.total', states.terms(call('.terms', value)));
-  return states.sum(cast(value, sumType(value)));
+  if (value.type.kind === 'float') return call('.total', states.state('terms', call('.terms', value)));
+  return states.state('sum', cast(value, sumType(value)));
 };
 
 const mean: Measure['plan'] = (value, states, call) => {
@@ -45,7 +35,7 @@ const mean: Measure['plan'] = (value, states, call) => {
 
 const variance: Measure['plan'] = (value, states, call) => {
   const rows = count(value, states, call);
-  const sums = ['.terms', '.squareTerms'].map((name) => states.terms(call(name, value)));
+  const sums = ['.terms', '.squareTerms'].map((name) => states.state('terms', call(name, value)));
   return call('If', call('>', rows, ONE), call('.variance', rows, ...sums), constant(null));
 };
 
@@ -57,11 +47,11 @@ export const MEASURES: Record<string, Measure> = {
   },
   count_distinct: {
     summary: 'The distinct values that are not null. Also written `count(distinct x)`.',
-    plan: (value, states, call) => call('NullToZero', states.distinct(value)),
+    plan: (value, states, call) => call('NullToZero', { ...states.state('distinct', value), type: INT64 }),
   },
   sum: { summary: 'Exact, with the same scale. Floats are summed exactly too, and rounded once.', plan: sum },
-  min: { summary: 'The least value.', plan: (value, states) => states.extreme('least', value) },
-  max: { summary: 'The greatest value.', plan: (value, states) => states.extreme('greatest', value) },
+  min: { summary: 'The least value.', plan: (value, states) => states.state('least', value) },
+  max: { summary: 'The greatest value.', plan: (value, states) => states.state('greatest', value) },
   mean: { summary: 'The sum divided by the count, as `/` does it.', plan: mean },
   variance: {
     summary: 'The variance of a sample, as a float. Null for fewer than two values.',
@@ -73,10 +63,10 @@ export const MEASURES: Record<string, Measure> = {
   },
   first: {
     summary: "The value in the group's first row, null or not.",
-    plan: (value, states) => states.end('least', value),
+    plan: (value, states) => states.state('first', value),
   },
   last: {
     summary: "The value in the group's last row, null or not.",
-    plan: (value, states) => states.end('greatest', value),
+    plan: (value, states) => states.state('last', value),
   },
 };

@@ -1,25 +1,25 @@
 // With nothing before them, all rows are inserts. They stream through, and only their keys meet, to find any that is there twice.
 import { indexOfColumn } from '../../../config/schema.ts';
-import { emptyLink, type Link } from '../../contract/link.ts';
-import type { Planner } from '../../contract/planner.ts';
-import type { Outputs } from '../../contract/stage.ts';
+import { emptyLink, type Link } from '../../logical/link.ts';
+import type { Planner } from '../../contract/job.ts';
+import type { Outputs } from '../stage.ts';
 import { cast } from '../../expression/coercion.ts';
 import { columnOf, constant } from '../../expression/expression.ts';
-import { conform } from '../../flow/conform.ts';
+import { conform } from '../../operators/project.ts';
 import { drain } from '../../flow/drain.ts';
-import { rejectPolicy, rejectShape } from '../../flow/rejects.ts';
-import { lowerProgram } from '../transform/lower.ts';
-import { alignColumns, FLAG_COLUMN } from './columns.ts';
-import type { CompareOptions } from './index.ts';
-import { planCompare } from './plan.ts';
+import { rejectPolicy, rejectShape } from '../../operators/rejects.ts';
+import { lowerProgram } from '../../logical/transform/node.ts';
+import { alignColumns, FLAG_COLUMN } from '../../logical/diff-columns.ts';
+import type { DiffOptions } from './index.ts';
+import { planCompare } from '../../logical/diff.ts';
 
 /** False where the compare might have to hold a row back, or take a mask off it. */
-export function canStream({ duplicates, key }: CompareOptions, { schema, blank }: Link): boolean {
+export function canStream({ duplicates, key }: DiffOptions, { schema, blank }: Link): boolean {
   const mayHaveNullKeys = key.some((name) => schema[indexOfColumn(schema, name)]?.nullable);
   return !blank && duplicates === 'fail' && !mayHaveNullKeys && schema.every(({ mask }) => !mask);
 }
 
-export function planFirstLoad(planner: Planner, options: CompareOptions, before: Link, after: Link): Outputs {
+export function planFirstLoad(planner: Planner, options: DiffOptions, before: Link, after: Link): Outputs {
   const { key, output, schema } = alignColumns(planner, options, before, after);
   const keys = conform(
     planner,
@@ -32,7 +32,7 @@ export function planFirstLoad(planner: Planner, options: CompareOptions, before:
     { ...options, ignore: [], keep: [], previous: [] },
     { before: emptyLink(keys.schema), after: keys },
   );
-  drain(planner, checked['']);
+  planner.drain(checked['']);
 
   const columns = output.map(({ name, type }, index) => {
     const value =
@@ -41,14 +41,8 @@ export function planFirstLoad(planner: Planner, options: CompareOptions, before:
         : constant(name === FLAG_COLUMN ? 'I' : null);
     return { name, expression: cast(value, type) };
   });
-  const policy = rejectPolicy(planner, undefined, schema);
-  const [rows] = lowerProgram(planner, after, {
-    schema: after.schema,
-    plain: [],
-    state: [],
-    outputs: [{ columns }],
-    policy: { ...policy, isWired: false },
-  }).outputs;
+  const policy = rejectPolicy(planner, schema);
+  const rows = derive(planner, after, columns);
   return {
     '': { ...rows, schema: output },
     reject: emptyLink(rejectShape(emptyLink(schema), policy).schema),

@@ -2,16 +2,16 @@ import * as z from 'zod';
 import { jobError } from '../../../config/diagnostics.ts';
 import { type Field, sameName } from '../../../config/schema.ts';
 import { flag, names, someNames, text } from '../../../config/options.ts';
-import { emptyLink } from '../../contract/link.ts';
-import { defineStage, maxRejects } from '../../contract/stage.ts';
+import { emptyLink } from '../../logical/link.ts';
+import { defineStage, maxRejects } from '../stage.ts';
 import { absorbChanges } from '../../contract/provenance.ts';
 import { refuseCutAfter } from '../read/cut-guard.ts';
-import { codesOption, withCodes } from './codes.ts';
+import { codesOption, withCodes } from '../../logical/change-codes.ts';
 import { canStream, planFirstLoad } from './first-load.ts';
 import { keepSnapshot, openBaseline, readSnapshot } from './log/baseline.ts';
 import { chainOf } from './log/chain.ts';
 import { ChangeLog, ownLog } from './log/change-log.ts';
-import { planCompare } from './plan.ts';
+import { planCompare } from '../../logical/diff.ts';
 
 export const compareOptions = z.strictObject({
   before: text().optional().describe('The earlier snapshot.'),
@@ -31,35 +31,20 @@ export const compareOptions = z.strictObject({
     .describe(
       'A link of keys that go out whole as U, changed or not, such as those that another program could not load.',
     ),
-  duplicates: z
-    .enum(['fail', 'first', 'last', 'reject'])
-    .default('fail')
-    .describe('What to do with a key that is twice on one side.'),
+  duplicates: duplicatesOption(),
   drift: z
     .enum(['fail', 'common', 'changed'])
     .default('fail')
     .describe(
       'Where the sides have different columns: common compares the shared ones, and changed also sends rows with a value in a new one.',
     ),
-  maxDeletes: text()
-    .refine((limit) => /^(\d+|\d+(\.\d+)?%)$/.test(limit), {
-      error: 'expected a count, or a share such as 20%',
-    })
-    .optional()
-    .describe(
-      'How many keys may be gone. Unset: the run fails if after is empty, or over 10% of the keys and over 100 are gone.',
-    ),
+  maxDeletes: maxDeletesOption(),
   copies: flag().default(false).describe('Whether rows that did not change go out too, as C.'),
   codes: codesOption.describe(
     "In place of ETL_FLAG, DataStage's change_code: true for {copy: 0, insert: 1, delete: 2, edit: 3}, or other numbers.",
   ),
   maxRejects: maxRejects(),
 });
-
-export type CompareOptions = z.output<typeof compareOptions> & {
-  /** In place of _OLD. */
-  previousSuffix?: string;
-};
 
 export const compare = defineStage({
   type: 'compare',
@@ -72,36 +57,35 @@ export const compare = defineStage({
   partitionsItself: true,
   isIdempotent: true,
   takesBlanks: true,
-  async plan(settings, planner) {
+  forgets: ['changes', 'deliveries', 'unended'],
+  async plan(settings, planner, io) {
     if ((settings.before === undefined) === (settings.baseline === undefined))
       throw jobError('give either before or baseline');
-    const { night } = planner.job;
+    const { night } = io.job;
     const baseline =
-      settings.baseline === undefined ? undefined : await openBaseline(planner, settings.baseline);
+      settings.baseline === undefined ? undefined : await openBaseline(io, settings.baseline);
     const before = baseline
       ? await readSnapshot(baseline)
       : settings.before
         ? planner.input(settings.before)
         : emptyLink([], {});
-    let after = planner.input(settings.after);
+    const after = planner.input(settings.after);
     // A file with no bytes at all is no snapshot, but the guard on deletes says so best.
     const refusal = before.blank?.refusal ?? ((before.blank ?? baseline) && after.blank?.refusal);
     if (refusal) throw refusal;
     const isUncompared = ({ name }: Field): boolean =>
       settings.drift !== 'fail' || settings.ignore.some((other) => sameName(name, other));
     const log =
-      baseline ?? (night?.slot === undefined ? undefined : await ChangeLog.open(planner, ownLog(planner)));
-    const chain = log && !baseline ? chainOf(planner, log, before, after) : undefined;
+      baseline ?? (night?.slot === undefined ? undefined : await ChangeLog.open(io, ownLog(io)));
+    const chain = log && !baseline ? chainOf(io, log, before, after) : undefined;
     const toResend = chain?.isChained === false ? undefined : await log?.toResend(settings.key);
     const kept =
       baseline && !after.blank
-        ? keepSnapshot(planner, baseline, after, after.schema.filter(isUncompared))
+        ? keepSnapshot(io, baseline, after, after.schema.filter(isUncompared))
         : undefined;
     const [unended, ...others] = before.provenance?.unended ?? [];
-    if (unended && others.length === 0) refuseCutAfter(planner, () => !unended(), after);
-    after = kept?.link ?? after;
-    absorbChanges(planner.provenance);
-    Object.assign(planner.provenance, { isDiff: true, deliveries: [], unended: [] });
+    if (unended && others.length === 0) refuseCutAfter(io, () => !unended(), after);
+    planner.provenance.isDiff = true;
     const redo = settings.redo === undefined ? undefined : planner.input(settings.redo);
     const earlier = before.blank ? emptyLink(after.schema) : before;
     const { spared = emptyLink(after.schema), ...outputs } =

@@ -7,7 +7,7 @@ import { peekDomain } from '../../../partitions/stores/key-domain.ts';
 import { isRefusal } from '../../connectors/sql/database.ts';
 import { findTable, withDatabase } from '../../connectors/sql/open.ts';
 import { type IdColumn, type Night, refusal, refuseFirstLoad } from '../../contract/night.ts';
-import type { Planner } from '../../contract/planner.ts';
+import type { Planner } from '../../contract/job.ts';
 
 const isSameColumn = (a: IdColumn, b: IdColumn): boolean =>
   a.connection === b.connection && a.table === b.table && a.column === b.column;

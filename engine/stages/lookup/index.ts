@@ -1,13 +1,13 @@
 import * as z from 'zod';
 import { jobError } from '../../../config/diagnostics.ts';
 import { allColumns, indexOfColumn } from '../../../config/schema.ts';
-import type { Link } from '../../contract/link.ts';
-import { defineStage, link, maxRejects } from '../../contract/stage.ts';
-import { requireDistinctNames } from '../../flow/columns.ts';
-import { conform } from '../../flow/conform.ts';
-import { funnelled } from '../../flow/funnel.ts';
-import { inOrder } from '../../flow/order.ts';
-import { rejectPolicy } from '../../flow/rejects.ts';
+import type { Link } from '../../logical/link.ts';
+import { defineStage, link, maxRejects } from '../stage.ts';
+import { requireDistinctNames } from '../../logical/columns.ts';
+import { conform } from '../../operators/project.ts';
+import { funnelled } from '../../logical/project.ts';
+import { inOrder } from '../../operators/sort.ts';
+import { rejectPolicy } from '../../operators/rejects.ts';
 import { planReference, referenceOptions } from './reference.ts';
 
 export const lookup = defineStage({
@@ -65,7 +65,7 @@ export const lookup = defineStage({
       }
     }
     requireDistinctNames(visible(), 'Say which columns to add, and under what names, with add.');
-    rows = conform(planner, rows, visible(), shown);
-    return { '': input.ordered ? inOrder(planner, rows) : rows, reject: funnelled(planner, rejects) };
+    [rows] = planner.add({ kind: 'project', orderOf: edgeOf(input) }, [rows], [derivedShape(rows, visible(), shown)]);
+    return { '': rows, reject: funnelled(planner, rejects) };
   },
 });

@@ -12,17 +12,17 @@ import {
   type Schema,
 } from '../../../config/schema.ts';
 import type { Key } from '../../../partitions/batch/key-encoder.ts';
-import type { Link } from '../../contract/link.ts';
-import type { Planner } from '../../contract/planner.ts';
+import type { Link } from '../../logical/link.ts';
+import type { Planner } from '../../contract/job.ts';
 import { callerFor, Checker } from '../../expression/checker.ts';
 import { columnOf, type Expression } from '../../expression/expression.ts';
-import { matchingKeys, typeInCommon } from '../../flow/columns.ts';
-import { planMatch } from '../../flow/match/match.ts';
-import type { ColumnSource, Fate } from '../../flow/match/matcher.ts';
-import type { RangeRule } from '../../flow/match/range-index.ts';
-import type { RejectPolicy } from '../../flow/rejects.ts';
-import { unmasked } from '../transform/composing.ts';
-import { scopeOf } from '../transform/derivations.ts';
+import { matchingKeys, typeInCommon } from '../../logical/columns.ts';
+import { planMatch } from '../../operators/join/join.ts';
+import type { ColumnSource, Fate } from '../../operators/join/matcher.ts';
+import type { RangeRule } from '../../operators/join/range-index.ts';
+import type { RejectPolicy } from '../../operators/rejects.ts';
+import { unmasked } from '../../logical/derive.ts';
+import { scopeOf } from '../../logical/derivations.ts';
 import { ONE, Side, ZERO } from './sides.ts';
 
 const rangeOption = z
@@ -186,11 +186,10 @@ export function planReference(
   const [key, referenceKey] = planner.at([...path, 'on'], () =>
     matchingKeys(asking.rows.schema, leftKey, answering.schema, rightKey),
   );
-  const matched = planMatch(
+  const matched = addJoin(
     planner,
-    { link: asking.rows, key: { ...key, mayBeMissing: true } },
-    { link: answering, key: referenceKey },
-    columns.map(plainField),
+    [asking.rows, answering],
+    [{ ...key, mayBeMissing: true }, referenceKey],
     {
       isMultiple: options.multiple,
       unmatchedLeft: fateOf(options.missing),

@@ -1,14 +1,14 @@
 // The two sides of a look-up, with the hidden columns that its settings call for.
 import { type DataType, INT8 } from '../../../config/data-type.ts';
 import type { Field } from '../../../config/schema.ts';
-import type { Link } from '../../contract/link.ts';
-import type { Planner } from '../../contract/planner.ts';
+import type { Link } from '../../logical/link.ts';
+import type { Planner } from '../../contract/job.ts';
 import { cast } from '../../expression/coercion.ts';
 import { BOOLEAN, columnOf, constant, type Expression, fieldOf } from '../../expression/expression.ts';
-import { NO_REJECTS, type RejectPolicy } from '../../flow/rejects.ts';
-import { deriveOrReject } from '../transform/composing.ts';
-import { passedThrough } from '../transform/derivations.ts';
-import type { Derived } from '../transform/program.ts';
+import { NO_REJECTS, type RejectPolicy } from '../../operators/rejects.ts';
+import { deriveOrReject } from '../../logical/derive.ts';
+import { passedThrough } from '../../logical/derivations.ts';
+import type { Derived } from '../../operators/transform/transform.ts';
 
 export const [ZERO, ONE] = [constant('0', INT8), constant('1', INT8)];
 

@@ -2,13 +2,13 @@ import * as z from 'zod';
 import { jobError } from '../../../config/diagnostics.ts';
 import { names, someNames, text } from '../../../config/options.ts';
 import { allColumns, requireColumn } from '../../../config/schema.ts';
-import type { Link } from '../../contract/link.ts';
-import type { Planner } from '../../contract/planner.ts';
-import { defineStage, link } from '../../contract/stage.ts';
-import { columnsNamed, requireDistinctNames } from '../../flow/columns.ts';
-import { conform } from '../../flow/conform.ts';
+import type { Link } from '../../logical/link.ts';
+import type { Planner } from '../../contract/job.ts';
+import { defineStage, link } from '../stage.ts';
+import { columnsNamed, requireDistinctNames } from '../../logical/columns.ts';
+import { conform } from '../../operators/project.ts';
 import { planToColumns } from './to-columns.ts';
-import { planToRows } from './to-rows.ts';
+import { planToRows } from '../../operators/unpivot.ts';
 
 const lists = () =>
   z

@@ -4,18 +4,27 @@ import { jobError, runError } from '../../../config/diagnostics.ts';
 import { indexOfColumn, namesOf, type Schema } from '../../../config/schema.ts';
 import { originOf } from '../../../partitions/batch/batch.ts';
 import { parserFor, parseString } from '../../../partitions/values/value-text.ts';
-import { emptyLink, type Link } from '../../contract/link.ts';
-import { definePart } from '../../contract/part.ts';
-import type { Planner } from '../../contract/planner.ts';
+import { emptyLink, type Link } from '../../logical/link.ts';
+import { definePart } from '../../contract/operator.ts';
+import type { Planner } from '../../contract/job.ts';
 import { callerFor } from '../../expression/checker.ts';
 import { assign, cast } from '../../expression/coercion.ts';
 import { constant, type Expression } from '../../expression/expression.ts';
 import { knownText } from '../../expression/formats.ts';
-import { NO_REJECTS } from '../../flow/rejects.ts';
-import { derive, refusal, valuesOf } from '../transform/composing.ts';
-import { passedThrough } from '../transform/derivations.ts';
+import { NO_REJECTS } from '../../operators/rejects.ts';
+import { derive, refusal, valuesOf } from '../../logical/derive.ts';
+import { passedThrough } from '../../logical/derivations.ts';
 import { fitToSchema } from '../transform/fit.ts';
 import type { ScdOptions } from './index.ts';
+
+interface TimelineOptions {
+  date: string;
+  openEnd?: string;
+  validFrom: string;
+  validTo: string;
+  current: string;
+  surrogate?: { column: string };
+}
 
 /** What every part of the plan needs to know. */
 export interface Timeline {
@@ -28,7 +37,7 @@ export interface Timeline {
 
 export const [VALID_FROM, VALID_TO, CURRENT, SURROGATE] = [0, 1, 2, 3];
 
-export function timelineOf(planner: Planner, options: ScdOptions, snapshot: Schema): Timeline {
+export function timelineOf(planner: Planner, options: TimelineOptions, snapshot: Schema): Timeline {
   const dateIn = (setting: 'date' | 'openEnd'): Expression =>
     planner.at([setting], () =>
       cast(constant(options[setting]?.replace(/^(\d{4})(\d\d)(\d\d)$/, '$1-$2-$3') ?? null), DATE),
@@ -46,27 +55,11 @@ export function timelineOf(planner: Planner, options: ScdOptions, snapshot: Sche
   return { width: snapshot.length, schema, date, openEnd };
 }
 
-const refuseLost = definePart<{ name: string }>('refuse lost versions', ({ name }) => ({
-  push(batch) {
-    if (batch.count === 0) return;
-    throw runError(`this row was rejected on its way to ${name}, so the history would lose a version`, {
-      origins: [originOf(batch, 0)],
-      hint: 'Fix the row, or the schema that it is read with.',
-    });
-  },
-}));
-
 /** Fails the run if a row of the dimension is set aside: its key would be taken for new. */
 export function requireWhole(planner: Planner, { losses }: Link, name: string): void {
-  for (const { link } of losses) {
-    planner.sink({
-      part: refuseLost,
-      label: `check that ${name} has lost no row`,
-      input: link,
-      reads: () => [],
-      config: () => ({ name }),
-    });
-  }
+  const message = `this row was rejected on its way to ${name}, so the history would lose a version`;
+  const hint = 'Fix the row, or the schema that it is read with.';
+  for (const { link } of losses) planner.add({ kind: 'refuse', message, hint }, [link], NO_ROWS);
 }
 
 /** The dimension in the timeline's columns. Text, as from a file without a schema, is read as their types. */
@@ -97,9 +90,6 @@ export function typedDimension(
   });
   return fitToSchema(planner, dimension, fields, ['dimension'], NO_REJECTS).rows;
 }
-
-export const EARLIER_HINT =
-  'Load the snapshots in the order of their dates. To undo the later ones, and then load them again, run with --allow earlier.';
 
 /**
  * The dimension that the snapshot is compared with. With `undoes`, that is the one before the business date, so that a

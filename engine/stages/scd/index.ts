@@ -4,24 +4,24 @@ import { jobError } from '../../../config/diagnostics.ts';
 import { flag, names, someNames, text } from '../../../config/options.ts';
 import { allColumns, namesOf } from '../../../config/schema.ts';
 import { checkDomainName } from '../../../partitions/stores/key-domain.ts';
-import type { Link } from '../../contract/link.ts';
-import type { Planner } from '../../contract/planner.ts';
+import type { Link } from '../../logical/link.ts';
+import type { Planner } from '../../contract/job.ts';
 import { absorbChanges } from '../../contract/provenance.ts';
 import { knownText } from '../../expression/formats.ts';
-import { defineStage, type Outputs } from '../../contract/stage.ts';
+import { defineStage, type Outputs } from '../stage.ts';
 import { type Call, callerFor } from '../../expression/checker.ts';
 import { asText } from '../../expression/coercion.ts';
 import { constant, type Expression } from '../../expression/expression.ts';
-import { columnsNamed, requireDistinctNames } from '../../flow/columns.ts';
-import { funnelled } from '../../flow/funnel.ts';
-import { attached } from '../../flow/match/attach.ts';
-import { NO_REJECTS } from '../../flow/rejects.ts';
+import { columnsNamed, requireDistinctNames } from '../../logical/columns.ts';
+import { funnelled } from '../../logical/project.ts';
+import { attached } from '../../logical/join.ts';
+import { NO_REJECTS } from '../../operators/rejects.ts';
 import { compareOptions } from '../compare/index.ts';
 import { ChangeLog, ownLog } from '../compare/log/change-log.ts';
-import { planCompare } from '../compare/plan.ts';
-import { planKeys } from '../keygen/plan.ts';
-import { derive, unmasked, valuesOf } from '../transform/composing.ts';
-import { passedThrough } from '../transform/derivations.ts';
+import { planCompare } from '../../logical/diff.ts';
+import { planKeys } from '../../logical/keys.ts';
+import { derive, unmasked, valuesOf } from '../../logical/derive.ts';
+import { passedThrough } from '../../logical/derivations.ts';
 import {
   beforeTheNight,
   CURRENT,
@@ -60,10 +60,12 @@ const options = z.strictObject({
     .describe(
       '{column, domain}: gives each version the surrogate key of its business key and its first day.',
     ),
-  ...compareOptions.pick({ duplicates: true, maxDeletes: true, maxRejects: true }).shape,
+  duplicates: duplicatesOption(),
+  maxDeletes: maxDeletesOption(),
+  maxRejects: maxRejects(),
 });
 
-export type ScdOptions = z.output<typeof options>;
+type ScdOptions = z.output<typeof options>;
 
 const [YES, NO] = [constant('1', INT8), constant('0', INT8)];
 
@@ -181,7 +183,8 @@ export const scd = defineStage({
   partitionsItself: true,
   isIdempotent: true,
   takesBlanks: true,
-  async plan(settings, planner): Promise<Outputs> {
+  forgets: ['changes', 'deliveries', 'unended'],
+  async plan(settings, planner, io): Promise<Outputs> {
     const [snapshot, given] = [planner.input(settings.from), planner.input(settings.dimension)];
     const fault = snapshot.blank?.refusal ?? given.blank?.refusal;
     if (fault) throw fault;
@@ -193,31 +196,22 @@ export const scd = defineStage({
 
     requireWhole(planner, given, settings.dimension);
     const dimension = typedDimension(planner, given, timeline, settings.dimension);
-    const { night } = planner.job;
+    const { night } = io.job;
     const mayGoBack = night?.mayGoBack ?? false;
     const undoLog =
-      night && (await UndoLog.open(planner, given, knownText(timeline.date)!, !settings.deletes));
+      night && (await UndoLog.open(io, given, knownText(timeline.date)!, !settings.deletes));
     const undoes = undoLog?.undoes ?? settings.deletes;
     const restored = await undoLog?.restored(dimension, [...key, timeline.width + VALID_FROM]);
     const base = beforeTheNight(planner, (undoes && restored) || dimension, timeline, { undoes, mayGoBack });
-    absorbChanges(planner.provenance);
-    Object.assign(planner.provenance, { deliveries: [], unended: [] });
     const open = derive(
       planner,
       base,
       passedThrough(base.schema).slice(0, timeline.width),
       valuesOf(base)[timeline.width + CURRENT],
     );
-    const { duplicates, deletes, maxRejects, maxDeletes = deletes ? undefined : '100%' } = settings;
-    const comparing = compareOptions.parse({
-      before: settings.dimension,
-      after: settings.from,
-      key: settings.key,
-      duplicates,
-      deletes,
-      maxDeletes,
-      maxRejects,
-    });
+    const { duplicates, deletes, maxDeletes = deletes ? undefined : '100%' } = settings;
+    const usual = { before: settings.dimension, copies: false, drift: 'fail' } as const;
+    const comparing = { ...usual, after: settings.from, key: settings.key, duplicates, deletes, maxDeletes };
     const { '': changes, reject } = planCompare(planner, comparing, { before: open, after: snapshot });
     const old = oldVersions(planner, base, changes, key, versioned, timeline);
     undoLog?.keep(old.overwritten);
@@ -227,17 +221,19 @@ export const scd = defineStage({
     ]);
     if (planner.readersOf('changes') === 0) return { '': rows, reject };
     const versionKey = [...settings.key, settings.validFrom];
-    const versions = compareOptions.parse({
-      before: settings.dimension,
+    const versions: DiffOptions = {
+      ...usual,
       after: planner.name,
       key: versionKey,
       keep: namesOf(rows.schema),
+      duplicates: 'fail',
+      deletes: true,
       maxDeletes: '100%',
-    });
-    const quiet = { ...planner, readersOf: () => 0, provenance: { ...planner.provenance, isDiff: true } };
+    };
+    const quiet = { ...io, readersOf: () => 0, provenance: { ...planner.provenance, isDiff: true } };
     const log =
       night && (night.slot !== undefined || night.isStep)
-        ? await ChangeLog.open(quiet, ownLog(planner))
+        ? await ChangeLog.open(quiet, ownLog(io))
         : undefined;
     const links = {
       before: log?.isRerun && undoes && !mayGoBack ? base : dimension,

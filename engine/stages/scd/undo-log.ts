@@ -8,19 +8,22 @@ import { type Claim, settle } from '../../../partitions/disk/commit.ts';
 import { writeWhole } from '../../../partitions/disk/files.ts';
 import { readSealed, sealedText } from '../../../partitions/disk/sealed.ts';
 import { checksumOf } from '../../../partitions/kernels/checksum.ts';
-import type { Link } from '../../contract/link.ts';
+import type { Link } from '../../logical/link.ts';
 import { refusal } from '../../contract/night.ts';
-import type { Planner } from '../../contract/planner.ts';
+import type { Planner } from '../../contract/job.ts';
 import { callerFor } from '../../expression/checker.ts';
-import { funnelled } from '../../flow/funnel.ts';
-import { attached } from '../../flow/match/attach.ts';
-import { NO_REJECTS } from '../../flow/rejects.ts';
-import { winnersByKey } from '../../flow/winners.ts';
+import { funnelled } from '../../logical/project.ts';
+import { attached } from '../../logical/join.ts';
+import { NO_REJECTS } from '../../operators/rejects.ts';
+import { winnersByKey } from '../../operators/distinct.ts';
 import { keepRows, readKept } from '../state-datasets.ts';
-import { derive, valuesOf } from '../transform/composing.ts';
-import { passedThrough } from '../transform/derivations.ts';
+import { derive, valuesOf } from '../../logical/derive.ts';
+import { passedThrough } from '../../logical/derivations.ts';
 import { fitToSchema } from '../transform/fit.ts';
 import { EARLIER_HINT } from './history.ts';
+
+export const EARLIER_HINT =
+  'Load the snapshots in the order of their dates. To undo the later ones, and then load them again, run with --allow earlier.';
 
 const LOADS = { name: 'loads', version: 1 };
 
@@ -125,7 +128,7 @@ export class UndoLog {
       planner,
       logs.map((log) => fitToSchema(planner, log, nullable, ['dimension'], NO_REJECTS).rows),
     );
-    const link = (this.#overwritten = winnersByKey(planner, all, { columns: ownKey }, 'first').winners);
+    const link = (this.#overwritten = distinct(planner, all, { key: { columns: ownKey }, keep: 'first' }).winners);
     const both = attached(
       planner,
       { link: dimension, key },

@@ -5,9 +5,9 @@ import { dirname, resolve } from 'node:path';
 import { hasContent } from '../../../../partitions/disk/content.ts';
 import { isFile, sizeIn } from '../../../../partitions/disk/files.ts';
 import { type KnownFile, lastingIdentity, type Snapshot } from '../../../../partitions/stores/baseline.ts';
-import type { Link } from '../../../contract/link.ts';
+import type { Link } from '../../../logical/link.ts';
 import { refusal } from '../../../contract/night.ts';
-import type { Planner } from '../../../contract/planner.ts';
+import type { Planner } from '../../../contract/job.ts';
 import type { ChangeLog } from './change-log.ts';
 
 /** Undefined where that cannot be told. */

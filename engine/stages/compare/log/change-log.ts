@@ -13,11 +13,11 @@ import {
   readManifest,
   type Snapshot,
 } from '../../../../partitions/stores/baseline.ts';
-import type { Link } from '../../../contract/link.ts';
+import type { Link } from '../../../logical/link.ts';
 import { refusal } from '../../../contract/night.ts';
-import type { Planner } from '../../../contract/planner.ts';
+import type { Planner } from '../../../contract/job.ts';
 import { type Changes, digestOfDeliveries } from '../../../contract/provenance.ts';
-import { funnelled } from '../../../flow/funnel.ts';
+import { funnelled } from '../../../logical/project.ts';
 import { keepRows, readKept } from '../../state-datasets.ts';
 import type { Copies } from './copies.ts';
 import { rejectedAmong } from './rejected.ts';

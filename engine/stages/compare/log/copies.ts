@@ -8,8 +8,8 @@ import { hasContent, type Stretch } from '../../../../partitions/disk/content.ts
 import { copyAccess, identityOf, sizeIn } from '../../../../partitions/disk/files.ts';
 import { type KeptFile, lastingIdentity } from '../../../../partitions/stores/baseline.ts';
 import { inLanes } from '../../../connectors/reach.ts';
-import { definePart } from '../../../contract/part.ts';
-import type { Planner } from '../../../contract/planner.ts';
+import { definePart } from '../../../contract/operator.ts';
+import type { Planner } from '../../../contract/job.ts';
 import { changedError } from '../../../formats/input-file.ts';
 
 /** As many as Node has threads for files. */

@@ -10,12 +10,12 @@ import {
 } from '../../../../partitions/dataset/open-dataset.ts';
 import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
 import { withScope } from '../../../../partitions/kernels/heap.ts';
-import { derivedShape, type Link } from '../../../contract/link.ts';
+import { derivedShape, type Link } from '../../../logical/link.ts';
 import type { RejectedRow } from '../../../contract/night.ts';
-import { definePart } from '../../../contract/part.ts';
-import type { Planner } from '../../../contract/planner.ts';
+import { definePart } from '../../../contract/operator.ts';
+import type { Planner } from '../../../contract/job.ts';
 import type { Changes } from '../../../contract/provenance.ts';
-import { union } from '../../../flow/columns.ts';
+import { union } from '../../../logical/columns.ts';
 import { readKept } from '../../state-datasets.ts';
 
 const keepKeys = definePart<{ schema: Schema; key: number[]; keys: number[] }>(

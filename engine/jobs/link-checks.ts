@@ -1,0 +1,79 @@
+// What must be true of a job's row counts before it publishes anything.
+import * as z from 'zod';
+import { jobError, type Position, runError, showCount, suggest } from '../../config/diagnostics.ts';
+import type { Path } from '../../config/document.ts';
+import { count, parseOptions, text } from '../../config/options.ts';
+import { type Parameters, substitute } from '../../config/parameters.ts';
+import { emptyLink, type Link } from '../logical/link.ts';
+import type { Definition } from './definition.ts';
+import type { JobPlan } from '../runtime/job-plan.ts';
+
+export const linkChecks = z.record(
+  z.string(),
+  z.strictObject({
+    atLeast: count().optional(),
+    atMost: z
+      .union([count(), z.string().regex(/^\d+(\.\d+)?%$/)], {
+        error: 'expected a count, or a share such as 2%',
+      })
+      .optional(),
+    of: text().optional(),
+    equals: text().optional(),
+  }),
+);
+
+export interface LinkChecks {
+  /** The links that they may mean. */
+  names: Set<string>;
+  /** Call it once the stages are planned. `isUnchecked` tells of a link whose rows cannot be known yet. */
+  addTo(plan: JobPlan, isUnchecked: (link: string) => boolean): void;
+}
+
+const partsOf = (sum: string): string[] => sum.split(/(?<!\s)\s*\+\s*/);
+
+export function linkChecksOf({ settings, document }: Definition, parameters: Parameters): LinkChecks {
+  const position = (path: Path) => document.position(['checks', ...path]);
+  const checks = parseOptions(linkChecks, substitute(settings.checks ?? {}, parameters, position), position);
+  const sums = Object.entries(checks).flatMap(([name, { of, equals }]) => [name, of ?? name, equals ?? name]);
+  return {
+    names: new Set([...sums, ...sums.flatMap(partsOf)]),
+    addTo: (plan, isUnchecked) => addChecks(plan, checks, position, isUnchecked),
+  };
+}
+
+function addChecks(
+  plan: JobPlan,
+  checks: z.output<typeof linkChecks>,
+  position: (path: Path) => Position | undefined,
+  isUnchecked: (link: string) => boolean,
+): void {
+  for (const [name, { atLeast = 0, atMost = Infinity, of, equals = name }] of Object.entries(checks)) {
+    const at = position([name]);
+    if ((typeof atMost === 'string') !== (of !== undefined))
+      throw jobError('a share, as in atMost: 2%, goes with of: LINK', { at });
+    const linkNamed = (wanted: string): string => {
+      if (plan.links.has(wanted) || isUnchecked(wanted)) return wanted;
+      throw jobError(`there is no link ${wanted} that rows flow on`, {
+        at,
+        hint: suggest(wanted, plan.links.keys()),
+      });
+    };
+    const [rowsOf, othersRows, wholeRows] = [name, equals, of ?? name].map((sum) => {
+      const links = (plan.links.has(sum) ? [sum] : partsOf(sum)).map(linkNamed);
+      return () => links.reduce((rows, link) => rows + plan.rowsOf(link), 0);
+    });
+    plan.checks.push(() => {
+      const rows = rowsOf();
+      const isMany =
+        typeof atMost === 'string'
+          ? Number(((100 * rows) / wholeRows()).toFixed(10)) > parseFloat(atMost)
+          : rows > atMost;
+      const fault =
+        (rows < atLeast && `at least ${showCount(atLeast)}`) ||
+        (isMany &&
+          `at most ${typeof atMost === 'string' ? `${atMost} of ${showCount(wholeRows())}` : showCount(atMost)}`) ||
+        (rows !== othersRows() && `as many as ${equals}, which has ${showCount(othersRows())}`);
+      if (fault) throw runError(`${name} has ${showCount(rows, 'row')}, and must have ${fault}`, { at });
+    });
+  }
+}

@@ -1,0 +1,168 @@
+// The stages of a job, with its containers written out. A stage in a container is named CONTAINER/STAGE.
+import {
+  amended,
+  asRestageError,
+  type Diagnostic,
+  jobError,
+  type Position,
+  type RestageError,
+  suggest,
+} from '../../config/diagnostics.ts';
+import type { Path } from '../../config/document.ts';
+import { limits } from '../../config/limits.ts';
+import { parseOptions } from '../../config/options.ts';
+import { type Parameters, substitute } from '../../config/parameters.ts';
+import { hasStandIn, pathsToStandIns } from '../../config/stand-ins.ts';
+import { type CommonOptions, commonOptions, type StageDefinition } from '../stages/stage.ts';
+import { CONTAINER, type Level, openContainer } from './container.ts';
+import type { Definition } from './definition.ts';
+
+export interface Stage {
+  name: string;
+  level: Level;
+  type: StageDefinition;
+  options: Record<string, unknown> & CommonOptions;
+  /** As it spells them. */
+  inputs: string[];
+  position(setting: Path, offset?: number): Position | undefined;
+}
+
+/** An output of a stage. '' is its main one. */
+export type End = [stage: string, output: string];
+
+export const linkName = ([stage, output]: End): string => (output === '' ? stage : `${stage}.${output}`);
+
+export class StageList {
+  readonly errors: RestageError[] = [];
+  /** Without those that have mistakes. */
+  readonly stages = new Map<string, Stage>();
+  /** The shared containers that it uses, by path. */
+  readonly files: Level['files'] = new Map();
+  readonly containers = new Map<string, Level>();
+  readonly #types: readonly StageDefinition[];
+  readonly #schemas = new Map<StageDefinition, StageDefinition['options']>();
+  /** The places of the settings that hold a stand-in. */
+  readonly #unsure = new Set<string>();
+  #count = 0;
+
+  constructor(definition: Definition, parameters: Parameters, types: readonly StageDefinition[]) {
+    this.#types = types;
+    this.#add({
+      definition,
+      parameters,
+      members: definition.members,
+      path: [],
+      prefix: '',
+      inputs: {},
+      outputs: {},
+      files: this.files,
+    });
+  }
+
+  fail(name: string, level: Level, at: Position | undefined, thrown: unknown): void {
+    const isHere = (file?: string): boolean =>
+      !level.outer && (file === undefined || file === level.definition.file);
+    const place = level.outer ? level.at : at;
+    this.errors.push(
+      amended(asRestageError(thrown), (own) => ({
+        at: own.at ?? at,
+        stage: { name, at: isHere(own.at?.file) ? undefined : place },
+      })),
+    );
+  }
+
+  /** Whether a stand-in may be the cause. */
+  isUnsure({ message, at }: Diagnostic): boolean {
+    return hasStandIn([message, at?.file]) || this.#unsure.has(JSON.stringify(at));
+  }
+
+  /** What a link of a level means. Undefined where it leads into a container that has a mistake. */
+  endOf(level: Level, link: string, at: Position | undefined): End | undefined {
+    const position = (owner: Level, path: Path) => owner.definition.document.position(path);
+    let [here, text] = [level, link];
+    for (let hops = 0; hops <= limits.stagesMax; hops++) {
+      if (Object.hasOwn(here.inputs, text)) {
+        at = position(here.outer!, [...here.usePath!, 'inputs', text]);
+        [here, text] = [here.outer!, here.inputs[text]];
+        continue;
+      }
+      const [name, ...rest] = text.split('.');
+      if (!Object.hasOwn(here.members, name))
+        throw jobError(`there is no stage ${name}`, {
+          at,
+          hint: suggest(name, [...Object.keys(here.members), ...Object.keys(here.inputs)]),
+        });
+      const inner = this.containers.get(here.prefix + name);
+      if (!inner)
+        return this.stages.has(here.prefix + name) ? [here.prefix + name, rest.join('.')] : undefined;
+      const outputs = Object.keys(inner.outputs);
+      const output = rest.length === 0 && outputs.length === 1 ? outputs[0] : rest.join('.');
+      if (!outputs.includes(output))
+        throw jobError(`there is no link ${text}`, {
+          at,
+          hint: suggest(
+            text,
+            outputs.map((known) => `${name}.${known}`),
+          ),
+        });
+      at = position(inner, [...inner.path, 'outputs', output]);
+      [here, text] = [inner, inner.outputs[output]];
+    }
+    throw jobError('containers hand this link to each other in a circle', { at });
+  }
+
+  #add(level: Level): void {
+    for (const [own, settings] of Object.entries(level.members)) {
+      const name = level.prefix + own;
+      const position: Stage['position'] = (setting, offset) =>
+        level.definition.document.position([...level.path, 'stages', own, ...setting], offset);
+      if (++this.#count > limits.stagesMax)
+        throw jobError(`with its containers written out, a job may have at most ${limits.stagesMax} stages`, {
+          at: position([]),
+        });
+      let inner: Level | undefined;
+      try {
+        if (/[./]/.test(own))
+          throw jobError(
+            "a stage's name cannot have a dot or a slash, which come before an output's or an inner stage's",
+          );
+        const { type: given, ...rest } = (typeof settings === 'object' && settings ? settings : {}) as Record<
+          string,
+          unknown
+        >;
+        const type = substitute(given, level.parameters, () => position(['type']));
+        if (type === CONTAINER) inner = openContainer(level, own, rest);
+        else this.stages.set(name, { name, level, position, ...this.#parse(level, type, rest, position) });
+      } catch (error) {
+        this.fail(name, level, position([]), error);
+      }
+      if (!inner) continue;
+      this.containers.set(name, inner);
+      this.#add(inner);
+    }
+  }
+
+  #parse(
+    { definition, parameters }: Level,
+    typeName: unknown,
+    settings: object,
+    position: Stage['position'],
+  ): Pick<Stage, 'type' | 'options' | 'inputs'> {
+    const type = this.#types.find((known) => known.type === typeName);
+    if (!type) {
+      const shown = typeof typeName === 'string' ? typeName : JSON.stringify(typeName ?? '?');
+      throw jobError(typeName ? `there is no type of stage ${shown}` : 'a stage needs a type', {
+        at: position(['type']),
+        hint: suggest(shown, [...this.#types.map((known) => known.type), CONTAINER]),
+      });
+    }
+    if (!this.#schemas.has(type)) this.#schemas.set(type, type.options.extend(commonOptions.shape));
+    const values = definition.isLiteral
+      ? settings
+      : substitute(settings, parameters, position, type.expressions);
+    if (definition.onStandIn)
+      for (const path of pathsToStandIns(values)) this.#unsure.add(JSON.stringify(position(path) ?? null));
+    const options = parseOptions(this.#schemas.get(type)!, values, position);
+    return { type, options, inputs: type.inputs(options).filter((link) => link !== undefined) };
+  }
+}

@@ -1,0 +1,152 @@
+// Plans an aggregation: each row becomes a row of states, the rows of each key are combined, and the results follow.
+import { INT64 } from '../../config/data-type.ts';
+import { allColumns } from '../../config/schema.ts';
+import type { Link } from './link.ts';
+import type { Planner } from '../contract/job.ts';
+import { callerFor } from '../expression/checker.ts';
+import { columnOf, constant, type Expression, maskOf, rewritten } from '../expression/expression.ts';
+import { combined } from '../operators/aggregate/aggregate.ts';
+import type { Combination } from '../operators/aggregate/combiners.ts';
+import { conform } from '../operators/project.ts';
+import { funnelled } from './project.ts';
+import { withPlaces } from '../operators/places.ts';
+import type { RejectPolicy } from '../operators/rejects.ts';
+import { derive, unmasked } from './derive.ts';
+import { passedThrough } from './derivations.ts';
+import { planProgram } from './transform/plan.ts';
+import type { Derived } from '../operators/transform/transform.ts';
+import type { States } from '../stages/aggregate/measures.ts';
+
+type Way = 'sum' | 'terms' | 'least' | 'greatest' | 'first' | 'last' | 'distinct';
+
+/** Nulls are a key like any other. */
+function aggregate(planner: Planner, input: Link, key: Key, combinations: Combination[], givesTotal = false): Link {
+  const schema = input.schema.map(({ name, type, nullable }) => ({ name, type, nullable }));
+  const sources = schema.map((_, index) => (key.columns.includes(index) ? index : undefined));
+  const shape = { ...derivedShape(input, schema, sources), sortedBy: undefined };
+  return planner.add({ kind: 'aggregate', key, combinations, givesTotal }, [input], [shape])[0];
+}
+
+/** Until it is planned, a state is known by a column's number after the input's own. */
+export class Grouping {
+  /** The result that is being planned, which is blamed for a bad value. */
+  owner = '';
+  readonly #planner: Planner;
+  readonly #input: Link;
+  readonly #by: number[];
+  readonly #caseless: boolean[];
+  readonly #states: { way: Way; value: Expression; owner: string }[] = [];
+
+  constructor(planner: Planner, input: Link, by: number[], caseless: boolean[] = []) {
+    this.#planner = planner;
+    this.#input = input;
+    this.#by = by;
+    this.#caseless = caseless;
+  }
+
+  /** `results` may read the key's columns and the states. */
+  plan(results: Derived[], policy: RejectPolicy): { rows: Link; reject: Link } {
+    const [planner, input, by] = [this.#planner, this.#input, this.#by];
+    const keys = passedThrough(input.schema);
+    // A group's key comes from any of its rows, so the first row's spelling is a state.
+    const spellings = by.map((index, at) => {
+      this.owner = keys[index].name;
+      return this.#caseless[at] ? this.state('first', keys[index].expression) : undefined;
+    });
+    const columns = [
+      ...by.map((index) => keys[index]),
+      ...this.#states.map(({ value, owner }) => ({
+        name: owner,
+        // So that a cell with no value is blamed on its own column, and not on the result.
+        expression: maskOf(value) === 'hollow' ? unmasked(value, callerFor(planner)) : value,
+      })),
+    ];
+    const seeded = planProgram(planner, input, {
+      schema: input.schema,
+      plain: [],
+      state: [],
+      outputs: [{ columns }],
+      policy,
+    });
+    const groups = this.#combine(seeded.outputs[0]);
+    const width = input.schema.length;
+    const inGroups = (node: Expression): Expression | undefined => {
+      if (node.kind !== 'column') return undefined;
+      const spelling = spellings[by.indexOf(node.column)];
+      const source = spelling?.kind === 'column' ? spelling.column : node.column;
+      const column = source < width ? by.indexOf(source) : by.length + source - width;
+      return { ...node, column, mask: undefined };
+    };
+    const final = results.map(({ name, expression }) => ({
+      name,
+      expression: rewritten(expression, inGroups),
+    }));
+    return { rows: derive(planner, groups, final), reject: seeded.reject };
+  }
+
+  /** Adds a column of state to the groups, and gives its combined value. */
+  state(way: Way, value: Expression): Expression {
+    const text = JSON.stringify(value);
+    let index = this.#states.findIndex((known) => known.way === way && JSON.stringify(known.value) === text);
+    if (index < 0) index = this.#states.push({ way, value, owner: this.owner }) - 1;
+    return columnOf({ name: '', type: value.type, nullable: true }, this.#input.schema.length + index);
+  }
+
+  #combine(seeded: Link): Link {
+    const planner = this.#planner;
+    const key = { columns: [...this.#by.keys()], caseless: this.#caseless };
+    const states = this.#states.map(({ way }, index) => ({ way, column: key.columns.length + index }));
+    const combinations: Combination[] = [];
+    for (const { way, column } of states) {
+      if (way === 'least' || way === 'greatest') combinations.push({ kind: way, by: [column], columns: [] });
+      else if (way !== 'first' && way !== 'last')
+        combinations.push({ kind: way === 'terms' ? way : 'sum', column });
+    }
+    let link = seeded;
+    if (states.some(({ way }) => way === 'first' || way === 'last'))
+      [link] = planner.add({ kind: 'places' }, [seeded], [widenedShape(seeded, PLACE_COLUMNS)]);
+    const [, ordinal, branch] = PLACE_COLUMNS.map((_, index) => seeded.schema.length + index);
+    for (const end of ['first', 'last']) {
+      const columns = states.filter(({ way }) => way === end).map(({ column }) => column);
+      const kind = end === 'first' ? 'least' : 'greatest';
+      if (columns.length > 0) combinations.push({ kind, by: [ordinal], branch, columns });
+    }
+    const distincts = states.filter(({ way }) => way === 'distinct').map(({ column }) => column);
+    const rows = distincts.length > 0 ? this.#withDistinctCounts(link, distincts) : link;
+    return aggregate(planner, rows, key, combinations, key.columns.length === 0);
+  }
+
+  /** Each distinct value of a group becomes one more row of it, which counts 1 and leaves the other states alone. */
+  #withDistinctCounts(link: Link, distincts: number[]): Link {
+    const planner = this.#planner;
+    const key = [...this.#by.keys()];
+    const schema = link.schema.map((field, index) => ({
+      ...field,
+      name: `${field.name} (${index})`,
+      ...(distincts.includes(index) && { type: INT64, mask: undefined }),
+      nullable: true,
+    }));
+    const own = conform(
+      planner,
+      link,
+      schema,
+      allColumns(schema).map((index) => (distincts.includes(index) ? undefined : index)),
+    );
+    const counted = distincts.map((distinct) => {
+      const values = aggregate(planner, link, { columns: [...key, distinct], caseless: this.#caseless }, []);
+      const columns = passedThrough(values.schema).map(({ expression }, index) => ({
+        name: schema[index].name,
+        expression: key.includes(index)
+          ? expression
+          : constant(index === distinct ? '1' : null, schema[index].type),
+      }));
+      return derive(
+        planner,
+        values,
+        columns,
+        callerFor(planner)('IsNotNull', columnOf(values.schema[distinct], distinct)),
+      );
+    });
+    return funnelled(planner, [own, ...counted]);
+  }
+}

@@ -1,0 +1,23 @@
+export const duplicatesOption = () =>
+  z.enum(['fail', 'first', 'last', 'reject']).default('fail').describe('What to do with a key that is twice on one side.');
+
+export const maxDeletesOption = () =>
+  text()
+    .refine((limit) => /^(\d+|\d+(\.\d+)?%)$/.test(limit), { error: 'expected a count, or a share such as 20%' })
+    .optional()
+    .describe(
+      'How many keys may be gone. Unset: the run fails if after is empty, or over 10% of the keys and over 100 are gone.',
+    );
+
+/** `before` and `after` name the sides, for messages. */
+export interface DiffOptions extends Pick<DiffRules, 'duplicates' | 'deletes' | 'copies' | 'maxDeletes'> {
+  before?: string;
+  after: string;
+  key: string[];
+  ignore?: string[];
+  keep?: string[];
+  previous?: string[];
+  /** In place of _OLD. */
+  previousSuffix?: string;
+  drift: 'fail' | 'common' | 'changed';
+}

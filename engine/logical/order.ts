@@ -1,0 +1,33 @@
+// Nodes that order, number and choose rows.
+
+/** From here on, this is the rows' order. */
+export function addSort(planner: Planner, input: Link, key: Key): Link {
+  const sortedBy = key.columns.map((index, at) => ({
+    column: input.schema[index].name,
+    descending: !!key.descending?.[at],
+    ...(key.caseless?.[at] && { caseless: true }),
+    ...(key.nullsHigh?.[at] && { nullsHigh: true }),
+  }));
+  return planner.add({ kind: 'sort', key }, [input], [{ ...derivedShape(input), sortedBy }])[0];
+}
+
+export function slice(planner: Planner, input: Link, rows: NodeKinds['slice']): Link {
+  return planner.add({ kind: 'slice', ...rows }, [input], [derivedShape(input)])[0];
+}
+
+export function rank(planner: Planner, input: Link, key: Key): Link {
+  const shape = widenedShape(input, [{ name: '@rank', type: INT64, nullable: false }]);
+  return planner.add({ kind: 'rank', key }, [input], [shape])[0];
+}
+
+/** Both links keep the input's order. */
+export function distinct(planner: Planner, input: Link, rules: NodeKinds['distinct']): { winners: Link; losers: Link } {
+  const shape = derivedShape(input);
+  const [winners, losers] = planner.add({ kind: 'distinct', ...rules }, [input], [shape, { ...shape, losses: [] }]);
+  return { winners, losers };
+}
+
+/** Fails the run if a link has a key twice. Null keys match nothing, so they may repeat. */
+export function requireUniqueKeys(planner: Planner, { link, key, name }: Keyed): void {
+  planner.add({ kind: 'requireUnique', key, name }, [rank(planner, link, { columns: key })], NO_ROWS);
+}

@@ -1,0 +1,34 @@
+// The partitioning that a job asks for by name.
+
+export const partitioningOption = z.union(
+  [
+    z.enum(['roundrobin', 'random', 'same', 'entire', 'single']),
+    z.strictObject({ hash: someNames() }),
+    z.strictObject({ modulus: text() }),
+    z.strictObject({ range: someNames() }),
+  ],
+  { error: 'expected {hash: [K]}, {modulus: K}, {range: [K]}, roundrobin, random, same, entire or single' },
+);
+
+export type PartitioningOption = z.output<typeof partitioningOption>;
+
+
+export function dealingOf(planner: Planner, { schema }: Link, option: Exclude<PartitioningOption, 'same'>): Dealing {
+  if (typeof option === 'string') return { method: option, key: { columns: [] } };
+  const [[method, names]] = Object.entries(option) as [Dealing['method'], string | string[]][];
+  const columns = columnsNamed(planner, ['partitioning'], [names].flat(), schema);
+  if (method === 'modulus' && schema[columns[0]].type.kind !== 'integer') {
+    throw jobError(`modulus needs an integer column, which ${String(names)} is not`, {
+      at: planner.position(['partitioning']),
+      hint: `Use {hash: [${String(names)}]}.`,
+    });
+  }
+  return { method, key: { columns } };
+}
+
+/** Each partition's rows are in order. */
+export function repartition(planner: Planner, link: Link, option: PartitioningOption | undefined): Link {
+  if (option === undefined || link.blank || (option === 'same' && isEmptyLink(link))) return link;
+  const dealing = option === 'same' ? option : dealingOf(planner, link, option);
+  return planner.add({ kind: 'repartition', dealing }, [link], [derivedShape(link)])[0];
+}

@@ -1,0 +1,33 @@
+/** With `byPartition`, state is kept for each partition, and not for all the rows. */
+export function stateScope(expressions: Expression[], carriesState: boolean, byPartition: boolean): StateScope {
+  if (expressions.some((expression) => usesFact(expression, 'partition', 'partitions'))) return 'partition';
+  return carriesState ? (byPartition ? 'partition' : 'all') : 'row';
+}
+
+/** Adds the node of a program that needs no other. */
+export function addTransform(
+  planner: Planner,
+  input: Link,
+  program: Program,
+  byPartition = false,
+): { outputs: Link[]; reject: Link } {
+  const expressions = expressionsOf(program);
+  const carriesState =
+    program.state.length > 0 || expressions.some((expression) => usesFact(expression, 'inputRow', 'outputRow'));
+  const shapes = program.outputs.map(({ columns }) =>
+    derivedShape(
+      input,
+      columns.map(({ name, expression }) => fieldOf(name, expression)),
+      columns.map(({ expression }) =>
+        expression.kind === 'column' && isInputColumn(program, input, expression.column) ? expression.column : undefined,
+      ),
+    ),
+  );
+  const links = planner.add(
+    { kind: 'transform', program, scope: stateScope(expressions, carriesState, byPartition) },
+    [input],
+    [...shapes, rejectShape(input, program.policy)],
+  );
+  const reject = links.pop()!;
+  return { outputs: links.map((link, index) => withLoss(link, reject, program.policy, shapes[index].sources!)), reject };
+}

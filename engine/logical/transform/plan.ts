@@ -1,0 +1,85 @@
+// Most transforms are one node. One that looks ahead, makes keys or loops becomes several, each of which leaves its
+// results in columns for the next.
+import { jobError } from '../../../config/diagnostics.ts';
+import { allColumns } from '../../../config/schema.ts';
+import type { Link } from '../link.ts';
+import type { Planner } from '../../contract/job.ts';
+import { callsOf, type Expression, usesFact } from '../../expression/expression.ts';
+import { PLANNED } from '../../expression/functions/planned.ts';
+import { conform } from '../../operators/project.ts';
+import { funnelled } from '../project.ts';
+import { passedThrough } from '../derivations.ts';
+import { KeyHoister } from './hoisting.ts';
+import { planLookAhead } from '../../operators/transform/look-ahead.ts';
+import { planLoop } from '../../operators/transform/loop.ts';
+import { lowerProgram } from './node.ts';
+import { expressionsOf, type Program, resultsOf } from '../../operators/transform/transform.ts';
+
+const makesKeys = (expression: Expression): boolean => callsOf(expression, 'SurrogateKey').length > 0;
+
+function refuseStrayQueueing(program: Program): void {
+  const stray = program.loop
+    ? [...resultsOf(program), ...program.plain.map(({ expression }) => expression)]
+    : expressionsOf(program);
+  if (stray.some((expression) => usesFact(expression, 'save', 'restore')))
+    throw jobError(
+      'SaveInputRecord and GetSavedInputRecord belong in the variables of a transform with a loop',
+    );
+}
+
+/** With `byPartition`, state is kept for each partition, and not for all the rows. */
+export function planProgram(
+  planner: Planner,
+  input: Link,
+  given: Program,
+  byPartition = false,
+): { outputs: Link[]; reject: Link } {
+  refuseStrayQueueing(given);
+  const isSimple = (expression: Expression): boolean => callsOf(expression, ...PLANNED).length === 0;
+  if (!given.loop && expressionsOf(given).every(isSimple))
+    return lowerProgram(planner, input, given, byPartition);
+
+  const width = input.schema.length;
+  const padded = conform(
+    planner,
+    input,
+    given.schema,
+    allColumns(given.schema).map((index) => (index < width ? index : undefined)),
+  );
+  const { link, program } = planLookAhead(planner, padded, given, width, byPartition);
+  const steps = new KeyHoister(planner, link, program.policy);
+  const lower = (part: Pick<Program, 'plain' | 'state'>): void => {
+    if (part.plain.length + part.state.length === 0) return;
+    const { schema } = steps.link;
+    const own = { ...part, schema, outputs: [{ columns: passedThrough(schema) }], policy: program.policy };
+    const { outputs, reject } = lowerProgram(planner, steps.link, own, byPartition);
+    steps.advance(outputs[0], reject);
+  };
+
+  let plain: Program['plain'] = [];
+  for (const variable of program.plain) {
+    if (makesKeys(variable.expression)) {
+      lower({ plain, state: [] });
+      plain = [];
+    }
+    plain.push(...steps.inVariables([variable]));
+  }
+  lower({ plain, state: [] });
+  const state = steps.inVariables(program.state);
+  let results = program;
+  if (program.loop) {
+    const loop = { ...program.loop, variables: steps.inVariables(program.loop.variables) };
+    const looped = planLoop(planner, steps.link, { ...program, state, loop }, width, byPartition);
+    steps.advance(looped.rows, looped.reject);
+    results = looped.program;
+  } else lower({ plain: [], state });
+
+  const last = { ...steps.inResults(results), plain: [], state: [], loop: undefined };
+  const { outputs, reject } = lowerProgram(
+    planner,
+    steps.link,
+    { ...last, schema: steps.link.schema },
+    byPartition,
+  );
+  return { outputs, reject: funnelled(planner, [...steps.rejects, reject]) };
+}

@@ -1,0 +1,103 @@
+// Makes one row of the rows of each key: first within each task, as far as that pays, and then after an exchange.
+import type { Schema } from '../../../config/schema.ts';
+import { newBatch, setPlace } from '../../../partitions/batch/batch.ts';
+import { type Key, KeyEncoder, requireValues } from '../../../partitions/batch/key-encoder.ts';
+import { RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
+import { derivedShape, type Link } from '../../logical/link.ts';
+import { definePart } from '../../contract/operator.ts';
+import type { Planner } from '../../contract/job.ts';
+import { showColumns, union } from '../../logical/columns.ts';
+import { type Bucket, bucketReader, bucketsByKey, type InputConfig, partitioningFor } from '../buckets.ts';
+import { columnsUsed, type Combination } from './combiners.ts';
+import { Groups, type GroupsConfig } from './groups.ts';
+
+/** After this many rows, a task whose rows hardly ever share a key sends the rest on as they are. */
+const TRIAL_ROWS = 16 * 1024;
+const DISTINCT_SHARE_MAX = 0.85;
+
+const combineEarly = definePart<GroupsConfig & { key: Key }>('combine early', (config, task, [output]) => {
+  const encoder = new KeyEncoder(config.schema, config.key);
+  const groups = new Groups(config);
+  let [rows, drained, pays] = [0, 0, true];
+  return {
+    push(batch) {
+      requireValues(batch, config.schema, config.columns);
+      if (!pays) return output.push(batch);
+      groups.add(batch, encoder.encode(batch));
+      rows += batch.count;
+      pays = rows < TRIAL_ROWS || drained + groups.size < DISTINCT_SHARE_MAX * rows;
+      if (pays && groups.bytes < task.memoryBytes / 4) return;
+      drained += groups.size;
+      groups.drain(output.push);
+    },
+    end: () => groups.drain(output.push),
+  };
+});
+
+const combineBuckets = definePart<GroupsConfig & { inputs: InputConfig[]; givesTotal: boolean }, Bucket>(
+  'combine buckets',
+  (config, task, [output]) => {
+    const unpacker = new RowUnpacker(config.inputs[0].shape);
+    const groups = new Groups(config);
+    let isEmpty = true;
+    return {
+      read: bucketReader(task, config.inputs, [0], ([rows]) => {
+        rows.read((addresses, count) => {
+          const batch = unpacker.unpack(addresses, count);
+          requireValues(batch, config.schema, config.columns);
+          groups.add(batch, unpacker.keysOf(addresses, count));
+        });
+        isEmpty &&= groups.size === 0;
+        groups.drain(output.push);
+      }),
+      end() {
+        if (!isEmpty || !config.givesTotal) return;
+        const nulls = newBatch(config.schema.length, []);
+        setPlace(nulls.places, 0, 0, 0, -1);
+        output.push({ ...nulls, count: 1 });
+      },
+    };
+  },
+);
+
+type Aggregate = NodeKinds['aggregate'];
+
+/** `projection` says which of the key's columns are to be kept. */
+function groupsFor({ key, combinations }: Aggregate, { schema, branched }: Stream, projection: number[]): GroupsConfig {
+  const all = [
+    { kind: 'any' as const, columns: key.columns.filter((index) => projection.includes(index)) },
+    ...combinations.map((own) => ('branch' in own && branched ? { ...own, by: [...own.by, own.branch!] } : own)),
+  ].filter((combination) => columnsUsed(combination).length > 0);
+  return { schema, combinations: all, columns: union(...all.map(columnsUsed)) };
+}
+
+const labelOf = ({ key }: Aggregate, { schema }: Stream): string =>
+  key.columns.length > 0 ? `combine by ${showColumns(schema, key.columns)}` : 'combine';
+
+export const partialAggregateStep: StepFor<Aggregate> = (node, [input]) =>
+  defineStep({
+    role: 'operator',
+    operator: combineEarly,
+    label: `${labelOf(node, input)} within each task`,
+    reads: () => [groupsFor(node, input, node.key.columns).columns],
+    ignoresOrdinals: true,
+    gives: SCATTERED,
+    config: () => ({ ...groupsFor(node, input, node.key.columns), key: node.key }),
+  });
+
+export const aggregateStep: StepFor<Aggregate> = (node, inputs, run) => {
+  const [[input], { key, givesTotal, outputs }] = [inputs, node];
+  const buckets = bucketsOf(run, inputs, [key]);
+  const groups = (): GroupsConfig => groupsFor(node, input, outputs[0].projection!);
+  return defineStep({
+    role: 'source',
+    operator: combineBuckets,
+    label: labelOf(node, input),
+    needs: [{ byKey: key }],
+    reads: () => [groups().columns],
+    ignoresOrdinals: true,
+    gives: { ...SCATTERED, span: input.span || 1 },
+    config: () => ({ ...groups(), inputs: buckets.inputs(), givesTotal }),
+    splits: buckets.splits,
+  });
+};

@@ -1,0 +1,187 @@
+// The ways in which a column's values for one key become one. Each takes its own results as input too, and gives the
+// same whatever the order, so rows can be combined wherever they happen to meet.
+import { holdsBytes, showType } from '../../../config/data-type.ts';
+import { runError } from '../../../config/diagnostics.ts';
+import type { Schema } from '../../../config/schema.ts';
+import { type Batch, type Column, originOf } from '../../../partitions/batch/batch.ts';
+import {
+  endAt,
+  flagsAt,
+  numberAt,
+  setNumber,
+  setSpan,
+  setWide,
+  startAt,
+} from '../../../partitions/batch/cells.ts';
+import { WordList } from '../../../partitions/batch/word-list.ts';
+import type { Arena } from '../../../partitions/kernels/arena.ts';
+import { f64, i32 } from '../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
+import { BATCH_ROWS, NULL, WIDE } from '../../../partitions/kernels/layout.ts';
+import { add } from '../../../partitions/values/exact.ts';
+import { addTerms, TERM_BYTES, type Terms, writeTerms } from '../../../partitions/values/float-sum.ts';
+import { rangeTest } from '../../../partitions/values/range.ts';
+
+export function columnsUsed(combination: Combination): number[] {
+  if ('column' in combination) return [combination.column];
+  return 'by' in combination ? [...combination.by, ...combination.columns] : combination.columns;
+}
+
+export interface Combiner {
+  /** Each row's group is listed in `i32` from `numbers` on. Groups from `known` on are new, and come in order. */
+  add(batch: Batch, numbers: number, known: number): void;
+  /** Set where it has no work in a batch that brings no new group. */
+  isForNewGroups?: true;
+  /** For one that keeps its state outside the pages: puts it there. */
+  seal?(page: number, count: number): void;
+  bytesPerGroup?: number;
+}
+
+interface State {
+  pages: Batch[];
+  arena: Arena;
+}
+
+const PAGE_SHIFT = Math.log2(BATCH_ROWS);
+/** Marks a cell that still points into the batch that it came from. */
+const BORROWED = 128;
+
+const pageOf = (group: number): number => group >> PAGE_SHIFT;
+const rowOf = (group: number): number => group & (BATCH_ROWS - 1);
+
+function sum(index: number, schema: Schema, { pages, arena }: State): Combiner {
+  const { name, type } = schema[index];
+  const fits = rangeTest(type);
+  const addSlowly = (batch: Batch, row: number, total: Column, at: number): void => {
+    const value = add(numberAt(total, at), numberAt(batch.columns[index], row));
+    if (!fits(value))
+      throw runError(`${name}: the sum does not fit ${showType(type)}`, { origins: [originOf(batch, row)] });
+    if (typeof value === 'bigint' && flagsAt(total, at) & WIDE) setWide(total, at, value, startAt(total, at));
+    else setNumber(total, at, value, arena);
+  };
+  const totals = new WordList();
+  return {
+    add(batch, numbers) {
+      while (totals.length < pages.length) totals.push(pages[totals.length].columns[index]);
+      const sumFrom = (row: number): number =>
+        kernels.sumGroups(batch.columns[index], 4 * numbers, row, batch.count, totals.address);
+      for (let row = sumFrom(0); row < batch.count; row = sumFrom(row + 1))
+        addSlowly(batch, row, pages[pageOf(i32[numbers + row])].columns[index], rowOf(i32[numbers + row]));
+    },
+  };
+}
+
+function terms(index: number, { pages, arena }: State): Combiner {
+  const totals: (Terms | undefined)[] = [];
+  return {
+    bytesPerGroup: 200,
+    add(batch, numbers, known) {
+      const column = batch.columns[index];
+      for (let row = 0; row < batch.count; row++) {
+        const group = i32[numbers + row];
+        if (group === known) totals[known++] = undefined;
+        if (!(flagsAt(column, row) & NULL))
+          addTerms((totals[group] ??= []), startAt(column, row), endAt(column, row));
+      }
+    },
+    seal(page, count) {
+      for (let row = 0; row < count; row++) {
+        const total = totals[page * BATCH_ROWS + row];
+        if (!total) continue;
+        const start = arena.take(TERM_BYTES * total.length);
+        setSpan(pages[page].columns[index], row, start, writeTerms(total, start));
+      }
+    },
+  };
+}
+
+/** Takes whole cells of a batch into the pages. Their bytes are copied only when the batch ends, and only the last. */
+class Keeper {
+  readonly #columns: number[];
+  readonly #marks: number[];
+  readonly #state: State;
+  readonly #takers = new Int32Array(BATCH_ROWS);
+  #takerCount = 0;
+
+  constructor(columns: number[], schema: Schema, state: State) {
+    this.#columns = columns;
+    this.#marks = columns.map((index) => (holdsBytes(schema[index].type) ? BORROWED : 0));
+    this.#state = state;
+  }
+
+  take({ columns }: Batch, row: number, group: number): void {
+    const page = this.#state.pages[pageOf(group)].columns;
+    this.#takers[this.#takerCount++] = group;
+    for (let at = 0; at < this.#columns.length; at++) {
+      const from = columns[this.#columns[at]];
+      const flags = flagsAt(from, row) & (NULL | WIDE);
+      const mark = flags === 0 ? this.#marks[at] : flags === WIDE ? BORROWED : 0;
+      setSpan(page[this.#columns[at]], rowOf(group), startAt(from, row), endAt(from, row), flags | mark);
+    }
+  }
+
+  endBatch({ count, columns }: Batch): void {
+    const [takers, takerCount] = [this.#takers, this.#takerCount];
+    this.#takerCount = 0;
+    const { pages, arena } = this.#state;
+    this.#columns.forEach((index, position) => {
+      if (!this.#marks[position] && !(kernels.flagsSeen(columns[index], count) & WIDE)) return;
+      for (let taker = 0; taker < takerCount; taker++) {
+        const column = pages[pageOf(takers[taker])].columns[index];
+        const at = rowOf(takers[taker]);
+        const flags = flagsAt(column, at);
+        if (!(flags & BORROWED)) continue;
+        const size = endAt(column, at) - startAt(column, at);
+        const start = arena.take(size);
+        setSpan(column, at, start, kernels.copyBytes(start, startAt(column, at), size), flags ^ BORROWED);
+      }
+    });
+  }
+}
+
+function compareCells(a: Column, aRow: number, b: Column, bRow: number, isText: boolean): number {
+  if (isText) return kernels.compareBytes(startAt(a, aRow), endAt(a, aRow), startAt(b, bRow), endAt(b, bRow));
+  if (!((flagsAt(a, aRow) | flagsAt(b, bRow)) & WIDE)) return f64[(a >> 3) + aRow] - f64[(b >> 3) + bRow];
+  const [first, second] = [numberAt(a, aRow), numberAt(b, bRow)];
+  return Number(first > second) - Number(first < second);
+}
+
+function extreme(by: number[], sign: number, keeper: Keeper, schema: Schema, { pages }: State): Combiner {
+  const areText = by.map((index) => holdsBytes(schema[index].type));
+  return {
+    add(batch, numbers) {
+      const { columns, count } = batch;
+      for (let row = 0; row < count; row++) {
+        if (flagsAt(columns[by[0]], row) & NULL) continue;
+        const group = i32[numbers + row];
+        const page = pages[pageOf(group)].columns;
+        let order = flagsAt(page[by[0]], rowOf(group)) & NULL ? sign : 0;
+        for (let at = 0; order === 0 && at < by.length; at++)
+          order = compareCells(columns[by[at]], row, page[by[at]], rowOf(group), areText[at]);
+        if (order * sign > 0) keeper.take(batch, row, group);
+      }
+      keeper.endBatch(batch);
+    },
+  };
+}
+
+function any(keeper: Keeper): Combiner {
+  return {
+    isForNewGroups: true,
+    add(batch, numbers, known) {
+      for (let row = 0; row < batch.count; row++)
+        if (i32[numbers + row] === known) keeper.take(batch, row, known++);
+      keeper.endBatch(batch);
+    },
+  };
+}
+
+export function combinerFor(combination: Combination, schema: Schema, state: State): Combiner {
+  if ('column' in combination)
+    return combination.kind === 'sum'
+      ? sum(combination.column, schema, state)
+      : terms(combination.column, state);
+  const keeper = new Keeper(columnsUsed(combination), schema, state);
+  if (combination.kind === 'any') return any(keeper);
+  return extreme(combination.by, combination.kind === 'least' ? -1 : 1, keeper, schema, state);
+}

@@ -1,0 +1,93 @@
+// The digest filter, for rows whose source cannot digest its own records.
+import type { Schema } from '../../../config/schema.ts';
+import { ALL_ROWS, Gatherer, newColumn, newRowList } from '../../../partitions/batch/batch.ts';
+import { type Key, KeyEncoder, requireValues } from '../../../partitions/batch/key-encoder.ts';
+import {
+  type DigestPage,
+  DigestWriter,
+  PAGE_ROWS,
+  readWords,
+  rowsIn,
+} from '../../../partitions/exchange/digests.ts';
+import { bytesOf, type Chunk } from '../../../partitions/exchange/run-file.ts';
+import { u8 } from '../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
+import { Region } from '../../../partitions/kernels/region.ts';
+import { holdsBytes } from '../../../config/data-type.ts';
+import type { Digests, Link } from '../../logical/link.ts';
+import { definePart } from '../../contract/operator.ts';
+import type { Planner, Step } from '../../contract/job.ts';
+import { showColumns, union } from '../../logical/columns.ts';
+import type { KeyedInput } from '../buckets.ts';
+import type { Alignment } from '../../logical/diff-columns.ts';
+import { HashFilter, NEEDLESS_SHARE } from './hash-filter.ts';
+import { planMatch } from './match-digests.ts';
+
+const valueDigests = definePart<{ schema: Schema; key: Key; columns: number[] }, never, Digested>(
+  'digest values',
+  ({ schema, key, columns }, task) => {
+    const encoder = new KeyEncoder(schema, key);
+    const writer = new DigestWriter(task.createScratch());
+    const digests = newColumn();
+    return {
+      push(batch) {
+        requireValues(batch, schema, columns);
+        u8.fill(0, digests, digests + 8 * batch.count);
+        for (const index of columns)
+          kernels.digestCells(batch.columns[index], holdsBytes(schema[index].type), batch.count, digests);
+        writer.add(encoder.encode(batch), digests, ALL_ROWS, 0, batch.count);
+        if (writer.rows >= PAGE_ROWS) writer.endPage();
+      },
+      end() {
+        if (writer.rows > 0) writer.endPage();
+        return [{ pages: writer.pages }];
+      },
+    };
+  },
+);
+
+const keepPicked = definePart<{ schema: Schema; key: Key; picks: Chunk[] }>(
+  'keep picked keys',
+  ({ schema, key, picks }, task, [output]) => {
+    const picked = task.lasting('picked keys', () => {
+      const [set, words] = [new HashFilter(bytesOf(picks) / 4, task.memoryBytes / 4), new Region()];
+      for (const chunk of picks) set.add(readWords(task, [chunk], words));
+      words.release();
+      return set;
+    });
+    const [encoder, gatherer, rows] = [new KeyEncoder(schema, key), new Gatherer(), newRowList()];
+    return {
+      push(batch) {
+        const keys = encoder.encode(batch);
+        kernels.hashKeys(keys, batch.count, 0, 0, rows);
+        output.push(gatherer.select(batch, rows, picked.choose(rows, keys, batch.count)));
+      },
+    };
+  },
+);
+
+export const digestValuesStep: StepFor<{ key: Key; columns: number[] }> = ({ key, columns }, [{ schema }]) =>
+  defineStep({
+    role: 'sink',
+    operator: valueDigests,
+    label: `digest the values by ${showColumns(schema, key.columns)}`,
+    uses: union(key.columns, columns),
+    ignoresOrdinals: true,
+    config: () => ({ schema, key, columns }),
+  });
+
+export const keepPickedStep: StepFor<{ key: Key; side: number }> = ({ key, side }, [{ schema, bytes }, match]) => {
+  const share = (): number =>
+    resultsOf(match).length === 0
+      ? 1
+      : Math.min(1, bytesOf(picksOf(match, side).flat()) / 4 / digestedRows(match, side) + NEEDLESS_SHARE) || 0;
+  return defineStep({
+    role: 'operator',
+    operator: keepPicked,
+    label: 'keep the rows that may differ',
+    uses: key.columns,
+    canBePulled: true,
+    gives: { bytes: () => bytes() * share() },
+    config: () => ({ schema, key, picks: allPicks(match) }),
+  });
+};

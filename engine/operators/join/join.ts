@@ -1,0 +1,152 @@
+// A broadcast join gives the right side whole to every thread, and the left streams past it. Otherwise both are
+// exchanged by key.
+import type { Schema } from '../../../config/schema.ts';
+import { KeyEncoder } from '../../../partitions/batch/key-encoder.ts';
+import { WordList } from '../../../partitions/batch/word-list.ts';
+import { RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
+import type { RowInput } from '../../../partitions/exchange/pieces.ts';
+import { type Chunk, readRows } from '../../../partitions/exchange/run-file.ts';
+import { Sorter } from '../../../partitions/exchange/sorter.ts';
+import { carriedLosses, derivedShape, type Link, type LinkShape } from '../../logical/link.ts';
+import { definePart, type Task } from '../../contract/operator.ts';
+import type { Planner } from '../../contract/job.ts';
+import { showColumns, union } from '../../logical/columns.ts';
+import {
+  type Bucket,
+  bucketReader,
+  bucketsByKey,
+  exchange,
+  type InputConfig,
+  type KeyedInput,
+} from '../buckets.ts';
+import { rejectReads, rejectShape, withLoss } from '../rejects.ts';
+import { type MatchConfig, Matcher, type MatchRules } from './matcher.ts';
+import { RangeIndex } from './range-index.ts';
+import { RowIndex } from './row-index.ts';
+
+const newIndex = ({ right, range }: MatchConfig): RowIndex =>
+  new RowIndex(range && new RangeIndex(right, range));
+
+function countDuplicates({ isMultiple, range, rightName }: MatchConfig, task: Task, index: RowIndex): void {
+  if (!isMultiple && !range) task.count(`duplicates in ${rightName}`, index.count - index.table.size);
+}
+
+const matchWhole = definePart<MatchConfig & { chunks: Chunk[] }>('match whole', (config, task, outputs) => {
+  const index = task.lasting(`index of ${JSON.stringify([config.chunks[0], config.range])}`, () => {
+    const built = newIndex(config);
+    readRows(task, config.chunks, (addresses, count) => built.add(addresses, count));
+    built.seal();
+    return built;
+  });
+  if (task.index === 0) countDuplicates(config, task, index);
+  const encoder = new KeyEncoder(config.leftSchema, config.leftKey);
+  const matcher = new Matcher(config, task, outputs);
+  return { push: (batch) => matcher.probe(batch, encoder.encode(batch), index) };
+});
+
+function pieceMatcher(
+  config: MatchConfig & { inputs: InputConfig[] },
+  task: Task,
+  matcher: Matcher,
+): (inputs: RowInput[]) => void {
+  const unpacker = new RowUnpacker(config.inputs[0].shape);
+  const index = newIndex(config);
+  const matches = new WordList();
+  const passOver = (left: RowInput, isLast?: boolean): void => {
+    index.seal();
+    countDuplicates(config, task, index);
+    const matched = config.keepsUnmatchedRight ? new Uint8Array(index.table.size) : undefined;
+    let seen = 0;
+    left.read((addresses, count) => {
+      if (isLast !== undefined) matches.growTo(seen + count);
+      const pass = isLast === undefined ? undefined : { matches: matches.base + seen, isLast };
+      matcher.probe(
+        unpacker.unpack(addresses, count),
+        unpacker.keysOf(addresses, count),
+        index,
+        matched,
+        pass,
+      );
+      seen += count;
+    });
+    if (matched) matcher.sendUnmatchedRight(index, matched);
+    index.clear();
+  };
+  return ([left, right]) => {
+    if (right.bytes <= task.memoryBytes / 2) {
+      right.read((addresses, count) => index.add(addresses, count));
+      return passOver(left);
+    }
+    // One key has more rows than fit. They are taken in order, a memory's worth at a time.
+    const sorter = new Sorter(task);
+    right.read((addresses, count) => sorter.addPacked(addresses, count));
+    matches.length = 0;
+    sorter.drain((addresses, count) => {
+      if (index.bytes > task.memoryBytes / 2) passOver(left, false);
+      index.add(addresses, count);
+    });
+    passOver(left, true);
+  };
+}
+
+const matchBuckets = definePart<MatchConfig & { inputs: InputConfig[] }, Bucket>(
+  'match buckets',
+  (config, task, outputs) => {
+    const matchPiece = pieceMatcher(config, task, new Matcher(config, task, outputs));
+    return { read: bucketReader(task, config.inputs, [1], matchPiece) };
+  },
+);
+
+export const joinStep: StepFor<NodeKinds['join'] & { isBroadcast?: boolean }> = (node, inputs, run) => {
+  const [{ keys, rules }, [left, right]] = [node, inputs];
+  const { columns, policy, isMultiple, keepsUnmatchedRight, range, rightName } = rules;
+  const boundsOf = (side: 'left' | 'right'): number[] => range?.[side].flatMap((key) => key.columns) ?? [];
+  const readsOn = (side: 'left' | 'right', projection: number[] = []): number[] =>
+    union(boundsOf(side), projection.flatMap((index) => columns[index][side] ?? []));
+  const config = (): MatchConfig => ({
+    ...rules,
+    leftSchema: left.schema,
+    leftKey: keys[0],
+    right: carriedBy(right),
+    rightShift: left.span,
+  });
+  const label = `match ${showColumns(left.schema, union(keys[0].columns, boundsOf('left')))} with ${rightName}`;
+  const rows = {
+    branched: left.branched || right.branched || isMultiple,
+    // Nothing bounds a join but the product of its sides, so nothing downstream may count on it being small.
+    ...(isMultiple && { bytes: () => 2 * (left.bytes() + right.bytes()) }),
+  };
+  const common = {
+    ignoresOrdinals: true,
+    reads: ([projection, rejected]: Projections) => [
+      union(keys[0].columns, rules.named, readsOn('left', projection), rejectReads(policy, rejected)),
+      readsOn('right', projection),
+    ],
+    finish() {
+      if (run.counted(`duplicates in ${rightName}`) > 0)
+        run.warn(`${rightName} has keys more than once; the first row of each is used`);
+    },
+  };
+  if (node.isBroadcast)
+    return defineStep({
+      ...common,
+      role: 'operator',
+      operator: matchWhole,
+      label: `${label}, held whole`,
+      needs: [{}, { exchange: { method: 'single', key: keys[1], count: 1 } }],
+      gives: [rows],
+      config: () => ({ ...config(), chunks: chunksOf(blocksOf(right), 0) }),
+    });
+  const buckets = bucketsOf(run, inputs, keys);
+  const scattered = { ...SCATTERED, span: left.span + (keepsUnmatchedRight ? right.span : 0) };
+  return defineStep({
+    ...common,
+    role: 'source',
+    operator: matchBuckets,
+    label,
+    needs: keys.map((byKey) => ({ byKey })),
+    gives: [{ ...rows, ...scattered }, scattered],
+    config: () => ({ ...config(), inputs: buckets.inputs() }),
+    splits: buckets.splits,
+  });
+};

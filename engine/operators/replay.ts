@@ -1,0 +1,26 @@
+// Some steps need an answer for each row that only other tasks can give. The rows flow once to ask, each known by its
+// split and its number there. The answers are exchanged by split. Then the rows flow again, and meet them.
+
+export interface Answers {
+  shape: RowShape;
+  blocks: BucketBlock[];
+  splits: number[];
+}
+
+/** `asked` comes from the step that numbered the rows, whose results list their splits. */
+export const needAnswers = (asked: Edge, splitColumn: number): Need => ({
+  exchange: { method: 'listed', key: { columns: [splitColumn] }, splitsOf: asked },
+});
+
+export const answersIn = (exchanged: Stream, asked: Stream): Answers => ({
+  shape: carriedBy(exchanged),
+  blocks: blocksOf(exchanged),
+  splits: resultsOf<number[]>(asked).flat(),
+});
+
+/** Returns a function that gives the answers for one split's rows. */
+export function answerReader(task: Task, { shape, blocks, splits }: Answers): (split: number, take: Push) => void {
+  const unpacker = new RowUnpacker(shape);
+  return (split, take) =>
+    readRows(task, chunksOf(blocks, splits.indexOf(split)), (addresses, count) => take(unpacker.unpack(addresses, count)));
+}

@@ -1,0 +1,53 @@
+// What a source offers the plan, and the step that reads it.
+
+/** A source's offer to digest its records unparsed, and then to read only some of them. */
+export interface RecordAccess {
+  /** Two sources that give the same answer have equal values in these columns wherever they have equal text. */
+  meaningOf(columns: number[]): string;
+  /** Two that also give the same answer here can digest adjacent fields in one piece. */
+  layoutOf(columns: number[]): string | undefined;
+  /** An action whose results are `Digested`. */
+  digest(key: Key, columns: number[], inRanges: boolean): Step;
+  /** The splits that hold just the picked records, and the size of those. */
+  picked(picks: Picks): { splits: Split[]; bytes: number };
+}
+
+export interface Source<Config = unknown, SplitData = unknown>
+  extends Pick<Step<Config, SplitData>, 'operator' | 'label' | 'config' | 'resplit' | 'isLocal' | 'canBePulled'> {
+  /** The rows come first. Unless it says otherwise, they are in order. */
+  outputs: (LinkShape & Partial<Properties>)[];
+  splits(): Split<SplitData>[];
+  /** Set where it can be sampled: its rows in many small splits. */
+  blocks?(): Split<SplitData>[];
+  records?: RecordAccess;
+  /** Set where the rows are just those of some delimited files: the files, and how to read copies of them. */
+  delivery?: { files: { name: string; identity: string }[]; settings: Record<string, unknown>; schema?: SchemaFile };
+}
+
+/** The work that the optimiser has pushed into a scan. */
+export interface Pushed {
+  sample?: { percent: number; seed: number };
+  /** It is this side of the digests that its input has matched. */
+  pickedSide?: number;
+}
+
+export const scanStep =
+  ({ outputs, blocks, records, ...source }: Source): StepFor<Pushed> =>
+  ({ sample, pickedSide }, [match], run) => {
+    const gives = outputs.map(({ schema, sources, sortedBy, losses, ...properties }) => properties);
+    const step = defineStep({ ...source, role: 'source', gives, uses: [] });
+    if (sample) {
+      const isChosen = (_: Split, block: number): boolean => 100 * scatter(block, sample.seed) < sample.percent;
+      return { ...step, label: `${step.label}, some blocks only`, splits: () => blocks!().filter(isChosen) };
+    }
+    if (pickedSide === undefined) return step;
+    const picked = () => records!.picked(picksOf(match, pickedSide));
+    const bytes = (): number => (resultsOf(match).length > 0 ? picked().bytes : gives[0].bytes!());
+    return {
+      ...step,
+      label: 'read the records that differ',
+      gives: [{ ...gives[0], bytes }, ...gives.slice(1)],
+      splits: () => picked().splits,
+      rows: () => digestedRows(match, pickedSide) - run.counted('rejected'),
+    };
+  };

@@ -1,0 +1,61 @@
+// On a normal night nearly every row is as it was. The filter finds those by digests alone, so that only the rest
+// are parsed, exchanged and compared. Whole keys pass or are dropped together, on both sides, so a row that passes
+// needlessly costs only time.
+
+/** Below this, reading the rows twice costs more than the filter saves. */
+const VALUE_FILTER_BYTES_MIN = 8 * 1024 * 1024;
+
+/** A side as it came to the stage, its columns for those of the compare, and what its source can do. */
+interface Side {
+  given: Edge;
+  own(columns: number[]): number[];
+  records?: RecordAccess;
+}
+
+function sideOf(graph: StepGraph, readersOf: (edge: Edge) => PlanNode[], stage: string, edge: Edge): Side {
+  const node = graph.nodes.get(edge.node);
+  const isArranged = node?.kind === 'project' && node.stage === stage;
+  const given = isArranged ? node.inputs[0] : edge;
+  return {
+    given,
+    own: (columns) => (isArranged ? columns.map((index) => node.outputs[0].sources![index]!) : columns),
+    records: soleSource(graph, readersOf, given)?.records,
+  };
+}
+
+function addFilter(graph: StepGraph, node: PlanNode & { kind: 'diff' }, sides: Side[]): void {
+  const { stage, inputs, keyed, alignment } = node;
+  const { digestFilter } = graph.runOf(stage).job.tuning;
+  if (node.copies || digestFilter === false || alignment.added.length > 0) return;
+  if (sides.some(({ given }) => isEmptyLink(given))) return;
+  const [key, columns] = [{ columns: alignment.key }, [...alignment.key, ...alignment.compared]];
+  const agreeIn = (aspect: 'meaningOf' | 'layoutOf'): boolean => {
+    const [before, after] = sides.map(({ records, own }) => records?.[aspect](own(columns)));
+    return before !== undefined && before === after;
+  };
+  const byRecords = agreeIn('meaningOf');
+  const bytes = sides.reduce((sum, { given }) => sum + graph.streamOf(given).bytes(), 0);
+  if (!byRecords && !digestFilter && bytes < VALUE_FILTER_BYTES_MIN) return;
+
+  const digests = sides.map(({ given: { node: scan }, own }, side) => {
+    if (!byRecords) return graph.add(stage, { kind: 'digestValues', key, columns }, [inputs[side]], NO_ROWS[0]);
+    const what = { key: { columns: own(key.columns) }, columns: own(columns), inRanges: agreeIn('layoutOf') };
+    return graph.add(graph.nodes.get(scan)!.stage, { kind: 'digestRecords', scan, ...what }, [], NO_ROWS[0]);
+  });
+  if (keyed[2]?.role === 'redo')
+    digests.push(graph.add(stage, { kind: 'digestValues', key: keyed[2].key, columns: [] }, [inputs[2]], NO_ROWS[0]));
+  const match = graph.add(stage, { kind: 'matchDigests', naming: byRecords ? 'records' : 'keys' }, digests, NO_ROWS[0]);
+  node.filter = match;
+  sides.forEach(({ given }, side) => {
+    if (byRecords) Object.assign(graph.nodes.get(given.node)!, { pickedSide: side, inputs: [match] });
+    else inputs[side] = graph.add(stage, { kind: 'keepPicked', key, side }, [inputs[side], match]);
+  });
+}
+
+export function addDigestFilters(graph: StepGraph): void {
+  const readersOf = graph.readersOf();
+  graph.rewrite((node) => {
+    if (node.kind !== 'diff') return;
+    addFilter(graph, node, node.inputs.slice(0, 2).map((edge) => sideOf(graph, readersOf, node.stage, edge)));
+  });
+}

@@ -1,0 +1,33 @@
+/** Splits that are funnelled again and again multiply the passes over their source, so beyond this the rows are kept. */
+const ROUTES_MAX = 8;
+
+/** Gives each step its rows in order, or in whole partitions, if it needs them so. */
+export function restoreOrder(graph: StepGraph): void {
+  // All who need an edge in order share one sort, so that a replay meets the same splits.
+  const restored = new Map<string, Edge>();
+  const inOrder = (stage: string, edge: Edge): Edge => {
+    if (graph.streamOf(edge).ordered) return edge;
+    if (!restored.has(edgeKey(edge))) restored.set(edgeKey(edge), graph.add(stage, { kind: 'sort', key: { columns: [] } }, [edge]));
+    return restored.get(edgeKey(edge))!;
+  };
+  const inWholePartitions = (stage: string, edge: Edge): Edge => {
+    if (graph.streamOf(edge).routes <= 1) return edge;
+    const [{ schema }, sources] = [edge, allColumns(edge.schema)];
+    const wider = [...schema, { name: '@partition', type: INT32, nullable: false }];
+    const marked = graph.add(stage, { kind: 'markPartitions' }, [edge], { schema: wider, sources });
+    const dealing: Dealing = { method: 'modulus', key: { columns: [schema.length] } };
+    const gathered = graph.add(stage, { kind: 'repartition', dealing }, [inOrder(stage, marked)]);
+    return graph.add(stage, { kind: 'project' }, [gathered], { schema, sources });
+  };
+  const hasManyRoutes = (edge: Edge): boolean => {
+    const from = graph.nodes.get(edge.node);
+    return from?.kind === 'union' && graph.streamOf(edge).routes > Math.max(ROUTES_MAX, from.inputs.length);
+  };
+  graph.rewrite((node) => {
+    const { needs = [] } = graph.producerOf(node.id).step;
+    node.inputs = node.inputs.map((given, at) => {
+      const edge = needs[at]?.order || hasManyRoutes(given) ? inOrder(node.stage, given) : given;
+      return needs[at]?.wholePartitions ? inWholePartitions(node.stage, edge) : edge;
+    });
+  });
+}

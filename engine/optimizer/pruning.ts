@@ -1,0 +1,41 @@
+// Passes that leave out what nothing needs.
+
+export function removeUnused(graph: StepGraph): void {
+  const used = new Set(graph.drained.map(({ node }) => node));
+  for (const node of graph.inOrder().reverse()) {
+    if (used.has(node.id) || hasEffect(node as LogicalNode)) for (const input of node.inputs) used.add(input.node);
+    else graph.nodes.delete(node.id);
+  }
+}
+
+/** Gives each output its projection. A phase that serves only some of its readers narrows that further. */
+export function pruneColumns(graph: StepGraph): void {
+  for (const { id, inputs, outputs } of graph.inOrder().reverse()) {
+    const reads = readsOf(graph.producerOf(id), outputs.map(({ projection }) => projection));
+    inputs.forEach((edge, at) => {
+      const output = graph.nodes.get(edge.node)?.outputs[edge.output];
+      if (output) output.projection = union(output.projection, reads[at]);
+    });
+  }
+}
+
+export function pruneOrdinals(graph: StepGraph): void {
+  for (const { id, inputs, outputs } of graph.inOrder().reverse()) {
+    const isSpared = graph.producerOf(id).step.ignoresOrdinals && !outputs.some((own) => own.needsOrdinals);
+    for (const edge of inputs.slice(isSpared ? 1 : 0))
+      if (!isEmptyLink(edge)) graph.nodes.get(edge.node)!.outputs[edge.output].needsOrdinals = true;
+  }
+}
+
+/** A link that is counted or checked gets a sink of its own, unless another takes all its rows. */
+export function drainCountedLinks(graph: StepGraph): void {
+  const [readersOf, takesAll] = [graph.readersOf(), new Set<PlanNode>()];
+  const isDrained = (edge: Edge): boolean => readersOf(edge).some((reader) => takesAll.has(reader));
+  for (const node of graph.inOrder().reverse()) {
+    const { role, stopsEarly } = graph.producerOf(node.id).step;
+    const outputs = node.outputs.map(({ schema }, output) => ({ node: node.id, output, schema }));
+    if (!stopsEarly && (role !== 'operator' || outputs.some(isDrained))) takesAll.add(node);
+  }
+  for (const edge of new Map(graph.drained.map((own) => [edgeKey(own), own])).values())
+    if (!isDrained(edge)) graph.add(graph.nodes.get(edge.node)!.stage, { kind: 'discard' }, [edge], NO_ROWS[0]);
+}

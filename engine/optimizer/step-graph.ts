@@ -1,0 +1,133 @@
+// The plan while the optimiser works on it: nodes of plain data, and for each a step that tells what it needs and gives.
+
+type StepKinds = { [Kind in keyof typeof STEPS]: Omit<Parameters<(typeof STEPS)[Kind]>[0], keyof Placed> };
+
+interface PlanKinds extends StepKinds, Omit<NodeKinds, keyof StepKinds> {
+  scan: NodeKinds['scan'] & Pushed;
+  /** The source of the node `scan` digests its own records. */
+  digestRecords: { scan: number; key: Key; columns: number[]; inRanges: boolean };
+}
+
+export type PlanNode = Details<PlanKinds> & Placed<PlannedOutput>;
+
+/** What the logical plan's `scan`, `write` and `custom` nodes stand for, by their ids. */
+export interface Catalog {
+  sources: Map<number, Source>;
+  steps: Map<number, StepFor>;
+  /** Where a step's tasks' results are to go. */
+  results: Map<number, unknown[]>;
+}
+
+const NOTHING = { ordered: true, branched: false, span: 0, bytes: () => 0, routes: 0, canBePulled: false, output: 0 };
+
+/** What holds of an output unless its step says otherwise. */
+function inherited(input: Stream, { schema, sources = [] }: NodeOutput): Properties {
+  const { ordered, branched, span, partitioning: had } = input;
+  const key = had?.key.map((column) => sources.indexOf(column)) ?? [];
+  const isCast = (index: number, at: number): boolean => !isHeldAlike(schema[index].type, input.schema[had!.key[at]].type);
+  const partitioning = had && (key.includes(-1) ? { ...had, method: 'auto' as const, key: [] } : key.some(isCast) ? undefined : { ...had, key });
+  const growth = Math.max(1, schema.length / (input.schema.length || 1));
+  return { ordered, branched, span, partitioning, bytes: () => growth * input.bytes() };
+}
+
+/** Whether rows flow from a step into those that read it. */
+export const isStreamed = ({ producer }: Stream): boolean => ['source', 'operator'].includes(producer?.step.role ?? '');
+
+export class StepGraph {
+  readonly nodes: Map<number, PlanNode>;
+  readonly drained: Edge[];
+  readonly catalog: Catalog;
+  readonly runOf: (stage: string) => StageRun;
+  readonly #producers = new Map<number, Producer>();
+  #nextId: number;
+
+  /** The logical plan stays as it is. */
+  constructor({ nodes, drained }: LogicalPlan, catalog: Catalog, runOf: StepGraph['runOf']) {
+    const copyOf = (node: LogicalNode): PlanNode => ({ ...node, inputs: [...node.inputs], outputs: node.outputs.map((output) => ({ ...output })) });
+    this.nodes = new Map(nodes.map((node) => [node.id, copyOf(node)]));
+    this.drained = drained.filter((edge) => !isEmptyLink(edge));
+    this.catalog = catalog;
+    this.runOf = runOf;
+    this.#nextId = nodes.length;
+  }
+
+  /** Unless `output` says otherwise, the new node has the columns of its first input. */
+  add(stage: string, details: Details<PlanKinds>, inputs: Edge[], output?: NodeOutput): Edge {
+    const id = this.#nextId++;
+    output ??= { schema: inputs[0].schema, sources: allColumns(inputs[0].schema) };
+    this.nodes.set(id, { ...details, id, stage, inputs, outputs: [{ ...output }] });
+    return { node: id, output: 0, schema: output.schema };
+  }
+
+  /** Puts another kind of node in the place of one. */
+  replace({ id, stage, outputs }: PlanNode, details: Details<PlanKinds>, inputs: Edge[]): void {
+    this.nodes.set(id, { ...details, id, stage, inputs, outputs });
+  }
+
+  /** Each node comes after its inputs. */
+  inOrder(): PlanNode[] {
+    const sorted = new Set<PlanNode>();
+    const visit = (node?: PlanNode): void => {
+      if (!node || sorted.has(node)) return;
+      for (const input of node.inputs) visit(this.nodes.get(input.node));
+      sorted.add(node);
+    };
+    this.nodes.forEach(visit);
+    return [...sorted];
+  }
+
+  /** Lets `change` edit each node in turn. It can count on the streams of the node's inputs. */
+  rewrite(change: (node: PlanNode) => void): void {
+    this.#producers.clear();
+    for (const node of this.inOrder()) {
+      change(node);
+      this.forget(node);
+      this.producerOf(node.id);
+    }
+  }
+
+  /** Call it after editing a node, so that its step is made anew. */
+  forget({ id }: PlanNode): void {
+    this.#producers.delete(id);
+  }
+
+  readersOf(): (edge: Edge) => PlanNode[] {
+    const readers = new Map<string, PlanNode[]>();
+    for (const node of this.nodes.values())
+      for (const edge of node.inputs) readers.set(edgeKey(edge), [...(readers.get(edgeKey(edge)) ?? []), node]);
+    return (edge) => readers.get(edgeKey(edge)) ?? [];
+  }
+
+  streamOf({ node, output, schema }: Edge): Stream {
+    return { ...(this.nodes.has(node) ? this.producerOf(node).outputs[output] : NOTHING), schema };
+  }
+
+  producerOf(id: number): Producer {
+    if (!this.#producers.has(id)) this.#producers.set(id, this.#produce(this.nodes.get(id)!));
+    return this.#producers.get(id)!;
+  }
+
+  #stepFor(node: PlanNode): StepFor<never> {
+    const { sources, steps } = this.catalog;
+    if (node.kind === 'scan') return scanStep(sources.get(node.id)!);
+    if (node.kind === 'digestRecords')
+      return () => sources.get(node.scan)!.records!.digest(node.key, node.columns, node.inRanges);
+    return steps.get(node.id) ?? STEPS[node.kind as keyof typeof STEPS];
+  }
+
+  #produce(node: PlanNode): Producer {
+    const inputs = node.inputs.map((edge) => this.streamOf(edge));
+    const step = this.#stepFor(node)(node as never, inputs, this.runOf(node.stage));
+    const isSource = step.role === 'source';
+    const routes = isSource ? 1 : inputs.filter(isStreamed).reduce((sum, input) => sum + input.routes, 0);
+    const canBePulled = Boolean(step.canBePulled) && (isSource || inputs[0].canBePulled);
+    const producer: Producer = { node, step, inputs, outputs: [], results: this.catalog.results.get(node.id) ?? [] };
+    producer.outputs = node.outputs.map((own, output) => ({
+      ...inherited(inputs[0] ?? { ...NOTHING, schema: [] }, own),
+      ...(Array.isArray(step.gives) ? step.gives[output] : step.gives),
+      ...{ schema: own.schema, routes, canBePulled, producer, output },
+    }));
+    return producer;
+  }
+}
+

@@ -1,0 +1,125 @@
+// Orders a graph into phases. A phase runs one source, and all that can be done with its rows at that point.
+// Where a sink must wait for another that the same source feeds, the source runs again: it costs less than a spool,
+// for the second pass reads only the columns that it needs.
+import type { Pipe } from '../contract/operator.ts';
+import { union } from '../logical/columns.ts';
+import { type Graph, type StepNode, readsOf, type Route } from './graph.ts';
+
+export interface Tree {
+  node: StepNode;
+  input: number;
+  feed: number;
+  readers: Tree[][];
+  projections?: Projections;
+}
+
+export interface Phase {
+  tree: Tree;
+  nodes: StepNode[];
+  grouping: 'split' | 'partition' | 'all';
+}
+
+export const labelOf = ({ nodes: [{ stage, step }] }: Phase): string => `${stage.name}: ${step.label}`;
+
+function nodesOn({ source, hops }: Route): StepNode[] {
+  return [source, ...hops.map(({ node }) => node)];
+}
+
+function groupingOf(nodes: StepNode[]): Phase['grouping'] {
+  return (
+    (['all', 'partition'] as const).find((grouping) =>
+      nodes.some(({ step }) => step.grouping === grouping),
+    ) ?? 'split'
+  );
+}
+
+export function treeOf(routes: Route[]): Tree {
+  const sprout = (node: StepNode, input = 0, feed = 0): Tree => ({ node, input, feed, readers: node.outputs.map(() => []) });
+  const root = sprout(routes[0].source);
+  for (const { hops } of routes) {
+    hops.reduce((tree, { output, node, input, feed }) => {
+      const readers = tree.readers[output];
+      return (
+        readers.find((reader) => reader.node === node && reader.feed === feed) ??
+        readers[readers.push(sprout(node, input, feed)) - 1]
+      );
+    }, root);
+  }
+  return root;
+}
+
+/** For each of a step's outputs, the columns that this phase reads. What a sink keeps is for other phases to read. */
+export function projectionsOf(tree: Tree): Projections {
+  const { node, step } = tree.node;
+  if (step.role === 'sink' || step.role === 'pull') return node.outputs.map(({ projection }) => projection);
+  const reads = (reader: Tree): number[] => readsOf(reader.node, projectionsOf(reader))[reader.input];
+  return (tree.projections ??= tree.readers.map((own) => (own.length > 0 ? union(...own.map(reads)) : undefined)));
+}
+
+/** The tree as plain JSON. */
+export function pipelineOf(tree: Tree): Pipeline {
+  const { node, input, feed, readers } = tree;
+  return {
+    node: node.id,
+    feed,
+    operator: node.step.operator.name,
+    stage: node.stage.name,
+    config: node.step.config(input),
+    stopsEarly: node.step.stopsEarly,
+    outputs: projectionsOf(tree).map((projection = [], at) => ({
+      projection,
+      needsOrdinals: node.node.outputs[at].needsOrdinals ?? false,
+      readers: readers[at].map(pipelineOf),
+    })),
+  };
+}
+
+export function phasesOf(graph: Graph): Phase[] {
+  const levels = new Map<StepNode, number[]>();
+  const awaited = new Set<StepNode>();
+  /** The first level at which all that a route waits for has ended. */
+  const readyAt = (route: Route): number => {
+    const waits = nodesOn(route).flatMap((node) => [
+      ...node.awaits.map((other) => (awaited.add(other), Math.max(-1, ...levelsOf(other)) + 1)),
+      ...node.pulls.flatMap((other) => graph.routesTo(other).map(readyAt)),
+    ]);
+    return Math.max(0, ...waits);
+  };
+  /** A sink takes its routes one after another. */
+  const levelsOf = (end: StepNode): number[] => {
+    if (!levels.has(end)) {
+      let last = -1;
+      levels.set(
+        end,
+        graph.routesTo(end).map((route) => (last = Math.max(last + 1, readyAt(route)))),
+      );
+    }
+    return levels.get(end)!;
+  };
+
+  const ends = graph.nodes.filter(({ step }) => step.role === 'sink' || step.role === 'action');
+  const placed = ends.flatMap((end) =>
+    graph.routesTo(end).map((route, index) => ({ end, route, level: levelsOf(end)[index] })),
+  );
+  const groups = new Map<string, { level: number; routes: Route[] }>();
+  for (const { end, route, level: earliest } of placed) {
+    const siblings = placed.filter((other) => other.route.source === route.source);
+    // What nothing waits for may as well go with the source's last pass.
+    const isFree = !awaited.has(end) && graph.routesTo(end).length === 1;
+    const level = isFree ? Math.max(...siblings.map((other) => other.level)) : earliest;
+    // Parts that keep state for each partition must not be drawn into one task by a neighbour.
+    const isApart =
+      groupingOf(nodesOn(route)) === 'partition' &&
+      siblings.some((other) => groupingOf(nodesOn(other.route)) === 'all');
+    const stopsEarly = nodesOn(route).some(({ step }) => step.stopsEarly);
+    const key = [level, route.source.id, isApart, stopsEarly].join();
+    if (!groups.has(key)) groups.set(key, { level, routes: [] });
+    groups.get(key)!.routes.push(route);
+  }
+  return [...groups.values()]
+    .sort((a, b) => a.level - b.level || a.routes[0].source.id - b.routes[0].source.id)
+    .map(({ routes }) => {
+      const nodes = [...new Set(routes.flatMap(nodesOn))];
+      return { tree: treeOf(routes), nodes, grouping: groupingOf(nodes) };
+    });
+}

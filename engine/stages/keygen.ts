@@ -1,0 +1,66 @@
+import * as z from 'zod';
+import { jobError } from '../../config/diagnostics.ts';
+import { text } from '../../config/options.ts';
+import { repeatedName } from '../../config/schema.ts';
+import { checkDomainName } from '../../partitions/stores/key-domain.ts';
+import { defineStage, link, maxRejects } from './stage.ts';
+import { Checker } from '../expression/checker.ts';
+import { asText } from '../expression/coercion.ts';
+import { callsOf, type Expression, usesFact } from '../expression/expression.ts';
+import { PLANNED } from '../expression/functions/planned.ts';
+import { rejectPolicy } from '../operators/rejects.ts';
+import { passedThrough, scopeOf } from '../logical/derivations.ts';
+import { planKeys } from '../logical/keys.ts';
+
+const keyOptions = z.strictObject({
+  domain: text(),
+  of: z.union([z.array(text()).min(1), text().transform((part) => [part])], {
+    error: 'expected a list of expressions',
+  }),
+  missing: z.enum(['create', 'continue', 'reject']).default('create'),
+});
+
+function asPart(value: Expression): Expression {
+  if (callsOf(value, ...PLANNED).length > 0 || usesFact(value, 'save', 'restore'))
+    throw jobError('this needs more than its own row', {
+      hint: 'Compute it in a transform before this stage.',
+    });
+  return asText(value);
+}
+
+export const keygen = defineStage({
+  type: 'keygen',
+  summary: 'Gives each distinct natural key one positive int64 in its domain, for ever.',
+  options: z.strictObject({
+    from: link(),
+    keys: z
+      .record(z.string(), keyOptions)
+      .describe(
+        'COLUMN: {domain, of, missing}. of lists the parts of the natural key, as expressions. missing is create, continue or reject.',
+      ),
+    maxRejects: maxRejects(),
+  }),
+  example: '{type: keygen, from: MORE, keys: {ACCT_ID: {domain: ACCOUNT, of: ["Div(ID, 10)"]}}}',
+  inputs: ({ from }) => [from],
+  expressions: ['of'],
+  plan(options, planner) {
+    const input = planner.input(options.from);
+    const [checker, scope] = [new Checker(planner), scopeOf(passedThrough(input.schema), options.from)];
+    const twice = repeatedName(Object.keys(options.keys));
+    if (twice) throw jobError(`${twice} is named twice`, { at: planner.position(['keys']) });
+    const keys = planner.each(Object.entries(options.keys), ([name, { domain, of, missing }]) => {
+      planner.at(['keys', name, 'domain'], () => checkDomainName(domain));
+      const parts = planner.each(of, (part, index) =>
+        checker.check(part, ['keys', name, 'of', index], scope, undefined, asPart),
+      );
+      return { name, domain, parts, missing };
+    });
+    const { rows, reject } = planKeys(
+      planner,
+      input,
+      keys,
+      rejectPolicy(planner, options.maxRejects, input.schema),
+    );
+    return { '': rows, reject };
+  },
+});

@@ -1,0 +1,59 @@
+import * as z from 'zod';
+import { count, someNames, text } from '../../config/options.ts';
+import type { Link } from '../logical/link.ts';
+import type { Planner } from '../contract/job.ts';
+
+export const link = () => text().describe('The link that it reads.');
+
+export const maxRejects = () =>
+  count()
+    .optional()
+    .describe('How many rows may go to the reject link before the run fails. Unset: any number.');
+
+/** The settings that every stage takes. */
+export const commonOptions = z.object({
+  partitioning: partitioningOption.optional().describe('How its rows are dealt among the nodes.'),
+  pool: text().optional().describe('The node pool that it runs on.'),
+});
+
+export type CommonOptions = z.output<typeof commonOptions>;
+
+export interface StageDefinition<Type extends string = string, Options extends z.ZodObject = z.ZodObject> {
+  type: Type;
+  summary: string;
+  options: Options;
+  /** Its settings in YAML, for the reference. It may read the links that the reference page starts with. */
+  example?: string;
+  /** The links that it reads. */
+  inputs(options: z.output<Options>): (string | undefined)[];
+  /** Those of them that may be absent on a first load. */
+  optionalInputs?(options: z.output<Options>): (string | undefined)[];
+  /** Those of them whose rows go on, where the others only add columns. */
+  mainInputs?(options: z.output<Options>): string[];
+  /** The outputs that it has only where something reads them. */
+  moreOutputs?(options: z.output<Options>): string[];
+  /** The node pool that it runs on if the configuration has one of this name, and the job names none. */
+  preferredPool?: string;
+  /** Set where it can be planned with an input whose columns are unknown. */
+  takesBlanks?: boolean;
+  /** Settings, at any depth, that hold expressions. */
+  expressions?: string[];
+  /** Set where `partitioning` is not applied to its inputs: it goes by keys of its own, or applies the setting itself. */
+  ignoresPartitioning?: boolean;
+  /** What no longer holds of its outputs, though it did of its inputs. */
+  forgets?: ('changes' | 'deliveries' | 'unended')[];
+  /** Whether planning it reads all its rows, so that the job's mistakes should be looked for first. */
+  fetches?(options: z.output<Options>): boolean;
+  /** Set where it gives the same rows when its own output is read back as an input. */
+  isIdempotent?: boolean;
+  /** Set where it does its work though nothing reads its output. */
+  standsAlone?: boolean;
+  /** Adds its nodes to the logical plan. `io` is for stages that read or write something. */
+  plan(options: z.output<Options> & CommonOptions, planner: Planner, io: Io): Outputs | Promise<Outputs>;
+}
+
+export function defineStage<Type extends string, Options extends z.ZodObject>(
+  definition: StageDefinition<Type, Options>,
+): StageDefinition<Type, Options> {
+  return definition;
+}
