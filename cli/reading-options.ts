@@ -7,6 +7,8 @@ export function withReadingOptions(command: Command): Command {
     .option('--delimiter <text>', 'unset: the one that the header uses, or a comma')
     .option('--final-delimiter <text>', 'what follows the last field')
     .option('--quote <character>', 'the quote character, or none')
+    .option('--escape <character>', 'backslash, or another character that makes text of a quote')
+    .option('--trim', 'take spaces and tabs off both ends of each field')
     .option('--encoding <name>', 'unset: UTF-8')
     .option('--nulls <text>', 'the unquoted text that means null')
     .option('--skip-head <lines>', 'lines to pass over at the start')

@@ -18,6 +18,8 @@ const READ_SETTINGS = [
   'delimiter',
   'finalDelimiter',
   'quote',
+  'escape',
+  'trim',
   'encoding',
   'nulls',
   'skipHead',

@@ -92,6 +92,17 @@ export function quoteNamed(name: string, at?: Position): string {
   throw jobError(`quote is one ASCII character or none, not ${showValue(name)}`, { at });
 }
 
+/** The character that the setting `escape` names. */
+export function escapeNamed(
+  name: string | undefined,
+  { delimiter = '', quote }: { delimiter?: string; quote: string },
+): string | undefined {
+  const escape = name?.replace(/^backslash$/i, '\\');
+  if (escape === undefined || escape === quote) return undefined;
+  if (/^[!-~]$/.test(escape) && !/[\w,;|]/.test(escape) && !delimiter.includes(escape)) return escape;
+  throw jobError(`escape is backslash, or one ASCII mark that is no delimiter, not ${showValue(name!)}`);
+}
+
 export function quoteProperty(properties: Properties): string | undefined {
   const property = properties.get('quote');
   return property && quoteNamed(property.value!, property.at);

@@ -26,7 +26,7 @@ export const textOptions = {
   header: flag()
     .optional()
     .describe(
-      'Whether the first line names the columns. Reading: true without a schema, or where that line has just its names. Writing: true only for a tablePartition without one.',
+      'Whether the first line names the columns. Reading: true without a schema, or where that line has any of its names. Writing: true only for a tablePartition without one.',
     ),
   delimiter: text()
     .optional()
@@ -165,6 +165,7 @@ export function textFormat(
       }
     }
     const value: FieldFormat = { nulls, fallback: chosen('default') };
+    if (reading && type.kind !== 'text') value.spellings = 'text';
     if (isMoment(type.kind)) {
       const { kind } = type;
       const pattern = (value.pattern = chosen(`${kind}_format`, options[`${kind}Format`]));

@@ -51,7 +51,7 @@ export function guesser(guess: Guess): (start: number, end: number) => void {
     guess.values++;
     if (guess.moments.length > 0)
       guess.moments = guess.moments.filter(
-        (at) => !isInvalid((parsers[at] ??= parserFor(MOMENTS[at]))(start, end)),
+        (at) => !isInvalid((parsers[at] ??= parserFor(MOMENTS[at], { spellings: 'text' }))(start, end)),
       );
     const [, whole, fraction = '', exponent] = (guess.isNumber && NUMBER.exec(textAt(start, end))) || [];
     guess.isNumber = whole !== undefined;

@@ -23,7 +23,7 @@ function settingsOf(
     Object.fromEntries(namesOf(fields).map((name) => [name, 'nullable string']));
   if (options.format === 'jsonl') return { ...pick(['compression']), schema: asText(schema) };
   if (options.format !== 'text') return {};
-  const framing = pick(['compression', 'skipHead', 'skipFoot', 'trim']);
+  const framing = pick(['compression', 'skipHead', 'skipFoot', 'trim', 'escape']);
   if (declared && isLaidOut(declared))
     return {
       ...framing,

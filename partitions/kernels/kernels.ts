@@ -6,6 +6,7 @@ type Kernel = (...words: (number | boolean)[]) => number;
 
 type KernelName =
   | 'addDigests'
+  | 'addName'
   | 'addToFilter'
   | 'compareBytes'
   | 'compareRows'
@@ -22,6 +23,7 @@ type KernelName =
   | 'extractRuns'
   | 'findByte'
   | 'findKeys'
+  | 'findNamed'
   | 'flagsSeen'
   | 'formatDecimals'
   | 'gatherColumn'

@@ -40,7 +40,10 @@ export const RESULT_END = 0;
 export const RESULT_COUNT = 1;
 export const RESULT_SEEN = 2;
 
-/** What the scanner saw in a block. */
+/** The size of a table that has a bit for each hash of a header's names. */
+export const NAME_TABLE_BYTES = 8192;
+
+/** What the scanner saw in a block. Escapes are doubled quotes, or the escape character. */
 export const SEEN_QUOTES = 1;
 export const SEEN_ESCAPES = 2;
 export const SEEN_NON_ASCII = 4;

@@ -37,8 +37,8 @@ export interface Snapshot {
   night?: string;
   /** Whether its delivery ended with a line end. */
   isEnded?: boolean;
-  /** For a baseline. Absent where the rows are in a dataset. */
-  text?: { files: KeptFile[]; settings: Record<string, unknown>; schema?: SchemaFile };
+  /** For a baseline. Absent where the rows are in a dataset. `isFormat1`: the files were read by that format's rules. */
+  text?: { files: KeptFile[]; settings: Record<string, unknown>; schema?: SchemaFile; isFormat1?: boolean };
   /** For a compare of the user's own snapshots. `isChained`: its changes are a table's. `isLinked`: a gap can be seen. */
   sides?: { before?: string; after?: KnownFile; isChained: boolean; isLinked: boolean };
 }
@@ -72,6 +72,7 @@ function fromFormat1(snapshot: Snapshot | undefined): void {
   if (!snapshot) return;
   snapshot.tick ??= 0;
   for (const file of (snapshot.text?.files ?? []) as (KeptFile & { checksums?: string[] })[]) {
+    if (file.checksums) snapshot.text!.isFormat1 = true;
     file.content ??= file.checksums!.map((checksum, part) => {
       const end = Math.min(sizeIn(file.identity), (part + 1) * PART_BYTES);
       return [part * PART_BYTES, end, checksum, PIECE_BYTES];

@@ -16,7 +16,9 @@ export const Part = {
   weekdayFromSunday: 10,
   weekdayFromMonday: 11,
   week: 12,
-  literal: 13,
+  /** From UTC, in seconds. */
+  offset: 13,
+  literal: 14,
 } as const;
 
 export interface PatternStep {
@@ -25,7 +27,7 @@ export interface PatternStep {
   least: number;
   most: number;
   /** How anything but plain digits is read and written. */
-  style: 'digits' | 'spaced' | 'names' | 'century' | 'fraction' | 'optional fraction';
+  style: 'digits' | 'spaced' | 'names' | 'century' | 'fraction' | 'optional fraction' | 'offset';
   /** For names, that of 1 first. */
   names: string[];
   firstYear: number;
@@ -67,6 +69,7 @@ const TAGS: Record<string, PatternStep> = {
   SSS: step(Part.microsecond, 3, 3, { style: 'fraction' }),
   aa: named(Part.afternoon, ['am', 'pm']),
   f: step(Part.microsecond, 1, 9, { style: 'optional fraction' }),
+  z: step(Part.offset, 0, 0, { style: 'offset' }),
 };
 
 const TAG = String.raw`\d{4}yy|ss?\.\d|${Object.keys(TAGS).join('|')}`;
@@ -111,6 +114,9 @@ export function checkDatePattern(
     .filter((part) => part !== Part.literal);
   const isClock = (part: number): boolean => part >= Part.hour && part <= Part.afternoon;
   const mistake =
+    (kind !== 'timestamp' &&
+      parts.includes(Part.offset) &&
+      'has an offset, which only a timestamp can have') ||
     (kind === 'time' && !parts.every(isClock) && 'has a part of a date; minutes are %nn') ||
     (kind === 'date' && !reading && parts.some(isClock) && 'has a part of a time') ||
     (reading && new Set(parts).size < parts.length && 'has a part twice; minutes are %nn') ||

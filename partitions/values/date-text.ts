@@ -1,3 +1,4 @@
+import { TIMESTAMP } from '../../config/data-type.ts';
 import { heapBuffer, u8 } from '../kernels/heap.ts';
 import {
   dateFrom,
@@ -13,14 +14,44 @@ import {
   yearDayOf,
 } from './calendar.ts';
 import { compileDatePattern, Part, type PatternStep } from './date-pattern.ts';
-import type { Exact } from './exact.ts';
-import { type Formatter, type Parser, SPACE, writeDigits, ZERO } from './number-text.ts';
+import { type Exact, isInvalid, subtract } from './exact.ts';
+import { type Formatter, MINUS, type Parser, PLUS, SPACE, writeDigits, ZERO } from './number-text.ts';
 import { orPlainDate, plainDateFormatter } from './plain-date.ts';
+import { rangeTest } from './range.ts';
 
 export type MomentKind = 'date' | 'time' | 'timestamp';
 
 const POINT = 46;
+const COLON = 58;
+const LETTER_Z = 90;
+const OFFSET_SECONDS_MAX = 16 * 3600;
+const UTC = /^(UTC|GMT)$/;
+const isTimestamp = rangeTest(TIMESTAMP);
 const parts = new Int32Array(Part.literal);
+
+/** Reads `+01`, `+0100` or `+01:00` from its sign on. Old local times have seconds too. */
+function readSignedOffset(start: number, end: number): number {
+  let at = readDigits(Part.offset, 2, 2, start + 1, end);
+  let seconds = 3600 * parts[Part.offset];
+  for (let unit = 60; at >= 0 && at < end && unit >= 1; unit /= 60) {
+    const after = readDigits(Part.offset, 2, 2, u8[at] === COLON ? at + 1 : at, end);
+    if (after < 0 || parts[Part.offset] > 59) break;
+    seconds += unit * parts[Part.offset];
+    at = after;
+  }
+  parts[Part.offset] = u8[start] === MINUS ? -seconds : seconds;
+  return seconds > OFFSET_SECONDS_MAX ? -1 : at;
+}
+
+/** Reads an offset or a name of UTC, if one is there. */
+function readOffset(start: number, end: number): number {
+  const at = u8[start] === SPACE ? start + 1 : start;
+  parts[Part.offset] = 0;
+  if (at >= end) return start;
+  if (u8[at] === PLUS || u8[at] === MINUS) return readSignedOffset(at, end);
+  if (u8[at] === LETTER_Z) return at + 1;
+  return UTC.test(heapBuffer.toString('latin1', at, Math.min(end, at + 3))) ? at + 3 : start;
+}
 
 /** Reads one step that is more than plain digits, and returns the address after it or -1. */
 function readStyled(
@@ -34,6 +65,7 @@ function readStyled(
     parts[part] = index + 1;
     return index < 0 ? -1 : at + names[index].length;
   }
+  if (style === 'offset') return readOffset(at, end);
   if (style === 'optional fraction') {
     if (at === end || u8[at] !== POINT) return at;
     at++;
@@ -82,7 +114,7 @@ export function momentParser(kind: MomentKind, pattern: string): Parser {
   const steps = compileDatePattern(pattern);
   const has = (part: number): boolean => steps.some((step) => step.part === part);
   const [byYearDay, byClock, byHalfDay] = [has(Part.yearDay), has(Part.clockHour), has(Part.afternoon)];
-  return orPlainDate(kind === 'date' ? steps : [], (start, end) => {
+  const parse = orPlainDate(kind === 'date' ? steps : [], (start, end) => {
     if (!readSteps(steps, start, end)) return NaN;
     let date = 0;
     if (kind !== 'time') {
@@ -99,6 +131,13 @@ export function momentParser(kind: MomentKind, pattern: string): Parser {
     if (kind === 'date') return time >= 0 ? date : NaN;
     return kind === 'time' ? time : timestampFrom(date, time);
   });
+  if (!has(Part.offset)) return parse;
+  return (start, end) => {
+    const local = parse(start, end);
+    if (isInvalid(local) || parts[Part.offset] === 0) return local;
+    const inUtc = subtract(local, parts[Part.offset] * SECOND);
+    return isTimestamp(inUtc) ? inUtc : NaN;
+  };
 }
 
 function splitMoment(kind: MomentKind, value: Exact, withRareParts: boolean): void {
@@ -131,6 +170,7 @@ function splitMoment(kind: MomentKind, value: Exact, withRareParts: boolean): vo
 function writeStyled({ part, most, style, names }: PatternStep, at: number): number {
   const value = parts[part];
   if (style === 'names') return at + heapBuffer.write(names[value - 1], at, 'latin1');
+  if (style === 'offset') return at + heapBuffer.write('+00:00', at, 'latin1');
   if (style === 'century') return writeDigits(value % 100, 2, at);
   if (style === 'fraction') return writeDigits(Math.floor((value * 10 ** most) / SECOND), most, at);
   if (style === 'spaced') return at + heapBuffer.write(String(value).padStart(most), at, 'latin1');

@@ -12,8 +12,8 @@ export interface Formatter {
 
 export const SPACE = 32;
 export const ZERO = 48;
-const PLUS = 43;
-const MINUS = 45;
+export const PLUS = 43;
+export const MINUS = 45;
 /** A double keeps any number of this many digits. */
 export const SAFE_DIGITS = 15;
 const NUMBER_BYTES_MAX = 400;
@@ -133,6 +133,12 @@ export function textToDecimal(text: string, scale: number, rounding?: Rounding):
   const digits = sign + whole + fraction;
   const value = digits.length <= SAFE_DIGITS ? Number(digits) + 0 : exact(BigInt(digits));
   return rescale(value, scale - fraction.length + Number(exponent), rounding);
+}
+
+/** A spreadsheet shows 12 digits or more in this form, and saves only those that it shows. */
+export function mayLackDigits(text: string): boolean {
+  const [, fraction = '', exponent] = /^ *-?[1-9](?:[.,](\d+))?E\+(\d\d) *$/.exec(text) ?? [];
+  return Number(exponent) > Math.max(10, fraction.length);
 }
 
 /** The decimal that a float's shortest text spells, so that 0.29 is 0.29 and not a little less. */

@@ -10,13 +10,15 @@ import { type Exact, isInvalid } from './exact.ts';
 import {
   floatText,
   type Formatter,
+  mayLackDigits,
   type Parser,
   readDecimal,
   readFloat,
+  textToDecimal,
   writeDecimal,
 } from './number-text.ts';
 import { rangeTest } from './range.ts';
-import { momentHint, numberHint } from './spelling-hints.ts';
+import { momentHint, numberHint, type Trial } from './spelling-hints.ts';
 import { mayBeThousands, ungrouped } from './thousands.ts';
 
 export interface ValueFormat {
@@ -33,6 +35,11 @@ export interface ValueFormat {
   daysSince?: string;
   /** Plain text of the value that takes the place of one that cannot be read. */
   fallback?: string;
+  /**
+   * Set for what other programs wrote: exact numbers may have an exponent, and timestamps an offset. In `json`, an
+   * integer may also be true or false, and no spreadsheet has shortened a number.
+   */
+  spellings?: 'text' | 'json';
 }
 
 export const STANDARD_PATTERNS: Record<MomentKind, string> = {
@@ -67,9 +74,9 @@ const SPELLINGS: Record<MomentKind, string[]> = {
   ],
 };
 
-/** Databases and spreadsheets write a date as its first moment. */
+/** Databases and spreadsheets write a date as its first moment. In another zone, it could be either of two days. */
 function midnightParser(): Parser {
-  const parse = anySpellingParser('timestamp');
+  const parse = anySpellingParser('timestamp', false);
   return (start, end) => {
     const moment = parse(start, end);
     return isInvalid(moment) || timeOf(moment) !== 0 ? NaN : dateOf(moment);
@@ -77,14 +84,16 @@ function midnightParser(): Parser {
 }
 
 /** No text has two meanings among the spellings, so the one that fitted last is tried first. */
-function anySpellingParser(kind: MomentKind): Parser {
+function anySpellingParser(kind: MomentKind, takesOffsets: boolean): Parser {
   let usual = momentParser(kind, STANDARD_PATTERNS[kind]);
   let others: Parser[] | undefined;
   return (start, end) => {
     const value = usual(start, end);
     if (!isInvalid(value)) return value;
     others ??= [
-      ...SPELLINGS[kind].map((pattern) => momentParser(kind, pattern)),
+      ...SPELLINGS[kind].map((pattern) =>
+        momentParser(kind, takesOffsets && pattern.includes('%nn') ? `${pattern}%z` : pattern),
+      ),
       ...(kind === 'date' ? [midnightParser()] : []),
     ];
     usual = others.find((parse) => !isInvalid(parse(start, end))) ?? usual;
@@ -131,7 +140,9 @@ export function parserFor(type: DataType, format: ValueFormat = {}): Parser {
     };
   }
   if (isMoment(type.kind))
-    return format.pattern ? momentParser(type.kind, format.pattern) : anySpellingParser(type.kind);
+    return format.pattern
+      ? momentParser(type.kind, format.pattern)
+      : anySpellingParser(type.kind, type.kind === 'timestamp' && format.spellings !== undefined);
   const parse = numberParser(type, format);
   if (!format.thousandsSeparator) return parse;
   return (start, end) => {
@@ -156,9 +167,24 @@ function numberParser(type: DataType, format: ValueFormat): Parser {
   const doubtsPoints = scale === 0 && !format.thousandsSeparator;
   return (start, end) => {
     if (doubtsPoints && mayBeThousands(start, end, point)) return NaN;
-    const value = readDecimal(start, end, scale, point);
+    const plain = readDecimal(start, end, scale, point);
+    const value = isInvalid(plain) ? otherExact(textAt(start, end), type, format) : plain;
     return fits(value) ? value : NaN;
   };
+}
+
+/** An integer or a decimal that is not in plain digits. */
+function otherExact(text: string, type: DataType, { decimalSeparator, spellings }: ValueFormat): Exact {
+  const isInteger = type.kind === 'integer';
+  if (spellings === 'json' && isInteger && (text === 'true' || text === 'false'))
+    return Number(text === 'true');
+  if (!spellings || !/\de[-+]?\d/i.test(text)) return NaN;
+  // Programs write a sign or a point in an integer's exponent form, and 12E3 is more likely a code.
+  if (spellings === 'text' && (mayLackDigits(text) || (isInteger && /^ *\d+e\d+ *$/i.test(text)))) return NaN;
+  return textToDecimal(
+    decimalSeparator === ',' ? text.replace('.', '!').replace(',', '.') : text,
+    scaleOf(type),
+  );
 }
 
 function paddedFormatter(precision: number, scale: number, point: number): Formatter {
@@ -203,18 +229,26 @@ export function formatterFor(type: DataType, format: ValueFormat = {}): Formatte
 /** Says why a parser refused some text. */
 export function notAValue(text: string, type: DataType, format: ValueFormat = {}): BadValue {
   const shown = showValue(text);
+  const isRead: Trial = (settings) =>
+    !isInvalid(parseString(parserFor(type, { ...format, ...settings }), text));
   if (isMoment(type.kind)) {
-    const pattern = format.pattern ?? STANDARD_PATTERNS[type.kind].replace('%f', '');
-    const hint = format.pattern ? undefined : momentHint(text, type.kind);
-    return new BadValue(`${shown} is not a ${type.kind} in the form ${pattern}`, hint);
+    const { kind } = type;
+    const pattern = format.pattern ?? STANDARD_PATTERNS[kind].replace('%f', '');
+    const hint = format.pattern ? undefined : () => momentHint(text, kind, isRead);
+    return new BadValue(`${shown} is not a ${kind} in the form ${pattern}`, hint);
   }
+  if (type.kind !== 'float' && format.spellings === 'text' && mayLackDigits(text))
+    return new BadValue(
+      `${shown} may have lost digits, as a long number does in a spreadsheet`,
+      'Have it written in full. If it need not be exact, read it as dfloat.',
+    );
   const point = format.decimalSeparator ?? '.';
-  const isNumber = new RegExp(String.raw`^ *[-+]?(\d+|\d*[${point}]\d+) *$`).test(
+  const isNumber = new RegExp(String.raw`^ *[-+]?(\d+|\d*[${point}]\d+)(e[-+]\d+)? *$`, 'i').test(
     ungrouped(text, format.thousandsSeparator),
   );
   return new BadValue(
     isNumber ? `${shown} does not fit ${showType(type)}` : `${shown} is not a number (${showType(type)})`,
-    format.thousandsSeparator ? undefined : numberHint(text, point),
+    format.thousandsSeparator ? undefined : () => numberHint(text, point, isRead),
   );
 }
 

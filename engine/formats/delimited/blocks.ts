@@ -3,12 +3,13 @@ import { runError } from '../../../config/diagnostics.ts';
 import { formatBytes, limits } from '../../../config/limits.ts';
 import type { OpenFile } from '../../../partitions/disk/disk.ts';
 import { readInto } from '../../../partitions/disk/files.ts';
-import { allocate, heapBuffer, u8 } from '../../../partitions/kernels/heap.ts';
+import { allocate, heapBuffer, textAt, u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
 import { WrongSplit } from '../../contract/part.ts';
 import type { Seekable } from '../input-file.ts';
 import { type Dialect, terminatorOf } from './dialect.ts';
+import { quoteHint } from './faults.ts';
 import { RecordScanner, type Starts } from './scanner.ts';
 
 /** Just under a power of two, with room for a line end, and small enough that it and its index stay in the cache. */
@@ -35,8 +36,6 @@ export interface DelimitedFile extends Seekable {
   ordinalBase: number;
   originBase: number;
 }
-
-const QUOTE_HINT = 'If quotes are ordinary text in this file, set quote: none';
 
 export class BlockReader {
   readonly scanner: RecordScanner;
@@ -73,11 +72,15 @@ export class BlockReader {
         wanted = BLOCK_BYTES;
       } else if (reachesEnd) {
         if (end < this.#source.dataEnd) throw new WrongSplit();
-        throw this.#error(position, 'a quote in this record is never closed', QUOTE_HINT);
+        throw this.#error(position, this.#unended(), this.#quoteHint(buffer, linesEnd));
       } else if (wanted >= limits.recordBytesMax - 64) {
         const size = formatBytes(limits.recordBytesMax);
         if (linesEnd > buffer)
-          throw this.#error(position, `a quote in this record is not closed within ${size}`, QUOTE_HINT);
+          throw this.#error(
+            position,
+            `a quote in this record is not closed within ${size}`,
+            this.#quoteHint(buffer, linesEnd),
+          );
         throw this.#error(
           position,
           `a record may have at most ${size}`,
@@ -138,18 +141,28 @@ export class BlockReader {
   /** A broken quote that spans lines has swallowed other records, so it cannot be set aside as one bad row. */
   #refuseRunawayQuotes(position: number): void {
     const { scanner } = this;
-    for (const { record, kind } of scanner.flaws) {
+    for (const { record, kind, bad } of scanner.flaws) {
       if (kind !== 'quote' || !scanner.textOf(record).includes(String.fromCharCode(this.#terminator)))
         continue;
       throw this.#error(
         position + scanner.offsetOf(record),
         'a quote in this record is not closed where it should be',
-        QUOTE_HINT,
+        bad.hint,
       );
     }
   }
 
-  #error(offset: number, message: string, hint: string): Error {
+  #unended(): string {
+    const { escape } = this.#source.dialect;
+    return `a quote in this record is never closed${escape ? ', or its line end is escaped' : ''}`;
+  }
+
+  /** Goes by a record's first line, since the rest may be other records. */
+  #quoteHint(start: number, end: number): string {
+    return quoteHint(textAt(start, kernels.findByte(start, end, this.#terminator)), this.#source.dialect);
+  }
+
+  #error(offset: number, message: string, hint?: string): Error {
     return runError(message, { origins: [this.#source.originBase + offset], hint });
   }
 }

@@ -3,6 +3,9 @@ import { allocateBytes, allocateWords } from '../../../partitions/kernels/heap.t
 export const LF = 10;
 export const CR = 13;
 
+/** Those that a header can show. The last is Hive's. */
+export const USUAL_DELIMITERS = [',', ';', '\t', '|', '\x01'];
+
 /** How a delimited file is written. */
 export interface Dialect {
   delimiter: string;
@@ -16,12 +19,27 @@ export interface Dialect {
   nulls?: (string | undefined)[];
   unchanged?: string;
   encoding: string;
-  /** For reading: whether spaces and tabs around an unquoted field are no part of it. */
+  /** For reading: whether spaces and tabs around a field are no part of it. */
   trims?: boolean;
+  /** For reading: whether they may stand outside its quotes too. */
+  padsQuotes?: boolean;
+  /** For reading: the character that makes text of a quote, a delimiter, a line end or itself. */
+  escape?: string;
+  /** For reading: a record of just these names, in any order, is a header among the rows. */
+  names?: string[];
 }
 
 export function terminatorOf({ lineEnd }: Pick<Dialect, 'lineEnd'>): number {
   return lineEnd.charCodeAt(lineEnd.length - 1);
+}
+
+/** Text without what stands in quotes, for a look at it before its delimiter is known. */
+export function outsideQuotes(text: string, quote: string): string {
+  if (quote === '') return text;
+  return text
+    .split(quote)
+    .filter((_, piece) => piece % 2 === 0)
+    .join(quote);
 }
 
 /** How many fields the scanner finds in a good record: a final delimiter may add some. */
@@ -48,5 +66,7 @@ export function dialectInHeap(dialect: Dialect, fields: number): number {
     ...span(dialect.unchanged),
     ...span(dialect.finalDelimiter + dialect.lineEnd),
     Number(dialect.trims ?? false),
+    Number(dialect.padsQuotes ?? false),
+    dialect.escape?.charCodeAt(0) ?? -1,
   ]);
 }

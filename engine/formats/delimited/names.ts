@@ -27,7 +27,7 @@ export function namesIn(header: Sample, at: { file: string; line: number }): str
   if (!twice) return names;
   throw runError(`the header has two columns named ${showValue(twice)}`, {
     at,
-    hint: 'If this is not a header, set header: false; to name the columns yourself, also give a schema and skipHead: 1',
+    hint: `To read the columns by position, set header: false, delimiter: ${showValue(header.dialect.delimiter)} and skipHead: ${at.line}. If this line is a row, skip one line less.`,
   });
 }
 
@@ -38,19 +38,20 @@ function mismatchHint(
   surplus: string[],
 ): string | undefined {
   if (absent.length === 0)
-    return 'Every column of the file must be in the schema, and in the other files that the stage reads.';
+    return `The column ${showValue(surplus[0])} must be in the schema, and in the other files that the stage reads.`;
   if (absent.length < expected.length) return suggest(absent[0], surplus);
   return names.length === 1 && expected.length > 1
     ? 'If something else separates the fields, say what, as in delimiter: ":"'
-    : 'If the file has no header, set header: false';
+    : undefined;
 }
 
-/** The field that holds each of the expected columns. */
+/** The field that holds each of the expected columns. `asRow` is advice for a line that may be no header. */
 export function matchHeader(
   names: string[],
   expected: string[],
   at: { file: string; line: number },
   against: string,
+  asRow?: string,
 ): number[] {
   const fields = expected.map((name) => names.findIndex((other) => sameName(name, other)));
   const absent = expected.filter((_, index) => fields[index] < 0);
@@ -61,6 +62,6 @@ export function matchHeader(
   const faults = [absent.length > 0 && `lacks ${show(absent)}`, surplus.length > 0 && `has ${show(surplus)}`];
   throw runError(`the header does not match ${against}: it ${faults.filter(Boolean).join(' and ')}`, {
     at,
-    hint: mismatchHint(names, expected, absent, surplus),
+    hint: [mismatchHint(names, expected, absent, surplus), asRow].filter(Boolean).join('\n  ') || undefined,
   });
 }

@@ -1,65 +1,49 @@
-// Chooses the delimiter under which a file's first lines best make a table with a header.
-import { runError, showValue } from '../../../config/diagnostics.ts';
-import type { Dialect } from './dialect.ts';
-import { below, type Sample, sampleRecords } from './samples.ts';
-import { isTitle, leadingLines } from './titles.ts';
+// Reads each of a file's first lines by the delimiter that the line itself shows.
+import { type Position, runError, showValue } from '../../../config/diagnostics.ts';
+import { limits } from '../../../config/limits.ts';
+import { type Dialect, outsideQuotes, USUAL_DELIMITERS } from './dialect.ts';
+import { type Sample, sampleRecords } from './samples.ts';
 
-/** The last is Hive's. */
-const USUAL_DELIMITERS = [',', ';', '\t', '|', '\x01'];
+/** A line under each delimiter that it could have, the likeliest first. */
+export type Readings = Sample[];
 
-export interface Reading {
-  dialect: Dialect;
-  samples: Sample[];
-  header?: Sample;
-  titles: number;
-  /** How well the header fits: the schema's names that it has, or else the records that are as wide. */
-  fit: number;
+/**
+ * How often a line has its delimiter outside quotes. Commas before a space may be prose, and one at the end may be
+ * padding, so all those together count for less than any other.
+ */
+export function marksIn({ text, width, dialect: { delimiter, quote } }: Sample): number {
+  if (width === 1) return 0;
+  const pieces = outsideQuotes(text, quote)
+    .split(delimiter, limits.columnsMax + 1)
+    .slice(1);
+  const isWeak = (piece: string, index: number): boolean =>
+    piece === '' ? index === pieces.length - 1 : delimiter === ',' && piece.startsWith(' ');
+  return pieces.length - pieces.filter(isWeak).length || Math.min(pieces.length, 0.5);
 }
 
-function read(text: Buffer, dialect: Dialect, expected?: string[]): Reading {
-  const samples = sampleRecords(text, dialect);
-  const lines = leadingLines(samples);
-  const wanted = new Set(expected?.map((name) => name.toLowerCase()));
-  const known = (sample: Sample): number =>
-    sample.cells().filter((cell) => wanted.has(cell.toLowerCase())).length;
-  const named = expected && lines.find((line) => known(line) > wanted.size / 2);
-  const header = named ?? lines.find((line) => !isTitle(samples, line)) ?? lines[0];
-  if (!header) return { dialect, samples, titles: 0, fit: 0 };
-  const rows = below(samples, header);
-  const agreeing =
-    (1 + rows.filter(({ width, flaw }) => width === header.width && !flaw).length) / (1 + rows.length);
-  const fit = expected ? known(header) : header.width > 1 && header.flaw?.kind !== 'quote' ? agreeing : 0;
-  return { dialect, samples, header, titles: lines.indexOf(header), fit };
-}
-
-/** With `isSettled`, the dialect's delimiter is the only one that is tried. */
-export function chooseReading(
-  text: Buffer,
-  dialect: Dialect,
-  isSettled: boolean,
-  expected: string[] | undefined,
-  file: string,
-): Reading {
-  const present = isSettled ? [] : USUAL_DELIMITERS.filter((delimiter) => text.includes(delimiter));
-  const readings = [...new Set([dialect.delimiter, ...present])].map((delimiter) =>
-    read(text, { ...dialect, delimiter }, expected),
+/** The lines among which a header may be. With `isSettled`, the dialect's delimiter is the only one. */
+export function leadingLines(text: Buffer, dialect: Dialect, isSettled: boolean): Readings[] {
+  const others = USUAL_DELIMITERS.filter(
+    (mark) => !isSettled && mark !== dialect.delimiter && text.includes(mark),
   );
-  // A reading that needs no title is better than one that finds its header among the other's records.
-  const [best, second] = readings.sort(
-    (a, b) => b.fit - a.fit || a.titles - b.titles || (b.header?.width ?? 0) - (a.header?.width ?? 0),
-  );
-  if (
-    !expected &&
-    best.fit > 0 &&
-    second?.fit === best.fit &&
-    second.titles === best.titles &&
-    second.header!.width === best.header!.width
-  ) {
-    const [one, other] = [best, second].map(({ dialect }) => showValue(dialect.delimiter));
-    throw runError(`the delimiter could be ${one} or ${other}`, {
-      at: { file },
-      hint: `Say which, as in delimiter: ${one}`,
-    });
+  const byStart = new Map<number, Readings>();
+  for (const delimiter of [dialect.delimiter, ...others])
+    for (const line of sampleRecords(text, { ...dialect, delimiter }))
+      byStart.set(line.start, [...(byStart.get(line.start) ?? []), line]);
+  const lines: Readings[] = [];
+  for (let own = byStart.get(0); own && lines.length <= limits.titleLinesMax; own = byStart.get(own[0].end)) {
+    own.sort((a, b) => marksIn(b) - marksIn(a));
+    if (!own[0].isBlank) lines.push(own);
   }
-  return best;
+  return lines;
+}
+
+/** Refuses a header that has two delimiters equally often. */
+export function requireOneDelimiter([one, other]: Readings, at: Position): void {
+  if (!other || marksIn(other) === 0 || marksIn(other) < marksIn(one)) return;
+  const [first, second] = [one, other].map(({ dialect }) => showValue(dialect.delimiter));
+  throw runError(`the delimiter could be ${first} or ${second}`, {
+    at,
+    hint: `Set delimiter: ${first}, or delimiter: ${second}`,
+  });
 }

@@ -1,15 +1,21 @@
 // The first records of a file, as they are read in one dialect.
 import { limits } from '../../../config/limits.ts';
-import { newColumn, newRowList } from '../../../partitions/batch/batch.ts';
-import { endAt, startAt } from '../../../partitions/batch/cells.ts';
-import { allocateBytes, i32, textAt } from '../../../partitions/kernels/heap.ts';
+import { allocateBytes } from '../../../partitions/kernels/heap.ts';
+import { UTF8 } from '../encoding.ts';
 import type { Dialect } from './dialect.ts';
 import { BLANK_FIELDS_MAX, type Flaw, RecordScanner } from './scanner.ts';
 
 const SAMPLE_RECORDS = limits.titleLinesMax + 20;
 
+/** A number, a date or a time, which is seldom the name of a column. */
+export const isValue = (cell: string): boolean => /^[-+]?\d[-\d.,/: ]*$/.test(cell);
+
 export interface Sample {
+  dialect: Dialect;
+  /** All that were read in this dialect. */
+  samples: Sample[];
   text: string;
+  /** Without the final delimiter, if it has that. */
   width: number;
   /** Trimmed, read only when asked for, and no more than show that there are too many. */
   cells(): string[];
@@ -20,52 +26,65 @@ export interface Sample {
 }
 
 export function sampleRecords(text: Buffer, dialect: Dialect): Sample[] {
+  const { delimiter, finalDelimiter, quote, lineEnd } = dialect;
   const scanner = new RecordScanner(dialect, 1, false);
-  const [start, column, list] = [allocateBytes(text), newColumn(), newRowList()];
+  const start = allocateBytes(text);
   scanner.scan(start, start + text.length, SAMPLE_RECORDS);
   const flaws = new Map(
     scanner.flaws.filter(({ kind }) => kind !== 'count').map((flaw) => [flaw.record, flaw]),
   );
-  const extra = dialect.finalDelimiter.split(dialect.delimiter).length - 1;
-  return Array.from({ length: scanner.records }, (_, record) => {
+  const extra = finalDelimiter.split(delimiter).length - 1;
+  const samples: Sample[] = [];
+  for (let record = 0; record < scanner.records; record++) {
     const line = scanner.textOf(record);
-    const width = Math.max(1, scanner.piecesIn(record) - extra);
-    const cell = (_: unknown, field: number): string => {
-      i32[list >> 2] = record;
-      scanner.cut(list, 1, field, column);
-      const value = textAt(startAt(column, 0), endAt(column, 0));
-      const isFinal =
-        field === width - 1 && extra === 0 && width > 1 && value.endsWith(dialect.finalDelimiter);
-      return value.slice(0, value.length - (isFinal ? dialect.finalDelimiter.length : 0)).trim();
+    const isEnded = finalDelimiter !== '' && line.endsWith(finalDelimiter);
+    const width = Math.max(1, scanner.piecesIn(record) - (isEnded ? extra : 0));
+    const cut = (): string[] => {
+      const length = Math.min(width, limits.columnsMax + 1);
+      if (!isEnded || finalDelimiter.startsWith(delimiter))
+        return Array.from({ length }, (_, field) => scanner.cellOf(record, field));
+      const bare = Buffer.from(line.slice(0, -finalDelimiter.length) + lineEnd);
+      return sampleRecords(bare, { ...dialect, finalDelimiter: '', encoding: UTF8 })[0]?.cells() ?? [];
     };
     let cells: string[] | undefined;
-    return {
+    samples.push({
+      dialect,
+      samples,
       text: line,
       width,
-      cells: () => (cells ??= Array.from({ length: Math.min(width, limits.columnsMax + 1) }, cell)),
+      cells: () => (cells ??= cut()),
       isBlank:
         width <= BLANK_FIELDS_MAX &&
-        line.replaceAll(dialect.delimiter, '').replaceAll(dialect.quote.repeat(2), '').trim() === '',
+        line.replaceAll(delimiter, '').replaceAll(quote.repeat(2), '').trim() === '',
       start: scanner.offsetOf(record),
       end: scanner.offsetOf(record + 1),
       flaw: flaws.get(record),
-    };
-  });
+    });
+  }
+  return samples;
+}
+
+/** The records before one that are not blank. */
+export function above(sample: Sample): Sample[] {
+  return sample.samples.filter(({ start, isBlank }) => start < sample.start && !isBlank);
+}
+
+export function below(sample: Sample): Sample[] {
+  return sample.samples.filter(({ start, isBlank }) => start > sample.start && !isBlank);
+}
+
+export function isSetOff(sample: Sample): boolean {
+  return sample.samples[sample.samples.indexOf(sample) + 1]?.isBlank ?? false;
 }
 
 /** The width that most of the records have. */
 export function usualWidth(samples: Sample[]): number {
   const counts = new Map<number, number>();
-  for (const { width, isBlank } of samples) if (!isBlank) counts.set(width, (counts.get(width) ?? 0) + 1);
+  for (const { width } of samples) counts.set(width, (counts.get(width) ?? 0) + 1);
   return [...counts].reduce((best, next) => (next[1] >= best[1] ? next : best), [1, 0])[0];
 }
 
-/** Those after one of them that are not blank. */
-export function below(samples: Sample[], sample: Sample): Sample[] {
-  return samples.slice(samples.indexOf(sample) + 1).filter(({ isBlank }) => !isBlank);
-}
-
-/** How many columns there are, but for those at the end that are empty in all the records. */
-export function filledWidth(samples: Sample[]): number {
-  return Math.max(0, ...samples.map((sample) => sample.cells().findLastIndex(Boolean) + 1));
+/** How many cells a record has, but for the empty ones at its end. */
+export function filledWidth(sample: Sample): number {
+  return sample.cells().findLastIndex(Boolean) + 1;
 }

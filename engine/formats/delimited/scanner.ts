@@ -1,18 +1,29 @@
 import { isUtf8 } from 'node:buffer';
-import { showValue } from '../../../config/diagnostics.ts';
-import type { Column } from '../../../partitions/batch/batch.ts';
-import { allocate, heapBuffer, i32, textAt, u8 } from '../../../partitions/kernels/heap.ts';
+import { type Column, newColumn } from '../../../partitions/batch/batch.ts';
+import { endAt, startAt } from '../../../partitions/batch/cells.ts';
+import {
+  allocate,
+  currentScope,
+  heapBuffer,
+  i32,
+  inScope,
+  textAt,
+  u8,
+} from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import {
   RESULT_COUNT,
   RESULT_SEEN,
+  SEEN_ESCAPES,
   SEEN_NON_ASCII,
   SEEN_QUOTES,
 } from '../../../partitions/kernels/layout.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
-import { BadValue } from '../../../partitions/values/bad-value.ts';
+import type { BadValue } from '../../../partitions/values/bad-value.ts';
 import { Recoder, UTF8 } from '../encoding.ts';
 import { type Dialect, dialectInHeap, piecesOf, terminatorOf } from './dialect.ts';
+import { brokenQuote, misshapen, notEncoded, REPEATED_HEADER } from './faults.ts';
+import { NameTable } from './name-table.ts';
 
 /** The words of assembly/dialect.ts's RecordIndex. */
 const [FIELD_ENDS, FIRST_FIELDS, STARTS, FAULTS, GOOD, ODD, MIRROR_OFFSET] = Array(7).keys();
@@ -21,11 +32,11 @@ const LISTS = 6;
 /** A spreadsheet's whole width. Taking millions of delimiters out of a line would fill Node's heap. */
 export const BLANK_FIELDS_MAX = 16_384;
 
-/** A record that cannot be split into the right fields. */
+/** A record that cannot be split into the right fields, or is no row. */
 export interface Flaw {
   record: number;
   bad: BadValue;
-  kind: 'count' | 'quote' | 'encoding';
+  kind: 'count' | 'quote' | 'encoding' | 'header';
 }
 
 /** A record starts at `base` plus its word in the list. */
@@ -49,8 +60,11 @@ export class RecordScanner {
   readonly #fields: number;
   readonly #emptyBytes: number;
   readonly #recoder?: Recoder;
+  readonly #names?: NameTable;
   readonly #lists = new Region();
   readonly #offsets = new Region();
+  readonly #scope = currentScope();
+  #cell?: { list: number; column: Column };
   #start = 0;
   #seen = 0;
 
@@ -61,6 +75,7 @@ export class RecordScanner {
     this.#fields = fields;
     this.#emptyBytes = passesEmptyRows ? (fields - 1) * Buffer.byteLength(dialect.delimiter) : 0;
     if (dialect.encoding !== UTF8) this.#recoder = new Recoder(dialect.encoding);
+    if (dialect.names) this.#names = new NameTable(dialect.names, dialect);
   }
 
   /** The list of the good records' numbers. */
@@ -86,7 +101,10 @@ export class RecordScanner {
     this.#findFlaws(faults);
     if (this.#recoder) {
       const offsets = this.#offsets.reserve(4 * (this.records + 1));
-      const [starts, multiline] = [i32[(this.index >> 2) + STARTS], this.#seen & SEEN_QUOTES];
+      const [starts, multiline] = [
+        i32[(this.index >> 2) + STARTS],
+        this.#seen & (SEEN_QUOTES | SEEN_ESCAPES),
+      ];
       kernels.mapLineStarts(
         starts,
         this.records + 1,
@@ -134,6 +152,17 @@ export class RecordScanner {
     );
   }
 
+  /** One field as trimmed text, for the slow paths. */
+  cellOf(record: number, field: number): string {
+    const { list, column } = (this.#cell ??= inScope(this.#scope, () => ({
+      list: allocate(4),
+      column: newColumn(),
+    })));
+    i32[list >> 2] = record;
+    this.cut(list, 1, field, column);
+    return textAt(startAt(column, 0), endAt(column, 0)).trim();
+  }
+
   piecesIn(record: number): number {
     return this.#word(FIRST_FIELDS, record + 1) - this.#word(FIRST_FIELDS, record);
   }
@@ -161,25 +190,25 @@ export class RecordScanner {
     const isText = (from: number, to: number): boolean =>
       isUtf8(u8.subarray(this.#word(STARTS, from), this.#word(STARTS, to)));
     if (this.#seen & SEEN_NON_ASCII && !isText(0, this.records)) {
-      const bad = new BadValue(
-        `the text is not valid ${this.dialect.encoding}`,
-        'Name the right one, as in encoding: GBK',
-      );
+      const bad = notEncoded(this.dialect);
       for (let record = 0; record < this.records; record++) {
         if (!isText(record, record + 1)) flaws.set(record, { record, bad, kind: 'encoding' });
       }
     }
     for (let fault = 0, record = 0; fault < faults; fault++) {
       while (record < this.records && this.#word(STARTS, record + 1) <= this.#word(FAULTS, fault)) record++;
-      if (record < this.records) flaws.set(record, { record, bad: TEXT_AFTER_QUOTE, kind: 'quote' });
+      if (record < this.records && flaws.get(record)?.kind !== 'quote')
+        flaws.set(record, { record, bad: brokenQuote(this.textOf(record), this.dialect), kind: 'quote' });
     }
+    for (const record of this.#repeatedHeaders())
+      flaws.set(record, { record, bad: REPEATED_HEADER, kind: 'header' });
     const flawedGood = flaws.size > 0;
     this.blankCount = 0;
     for (let odd = 0; odd < this.records - this.goodCount; odd++) {
       const record = this.#word(ODD, odd);
       if (flaws.has(record)) continue;
       if (this.#isBlank(record)) this.blankCount++;
-      else flaws.set(record, { record, bad: this.#misshapen(record), kind: 'count' });
+      else flaws.set(record, this.#misshapen(record));
     }
     this.flaws = [...flaws.values()].sort((a, b) => a.record - b.record);
     if (!flawedGood) return;
@@ -203,22 +232,33 @@ export class RecordScanner {
     return (rest.trim() === '' && (this.#emptyBytes > 0 || this.piecesIn(record) === 1)) || rest === '\x1a';
   }
 
-  #misshapen(record: number): BadValue {
-    const { delimiter, finalDelimiter } = this.dialect;
-    const found = this.piecesIn(record) - piecesOf(this.dialect, this.#fields) + this.#fields;
+  #misshapen(record: number): Flaw {
     const text = this.textOf(record);
-    if (!text.endsWith(finalDelimiter))
-      return new BadValue(`the record does not end with ${showValue(finalDelimiter)}`);
-    const reason = `expected ${this.#fields} field${this.#fields === 1 ? '' : 's'}, but found ${found}: ${showValue(text)}`;
-    if (found === this.#fields + 1 && text.endsWith(delimiter)) {
-      return new BadValue(reason, `If every record ends so, set finalDelimiter: ${showValue(delimiter)}`);
-    }
-    const hint = `The file was read with delimiter: ${showValue(delimiter)}. If this is a title or a trailer, set skipHead: N or skipFoot: N`;
-    return new BadValue(reason, hint);
+    const found = this.piecesIn(record) - piecesOf(this.dialect, this.#fields) + this.#fields;
+    if (this.#isHeader(record)) return { record, bad: REPEATED_HEADER, kind: 'header' };
+    return {
+      record,
+      bad: misshapen(text, found, this.#fields, this.dialect, this.goodCount === 0),
+      kind: 'count',
+    };
+  }
+
+  /** The list of faults has been read by now, so its room is used again. */
+  #repeatedHeaders(): number[] {
+    if (!this.#names) return [];
+    const out = i32[(this.index >> 2) + FAULTS];
+    const count = kernels.findNamed(
+      this.#names.address,
+      this.goodCount,
+      this.dialectAddress,
+      this.index,
+      out,
+    );
+    return [...i32.subarray(out >> 2, (out >> 2) + count)].filter((record) => this.#isHeader(record));
+  }
+
+  #isHeader(record: number): boolean {
+    const pieces = this.piecesIn(record);
+    return this.#names?.isHeader(pieces, (field) => this.cellOf(record, field)) ?? false;
   }
 }
-
-const TEXT_AFTER_QUOTE = new BadValue(
-  'a quoted field goes on after its closing quote',
-  'A quote inside quotes is written twice. If quotes are ordinary text in this file, set quote: none',
-);

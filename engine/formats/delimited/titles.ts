@@ -1,73 +1,44 @@
-// Tells a header from the titles above it and the rows below.
-import { limits } from '../../../config/limits.ts';
-import { below, filledWidth, type Sample, usualWidth } from './samples.ts';
+// Tells a header from the titles above it, where no schema says what its names are.
+import { marksIn } from './reading.ts';
+import { above, below, filledWidth, isSetOff, isValue, type Sample, usualWidth } from './samples.ts';
 
-/** A number, a date or a time, which is seldom the name of a column. */
-const VALUE = /^[-+]?\d[-\d.,/: ]*$/;
-
-const isValue = (cell: string): boolean => VALUE.test(cell);
 const filledIn = (line: Sample): number => line.cells().filter(Boolean).length;
-const isSetOff = (samples: Sample[], line: Sample): boolean =>
-  samples[samples.indexOf(line) + 1]?.isBlank ?? false;
 
-function holdsValues(rows: Sample[], column: number): boolean {
-  const cells = rows.flatMap((row) => row.cells()[column] || []);
-  return cells.length > 0 && cells.every(isValue);
+/** One cell, or a sentence with commas. */
+const isOneText = (line: Sample): boolean =>
+  filledWidth(line) === 1 || (marksIn(line) < 1 && below(line)[0]?.width !== line.width);
+
+const isTitle = (line: Sample, header: Sample): boolean =>
+  isOneText(line) || (isSetOff(line) && filledWidth(line) < filledIn(header));
+
+/** By a blank line after it, a comment's mark, or a spreadsheet's padding. Under `id,` the names may be values. */
+const isMarked = (title: Sample, header: Sample): boolean =>
+  isSetOff(title) || title.text.startsWith('#') || (title.width === filledIn(header) && title.width > 2);
+
+/** Whether a line has only words, and a column of numbers or dates under it. */
+function headsValues(line: Sample): boolean {
+  const rows = below(line);
+  if (line.cells().some(isValue) || usualWidth(rows) < filledIn(line)) return false;
+  return line.cells().some((_, column) => {
+    const cells = rows.flatMap((row) => row.cells()[column] || []);
+    return cells.length > 0 && cells.every(isValue);
+  });
 }
 
-/** The lines among which a header is looked for. */
-export function leadingLines(samples: Sample[]): Sample[] {
-  return samples.filter(({ isBlank }) => !isBlank).slice(0, limits.titleLinesMax + 1);
+/** Whether nothing above a line can be a header or a row. */
+function isUnderTitles(line: Sample, titles: Sample[]): boolean {
+  const [rows, unmarked] = [below(line), titles.filter((title) => !isMarked(title, line))];
+  if (unmarked.length === 0 && titles.every(isOneText))
+    return usualWidth(rows) >= filledIn(line) && !isValue(line.cells()[0]);
+  return titles.every((title) => isTitle(title, line)) && headsValues(line) && rows.length >= unmarked.length;
 }
 
-/** A title has one cell where the table has more, or is narrower than the table and set off by a blank line. */
-export function isTitle(samples: Sample[], line: Sample): boolean {
-  const rows = below(samples, line);
-  const width = usualWidth(rows);
-  if (width === 1) return false;
-  const cells = line.cells();
-  if (filledIn(line) === 1 && cells[0] !== '') return rows.some((row) => filledWidth([row]) > 1);
-  return isSetOff(samples, line) && filledWidth([line]) < Math.min(width, filledWidth(rows));
-}
-
-/** Above a header with a value in it. Years may head columns, so under a plain title only the first cell counts. */
-function titleOverValues(samples: Sample[], header: Sample): Sample | undefined {
-  const lines = leadingLines(samples);
-  const title = lines[lines.indexOf(header) - 1];
-  if (!title) return undefined;
-  const isShapely = filledIn(title) > 1 || (title.width === 2 && header.width === 2);
-  return header
-    .cells()
-    .slice(0, isShapely ? undefined : 1)
-    .some(isValue)
-    ? title
-    : undefined;
-}
-
-/** Under a header that has gaps or stands apart: a full line of names, with a column of values below it. */
-function namesUnderTitle(samples: Sample[], header: Sample): Sample | undefined {
-  const rows = below(samples, header);
-  if (filledIn(header) >= usualWidth(rows) && !isSetOff(samples, header)) return undefined;
-  const used = Array.from({ length: filledWidth(rows) }, (_, column) => column).filter((column) =>
-    rows.some((row) => row.cells()[column]),
-  );
-  const names = rows.find((row) => filledIn(row) === used.length);
-  if (!names || names.width !== usualWidth(rows) || names.cells().some(isValue)) return undefined;
-  if (filledIn(header) >= used.length && !isSetOff(samples, header)) return undefined;
-  return used.some((column) => holdsValues(below(samples, names), column)) ? names : undefined;
-}
-
-/** Right above lines such as `Smith, John`, with no column of values: it may name one column whose commas lack quotes. */
-function titleOverProse(samples: Sample[], header: Sample): Sample | undefined {
-  const [title, rows] = [samples[samples.indexOf(header) - 1], below(samples, header)];
-  if (title?.width !== 1 || title.isBlank) return undefined;
-  const isProse = [header, ...rows].every(({ text }) => /\S[,;] \S/.test(text));
-  return isProse && !header.cells().some((_, column) => holdsValues(rows, column)) ? title : undefined;
-}
-
-/** Another line that could as well be the header. */
-export function rivalOf(samples: Sample[], header: Sample): Sample | undefined {
-  return (
-    titleOverValues(samples, header) ?? titleOverProse(samples, header) ?? namesUnderTitle(samples, header)
-  );
+/** The first line, or a wider one under titles. Where that is in doubt, the two that it could be. */
+export function headerAmong([first, ...rest]: Sample[]): [Sample, Sample?] {
+  const wider = rest.filter((line) => above(line).every((other) => filledIn(other) < filledIn(line)));
+  const headsRows = (line: Sample): boolean => below(line)[0]?.width !== 1 || usualWidth(below(line)) > 1;
+  const table = wider.findLast(headsValues) ?? wider.find((line) => isTitle(first, line) && headsRows(line));
+  if (!table) return rest[0] && isSetOff(first) && headsValues(rest[0]) ? [first, rest[0]] : [first];
+  const titles = [first, ...rest.slice(0, rest.indexOf(table))];
+  return isUnderTitles(table, titles) ? [table] : [titles.find((line) => !isOneText(line)) ?? first, table];
 }

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { showValue } from '../../../config/diagnostics.ts';
 import { sameName } from '../../../config/schema.ts';
 import { type Column, copyColumn, newColumn, NULLS } from '../../../partitions/batch/batch.ts';
-import { endAt, startAt } from '../../../partitions/batch/cells.ts';
+import { endAt, setSpan, startAt } from '../../../partitions/batch/cells.ts';
 import type { Arena } from '../../../partitions/kernels/arena.ts';
 import { allocate, allocateBytes, allocateWords, i32, textAt, u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
@@ -13,6 +13,8 @@ import {
   RESULT_END,
 } from '../../../partitions/kernels/layout.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
+import { LF } from '../delimited/dialect.ts';
+import { BOM } from '../file-kind.ts';
 
 /** The names of an object's members; undefined for any other text. */
 export function memberNames(text: string): string[] | undefined {
@@ -25,6 +27,25 @@ export function memberNames(text: string): string[] | undefined {
     return /^\d+$/.test(names[0] ?? '') ? names.sort((a, b) => place(a) - place(b)) : names;
   } catch {
     return undefined;
+  }
+}
+
+/** Points `objects` at a block's lines that are not blank, up to `rowsMax` at a time, and gives their number. */
+export function* batchesOfLines(
+  start: number,
+  bytes: number,
+  isFirst: boolean,
+  objects: Column,
+  rowsMax: number,
+): Generator<number> {
+  const hasMark = isFirst && BOM.equals(u8.subarray(start, start + BOM.length));
+  for (let at = hasMark ? start + BOM.length : start, end = start + bytes; at < end;) {
+    let count = 0;
+    for (; at < end && count < rowsMax; at++) {
+      while (at < end && u8[at] <= 32 && u8[at] !== 0) at++;
+      if (at < end) setSpan(objects, count++, at, (at = kernels.findByte(at, end, LF)));
+    }
+    if (count > 0) yield count;
   }
 }
 
@@ -109,11 +130,8 @@ export class MemberCutter {
     arena: Arena,
     refuse: (row: number, bad: BadValue, isWhole: boolean) => void,
   ): void {
-    const [start, end] = [startAt(objects, 0), endAt(objects, count - 1)];
-    for (const column of this.#columns) copyColumn(NULLS, column, count);
-    u8.fill(0, this.#faults, this.#faults + count);
-    this.#top.cut(objects, count, end - start, arena, this.#faults);
-    const isText = isUtf8(u8.subarray(start, end));
+    this.#cutAll(objects, count, arena);
+    const isText = isUtf8(u8.subarray(startAt(objects, 0), endAt(objects, count - 1)));
     for (let row = 0; row < count; row++) {
       const fault = u8[this.#faults + row];
       if (!isText && !isUtf8(u8.subarray(startAt(objects, row), endAt(objects, row))))
@@ -123,6 +141,24 @@ export class MemberCutter {
         refuse(row, this.#explain(fault, text), fault === JSON_UNKNOWN_NAME);
       }
     }
+  }
+
+  /** The text of those objects that are sound, but for a member of another name. */
+  withOtherNames(objects: Column, count: number, arena: Arena): string[] {
+    this.#cutAll(objects, count, arena);
+    const texts: string[] = [];
+    for (let row = 0; row < count; row++) {
+      if (u8[this.#faults + row] !== JSON_UNKNOWN_NAME) continue;
+      const [start, end] = [startAt(objects, row), endAt(objects, row)];
+      if (isUtf8(u8.subarray(start, end))) texts.push(textAt(start, end));
+    }
+    return texts;
+  }
+
+  #cutAll(objects: Column, count: number, arena: Arena): void {
+    for (const column of this.#columns) copyColumn(NULLS, column, count);
+    u8.fill(0, this.#faults, this.#faults + count);
+    this.#top.cut(objects, count, endAt(objects, count - 1) - startAt(objects, 0), arena, this.#faults);
   }
 
   #explain(fault: number, text: string): BadValue {

@@ -32,6 +32,7 @@ const FORMAT_SETTINGS: Record<Format, string[]> = {
     ...TABLE_SETTINGS,
     ...Object.keys(textOptions),
     'trim',
+    'escape',
     'compression',
     'skipHead',
     'skipFoot',

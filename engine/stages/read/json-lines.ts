@@ -1,15 +1,12 @@
-import { STRING } from '../../../config/data-type.ts';
-import { jobError, runError, showValue } from '../../../config/diagnostics.ts';
-import { formatBytes, limits } from '../../../config/limits.ts';
+import { runError } from '../../../config/diagnostics.ts';
 import { allColumns, indexOfColumn, namesOf, type Schema } from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
 import { newBatch, newColumn, setPlace } from '../../../partitions/batch/batch.ts';
-import { endAt, isNullAt, setSpan, setText, startAt } from '../../../partitions/batch/cells.ts';
+import { endAt, isNullAt, setText, startAt } from '../../../partitions/batch/cells.ts';
 import { columnParser } from '../../../partitions/batch/column-text.ts';
 import { openFile, withFile } from '../../../partitions/disk/files.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
-import { textAt, u8 } from '../../../partitions/kernels/heap.ts';
-import { kernels } from '../../../partitions/kernels/kernels.ts';
+import { textAt } from '../../../partitions/kernels/heap.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
 import type { ValueFormat } from '../../../partitions/values/value-text.ts';
 import { emptyLink } from '../../contract/link.ts';
@@ -19,14 +16,15 @@ import type { Outputs } from '../../contract/stage.ts';
 import { type RejectPolicy, rejectPolicy } from '../../flow/rejects.ts';
 import { LF } from '../../formats/delimited/dialect.ts';
 import { UTF8 } from '../../formats/encoding.ts';
-import { BOM, KIND_BYTES, refuseOtherKinds } from '../../formats/file-kind.ts';
+import { KIND_BYTES, refuseOtherKinds } from '../../formats/file-kind.ts';
 import {
   type InputFile,
   type InputSource,
   requireUnchanged,
   type Seekable,
 } from '../../formats/input-file.ts';
-import { MemberCutter, memberNames } from '../../formats/json/members.ts';
+import { batchesOfLines, MemberCutter } from '../../formats/json/members.ts';
+import { schemaOfMembers } from '../../formats/json/names.ts';
 import { blocksOfLines, LineCounter, nextLine } from '../../formats/lines.ts';
 import { plainSchema, textFormat } from '../../formats/text-format.ts';
 import { RecordOutputs } from './bad-records.ts';
@@ -34,8 +32,6 @@ import { type Found, withoutRows } from './files.ts';
 import type { ReadOptions } from './options.ts';
 import { splitBytesFor } from './split-size.ts';
 import { openInputs, shownNameOf, textOutputs, textShapes } from './text-inputs.ts';
-
-const SAMPLE_BYTES = 256 * 1024;
 
 interface LinesConfig {
   schema: Schema;
@@ -92,58 +88,19 @@ const linesSource = definePart<LinesConfig, LinesSplit>(
             split.end,
             buffer,
           )) {
-            const [start, end] = [buffer.address, buffer.address + bytes];
-            const hasMark = position === 0 && BOM.equals(u8.subarray(start, start + BOM.length));
-            for (let at = hasMark ? start + BOM.length : start; at < end;) {
-              let count = 0;
-              for (; at < end && count < task.batchRows; at++) {
-                while (at < end && u8[at] <= 32 && u8[at] !== 0) at++;
-                if (at < end) setSpan(objects, count++, at, (at = kernels.findByte(at, end, LF)));
-              }
-              if (count > 0) push(split, count, position - start);
-            }
+            for (const count of batchesOfLines(
+              buffer.address,
+              bytes,
+              position === 0,
+              objects,
+              task.batchRows,
+            ))
+              push(split, count, position - buffer.address);
           }
         }),
     };
   },
 );
-
-/** The names of the members in the first lines, in the order in which they appear. */
-async function sampledNames(input: InputFile): Promise<string[]> {
-  for (let bytes = SAMPLE_BYTES; ; bytes *= 4) {
-    const head = await input.head(bytes);
-    if (head.length >= limits.recordBytesMax && !head.includes('\n'))
-      throw runError(`a record may have at most ${formatBytes(limits.recordBytesMax)}`, {
-        at: { file: input.name, line: 1 },
-      });
-    const isAll = head.length < bytes || bytes >= limits.recordBytesMax;
-    const lines = head
-      .toString()
-      .split('\n')
-      .slice(0, isAll ? undefined : -1)
-      .map((line) => line.trim())
-      .filter(Boolean);
-    const names = lines.flatMap((line) => memberNames(line) ?? []);
-    if (names.length > 0 || (isAll && lines.length === 0)) return names;
-    if (lines.length > 0)
-      throw runError(`${showValue(lines[0])} is not a JSON object with members`, {
-        at: { file: input.name },
-        hint: 'Each line must hold one whole object.',
-      });
-  }
-}
-
-async function sampledSchema(inputs: InputFile[]): Promise<Schema> {
-  const names = new Map<string, string>();
-  for (const input of inputs)
-    for (const name of await sampledNames(input))
-      if (!names.has(name.toLowerCase())) names.set(name.toLowerCase(), name);
-  if (names.size > limits.columnsMax)
-    throw jobError(`the objects have more than ${limits.columnsMax} names of members`, {
-      hint: 'Name the columns in a schema.',
-    });
-  return [...names.values()].map((name) => ({ name, type: STRING, nullable: true }));
-}
 
 function splitsOf(planner: Planner, inputs: InputFile[], schema: Schema): Split<LinesSplit>[] {
   let ordinals = 0;
@@ -180,9 +137,9 @@ export async function planJsonLinesRead(
   declared: SchemaFile | undefined,
   sources: InputSource[],
 ): Promise<Outputs> {
-  const inputs = await openInputs(planner, sources, UTF8, true);
+  const inputs = await openInputs(planner, sources, UTF8, true, !declared);
   for (const input of inputs) refuseOtherKinds(await input.head(KIND_BYTES), input, 'save it as UTF-8');
-  const schema = declared ? plainSchema(declared) : await sampledSchema(inputs);
+  const schema = declared ? plainSchema(declared) : await schemaOfMembers(inputs, planner.job.signal);
   if (schema.length === 0) {
     const refusal = runError('there are no rows, so nothing names the columns', {
       at: { file: inputs[0].name },
@@ -190,7 +147,8 @@ export async function planJsonLinesRead(
     });
     return withoutRows({ ...emptyLink([], { refusal }), file: inputs[0].name });
   }
-  const formats = schema.map(textFormat(planner, options, declared, true).of);
+  const { of } = textFormat(planner, options, declared, true);
+  const formats = schema.map((field): ValueFormat => ({ ...of(field), spellings: 'json' }));
   const policy = rejectPolicy(planner, options.maxRejects);
   let splits: Split<LinesSplit>[];
   const { links } = planner.source({

@@ -52,7 +52,7 @@ export async function planLaidOutRead(
   declared: SchemaFile,
   sources: InputSource[],
 ): Promise<Outputs> {
-  refuseSettings(planner, options, ['unchanged', 'trim'], 'a schema that lays its fields out');
+  refuseSettings(planner, options, ['unchanged', 'trim', 'escape'], 'a schema that lays its fields out');
   const format = textFormat(planner, options, declared, true);
   const layout = layoutOf(declared, format, options.lineEnd !== undefined);
   const skipHead = (options.skipHead ?? 0) + Number(options.header ?? false);

@@ -28,7 +28,12 @@ export const readOptions = z.strictObject({
     .describe('The mark between the thousands of a number. Unset: there is none.'),
   trim: flag()
     .optional()
-    .describe('Takes spaces and tabs off both ends of each field that is not in quotes.'),
+    .describe('Takes spaces and tabs off both ends of each field. Those inside quotes stay.'),
+  escape: text()
+    .optional()
+    .describe(
+      'backslash, or another character that makes text of a quote, a delimiter, a line end or itself. Unset: none.',
+    ),
   compression: z.enum(['gzip', 'none']).optional().describe('Unset: gzip for a name that ends in .gz.'),
   skipHead: count().optional().describe('Lines to pass over at the start.'),
   skipFoot: count().optional().describe('Lines to pass over at the end, not counting blank ones.'),

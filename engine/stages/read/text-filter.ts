@@ -68,8 +68,13 @@ export class RecordFilter implements RecordAccess {
 
   meaningOf(columns: number[]): string {
     const { schema, formats } = this.#config;
-    const { quote, unchanged } = this.#files.inputs[0].dialect;
-    return JSON.stringify([quote, unchanged, columns.map((index) => [schema[index].type, formats[index]])]);
+    const { quote, unchanged, escape, delimiter } = this.#files.inputs[0].dialect;
+    return JSON.stringify([
+      quote,
+      unchanged,
+      escape && escape + delimiter,
+      columns.map((index) => [schema[index].type, formats[index]]),
+    ]);
   }
 
   layoutOf(columns: number[]): string | undefined {

@@ -15,11 +15,13 @@ import { BAD_RECORD_SCHEMA } from './bad-records.ts';
 /** A cautious guess at how much larger text is than its gzip file. */
 const COMPRESSION_RATIO = 12;
 
+/** `isNeededNow` is for a plan that depends on more than the files' first lines. */
 export async function openInputs(
   planner: Planner,
   sources: InputSource[],
   encoding: string,
   isText: boolean,
+  isNeededNow = false,
 ): Promise<InputFile[]> {
   const inputs = sources.map((source) => new InputFile(source, encoding, isText));
   planner.job.expectWork(inputs.reduce((sum, { storedBytes }) => sum + storedBytes, 0));
@@ -33,7 +35,9 @@ export async function openInputs(
     if (input.isPipe) await spool(input);
   }
   const waiting = inputs.filter((input) => !input.seekable);
-  planner.onStart(() => inLanes(waiting, planner.nodes.length, spool));
+  const spoolAll = () => inLanes(waiting, planner.nodes.length, spool);
+  if (isNeededNow) await spoolAll();
+  else planner.onStart(spoolAll);
   return inputs;
 }
 

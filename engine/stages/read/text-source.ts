@@ -182,9 +182,13 @@ class TextReader {
         text: () => scanner.textOf(record),
       }));
       this.#badRecords.push(file.shownName, records);
-      if (!this.#outputs[2].isRead) continue;
-      const salvaged = this.#salvage(scanner, file, some);
-      records.forEach(({ ordinal, origin }, row) => setPlace(salvaged.places, row, ordinal, 0, origin));
+      // A header is no row, so no key is lost with it.
+      const isRow = (_: unknown, index: number): boolean => some[index].flaw !== 'header';
+      if (!this.#outputs[2].isRead || !some.some(isRow)) continue;
+      const salvaged = this.#salvage(scanner, file, some.filter(isRow));
+      records
+        .filter(isRow)
+        .forEach(({ ordinal, origin }, row) => setPlace(salvaged.places, row, ordinal, 0, origin));
       this.#outputs[2].push(salvaged);
     }
   }

@@ -1,5 +1,5 @@
 import { STRING } from '../../../config/data-type.ts';
-import { runError, showPath } from '../../../config/diagnostics.ts';
+import { runError, showPath, showValue } from '../../../config/diagnostics.ts';
 import { namesOf, type Schema } from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
 import { emptyLink, type Link } from '../../contract/link.ts';
@@ -9,6 +9,8 @@ import { rejectPolicy } from '../../flow/rejects.ts';
 import { terminatorOf } from '../../formats/delimited/dialect.ts';
 import { type Head, readHead } from '../../formats/delimited/header.ts';
 import { matchHeader } from '../../formats/delimited/names.ts';
+import { isValue } from '../../formats/delimited/samples.ts';
+import { escapeNamed } from '../../formats/properties.ts';
 import { plainSchema, type TextFormat, textFormat } from '../../formats/text-format.ts';
 import type { InputSource } from '../../formats/input-file.ts';
 import { planControl } from './control.ts';
@@ -32,9 +34,16 @@ function schemaFrom(
   return options.unchanged === undefined ? schema : schema?.map((field) => ({ ...field, mask: 'hollow' }));
 }
 
-function sourceConfig(planner: Planner, schema: Schema, format: TextFormat, most?: number): TextSourceConfig {
+function sourceConfig(
+  planner: Planner,
+  schema: Schema,
+  format: TextFormat,
+  most: number | undefined,
+  isLoaded: boolean,
+): TextSourceConfig {
   const formats = schema.map((field) => {
     const own = format.of(field);
+    if (isLoaded) delete own.spellings;
     // Where text may not be null, an empty field is empty text.
     return own.nulls === '' && !field.nullable ? { ...own, nulls: undefined } : own;
   });
@@ -70,21 +79,30 @@ export function planDelimited(
   return { '': main, reject };
 }
 
+/**
+ * `loadedAs` has the columns that version 0.2.0 found in these files. They are then read as it read them, since the
+ * targets hold what it made of them.
+ */
 export async function planTextRead(
   planner: Planner,
   options: ReadOptions,
   declared: SchemaFile | undefined,
   sources: InputSource[],
+  loadedAs?: string[],
 ): Promise<Outputs> {
   const format = textFormat(planner, options, declared, true);
   const inputs = await openInputs(planner, sources, format.encoding, true);
   const heads: Head[] = [];
   const sought = {
     ...format,
+    escape: planner.at(['escape'], () => escapeNamed(options.escape, format)),
+    trims: options.trim,
+    padsQuotes: options.trim && !loadedAs,
     header: declared ? options.header : (options.header ?? true),
     skipHead: options.skipHead,
     skipFoot: options.skipFoot,
-    expected: declared && namesOf(declared.fields),
+    expected: declared ? namesOf(declared.fields) : options.header === false ? undefined : loadedAs,
+    isLoaded: loadedAs !== undefined,
     dropsEmptyColumns: true,
   };
   for (const input of inputs) heads.push(await readHead(input, sought, heads.at(-1)));
@@ -97,12 +115,20 @@ export async function planTextRead(
     return withoutRows({ ...emptyLink([], { refusal }), file: inputs[0].name });
   }
 
-  const config = sourceConfig(planner, schema, format, options.maxRejects);
+  const config = sourceConfig(planner, schema, format, options.maxRejects, loadedAs !== undefined);
   const inFile = namesOf(declared?.fields ?? schema);
   const against = declared ? 'the schema' : showPath(inputs[heads.findIndex((head) => head.names)].name);
+  // Under a header of numbers, a row may have just those.
+  const mayRepeat = options.header !== false && !loadedAs && !inFile.every(isValue);
   const layoutOf = (head: Head, file: string): Omit<HeadedInput, 'input' | 'shownName'> => {
     const { names = inFile, line, dialect, dataStart, hasHeader } = head;
-    const all = hasHeader ? matchHeader(names, inFile, { file, line }, against) : [...inFile.keys()];
+    const delimiter = format.delimiter ?? ',';
+    const also = dialect.delimiter === delimiter ? '' : ` and delimiter: ${showValue(dialect.delimiter)}`;
+    const asRow =
+      declared && names.length === inFile.length
+        ? `If this line is a row, set header: false${also}`
+        : undefined;
+    const all = hasHeader ? matchHeader(names, inFile, { file, line }, against, asRow) : [...inFile.keys()];
     const fields = schema.map(({ name }) => all[inFile.indexOf(name)]);
     const nulls = all.map((_, field) => config.formats[fields.indexOf(field)]?.nulls);
     return {
@@ -110,7 +136,7 @@ export async function planTextRead(
       fieldCount: all.length,
       hasHeader,
       dataStart,
-      dialect: { ...dialect, nulls, unchanged: format.unchanged, trims: options.trim },
+      dialect: { ...dialect, nulls, unchanged: format.unchanged, names: mayRepeat ? inFile : undefined },
     };
   };
   const headed: HeadedInput[] = [];

@@ -1,3 +1,5 @@
+export const CR = 13;
+
 /** Copies in whole vectors, so it may write up to 16 bytes too many. Returns the end of the copy. */
 // @inline
 export function copy(to: usize, from: usize, size: usize): usize {
@@ -8,6 +10,11 @@ export function copy(to: usize, from: usize, size: usize): usize {
 
 export function copyBytes(to: usize, from: usize, size: usize): usize {
   return copy(to, from, size);
+}
+
+// @inline
+export function isBlank(byte: i32): bool {
+  return byte == 32 || byte == 9;
 }
 
 /** Fewer than eight bytes as a word, with zeros after them. */

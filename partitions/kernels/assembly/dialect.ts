@@ -20,6 +20,10 @@ export class Dialect {
   lineEnd: usize;
   lineEndSize: usize;
   trims: i32;
+  /** Whether blanks may stand around a quoted field. */
+  padsQuotes: i32;
+  /** -1 where there is no escape character. */
+  escape: i32;
 }
 
 @unmanaged

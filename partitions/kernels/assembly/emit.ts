@@ -1,10 +1,9 @@
 import { NULL, RESULT_COUNT, RESULT_END, UNCHANGED } from '../layout';
-import { copy, findByte, firstLanes, sameBytes } from './bytes';
+import { copy, CR, findByte, firstLanes, sameBytes } from './bytes';
 import { cellOf, endOf, flagsOf, setWord, startOf, wordAt } from './cells';
 import { Dialect } from './dialect';
 
 const LF = 10;
-const CR = 13;
 /** Set on an entry of the column list whose every value is to be quoted. */
 const ALWAYS_QUOTED: usize = 1;
 const CREDIT_AT_FIRST = 24;

@@ -1,5 +1,5 @@
 import { FLAGS_AT, MISSING, NULL, SEEN_ESCAPES, SEEN_QUOTES, UNCHANGED } from '../layout';
-import { contains, sameBytes } from './bytes';
+import { contains, CR, isBlank, sameBytes } from './bytes';
 import { cellOf, endOf, setFlags, setSpan, startOf, wordAt } from './cells';
 import { Dialect, RecordIndex } from './dialect';
 
@@ -13,9 +13,23 @@ function undouble(start: usize, end: usize, quote: i32, to: usize): usize {
   return to;
 }
 
-// @inline
-function isBlank(byte: i32): bool {
-  return byte == 32 || byte == 9;
+/**
+ * As `undouble`, and leaves out each escape character that stands before something special. `quote` is -1 for a bare
+ * field. What a last one escapes is a delimiter that was trimmed as a blank, and lies just after the field.
+ */
+function unescape(start: usize, end: usize, quote: i32, dialect: Dialect, to: usize): usize {
+  for (let at = start; at < end; at++) {
+    const next = <i32>load<u8>(at, 1);
+    const isSpecial =
+      next == dialect.escape ||
+      next == dialect.quote ||
+      next == <i32>load<u8>(dialect.delimiter) ||
+      next == dialect.terminator ||
+      (next == CR && at + 1 < end);
+    if (<i32>load<u8>(at) == quote || (<i32>load<u8>(at) == dialect.escape && isSpecial)) at++;
+    store<u8>(to++, load<u8>(at));
+  }
+  return to;
 }
 
 // @inline
@@ -97,7 +111,8 @@ export function cutFields(
   const nullsSize = endOf(dialect.nulls, marker);
   const unchangedSize = <usize>dialect.unchangedSize;
   const first = <i32>wordAt(records, 0);
-  const isPlain = <i32>nullsSize < 0 && <i32>unchangedSize < 0 && !dialect.trims;
+  const hasEscapes = dialect.escape >= 0 && (seen & SEEN_ESCAPES) != 0;
+  const isPlain = <i32>nullsSize < 0 && <i32>unchangedSize < 0 && !dialect.trims && !hasEscapes;
   if (isPlain && areAllGood && <i32>wordAt(records, count - 1) == first + count - 1) {
     if (quote < 0) return cutPlainFields(first, count, field, -1, 0, dialect, index, column);
     return cutPlainFields(first, count, field, quote, seen, dialect, index, column);
@@ -114,14 +129,21 @@ export function cutFields(
     let start = field == 0 ? wordAt(index.starts, record) : wordAt(fieldEnds, at - 1) + delimiterSize;
     let end = wordAt(fieldEnds, at);
     let flags = 0;
-    const isBare = !isQuoted(start, end, quote);
-    if (dialect.trims && isBare) {
+    let isBare = !isQuoted(start, end, quote);
+    if (dialect.trims) {
       while (start < end && isBlank(load<u8>(start))) start++;
       while (start < end && isBlank(load<u8>(end - 1))) end--;
+      if (dialect.padsQuotes) isBare = !isQuoted(start, end, quote);
     }
     if (isBare && end - start == nullsSize && sameBytes(start, nulls, nullsSize)) flags = NULL;
     else if (isBare && end - start == unchangedSize && sameBytes(start, dialect.unchanged, unchangedSize))
       flags = NULL | UNCHANGED | MISSING;
+    if (hasEscapes && !flags && contains(start, end, i8x16.splat(<i8>dialect.escape))) {
+      const copy = start + index.mirrorOffset;
+      end = unescape(start + <usize>!isBare, end - <usize>!isBare, isBare ? -1 : quote, dialect, copy);
+      start = copy;
+      isBare = true;
+    }
     longest = max(
       longest,
       setField(column, row, start, flags ? start : end, isBare ? -1 : quote, seen, index),

@@ -3,6 +3,7 @@ export { hashBytes, hashKeys, sumLineHashes } from './hash';
 export { gatherColumn, gatherPlaces, placeRecords, flagsSeen, markUnchanged, maskDerived } from './columns';
 export { scanRecords, shapeRecords } from './scan';
 export { cutFields } from './fields';
+export { addName, findNamed } from './names';
 export { emitRecords } from './emit';
 export { extractRuns, spliceRuns, mapLineStarts } from './recode';
 export { encodeKeys } from './keys';

@@ -1,9 +1,7 @@
 import { RESULT_COUNT, RESULT_SEEN, SEEN_ESCAPES, SEEN_NON_ASCII, SEEN_QUOTES } from '../layout';
-import { sameBytes } from './bytes';
+import { CR, isBlank, sameBytes } from './bytes';
 import { setWord, wordAt } from './cells';
 import { Dialect, RecordIndex } from './dialect';
-
-const CR = 13;
 
 // Arm has no instruction that gathers a bit from each lane. So a 64-byte chunk is dealt into four vectors, of every
 // fourth byte each, whose comparisons can be merged into a bit mask by a few selections.
@@ -32,6 +30,12 @@ function masks(first: v128, second: v128): v128 {
   return v128.bitselect(evens(first, second), odds(first, second), i8x16.splat(0x0f));
 }
 
+// @inline
+function maskOf(a: v128, b: v128, c: v128, d: v128, wanted: v128): u64 {
+  const found = nibbles(a, b, c, d, wanted);
+  return <u64>i64x2.extract_lane(masks(found, found), 0);
+}
+
 /** Each bit becomes the parity of the bits up to it, which turns quotes into the spans inside them. */
 // @inline
 function parity(bits: u64): u64 {
@@ -50,12 +54,42 @@ function endsLine(at: usize, dialect: Dialect): bool {
   return load<u8>(at) == CR && <i32>load<u8>(at, 1) == dialect.terminator;
 }
 
+/** Whether a field may end here, after its closing quote. */
+function endsField(at: usize, dialect: Dialect): bool {
+  while (!endsLine(at, dialect)) {
+    if (!dialect.padsQuotes || !isBlank(load<u8>(at))) return false;
+    if (sameBytes(++at, dialect.delimiter, dialect.delimiterSize)) return true;
+  }
+  return true;
+}
+
+/** Whether only blanks lead to a byte from a field's start: one of the chunk's `starts`, or `earlier` before it. */
+function followsBlanks(at: usize, chunk: usize, starts: u64, earlier: usize): bool {
+  for (; at >= chunk ? !((starts >> u64(at - chunk)) & 1) : at != earlier; at--)
+    if (!isBlank(load<u8>(at - 1))) return false;
+  return true;
+}
+
+/** Where the field starts that follows the first `fields`. */
+function startAfter(fields: i32, start: usize, dialect: Dialect, index: RecordIndex): usize {
+  if (fields == 0) return start;
+  const end = wordAt(index.fieldEnds, fields - 1);
+  return end + (<i32>load<u8>(end) == dialect.terminator ? 1 : dialect.delimiterSize);
+}
+
 /**
  * Finds the fields and records between two addresses, and returns the number of whole records.
- * A quote opens a quoted field only at the field's start; anywhere else it is text.
+ * A quote opens a quoted field only at the field's start; anywhere else it is text. So is whatever is escaped.
  * RESULT_COUNT is the number of faults, and RESULT_SEEN says what else was met.
  */
 export function scanRecords(start: usize, end: usize, dialect: Dialect, index: RecordIndex): i32 {
+  // Each call is inlined, so the usual dialect's loop has no trace of the others.
+  if (dialect.escape < 0 && !dialect.padsQuotes) return scanChunks(start, end, dialect, index, true);
+  return scanChunks(start, end, dialect, index, false);
+}
+
+// @inline
+function scanChunks(start: usize, end: usize, dialect: Dialect, index: RecordIndex, isUsual: bool): i32 {
   const size = dialect.delimiterSize;
   const delimiter = i8x16.splat(load<i8>(dialect.delimiter));
   const terminator = i8x16.splat(<i8>dialect.terminator);
@@ -73,6 +107,7 @@ export function scanRecords(start: usize, end: usize, dialect: Dialect, index: R
   let insideCarry: u64 = 0;
   let fieldStartCarry: u64 = 1;
   let closeCarry: u64 = 0;
+  let escapedCarry: u64 = 0;
   setWord(firstFields, 0, 0);
 
   for (let chunk = start; chunk < end; chunk += 64) {
@@ -86,9 +121,18 @@ export function scanRecords(start: usize, end: usize, dialect: Dialect, index: R
     const d = odds(frontOdds, backOdds);
     allBytes = v128.or(allBytes, v128.or(v128.or(a, b), v128.or(c, d)));
     const valid = end - chunk >= 64 ? u64.MAX_VALUE : (u64(1) << u64(end - chunk)) - 1;
+    let bare = valid;
+    if (!isUsual && dialect.escape >= 0) {
+      let escapes = maskOf(a, b, c, d, i8x16.splat(<i8>dialect.escape)) & valid & ~escapedCarry;
+      for (let left = escapes & (escapes << 1); left; left = escapes & (escapes << 1))
+        escapes ^= left & -left;
+      if (escapes) seen |= SEEN_ESCAPES;
+      bare &= ~((escapes << 1) | escapedCarry);
+      escapedCarry = escapes >> 63;
+    }
     const separators = masks(nibbles(a, b, c, d, delimiter), nibbles(a, b, c, d, terminator));
-    let delimiters = (<u64>i64x2.extract_lane(separators, 0)) & valid;
-    let lineEnds = (<u64>i64x2.extract_lane(separators, 1)) & valid;
+    let delimiters = (<u64>i64x2.extract_lane(separators, 0)) & bare;
+    let lineEnds = (<u64>i64x2.extract_lane(separators, 1)) & bare;
 
     if (size > 1) {
       for (let left = delimiters; left; left &= left - 1) {
@@ -97,12 +141,21 @@ export function scanRecords(start: usize, end: usize, dialect: Dialect, index: R
         else delimiters ^= left & -left;
       }
     }
-    const fieldStarts = (delimiters << size) | (lineEnds << 1) | fieldStartCarry;
+    let fieldStarts = (delimiters << size) | (lineEnds << 1) | fieldStartCarry;
     fieldStartCarry = (delimiters >> (64 - size)) | (lineEnds >> 63);
 
-    const quoteNibbles = nibbles(a, b, c, d, quote);
-    let quotes = (<u64>i64x2.extract_lane(masks(quoteNibbles, quoteNibbles), 0)) & valid & quoteBits;
+    let quotes = maskOf(a, b, c, d, quote) & bare & quoteBits;
     if (quotes | insideCarry | closeCarry) {
+      if (!isUsual && dialect.padsQuotes) {
+        const earlier = startAfter(fields, start, dialect, index);
+        const padded =
+          quotes &
+          ~fieldStarts &
+          (((maskOf(a, b, c, d, i8x16.splat(32)) | maskOf(a, b, c, d, i8x16.splat(9))) << 1) | 1);
+        for (let left = padded; left; left &= left - 1)
+          if (followsBlanks(chunk + <usize>ctz(left), chunk, fieldStarts, earlier))
+            fieldStarts |= left & -left;
+      }
       let inside: u64, afterClose: u64, stray: u64;
       do {
         inside = parity(quotes) ^ insideCarry;
@@ -113,7 +166,7 @@ export function scanRecords(start: usize, end: usize, dialect: Dialect, index: R
       if (quotes) seen |= quotes & afterClose ? SEEN_QUOTES | SEEN_ESCAPES : SEEN_QUOTES;
       for (let left = afterClose & ~(delimiters | lineEnds | quotes) & valid; left; left &= left - 1) {
         const at = chunk + <usize>ctz(left);
-        if (!endsLine(at, dialect)) setWord(index.faults, faults++, at);
+        if (!endsField(at, dialect)) setWord(index.faults, faults++, at);
       }
       insideCarry = <u64>((<i64>inside) >> 63);
       closeCarry = (quotes & ~inside) >> 63;
@@ -174,7 +227,8 @@ export function shapeRecords(
     let fits = next - first == dialect.pieces && end - start > emptySize + finalSize;
     if (fits && finalSize > 0) {
       end -= finalSize;
-      fits = sameBytes(end, dialect.final, finalSize);
+      const isEscaped = dialect.escape >= 0 && wordAt(fieldEnds, first + dialect.fields - 1) < end;
+      fits = sameBytes(end, dialect.final, finalSize) && !isEscaped;
       if (fits) setWord(fieldEnds, first + dialect.fields - 1, end);
     }
     if (fits) setWord(index.good, good++, record);

@@ -2,7 +2,8 @@
 import { join } from 'node:path';
 import { showType } from '../../../../config/data-type.ts';
 import { jobError, runError } from '../../../../config/diagnostics.ts';
-import type { Field, Schema } from '../../../../config/schema.ts';
+import { type Field, namesOf, type Schema } from '../../../../config/schema.ts';
+import { readDescriptor } from '../../../../partitions/dataset/descriptor.ts';
 import { baselineLog, checkBaselineName, type Snapshot } from '../../../../partitions/stores/baseline.ts';
 import { emptyLink, type Link, passedOn } from '../../../contract/link.ts';
 import { refuseFirstLoad } from '../../../contract/night.ts';
@@ -39,7 +40,8 @@ export async function readSnapshot(log: ChangeLog): Promise<Link> {
   if (!text) return readKept(planner, log.pathOf('rows', base));
   planAudit(planner, folder, text.files);
   const files = text.files.map(({ name, source }) => ({ path: join(folder, name), knownAs: source }));
-  return (await planTextRead(planner, text.settings as ReadOptions, text.schema, files))[''];
+  const loadedAs = text.isFormat1 ? namesOf(readDescriptor(log.pathOf('sent', base)).schema) : undefined;
+  return (await planTextRead(planner, text.settings as ReadOptions, text.schema, files, loadedAs))[''];
 }
 
 export interface KeptSnapshot {
