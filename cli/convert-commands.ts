@@ -30,8 +30,7 @@ export function addConvertCommands(program: Command, signal: AbortSignal): void 
     .description('print the schema of a sample file, of a CREATE TABLE in a .sql file, or of a table')
     .option('--connection <name>', "one of the project's")
     .option('--table <name>', 'a table of the connection, or of the .sql file')
-    .option('--query <sql>', 'in place of a table')
-    .option('--format <name>', "unset: by the file's name");
+    .option('--query <sql>', 'in place of a table');
   withEnvOption(withReadingOptions(schema)).action(
     async (path: string | undefined, { env, header, ...flags }: SchemaSource & { env?: string }) => {
       try {

@@ -7,6 +7,8 @@ function asFlags(hint: string, settings: readonly string[]): string {
       new RegExp(String.raw`\b(${settings.join('|')}): `, 'g'),
       (_, name: string) => `--${name.replace(/[A-Z]/g, (capital) => `-${capital.toLowerCase()}`)} `,
     )
+    .replace('--trim true', '--trim')
+    .replace(/(--[a-z-]+) "([^"']*\\[^"']*)"/g, "$1 $$'$2'")
     .replace(/\b([Ss])et --/g, (_, first) => (first === 'S' ? 'Use --' : 'use --'));
 }
 

@@ -3,6 +3,8 @@ import type { Command } from 'commander';
 /** The settings of a text file, for commands that read one without a job. */
 export function withReadingOptions(command: Command): Command {
   return command
+    .option('--format <name>', "unset: by the file's name")
+    .option('--compression <name>', 'gzip or none; unset: gzip for a name that ends in .gz')
     .option('--no-header', 'there is no header; columns are named 1, 2 and so on')
     .option('--delimiter <text>', 'unset: the one that the header uses, or a comma')
     .option('--final-delimiter <text>', 'what follows the last field')

@@ -13,6 +13,7 @@ import { type ReviewPage, reviewStage } from '../stages/compare/review.ts';
 import type { Job, Stage } from './run.ts';
 import { Session, type SessionOptions } from './session.ts';
 
+const FILE_SETTINGS = ['format', 'compression'] as const;
 const READ_SETTINGS = [
   'header',
   'delimiter',
@@ -33,10 +34,10 @@ const READ_SETTINGS = [
 const COMPARE_SETTINGS = ['key', 'ignore', 'keep', 'maxDeletes', 'duplicates', 'drift'] as const;
 
 /** The settings of `read` and `compare` that a diff takes. */
-export const DIFF_SETTINGS: readonly string[] = [...READ_SETTINGS, ...COMPARE_SETTINGS];
+export const DIFF_SETTINGS: readonly string[] = [...FILE_SETTINGS, ...READ_SETTINGS, ...COMPARE_SETTINGS];
 
 export type DiffOptions = SessionOptions &
-  Pick<Stage & { type: 'read' }, (typeof READ_SETTINGS)[number] | 'schema'> &
+  Pick<Stage & { type: 'read' }, (typeof FILE_SETTINGS | typeof READ_SETTINGS)[number] | 'schema'> &
   Pick<Stage & { type: 'compare' }, (typeof COMPARE_SETTINGS)[number]> & {
     /** The text to write for a cell that did not change. */
     unchanged?: string;
@@ -62,7 +63,8 @@ function diffJob(before: string, after: string, options: DiffOptions): Job {
     type: 'read',
     path,
     schema: options.schema,
-    ...(formatOf(path) === 'text' && pick(READ_SETTINGS)),
+    ...pick(FILE_SETTINGS),
+    ...(formatOf(path, options.format) === 'text' && pick(READ_SETTINGS)),
   });
   const { out = '/dev/null', unchanged, nulls, key } = options;
   const path = typeof out === 'string' ? out : '/dev/stdout';

@@ -29,9 +29,9 @@ const UTC = /^(UTC|GMT)$/;
 const isTimestamp = rangeTest(TIMESTAMP);
 const parts = new Int32Array(Part.literal);
 
-/** Reads `+01`, `+0100` or `+01:00` from its sign on. Old local times have seconds too. */
+/** Reads `+01`, `+0100`, `+01:00` or `+1:00` from its sign on. Old local times have seconds too. */
 function readSignedOffset(start: number, end: number): number {
-  let at = readDigits(Part.offset, 2, 2, start + 1, end);
+  let at = readDigits(Part.offset, u8[start + 2] === COLON ? 1 : 2, 2, start + 1, end);
   let seconds = 3600 * parts[Part.offset];
   for (let unit = 60; at >= 0 && at < end && unit >= 1; unit /= 60) {
     const after = readDigits(Part.offset, 2, 2, u8[at] === COLON ? at + 1 : at, end);

@@ -74,9 +74,9 @@ const SPELLINGS: Record<MomentKind, string[]> = {
   ],
 };
 
-/** Databases and spreadsheets write a date as its first moment. In another zone, it could be either of two days. */
-function midnightParser(): Parser {
-  const parse = anySpellingParser('timestamp', false);
+/** Databases and spreadsheets write a date as its first moment. */
+function midnightParser(takesOffsets: boolean): Parser {
+  const parse = anySpellingParser('timestamp', takesOffsets);
   return (start, end) => {
     const moment = parse(start, end);
     return isInvalid(moment) || timeOf(moment) !== 0 ? NaN : dateOf(moment);
@@ -92,9 +92,12 @@ function anySpellingParser(kind: MomentKind, takesOffsets: boolean): Parser {
     if (!isInvalid(value)) return value;
     others ??= [
       ...SPELLINGS[kind].map((pattern) =>
-        momentParser(kind, takesOffsets && pattern.includes('%nn') ? `${pattern}%z` : pattern),
+        momentParser(
+          kind,
+          takesOffsets && kind === 'timestamp' && pattern.includes('%nn') ? `${pattern}%z` : pattern,
+        ),
       ),
-      ...(kind === 'date' ? [midnightParser()] : []),
+      ...(kind === 'date' ? [midnightParser(takesOffsets)] : []),
     ];
     usual = others.find((parse) => !isInvalid(parse(start, end))) ?? usual;
     return usual(start, end);
@@ -142,7 +145,7 @@ export function parserFor(type: DataType, format: ValueFormat = {}): Parser {
   if (isMoment(type.kind))
     return format.pattern
       ? momentParser(type.kind, format.pattern)
-      : anySpellingParser(type.kind, type.kind === 'timestamp' && format.spellings !== undefined);
+      : anySpellingParser(type.kind, format.spellings !== undefined);
   const parse = numberParser(type, format);
   if (!format.thousandsSeparator) return parse;
   return (start, end) => {

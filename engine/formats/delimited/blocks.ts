@@ -158,8 +158,10 @@ export class BlockReader {
   }
 
   /** Goes by a record's first line, since the rest may be other records. */
-  #quoteHint(start: number, end: number): string {
-    return quoteHint(textAt(start, kernels.findByte(start, end, this.#terminator)), this.#source.dialect);
+  #quoteHint(start: number, end: number): string | undefined {
+    const { dialect } = this.#source;
+    const line = textAt(start, kernels.findByte(start, end, this.#terminator));
+    return dialect.quote && line.includes(dialect.quote) ? quoteHint(line, dialect) : undefined;
   }
 
   #error(offset: number, message: string, hint?: string): Error {

@@ -13,7 +13,7 @@ export function withoutEmptyColumns(
   names: string[],
   expected: string[] = [],
 ): { dialect: Dialect; names: string[] } {
-  const [{ dialect }, rows] = [header, below(header)];
+  const [{ dialect }, rows] = [header, below(header).filter(({ text }) => text !== header.text)];
   const whole = { dialect, names };
   const rowWidth = rows.length > 0 ? usualWidth(rows) : header.width;
   if (rowWidth <= header.width && header.cells().at(-1) !== '') return whole;

@@ -4,6 +4,9 @@ import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { UTF8 } from '../encoding.ts';
 import { type Dialect, outsideQuotes, USUAL_DELIMITERS } from './dialect.ts';
 
+/** How much of a line is searched for a mark. */
+const HINT_CHARACTERS = 1000;
+
 export const REPEATED_HEADER = new BadValue(
   'this line has the names of the columns, so it is a header among the rows',
   'If files were joined to make this one, read them with a glob.',
@@ -39,17 +42,35 @@ export function brokenQuote(text: string, dialect: Dialect): BadValue {
   return new BadValue('a quoted field goes on after its closing quote', () => quoteHint(text, dialect));
 }
 
-function shapeHint(text: string, found: number, fields: number, dialect: Dialect, isUsual: boolean): string {
-  const { delimiter, finalDelimiter, quote } = dialect;
-  const surplus = delimiter.repeat(Math.max(0, found - fields));
-  if (isUsual && surplus && text.endsWith(surplus + finalDelimiter))
-    return `If every record ends so, set finalDelimiter: ${showValue(surplus + finalDelimiter.replace(/\r$/, ''))}`;
-  const other = USUAL_DELIMITERS.find(
-    (mark) => mark !== delimiter && fields > 1 && outsideQuotes(text, quote).split(mark).length === fields,
+/** Names another mark that would cut a line into the right number of fields. It may be unusual if nothing else cuts it. */
+export function delimiterHint(line: string, fields: number, tried?: string): string | undefined {
+  const isUncut = tried === undefined || !line.includes(tried);
+  const unusual = (isUncut && line.slice(0, HINT_CHARACTERS).match(/[^\p{L}\p{N}" ]/gu)) || [];
+  const mark = [...new Set([...USUAL_DELIMITERS, ...unusual])].find(
+    (own) => own !== tried && fields > 1 && line.split(own, fields + 1).length === fields,
   );
-  if (isUsual && other)
-    return `If ${showValue(other)} separates the fields, set delimiter: ${showValue(other)}`;
-  return `The file was read with delimiter ${showValue(delimiter)}. To pass over N lines of titles, set skipHead: N. For a trailer, set skipFoot: N`;
+  return mark && `If ${showValue(mark)} separates the fields, set delimiter: ${showValue(mark)}`;
+}
+
+/** For a line whose `surplus` fields at the end are all empty. */
+function endHint(line: string, surplus: number, { delimiter, finalDelimiter }: Dialect): string | undefined {
+  if (surplus < 1) return undefined;
+  const last = line
+    .slice(0, line.length - finalDelimiter.length)
+    .slice(-HINT_CHARACTERS)
+    .split(delimiter)
+    .slice(-surplus);
+  const end = last.map((cell) => delimiter + cell).join('') + finalDelimiter.replace(/\r$/, '');
+  const isUsable = last.length === surplus && last.every((cell) => cell.trim() === '');
+  return isUsable ? `If every record ends so, set finalDelimiter: ${showValue(end)}` : undefined;
+}
+
+function shapeHint(text: string, found: number, fields: number, dialect: Dialect, isUsual: boolean): string {
+  const own =
+    endHint(text, found - fields, dialect) ??
+    delimiterHint(outsideQuotes(text, dialect.quote), fields, dialect.delimiter);
+  if (isUsual && own) return own;
+  return `The file was read with delimiter ${showValue(dialect.delimiter)}. To pass over N lines of titles, set skipHead: N. For a trailer, set skipFoot: N`;
 }
 
 /** `isUsual` says that no record near this one is good, so that the fault may be one of the whole file's settings. */

@@ -1,6 +1,6 @@
 // Chooses the header among a file's first lines: by a schema's names, or else by their shape. Doubt is an error.
 import { runError } from '../../../config/diagnostics.ts';
-import { nameOfUnnamed } from './names.ts';
+import { isWeakName, nameOfUnnamed } from './names.ts';
 import { marksIn, type Readings, requireOneDelimiter } from './reading.ts';
 import { above, filledWidth, isSetOff, isValue, type Sample } from './samples.ts';
 import { headerAmong } from './titles.ts';
@@ -35,9 +35,6 @@ function byShape(lines: Readings[], { skipHead }: HeaderSettings, at: Place): Sa
 /** Names that differ only in case, spaces and punctuation are a sign of a header, though they do not match. */
 const lettersOf = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '') || text;
 
-/** A row may have such a name by chance. */
-const isWeakName = (name: string): boolean => isValue(name) || /^column\d+$/i.test(name);
-
 /**
  * The first line with most of the names, or else the first that has any or is no title. It is read by the delimiter
  * that gives it most of them, and `known` is their number.
@@ -58,7 +55,9 @@ function namedLine(lines: Readings[], expected: string[]): { line: Sample; known
     return 2 * inText.length > wanted.length && 2 * best(readings).known > wanted.length;
   };
   const isNoTitle = (readings: Readings): boolean =>
-    expected.length === 1 || filledWidth(readings[0]) > 1 || best(readings).known > 0;
+    expected.length === 1 ||
+    (filledWidth(readings[0]) > 1 && readings[0].width >= expected.length) ||
+    best(readings).known > 0;
   return best(lines.find(hasMost) ?? lines.find(isNoTitle) ?? lines[0]);
 }
 

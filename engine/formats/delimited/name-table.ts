@@ -3,6 +3,7 @@ import { allocateBytes, allocateZeroed, withScope } from '../../../partitions/ke
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { NAME_TABLE_BYTES } from '../../../partitions/kernels/layout.ts';
 import type { Dialect } from './dialect.ts';
+import { isWeakName, nameOfUnnamed } from './names.ts';
 
 export class NameTable {
   /** For the kernel `findNamed`, which clears most records. */
@@ -14,7 +15,7 @@ export class NameTable {
     this.#names = names.map((name) => name.toLowerCase());
     this.#quote = quote;
     const spellings = new Set(
-      names
+      [...names, ...(names.some(isWeakName) ? [''] : [])]
         .flatMap((name) => (/[^ -~]/.test(name) ? [name, name.toLowerCase(), name.toUpperCase()] : name))
         .flatMap((name) =>
           quote && name.includes(quote)
@@ -38,8 +39,9 @@ export class NameTable {
   isHeader(width: number, cellOf: (field: number) => string): boolean {
     const left = [...this.#names];
     for (let field = 0; field < width; field++) {
-      const cell = cellOf(field).toLowerCase();
-      if (left.length === 0 && cell === '') continue;
+      const text = cellOf(field).toLowerCase();
+      if (left.length === 0 && text === '') continue;
+      const cell = text || nameOfUnnamed(field);
       // After a byte-order mark, quotes have been read as text.
       const at = left.findIndex((name) => name === cell || this.#quote + name + this.#quote === cell);
       if (at < 0) return false;

@@ -2,10 +2,16 @@
 import { runError, showValue, suggest } from '../../../config/diagnostics.ts';
 import { limits } from '../../../config/limits.ts';
 import { repeatedName, sameName } from '../../../config/schema.ts';
-import type { Sample } from './samples.ts';
+import { delimiterHint } from './faults.ts';
+import { isValue, type Sample } from './samples.ts';
 
 export function nameOfUnnamed(field: number): string {
   return `column${field + 1}`;
+}
+
+/** A row may have such a name by chance. */
+export function isWeakName(name: string): boolean {
+  return isValue(name) || /^column\d+$/i.test(name);
 }
 
 export function namesIn(header: Sample, at: { file: string; line: number }): string[] {
@@ -39,10 +45,9 @@ function mismatchHint(
 ): string | undefined {
   if (absent.length === 0)
     return `The column ${showValue(surplus[0])} must be in the schema, and in the other files that the stage reads.`;
-  if (absent.length < expected.length) return suggest(absent[0], surplus);
-  return names.length === 1 && expected.length > 1
-    ? 'If something else separates the fields, say what, as in delimiter: ":"'
-    : undefined;
+  if (names.length === 1 && expected.length > 1) return delimiterHint(names[0], expected.length);
+  const near = suggest(absent[0], surplus);
+  return near?.startsWith('Did you mean') ? near : undefined;
 }
 
 /** The field that holds each of the expected columns. `asRow` is advice for a line that may be no header. */

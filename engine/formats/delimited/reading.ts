@@ -9,7 +9,7 @@ export type Readings = Sample[];
 
 /**
  * How often a line has its delimiter outside quotes. Commas before a space may be prose, and one at the end may be
- * padding, so all those together count for less than any other.
+ * padding, so all those together count for less than any other. Those between stray quotes count for less still.
  */
 export function marksIn({ text, width, dialect: { delimiter, quote } }: Sample): number {
   if (width === 1) return 0;
@@ -18,7 +18,7 @@ export function marksIn({ text, width, dialect: { delimiter, quote } }: Sample):
     .slice(1);
   const isWeak = (piece: string, index: number): boolean =>
     piece === '' ? index === pieces.length - 1 : delimiter === ',' && piece.startsWith(' ');
-  return pieces.length - pieces.filter(isWeak).length || Math.min(pieces.length, 0.5);
+  return pieces.length - pieces.filter(isWeak).length || (pieces.length > 0 ? 0.5 : 0.25);
 }
 
 /** The lines among which a header may be. With `isSettled`, the dialect's delimiter is the only one. */

@@ -30,6 +30,19 @@ export function memberNames(text: string): string[] | undefined {
   }
 }
 
+/** What keeps a line from being an object, by what it has outside its strings. */
+const SLIPS: [RegExp, string][] = [
+  [/^\s*\[/, 'An array cannot be read. Write each of its objects on a line of its own.'],
+  [/\}\r\{/, 'Its lines end in CR alone. Save the file with LF or CRLF.'],
+  [/NaN|Infinity/, 'JSON has no NaN or Infinity. Have null written instead.'],
+  [/,\s*([}\]]|$)/, 'A comma has nothing after it. Each line must hold one whole object.'],
+];
+
+export function objectHint(line: string): string {
+  const bare = line.slice(0, 10_000).replace(/"(\\.|[^"\\])*("|$)/g, '""');
+  return SLIPS.find(([sign]) => sign.test(bare))?.[1] ?? 'Each line must hold one whole object.';
+}
+
 /** Points `objects` at a block's lines that are not blank, up to `rowsMax` at a time, and gives their number. */
 export function* batchesOfLines(
   start: number,
@@ -164,14 +177,10 @@ export class MemberCutter {
   #explain(fault: number, text: string): BadValue {
     const names = memberNames(text);
     if (fault === JSON_NAME_TWICE) return new BadValue(`a member stands twice in ${showValue(text)}`);
-    if (!names)
-      return new BadValue(`${showValue(text)} is not a JSON object`, 'Each line must hold one whole object.');
+    if (!names) return new BadValue(`${showValue(text)} is not a JSON object`, () => objectHint(text));
     const unknown = names.find((name) => !this.#names.some((known) => sameName(known, name)));
     return fault === JSON_UNKNOWN_NAME
-      ? new BadValue(
-          `there is a member ${showValue(unknown ?? '')}, which the first lines do not have`,
-          'Name the columns in a schema.',
-        )
+      ? new BadValue(`the member ${showValue(unknown ?? '')} is no column's`, 'Name the columns in a schema.')
       : new BadValue(
           `${showValue(text)} has half of a character, or some other value where a column's name leads into an object`,
         );

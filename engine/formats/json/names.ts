@@ -14,7 +14,7 @@ import { BATCH_ROWS } from '../../../partitions/kernels/layout.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
 import { type InputFile, requireUnchanged, type Seekable } from '../input-file.ts';
 import { blocksOfLines } from '../lines.ts';
-import { batchesOfLines, MemberCutter, memberNames } from './members.ts';
+import { batchesOfLines, MemberCutter, memberNames, objectHint } from './members.ts';
 
 /** A run can be stopped after each. */
 const STRETCH_BYTES = 32 * 1024 * 1024;
@@ -48,7 +48,7 @@ function searchFrom(start: number, file: OpenFile, { name, size }: Seekable, nam
   if (names.size > 0 || first === undefined) return size;
   throw runError(`${showValue(first.trim())} is not a JSON object with members`, {
     at: { file: name },
-    hint: 'Each line must hold one whole object.',
+    hint: objectHint(first),
   });
 }
 

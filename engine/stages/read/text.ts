@@ -8,8 +8,7 @@ import type { Outputs } from '../../contract/stage.ts';
 import { rejectPolicy } from '../../flow/rejects.ts';
 import { terminatorOf } from '../../formats/delimited/dialect.ts';
 import { type Head, readHead } from '../../formats/delimited/header.ts';
-import { matchHeader } from '../../formats/delimited/names.ts';
-import { isValue } from '../../formats/delimited/samples.ts';
+import { isWeakName, matchHeader } from '../../formats/delimited/names.ts';
 import { escapeNamed } from '../../formats/properties.ts';
 import { plainSchema, type TextFormat, textFormat } from '../../formats/text-format.ts';
 import type { InputSource } from '../../formats/input-file.ts';
@@ -48,6 +47,20 @@ function sourceConfig(
     return own.nulls === '' && !field.nullable ? { ...own, nulls: undefined } : own;
   });
   return { schema, formats, policy: rejectPolicy(planner, most) };
+}
+
+/** The settings under which a line that was taken for a header is the first row. */
+function asRowHint(
+  { dialect, line }: Head,
+  { delimiter = ',' }: TextFormat,
+  { skipHead = 0 }: ReadOptions,
+): string {
+  const settings = [
+    'header: false',
+    dialect.delimiter !== delimiter && `delimiter: ${showValue(dialect.delimiter)}`,
+    line - 1 > skipHead && `skipHead: ${line - 1}`,
+  ];
+  return `If this line is a row, set ${settings.filter(Boolean).join(' and ')}`;
 }
 
 export function planDelimited(
@@ -118,16 +131,10 @@ export async function planTextRead(
   const config = sourceConfig(planner, schema, format, options.maxRejects, loadedAs !== undefined);
   const inFile = namesOf(declared?.fields ?? schema);
   const against = declared ? 'the schema' : showPath(inputs[heads.findIndex((head) => head.names)].name);
-  // Under a header of numbers, a row may have just those.
-  const mayRepeat = options.header !== false && !loadedAs && !inFile.every(isValue);
+  const mayRepeat = options.header !== false && !loadedAs && !inFile.every(isWeakName);
   const layoutOf = (head: Head, file: string): Omit<HeadedInput, 'input' | 'shownName'> => {
     const { names = inFile, line, dialect, dataStart, hasHeader } = head;
-    const delimiter = format.delimiter ?? ',';
-    const also = dialect.delimiter === delimiter ? '' : ` and delimiter: ${showValue(dialect.delimiter)}`;
-    const asRow =
-      declared && names.length === inFile.length
-        ? `If this line is a row, set header: false${also}`
-        : undefined;
+    const asRow = declared && names.length === inFile.length ? asRowHint(head, format, options) : undefined;
     const all = hasHeader ? matchHeader(names, inFile, { file, line }, against, asRow) : [...inFile.keys()];
     const fields = schema.map(({ name }) => all[inFile.indexOf(name)]);
     const nulls = all.map((_, field) => config.formats[fields.indexOf(field)]?.nulls);
