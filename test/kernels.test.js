@@ -64,17 +64,26 @@ test('bytes compare, count and are found as Buffer has it', () => {
 });
 
 test('the scanner finds the fields, faults and unclosed quotes that a plain parser does', () => {
-  const units = ['a', 'bcdefgh', '東', ',', '|', '||', '"', '""', '","', '\n', '\r\n', ' '];
+  const units = ['a', 'bcdefgh', '東', ',', '|', '||', '"', '""', '","', '\n', '\r\n', ' ', '\\'];
   holds(
     5000,
     textOf(units, 120),
     fc.constantFrom(',', '||', '|,|'),
     fc.constantFrom('"', ''),
-    (body, delimiter, quote) => {
+    fc.record({ escape: fc.constantFrom(undefined, '\\'), trims: fc.boolean() }),
+    (body, delimiter, quote, more) => {
       const source = `${body}\n`;
-      const expected = parseRecords(source, delimiter, quote);
+      const expected = parseRecords(source, delimiter, quote, more);
       const scanner = new RecordScanner(
-        { delimiter, quote, finalDelimiter: '', lineEnd: '\n', encoding: 'UTF-8' },
+        {
+          delimiter,
+          quote,
+          finalDelimiter: '',
+          lineEnd: '\n',
+          encoding: 'UTF-8',
+          ...more,
+          padsQuotes: more.trims,
+        },
         1,
         false,
       );

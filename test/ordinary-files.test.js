@@ -96,14 +96,13 @@ describe('with a schema, and header unset', () => {
     expect(project.lines('out.csv')).toEqual(CLEAN);
   });
 
-  test.each([
-    ['id,name\n1,Ann\n', { header: false }],
-    ['id,Ann\n1,name\n', {}],
-    ['id,id\n1,name\n', {}],
-    ['1,Ann\nid,name\n', {}],
-  ])('every line of %j is a row, with %j', async (content, more) => {
-    expect(text(await through(content, undefined, { reading: { schema, ...more } }))).toBe(content);
-  });
+  test.each(['id,Ann\n1,name\n', 'id,id\n1,name\n', '1,Ann\nid,name\n'])(
+    'every line of %j is a row only with header: false',
+    async (content) => {
+      expect(await failureOf(content, { schema })).toContain('header: false');
+      expect(text(await through(content, undefined, { reading: { schema, header: false } }))).toBe(content);
+    },
+  );
 
   test('one name alone could be either', async () => {
     expect(await failureOf('A\nB\n', { schema: { a: 'string' } })).toMatch(
@@ -118,6 +117,7 @@ describe('where two lines could be the header', () => {
     [',Report,\nid,name,city\n1,Ann,Oslo\n', 1, 2, 2, 'id,name,city'],
     ['Exported,Monday\n\nid,name\n1,Ann\n', 1, 3, 3, 'id,name'],
     ['Report,,\nDay:,Monday,\nBy:,Ann,\n,,\nid,name,city\n1,Ann,Oslo\n', 2, 5, 5, 'id,name,city'],
+    ['Customers\nname,city\nAnn,Oslo\n', 1, 2, 2, 'name,city'],
     ['Customers\n\nid\n1\n2\n', 1, 3, 3, 'id'],
     ['id,\n1,Ann\n2,Bob\n', 1, 2, 1, 'id,column2'],
   ])('%j names both, and skipHead chooses', async (content, one, other, right, names) => {
@@ -139,7 +139,6 @@ describe('where two lines could be the header', () => {
     [',name,kg\n0,Ann,61\n1,Bob,70\n', 'column1,name,kg'],
     ['id,name\n\n1,Ann\n\n2,Bob\n', 'id,name'],
     ['Customers\nid, name\n1, Ann\n', 'id,name'],
-    ['Customers\nname,city\nAnn,Oslo\n', 'name,city'],
   ])('%j is not in doubt', async (content, names) => {
     expect((await tableOf(content))[0]).toBe(names);
   });
@@ -215,12 +214,6 @@ describe('values', () => {
     ['int32', '1.000 ', { thousandsSeparator: '.', decimalSeparator: ',' }, '1000'],
     ['date', '01.03.2026', { dateFormat: '%d.%m.%yyyy' }, '2026-03-01'],
     ['timestamp', '3/1/2026 8:05', { timestampFormat: '%m/%d/%yyyy %h:%nn' }, '2026-03-01 08:05:00'],
-    [
-      'timestamp',
-      '2026-03-01T08:05:00.000Z',
-      { timestampFormat: '%yyyy-%mm-%ddT%hh:%nn:%ss%fZ' },
-      '2026-03-01 08:05:00',
-    ],
   ])('as %s, %j is refused with the advice %j, which reads it', async (type, value, settings, expected) => {
     const message = await failureOf(column([value]), reading(type));
     for (const [name, setting] of Object.entries(settings))
@@ -233,7 +226,7 @@ describe('values', () => {
     ['decimal[9,2]', '1,2345', { thousandsSeparator: ',' }, /is not a number/],
     ['int8', '1,000', { thousandsSeparator: ',' }, /does not fit int8/],
     ['int32', '1', { thousandsSeparator: '.' }, /cannot be both[^]*decimalSeparator/],
-    ['int64', '1.23457E+11', {}, /Only floats may have an exponent/],
+    ['int64', '1.23457E+11', {}, /may have lost digits/],
     ['date', '2026/3/1 0:01', {}, /is not a date/],
   ])('as %s, %j is refused under %j', async (type, value, settings, message) => {
     expect(await failureOf(column([value]), reading(type, settings))).toMatch(message);

@@ -9,6 +9,7 @@ import { Project, range, read, SETTINGS, text, through, write } from './support/
 import { runs } from './support/setup.js';
 
 const ABC = { a: 'nullable string', b: 'nullable string', c: 'nullable string' };
+const BARE = { schema: ABC, header: false };
 const copy = (reading, writing, from = 'in.csv', to = 'out.csv') => ({
   IN: read(from, reading),
   OUT: write('IN', to, writing),
@@ -42,7 +43,7 @@ describe('reading', () => {
           const bytes = iconv.encode(endsLine ? source : source.slice(0, -format.lineEnd.length), encoding);
           project.write({ 'in.csv': bytes });
           for (let splitBytes = 1; splitBytes <= bytes.length; splitBytes++) {
-            const reading = { schema: ABC, nulls: '\\N', delimiter: format.delimiter, encoding };
+            const reading = { ...BARE, nulls: '\\N', delimiter: format.delimiter, encoding };
             await project.run(copy(reading, { nulls: '\\N' }), { tuning: { splitBytes } });
             expect(parseRows(project.read('out.csv'))).toEqual(rows);
           }
@@ -64,8 +65,8 @@ describe('reading', () => {
     await fc.assert(
       fc.asyncProperty(table, dialect, fc.constantFrom('mid', 'mid.gz'), async (rows, settings, middle) => {
         project.write({ 'in.csv': formatRows(rows) });
-        await project.run(copy({ schema: ABC, nulls: '\\N' }, settings, 'in.csv', middle));
-        await project.run(copy({ schema: ABC, ...settings }, { nulls: '\\N' }, middle));
+        await project.run(copy({ ...BARE, nulls: '\\N' }, settings, 'in.csv', middle));
+        await project.run(copy({ ...BARE, ...settings }, { nulls: '\\N' }, middle));
         expect(parseRows(project.read('out.csv'))).toEqual(rows);
       }),
       runs(300),

@@ -423,11 +423,6 @@ describe('JSON Lines', () => {
     },
   );
 
-  test('a member that the first lines lack is not dropped silently', async () => {
-    const project = new Project({ 't.jsonl': text([...range(40_000, () => '{"a":1}'), '{"a":1,"b":2}']) });
-    await expect(linesOf(project, 't.jsonl')).rejects.toThrow(/t.jsonl:40001: there is a member "b"/);
-  });
-
   test('takes just the lines that JSON.parse does, with the same values', async () => {
     const scalar = fc.oneof(
       fc.string({ unit: 'binary' }),

@@ -2,7 +2,7 @@
 import { expect, test } from 'vitest';
 import { listNights } from '../engine/index.ts';
 import { withServer } from './support/databases.js';
-import { read, shell, text, write } from './support/project.js';
+import { Project, read, shell, text, write } from './support/project.js';
 import { withRelease } from './support/release.js';
 
 const into = (from, table, mode, more) => ({
@@ -130,6 +130,31 @@ withRelease('after version 0.2.0', (old) =>
       succeed(project, 'run', 'night.yaml', ...bizdate(3));
       expect(await project.sql('SELECT k, v FROM t ORDER BY k')).toEqual(['a|2', 'd|3']);
       expect(project.lines('log.csv')).toHaveLength(6);
+    });
+
+    // The first delivery as it was, its settings, and the changes that bring its targets to the rows a,1 and b,2.
+    test.each([
+      ['k,v\na,1\nk,v\nb,2\n', {}, ['k,v,D']],
+      ['Customers\nk,v\na,x\nb,y\n', {}, ['a,1,U', 'b,2,U']],
+      ['k,v\na, "1"\nb,2\n', { trim: true }, ['a,1,U']],
+      ['k,w\na,1\nb,2\n', { schema: { k: 'string', v: 'string' } }, ['k,w,D']],
+      ['k,v\na,1\nb,2e+0\n', { schema: { k: 'string', v: 'int8' } }, ['b,2,I']],
+    ])('its baseline of %j means what it did', async (content, reading, changes) => {
+      const job = (after) => ({
+        params: { DAY: '$bizdate' },
+        stages: {
+          IN: read('in/#DAY#.csv', reading),
+          BAD: write('IN.reject', 'bad.csv'),
+          CHANGES: { type: 'compare', baseline: 'T', after: 'IN', key: ['k'], maxDeletes: '100%' },
+          OUT: write('CHANGES', after),
+        },
+      });
+      const project = new Project({ 'job.yaml': job('out.csv'), 'in/20260301.csv': content });
+      expect(old(project, 'run', 'job.yaml', ...bizdate(1), '--first-load').status).toBe(0);
+      project.write({ 'job.yaml': job('/dev/full'), 'in/20260302.csv': csv('a,1', 'b,2') });
+      expect(project.restage('run', 'job.yaml', ...bizdate(2)).status).toBe(1);
+      succeed(project.write({ 'job.yaml': job('out.csv') }), 'run', 'job.yaml', ...bizdate(2));
+      expect(project.rows('out.csv')).toEqual(changes);
     });
 
     test('it cannot take up the state again, and so lose track of a night', async () => {
