@@ -69,6 +69,7 @@ test.each([
   ['{"id":"A","v":"x"}\n', {}, 0, ['A,x']],
   ['A,"1,5E2"\n', typed('decimal[9,2]'), 0, ['A,150.00']],
   ['A,"1,234"\n', typed('int32'), 0, ['A,1234']],
+  ['A,"1.234,50-"\n', typed('decimal[9,2]'), 0, ['A,-1234.50']],
   ['A,13/01/2026\n', typed('date'), 0, ['A,2026-01-13']],
   ['A,01/13/2026\n', typed('date'), 0, ['A,2026-01-13']],
   ['A,1/2/2026 0:00\n', typed('date'), 1, ['A,2026-01-02']],
@@ -98,4 +99,12 @@ test.each([
     { cwd: project.folder, encoding: 'utf8', env: { ...process.env, XDG_CACHE_HOME: project.path('cache') } },
   );
   expect(stdout, stderr).toBe(`id,v,ETL_FLAG\n${row},I\n`);
+});
+
+test("the property that is advised for a spreadsheet's day reads it", async () => {
+  const project = new Project({ 'in.csv': '46082\n', 'in.schema': 'record (day: date)' });
+  const job = { IN: read('in.csv', { schema: 'in.schema' }), OUT: write('IN', 'out.csv') };
+  const [property] = /\{.*\}/.exec((await project.failure(job)).message);
+  await project.write({ 'in.schema': `record (day: date ${property})` }).run(job);
+  expect(project.lines('out.csv')).toEqual(['2026-03-01']);
 });

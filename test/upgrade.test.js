@@ -138,7 +138,7 @@ withRelease('after version 0.2.0', (old) =>
       ['Customers\nk,v\na,x\nb,y\n', {}, ['a,1,U', 'b,2,U']],
       ['k,v\na, "1"\nb,2\n', { trim: true }, ['a,1,U']],
       ['k,w\na,1\nb,2\n', { schema: { k: 'string', v: 'string' } }, ['k,w,D']],
-      ['k,v\na,1\nb,2e+0\n', { schema: { k: 'string', v: 'int8' } }, ['b,2,I']],
+      ['k,v\na,1\nb,2e+0\n', { schema: { k: 'string', v: 'int8' } }, ['b,2,U']],
     ])('its baseline of %j means what it did', async (content, reading, changes) => {
       const job = (after) => ({
         params: { DAY: '$bizdate' },

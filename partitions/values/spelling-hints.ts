@@ -25,6 +25,8 @@ const TIMES: Record<MomentKind, string[]> = {
 };
 
 export function momentHint(text: string, kind: MomentKind, isRead: Trial): string {
+  if (kind === 'date' && /^ *\d{5} *$/.test(text))
+    return "If this is a spreadsheet's number of a day, give the field {days_since='1899-12-30'} in a schema file.";
   const [, mark] = /^ *\d\d?([-./])/.exec(text) ?? [];
   const hints = Object.entries({ day: `%d${mark}%m`, month: `%m${mark}%d` }).flatMap(([first, order]) => {
     const pattern = TIMES[kind]

@@ -15,6 +15,7 @@ import {
   readDecimal,
   readFloat,
   textToDecimal,
+  withMinusFirst,
   writeDecimal,
 } from './number-text.ts';
 import { rangeTest } from './range.ts';
@@ -36,8 +37,8 @@ export interface ValueFormat {
   /** Plain text of the value that takes the place of one that cannot be read. */
   fallback?: string;
   /**
-   * Set for what other programs wrote: exact numbers may have an exponent, and timestamps an offset. In `json`, an
-   * integer may also be true or false, and no spreadsheet has shortened a number.
+   * Set for what other programs wrote: exact numbers may have an exponent, any number an accountant's minus, and
+   * timestamps an offset. In `json`, an integer may also be true or false, and no spreadsheet has shortened a number.
    */
   spellings?: 'text' | 'json';
 }
@@ -147,12 +148,14 @@ export function parserFor(type: DataType, format: ValueFormat = {}): Parser {
       ? momentParser(type.kind, format.pattern)
       : anySpellingParser(type.kind, format.spellings !== undefined);
   const parse = numberParser(type, format);
-  if (!format.thousandsSeparator) return parse;
+  const { thousandsSeparator, spellings } = format;
+  if (!thousandsSeparator && !spellings) return parse;
   return (start, end) => {
     const value = parse(start, end);
-    return isInvalid(value)
-      ? parseString(parse, ungrouped(textAt(start, end), format.thousandsSeparator))
-      : value;
+    if (!isInvalid(value)) return value;
+    const text = textAt(start, end);
+    const plain = ungrouped(spellings ? withMinusFirst(text) : text, thousandsSeparator);
+    return plain === text ? value : parseString(parse, plain);
   };
 }
 
@@ -246,12 +249,13 @@ export function notAValue(text: string, type: DataType, format: ValueFormat = {}
       'Have it written in full. If it need not be exact, read it as dfloat.',
     );
   const point = format.decimalSeparator ?? '.';
+  const signed = format.spellings ? withMinusFirst(text) : text;
   const isNumber = new RegExp(String.raw`^ *[-+]?(\d+|\d*[${point}]\d+)(e[-+]\d+)? *$`, 'i').test(
-    ungrouped(text, format.thousandsSeparator),
+    ungrouped(signed, format.thousandsSeparator),
   );
   return new BadValue(
     isNumber ? `${shown} does not fit ${showType(type)}` : `${shown} is not a number (${showType(type)})`,
-    format.thousandsSeparator ? undefined : () => numberHint(text, point, isRead),
+    format.thousandsSeparator ? undefined : () => numberHint(signed, point, isRead),
   );
 }
 
