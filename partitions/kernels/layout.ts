@@ -40,7 +40,7 @@ export const RESULT_END = 0;
 export const RESULT_COUNT = 1;
 export const RESULT_SEEN = 2;
 
-/** The size of a table that has a bit for each hash of a header's names. */
+/** The size of a table that has a bit for each hash of a header's names. After it, 256 bytes say what a header may start with. */
 export const NAME_TABLE_BYTES = 8192;
 
 /** What the scanner saw in a block. Escapes are doubled quotes, or the escape character. */

@@ -24,7 +24,7 @@ function byShape(lines: Readings[], { skipHead }: HeaderSettings, at: Place): Sa
     const [{ file, line: first }, { line: second }] = [at(upper), at(lower)];
     throw runError(`the header could be line ${first} or line ${second}`, {
       at: { file },
-      hint: `For line ${first}, set skipHead: ${first - 1}. For line ${second}, set skipHead: ${second - 1}`,
+      hint: `For line ${first}, set skipHead: ${first - 1}. For line ${second}, under titles, set skipHead: ${second - 1}`,
     });
   }
   const readings = lower ? lines[0] : lines.find(([line]) => line === upper)!;

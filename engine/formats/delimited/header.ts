@@ -40,17 +40,18 @@ export interface Head {
   opening?: Buffer;
 }
 
-/** The rows have a say only where they end in a delimiter. */
-function opensAs(head: Buffer, { opening, dialect: { delimiter } }: Head): boolean {
-  const endsRow = (lineEnd: string): boolean => head.includes(delimiter + lineEnd);
-  return Boolean(opening?.equals(head.subarray(0, opening.length))) && !endsRow('\n') && !endsRow('\r');
+/** Whether a file is read as the one before: it has the same opening, and its first row has no delimiter too many. */
+function opensAs(head: Buffer, { opening, names = [], dialect: { delimiter } }: Head): boolean {
+  if (!opening?.equals(head.subarray(0, opening.length))) return false;
+  const row = /^[^\r\n]+/m.exec(head.toString('latin1', opening.length))?.[0] ?? '';
+  return !row.endsWith(delimiter) || row.split(delimiter).length <= names.length;
 }
 
 export async function readHead(input: InputFile, given: HeadSettings, before?: Head): Promise<Head> {
   const hasNuls = [given.delimiter, given.finalDelimiter, given.lineEnd].join().includes('\0');
   for (let bytes = HEAD_BYTES; ; bytes *= 8) {
     const head = await input.head(Math.min(bytes, HEAD_BYTES_MAX));
-    if (before && head.includes(LF, before.dataStart) && opensAs(head, before)) return before;
+    if (before && opensAs(head, before)) return before;
     const isAll = head.length < Math.min(bytes, HEAD_BYTES_MAX);
     const isLastTry = isAll || bytes >= limits.recordBytesMax / 2;
     refuseOtherKinds(head, input, 'set encoding: UTF-16', hasNuls);

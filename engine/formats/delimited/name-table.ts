@@ -1,5 +1,5 @@
 // Knows a header that stands among the rows, as where files have been joined.
-import { allocateBytes, allocateZeroed, withScope } from '../../../partitions/kernels/heap.ts';
+import { allocateBytes, allocateZeroed, u8, withScope } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { NAME_TABLE_BYTES } from '../../../partitions/kernels/layout.ts';
 import type { Dialect } from './dialect.ts';
@@ -7,11 +7,11 @@ import { isWeakName, nameOfUnnamed } from './names.ts';
 
 export class NameTable {
   /** For the kernel `findNamed`, which clears most records. */
-  readonly address = allocateZeroed(NAME_TABLE_BYTES);
+  readonly address = allocateZeroed(NAME_TABLE_BYTES + 256);
   readonly #names: string[];
   readonly #quote: string;
 
-  constructor(names: string[], { quote, escape = '' }: Dialect) {
+  constructor(names: string[], { quote, delimiter, escape = '' }: Dialect) {
     this.#names = names.map((name) => name.toLowerCase());
     this.#quote = quote;
     const spellings = new Set(
@@ -23,6 +23,18 @@ export class NameTable {
             : name,
         ),
     );
+    const starts = [
+      ...this.#names,
+      ...names.map((name) => name.toUpperCase()),
+      ...names,
+      quote,
+      delimiter,
+      ' ',
+      '\t',
+      '\uFEFF',
+    ];
+    for (const start of starts.filter(Boolean))
+      u8[this.address + NAME_TABLE_BYTES + Buffer.from(start)[0]] = 1;
     withScope(() => {
       let at = allocateBytes(Buffer.from([...spellings].join('')));
       for (const spelling of spellings)

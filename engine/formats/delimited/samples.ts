@@ -30,9 +30,7 @@ export function sampleRecords(text: Buffer, dialect: Dialect): Sample[] {
   const scanner = new RecordScanner(dialect, 1, false);
   const start = allocateBytes(text);
   scanner.scan(start, start + text.length, SAMPLE_RECORDS);
-  const flaws = new Map(
-    scanner.flaws.filter(({ kind }) => kind !== 'count').map((flaw) => [flaw.record, flaw]),
-  );
+  const flaws = new Map(scanner.flaws.map((flaw) => [flaw.record, flaw]));
   const extra = finalDelimiter.split(delimiter).length - 1;
   const samples: Sample[] = [];
   for (let record = 0; record < scanner.records; record++) {

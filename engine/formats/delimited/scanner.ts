@@ -83,12 +83,18 @@ export class RecordScanner {
     return i32[(this.index >> 2) + GOOD];
   }
 
-  /** Scans whole lines, as the file has them. Returns how many bytes of them are whole records. */
-  scan(rawStart: number, rawEnd: number, recordsMax = Infinity): number {
+  /**
+   * Scans whole lines, as the file has them. Returns how many bytes of them are whole records. With `sampleSize`, only
+   * that many records are looked at, and they may have any number of fields.
+   */
+  scan(rawStart: number, rawEnd: number, sampleSize?: number): number {
     this.#recoder?.decode(rawStart, rawEnd);
     const { start, end } = this.#recoder ?? { start: rawStart, end: rawEnd };
     this.#layOut(start, end);
-    this.records = Math.min(recordsMax, kernels.scanRecords(start, end, this.dialectAddress, this.index));
+    this.records = Math.min(
+      sampleSize ?? Infinity,
+      kernels.scanRecords(start, end, this.dialectAddress, this.index),
+    );
     const faults = i32[RESULT_COUNT];
     this.#seen = i32[RESULT_SEEN];
     this.goodCount = kernels.shapeRecords(
@@ -98,7 +104,7 @@ export class RecordScanner {
       this.dialectAddress,
       this.index,
     );
-    this.#findFlaws(faults);
+    this.#findFlaws(faults, sampleSize === undefined ? this.records - this.goodCount : 0);
     if (this.#recoder) {
       const offsets = this.#offsets.reserve(4 * (this.records + 1));
       const [starts, multiline] = [
@@ -185,7 +191,7 @@ export class RecordScanner {
     this.#start = start;
   }
 
-  #findFlaws(faults: number): void {
+  #findFlaws(faults: number, odds: number): void {
     const flaws = new Map<number, Flaw>();
     const isText = (from: number, to: number): boolean =>
       isUtf8(u8.subarray(this.#word(STARTS, from), this.#word(STARTS, to)));
@@ -204,7 +210,7 @@ export class RecordScanner {
       flaws.set(record, { record, bad: REPEATED_HEADER, kind: 'header' });
     const flawedGood = flaws.size > 0;
     this.blankCount = 0;
-    for (let odd = 0; odd < this.records - this.goodCount; odd++) {
+    for (let odd = 0; odd < odds; odd++) {
       const record = this.#word(ODD, odd);
       if (flaws.has(record)) continue;
       if (this.#isBlank(record)) this.blankCount++;

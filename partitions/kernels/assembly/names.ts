@@ -1,4 +1,4 @@
-// Sifts records for those that may be a header. Nearly all are cleared by their first field.
+// Sifts records for those that may be a header. Nearly all are cleared by their first byte or field.
 import { NAME_TABLE_BYTES } from '../layout';
 import { headWord, isBlank } from './bytes';
 import { setWord, wordAt } from './cells';
@@ -27,8 +27,9 @@ export function findNamed(table: usize, count: i32, dialect: Dialect, index: Rec
   let found = 0;
   for (let row = 0; row < count; row++) {
     const record = <i32>wordAt(index.good, row);
-    const ends = index.fieldEnds + (wordAt(index.firstFields, record) << 2);
     let start = wordAt(index.starts, record);
+    if (!load<u8>(table + <usize>load<u8>(start), NAME_TABLE_BYTES)) continue;
+    const ends = index.fieldEnds + (wordAt(index.firstFields, record) << 2);
     if ((load<u32>(start) & 0xffffff) == BOM) start += 3;
     for (let field = 0; ;) {
       const bit = bitOf(start, wordAt(ends, field), quote);
