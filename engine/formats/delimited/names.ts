@@ -2,10 +2,16 @@
 import { runError, showValue, suggest } from '../../../config/diagnostics.ts';
 import { limits } from '../../../config/limits.ts';
 import { repeatedName, sameName } from '../../../config/schema.ts';
-import type { Sample } from './samples.ts';
+import { delimiterHint } from './faults.ts';
+import { isValue, type Sample } from './samples.ts';
 
 export function nameOfUnnamed(field: number): string {
   return `column${field + 1}`;
+}
+
+/** A row may have such a name by chance. */
+export function isWeakName(name: string): boolean {
+  return isValue(name) || /^column\d+$/i.test(name);
 }
 
 export function namesIn(header: Sample, at: { file: string; line: number }): string[] {
@@ -27,7 +33,7 @@ export function namesIn(header: Sample, at: { file: string; line: number }): str
   if (!twice) return names;
   throw runError(`the header has two columns named ${showValue(twice)}`, {
     at,
-    hint: 'If this is not a header, set header: false; to name the columns yourself, also give a schema and skipHead: 1',
+    hint: `To read the columns by position, set header: false, delimiter: ${showValue(header.dialect.delimiter)} and skipHead: ${at.line}. If this line is a row, skip one line less.`,
   });
 }
 
@@ -38,19 +44,19 @@ function mismatchHint(
   surplus: string[],
 ): string | undefined {
   if (absent.length === 0)
-    return 'Every column of the file must be in the schema, and in the other files that the stage reads.';
-  if (absent.length < expected.length) return suggest(absent[0], surplus);
-  return names.length === 1 && expected.length > 1
-    ? 'If something else separates the fields, say what, as in delimiter: ":"'
-    : 'If the file has no header, set header: false';
+    return `The column ${showValue(surplus[0])} must be in the schema, and in the other files that the stage reads.`;
+  if (names.length === 1 && expected.length > 1) return delimiterHint(names[0], expected.length);
+  const near = suggest(absent[0], surplus);
+  return near?.startsWith('Did you mean') ? near : undefined;
 }
 
-/** The field that holds each of the expected columns. */
+/** The field that holds each of the expected columns. `asRow` is advice for a line that may be no header. */
 export function matchHeader(
   names: string[],
   expected: string[],
   at: { file: string; line: number },
   against: string,
+  asRow?: string,
 ): number[] {
   const fields = expected.map((name) => names.findIndex((other) => sameName(name, other)));
   const absent = expected.filter((_, index) => fields[index] < 0);
@@ -61,6 +67,6 @@ export function matchHeader(
   const faults = [absent.length > 0 && `lacks ${show(absent)}`, surplus.length > 0 && `has ${show(surplus)}`];
   throw runError(`the header does not match ${against}: it ${faults.filter(Boolean).join(' and ')}`, {
     at,
-    hint: mismatchHint(names, expected, absent, surplus),
+    hint: [mismatchHint(names, expected, absent, surplus), asRow].filter(Boolean).join('\n  ') || undefined,
   });
 }

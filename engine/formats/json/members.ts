@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { showValue } from '../../../config/diagnostics.ts';
 import { sameName } from '../../../config/schema.ts';
 import { type Column, copyColumn, newColumn, NULLS } from '../../../partitions/batch/batch.ts';
-import { endAt, startAt } from '../../../partitions/batch/cells.ts';
+import { endAt, setSpan, startAt } from '../../../partitions/batch/cells.ts';
 import type { Arena } from '../../../partitions/kernels/arena.ts';
 import { allocate, allocateBytes, allocateWords, i32, textAt, u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
@@ -13,6 +13,8 @@ import {
   RESULT_END,
 } from '../../../partitions/kernels/layout.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
+import { LF } from '../delimited/dialect.ts';
+import { BOM } from '../file-kind.ts';
 
 /** The names of an object's members; undefined for any other text. */
 export function memberNames(text: string): string[] | undefined {
@@ -25,6 +27,38 @@ export function memberNames(text: string): string[] | undefined {
     return /^\d+$/.test(names[0] ?? '') ? names.sort((a, b) => place(a) - place(b)) : names;
   } catch {
     return undefined;
+  }
+}
+
+/** What keeps a line from being an object, by what it has outside its strings. */
+const SLIPS: [RegExp, string][] = [
+  [/^\s*\[/, 'An array cannot be read. Write each of its objects on a line of its own.'],
+  [/\}\r\{/, 'Its lines end in CR alone. Save the file with LF or CRLF.'],
+  [/NaN|Infinity/, 'JSON has no NaN or Infinity. Have null written instead.'],
+  [/,\s*([}\]]|$)/, 'A comma has nothing after it. Each line must hold one whole object.'],
+];
+
+export function objectHint(line: string): string {
+  const bare = line.slice(0, 10_000).replace(/"(\\.|[^"\\])*("|$)/g, '""');
+  return SLIPS.find(([sign]) => sign.test(bare))?.[1] ?? 'Each line must hold one whole object.';
+}
+
+/** Points `objects` at a block's lines that are not blank, up to `rowsMax` at a time, and gives their number. */
+export function* batchesOfLines(
+  start: number,
+  bytes: number,
+  isFirst: boolean,
+  objects: Column,
+  rowsMax: number,
+): Generator<number> {
+  const hasMark = isFirst && BOM.equals(u8.subarray(start, start + BOM.length));
+  for (let at = hasMark ? start + BOM.length : start, end = start + bytes; at < end;) {
+    let count = 0;
+    for (; at < end && count < rowsMax; at++) {
+      while (at < end && u8[at] <= 32 && u8[at] !== 0) at++;
+      if (at < end) setSpan(objects, count++, at, (at = kernels.findByte(at, end, LF)));
+    }
+    if (count > 0) yield count;
   }
 }
 
@@ -109,11 +143,8 @@ export class MemberCutter {
     arena: Arena,
     refuse: (row: number, bad: BadValue, isWhole: boolean) => void,
   ): void {
-    const [start, end] = [startAt(objects, 0), endAt(objects, count - 1)];
-    for (const column of this.#columns) copyColumn(NULLS, column, count);
-    u8.fill(0, this.#faults, this.#faults + count);
-    this.#top.cut(objects, count, end - start, arena, this.#faults);
-    const isText = isUtf8(u8.subarray(start, end));
+    this.#cutAll(objects, count, arena);
+    const isText = isUtf8(u8.subarray(startAt(objects, 0), endAt(objects, count - 1)));
     for (let row = 0; row < count; row++) {
       const fault = u8[this.#faults + row];
       if (!isText && !isUtf8(u8.subarray(startAt(objects, row), endAt(objects, row))))
@@ -125,17 +156,31 @@ export class MemberCutter {
     }
   }
 
+  /** The text of those objects that are sound, but for a member of another name. */
+  withOtherNames(objects: Column, count: number, arena: Arena): string[] {
+    this.#cutAll(objects, count, arena);
+    const texts: string[] = [];
+    for (let row = 0; row < count; row++) {
+      if (u8[this.#faults + row] !== JSON_UNKNOWN_NAME) continue;
+      const [start, end] = [startAt(objects, row), endAt(objects, row)];
+      if (isUtf8(u8.subarray(start, end))) texts.push(textAt(start, end));
+    }
+    return texts;
+  }
+
+  #cutAll(objects: Column, count: number, arena: Arena): void {
+    for (const column of this.#columns) copyColumn(NULLS, column, count);
+    u8.fill(0, this.#faults, this.#faults + count);
+    this.#top.cut(objects, count, endAt(objects, count - 1) - startAt(objects, 0), arena, this.#faults);
+  }
+
   #explain(fault: number, text: string): BadValue {
     const names = memberNames(text);
     if (fault === JSON_NAME_TWICE) return new BadValue(`a member stands twice in ${showValue(text)}`);
-    if (!names)
-      return new BadValue(`${showValue(text)} is not a JSON object`, 'Each line must hold one whole object.');
+    if (!names) return new BadValue(`${showValue(text)} is not a JSON object`, () => objectHint(text));
     const unknown = names.find((name) => !this.#names.some((known) => sameName(known, name)));
     return fault === JSON_UNKNOWN_NAME
-      ? new BadValue(
-          `there is a member ${showValue(unknown ?? '')}, which the first lines do not have`,
-          'Name the columns in a schema.',
-        )
+      ? new BadValue(`the member ${showValue(unknown ?? '')} is no column's`, 'Name the columns in a schema.')
       : new BadValue(
           `${showValue(text)} has half of a character, or some other value where a column's name leads into an object`,
         );
