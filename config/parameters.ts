@@ -6,6 +6,7 @@ import { flag, text } from './options.ts';
 import { SCHEDULE_EXPRESSION, scheduleValue } from './schedule-parameters.ts';
 import { readSettingsFile, requireWithin } from './settings-file.ts';
 import { mayComeLater, STAND_IN } from './stand-ins.ts';
+import { usersVariables } from './variables.ts';
 
 export type ParameterValue = string | string[];
 export type Parameters = ReadonlyMap<string, ParameterValue>;
@@ -95,7 +96,7 @@ export function bindParameters(
     if (binding.has(name)) throw jobError(`the default of ${name} refers to itself`, { at: declaration.at });
     requireWithin('depth', binding.add(name).size, () => declaration.at);
     const fromEnvironment = name.startsWith('$')
-      ? (given.get(name.slice(1)) ?? process.env[name.slice(1)])
+      ? (given.get(name.slice(1)) ?? usersVariables()[name.slice(1)])
       : undefined;
     const fill = (value: string): ParameterValue => {
       const filled = fillIn(value, bind, declared.keys(), declaration.at, clock);

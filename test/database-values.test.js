@@ -49,7 +49,6 @@ const LIMITED = {
     ['DECIMAL(65,2)', '1.20', '1.255'],
     ['DOUBLE(10,2)', '1.25', '1.255'],
   ],
-  ODBC: [['TIMESTAMP(3)', '2026-03-01 08:00:00.123', '2026-03-01 08:00:00.1239']],
 };
 
 /** A type; values that it keeps, with how the database shows them if that differs; and values that it would change. */
@@ -97,7 +96,6 @@ const CAPACITIES = {
       ['2026-03-01 08:00:00.1234567+00', '20260301T080000.0000001'],
     ],
   ],
-  ODBC: POSTGRES_CAPACITIES,
   MariaDB: [
     ["ENUM('0','1','it''s')", { 0: '', 1: '', "it's": '' }, ['2', '3', '01', ' 2']],
     ["SET('a','b','7')", { 7: '', 'a,b': '' }, ['0', '3']],
@@ -124,7 +122,7 @@ const quoted = (value) => `"${value.replaceAll('"', '""')}"`;
 
 for (const kind of Object.keys(KINDS)) {
   withServer(kind, (fresh) => {
-    const isPostgres = kind === 'PostgreSQL' || kind === 'ODBC';
+    const isPostgres = kind.startsWith('PostgreSQL');
 
     test.each(['Asia/Shanghai', 'America/New_York'])(
       'values arrive exactly, and come back, under TZ=%s',
@@ -167,24 +165,27 @@ for (const kind of Object.keys(KINDS)) {
       expect(project.lines('bad.csv')).toEqual([expect.stringMatching(/,v,.* would be rounded/)]);
     });
 
-    test.each(CAPACITIES[kind] ?? [])('loads only what %s keeps', async (type, kept, changed) => {
-      const own = `CREATE DOMAIN price AS numeric(5,2); CREATE DOMAIN prices AS price[];
+    test.each(CAPACITIES[kind.replace(' through ODBC', '')] ?? [])(
+      'loads only what %s keeps',
+      async (type, kept, changed) => {
+        const own = `CREATE DOMAIN price AS numeric(5,2); CREATE DOMAIN prices AS price[];
         CREATE TYPE item AS (name text, cost price)`;
-      const project = await fresh(
-        ...(isPostgres ? [own] : []),
-        `CREATE TABLE t (id INTEGER PRIMARY KEY, v ${type})`,
-      );
-      const values = [...changed, ...Object.keys(kept)];
-      project.write({ 'in.csv': text(['id,v', ...values.map((value, id) => `${id},${quoted(value)}`)]) });
-      for (const mode of ['replace', 'upsert']) {
-        await project.run({ ...load('t', mode, { key: ['id'] }), BAD });
-        expect(await project.sql('SELECT v FROM t ORDER BY id')).toEqual(
-          Object.entries(kept).map(([given, shown]) => shown || given),
+        const project = await fresh(
+          ...(isPostgres ? [own] : []),
+          `CREATE TABLE t (id INTEGER PRIMARY KEY, v ${type})`,
         );
-        expect(project.lines('bad.csv').map((line) => parseInt(line))).toEqual([...changed.keys()]);
-        expect(project.read('bad.csv')).not.toContain('refuses the row');
-      }
-    });
+        const values = [...changed, ...Object.keys(kept)];
+        project.write({ 'in.csv': text(['id,v', ...values.map((value, id) => `${id},${quoted(value)}`)]) });
+        for (const mode of ['replace', 'upsert']) {
+          await project.run({ ...load('t', mode, { key: ['id'] }), BAD });
+          expect(await project.sql('SELECT v FROM t ORDER BY id')).toEqual(
+            Object.entries(kept).map(([given, shown]) => shown || given),
+          );
+          expect(project.lines('bad.csv').map((line) => parseInt(line))).toEqual([...changed.keys()]);
+          expect(project.read('bad.csv')).not.toContain('refuses the row');
+        }
+      },
+    );
 
     if (kind === 'SQLite') {
       test('a number goes into any column, and text into ANY of a strict table', async () => {
@@ -276,14 +277,12 @@ for (const kind of Object.keys(KINDS)) {
         'CREATE TABLE t (v TIMESTAMPTZ)',
         "INSERT INTO t VALUES ('2026-03-01 00:00+00')",
       );
-      const db = `${project.url}${kind === 'ODBC' ? ';' : '?'}zone=+08:00`;
+      const db = `${project.url}${kind.endsWith('ODBC') ? ';' : '?'}zone=+08:00`;
       await project
         .write({ 'restage.yaml': { connections: { db } } })
         .run({ IN: from('t'), OUT: write('IN', 'out.csv') });
       expect(project.lines('out.csv')).toEqual(['2026-03-01 08:00:00']);
     });
-
-    if (kind === 'ODBC') return;
 
     test('empty text is null only in a type that has no such value', async () => {
       const project = await fresh(

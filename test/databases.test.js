@@ -166,24 +166,27 @@ for (const kind of Object.keys(KINDS)) {
       );
     });
 
-    test.skipIf(kind === 'ODBC')('suspends foreign keys, and moves the violators to a table', async () => {
-      const project = await fresh(
-        'CREATE TABLE staff (id INTEGER PRIMARY KEY, boss INTEGER, CONSTRAINT to_boss FOREIGN KEY (boss) REFERENCES staff (id))',
-      );
-      project.write({ 'in.csv': text(['id,boss', '1,2', '2,', '3,99', '4,3', '2,1']) });
-      await project.run(load('staff', 'append', { suspendConstraints: true, exceptions: 'oops' }));
-      expect(await project.sql('SELECT id FROM staff ORDER BY id')).toEqual(['1', '2']);
-      expect(await project.sql('SELECT id, boss, reject_reason FROM oops ORDER BY id')).toEqual(
-        [/^2\|1\|.*(unique|duplicate)/i, /^3\|99\|.*foreign key/, /^4\|3\|/].map((pattern) =>
-          expect.stringMatching(pattern),
-        ),
-      );
-      project.write({ 'in.csv': 'id,boss\n7,8\n' });
-      expect((await project.failure(load('staff', 'append', { suspendConstraints: true }))).message).toMatch(
-        /1 row of .*staff.* would break the foreign key/,
-      );
-      await expect(project.sql('INSERT INTO staff VALUES (7, 8)')).rejects.toThrow(/foreign key/i);
-    });
+    test.skipIf(kind.endsWith('ODBC'))(
+      'suspends foreign keys, and moves the violators to a table',
+      async () => {
+        const project = await fresh(
+          'CREATE TABLE staff (id INTEGER PRIMARY KEY, boss INTEGER, CONSTRAINT to_boss FOREIGN KEY (boss) REFERENCES staff (id))',
+        );
+        project.write({ 'in.csv': text(['id,boss', '1,2', '2,', '3,99', '4,3', '2,1']) });
+        await project.run(load('staff', 'append', { suspendConstraints: true, exceptions: 'oops' }));
+        expect(await project.sql('SELECT id FROM staff ORDER BY id')).toEqual(['1', '2']);
+        expect(await project.sql('SELECT id, boss, reject_reason FROM oops ORDER BY id')).toEqual(
+          [/^2\|1\|.*(unique|duplicate)/i, /^3\|99\|.*foreign key/, /^4\|3\|/].map((pattern) =>
+            expect.stringMatching(pattern),
+          ),
+        );
+        project.write({ 'in.csv': 'id,boss\n7,8\n' });
+        expect(
+          (await project.failure(load('staff', 'append', { suspendConstraints: true }))).message,
+        ).toMatch(/1 row of .*staff.* would break the foreign key/);
+        await expect(project.sql('INSERT INTO staff VALUES (7, 8)')).rejects.toThrow(/foreign key/i);
+      },
+    );
 
     test('reads each row once, in even ranges, whatever the skew, the nulls and the collation', async () => {
       const project = await fresh('CREATE TABLE big (id INTEGER, k BIGINT, word VARCHAR(9))');
@@ -280,12 +283,12 @@ for (const kind of Object.keys(KINDS)) {
 
     if (kind === 'SQLite') return;
 
-    test.skipIf(kind === 'ODBC')('a stop does not wait for a slow query', async () => {
-      const [project, isPostgres] = [await fresh(), kind === 'PostgreSQL'];
+    test('a stop does not wait for a slow query', async () => {
+      const [project, isPostgres] = [await fresh(), kind.startsWith('PostgreSQL')];
       // It would outlast the test.
       const query = isPostgres ? 'SELECT pg_sleep(600)::text AS v' : 'SELECT SLEEP(600) AS v';
       const running = isPostgres
-        ? "pg_stat_activity WHERE query LIKE 'COPY%pg_sleep%'"
+        ? "pg_stat_activity WHERE wait_event = 'PgSleep'"
         : "information_schema.processlist WHERE state = 'User sleep'";
       const stages = { IN: { type: 'read', connection: 'db', query }, OUT: write('IN', 'out.csv') };
       const { child, ended } = project

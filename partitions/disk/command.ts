@@ -2,6 +2,7 @@ import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { constants } from 'node:os';
 import { errorCode, runError, stoppedError } from '../../config/diagnostics.ts';
+import { usersVariables } from '../../config/variables.ts';
 
 const KEPT_CHARACTERS = 64 * 1024;
 const GRACE_MS = 5000;
@@ -54,7 +55,7 @@ async function runWatched(
 ): Promise<CommandResult> {
   const child = spawn(args[0], args.slice(1), {
     cwd: folder,
-    env: { ...process.env, ...env },
+    env: { ...usersVariables(), ...env },
     stdio: [stdin ?? 'ignore', stdout ?? 'pipe', 'pipe'],
     detached: true,
   });

@@ -64,6 +64,11 @@ const mariaDb = {
   charset: 'CHARACTER SET utf8mb4',
 };
 const urlOf = (scheme) => (port, name) => `${scheme}://etl:\${TEST_DB_PASSWORD}@127.0.0.1:${port}/${name}`;
+const throughOdbc = (driver) => ({
+  driver: 'odbc',
+  url: (port, name) =>
+    `odbc:Driver=${driver};Server=127.0.0.1;Port=${port};Database=${name};UID=etl;PWD=\${TEST_DB_PASSWORD}`,
+});
 
 export const KINDS = {
   SQLite: { url: (_, name) => `sqlite:${name}.db` },
@@ -74,12 +79,8 @@ export const KINDS = {
     url: urlOf('mariadb'),
     start: () => startMariaDb(['--local-infile=0']),
   },
-  ODBC: {
-    ...postgres,
-    driver: 'odbc',
-    url: (port, name) =>
-      `odbc:Driver=PostgreSQL Unicode;Server=127.0.0.1;Port=${port};Database=${name};UID=etl;PWD=\${TEST_DB_PASSWORD}`,
-  },
+  'PostgreSQL through ODBC': { ...postgres, ...throughOdbc('PostgreSQL Unicode') },
+  'MariaDB through ODBC': { ...mariaDb, ...throughOdbc('MariaDB Unicode') },
 };
 
 let databases = 0;
@@ -92,7 +93,7 @@ export function withServer(name, define) {
     let server;
     process.env.TEST_DB_PASSWORD = PASSWORD;
     beforeAll(async () => void (server = await kind.start?.()), 120_000);
-    afterAll(() => server?.stop());
+    afterAll(() => server?.stop(), 120_000);
     define(async (...statements) => {
       const [project, database] = [new Project(), `test${databases++}`];
       if (server) {

@@ -11,6 +11,8 @@ export type Capacity =
   /** SQLite's: text that looks like a number becomes an integer or a double. With `isText`, its spelling counts. */
   | { kind: 'affinity'; isText: boolean }
   | { kind: 'date' | 'year' }
+  /** SQL Server's DATETIME counts in 300ths of a second, and its SMALLDATETIME in minutes. */
+  | { kind: 'ticks' | 'minutes' }
   /** MySQL's ENUM and SET take a number that is no label for a label's place. */
   | { kind: 'labels'; labels: string[] }
   /** `step` is the least that it keeps, as an interval. */
@@ -121,6 +123,12 @@ export function lossOf(capacity: Capacity, text: string): string | undefined {
       return lossByAffinity(text, capacity.isText);
     case 'date':
       return /[1-9]/.test(/\d\d?:[\d:.]+/.exec(text)?.[0] ?? '') ? rounded('no time of day') : undefined;
+    case 'ticks':
+      return /:\d\d\.(?!\d{0,2}0*$|\d\d[37]0*$)/.test(text)
+        ? rounded('milliseconds that end in 0, 3 or 7')
+        : undefined;
+    case 'minutes':
+      return /:\d\d:[\d.]*[1-9]/.test(text) ? rounded('no seconds') : undefined;
     case 'year':
       return /^[1-9]\d?$/.test(text) ? 'would be given a century: write it with four digits' : undefined;
     case 'labels':

@@ -18,6 +18,8 @@ export interface SqlColumn extends Field {
   /** SQL that gives a value's plain text, and SQL that makes a value of such text. */
   output?(value: string): string;
   input?(text: string): string;
+  /** SQL that makes a value fit to be compared with the column's. */
+  compared?(value: string): string;
   /** For a boolean, and for bytes: SQL that gives true or false, and the text that the bytes hold. */
   wording?(value: string): string;
 }
@@ -114,6 +116,8 @@ export interface Database {
   /** Inserts the lines, where there is a quicker way than INSERT. */
   copyIn?(table: Table, lines: Lines): Promise<void>;
   stageFor?(table: Table): Promise<Stage>;
+  /** Without a stage: what applies keyed lines together, or throws a refusal if they must go one by one. */
+  mergerFor?(load: Table & { key: number[] }): Promise<{ merge(lines: Lines): Promise<void> } | undefined>;
   /** Stops checking the foreign keys from and to some tables, and gives them. */
   suspendKeys?(tables: string[]): Promise<{ keys: ForeignKey[]; resume(): Promise<void> }>;
   /** Makes now any check that would otherwise wait for the commit. */
@@ -135,6 +139,8 @@ export interface Dialect {
   takesZeros?: boolean;
   /** The most rows in one INSERT. */
   insertedRowsMax: number;
+  /** The most placeholders in one statement, where that is few. */
+  valuesMax?: number;
   /** A number from 0 to 1, new for each row. Without it, a read is not split. */
   random?: string;
   /** How the database spells a name that has no quotes. */

@@ -26,6 +26,7 @@ export class Loader {
   readonly #load: Load;
   readonly #refusalsMax: number;
   #stage?: Stage;
+  #merger?: { merge(lines: Lines): Promise<void> };
   #rowsAtOnce = Infinity;
   #isSifting = false;
 
@@ -40,8 +41,9 @@ export class Loader {
     const [database, isKeyed] = [this.#database, this.#load.key.length > 0];
     const most = database.copyIn || isKeyed ? Infinity : insertedRowsMax(database, this.#load, all);
     if (isKeyed) this.#stage ??= await database.stageFor?.(this.#load);
+    if (isKeyed) this.#merger ??= await database.mergerFor?.(this.#load);
     for (let done = 0; done < all.count && this.refusals.length <= this.#refusalsMax;) {
-      const mustSift = this.#isSifting || (isKeyed && !this.#stage);
+      const mustSift = this.#isSifting || (isKeyed && !this.#stage && !this.#merger);
       const lines = all.slice(done, done + Math.min(this.#rowsAtOnce, mustSift ? SIFTED_ROWS_MAX : most));
       if (mustSift || !(await this.#succeeds(() => this.#together(lines)))) {
         if (!mustSift && lines.count > FEW_ROWS) {
@@ -71,6 +73,7 @@ export class Loader {
     const [database, load] = [this.#database, this.#load];
     if (load.key.length === 0)
       return database.copyIn ? database.copyIn(load, lines) : insertRows(database, load, lines.rows());
+    if (this.#merger) return this.#merger.merge(lines);
     const stage = this.#stage!;
     await stage.fill(lines.numbered(''));
     const repeats = await database.query(

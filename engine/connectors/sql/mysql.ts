@@ -25,9 +25,9 @@ import { plainZone } from './zone.ts';
 
 const ROWS_AT_ONCE = 1024;
 /** A cut value, no value for a column, a broken check, a value for no partition: their SQLSTATE does not tell. */
-const ROW_ERRORS = [1265, 1364, 1366, 1526, 3819];
+export const ROW_ERRORS = [1265, 1364, 1366, 1526, 3819];
 const DUPLICATE = 1062;
-const dialect: Dialect = {
+export const dialect: Dialect = {
   quote: (name) => `\`${name.replaceAll('`', '``')}\``,
   hasBackslashes: true,
   hasTransactionalDdl: false,
@@ -56,7 +56,7 @@ function translated(error: unknown): SqlError {
 }
 
 /** A name in backticks, as its database and its table. */
-function partsOf(table: string): string {
+export function partsOf(table: string): string {
   const [own, database] = [...table.matchAll(/`((?:[^`]|``)*)`/g)]
     .map(([, part]) => text(part.replaceAll('``', '`')))
     .reverse();

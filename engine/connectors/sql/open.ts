@@ -10,7 +10,7 @@ const DRIVERS: Record<string, () => Promise<{ connect: Connect }>> = {
   mysql: () => import('./mysql.ts'),
   mariadb: () => import('./mysql.ts'),
   sqlite: () => import('./sqlite.ts'),
-  odbc: () => import('./odbc.ts'),
+  odbc: () => import('./odbc/index.ts'),
 };
 
 export async function openDatabase(connection: Connection, signal: AbortSignal): Promise<Database> {

@@ -59,7 +59,7 @@ const WORDINGS: Record<string, SqlColumn['wording']> = {
 const WITH_BLANKS = /^(bit varying|xml|tsvector|tsquery|(.*\.)?(hstore|ltree))$/;
 
 /** `bare` is the type without its length, by which an explicit cast would cut a value. */
-function typeOf(full: string, bare: string, hasBlankLabel: boolean): SqlType {
+export function typeOf(full: string, bare: string, hasBlankLabel: boolean): SqlType {
   const known = sqlType(full.endsWith(']') ? 'array' : bare === 'money' ? 'numeric' : full);
   return {
     ...known,

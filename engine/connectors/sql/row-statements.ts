@@ -25,7 +25,7 @@ export interface Load extends Table {
 }
 
 /** Gathers a statement's values, and gives the SQL for each. */
-function binder({ dialect }: Database): {
+export function binder({ dialect }: Database): {
   values: SqlValue[];
   bind(column: SqlColumn, text: string | null): string;
 } {
@@ -33,7 +33,7 @@ function binder({ dialect }: Database): {
   const bind = ({ name, input, type, isForeign }: SqlColumn, text: string | null): string => {
     if (!dialect.takesZeros && text?.includes('\0'))
       throw new SqlError('row', 'text cannot hold the character 0', name);
-    if (!dialect.hasPlaceholders) return text === null ? 'NULL' : literal(dialect, text);
+    if (!dialect.hasPlaceholders) return text === null ? 'NULL' : (input ?? String)(literal(dialect, text));
     if (text === null || input || isForeign) values.push(text);
     else
       values.push(
@@ -51,10 +51,18 @@ export async function insertRows(database: Database, table: Table, rows: (string
 }
 
 /** How many lines one INSERT may take. */
-export function insertedRowsMax({ dialect }: Database, { columns }: Table, { bytes, count }: Lines): number {
-  const fitting = Math.min(VALUES_MAX / columns.length, (STATEMENT_BYTES_MAX * count) / bytes.length);
+export function insertedRowsMax(
+  { dialect }: Database,
+  { columns }: Table,
+  { bytes, count }: Lines,
+  rowsMax = dialect.insertedRowsMax,
+): number {
+  const fitting = Math.min(
+    (dialect.valuesMax ?? VALUES_MAX) / columns.length,
+    (STATEMENT_BYTES_MAX * count) / bytes.length,
+  );
   // Few sizes make few statements to prepare.
-  return Math.min(dialect.insertedRowsMax, 2 ** Math.floor(Math.log2(Math.max(1, fitting))));
+  return Math.min(rowsMax, 2 ** Math.floor(Math.log2(Math.max(1, fitting))));
 }
 
 /** Whether the table has a row with these values in these of its columns. */
@@ -89,10 +97,16 @@ export async function applyRow(
     indexes.map(
       (index) => `${database.dialect.quote(columns[index].name)} = ${bind(columns[index], row[index])}`,
     );
-  if (operation === DELETE)
-    return void (await database.run(`DELETE FROM ${name} WHERE ${equations(key).join(' AND ')}`, values));
+  const where = (): string =>
+    key
+      .map((index) => {
+        const { name: own, compared = String } = columns[index];
+        return `${database.dialect.quote(own)} = ${compared(bind(columns[index], row[index]))}`;
+      })
+      .join(' AND ');
+  if (operation === DELETE) return void (await database.run(`DELETE FROM ${name} WHERE ${where()}`, values));
   const given = [...columns.keys()].filter((index) => !key.includes(index) && operation![index] !== '1');
-  const sql = `UPDATE ${name} SET ${equations(given.length > 0 ? given : key.slice(0, 1))} WHERE ${equations(key).join(' AND ')}`;
+  const sql = `UPDATE ${name} SET ${equations(given.length > 0 ? given : key.slice(0, 1))} WHERE ${where()}`;
   if ((await database.run(sql, values)) > 0) return;
   if (operation !== WHOLE) throw new SqlError('row', NO_ROW_TO_KEEP);
   await insertRows(database, load, [row]);

@@ -10,8 +10,13 @@ export function plainZone(zone: string): string {
   );
 }
 
+/** `local` stands for this machine's. */
+export function namedZone(given: string): string {
+  return given === 'local' ? new Intl.DateTimeFormat().resolvedOptions().timeZone : plainZone(given);
+}
+
 /** PostgreSQL takes an offset in plain text to be west of Greenwich. */
 export function postgresZoneSetting(given = 'UTC'): string {
-  const zone = given === 'local' ? new Intl.DateTimeFormat().resolvedOptions().timeZone : plainZone(given);
+  const zone = namedZone(given);
   return `SET TIME ZONE ${/^[-+]/.test(zone) ? 'INTERVAL ' : ''}${literal({}, zone)}`;
 }

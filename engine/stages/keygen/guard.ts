@@ -41,7 +41,7 @@ function idIn(planner: Planner, holder: IdColumn, from?: bigint): Promise<bigint
         ];
         const [[highest]] = await database
           .query(
-            `SELECT ${from ? 'MIN' : 'MAX'}(${value}) FROM ${found.name} WHERE ${bounds.filter(Boolean).join(' AND ')}`,
+            `SELECT ${database.dialect.asText(`${from ? 'MIN' : 'MAX'}(${value})`)} FROM ${found.name} WHERE ${bounds.filter(Boolean).join(' AND ')}`,
           )
           .catch((error: unknown) => (isRefusal(error) ? [[null]] : Promise.reject(error)));
         return BigInt(/^\d+/.exec(highest ?? '')?.[0] ?? 0);

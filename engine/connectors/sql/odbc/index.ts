@@ -1,0 +1,181 @@
+// DB2, Oracle, SQL Server, and whatever else has an ODBC driver and speaks standard SQL.
+import {
+  type Connect,
+  type Dialect,
+  doubleQuoted,
+  isRefusal,
+  type SqlColumn,
+  SqlError,
+  type SqlValue,
+} from '../database.ts';
+import type { Load } from '../row-statements.ts';
+import { typeNameOf } from '../types.ts';
+import { usualColumn } from './columns.ts';
+import { settingIn, withoutSetting } from './connection-string.ts';
+import { db2 } from './db2.ts';
+import { fetchLines } from './fetch.ts';
+import { Link } from './link.ts';
+import { mariaDb } from './mariadb.ts';
+import { Merger } from './merger.ts';
+import { oracle } from './oracle.ts';
+import { postgres } from './postgres.ts';
+import { type Product, SAVEPOINT, type Session } from './product.ts';
+import { sqlServer } from './sql-server.ts';
+
+const PRODUCTS = [postgres, db2, oracle, sqlServer, mariaDb];
+
+const succeeds = (step: Promise<unknown>): Promise<boolean> =>
+  step.then(
+    () => true,
+    () => false,
+  );
+
+async function productBehind(link: Link): Promise<Product> {
+  for (const product of PRODUCTS) if (await succeeds(link.run(product.probe))) return product;
+  // A driver may leave out the blanks that pad a text.
+  const lengthOf = (value: string): string => `CHAR_LENGTH(TRIM(TRAILING FROM ${value}))`;
+  const isMeasuring = await succeeds(link.run(`SELECT ${lengthOf("'a'")}`));
+  return { name: 'this database', probe: '', dialect: {}, lengthOf: isMeasuring ? lengthOf : undefined };
+}
+
+class Odbc implements Session {
+  readonly dialect: Dialect;
+  readonly link: Link;
+  readonly #product: Product;
+  #stages = 0;
+  #isWriting = false;
+
+  constructor(link: Link, product: Product) {
+    this.link = link;
+    this.#product = product;
+    this.dialect = {
+      quote: doubleQuoted,
+      hasTransactionalDdl: false,
+      hasPlaceholders: true,
+      insertedRowsMax: 100,
+      folded: (name) => name.toUpperCase(),
+      typeName: (type) => typeNameOf(type),
+      asText: (value) => `CAST(${value} AS VARCHAR(4000))`,
+      ...product.dialect,
+    };
+    link.faultOf = product.faultOf;
+  }
+
+  async run(sql: string, values?: SqlValue[]): Promise<number> {
+    try {
+      return await this.link.run(sql, values);
+    } catch (error) {
+      const { transactionState } = this.#product;
+      if (!this.#isWriting || !transactionState || !isRefusal(error)) throw error;
+      throw (await this.query(transactionState))[0]?.[0] === '1' ? error : lostTransaction(error);
+    }
+  }
+
+  async query(sql: string): Promise<(string | null)[][]> {
+    return [...(await this.link.result(sql))].map((row) =>
+      row.map((value) => (value === null ? null : String(value))),
+    );
+  }
+
+  async describe(from: string, isTable: boolean): Promise<SqlColumn[]> {
+    const { columnOf, refined } = this.#product;
+    const described = await this.link.result(`SELECT * FROM ${from} WHERE 1 = 0`);
+    const facts = described.columns.map((own) => ({ ...own, nullable: own.nullable || !isTable }));
+    if (refined && facts.length > 0) return refined(this, from, isTable, facts);
+    return facts.map((own) => (columnOf ? columnOf(own, usualColumn(own)) : usualColumn(own)));
+  }
+
+  async beginReading(): Promise<undefined> {
+    if (this.#product.beforeReading) await this.run(this.#product.beforeReading);
+    await this.link.begin();
+  }
+
+  copyOut(columns: SqlColumn[], from: string): AsyncIterable<Uint8Array> {
+    const plainly = (): AsyncIterable<Uint8Array> => fetchLines(this, this.#product, columns, from);
+    return this.#product.copyOut?.(this, columns, from, plainly) ?? plainly();
+  }
+
+  async beginWriting(tables: string[], goesOnAfterRefusals: boolean): Promise<void> {
+    await this.link.begin();
+    await this.#product.lock?.(this, tables);
+    this.#isWriting = true;
+    if (goesOnAfterRefusals) await this.#requireStatementRollback();
+  }
+
+  /** Elsewhere than in PostgreSQL, a statement that fails is undone alone. A merge has a savepoint of its own. */
+  async atomically(work: () => Promise<void>): Promise<void> {
+    const failure = this.dialect.hasPlaceholders ? await work() : await this.#attempt(work);
+    if (failure) throw failure;
+  }
+
+  async mergerFor(load: Load): Promise<Merger | undefined> {
+    const { staging } = this.#product;
+    const merger = staging && new Merger(this, staging, load, (work) => this.#attempt(work));
+    await merger?.prepare(`restage_stage_${this.#stages++}`);
+    return merger;
+  }
+
+  commit(): Promise<void> {
+    return this.link.commit();
+  }
+
+  close(): Promise<void> {
+    return this.link.close();
+  }
+
+  /** Gives the error at which the work was undone. */
+  async #attempt(work: () => Promise<void>): Promise<SqlError | undefined> {
+    const { set, undo, release } = this.#product.savepoint!;
+    let failure: SqlError | undefined;
+    await this.run(set);
+    try {
+      await work();
+    } catch (error) {
+      if (!(error instanceof SqlError)) throw error;
+      if (!(await succeeds(this.run(undo)))) throw isRefusal(error) ? lostTransaction(error) : error;
+      failure = error;
+    }
+    if (release) await this.run(release);
+    return failure;
+  }
+
+  /** A driver can be set to undo the whole transaction at an error, which would lose the rows before a refused one. */
+  async #requireStatementRollback(): Promise<void> {
+    const { set, undo } = this.#product.savepoint ?? SAVEPOINT;
+    await this.run(set);
+    await succeeds(this.run('SELECT * FROM restage_no_such_table'));
+    const goesOn =
+      !this.dialect.hasPlaceholders || (await succeeds(this.run(this.#product.probe || `${set}_2`)));
+    if (!goesOn || !(await succeeds(this.run(undo))))
+      throw new SqlError(
+        'other',
+        'the driver is set to undo more than the statement that fails, so no row can be set aside',
+      );
+  }
+}
+
+function lostTransaction({ message }: SqlError): SqlError {
+  return new SqlError('other', `a row is refused, and the whole transaction was undone with it: ${message}`);
+}
+
+export const connect: Connect = async ({ rest, folder }) => {
+  const given = withoutSetting(rest, 'zone');
+  let link = await Link.open(given, folder);
+  const product = await productBehind(link);
+  const configured = product.configured?.(given) ?? given;
+  if (configured !== given) link = await link.close().then(() => Link.open(configured, folder));
+  const [database, zone] = [new Odbc(link, product), settingIn(rest, 'zone')];
+  try {
+    if (zone && !product.setZone)
+      throw new SqlError(
+        'other',
+        `${product.name} has no time zone for a session: take zone out of the connection`,
+      );
+    await product.setUp?.(database);
+    await product.setZone?.(database, zone);
+  } catch (error) {
+    await database.close();
+    throw error;
+  }
+  return database;
+};
