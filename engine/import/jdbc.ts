@@ -13,9 +13,10 @@ export function driverSettings(
   const given = new Map([...new URLSearchParams(query)].map(([name, value]) => [name.toLowerCase(), value]));
   const own = new URLSearchParams();
   if (isPostgres) {
-    const mode = given.get('sslmode') ?? (given.get('ssl') === 'true' ? 'verify-full' : undefined);
-    if (mode && !['prefer', 'allow'].includes(mode))
-      own.set('sslmode', mode === 'require' ? 'no-verify' : mode);
+    const needsTls = ['true', ''].includes(given.get('ssl')!);
+    const mode = given.get('sslmode') ?? (needsTls ? 'verify-full' : given.has('sslrootcert') && 'prefer');
+    // Unlike libpq, pgjdbc checks no certificate for require.
+    if (mode) own.set('sslmode', mode === 'require' ? 'no-verify' : mode);
     for (const name of ['sslrootcert', 'sslcert', 'sslkey'])
       if (given.has(name)) own.set(name, given.get(name)!);
     const schemas = given.get('currentschema')?.replace(/,\s+/g, ',');

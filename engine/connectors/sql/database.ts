@@ -113,7 +113,8 @@ export interface Database {
   atomically(work: () => Promise<void>): Promise<void>;
   /** Inserts the lines, where there is a quicker way than INSERT. */
   copyIn?(table: Table, lines: Lines): Promise<void>;
-  stageFor?(table: Table): Promise<Stage>;
+  /** Undefined where this user may not have one. */
+  stageFor?(table: Table): Promise<Stage | undefined>;
   /** Stops checking the foreign keys from and to some tables, and gives them. */
   suspendKeys?(tables: string[]): Promise<{ keys: ForeignKey[]; resume(): Promise<void> }>;
   /** Makes now any check that would otherwise wait for the commit. */

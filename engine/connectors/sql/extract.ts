@@ -1,14 +1,16 @@
 // Copies the rows of a table or a query into scratch files, in ranges side by side.
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from '../../../config/connections.ts';
 import { disk } from '../../../partitions/disk/disk.ts';
 import { closeFile } from '../../../partitions/disk/files.ts';
-import { inLanes } from '../reach.ts';
 import { type Database, literal, type SqlColumn } from './database.ts';
 import { openDatabase } from './open.ts';
 
 const SAMPLE_ROWS = 10_000;
 /** More than this would be a burden on a server that nobody asked for. */
 const UNASKED_CONNECTIONS_MAX = 4;
+/** How long a connection that is no longer needed may take to open, so that it can be closed in good order. */
+const LATE_CONNECTION_MS = 500;
 const WRITTEN_BYTES = 256 * 1024;
 
 export interface Selection {
@@ -44,10 +46,12 @@ async function rangesBy(
     `${key} IS NOT NULL`,
     share < 1 ? `${dialect.random} < ${share.toFixed(15)}` : '1 = 1',
   );
-  const tiles = `SELECT ${key} AS k, NTILE(${count}) OVER (ORDER BY ${key}) AS tile FROM ${sample}`;
-  const places = `SELECT k, tile, ROW_NUMBER() OVER (PARTITION BY tile ORDER BY k) AS place FROM (${tiles}) tiles`;
-  const starts = await database.query(
-    `SELECT ${dialect.asText('k')} FROM (${places}) places WHERE place = 1 AND tile > 1 ORDER BY tile`,
+  const values = await database.query(
+    `SELECT ${dialect.asText(key)} AS restage_bound FROM ${sample} ORDER BY ${key}`,
+  );
+  const starts = Array.from(
+    { length: count - 1 },
+    (_, index) => values[Math.floor((values.length * (index + 1)) / count)] ?? [],
   );
   const isNumber = ['integer', 'decimal'].includes(column.type.kind) && !column.isForeign;
   const bounds = [...new Set(starts.flat() as string[])].map((bound) =>
@@ -79,7 +83,10 @@ async function spool(chunks: AsyncIterable<Uint8Array>, path: string): Promise<v
   }
 }
 
-/** Gives the files. `open` has the first connection, and takes the others. */
+/**
+ * Gives the files. `open` has the first connection, and takes the others. Each connection reads the next range that is
+ * left, so none waits for one that the server refuses, or that a pooler holds back.
+ */
 export async function extract(
   connection: Connection,
   open: Database[],
@@ -97,16 +104,32 @@ export async function extract(
     ranges = (await first.stretchesOf?.(from, Math.min(lanes, UNASKED_CONNECTIONS_MAX))) ?? [];
   const sources =
     ranges.length > 1 ? ranges.map((range) => filtered(selection, range)) : [filtered(selection)];
-  while (open.length < sources.length)
-    await open[open.push(await openDatabase(connection, signal)) - 1].beginReading(snapshot);
   const paths = sources.map(newPath);
-  let failure: unknown;
-  await inLanes(sources, sources.length, (source, index) =>
-    spool(open[index].copyOut(columns, source), paths[index]).catch(async (error: unknown) => {
-      failure ??= error;
-      await Promise.all(open.map((database) => database.close()));
-      throw failure;
-    }),
-  );
+  const [ended, failures] = [new AbortController(), [] as unknown[]];
+  let next = 0;
+  const readRanges = async (database: Database): Promise<void> => {
+    try {
+      while (next < sources.length && failures.length === 0) {
+        const index = next++;
+        await spool(database.copyOut(columns, sources[index]), paths[index]);
+      }
+    } catch (error) {
+      failures.push(error);
+      await Promise.all(open.map((own) => own.close()));
+    }
+  };
+  const readings = [readRanges(first)];
+  const join = async (): Promise<void> => {
+    const database = await openDatabase(connection, AbortSignal.any([signal, ended.signal]));
+    if (ended.signal.aborted) return database.close();
+    open.push(database);
+    await database.beginReading(snapshot);
+    if (!ended.signal.aborted) readings.push(readRanges(database));
+  };
+  const joining = Promise.allSettled(sources.slice(1).map(join));
+  for (const reading of readings) await reading;
+  await Promise.race([joining, sleep(LATE_CONNECTION_MS, undefined, { signal: ended.signal })]);
+  ended.abort();
+  if (failures.length > 0) throw failures[0];
   return paths;
 }

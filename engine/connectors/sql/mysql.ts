@@ -1,6 +1,7 @@
 // MySQL and MariaDB.
 import { Readable } from 'node:stream';
 import mysql from 'mysql2';
+import { STRING } from '../../../config/data-type.ts';
 import { checksumOf } from '../../../partitions/kernels/checksum.ts';
 import { CONNECT_TIMEOUT_MS, reasonOf } from '../reach.ts';
 import {
@@ -20,12 +21,20 @@ import {
 } from './database.ts';
 import type { Lines } from './lines.ts';
 import { columnOf, typeName } from './mysql-types.ts';
+import { insertLines } from './row-statements.ts';
 import { outlineOf } from './sql-text.ts';
 import { plainZone } from './zone.ts';
 
 const ROWS_AT_ONCE = 1024;
-/** A cut value, no value for a column, a broken check, a value for no partition: their SQLSTATE does not tell. */
-const ROW_ERRORS = [1265, 1364, 1366, 1526, 3819];
+/**
+ * Their SQLSTATE does not tell: a cut value, no value for a column, a broken check, a value for no partition or outside
+ * a view, and text that the column's character set lacks.
+ */
+const ROW_ERRORS = [1265, 1364, 3819, 1526, 1369, 1366, 1267, 3854, 3988];
+/** The user may not make temporary tables; or MySQL 5.7, with GTIDs, makes none in a transaction. */
+const NO_STAGE_ERRORS = [1044, 1786, 1787];
+/** They would change what a constant means, or pad a CHAR. */
+const UNWANTED_MODES = ['', 'NO_BACKSLASH_ESCAPES', 'EMPTY_STRING_IS_NULL', 'PAD_CHAR_TO_FULL_LENGTH'];
 const DUPLICATE = 1062;
 const dialect: Dialect = {
   quote: (name) => `\`${name.replaceAll('`', '``')}\``,
@@ -52,7 +61,8 @@ function translated(error: unknown): SqlError {
   const fault =
     errno === DUPLICATE ? 'duplicate' : ROW_ERRORS.includes(errno!) ? 'row' : faultOfState(sqlState);
   const message = reasonOf(error).replace(/ at row \d+$/, '');
-  return new SqlError(fault, message, /column (?:`.*`\.)?[`'](.+?)[`']/i.exec(message)?.[1]);
+  const column = /column (?:`.*`\.)?[`'](.+?)[`']/i.exec(message)?.[1];
+  return Object.assign(new SqlError(fault, message, column), { errno });
 }
 
 /** A name in backticks, as its database and its table. */
@@ -66,9 +76,9 @@ function partsOf(table: string): string {
 class MySql implements Database {
   readonly dialect = { ...dialect };
   copyIn?: Database['copyIn'];
-  stageFor?: Database['stageFor'];
   readonly #connection: mysql.Connection;
   #isMariaDb = false;
+  #mayStage = true;
   #stages = 0;
 
   constructor(connection: mysql.Connection) {
@@ -77,17 +87,17 @@ class MySql implements Database {
 
   async setUp(zone: string): Promise<void> {
     const own = zone === 'server' ? 'DEFAULT' : text(plainZone(zone));
+    const [[version, mayLoad, given, collation]] = await this.query(`SELECT VERSION(), @@local_infile + 0, @@sql_mode,
+      (SELECT MIN(collation_name) FROM information_schema.collations
+        WHERE collation_name IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin'))`);
+    const modes = given!.split(',').filter((mode) => !UNWANTED_MODES.includes(mode));
     await this.run(`SET NAMES utf8mb4, time_zone = ${own}, sql_notes = 0, net_write_timeout = 3600,
       wait_timeout = 86400, innodb_lock_wait_timeout = ${LOCK_WAIT_SECONDS},
-      sql_mode = CONCAT_WS(',', 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO', NULLIF(TRIM(BOTH ',' FROM
-        REGEXP_REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES|EMPTY_STRING_IS_NULL', '')), ''))`);
-    const [[version, mayLoad]] = await this.query('SELECT VERSION(), @@local_infile + 0');
+      sql_mode = '${['STRICT_ALL_TABLES', 'NO_AUTO_VALUE_ON_ZERO', ...modes]}'`);
     this.#isMariaDb = version!.includes('MariaDB');
     // The usual collations take a and A, or a and a space after it, for the same key.
-    this.dialect.tableOptions = `ENGINE InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_${this.#isMariaDb ? 'nopad' : '0900'}_bin`;
-    if (mayLoad !== '1') return;
-    this.copyIn = this.#load;
-    this.stageFor = this.#stageFor;
+    this.dialect.tableOptions = `ENGINE InnoDB CHARACTER SET utf8mb4 COLLATE ${collation ?? 'utf8mb4_bin'}`;
+    if (mayLoad === '1') this.copyIn = this.#load;
   }
 
   async run(sql: string, values?: SqlValue[]): Promise<number> {
@@ -162,6 +172,16 @@ class MySql implements Database {
     return withSavepoint(this, work);
   }
 
+  async stageFor(table: Table): Promise<Stage | undefined> {
+    try {
+      return this.#mayStage ? await this.#newStage(table) : undefined;
+    } catch (error) {
+      if (!NO_STAGE_ERRORS.includes((error as mysql.QueryError).errno!)) throw error;
+      this.#mayStage = false;
+      return undefined;
+    }
+  }
+
   async suspendKeys(tables: string[]): Promise<{ keys: ForeignKey[]; resume(): Promise<void> }> {
     const list = tables.map(partsOf);
     const rows = await this
@@ -225,7 +245,7 @@ class MySql implements Database {
   }
 
   /** Its columns are of the table's own types and collations, so that keys compare as they do there. */
-  async #stageFor(table: Table): Promise<Stage> {
+  async #newStage(table: Table): Promise<Stage> {
     const [name, refusals] = ['stage', 'refusals'].map((what) => `restage_${what}_${this.#stages++}`);
     const own = table.columns.map((column, index) => ({ ...column, name: `c${index}` }));
     const copies = table.columns.map((column, index) => `t.${dialect.quote(column.name)} AS c${index}`);
@@ -257,10 +277,8 @@ class MySql implements Database {
       value: (index) => `s.c${index}`,
       fill: async (lines) => {
         for (const old of [name, refusals]) await this.run(`DELETE FROM ${old}`);
-        await this.#load(
-          { name, columns: [...['n', 'op'].map((first) => ({ name: first }) as SqlColumn), ...own] },
-          lines,
-        );
+        const columns = [...['n', 'op'].map((first) => ({ name: first, type: STRING, nullable: true })), ...own];
+        await (this.copyIn?.({ name, columns }, lines) ?? insertLines(this, { name, columns }, lines));
       },
       update: (join, set, where) =>
         `UPDATE ${name} s JOIN ${table.name} t ON ${join} SET ${set.map(([column, value]) => `t.${column} = ${value}`)} WHERE ${where}`,

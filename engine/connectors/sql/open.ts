@@ -20,6 +20,7 @@ export async function openDatabase(connection: Connection, signal: AbortSignal):
       return await (await DRIVERS[address.scheme]()).connect(address, signal);
     } catch (error) {
       if (error instanceof RestageError) throw error;
+      if (signal.aborted) throw stoppedError();
       reasons.push(reasonOf(error));
     }
   }

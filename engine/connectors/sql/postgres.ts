@@ -2,7 +2,7 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import pg from 'pg';
 import copyStreams from 'pg-copy-streams';
-import { CONNECT_TIMEOUT_MS, reasonOf } from '../reach.ts';
+import { reasonOf } from '../reach.ts';
 import {
   type Connect,
   type Database,
@@ -20,6 +20,7 @@ import {
   withSavepoint,
 } from './database.ts';
 import type { Lines } from './lines.ts';
+import { openClient } from './postgres-client.ts';
 import { CopyOut } from './postgres-copy.ts';
 import { withCapacities } from './postgres-types.ts';
 import { sqlType, type SqlType, typeNameOf } from './types.ts';
@@ -271,23 +272,10 @@ class Postgres implements Database {
   }
 }
 
-export const connect: Connect = async ({ url, settings: { zone } }) => {
-  const client = new pg.Client({
-    connectionString: url,
-    connectionTimeoutMillis: CONNECT_TIMEOUT_MS,
-    keepAlive: true,
-    fallback_application_name: 'restage',
+export const connect: Connect = async (address, signal) => {
+  const client = await openClient(address, signal, async (own) => {
+    await own.query(`SET client_encoding = 'UTF8'; SET datestyle = 'ISO, YMD'; SET extra_float_digits = 3;
+      SET standard_conforming_strings = on; ${postgresZoneSetting(address.settings.zone)}`);
   });
-  // The query in hand, or the next, hears of it too.
-  client.on('error', () => undefined);
-  const database = new Postgres(client);
-  try {
-    await client.connect();
-    await database.run(`SET client_encoding = 'UTF8'; SET datestyle = 'ISO, YMD'; SET extra_float_digits = 3;
-      SET standard_conforming_strings = on; ${postgresZoneSetting(zone)}`);
-  } catch (error) {
-    await database.close();
-    throw error;
-  }
-  return database;
+  return new Postgres(client);
 };

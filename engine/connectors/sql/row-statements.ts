@@ -57,6 +57,13 @@ export function insertedRowsMax({ dialect }: Database, { columns }: Table, { byt
   return Math.min(dialect.insertedRowsMax, 2 ** Math.floor(Math.log2(Math.max(1, fitting))));
 }
 
+/** Inserts any number of lines, by as few statements as hold them. */
+export async function insertLines(database: Database, table: Table, lines: Lines): Promise<void> {
+  const most = insertedRowsMax(database, table, lines);
+  for (let done = 0; done < lines.count; done += most)
+    await insertRows(database, table, lines.slice(done, done + most).rows());
+}
+
 /** Whether the table has a row with these values in these of its columns. */
 export async function hasRow(
   database: Database,

@@ -1,4 +1,4 @@
-// DataX's JSON, which may have comments, trailing commas, and variables outside its strings.
+// DataX's JSON, which may have comments, trailing commas, line breaks in its strings, and variables outside them.
 import { type Node, type ParseErrorCode, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
 import { jobError, type Position } from '../../../config/diagnostics.ts';
 import { requireWithin } from '../../../config/settings-file.ts';
@@ -7,7 +7,7 @@ import type { Json } from './plugin.ts';
 
 const OPTIONS = { allowTrailingComma: true };
 /** One that is never closed matches too, so that its rest is not searched again. */
-const STRING_OR_COMMENT = String.raw`"[^"\\\n]*(?:\\.[^"\\\n]*)*"?|//.*|/\*[^]*?(?:\*/|$)`;
+const STRING_OR_COMMENT = String.raw`"[^"\\]*(?:\\[^][^"\\]*)*"?|//.*|/\*[^]*?(?:\*/|$)`;
 export const VARIABLE = /\$\{([A-Za-z_]\w*)\}|\$([A-Za-z_]\w*)/g;
 
 /** A password may hold a dollar sign, so it is a variable only as a whole. */
@@ -47,10 +47,17 @@ function checkSyntax(text: string, file: string): void {
   );
 }
 
+/** A string's control characters become escapes. Its line breaks are put after it too, so that lines keep their numbers. */
+function strict(piece: string): string {
+  if (!piece.startsWith('"')) return piece;
+  const escaped = piece.replace(/[^ -\uffff]/g, (control) => JSON.stringify(control).slice(1, -1));
+  return escaped + piece.replace(/[^\n]/g, '');
+}
+
 export function parseJob(source: string, file: string): Json {
   const text = source.replace(
     new RegExp(`(${STRING_OR_COMMENT})|${VARIABLE.source}`, 'g'),
-    (found, kept) => kept ?? `"${found}"`,
+    (found, kept?: string) => (kept === undefined ? `"${found}"` : strict(kept)),
   );
   checkSyntax(text, file);
   const valueOf = (node: Node, name = ''): Json => {
