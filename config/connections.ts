@@ -1,5 +1,6 @@
 // Servers by name. A URL holds no secret itself: it refers to a parameter, or to the environment.
 import * as z from 'zod';
+import type { Clock } from './clock.ts';
 import { jobError, RestageError, suggest } from './diagnostics.ts';
 import { text } from './options.ts';
 import { type Parameters, REFERENCE } from './parameters.ts';
@@ -31,6 +32,8 @@ export interface Connection {
   name: string;
   /** Alternatives, of which the first that answers is used. It throws where a secret is not set. */
   addresses(): Address[];
+  /** That of the job which uses it. */
+  clock?: Clock;
 }
 
 /** A server that cannot be asked now. A check of a job goes on without it. */

@@ -15,7 +15,7 @@ export type IntegerName = (typeof INTEGER_NAMES)[number];
 
 /** A column's type. `name` is its Orchestrate spelling; `kind` groups the names that behave alike. */
 export type DataType =
-  | { kind: 'text'; name: 'string' | 'ustring' | 'untyped'; length?: number; fixed?: boolean }
+  | { kind: 'text'; name: 'string' | 'ustring' | 'untyped'; length?: number; fixed?: boolean; isBits?: true }
   | { kind: 'raw'; name: 'raw'; length?: number; fixed?: boolean }
   | { kind: 'integer'; name: IntegerName }
   | { kind: 'decimal'; name: 'decimal'; precision: number; scale: number }
@@ -102,6 +102,11 @@ export function showType(type: DataType): string {
 /** Whether a cell of this type points at bytes. Every other type's holds a number. */
 export function holdsBytes({ kind }: DataType): boolean {
   return kind === 'text' || kind === 'raw';
+}
+
+/** Whether it is the text of a database's bit string, as 0011. No schema can declare that. */
+export function isBits(type: DataType): boolean {
+  return 'isBits' in type;
 }
 
 export function isNumeric({ kind }: DataType): boolean {

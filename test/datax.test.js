@@ -4,6 +4,7 @@ import { gzipSync } from 'node:zlib';
 import iconv from 'iconv-lite';
 import Libsql from 'libsql';
 import { describe, expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { withServer } from './support/databases.js';
 import { Project, range, read, ROOT, text, write } from './support/project.js';
 import { PASSWORD } from './support/servers.js';
@@ -49,6 +50,16 @@ test('takes JSON as people write it, and variables anywhere', async () => {
     stderr: expect.stringContaining('who has no value'),
   });
   expect(project.read('job.yaml')).toContain('has no setting colour');
+});
+
+test('a string may run over several lines, which keep their numbers', () => {
+  const query = "select id -- it's the key\r\n\tfrom t // 2\nwhere a = '$a'";
+  const source = JSON.stringify(job(['mysqlreader', { datasource: 'db', querySql: 'SQL' }], PRINT));
+  const project = new Project({ 'job.json': source.replace('SQL', () => query) });
+  expect(project.restage('import', 'job.json', '--out', '.').status).toBe(0);
+  expect(parse(project.read('job.yaml')).stages.READER.query).toBe(query.replace('$a', '${a}'));
+  project.write({ 'job.json': `${project.read('job.json')}}` });
+  expect(project.restage('check', 'job.json').stderr).toContain('job.json:3: this is not JSON');
 });
 
 test('a dated text file is read by position, and written as DataX would', async () => {
@@ -333,6 +344,33 @@ for (const [kind, name] of [
       expect(run({ table: 't', column: ['*'] })).toMatchObject({
         status: 1,
         stderr: expect.stringMatching(/UTF-?8/),
+      });
+    });
+
+    test('booleans and bytes keep their meaning from table to table', async () => {
+      const [truth, bytes, of, hex] =
+        name === 'mysql'
+          ? ['BIT(1)', 'BLOB', (digits) => `x'${digits}'`, (column) => `LOWER(HEX(${column}))`]
+          : ['BOOLEAN', 'BYTEA', (digits) => `'\\x${digits}'`, (column) => `encode(${column}, 'hex')`];
+      const project = await fresh(
+        `CREATE TABLE t (id INTEGER, b ${truth}, good ${bytes}, odd ${bytes}, s VARCHAR(9))`,
+        `INSERT INTO t VALUES (1, true, ${of('e69db1')}, ${of('ff00')}, 'cafe'), (2, false, ${of('')}, NULL, '東'),
+          (3, NULL, NULL, NULL, NULL), (4, true, ${of('ff')}, NULL, '')`,
+        `CREATE TABLE u (id INTEGER, word VARCHAR(5), digit INTEGER, b ${truth}, good VARCHAR(1), odd ${bytes}, s ${bytes})`,
+      );
+      const reader = { datasource: 'db', table: 't', column: ['id', 'b', 'b', 'b', 'good', 'odd', 's'] };
+      const writer = { datasource: 'db', table: 'u', column: ['*'], preSql: 'delete from u' };
+      project.write({
+        'job.json': job([`${name}reader`, reader], [`${name}writer`, writer], { errorLimit: { record: 1 } }),
+      });
+      await bothWays(project, [], async () => {
+        const shown = `id, word, digit, CASE WHEN b THEN 'y' WHEN NOT b THEN 'n' END, good, ${hex('odd')}, ${hex('s')}`;
+        expect(await project.sql(`SELECT ${shown} FROM u ORDER BY id`)).toEqual([
+          '1|true|1|y|東|ff00|63616665',
+          '2|false|0|n||NULL|e69db1',
+          '3|NULL|NULL|NULL|NULL|NULL|NULL',
+        ]);
+        expect(project.read('rejects/job/WRITER.csv')).toMatch(/^4,.*not UTF-8/m);
       });
     });
 

@@ -3,6 +3,7 @@ import { codeFunctions } from './functions/codes.ts';
 import { conversionFunctions } from './functions/conversions.ts';
 import { dateFunctions } from './functions/dates.ts';
 import { digestFunctions } from './functions/digests.ts';
+import { columnValueFunctions } from './functions/column-values.ts';
 import { innerFunctions } from './functions/inner.ts';
 import { nullFunctions } from './functions/nulls.ts';
 import { numberFunctions } from './functions/numbers.ts';
@@ -31,7 +32,7 @@ export const functionFamilies: Record<string, FunctionDefinition[]> = {
   'Keys and other rows': plannedFunctions,
 };
 
-const definitions = [...Object.values(functionFamilies).flat(), ...innerFunctions];
+const definitions = [...Object.values(functionFamilies).flat(), ...innerFunctions, ...columnValueFunctions];
 
 /** The users' modules that this thread has loaded, by URL. A job looks only in those that it names. */
 export const userModules = new Map<string, FunctionDefinition[]>();

@@ -305,9 +305,10 @@ export async function planJob(
       (error: unknown) => (asRestageError(error).kind === 'run' ? undefined : Promise.reject(error)),
     );
   }
-  const plan = new JobPlan(context, (name) =>
-    resolveConnection(name, definition.connections, parameters, context.addSecret),
-  );
+  const plan = new JobPlan(context, (name) => ({
+    ...resolveConnection(name, definition.connections, parameters, context.addSecret),
+    clock: context.clock,
+  }));
   const collecting = (work: () => void): void => {
     try {
       work();

@@ -3,6 +3,7 @@ import {
   decimal,
   DFLOAT,
   INT64,
+  isBits,
   isNumeric,
   scaleOf,
   showType,
@@ -44,6 +45,7 @@ export function isHeldAlike(a: DataType, b: DataType): boolean {
 /** The type in which values of two types can meet, if there is one. */
 export function commonType(a: DataType, b: DataType): DataType | undefined {
   if ('microseconds' in b && a.kind === b.kind) return b;
+  if (a.kind === b.kind && isBits(a) !== isBits(b)) return STRING;
   if (isSubtype(b, a)) return a;
   if (isSubtype(a, b)) return b;
   if (isNumeric(a) && isNumeric(b)) {

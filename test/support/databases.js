@@ -94,7 +94,7 @@ export function withServer(name, define) {
     beforeAll(async () => void (server = await kind.start?.()), 120_000);
     afterAll(() => server?.stop());
     define(async (...statements) => {
-      const [project, database] = [new Project(), `test${databases++}`];
+      const [project, database] = [new Project(), `test${process.pid}_${databases++}`];
       if (server) {
         const admin = await kind.client(server.port, kind.admin);
         await admin.ask(`CREATE DATABASE ${database} ${kind.charset ?? ''}`);

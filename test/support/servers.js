@@ -1,7 +1,7 @@
 // Throw-away servers on the loopback, for the tests and the benchmark. Each is undefined where it is not installed.
 import { execFileSync, spawn, spawnSync } from 'node:child_process';
 import { once } from 'node:events';
-import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync } from 'node:fs';
+import { chownSync, existsSync, mkdtempSync, readdirSync, rmSync, writeFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { connect, createServer } from 'node:net';
 import { tmpdir } from 'node:os';
@@ -67,12 +67,14 @@ async function serve(program, args, { folder, options }, isReady, signal = 'SIGK
   };
 }
 
-export async function startPostgres(settings = ['fsync=off']) {
+/** `prepare` may add files to the folder of its data. */
+export async function startPostgres(settings = ['fsync=off'], prepare = undefined) {
   if (!findProgram('initdb')) return undefined;
   const [place, port] = [workplace(), await freePort()];
   const data = join(place.folder, 'data');
   const init = ['-D', data, '-U', 'admin', '-E', 'UTF8', '--no-locale', '--no-sync', '--auth-local=trust'];
   execFileSync(findProgram('initdb'), [...init, '--auth-host=scram-sha-256'], place.options);
+  prepare?.(data, place.options);
   const all = ['listen_addresses=127.0.0.1', 'timezone=Asia/Shanghai', 'datestyle=SQL,DMY', ...settings];
   const create = `CREATE ROLE etl LOGIN CREATEDB PASSWORD '${PASSWORD}'`;
   const psql = ['-h', place.folder, '-p', port, '-U', 'admin', '-c', create, 'postgres'];
@@ -86,7 +88,57 @@ export async function startPostgres(settings = ['fsync=off']) {
   return { port, stop };
 }
 
+/** Its certificate is its own, for localhost. The database template1 needs TLS, and plain refuses it. */
+export async function startPostgresWithTls() {
+  let certificate;
+  const server = await startPostgres(['fsync=off', 'ssl=on'], (data, options) => {
+    certificate = join(data, 'server.crt');
+    const request = ['req', '-x509', '-newkey', 'rsa:2048', '-nodes', '-subj', '/CN=localhost'];
+    execFileSync('openssl', [...request, '-keyout', join(data, 'server.key'), '-out', certificate], options);
+    const input = 'CREATE DATABASE plain';
+    execFileSync(findProgram('postgres'), ['--single', '-F', '-D', data, 'postgres'], {
+      ...options,
+      stdio: 'pipe',
+      input,
+    });
+    const ways = ['host postgres', 'hostssl template1', 'hostnossl plain'];
+    const rules = ['local all all trust', ...ways.map((way) => `${way} all 127.0.0.1/32 scram-sha-256`)];
+    writeFileSync(join(data, 'pg_hba.conf'), rules.join('\n'));
+  });
+  return { ...server, certificate };
+}
+
+export async function startPgBouncer(serverPort, settings) {
+  const [place, port] = [workplace(), await freePort()];
+  const own = [
+    'listen_addr = 127.0.0.1',
+    `listen_port = ${port}`,
+    'unix_socket_dir =',
+    'query_wait_timeout = 0',
+  ];
+  const login = ['auth_type = scram-sha-256', 'auth_file = users'];
+  const lines = [
+    '[databases]',
+    `* = host=127.0.0.1 port=${serverPort}`,
+    '[pgbouncer]',
+    ...own,
+    ...login,
+    ...settings,
+  ];
+  writeFileSync(join(place.folder, 'users'), `"etl" "${PASSWORD}"\n`);
+  writeFileSync(join(place.folder, 'pgbouncer.ini'), lines.join('\n'));
+  return { port, stop: await serve(findProgram('pgbouncer'), ['pgbouncer.ini'], place, () => listens(port)) };
+}
+
+/** The MySQL server on the loopback's port $MYSQL_PORT, or else MariaDB. */
 export async function startMariaDb(settings = ['--innodb-flush-log-at-trx-commit=0']) {
+  if (process.env.MYSQL_PORT) {
+    const [port, mayLoad] = [Number(process.env.MYSQL_PORT), !settings.includes('--local-infile=0')];
+    const login = ['--no-defaults', '-h127.0.0.1', `-P${port}`, '-uetl'];
+    const env = { ...process.env, MYSQL_PWD: PASSWORD };
+    execFileSync(findProgram('mariadb'), [...login, '-e', `SET GLOBAL local_infile = ${mayLoad}`], { env });
+    return { port, stop: async () => undefined };
+  }
   if (!findProgram('mariadbd')) return undefined;
   const [place, port] = [workplace(), await freePort()];
   const common = ['--no-defaults', `--datadir=${place.folder}/data`];
@@ -96,7 +148,7 @@ export async function startMariaDb(settings = ['--innodb-flush-log-at-trx-commit
     place.options,
   );
   const socket = `--socket=${place.folder}/socket`;
-  const create = `CREATE USER etl IDENTIFIED BY '${PASSWORD}'; GRANT ALL ON *.* TO etl`;
+  const create = `CREATE USER etl IDENTIFIED BY '${PASSWORD}'; GRANT ALL ON *.* TO etl WITH GRANT OPTION`;
   const zone = '--default-time-zone=+08:00';
   const stop = await serve(
     findProgram('mariadbd'),

@@ -16,6 +16,8 @@ export type Capacity =
   /** `step` is the least that it keeps, as an interval. */
   | { kind: 'interval'; step: string }
   | { kind: 'character' | 'byte'; most: number }
+  /** A bit string of just so many bits. */
+  | { kind: 'bits'; length: number }
   /** PostgreSQL's arrays and ranges, and its composite types. */
   | { kind: 'list'; item: Capacity }
   | { kind: 'record'; fields: (Capacity | undefined)[] };
@@ -127,6 +129,10 @@ export function lossOf(capacity: Capacity, text: string): string | undefined {
       return /^\s*[-+]?\d+\s*$/.test(text) && !capacity.labels.includes(text.trimEnd())
         ? 'is no label of the column, and would be taken for the place of one'
         : undefined;
+    case 'bits':
+      return text === '' || (text.length === capacity.length && !/[^01]/.test(text))
+        ? undefined
+        : `is not a string of ${showCount(capacity.length, 'bit')}: if it is a number, give its column an integer type`;
     case 'interval': {
       const step = stepMissedBy(text, capacity.step);
       return step && rounded(`steps of ${step}`);

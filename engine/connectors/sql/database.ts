@@ -1,4 +1,5 @@
 // What restage asks of a database. Each kind is one object behind these interfaces.
+import type { Clock } from '../../../config/clock.ts';
 import type { Address } from '../../../config/connections.ts';
 import type { DataType } from '../../../config/data-type.ts';
 import { type Field, requireColumn } from '../../../config/schema.ts';
@@ -12,6 +13,12 @@ export interface SqlColumn extends Field {
   isForeign?: boolean;
   /** Set where it is known to be in the table's primary key. */
   isKey?: boolean;
+  /** The database works it out from the others, and takes no value for it. */
+  isComputed?: boolean;
+  /** It takes a value in a new row, and cannot be updated. */
+  isFixed?: boolean;
+  /** What its text means depends on the session's zone. */
+  isInstant?: boolean;
   capacity?: Capacity;
   /** Set where it has no type, and keeps each value in that value's own. Gives how it takes those of a type. */
   holding?(type: DataType): Pick<SqlColumn, 'type' | 'capacity' | 'input'>;
@@ -20,6 +27,10 @@ export interface SqlColumn extends Field {
   input?(text: string): string;
   /** For a boolean, and for bytes: SQL that gives true or false, and the text that the bytes hold. */
   wording?(value: string): string;
+  /** For a bit string: SQL that gives the number that it spells. */
+  asNumber?(value: string): string;
+  /** Where = would not find a key: SQL that does. Each call of `value` gives SQL for the key's value. */
+  matching?(column: string, value: () => string): string;
 }
 
 export interface Table {
@@ -99,6 +110,10 @@ export interface Database {
   query(sql: string): Promise<(string | null)[][]>;
   /** The columns of a table, or of a query in brackets with an alias. */
   describe(from: string, isTable: boolean): Promise<SqlColumn[]>;
+  /** The columns of each unique key of a table, but for its primary key. */
+  uniqueKeysOf?(table: string): Promise<string[][]>;
+  /** Users' SQL, with its times respelt where the session cannot be in the job's zone. It may name these columns. */
+  withJobTimes?(sql: string, columns?: SqlColumn[]): Promise<string>;
 
   /** Starts a transaction that sees one state, and gives its name if other connections can join it. */
   beginReading(snapshot?: string): Promise<string | undefined>;
@@ -115,6 +130,10 @@ export interface Database {
   copyIn?(table: Table, lines: Lines): Promise<void>;
   /** Undefined where this user may not have one. */
   stageFor?(table: Table): Promise<Stage | undefined>;
+  /** Does some work with the session in the zone of values: see zone.ts. */
+  inValueZone?(work: () => Promise<void>): Promise<void>;
+  /** Moves the sequences of some columns past their values. Gives those that this user may not move. */
+  advanceSequences?(table: Table): Promise<string[]>;
   /** Stops checking the foreign keys from and to some tables, and gives them. */
   suspendKeys?(tables: string[]): Promise<{ keys: ForeignKey[]; resume(): Promise<void> }>;
   /** Makes now any check that would otherwise wait for the commit. */
@@ -151,7 +170,7 @@ export interface Dialect {
   asText(value: string): string;
 }
 
-export type Connect = (address: Address, signal: AbortSignal) => Promise<Database>;
+export type Connect = (address: Address, signal: AbortSignal, clock?: Clock) => Promise<Database>;
 
 export const LOCK_WAIT_SECONDS = 600;
 

@@ -18,6 +18,9 @@ const SIFTED_ROWS_MAX = 4096;
 /** Where more than one row in so many is refused, trying them together is a waste. */
 const RARELY = 64;
 
+const NOT_TO_BE_UPDATED =
+  'the row with this key has another value in a column that is GENERATED ALWAYS: leave that column out';
+
 export type Refusal = [row: number, column: string, reason: string];
 
 export class Loader {
@@ -121,15 +124,33 @@ export class Loader {
     const join = key.map((index) => `t.${own(index)} = ${stage.value(index)}`).join(' AND ');
     const absent = `FROM ${stage.name} s LEFT JOIN ${name} t ON ${join} WHERE t.${own(key[0])} IS NULL AND ${chosen}`;
     const set = [...columns.keys()]
-      .filter((index) => !key.includes(index))
+      .filter((index) => !key.includes(index) && !columns[index].isFixed)
       .map((index): [string, string] => [
         own(index),
         `CASE WHEN SUBSTRING(s.op, ${index + 1}, 1) = '1' THEN t.${own(index)} ELSE ${stage.value(index)} END`,
       ]);
+    const fixed = [...columns.keys()].filter((index) => !key.includes(index) && columns[index].isFixed);
+    const differs = (index: number): string => `t.${own(index)} <> ${stage.value(index)}`;
+    const updated = `s.op <> '${DELETE}' AND ${chosen}`;
     return [
+      ...fixed.map(
+        (
+          index,
+        ) => `INSERT INTO ${stage.refusals} SELECT s.n, ${literal(dialect, columns[index].name)}, ${literal(dialect, NOT_TO_BE_UPDATED)}
+          FROM ${stage.name} s JOIN ${name} t ON ${join} WHERE ${differs(index)} AND ${updated}
+            AND s.n NOT IN (SELECT n FROM ${stage.refusals})`,
+      ),
       `INSERT INTO ${stage.refusals} SELECT s.n, '', ${literal(dialect, NO_ROW_TO_KEEP)} ${absent} AND s.op NOT IN ('${WHOLE}', '${DELETE}')`,
       stage.remove(join, `s.op = '${DELETE}' AND ${chosen}`),
-      ...(set.length > 0 ? [stage.update(join, set, `s.op <> '${DELETE}' AND ${chosen}`)] : []),
+      ...(set.length > 0
+        ? [
+            stage.update(
+              join,
+              set,
+              [updated, ...fixed.map((index) => `(${differs(index)}) IS NOT TRUE`)].join(' AND '),
+            ),
+          ]
+        : []),
       `${insert} ${absent} AND s.op = '${WHOLE}'`,
     ];
   }

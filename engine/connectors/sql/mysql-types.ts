@@ -1,8 +1,9 @@
 // Between MySQL's types and ours.
 import mysql from 'mysql2';
-import { INT64, parseDataType, STRING } from '../../../config/data-type.ts';
-import type { Dialect, SqlColumn } from './database.ts';
-import { RAW, sqlType, type SqlType, typeNameOf } from './types.ts';
+import { INT64, STRING } from '../../../config/data-type.ts';
+import { type Dialect, literal, type SqlColumn } from './database.ts';
+import { UTC, type Zones } from './zone.ts';
+import { BITS, RAW, sqlType, type SqlType, typeNameOf } from './types.ts';
 
 const BINARY_CHARSET = 63;
 const [NOT_NULL, PRIMARY, UNSIGNED, ENUM_OR_SET] = [1, 2, 32, 256 | 2048];
@@ -53,12 +54,21 @@ function typeOf({
   if (code === Types.DOUBLE) return { ...sqlType('double'), capacity };
   // As text, a FLOAT has only six digits.
   if (code === Types.FLOAT) return { ...sqlType('real'), capacity, output: (value) => `${value} + 0e0` };
-  if (code === Types.BIT)
+  if (code === Types.BIT && length === 1)
     return {
-      type: length < 64 ? INT64 : parseDataType('uint64'),
+      type: INT64,
       output: (value) => `${value} + 0`,
       input: (value) => `CAST(${value} AS UNSIGNED)`,
-      wording: length === 1 ? (value) => `IF(${value}, 'true', 'false')` : undefined,
+      wording: (value) => `IF(${value}, 'true', 'false')`,
+    };
+  if (code === Types.BIT)
+    return {
+      type: BITS,
+      isForeign: true,
+      capacity: { kind: 'bits', length },
+      output: (value) => `LPAD(BIN(${value} + 0), ${length}, '0')`,
+      input: (text) => `CAST(CONV(${text}, 2, 10) AS UNSIGNED)`,
+      asNumber: (value) => `${value} + 0`,
     };
   if (code === Types.JSON || code === Types.NULL) return { type: STRING, isForeign: true };
   if (characterSet === BINARY_CHARSET)
@@ -72,14 +82,28 @@ function typeOf({
   return sqlType(isSized ? `varchar(${length / 4})` : 'text');
 }
 
-/** `declared` is the column's type as SHOW COLUMNS gives it, where it is a table's. */
-export function columnOf(field: mysql.FieldPacket, declared?: string): SqlColumn {
+/** It goes by the seconds that are stored, for the session's clocks may show one time twice. */
+function inValueZone(value: string, { session, values }: Zones): string {
+  if (session === values) return value;
+  const utc = `TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP(${value}) SECOND`;
+  const zone = values === 'server' ? '@@global.time_zone' : literal({ hasBackslashes: true }, values);
+  return `IF(UNIX_TIMESTAMP(${value}) > 0, ${values === UTC ? utc : `CONVERT_TZ(${utc}, '${UTC}', ${zone})`}, CONCAT(${value}))`;
+}
+
+/** `shown` is the column's row in SHOW COLUMNS, where it is a table's. */
+export function columnOf(field: mysql.FieldPacket, zones: Zones, shown: (string | null)[] = []): SqlColumn {
+  const [, declared, , , , extra] = shown;
   const labels = /^(enum|set)\(/.test(declared ?? '') && declared!.match(/'(?:[^']|'')*'/g)!;
+  const isInstant = field.columnType === Types.TIMESTAMP;
   return {
     ...typeOf(field),
     ...(labels && { capacity: { kind: 'labels', labels: labels.map((label) => label.slice(1, -1)) } }),
+    ...(isInstant && { isInstant, output: (value) => inValueZone(value, zones) }),
+    // Under a NO PAD collation, a key with its padding would find no row.
+    ...(declared?.startsWith('char(') && { matching: (column, value) => `${column} = RTRIM(${value()})` }),
     name: field.name,
     isKey: (Number(field.flags) & PRIMARY) !== 0,
+    isComputed: /\b(virtual|stored|persistent)\b/i.test(extra ?? ''),
     nullable: !declared || !(Number(field.flags) & NOT_NULL),
   };
 }

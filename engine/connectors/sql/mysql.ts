@@ -1,6 +1,7 @@
 // MySQL and MariaDB.
 import { Readable } from 'node:stream';
 import mysql from 'mysql2';
+import { momentAt } from '../../../config/clock.ts';
 import { STRING } from '../../../config/data-type.ts';
 import { checksumOf } from '../../../partitions/kernels/checksum.ts';
 import { CONNECT_TIMEOUT_MS, reasonOf } from '../reach.ts';
@@ -21,9 +22,10 @@ import {
 } from './database.ts';
 import type { Lines } from './lines.ts';
 import { columnOf, typeName } from './mysql-types.ts';
+import { withTimesAtOffset } from './mysql-zone.ts';
 import { insertLines } from './row-statements.ts';
 import { outlineOf } from './sql-text.ts';
-import { plainZone } from './zone.ts';
+import { type Zones, zonesFor } from './zone.ts';
 
 const ROWS_AT_ONCE = 1024;
 /**
@@ -35,7 +37,7 @@ const ROW_ERRORS = [1265, 1364, 3819, 1526, 1369, 1366, 1267, 3854, 3988];
 const NO_STAGE_ERRORS = [1044, 1786, 1787];
 /** They would change what a constant means, or pad a CHAR. */
 const UNWANTED_MODES = ['', 'NO_BACKSLASH_ESCAPES', 'EMPTY_STRING_IS_NULL', 'PAD_CHAR_TO_FULL_LENGTH'];
-const DUPLICATE = 1062;
+const [DUPLICATE, UNKNOWN_ZONE, TABLE_DENIED] = [1062, 1298, 1142];
 const dialect: Dialect = {
   quote: (name) => `\`${name.replaceAll('`', '``')}\``,
   hasBackslashes: true,
@@ -76,28 +78,39 @@ function partsOf(table: string): string {
 class MySql implements Database {
   readonly dialect = { ...dialect };
   copyIn?: Database['copyIn'];
+  withJobTimes?: Database['withJobTimes'];
   readonly #connection: mysql.Connection;
+  readonly #zones: Zones;
   #isMariaDb = false;
   #mayStage = true;
   #stages = 0;
 
-  constructor(connection: mysql.Connection) {
+  constructor(connection: mysql.Connection, zones: Zones) {
     this.#connection = connection;
+    this.#zones = zones;
   }
 
-  async setUp(zone: string): Promise<void> {
-    const own = zone === 'server' ? 'DEFAULT' : text(plainZone(zone));
-    const [[version, mayLoad, given, collation]] = await this.query(`SELECT VERSION(), @@local_infile + 0, @@sql_mode,
+  async setUp(atMs: number): Promise<void> {
+    const [[version, mayLoad, given, collation]] = await this
+      .query(`SELECT VERSION(), @@local_infile + 0, @@sql_mode,
       (SELECT MIN(collation_name) FROM information_schema.collations
         WHERE collation_name IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin'))`);
     const modes = given!.split(',').filter((mode) => !UNWANTED_MODES.includes(mode));
-    await this.run(`SET NAMES utf8mb4, time_zone = ${own}, sql_notes = 0, net_write_timeout = 3600,
+    await this.run(`SET NAMES utf8mb4, sql_notes = 0, net_write_timeout = 3600,
       wait_timeout = 86400, innodb_lock_wait_timeout = ${LOCK_WAIT_SECONDS},
       sql_mode = '${['STRICT_ALL_TABLES', 'NO_AUTO_VALUE_ON_ZERO', ...modes]}'`);
     this.#isMariaDb = version!.includes('MariaDB');
     // The usual collations take a and A, or a and a space after it, for the same key.
     this.dialect.tableOptions = `ENGINE InnoDB CHARACTER SET utf8mb4 COLLATE ${collation ?? 'utf8mb4_bin'}`;
     if (mayLoad === '1') this.copyIn = this.#load;
+    const { session, values } = this.#zones;
+    await this.#setZone(session).catch((error: mysql.QueryError) => {
+      if (error.errno !== UNKNOWN_ZONE || session === values) throw error;
+      const moment = momentAt(atMs, session);
+      this.withJobTimes = (sql, columns = []) =>
+        withTimesAtOffset(this, sql, columns, session, moment.offset);
+      return this.#setZone((this.#zones.session = moment.toFormat('ZZ')));
+    });
   }
 
   async run(sql: string, values?: SqlValue[]): Promise<number> {
@@ -112,8 +125,17 @@ class MySql implements Database {
   async describe(from: string, isTable: boolean): Promise<SqlColumn[]> {
     const { fields } = await this.#ask({ sql: `SELECT * FROM ${from} LIMIT 0` });
     const shown = isTable ? await this.query(`SHOW COLUMNS FROM ${from}`) : [];
-    const declared = new Map(shown.map(([name, type]) => [name, type!]));
-    return fields.map((field) => columnOf(field, declared.get(field.name)));
+    const byName = new Map(shown.map((row) => [row[0], row]));
+    return fields.map((field) => columnOf(field, this.#zones, byName.get(field.name)));
+  }
+
+  async uniqueKeysOf(table: string): Promise<string[][]> {
+    const rows = await this.query(`SELECT index_name, column_name FROM information_schema.statistics
+      WHERE (table_schema, table_name) = ${partsOf(table)} AND non_unique = 0 AND index_name <> 'PRIMARY' ORDER BY seq_in_index`);
+    const keys = [...new Set(rows.map(([key]) => key))].map((key) =>
+      rows.filter(([own]) => own === key).map(([, name]) => name),
+    );
+    return keys.filter((names): names is string[] => !names.includes(null));
   }
 
   async beginReading(): Promise<undefined> {
@@ -172,6 +194,33 @@ class MySql implements Database {
     return withSavepoint(this, work);
   }
 
+  async inValueZone(work: () => Promise<void>): Promise<void> {
+    await this.#setZone(this.#zones.values);
+    await work();
+    await this.#setZone(this.#zones.session);
+  }
+
+  /** AUTO_INCREMENT moves by itself. MariaDB's sequences do not, and SETVAL never moves one back. */
+  async advanceSequences({ name, columns }: Table): Promise<string[]> {
+    const stuck: string[] = [];
+    for (const [column, , , , usual] of this.#isMariaDb
+      ? await this.query(`SHOW COLUMNS FROM ${name}`)
+      : []) {
+      const [, sequence] = /^nextval\((`.*`)\)$/.exec(usual ?? '') ?? [];
+      if (!sequence || !columns.some((own) => own.name === column && own.type.kind === 'integer')) continue;
+      const key = dialect.quote(column!);
+      try {
+        const [[last]] = await this.query(`SELECT IF(MIN(s.increment) < 0, MIN(t.${key}), MAX(t.${key}))
+          FROM ${name} t JOIN ${sequence} s ON t.${key} BETWEEN s.minimum_value AND s.maximum_value`);
+        if (last !== null) await this.query(`SELECT SETVAL(${sequence}, ${last})`);
+      } catch (error) {
+        if ((error as mysql.QueryError).errno !== TABLE_DENIED) throw error;
+        stuck.push(sequence);
+      }
+    }
+    return stuck;
+  }
+
   async stageFor(table: Table): Promise<Stage | undefined> {
     try {
       return this.#mayStage ? await this.#newStage(table) : undefined;
@@ -227,6 +276,10 @@ class MySql implements Database {
     this.#connection.emit('error', new Error('the connection is closed'));
   }
 
+  async #setZone(zone: string): Promise<void> {
+    await this.run(`SET time_zone = ${zone === 'server' ? 'DEFAULT' : text(zone)}`);
+  }
+
   /** LOAD DATA LOCAL bends or drops what it should refuse, and only warns. */
   async #load({ name, columns }: Table, lines: Lines): Promise<void> {
     const targets = columns.map((column, index) =>
@@ -277,7 +330,10 @@ class MySql implements Database {
       value: (index) => `s.c${index}`,
       fill: async (lines) => {
         for (const old of [name, refusals]) await this.run(`DELETE FROM ${old}`);
-        const columns = [...['n', 'op'].map((first) => ({ name: first, type: STRING, nullable: true })), ...own];
+        const columns = [
+          ...['n', 'op'].map((first) => ({ name: first, type: STRING, nullable: true })),
+          ...own,
+        ];
         await (this.copyIn?.({ name, columns }, lines) ?? insertLines(this, { name, columns }, lines));
       },
       update: (join, set, where) =>
@@ -304,7 +360,7 @@ class MySql implements Database {
   }
 }
 
-export const connect: Connect = async ({ url, settings: { zone = '+00:00' } }) => {
+export const connect: Connect = async ({ url, settings: { zone } }, _signal, clock) => {
   const uri = new URL(url);
   uri.searchParams.delete('zone');
   const connection = mysql.createConnection({
@@ -314,7 +370,9 @@ export const connect: Connect = async ({ url, settings: { zone = '+00:00' } }) =
   });
   // The query in hand, or the next, hears of it too.
   connection.on('error', () => undefined);
-  const database = new MySql(connection);
-  await database.setUp(zone).catch((error: unknown) => database.close().then(() => Promise.reject(error)));
+  const database = new MySql(connection, zonesFor(zone, clock));
+  await database
+    .setUp(clock?.atMs ?? Date.now())
+    .catch((error: unknown) => database.close().then(() => Promise.reject(error)));
   return database;
 };

@@ -17,7 +17,7 @@ export async function openDatabase(connection: Connection, signal: AbortSignal):
   const reasons: string[] = [];
   for (const address of addressesFor(connection, Object.keys(DRIVERS), 'a database')) {
     try {
-      return await (await DRIVERS[address.scheme]()).connect(address, signal);
+      return await (await DRIVERS[address.scheme]()).connect(address, signal, connection.clock);
     } catch (error) {
       if (error instanceof RestageError) throw error;
       if (signal.aborted) throw stoppedError();

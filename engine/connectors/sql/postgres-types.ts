@@ -26,6 +26,7 @@ async function plainCapacity(database: Database, spelling: string): Promise<Capa
   if (spelling === 'name' || spelling === '"char"')
     return { kind: 'byte', most: spelling === 'name' ? NAME_BYTES : 1 };
   const digits = Number(/\((\d+)\)/.exec(spelling)?.[1] ?? 6);
+  if (/^bit\((?!1\))/.test(spelling)) return { kind: 'bits', length: digits };
   if (/^interval\b/.test(spelling)) {
     const [field] = /(year|month|day|hour|minute)$/.exec(spelling) ?? [];
     return { kind: 'interval', step: field ? `1 ${field}` : `${(10 ** -digits).toFixed(digits)} s` };

@@ -2,6 +2,7 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import pg from 'pg';
 import copyStreams from 'pg-copy-streams';
+import { momentAt } from '../../../config/clock.ts';
 import { reasonOf } from '../reach.ts';
 import {
   type Connect,
@@ -22,9 +23,11 @@ import {
 import type { Lines } from './lines.ts';
 import { openClient } from './postgres-client.ts';
 import { CopyOut } from './postgres-copy.ts';
+import { advanceSequences } from './postgres-sequences.ts';
 import { withCapacities } from './postgres-types.ts';
-import { sqlType, type SqlType, typeNameOf } from './types.ts';
-import { postgresZoneSetting } from './zone.ts';
+import { insertLines } from './row-statements.ts';
+import { BITS, sqlType, type SqlType, typeNameOf } from './types.ts';
+import { postgresZone, type Zones, zonesFor } from './zone.ts';
 
 /** Below this many pages of 8 KiB, a second connection costs more than it saves. */
 const STRETCH_PAGES_MIN = 2048;
@@ -48,7 +51,8 @@ const OUTPUTS: Record<string, string> = {
   boolean: '#::int',
   bytea: "encode(#, 'hex')",
   money: '#::numeric',
-  'timestamp with time zone': '#::timestamp',
+  // The cast takes its padding off.
+  bpchar: '#::text',
 };
 
 const WORDINGS: Record<string, SqlColumn['wording']> = {
@@ -59,27 +63,40 @@ const WORDINGS: Record<string, SqlColumn['wording']> = {
 /** Types of which empty text is a value. */
 const WITH_BLANKS = /^(bit varying|xml|tsvector|tsquery|(.*\.)?(hstore|ltree))$/;
 
+const numberOfBits = (value: string): string =>
+  `(SELECT sum(trunc(2::numeric ^ (length(${value}) - restage_bit)) * get_bit(${value}, restage_bit - 1))
+    FROM generate_series(1, length(${value})) restage_bit)`;
+
 /** `bare` is the type without its length, by which an explicit cast would cut a value. */
-function typeOf(full: string, bare: string, hasBlankLabel: boolean): SqlType {
-  const known = sqlType(full.endsWith(']') ? 'array' : bare === 'money' ? 'numeric' : full);
+function typeOf(full: string, bare: string, hasBlankLabel: boolean, valueZone: string): SqlType {
+  const isFlag = full === 'bit(1)';
+  const known = sqlType(
+    full.endsWith(']') ? 'array' : bare === 'money' ? 'numeric' : isFlag ? 'boolean' : full,
+  );
   return {
     ...known,
+    ...(!isFlag && /^("bit"|bit varying)$/.test(bare) && { type: BITS, asNumber: numberOfBits }),
     isForeign: known.isForeign && !hasBlankLabel && !WITH_BLANKS.test(bare),
-    output: (value) => (OUTPUTS[bare] ?? '#').replace('#', () => value),
+    output: (value) =>
+      bare === 'timestamp with time zone'
+        ? `${value} AT TIME ZONE ${postgresZone(valueZone)}`
+        : (OUTPUTS[isFlag ? 'boolean' : bare] ?? '#').replace('#', () => value),
     input: (value) => `${value}::${bare}`,
-    wording: WORDINGS[bare],
+    wording: isFlag ? (value) => `(${value} = B'1')::text` : WORDINGS[bare],
   };
 }
 
 function translated(error: unknown): SqlError {
-  const { code, detail, column } = error as pg.DatabaseError;
+  const { code, detail, column, routine } = error as pg.DatabaseError;
   const more = detail && !detail.startsWith('Failing row') ? `: ${detail}` : '';
-  return new SqlError(
-    error instanceof pg.DatabaseError ? faultOfState(code) : 'other',
-    reasonOf(error) + more,
-    column,
-  );
+  // A policy refuses a row with the code for a missing privilege.
+  const fault = routine === 'ExecWithCheckOptions' ? 'row' : faultOfState(code);
+  return new SqlError(error instanceof pg.DatabaseError ? fault : 'other', reasonOf(error) + more, column);
 }
+
+const HIDDEN_BY_POLICY = 'row security does not let this user change the row with this key';
+/** Types from this number on are not built in. */
+const FIRST_OWN_TYPE = 16_384;
 
 const FOREIGN_KEYS = `
   SELECT quote_ident(conname), conrelid::regclass, confrelid::regclass, pg_get_constraintdef(oid),
@@ -96,10 +113,14 @@ const FOREIGN_KEYS = `
 class Postgres implements Database {
   readonly dialect = dialect;
   readonly #client: pg.Client;
+  readonly #zones: Zones;
+  /** By their names: whether each table is a view, and whether row security applies to this user there. */
+  readonly #relations = new Map<string, { isView: boolean; isSecured: boolean }>();
   #stages = 0;
 
-  constructor(client: pg.Client) {
+  constructor(client: pg.Client, zones: Zones) {
     this.#client = client;
+    this.#zones = zones;
   }
 
   async run(sql: string): Promise<number> {
@@ -115,18 +136,36 @@ class Postgres implements Database {
     const facts = fields.map(
       ({ dataTypeID: type, dataTypeModifier: modifier, tableID, columnID }, place) =>
         `(${place}, format_type(${type}::oid, ${modifier}), format_type(${type}::oid, -1),
-          (SELECT attnotnull FROM pg_attribute WHERE attrelid = ${tableID}::oid AND attnum = ${columnID}),
+          (SELECT to_jsonb(a) FROM pg_attribute a WHERE attrelid = ${tableID}::oid AND attnum = ${columnID}),
           (SELECT ${columnID} = ANY (conkey) FROM pg_constraint WHERE conrelid = ${tableID}::oid AND contype = 'p'),
-          EXISTS (SELECT FROM pg_enum WHERE enumtypid = ${type}::oid AND enumlabel = ''))`,
+          EXISTS (SELECT FROM pg_enum WHERE enumtypid = ${type}::oid AND enumlabel = ''),
+          (SELECT oid >= ${FIRST_OWN_TYPE} AND typcategory IN ('A', 'C', 'R') FROM pg_type WHERE oid = ${type}::oid))`,
     );
     const rows = fields.length > 0 ? await this.query(`VALUES ${facts} ORDER BY 1`) : [];
-    const columns = rows.map(([, full, bare, isRequired, isKey, hasBlankLabel], place) => ({
-      ...typeOf(full!, bare!, hasBlankLabel === 't'),
-      name: fields[place].name,
-      isKey: isKey === 't',
-      nullable: !isTable || isRequired !== 't',
-    }));
+    const columns = rows.map(([, full, bare, attribute, isKey, hasBlankLabel, hasMembers], place) => {
+      const { attnotnull, attidentity, attgenerated } = JSON.parse(attribute ?? '{}') as Record<
+        string,
+        unknown
+      >;
+      return {
+        ...typeOf(full!, bare!, hasBlankLabel === 't', this.#zones.values),
+        name: fields[place].name,
+        isKey: isKey === 't',
+        isComputed: Boolean(attgenerated),
+        isFixed: attidentity === 'a',
+        isInstant: hasMembers === 't' || /with time zone|^tstz/.test(bare!),
+        nullable: !isTable || !attnotnull,
+      };
+    });
     return isTable ? withCapacities(this, from, columns) : columns;
+  }
+
+  async uniqueKeysOf(table: string): Promise<string[][]> {
+    const rows = await this.query(`SELECT json_agg(attname ORDER BY attnum)
+      FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey[0:indnkeyatts - 1])
+      WHERE indrelid = ${text(table)}::regclass AND indisunique AND NOT indisprimary AND indpred IS NULL AND indexprs IS NULL
+      GROUP BY indexrelid`);
+    return rows.map(([names]) => JSON.parse(names!) as string[]);
   }
 
   async beginReading(snapshot?: string): Promise<string | undefined> {
@@ -176,7 +215,33 @@ class Postgres implements Database {
     return withSavepoint(this, work);
   }
 
-  async copyIn({ name, columns }: Table, lines: Lines): Promise<void> {
+  async inValueZone(work: () => Promise<void>): Promise<void> {
+    await this.run(`SET TIME ZONE ${postgresZone(this.#zones.values)}`);
+    await work();
+    await this.run(`SET TIME ZONE ${postgresZone(this.#zones.session)}`);
+  }
+
+  advanceSequences(table: Table): Promise<string[]> {
+    return advanceSequences(this, table);
+  }
+
+  /** COPY goes neither through a view nor past a policy. */
+  async copyIn(table: Table, lines: Lines): Promise<void> {
+    const { isView, isSecured } = await this.#relation(table.name);
+    await (isView || isSecured ? insertLines(this, table, lines) : this.#copy(table, lines));
+  }
+
+  async #relation(name: string): Promise<{ isView: boolean; isSecured: boolean }> {
+    if (!this.#relations.has(name)) {
+      const [[isView, isSecured]] = await this.query(
+        `SELECT relkind = 'v', row_security_active(oid) FROM pg_class WHERE oid = ${text(name)}::regclass`,
+      );
+      this.#relations.set(name, { isView: isView === 't', isSecured: isSecured === 't' });
+    }
+    return this.#relations.get(name)!;
+  }
+
+  async #copy({ name, columns }: Table, lines: Lines): Promise<void> {
     const copy = this.#client.query(
       copyStreams.from(`COPY ${name} (${namesIn(dialect, columns)}) FROM STDIN`),
     );
@@ -194,25 +259,37 @@ class Postgres implements Database {
     await this
       .run(`CREATE TABLE ${name} (n bigint PRIMARY KEY, ${columns.slice(1).map((own) => `${own.name} text`)}) ON COMMIT DROP;
       CREATE TABLE ${refusals} (n bigint, culprit text, reason text) ON COMMIT DROP`);
+    const { isSecured } = await this.#relation(table.name);
+    // A policy passes over the rows that it forbids to change, without a word.
+    const checked = (change: string, test: string): string =>
+      isSecured
+        ? `WITH changed AS (${change} WHERE ${test} RETURNING s.n) INSERT INTO ${refusals}
+            SELECT DISTINCT s.n, '', '${HIDDEN_BY_POLICY}' FROM ${name} s, ${table.name} t
+            WHERE ${test} AND NOT EXISTS (SELECT FROM changed WHERE changed.n = s.n)`
+        : `${change} WHERE ${test}`;
     return {
       name,
       refusals,
       value: (index) => table.columns[index].input!(`s.c${index}`),
       fill: async (lines) => {
         await this.run(`TRUNCATE ${name}, ${refusals}`);
-        await this.copyIn({ name, columns }, lines);
+        await this.#copy({ name, columns }, lines);
         await this.run(`ANALYZE ${name} (n, op)`);
       },
       update: (join, set, where) =>
-        `UPDATE ${table.name} t SET ${set.map((pair) => pair.join(' = '))} FROM ${name} s WHERE ${join} AND ${where}`,
-      remove: (join, where) => `DELETE FROM ${table.name} t USING ${name} s WHERE ${join} AND ${where}`,
+        checked(
+          `UPDATE ${table.name} t SET ${set.map((pair) => pair.join(' = '))} FROM ${name} s`,
+          `${join} AND ${where}`,
+        ),
+      remove: (join, where) => checked(`DELETE FROM ${table.name} t USING ${name} s`, `${join} AND ${where}`),
       sift: async (statements) => {
         const block = `#variable_conflict use_variable
           DECLARE this_row bigint; this_column text; this_detail text;
           BEGIN FOR this_row IN SELECT s.n FROM ${name} s ORDER BY 1 LOOP
             BEGIN ${statements.join(';\n')};
             EXCEPTION WHEN data_exception OR integrity_constraint_violation OR with_check_option_violation
-                OR raise_exception OR program_limit_exceeded THEN
+                OR raise_exception OR program_limit_exceeded OR insufficient_privilege THEN
+              IF SQLSTATE = '42501' AND SQLERRM NOT LIKE '%row-level security%' THEN RAISE; END IF;
               GET STACKED DIAGNOSTICS this_column = COLUMN_NAME, this_detail = PG_EXCEPTION_DETAIL;
               INSERT INTO ${refusals} VALUES (this_row, this_column,
                 SQLERRM || CASE WHEN this_detail = '' OR this_detail LIKE 'Failing row%' THEN '' ELSE ': ' || this_detail END);
@@ -272,10 +349,24 @@ class Postgres implements Database {
   }
 }
 
-export const connect: Connect = async (address, signal) => {
+/** Where the server lacks the name of the job's zone, an offset does for one whose clocks never change. */
+async function setZone(client: pg.Client, zones: Zones, atMs: number): Promise<void> {
+  try {
+    await client.query(`SET TIME ZONE ${postgresZone(zones.session)}`);
+  } catch (error) {
+    const moment = momentAt(atMs, zones.session);
+    const isSteady = [-3, -6, -9].every((months) => moment.plus({ months }).offset === moment.offset);
+    if (zones.session === zones.values || !isSteady) throw error;
+    await client.query(`SET TIME ZONE ${postgresZone((zones.session = moment.toFormat('ZZ')))}`);
+  }
+}
+
+export const connect: Connect = async (address, signal, clock) => {
+  const zones = zonesFor(address.settings.zone, clock);
   const client = await openClient(address, signal, async (own) => {
     await own.query(`SET client_encoding = 'UTF8'; SET datestyle = 'ISO, YMD'; SET extra_float_digits = 3;
-      SET standard_conforming_strings = on; ${postgresZoneSetting(address.settings.zone)}`);
+      SET standard_conforming_strings = on`);
+    await setZone(own, zones, clock?.atMs ?? Date.now());
   });
-  return new Postgres(client);
+  return new Postgres(client, zones);
 };

@@ -96,10 +96,19 @@ export async function applyRow(
     indexes.map(
       (index) => `${database.dialect.quote(columns[index].name)} = ${bind(columns[index], row[index])}`,
     );
+  const keyTest = (): string =>
+    key
+      .map(
+        (index) =>
+          columns[index].matching?.(database.dialect.quote(columns[index].name), () =>
+            bind(columns[index], row[index]),
+          ) ?? equations([index]),
+      )
+      .join(' AND ');
   if (operation === DELETE)
-    return void (await database.run(`DELETE FROM ${name} WHERE ${equations(key).join(' AND ')}`, values));
+    return void (await database.run(`DELETE FROM ${name} WHERE ${keyTest()}`, values));
   const given = [...columns.keys()].filter((index) => !key.includes(index) && operation![index] !== '1');
-  const sql = `UPDATE ${name} SET ${equations(given.length > 0 ? given : key.slice(0, 1))} WHERE ${equations(key).join(' AND ')}`;
+  const sql = `UPDATE ${name} SET ${equations(given.length > 0 ? given : key.slice(0, 1))} WHERE ${keyTest()}`;
   if ((await database.run(sql, values)) > 0) return;
   if (operation !== WHOLE) throw new SqlError('row', NO_ROW_TO_KEEP);
   await insertRows(database, load, [row]);

@@ -6,7 +6,7 @@ import { type Dialect, literal } from './database.ts';
 
 type Lexis = Pick<Dialect, 'hasBackslashes'>;
 
-interface Token {
+export interface Token {
   kind: 'quoted' | 'dollar' | 'comment' | 'word' | 'space' | 'mark';
   text: string;
 }

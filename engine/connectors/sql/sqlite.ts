@@ -48,6 +48,15 @@ const holding: SqlColumn['holding'] = (type) =>
     ? { type, capacity: { kind: 'affinity', isText: false }, input: (text) => `CAST(${text} AS NUMERIC)` }
     : { type };
 
+/** SQLite itself gives CHAR(n) no meaning, so rows that others wrote may have their padding. */
+const paddedText = (length: number): SqlType => ({
+  type: STRING,
+  output: (value) => `rtrim(${value})`,
+  input: (text) => `rtrim(${text})`,
+  matching: (column, value) =>
+    `${column} BETWEEN ${value()} AND ${value()} || printf('%${length}s', '') AND rtrim(${column}) = ${value()}`,
+});
+
 /** Names of number types, beyond those that all databases share. */
 const NUMBER_NAMES = /\b(u?int\d*|integer|num|(small)?money|currency)\b/i;
 
@@ -65,12 +74,13 @@ function typeOf(declared: string): SqlType {
   if (type.kind === 'float' || (!isInteger && !keepsText && /real|floa|doub/i.test(declared)))
     return { type: DFLOAT };
   if (type.kind !== 'text') return { type, open, isForeign, capacity };
+  if (/^(n?char|character)\s*\(\s*\d+\s*\)$/i.test(declared)) return paddedText(type.length ?? 0);
   return isForeign ? { type, open: 'any', isForeign, capacity } : { type: STRING, capacity };
 }
 
 /** A value of any class, as a field. A column's type says only which is most likely. */
-function fieldOf({ name, type, open }: SqlColumn): string {
-  const value = doubleQuoted(name);
+function fieldOf({ name, type, open, output = String }: SqlColumn): string {
+  const value = output(doubleQuoted(name));
   const fixed = `printf('%.${scaleOf(type)}f', ${value})`;
   const isFixed = type.kind === 'decimal' && !open;
   const real = isFixed
@@ -124,19 +134,27 @@ class Sqlite implements Database {
     const columns = await this.#patiently((file) => file.prepare(`SELECT * FROM ${from}`).columns());
     const facts = isTable
       ? await this
-          .query(`SELECT name, "notnull", pk > 0, type = 'ANY' AND (SELECT strict FROM pragma_table_list(${this.#nameOf(from)}))
+          .query(`SELECT name, "notnull", pk > 0, type = 'ANY' AND (SELECT strict FROM pragma_table_list(${this.#nameOf(from)})), hidden > 1
           FROM pragma_table_xinfo(${this.#nameOf(from)})`)
       : [];
     return columns.map(({ name, type }) => {
       // In a STRICT table, ANY keeps every value as it comes, as no type does elsewhere.
-      const [, isRequired, isKey, isAny] = facts.find(([own]) => own === name) ?? [];
+      const [, isRequired, isKey, isAny, isComputed] = facts.find(([own]) => own === name) ?? [];
       return {
         ...typeOf(isAny === '1' ? '' : (type ?? '')),
         name,
         nullable: isRequired !== '1',
         isKey: isKey === '1',
+        isComputed: isComputed === '1',
       };
     });
+  }
+
+  async uniqueKeysOf(table: string): Promise<string[][]> {
+    const rows = await this.query(`SELECT json_group_array(c.name)
+      FROM pragma_index_list(${this.#nameOf(table)}) i, pragma_index_info(i.name) c
+      WHERE i."unique" AND NOT i.partial AND i.origin <> 'pk' GROUP BY i.name HAVING min(c.cid) >= 0`);
+    return rows.map(([names]) => JSON.parse(names!) as string[]);
   }
 
   async beginReading(): Promise<undefined> {

@@ -16,6 +16,7 @@ import type { SqlColumn } from './database.ts';
 export type SqlType = Omit<SqlColumn, 'name' | 'nullable'>;
 
 export const RAW = parseDataType('raw');
+export const BITS: DataType = { kind: 'text', name: 'string', isBits: true };
 /** What a check of a job takes a number of unknown scale for. */
 const ANY_NUMBER = decimal(limits.decimalDigitsMax, 10);
 

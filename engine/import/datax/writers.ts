@@ -62,6 +62,7 @@ const database: Writer = (draft, plugin, rows) => {
     table: inDoubleQuotes(table),
     mode: empties ? 'replace' : /insert|copy/i.test(how) ? 'append' : 'upsert',
     columns,
+    inWords: true,
     key: key?.split(',').map(unquoted),
     before: empties ? before.slice(0, -1) : before,
     after: sqlOf('postSql'),
@@ -93,6 +94,7 @@ const odps: Writer = (draft, plugin, rows) => {
     table: plugin.required('table'),
     mode: plugin.flag('truncate') ? 'replace' : 'append',
     columns: tableColumns(plugin, rows),
+    inWords: true,
     tablePartition: Object.fromEntries(levels),
   };
 };

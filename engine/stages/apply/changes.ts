@@ -40,13 +40,18 @@ function letterOf(text: Expression, pairs: string[][], call: Call): Expression {
 
 /**
  * The rows keep their own columns, which have the marks. After them come those of `target`, null where the changes
- * lack one, and the letter. Of a delete, only the key is checked.
+ * lack one, and the letter. Of a delete, only the key is checked. `converted` readies a value for its cast.
  */
 export function typedChanges(
   planner: Planner,
   changes: Link,
   target: Schema,
-  { key, flag, codes }: { key: number[]; flag: number; codes?: Codes },
+  {
+    key,
+    flag,
+    codes,
+    converted,
+  }: { key: number[]; flag: number; codes?: Codes; converted?(value: Expression, index: number): Expression },
   policy: RejectPolicy,
 ): { rows: Link; reject: Link } {
   const call = callerFor(planner);
@@ -64,7 +69,7 @@ export function typedChanges(
       const marked = refusal(call, value.type, [`it reads ${USUAL_MARKER}`], hint);
       value = call('If', call('=', value, constant(USUAL_MARKER)), marked, value);
     }
-    const expression = assign(value, type, nullable && !key.includes(index));
+    const expression = assign(converted?.(value, index) ?? value, type, nullable && !key.includes(index));
     if (key.includes(index) || expression.kind === 'column') return { name, expression };
     const isVoid = maskOf(value) === 'hollow' ? call('Or', isDelete, call('IsUnchanged', value)) : isDelete;
     return { name, expression: { ...call('If', isVoid, constant(null, type), expression), type } };

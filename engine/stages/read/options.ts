@@ -46,9 +46,12 @@ export const readOptions = z.strictObject({
   query: text().optional().describe('A SELECT, in place of a table.'),
   where: text().optional().describe('A condition in SQL on the rows of the table or the query.'),
   splitBy: text().optional().describe('A column by whose ranges the nodes read side by side.'),
-  inWords: flag()
+  inWords: z
+    .union([z.literal('booleans'), flag()], { error: 'expected true, false or booleans' })
     .optional()
-    .describe('Reads the booleans of PostgreSQL and MySQL as true or false, and their bytes as UTF-8 text.'),
+    .describe(
+      'Reads the booleans of PostgreSQL and MySQL as true or false, and their bytes as UTF-8 text. With booleans, bytes stay bytes.',
+    ),
   topic: text().optional().describe('A Kafka topic.'),
   since: text().optional().describe("The time of the window's first messages, or milliseconds since 1970."),
   until: text().optional().describe('The time just after its last.'),

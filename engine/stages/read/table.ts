@@ -1,9 +1,16 @@
 // Reads a table or a query. The rows are fetched once, to a scratch disk, and from there on are a delimited file.
 import { join } from 'node:path';
 import type { Connection } from '../../../config/connections.ts';
-import { STRING } from '../../../config/data-type.ts';
+import { isNumeric, STRING } from '../../../config/data-type.ts';
 import { jobError, runError } from '../../../config/diagnostics.ts';
-import { allColumns, namesOf, plainField, repeatedName, type Schema } from '../../../config/schema.ts';
+import {
+  allColumns,
+  type Field,
+  namesOf,
+  plainField,
+  repeatedName,
+  type Schema,
+} from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
 import { newColumn } from '../../../partitions/batch/batch.ts';
 import { endAt, isNullAt, startAt } from '../../../partitions/batch/cells.ts';
@@ -50,6 +57,14 @@ function fetchedDialect(width: number): Dialect {
   };
 }
 
+/** `field` is the column in the job's schema. */
+function asWanted(column: SqlColumn, inWords: ReadOptions['inWords'], field?: Field): SqlColumn {
+  if (column.asNumber && field && isNumeric(field.type))
+    return { ...column, type: field.type, output: column.asNumber };
+  const isWorded = inWords === 'booleans' ? column.type.kind !== 'raw' : inWords;
+  return isWorded && column.wording ? { ...column, type: STRING, output: column.wording } : column;
+}
+
 /** Undefined where there is no such table. */
 async function selectionOf(
   planner: Planner,
@@ -63,7 +78,9 @@ async function selectionOf(
       enclosed(withParameters(String(options[setting]), planner.parameters, dialect), dialect),
     );
   const isTable = options.table !== undefined;
-  const query = isTable ? '' : `(${(dialect.nestable ?? String)(sqlOf('query'))}) q`;
+  const timed = async (sql: string, columns?: SqlColumn[]): Promise<string> =>
+    (await database.withJobTimes?.(sql, columns)) ?? sql;
+  const query = isTable ? '' : `(${(dialect.nestable ?? String)(await timed(sqlOf('query')))}) q`;
   const table = isTable
     ? await findTable(database, options.table!)
     : { name: query, columns: await database.describe(query, false) };
@@ -74,8 +91,7 @@ async function selectionOf(
     refuseSettings(planner, options, ['columns'], 'a read with a schema, which names the columns');
   const chosen = declared ? namesOf(plainSchema(declared)) : options.columns;
   const columns = (chosen?.map((name) => named(declared ? 'schema' : 'columns', name)) ?? table.columns).map(
-    (column) =>
-      options.inWords && column.wording ? { ...column, type: STRING, output: column.wording } : column,
+    (column, at) => asWanted(column, options.inWords, declared && plainSchema(declared)[at]),
   );
   const twice = repeatedName(columns.map(({ name }) => name));
   if (twice)
@@ -95,7 +111,9 @@ async function selectionOf(
       ([end, value]) => `${column} ${end === 'from' ? '>=' : '<='} ${literal(dialect, value)}`,
     );
   });
-  const conditions = [...(options.where?.trim() ? [sqlOf('where')] : []), ...partitions];
+  const conditions: string[] = [];
+  for (const sql of [...(options.where?.trim() ? [sqlOf('where')] : []), ...partitions])
+    conditions.push(await timed(sql, table.columns));
   const splitBy = options.splitBy === undefined ? undefined : named('splitBy', options.splitBy);
   return { from: table.name, isTable, columns, conditions, splitBy };
 }

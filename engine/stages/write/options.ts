@@ -62,6 +62,11 @@ export const writeOptions = z.strictObject({
   create: flag().optional().describe('Creates the table if there is none.'),
   before: statements().describe('SQL to run first, in the same transaction.'),
   after: statements().describe('SQL to run last, in the same transaction.'),
+  inWords: flag()
+    .optional()
+    .describe(
+      "Loads the text true and false into a table's numbers as 1 and 0, and turns text and bytes into each other by UTF-8.",
+    ),
   suspendConstraints: flag().optional().describe('Checks foreign keys only once all the rows are in.'),
   exceptions: text()
     .optional()

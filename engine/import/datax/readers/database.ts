@@ -42,7 +42,7 @@ function withDistinctNames(
 }
 
 /** DataX takes the columns of each query by position, and a funnel takes them by name. */
-function queried(draft: Draft, shards: Shard[], isMySql: boolean, inWords?: true): string {
+function queried(draft: Draft, shards: Shard[], isMySql: boolean, inWords: true | 'booleans'): string {
   const all = shards.flatMap(({ connection, queries }) => queries.map((query) => ({ connection, query })));
   const reads = all.map((own) => ({ ...own, ...withDistinctNames(own.query, isMySql, all.length > 1) }));
   const first = reads[0].names;
@@ -70,7 +70,7 @@ export const database: Reader = (draft, plugin, isToText) => {
     plugin.text('splitPk'),
   ];
   const isMySql = plugin.name.toLowerCase().startsWith('mysql');
-  const inWords = isToText || undefined;
+  const inWords = isToText || 'booleans';
   if (shards.some(({ queries }) => queries.length > 0))
     return { link: queried(draft, shards, isMySql, inWords) };
   if (shards.some(({ tables }) => tables.length === 0))

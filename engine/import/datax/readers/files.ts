@@ -4,7 +4,7 @@ import { type Draft, listOf, objectOf, type Plugin, Refusal, textsOf } from '../
 import { storeOf } from '../servers.ts';
 import { arranged, constantOf, type Reader, type Rows, together, typed } from './rows.ts';
 
-function textFiles(draft: Draft, plugin: Plugin, isToText: boolean, places: Settings[]): Rows {
+function textFiles(draft: Draft, plugin: Plugin, places: Settings[]): Rows {
   plugin.choice('fileFormat', { csv: true, text: true }, 'csv');
   const { trimWhitespace, useTextQualifier, textQualifier, ...more } = objectOf(
     plugin.take('csvReaderConfig'),
@@ -46,8 +46,8 @@ function textFiles(draft: Draft, plugin: Plugin, isToText: boolean, places: Sett
         throw new Refusal('column', 'must have either an index or a value in each entry');
       return {
         value: column.index
-          ? typed(columnName(String(Number(column.index) + 1)), column, isToText)
-          : constantOf(column, isToText),
+          ? typed(columnName(String(Number(column.index) + 1)), column)
+          : constantOf(column),
       };
     }),
   );
@@ -78,20 +78,18 @@ const deep = (pattern: string): string =>
 /** What is named twice is read once. */
 const namesIn = (plugin: Plugin, setting: string): string[] => [...new Set(textsOf(plugin.take(setting)))];
 
-export const txtfile: Reader = (draft, plugin, isToText) =>
+export const txtfile: Reader = (draft, plugin) =>
   textFiles(
     draft,
     plugin,
-    isToText,
     namesIn(plugin, 'path').map((path) => ({ path: deep(draft.mapPath(path)) })),
   );
 
-export const oss: Reader = (draft, plugin, isToText) => {
+export const oss: Reader = (draft, plugin) => {
   const { connection, root } = storeOf(draft, plugin);
   return textFiles(
     draft,
     plugin,
-    isToText,
     namesIn(plugin, 'object').map((key) => ({
       connection,
       path: root + deep(key).replace(/(?<![*/])\*$/, '{*,*/**}'),

@@ -56,11 +56,8 @@ export const distinct = (names: (string | undefined)[]): string[] => [
   ...new Map(names.flatMap((name) => (name ? [[name.toLowerCase(), name]] : []))).values(),
 ];
 
-export const truthOf = (value: boolean, isToText: boolean): string =>
-  isToText ? `'${value}'` : String(Number(value));
-
 /** A value of one of DataX's types, from an expression of text. */
-export function typed(text: string, column: JsonObject, isToText: boolean): unknown {
+export function typed(text: string, column: JsonObject): unknown {
   const [type, format] = [String(column.type).toLowerCase(), column.format ?? column.dateFormat];
   if (type === 'string' || type === 'bytes') return text;
   if (type === 'long') return { expr: text, type: 'nullable int64' };
@@ -69,7 +66,7 @@ export function typed(text: string, column: JsonObject, isToText: boolean): unkn
     return `If NullToEmpty(${text}) = '' Then SetNull() Else If IsNull(AsDouble(${text})) Then SetNull() Else ${text}`;
   if (/^bool(ean)?$/.test(type)) {
     const digit = `AsInteger(Ereplace(Ereplace(DownCase(${text}), 'true', '1'), 'false', '0'))`;
-    return `If NullToEmpty(${text}) = '' Then SetNull() Else If ${digit} = 0 Then ${truthOf(false, isToText)} Else ${truthOf(true, isToText)}`;
+    return `If NullToEmpty(${text}) = '' Then SetNull() Else If ${digit} = 0 Then 'false' Else 'true'`;
   }
   if (type !== 'date') throw new Refusal('column', `has the type ${String(column.type)}`);
   if (typeof format !== 'string' || format === '') return { expr: text, type: 'nullable timestamp' };
@@ -77,11 +74,10 @@ export function typed(text: string, column: JsonObject, isToText: boolean): unkn
   return `If NullToEmpty(${text}) = '' Then SetNull() Else StringTo${kind[0].toUpperCase()}${kind.slice(1)}(${text}, ${textConstant(pattern)})`;
 }
 
-export function constantOf(column: JsonObject, isToText: boolean): unknown {
+export function constantOf(column: JsonObject): unknown {
   const [type, value] = [String(column.type).toLowerCase(), String(column.value)];
-  if (/^bool/.test(type) && /^(true|false)$/i.test(value))
-    return truthOf(value.toLowerCase() === 'true', isToText);
+  if (/^bool/.test(type) && /^(true|false)$/i.test(value)) return `'${value.toLowerCase()}'`;
   return /^(long|double)$/.test(type) && /^-?(0|[1-9]\d{0,17})(\.\d{1,18})?$/.test(value)
     ? value
-    : typed(textConstant(value), column, isToText);
+    : typed(textConstant(value), column);
 }

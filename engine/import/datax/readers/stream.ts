@@ -1,11 +1,11 @@
 import { textConstant } from '../../converted.ts';
 import { type JsonObject, listOf, objectOf, Refusal } from '../plugin.ts';
-import { constantOf, type Reader, together, truthOf } from './rows.ts';
+import { constantOf, type Reader, together } from './rows.ts';
 
 const CHANNELS_MAX = 64;
 
 /** Values that look random, and are the same in every run. */
-function randomOf(column: JsonObject, at: number, isToText: boolean): unknown {
+function randomOf(column: JsonObject, at: number): unknown {
   const [type, [low, high]] = [
     String(column.type).toLowerCase(),
     String(column.random)
@@ -21,20 +21,17 @@ function randomOf(column: JsonObject, at: number, isToText: boolean): unknown {
   if (!/^-?\d+,-?\d+$/.test(`${low},${high}`) || BigInt(low) > BigInt(high))
     throw new Refusal('column', `has the range ${String(column.random)}`);
   const between = `${low} + ${upTo(String(BigInt(high) - BigInt(low) + 1n))}`;
-  if (/^bool/.test(type))
-    return `If ${upTo(`${low} + ${high}`)} < ${low} Then ${truthOf(false, isToText)} Else ${truthOf(true, isToText)}`;
+  if (/^bool/.test(type)) return `If ${upTo(`${low} + ${high}`)} < ${low} Then 'false' Else 'true'`;
   return /^(long|double)$/.test(type)
     ? between
     : `Left(Str(MD5(${seed}), ${Math.ceil(Number(high) / 32)}), ${between})`;
 }
 
-export const stream: Reader = (draft, plugin, isToText) => {
+export const stream: Reader = (draft, plugin) => {
   plugin.refuse('mixup', 'mixupPattern');
   const values = listOf(plugin.take('column'))
     .map(objectOf)
-    .map((column, at) =>
-      typeof column.value === 'string' ? constantOf(column, isToText) : randomOf(column, at, isToText),
-    );
+    .map((column, at) => (typeof column.value === 'string' ? constantOf(column) : randomOf(column, at)));
   if (values.length === 0) throw new Refusal('column', 'must be given');
   const [slice, channels] = [plugin.required('sliceRecordCount'), Number(draft.channels)];
   const isKnown = /^\d+$/.test(slice);

@@ -19,6 +19,8 @@ import { columnFor, columnNamed, type SqlColumn } from '../../../connectors/sql/
 import { derivedShape, type Link } from '../../../contract/link.ts';
 import { definePart } from '../../../contract/part.ts';
 import type { Planner } from '../../../contract/planner.ts';
+import { callerFor } from '../../../expression/checker.ts';
+import type { Expression } from '../../../expression/expression.ts';
 import { assign } from '../../../expression/coercion.ts';
 import { columnsNamed, union } from '../../../flow/columns.ts';
 import { type RejectPolicy, Rejects, rejectReads, rejectShape } from '../../../flow/rejects.ts';
@@ -26,6 +28,7 @@ import { dataColumnsOf, flagColumnOf, typedChanges } from '../../apply/changes.t
 import { deriveOrReject, valuesOf } from '../../transform/composing.ts';
 import { passedThrough } from '../../transform/derivations.ts';
 import type { WriteOptions } from '../options.ts';
+import { convertedFor } from './conversions.ts';
 
 /** A column of the link, and the table's that it goes into. */
 export interface Match {
@@ -73,7 +76,7 @@ export function matchColumns(
       (declared ?? []).concat(input.schema).find((field) => indexOfColumn([field], name) === 0)!,
     ),
   ];
-  return planner.each([...names, ...levels], (name, at) => {
+  const matches = planner.each([...names, ...levels], (name, at): Match => {
     const source = planner.at(['schema'], () => requireColumn(input.schema, fields[at].name, options.from));
     if (!table)
       return { source, column: { ...fields[at], name, nullable: fields[at].nullable || !declared } };
@@ -83,6 +86,28 @@ export function matchColumns(
       hint: `${suggest(name, namesOf(table)) ?? ''} To leave a column out, select the others in a transform.`.trim(),
     });
   });
+  const key = options.key?.map((name) => name.toLowerCase()) ?? [];
+  return matches.filter(
+    ({ column: { name, isComputed } }) => !isComputed || isLevel(name) || key.includes(name.toLowerCase()),
+  );
+}
+
+/** The primary key; or, where the rows do not have that, the only unique key that they do have. */
+function usualKey(columns: SqlColumn[], table: SqlColumn[], uniqueKeys: string[][], mode?: string): string[] {
+  const isGiven = (names: string[]): boolean => names.every((name) => indexOfColumn(columns, name) >= 0);
+  const primary = namesOf(table.filter(({ isKey }) => isKey));
+  if (primary.length > 0 && isGiven(primary)) return primary;
+  const given = uniqueKeys.filter(isGiven);
+  if (given.length === 1) return given[0];
+  const reason =
+    primary.length > 0
+      ? `the rows lack the table's primary key (${primary.join(', ')})`
+      : 'no primary key of the table is known';
+  throw jobError(`${mode} needs a key, for ${reason}`, {
+    hint:
+      given[0] &&
+      `Name one of its unique keys, as in key: [${given[0].join(', ')}], or in DataX writeMode: update (${given[0].join(', ')})`,
+  });
 }
 
 /** Indexes of the matches. A partition's columns are always part of it. */
@@ -91,12 +116,11 @@ export function keyOf(
   matches: Match[],
   options: WriteOptions,
   table: SqlColumn[] = [],
+  uniqueKeys: string[][] = [],
 ): number[] {
   const columns = matches.map(({ column }) => column);
   const isNeeded = options.mode === 'upsert' || options.mode === 'apply';
-  const names = options.key ?? (isNeeded ? namesOf(table.filter(({ isKey }) => isKey)) : []);
-  if (isNeeded && names.length === 0)
-    throw jobError(`${options.mode} needs a key, for no primary key of the table is known`);
+  const names = options.key ?? (isNeeded ? usualKey(columns, table, uniqueKeys, options.mode) : []);
   const levels = names.length > 0 ? Object.keys(options.tablePartition ?? {}) : [];
   return union(
     columnsNamed(planner, ['key'], names, columns, options.from),
@@ -153,11 +177,16 @@ export function fitToTable(
   input: Link,
   matches: Match[],
   key: number[],
-  isChanges: boolean,
+  { mode, inWords = false }: WriteOptions,
   policy: RejectPolicy,
 ): { rows: Link; rejects: Link[] } {
+  const [call, values] = [callerFor(planner), valuesOf(input)];
+  const converted = (value: Expression, at: number): Expression =>
+    placingColumn(input.schema[matches[at].source].name, () =>
+      convertedFor(call, value, matches[at].column, inWords),
+    );
   const target = matches.map(({ source, column }, at) => {
-    const own = input.schema[source];
+    const own = { name: input.schema[source].name, type: converted(values[source], at).type };
     const keepsType =
       column.open || (column.isForeign && (own.type.kind === 'text' || column.type.kind === 'text'));
     return { name: own.name, type: keepsType ? own.type : column.type, nullable: !key.includes(at) };
@@ -165,11 +194,14 @@ export function fitToTable(
   const typedColumns = () =>
     planner.each(target, ({ name, type, nullable }, at) => ({
       name,
-      expression: placingColumn(name, () => assign(valuesOf(input)[matches[at].source], type, nullable)),
+      expression: placingColumn(name, () =>
+        assign(converted(values[matches[at].source], at), type, nullable),
+      ),
     }));
-  const typed = isChanges
-    ? typedChanges(planner, input, target, { key, flag: flagColumnOf(input, undefined) }, policy)
-    : deriveOrReject(planner, input, policy, [...passedThrough(input.schema), ...typedColumns()]);
+  const typed =
+    mode === 'apply'
+      ? typedChanges(planner, input, target, { key, flag: flagColumnOf(input, undefined), converted }, policy)
+      : deriveOrReject(planner, input, policy, [...passedThrough(input.schema), ...typedColumns()]);
   const { schema } = typed.rows;
   const limited = matches.flatMap(({ source, column }, at): Limited[] => {
     const index = input.schema.length + at;

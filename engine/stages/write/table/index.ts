@@ -44,6 +44,7 @@ const SETTINGS = [
   'create',
   'before',
   'after',
+  'inWords',
   'suspendConstraints',
   'exceptions',
   'allowEmpty',
@@ -144,14 +145,19 @@ export async function planTableWrite(
   const connection = planner.connection(options.connection!);
   const place = `${connection.name}/${options.table}`;
   const { isDryRun, plannedFiles, signal } = planner.job;
+  const isKeyed = mode === 'upsert' || mode === 'apply';
   const server = planner.job.isEarlyCheck
     ? undefined
     : await ifReachable(planner, () =>
-        withDatabase(connection, place, signal, async (database) => ({
-          dialect: database.dialect,
-          canSuspend: database.suspendKeys !== undefined,
-          table: (await findTable(database, options.table!))?.columns,
-        })),
+        withDatabase(connection, place, signal, async (database) => {
+          const found = await findTable(database, options.table!);
+          return {
+            dialect: database.dialect,
+            canSuspend: database.suspendKeys !== undefined,
+            table: found?.columns,
+            uniqueKeys: found && isKeyed && !options.key ? await database.uniqueKeysOf?.(found.name) : [],
+          };
+        }),
       );
   const { dialect, table } = server ?? {};
   if (server && !table && !options.create && !(isDryRun && plannedFiles.has(place)))
@@ -171,9 +177,8 @@ export async function planTableWrite(
 
   const input = withPartitionColumns(planner, given, tablePartition);
   const matches = matchColumns(planner, input, options, declared && plainSchema(declared), table);
-  const isKeyed = mode === 'upsert' || mode === 'apply';
-  const key = !server && !options.key ? [] : keyOf(planner, matches, options, table);
-  const fitted = fitToTable(planner, input, matches, isKeyed ? key : [], mode === 'apply', policy);
+  const key = !server && !options.key ? [] : keyOf(planner, matches, options, table, server?.uniqueKeys);
+  const fitted = fitToTable(planner, input, matches, isKeyed ? key : [], options, policy);
   const rows = isKeyed || policy.isWired ? inOrder(planner, fitted.rows) : fitted.rows;
   const width = input.schema.length;
   const { changes: tracked, isDiff } = planner.provenance;

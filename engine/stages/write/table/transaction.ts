@@ -26,6 +26,7 @@ import {
   tableName,
   withDatabase,
 } from '../../../connectors/sql/open.ts';
+import { outlineOf } from '../../../connectors/sql/sql-text.ts';
 import { deletesAll, plainTableName } from '../../../connectors/sql/table-names.ts';
 import { refuseFirstLoad } from '../../../contract/night.ts';
 import type { Step } from '../../../contract/planner.ts';
@@ -33,6 +34,8 @@ import { refuseEmptying } from '../empty-guard.ts';
 import { type Apart, LoadMarks } from './load-marks.ts';
 import { loadRows, restoreRows } from './load-rows.ts';
 import type { TableWrite } from './table-write.ts';
+
+const SETS_ZONE = /^ set .*\btime[ _]?zone\b/;
 
 /** A table with only the columns of a schema, in its order. */
 function narrowed({ name, columns }: Table, schema: Schema): Table {
@@ -119,7 +122,7 @@ export class Transaction {
     if (suspending.length > 0)
       this.#suspended = await this.#doing(first, () => database.suspendKeys!(suspending));
     // A table is loaded after those that it refers to, so it is emptied before them.
-    for (const write of this.#due().toReversed()) await this.#doing(write, () => this.#clear(write));
+    for (const write of this.#due().toReversed()) await this.#loading(write, () => this.#clear(write));
   }
 
   async load(write: TableWrite): Promise<void> {
@@ -134,14 +137,18 @@ export class Transaction {
       refuseEmptying(write.planner, write.place, write.allowEmpty);
     const exceptions =
       write.exceptions && narrowed(this.#tables.get(write.exceptions)!, exceptionsSchema(write.columns));
-    await this.#doing(write, () => loadRows(database, this.#apart, write, table, exceptions || undefined));
+    await this.#loading(write, () => loadRows(database, this.#apart, write, table, exceptions || undefined));
     const isApplied = (own: TableWrite): boolean =>
       own.table === write.table && own.keyCollisions !== undefined;
     for (const earlier of isApplied(write)
       ? this.writes.slice(0, this.writes.indexOf(write)).filter(isApplied)
       : [])
-      await this.#doing(write, () =>
+      await this.#loading(write, () =>
         restoreRows(database, earlier, write, narrowed(this.#tables.get(write.table)!, earlier.columns)),
+      );
+    for (const sequence of (await this.#doing(write, async () => database.advanceSequences?.(table))) ?? [])
+      write.planner.warn(
+        `the sequence ${sequence} may give numbers that were loaded, for this user may not read and move it`,
       );
   }
 
@@ -259,7 +266,10 @@ export class Transaction {
 
   async #runAll(write: TableWrite, statements: string[]): Promise<void> {
     for (const sql of statements) {
-      const rows = await this.#doing(write, () => this.#database!.run(sql));
+      const database = this.#database!;
+      const rows = await this.#doing(write, async () =>
+        database.run((await database.withJobTimes?.(sql)) ?? sql),
+      );
       if (statements === write.before && deletesAll(sql, write.table) && (rows > 0 || /truncate/i.test(sql)))
         this.#emptying.add(write);
     }
@@ -278,6 +288,17 @@ export class Transaction {
   /** On a connection of its own, which a stop does not end. */
   readonly #apart: Apart = (work) =>
     withDatabase(this.#connection, this.#connection.name, new AbortController().signal, work);
+
+  /** For work that gives the database a write's values. A zone that the job's own SQL has set is left alone. */
+  #loading(write: TableWrite, work: () => Promise<void>): Promise<void> {
+    const { columns } = narrowed(this.#tables.get(write.table)!, write.columns);
+    const isMoved =
+      columns.some(({ isInstant }) => isInstant) &&
+      !this.writes.some(({ before }) =>
+        before.some((sql) => SETS_ZONE.test(outlineOf(sql, this.#database!.dialect))),
+      );
+    return this.#doing(write, () => (isMoved && this.#database!.inValueZone?.(work)) || work());
+  }
 
   #doing<Result>({ place, planner }: TableWrite, work: () => Promise<Result>): Promise<Result> {
     return blamingDatabase(place, planner.job.signal, [this.#database!], work);
