@@ -30,7 +30,11 @@ export function binder({ dialect }: Database): {
   bind(column: SqlColumn, text: string | null): string;
 } {
   const values: SqlValue[] = [];
-  const bind = ({ name, input, type, isForeign }: SqlColumn, text: string | null): string => {
+  const bind = (
+    { name, input, type, isForeign, whenEmpty = '' }: SqlColumn,
+    given: string | null,
+  ): string => {
+    const text = given === '' ? whenEmpty : given;
     if (!dialect.takesZeros && text?.includes('\0'))
       throw new SqlError('row', 'text cannot hold the character 0', name);
     if (!dialect.hasPlaceholders) return text === null ? 'NULL' : (input ?? String)(literal(dialect, text));
@@ -65,6 +69,13 @@ export function insertedRowsMax(
   return Math.min(rowsMax, 2 ** Math.floor(Math.log2(Math.max(1, fitting))));
 }
 
+/** Inserts any number of lines, by as few statements as hold them. */
+export async function insertLines(database: Database, table: Table, lines: Lines): Promise<void> {
+  const most = insertedRowsMax(database, table, lines);
+  for (let done = 0; done < lines.count; done += most)
+    await insertRows(database, table, lines.slice(done, done + most).rows());
+}
+
 /** Whether the table has a row with these values in these of its columns. */
 export async function hasRow(
   database: Database,
@@ -97,16 +108,19 @@ export async function applyRow(
     indexes.map(
       (index) => `${database.dialect.quote(columns[index].name)} = ${bind(columns[index], row[index])}`,
     );
-  const where = (): string =>
+  const keyTest = (): string =>
     key
-      .map((index) => {
-        const { name: own, compared = String } = columns[index];
-        return `${database.dialect.quote(own)} = ${compared(bind(columns[index], row[index]))}`;
-      })
+      .map(
+        (index) =>
+          columns[index].matching?.(database.dialect.quote(columns[index].name), () =>
+            bind(columns[index], row[index]),
+          ) ?? equations([index]),
+      )
       .join(' AND ');
-  if (operation === DELETE) return void (await database.run(`DELETE FROM ${name} WHERE ${where()}`, values));
+  if (operation === DELETE)
+    return void (await database.run(`DELETE FROM ${name} WHERE ${keyTest()}`, values));
   const given = [...columns.keys()].filter((index) => !key.includes(index) && operation![index] !== '1');
-  const sql = `UPDATE ${name} SET ${equations(given.length > 0 ? given : key.slice(0, 1))} WHERE ${where()}`;
+  const sql = `UPDATE ${name} SET ${equations(given.length > 0 ? given : key.slice(0, 1))} WHERE ${keyTest()}`;
   if ((await database.run(sql, values)) > 0) return;
   if (operation !== WHOLE) throw new SqlError('row', NO_ROW_TO_KEEP);
   await insertRows(database, load, [row]);

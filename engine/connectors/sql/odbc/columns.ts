@@ -41,6 +41,8 @@ export function plainNumber(text: string): string {
 /** Zeros beyond the microseconds say nothing. */
 export const plainFraction = (text: string): string => text.replace(/(?<=\.\d{6})0+$|\.$/, '');
 
+const unpadded = (text: string): string => text.replace(/(?<! ) +$/, '');
+
 export function bufferBytesOf({ dataType, columnSize }: ColumnFacts): number {
   const isFetchedInPieces =
     LONG_TYPES.includes(dataType) ||
@@ -56,6 +58,8 @@ export function usualColumn(
   const { name, nullable, columnSize, decimalDigits } = facts;
   const known = sqlType(`${spelling}(${columnSize},${decimalDigits})`);
   const column = { ...known, name, nullable, bufferBytes: bufferBytesOf(facts) };
+  if (facts.dataType === TYPES.char || facts.dataType === TYPES.wideChar)
+    return { ...column, respell: unpadded };
   // The package gives decimals as doubles, and drivers cut the digits of reals and seconds, so those travel as text.
   if (known.type.kind === 'decimal' || known.type.name === 'sfloat')
     return { ...column, output: asShortText, respell: plainNumber };

@@ -2,7 +2,6 @@
 import type { DataType } from '../../../../config/data-type.ts';
 import { literal, SqlError } from '../database.ts';
 import { sqlType, typeNameOf } from '../types.ts';
-import { namedZone } from '../zone.ts';
 import { asShortText, plainFraction, plainNumber, usualColumn } from './columns.ts';
 import { withSetting } from './connection-string.ts';
 import type { ColumnFacts } from './link.ts';
@@ -62,22 +61,23 @@ function columnOf(facts: ColumnFacts, usual: OdbcColumn): OdbcColumn {
 }
 
 /** Only DB2 for z/OS has zones. */
-async function setZone(session: Session, zone: string | undefined): Promise<void> {
-  if (!zone) return;
-  await session.run(`SET SESSION TIME ZONE = ${literal({}, namedZone(zone))}`).catch(({ message }: Error) => {
-    throw new SqlError(
-      'other',
-      `DB2 takes a zone only on z/OS, and only as an offset such as +08:00. Elsewhere, take zone out of the connection: ${message}`,
-    );
-  });
+async function setUp(session: Session, _atMs: number, isZoneGiven: boolean): Promise<void> {
+  if (!isZoneGiven) return;
+  await session
+    .run(`SET SESSION TIME ZONE = ${literal({}, session.zones.values)}`)
+    .catch(({ message }: Error) => {
+      throw new SqlError(
+        'other',
+        `DB2 takes a zone only on z/OS, and only as an offset such as +08:00. Elsewhere, take zone out of the connection: ${message}`,
+      );
+    });
 }
 
-export const db2: Product = {
-  name: 'DB2',
-  probe: 'SELECT 1 FROM SYSIBM.SYSDUMMY1',
+export const product: Product = {
   // The package fetches only ODBC's own long types in pieces. For DB2's it sets aside their whole declared size.
   configured: (given) => withSetting(given, 'LONGDATACOMPAT', 1),
-  setZone,
+  setUp,
+  hasZones: true,
   dialect: {
     hasTransactionalDdl: true,
     random: 'RAND()',

@@ -10,19 +10,22 @@ import {
 } from '../database.ts';
 import type { Load } from '../row-statements.ts';
 import { typeNameOf } from '../types.ts';
-import { usualColumn } from './columns.ts';
+import { type Zones, zonesFor } from '../zone.ts';
+import { TYPES, usualColumn } from './columns.ts';
 import { settingIn, withoutSetting } from './connection-string.ts';
-import { db2 } from './db2.ts';
 import { fetchLines } from './fetch.ts';
 import { Link } from './link.ts';
-import { mariaDb } from './mariadb.ts';
 import { Merger } from './merger.ts';
-import { oracle } from './oracle.ts';
-import { postgres } from './postgres.ts';
 import { type Product, SAVEPOINT, type Session } from './product.ts';
-import { sqlServer } from './sql-server.ts';
 
-const PRODUCTS = [postgres, db2, oracle, sqlServer, mariaDb];
+/** Each after a query that only it answers. */
+const PRODUCTS: [probe: string, load: () => Promise<{ product: Product }>][] = [
+  ['SELECT pg_backend_pid()', () => import('./postgres.ts')],
+  ['SELECT 1 FROM SYSIBM.SYSDUMMY1', () => import('./db2.ts')],
+  ["SELECT SYS_CONTEXT('USERENV', 'DB_NAME') FROM DUAL", () => import('./oracle.ts')],
+  ['SELECT @@TRANCOUNT', () => import('./sql-server.ts')],
+  ['SELECT @@sql_mode', () => import('./mariadb.ts')],
+];
 
 const succeeds = (step: Promise<unknown>): Promise<boolean> =>
   step.then(
@@ -31,22 +34,24 @@ const succeeds = (step: Promise<unknown>): Promise<boolean> =>
   );
 
 async function productBehind(link: Link): Promise<Product> {
-  for (const product of PRODUCTS) if (await succeeds(link.run(product.probe))) return product;
+  for (const [probe, load] of PRODUCTS) if (await succeeds(link.run(probe))) return (await load()).product;
   // A driver may leave out the blanks that pad a text.
   const lengthOf = (value: string): string => `CHAR_LENGTH(TRIM(TRAILING FROM ${value}))`;
   const isMeasuring = await succeeds(link.run(`SELECT ${lengthOf("'a'")}`));
-  return { name: 'this database', probe: '', dialect: {}, lengthOf: isMeasuring ? lengthOf : undefined };
+  return { dialect: {}, lengthOf: isMeasuring ? lengthOf : undefined };
 }
 
 class Odbc implements Session {
   readonly dialect: Dialect;
   readonly link: Link;
+  readonly zones: Zones;
   readonly #product: Product;
   #stages = 0;
   #isWriting = false;
 
-  constructor(link: Link, product: Product) {
+  constructor(link: Link, product: Product, zones: Zones) {
     this.link = link;
+    this.zones = zones;
     this.#product = product;
     this.dialect = {
       quote: doubleQuoted,
@@ -72,9 +77,10 @@ class Odbc implements Session {
   }
 
   async query(sql: string): Promise<(string | null)[][]> {
-    return [...(await this.link.result(sql))].map((row) =>
-      row.map((value) => (value === null ? null : String(value))),
-    );
+    const [rows, { truths }] = [await this.link.result(sql), this.#product];
+    const textOf = (value: unknown, at: number): string =>
+      truths && rows.columns[at].dataType === TYPES.bit ? truths[Number(value !== '0')] : String(value);
+    return [...rows].map((row) => row.map((value, at) => (value === null ? null : textOf(value, at))));
   }
 
   async describe(from: string, isTable: boolean): Promise<SqlColumn[]> {
@@ -82,7 +88,7 @@ class Odbc implements Session {
     const described = await this.link.result(`SELECT * FROM ${from} WHERE 1 = 0`);
     const facts = described.columns.map((own) => ({ ...own, nullable: own.nullable || !isTable }));
     if (refined && facts.length > 0) return refined(this, from, isTable, facts);
-    return facts.map((own) => (columnOf ? columnOf(own, usualColumn(own)) : usualColumn(own)));
+    return facts.map((own) => (columnOf ? columnOf(own, usualColumn(own), this) : usualColumn(own)));
   }
 
   async beginReading(): Promise<undefined> {
@@ -91,8 +97,7 @@ class Odbc implements Session {
   }
 
   copyOut(columns: SqlColumn[], from: string): AsyncIterable<Uint8Array> {
-    const plainly = (): AsyncIterable<Uint8Array> => fetchLines(this, this.#product, columns, from);
-    return this.#product.copyOut?.(this, columns, from, plainly) ?? plainly();
+    return this.#product.copyOut?.(this, columns, from) ?? fetchLines(this, this.#product, columns, from);
   }
 
   async beginWriting(tables: string[], goesOnAfterRefusals: boolean): Promise<void> {
@@ -144,8 +149,8 @@ class Odbc implements Session {
     const { set, undo } = this.#product.savepoint ?? SAVEPOINT;
     await this.run(set);
     await succeeds(this.run('SELECT * FROM restage_no_such_table'));
-    const goesOn =
-      !this.dialect.hasPlaceholders || (await succeeds(this.run(this.#product.probe || `${set}_2`)));
+    // A database that is not known may refuse all work after an error, as PostgreSQL does.
+    const goesOn = this.#product.savepoint || (await succeeds(this.run(`${set}_2`)));
     if (!goesOn || !(await succeeds(this.run(undo))))
       throw new SqlError(
         'other',
@@ -158,21 +163,21 @@ function lostTransaction({ message }: SqlError): SqlError {
   return new SqlError('other', `a row is refused, and the whole transaction was undone with it: ${message}`);
 }
 
-export const connect: Connect = async ({ rest, folder }) => {
+export const connect: Connect = async ({ rest, folder }, _signal, clock) => {
   const given = withoutSetting(rest, 'zone');
   let link = await Link.open(given, folder);
   const product = await productBehind(link);
   const configured = product.configured?.(given) ?? given;
   if (configured !== given) link = await link.close().then(() => Link.open(configured, folder));
-  const [database, zone] = [new Odbc(link, product), settingIn(rest, 'zone')];
+  const zone = settingIn(rest, 'zone');
+  const database = new Odbc(link, product, zonesFor(zone, clock));
   try {
-    if (zone && !product.setZone)
+    if (zone && !product.hasZones)
       throw new SqlError(
         'other',
-        `${product.name} has no time zone for a session: take zone out of the connection`,
+        'a session of this database has no time zone: take zone out of the connection',
       );
-    await product.setUp?.(database);
-    await product.setZone?.(database, zone);
+    Object.assign(database, await product.setUp?.(database, clock?.atMs ?? Date.now(), zone !== undefined));
   } catch (error) {
     await database.close();
     throw error;

@@ -178,9 +178,9 @@ export class Link {
       /^(\[[^\]]*\])*(ERROR: )?|;\nError while .*$|\nDETAIL: Failing row[^]*| at row \d+$/g,
       '',
     );
-    return new SqlError(
-      this.faultOf?.(cause) ?? faultOfState(cause.state),
-      message.replace('\nDETAIL:', ':').trim(),
-    );
+    const fault = this.faultOf?.(cause) ?? faultOfState(cause.state);
+    return Object.assign(new SqlError(fault, message.replace('\nDETAIL:', ':').trim()), {
+      errno: cause.code,
+    });
   }
 }

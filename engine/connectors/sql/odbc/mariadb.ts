@@ -1,79 +1,67 @@
 // MariaDB and MySQL. Their drivers do not say which numbers are unsigned, and hold whole results.
-import { INT64, parseDataType } from '../../../../config/data-type.ts';
-import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
-import { literal, LOCK_WAIT_SECONDS, SqlError } from '../database.ts';
-import { dialect, partsOf, ROW_ERRORS } from '../mysql.ts';
-import { RAW, sqlType, type SqlType } from '../types.ts';
-import { plainZone } from '../zone.ts';
-import { bufferBytesOf, TYPES, usualColumn } from './columns.ts';
+import { SqlError } from '../database.ts';
+import { dialect, faultOfCode, lineOf, MySqlSession } from '../mysql-session.ts';
+import { columnOf, fieldShown } from '../mysql-types.ts';
+import { bufferBytesOf, TYPES } from './columns.ts';
 import { settingIn, withSetting } from './connection-string.ts';
+import { fetchLines } from './fetch.ts';
 import type { ColumnFacts } from './link.ts';
 import { insertAbsent } from './merger.ts';
 import { type OdbcColumn, type Product, RELEASED_SAVEPOINT, type Session, stagedColumns } from './product.ts';
 
 /** The flag with which an UPDATE counts the rows that it matches, and not those that it changes. */
 const FOUND_ROWS = 2;
-const DUPLICATE = 1062;
 const PAGE_ROWS_MAX = 16_384;
 const PAGE_BYTES_MAX = 1024 * 1024;
 
-const asNumberText = (value: string): string => `CAST(${value} AS CHAR(100))`;
+type Shown = (string | null)[];
 
-/** `declared` is the type as SHOW COLUMNS gives it. */
-function declaredType(declared: string): SqlType {
-  const [, name, size, scale] = /^(\w+)(?:\((\d+)(?:,(\d+))?\))?/.exec(declared)!;
-  if (name === 'enum' || name === 'set') {
-    const labels = declared.match(/'(?:[^']|'')*'/g)!.map((label) => label.slice(1, -1));
-    return { ...sqlType('text'), capacity: { kind: 'labels', labels } };
-  }
-  // As text, 0 would be the year 2000.
-  if (name === 'year')
-    return { ...sqlType(name), capacity: { kind: 'year' }, input: (value) => `${value} + 0` };
-  if (name === 'bit')
-    return {
-      type: Number(size) < 64 ? INT64 : parseDataType('uint64'),
-      output: (value) => `${value} + 0`,
-      input: (value) => `CAST(${value} AS UNSIGNED)`,
-      wording: size === '1' ? (value) => `IF(${value}, 'true', 'false')` : undefined,
-    };
-  if (/^(float|double)$/.test(name) && scale)
-    return {
-      ...sqlType(name === 'float' ? 'real' : name),
-      capacity: { kind: 'fraction', digits: Number(scale) },
-    };
-  if (/^(time|datetime|timestamp)$/.test(name)) return sqlType(`${name}(${size ?? 0})`);
-  if (/^(geom|multi|point|linestring|polygon)/.test(name)) return { type: RAW };
-  return sqlType(name === 'float' ? 'real' : declared);
-}
+/** What holds any value of a column that the driver describes so. */
+const WIDEST_TYPES: Record<number, string> = {
+  ...{
+    [TYPES.bit]: 'bit(1)',
+    [TYPES.tinyint]: 'smallint',
+    [TYPES.smallint]: 'int',
+    [TYPES.integer]: 'bigint',
+  },
+  ...{
+    [TYPES.bigint]: 'decimal(20,0)',
+    [TYPES.real]: 'float',
+    [TYPES.double]: 'double',
+    [TYPES.date]: 'date',
+  },
+  ...{ [TYPES.time]: 'time(6)', [TYPES.timestamp]: 'datetime(6)' },
+  ...{ [TYPES.binary]: 'blob', [TYPES.varbinary]: 'blob', [TYPES.longBinary]: 'blob' },
+};
 
-/** In a query nothing tells an unsigned number, so each gets room for it. */
-function queriedType(facts: ColumnFacts): SqlType {
-  if (facts.dataType === TYPES.bit) return declaredType('bit(1)');
-  if (facts.dataType === TYPES.bigint) return { type: INT64, open: 'number' };
-  if (facts.dataType === TYPES.integer) return { type: INT64 };
-  const { type, open, isForeign } = usualColumn(
-    facts,
-    facts.dataType === TYPES.smallint ? 'integer' : undefined,
+/** The driver tells neither a BIT from a BINARY, but arithmetic does; nor a TIMESTAMP from a DATETIME. */
+async function guessedColumns(session: Session, from: string, facts: ColumnFacts[]): Promise<Shown[]> {
+  const sums = facts.map(({ name, dataType }) =>
+    dataType === TYPES.binary ? `${dialect.quote(name)} + 0` : 0,
   );
-  return { type, open, isForeign };
+  const { columns } = await session.link.result(`SELECT ${sums} FROM ${from} LIMIT 0`);
+  return facts.map(({ name, dataType, columnSize, decimalDigits }, index) => {
+    if (dataType === TYPES.timestamp && session.zones.session !== session.zones.values)
+      throw new SqlError(
+        'other',
+        `the driver does not say whether ${name} holds an instant: let this user create temporary tables, or add zone to the connection`,
+      );
+    if (dataType === TYPES.decimal) return [name, `decimal(${columnSize},${decimalDigits})`];
+    const isBits = dataType === TYPES.binary && columns[index].dataType !== TYPES.double;
+    return [name, isBits ? `bit(${columnSize})` : (WIDEST_TYPES[dataType] ?? 'text')];
+  });
 }
 
-/** Everything but text is asked for as text. */
-function travelling(known: SqlType): SqlType {
-  const { type, output = String } = known;
-  if (type.kind === 'text') return known;
-  if (type.kind === 'raw')
-    return {
-      ...known,
-      output: (value) => `HEX(${value})`,
-      input: (value) => `UNHEX(${value})`,
-      wording: String,
-    };
-  // As text, a FLOAT has only six digits.
-  return {
-    ...known,
-    output: (value) => asNumberText(type.name === 'sfloat' ? `${value} + 0e0` : output(value)),
-  };
+/** A temporary table has a query's true types. */
+async function queriedColumns(session: Session, from: string, facts: ColumnFacts[]): Promise<Shown[]> {
+  try {
+    await session.run(`CREATE TEMPORARY TABLE restage_columns SELECT * FROM ${from} LIMIT 0`);
+  } catch {
+    return guessedColumns(session, from, facts);
+  }
+  const shown = await session.query('SHOW COLUMNS FROM restage_columns');
+  await session.run('DROP TEMPORARY TABLE restage_columns');
+  return shown;
 }
 
 async function refined(
@@ -82,32 +70,37 @@ async function refined(
   isTable: boolean,
   facts: ColumnFacts[],
 ): Promise<OdbcColumn[]> {
-  const shown = isTable ? await session.query(`SHOW COLUMNS FROM ${from}`) : [];
-  return facts.map((own) => {
-    const [, declared, , key] = shown.find(([name]) => name === own.name) ?? [];
-    const known = travelling(declared ? declaredType(declared) : queriedType(own));
-    const bufferBytes = known.type.kind === 'raw' ? Infinity : bufferBytesOf(own);
-    return { ...known, name: own.name, nullable: own.nullable, isKey: key === 'PRI', bufferBytes };
+  const all = await (isTable
+    ? session.query(`SHOW COLUMNS FROM ${from}`)
+    : queriedColumns(session, from, facts));
+  return facts.map((own, index) => {
+    const shown = all.find(([name]) => name === own.name) ?? all[index];
+    const column = columnOf(fieldShown(shown), session.zones, isTable ? shown : []);
+    return {
+      ...column,
+      name: own.name,
+      bufferBytes: column.type.kind === 'raw' ? Infinity : bufferBytesOf(own),
+    };
   });
+}
+
+/** The driver would wrap unsigned numbers round. */
+function asText(column: OdbcColumn): OdbcColumn {
+  const { type, output = String } = column;
+  return type.kind === 'text' || type.kind === 'raw'
+    ? column
+    : { ...column, output: (value) => `CAST(${output(value)} AS CHAR(100))` };
 }
 
 /** Whether the lines could be put into a temporary table, which takes a right that not every reader has. */
 async function spooled(session: Session, columns: OdbcColumn[], from: string): Promise<boolean> {
-  const fields = columns.map(({ name, type, output = String, wording }) => {
-    const value = output(dialect.quote(name));
-    const bytes = `CAST(${wording ? value : `CONVERT(${value} USING utf8mb4)`} AS BINARY)`;
-    const field =
-      type.kind === 'text' || type.kind === 'raw' ? `CONCAT('"', REPLACE(${bytes}, '"', '""'), '"')` : bytes;
-    return `IF(${dialect.quote(name)} IS NULL, '\\\\N', ${field})`;
-  });
   try {
     await session.run('CREATE TEMPORARY TABLE restage_lines (n SERIAL PRIMARY KEY, line LONGBLOB NOT NULL)');
     await session.run('START TRANSACTION READ ONLY');
-    await session.run(
-      `INSERT INTO restage_lines (line) SELECT CONCAT(${fields.join(", ',', ")}, '\\n') FROM ${from}`,
-    );
+    await session.run(`INSERT INTO restage_lines (line) SELECT ${lineOf(columns)} FROM ${from}`);
     return true;
   } catch {
+    await session.run('START TRANSACTION READ ONLY');
     return false;
   }
 }
@@ -136,52 +129,30 @@ async function* pagesOf(session: Session): AsyncIterable<Uint8Array> {
   await session.run('DROP TEMPORARY TABLE restage_lines');
 }
 
-async function lock(session: Session, tables: string[]): Promise<void> {
-  for (const table of tables) {
-    const [[engine] = []] =
-      await session.query(`SELECT engine FROM information_schema.tables JOIN information_schema.engines
-      USING (engine) WHERE (table_schema, table_name) = ${partsOf(table)} AND transactions <> 'YES'`);
-    if (engine)
-      throw new SqlError('other', `${table} is a table of ${engine}, which cannot undo a load that fails`);
-    const [[name]] = await session.query(`SELECT CONCAT_WS('.', ${partsOf(table).slice(1)}`);
-    const [[isLocked]] = await session.query(
-      `SELECT GET_LOCK('restage ${checksumOf(name!)}', ${LOCK_WAIT_SECONDS})`,
-    );
-    if (isLocked !== '1') throw new SqlError('other', `another run is still loading ${table}`);
-  }
-}
-
-export const mariaDb: Product = {
-  name: 'MariaDB',
-  probe: 'SELECT @@sql_mode',
+export const product: Product = {
   configured: (given) =>
     withSetting(
       withSetting(given, 'OPTION', Number(settingIn(given, 'OPTION') ?? 0) | FOUND_ROWS),
       'CHARSET',
       'utf8mb4',
     ),
-  async setUp(session) {
-    const [[mode, version]] = await session.query('SELECT @@sql_mode, VERSION()');
-    const modes = mode!
-      .split(',')
-      .filter((own) => !/^(|NO_BACKSLASH_ESCAPES|EMPTY_STRING_IS_NULL)$/.test(own));
-    await session.run(`SET sql_mode = '${[...modes, 'STRICT_ALL_TABLES', 'NO_AUTO_VALUE_ON_ZERO']}', sql_notes = 0,
-      wait_timeout = 86400, innodb_lock_wait_timeout = ${LOCK_WAIT_SECONDS}, group_concat_max_len = ${2 ** 30}`);
-    const collation = version!.includes('MariaDB') ? 'nopad_' : version!.startsWith('5') ? '' : '0900_';
-    session.dialect.tableOptions = `ENGINE InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_${collation}bin`;
+  async setUp(session, atMs) {
+    await session.run(`SET group_concat_max_len = ${2 ** 30}`);
+    return (await new MySqlSession(session, session.zones).setUp(atMs)).abilities;
   },
-  setZone: (session, zone = '+00:00') =>
-    session.run(`SET time_zone = ${zone === 'server' ? 'DEFAULT' : literal(dialect, plainZone(zone))}`),
+  hasZones: true,
   dialect: { ...dialect, takesZeros: false },
-  faultOf: ({ code }) => (code === DUPLICATE ? 'duplicate' : ROW_ERRORS.includes(code) ? 'row' : undefined),
+  faultOf: ({ code }) => faultOfCode(code),
   refined,
   // At a higher level, INSERT ... SELECT would lock the rows that it reads.
   beforeReading: 'SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED',
   lengthOf: (value) => `CHAR_LENGTH(${value})`,
-  async *copyOut(session, columns, from, plainly) {
-    yield* (await spooled(session, columns, from)) ? pagesOf(session) : plainly();
+  async *copyOut(session, columns, from) {
+    yield* (await spooled(session, columns, from))
+      ? pagesOf(session)
+      : fetchLines(session, product, columns.map(asText), from);
   },
-  lock,
+  lock: (session, tables) => new MySqlSession(session, session.zones).lock(tables),
   savepoint: RELEASED_SAVEPOINT,
   staging: {
     // The outer join lets every column be null.

@@ -28,7 +28,7 @@ const oneByOne = (reason: string): SqlError => new SqlError('row', reason);
 function roundsOf(rows: Row[], key: number[]): Row[][] {
   const [rounds, seen] = [[] as Row[][], new Map<string, number>()];
   for (const row of rows) {
-    const name = key.map((index) => row[index + 1]).join('\0');
+    const name = key.map((index) => row[index + 1]?.trimEnd()).join('\0');
     const round = seen.get(name) ?? 0;
     seen.set(name, round + 1);
     if (row[0] === WHOLE) row[0] = STAGED_WHOLE;
@@ -141,8 +141,13 @@ export class Merger {
     const partial = [...operations].filter((operation) => operation !== STAGED_WHOLE);
     const own = (index: number): string => session.dialect.quote(columns[index].name);
     const values = columns.map((column, index) => staging.value?.(column, `s.c${index}`) ?? `s.c${index}`);
-    const keys = key.map((index) => (columns[index].compared ?? String)(values[index]));
-    const join = key.map((index, at) => `t.${own(index)} = ${keys[at]}`).join(' AND ');
+    const join = key
+      .map(
+        (index) =>
+          columns[index].matching?.(`t.${own(index)}`, () => values[index]) ??
+          `t.${own(index)} = ${values[index]}`,
+      )
+      .join(' AND ');
     const given = (index: number): string => {
       if (!partial.some((operation) => operation[index] === '1')) return values[index];
       const [isKept, kept] = [`s.op LIKE '${'_'.repeat(index)}1%'`, `t.${own(index)}`];
@@ -164,7 +169,7 @@ export class Merger {
 
     if (rows.length > 1)
       await refuseAny(
-        `SELECT 1 AS one FROM ${source} s GROUP BY ${keys} HAVING COUNT(*) > 1`,
+        `SELECT 1 AS one FROM ${source} s GROUP BY ${key.map((index) => values[index])} HAVING COUNT(*) > 1`,
         'two spellings are one key, so the order counts',
       );
     if (partial.length > 0)

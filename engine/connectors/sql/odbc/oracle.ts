@@ -1,15 +1,14 @@
 // Oracle, as its manuals describe it.
 import type { DataType } from '../../../../config/data-type.ts';
-import { literal, type SqlFault } from '../database.ts';
+import { type Abilities, literal, type SqlFault } from '../database.ts';
 import { sqlType, typeNameOf } from '../types.ts';
-import { namedZone } from '../zone.ts';
 import { asShortText, plainNumber, TYPES } from './columns.ts';
 import type { ColumnFacts, Diagnostic } from './link.ts';
-import { type OdbcColumn, type Product, SAVEPOINT } from './product.ts';
+import { type OdbcColumn, type Product, SAVEPOINT, type Session } from './product.ts';
 
 const TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF9';
 const VARCHAR_BYTES_MAX = 4000;
-const CHAR_BYTES_MAX = 2000;
+const PADDED_TYPES = { [TYPES.char]: 'CHAR(2000 BYTE)', [TYPES.wideChar]: 'NCHAR(1000)' };
 /** The sizes with which the driver describes a NUMBER of any scale, and a FLOAT, which is one too. */
 const ANY_NUMBER_SIZES = [38, 126];
 const OWN_TYPES = {
@@ -48,36 +47,48 @@ function typeName(type: DataType, isKey: boolean): string {
   return typeNameOf(type, { ...OWN_TYPES, ...(isKey && KEY_TYPES) });
 }
 
-/** The driver does not say which timestamps have a zone, but their text has a third word. */
-const inSessionZone = (value: string): string =>
-  `CASE WHEN TO_CHAR(${value}) LIKE '% % %'
-    THEN TO_CHAR(CAST(${value} AS TIMESTAMP(9) WITH TIME ZONE) AT LOCAL, '${TIMESTAMP_FORMAT}') ELSE ${asShortText(value)} END`;
+/** The driver does not say which timestamps have a zone. These are DUMP's codes for them, stored and computed. */
+const inZone = (value: string, zone: string): string =>
+  `CASE WHEN SUBSTR(DUMP(${value}), 5, 3) IN ('181', '188', '231', '232')
+    THEN TO_CHAR(CAST(${value} AS TIMESTAMP(9) WITH TIME ZONE) AT TIME ZONE ${literal({}, zone)}, '${TIMESTAMP_FORMAT}')
+    ELSE ${asShortText(value)} END`;
 
 /** A cast rounds a number to 40 characters. */
 const allDigits = (value: string): string => `TO_CHAR(${value}, 'TM9')`;
 
-function columnOf({ dataType, columnSize }: ColumnFacts, usual: OdbcColumn): OdbcColumn {
+function columnOf({ dataType, columnSize }: ColumnFacts, usual: OdbcColumn, { zones }: Session): OdbcColumn {
   if (usual.type.name === 'dfloat' && ANY_NUMBER_SIZES.includes(columnSize))
     return { ...usual, ...sqlType('number'), output: allDigits, respell: plainNumber };
   if (usual.type.kind === 'decimal') return { ...usual, output: allDigits };
-  if (usual.type.kind === 'timestamp') return { ...usual, output: inSessionZone };
+  if (usual.type.kind === 'timestamp')
+    return { ...usual, isInstant: true, output: (value) => inZone(value, zones.values) };
+  const padded = PADDED_TYPES[dataType];
   // Trailing blanks count unless both sides are of a fixed length, and a parameter is not.
-  if (dataType === TYPES.char)
-    return { ...usual, compared: (value) => `CAST(${value} AS CHAR(${CHAR_BYTES_MAX} BYTE))` };
-  if (dataType === TYPES.wideChar)
-    return { ...usual, compared: (value) => `CAST(${value} AS NCHAR(${CHAR_BYTES_MAX / 2}))` };
-  return usual;
+  return padded
+    ? { ...usual, whenEmpty: ' ', matching: (column, value) => `${column} = CAST(${value()} AS ${padded})` }
+    : usual;
 }
 
-export const oracle: Product = {
-  name: 'Oracle',
-  probe: "SELECT SYS_CONTEXT('USERENV', 'DB_NAME') FROM DUAL",
-  setUp: async (session) =>
-    void (await session.run(`ALTER SESSION SET NLS_CALENDAR = 'GREGORIAN' NLS_DATE_FORMAT = 'YYYY-MM-DD HH24:MI:SS'
-      NLS_TIMESTAMP_FORMAT = '${TIMESTAMP_FORMAT}' NLS_TIMESTAMP_TZ_FORMAT = '${TIMESTAMP_FORMAT} TZR'
-      NLS_NUMERIC_CHARACTERS = '.,' NLS_NCHAR_CONV_EXCP = TRUE`)),
-  setZone: (session, zone = 'UTC') =>
-    session.run(`ALTER SESSION SET TIME_ZONE = ${literal({}, namedZone(zone))}`),
+async function setUp(session: Session): Promise<Abilities> {
+  const { zones } = session;
+  const setZone = (zone: string): Promise<number> =>
+    session.run(`ALTER SESSION SET TIME_ZONE = ${literal({}, zone)}`);
+  await session.run(`ALTER SESSION SET NLS_CALENDAR = 'GREGORIAN' NLS_DATE_FORMAT = 'YYYY-MM-DD HH24:MI:SS'
+    NLS_TIMESTAMP_FORMAT = '${TIMESTAMP_FORMAT}' NLS_TIMESTAMP_TZ_FORMAT = '${TIMESTAMP_FORMAT} TZR'
+    NLS_NUMERIC_CHARACTERS = '.,' NLS_NCHAR_CONV_EXCP = TRUE`);
+  await setZone(zones.session);
+  return {
+    async inValueZone(work) {
+      await setZone(zones.values);
+      await work();
+      await setZone(zones.session);
+    },
+  };
+}
+
+export const product: Product = {
+  setUp,
+  hasZones: true,
   dialect: { insertedRowsMax: 1, random: 'DBMS_RANDOM.VALUE', typeName },
   faultOf,
   columnOf,

@@ -1,6 +1,7 @@
 // What differs between the databases behind ODBC.
-import type { Database, Dialect, SqlColumn, SqlFault, Table } from '../database.ts';
+import type { Abilities, Database, Dialect, SqlColumn, SqlFault, Table } from '../database.ts';
 import type { ColumnFacts, Diagnostic, Link } from './link.ts';
+import type { Zones } from '../zone.ts';
 
 export interface OdbcColumn extends SqlColumn {
   /** How much the package sets aside for each value that it fetches. Infinity where it fetches them piece by piece. */
@@ -12,6 +13,7 @@ export interface OdbcColumn extends SqlColumn {
 /** The database, as a product sees it. */
 export interface Session extends Database {
   readonly link: Link;
+  readonly zones: Zones;
 }
 
 /** The parts of the statements that apply staged rows `s` to a table's rows `t`. All are SQL. */
@@ -46,19 +48,20 @@ export interface Staging {
 }
 
 export interface Product {
-  name: string;
-  /** A query that only it answers. */
-  probe: string;
   /** The connection string with what its driver must be told. */
   configured?(connectionString: string): string;
-  setUp?(session: Session): Promise<void>;
-  /** Sets the session's time zone. Absent where sessions have none. */
-  setZone?(session: Session, zone: string | undefined): Promise<unknown>;
+  /** `atMs` is the job's scheduled time. */
+  setUp?(session: Session, atMs: number, isZoneGiven: boolean): Promise<Abilities | void>;
+  /** Whether a session has a time zone. */
+  hasZones?: boolean;
   dialect: Partial<Dialect>;
   faultOf?(diagnostic: Diagnostic): SqlFault | undefined;
 
+  /** The text of a boolean in the catalog, where code that is shared with a native driver reads it. */
+  truths?: [no: string, yes: string];
+
   /** Corrects what is made of the driver's word on a column. */
-  columnOf?(facts: ColumnFacts, usual: OdbcColumn): OdbcColumn;
+  columnOf?(facts: ColumnFacts, usual: OdbcColumn, session: Session): OdbcColumn;
   /** Where the server tells more than its driver. */
   refined?(session: Session, from: string, isTable: boolean, facts: ColumnFacts[]): Promise<OdbcColumn[]>;
 
@@ -69,13 +72,8 @@ export interface Product {
   /** SQL for the number of rows in the whole result, and what ends a query that changes nothing. */
   rowCount?: string;
   readOnly?: string;
-  /** Where its driver would hold the whole result. `plainly` leaves it to the driver. */
-  copyOut?(
-    session: Session,
-    columns: OdbcColumn[],
-    from: string,
-    plainly: () => AsyncIterable<Uint8Array>,
-  ): AsyncIterable<Uint8Array>;
+  /** Where its driver would hold the whole result. */
+  copyOut?(session: Session, columns: OdbcColumn[], from: string): AsyncIterable<Uint8Array>;
 
   /** Has the tables to itself among loads, and lets readers in. */
   lock?(session: Session, tables: string[]): Promise<void>;

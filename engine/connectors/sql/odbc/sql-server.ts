@@ -78,9 +78,7 @@ async function lock(session: Session, tables: string[]): Promise<void> {
       IF @result < 0 RAISERROR('another run is still loading the table', 16, 1)`);
 }
 
-export const sqlServer: Product = {
-  name: 'SQL Server',
-  probe: 'SELECT @@TRANCOUNT',
+export const product: Product = {
   // Without its warnings, it cuts text that is too long. Without counts, no UPDATE seems to find its row.
   setUp: async (session) =>
     void (await session.run('SET DATEFORMAT ymd; SET ANSI_WARNINGS ON; SET XACT_ABORT OFF; SET NOCOUNT OFF')),
