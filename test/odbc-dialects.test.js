@@ -1,6 +1,7 @@
 // Oracle, DB2 and SQL Server, over a stand-in that answers as their manuals say. It shows what is sent, and what is
 // made of the answers; not that a real server takes it.
 import { describe, expect, test } from 'vitest';
+import { holdVariable } from '../config/variables.ts';
 import { BAD, from, load } from './support/databases.js';
 import { runOver } from './support/odbc.js';
 import { Project, range, text, write } from './support/project.js';
@@ -10,7 +11,7 @@ const READ = { IN: from('t'), OUT };
 const [CHAR, DECIMAL, INTEGER, FLOAT, REAL, VARCHAR, TIME, TIMESTAMP, LONG_TEXT] = [
   1, 3, 4, 6, 7, 12, 92, 93, -1,
 ];
-const FETCH = '^SELECT (?!\\*|system_type).* FROM "t"';
+const FETCH = '^SELECT (?!\\*|system_type|.*WHERE 1 = 0)[^]* FROM "t"';
 
 const projectFor = (settings = '', more = {}) =>
   new Project().write({ 'restage.yaml': { connections: { db: `odbc:DSN=x${settings}` }, ...more } });
@@ -96,15 +97,26 @@ describe('Oracle', () => {
     expect(runOver(project, script, load('t', 'replace')).sql).toMatch(/TIME_ZONE = '\+00:00'\nINSERT/);
   });
 
-  test("the client speaks UTF-8, and the job's commands keep the user's NLS_LANG", () => {
-    const [project, NLS_LANG] = [projectFor(), 'SIMPLIFIED CHINESE_CHINA.ZHS16GBK'];
-    const job = { after: 'printenv NLS_LANG > seen', stages: READ };
-    const { connections } = runOver(project, { probe, columns: [['V', VARCHAR, 9]] }, job, { NLS_LANG });
+  test('the client speaks UTF-8, whatever NLS_LANG says', () => {
+    const NLS_LANG = 'SIMPLIFIED CHINESE_CHINA.ZHS16GBK';
+    const { connections } = runOver(projectFor(), { probe, columns: [['V', VARCHAR, 9]] }, READ, {
+      NLS_LANG,
+    });
     expect(connections[0]).toMatchObject({
       NLS_LANG: 'SIMPLIFIED CHINESE_CHINA.AL32UTF8',
       DB2CODEPAGE: '1208',
     });
-    expect(project.lines('seen')).toEqual([NLS_LANG]);
+  });
+
+  test("a command that runs beside a connection has the user's variables", async () => {
+    const project = new Project().write({
+      'night.yaml': { steps: { SHOW: { command: ['sh', '-c', 'echo "$CLIENT_LANG" > seen'] } } },
+    });
+    process.env.CLIENT_LANG = 'own';
+    const releases = [holdVariable('CLIENT_LANG', 'held'), holdVariable('CLIENT_LANG', 'held')];
+    await project.run('night.yaml');
+    expect(project.lines('seen')).toEqual(['own']);
+    expect(releases.map((release) => (release(), process.env.CLIENT_LANG))).toEqual(['held', 'own']);
   });
 
   test('refusals are known by their numbers, and other errors fail the run', () => {
@@ -144,7 +156,7 @@ describe('Oracle', () => {
 
   test('creates text by characters, and keys that fit an index', () => {
     expect(created(probe, { k: 'string', v: 'string[max=9]' }, ['k'])).toBe(
-      '"K" VARCHAR2(255 CHAR) NOT NULL, "V" VARCHAR2(9 CHAR) NOT NULL, PRIMARY KEY ("K")',
+      '"K" VARCHAR2(255 CHAR) NOT NULL, "V" VARCHAR2(9 CHAR), PRIMARY KEY ("K")',
     );
   });
 });
@@ -181,7 +193,7 @@ describe('DB2', () => {
     expect(
       created(probe, { k: 'string', b: 'raw', n: 'decimal[38,2]', v: 'string[max=9]' }, ['k', 'b']),
     ).toBe(
-      '"K" VARCHAR(250) NOT NULL, "B" VARCHAR(250) FOR BIT DATA NOT NULL, "N" DECIMAL(31,2) NOT NULL, "V" VARCHAR(36) NOT NULL, PRIMARY KEY ("K", "B")',
+      '"K" VARCHAR(250) NOT NULL, "B" VARCHAR(250) FOR BIT DATA NOT NULL, "N" DECIMAL(31,2), "V" VARCHAR(36), PRIMARY KEY ("K", "B")',
     );
     expect(created(probe, { n: 'decimal[38,32]' })).toContain('give the column a smaller scale');
   });
@@ -222,7 +234,7 @@ describe('SQL Server', () => {
     const { sql } = runOver(project, { probe, columns, answers: [[FETCH, [row]]] }, READ);
     expect(sql).toContain('CONVERT(VARCHAR(200), "M", 2),CAST("R" AS FLOAT),CONVERT(VARCHAR(200), "D", 121)');
     expect(project.lines('out.csv')).toEqual([
-      'long,1.2345,1.2345678,2026-03-01 08:00:00.997,08:00:00.123456',
+      'long,1.2345,1.2345678,2026-03-01 08:00:00.997000,08:00:00.123456',
     ]);
   });
 
@@ -261,7 +273,7 @@ describe('SQL Server', () => {
 
   test('creates its own types', () => {
     expect(created(probe, { k: 'string', at: 'timestamp', b: 'raw' }, ['k'])).toBe(
-      '"K" NVARCHAR(450) COLLATE Latin1_General_100_BIN2 NOT NULL, "AT" DATETIME2(6) NOT NULL, "B" VARBINARY(MAX) NOT NULL, PRIMARY KEY ("K")',
+      '"K" NVARCHAR(450) COLLATE Latin1_General_100_BIN2 NOT NULL, "AT" DATETIME2(6), "B" VARBINARY(MAX), PRIMARY KEY ("K")',
     );
   });
 });

@@ -165,6 +165,15 @@ withServer('MariaDB through ODBC', (fresh) => {
     },
   );
 
+  test('of a database that is not known, an unsigned number that does not fit is a bad row, until a schema says its type', async () => {
+    const project = await fresh('CREATE TABLE t (n INT UNSIGNED)', 'INSERT INTO t VALUES (1), (4000000000)');
+    connecting(project, `${project.url};InitStmt=SET sql_mode='ANSI_QUOTES'`);
+    runOver(project, { real: realPackage() }, { IN: from('t'), OUT, UNREAD });
+    expect([project.lines('out.csv'), project.lines('bad.csv').length]).toEqual([['1'], 1]);
+    runOver(project, { real: realPackage() }, { IN: from('t', { schema: { n: 'uint32' } }), OUT });
+    expect(project.lines('out.csv')).toEqual(['1', '4000000000']);
+  });
+
   test('a read comes in pages and in order, whatever the lengths of its rows', async () => {
     const project = await fresh();
     const sent = await overheard(project);

@@ -4,12 +4,12 @@ import { createRequire } from 'node:module';
 export const realPackage = () => createRequire(import.meta.url).resolve('odbc');
 
 /** Runs a job over odbc-stand-in.cjs. Gives how it ended, the connections that it made, and its statements. */
-export function runOver(project, script, job, variables = {}) {
+export function runOver(project, script, stages, variables = {}) {
   project.write({
     'stand-in/odbc.js': readFileSync(new URL('odbc-stand-in.cjs', import.meta.url), 'utf8'),
     'odbc.json': JSON.stringify(script),
     'odbc.log': '',
-    'job.yaml': job.stages ? job : { stages: job },
+    'job.yaml': { stages },
   });
   const ended = project.command('restage', ['run', 'job.yaml'], {
     NODE_PATH: project.path('stand-in'),

@@ -86,7 +86,7 @@ export const product: Product = {
   },
   faultOf: ({ code }) => (code === DUPLICATE ? 'duplicate' : undefined),
   columnOf,
-  lengthOf: (value) => `CHARACTER_LENGTH(${value}, CODEUNITS16)`,
+  lengths: [(value) => `CHARACTER_LENGTH(${value}, CODEUNITS16)`, (value) => `CHARACTER_LENGTH(${value})`],
   rowCount: 'COUNT_BIG(*) OVER ()',
   readOnly: ' FOR READ ONLY',
   async lock(session, tables) {

@@ -3,6 +3,7 @@
 import { showCount } from '../../../../config/diagnostics.ts';
 import { limits } from '../../../../config/limits.ts';
 import { SqlError } from '../database.ts';
+import { succeeds } from './link.ts';
 import type { OdbcColumn, Product, Session } from './product.ts';
 
 const BATCH_ROWS_MAX = 1024;
@@ -20,6 +21,28 @@ function fieldOf(value: unknown, { respell }: OdbcColumn): string {
   return typeof value === 'string' ? quoted(respell ? respell(value) : value) : String(value);
 }
 
+/** For each column: SQL for its length, where it is text that the server can measure. */
+async function lengthsOf(
+  { dialect, link }: Session,
+  { lengths: ways = [] }: Product,
+  columns: OdbcColumn[],
+  from: string,
+): Promise<(string | undefined)[]> {
+  const isTaken = (list: string[]): Promise<boolean> =>
+    succeeds(link.result(`SELECT ${list} FROM (SELECT * FROM ${from}) measured WHERE 1 = 0`));
+  const found = new Map<OdbcColumn, string>();
+  for (const lengthOf of ways) {
+    const left = columns.filter(
+      (column) => column.type.kind === 'text' && !column.output && !found.has(column),
+    );
+    const list = left.map(({ name }) => lengthOf(dialect.quote(name)));
+    const areAllTaken = left.length > 1 && (await isTaken(list));
+    for (const [index, column] of left.entries())
+      if (areAllTaken || (await isTaken([list[index]]))) found.set(column, list[index]);
+  }
+  return columns.map((column) => found.get(column));
+}
+
 /** The list of a query, and how to make a line of each row that it gives. */
 class Fetched {
   readonly list: string[];
@@ -28,9 +51,8 @@ class Fetched {
   readonly #places: number[];
   readonly #lengths: number[];
 
-  constructor({ dialect }: Session, { lengthOf }: Product, columns: OdbcColumn[]) {
+  constructor({ dialect }: Session, columns: OdbcColumn[], lengths: (string | undefined)[]) {
     const values = columns.map(({ name, output = String }) => output(dialect.quote(name)));
-    const isMeasured = ({ type, output }: OdbcColumn): boolean => type.kind === 'text' && !output;
     const list: string[] = (this.list = []);
     this.#columns = columns;
     this.#places = [];
@@ -39,9 +61,7 @@ class Fetched {
         if ((bufferBytes === Infinity) === areLong) this.#places[index] = list.push(values[index]) - 1;
       });
     place(false);
-    this.#lengths = columns.map((column, index) =>
-      lengthOf && isMeasured(column) ? list.push(lengthOf(values[index])) - 1 : -1,
-    );
+    this.#lengths = lengths.map((sql) => (sql ? list.push(sql) - 1 : -1));
     // Some drivers give long values only after all the others.
     place(true);
   }
@@ -66,7 +86,7 @@ export async function* fetchLines(
   columns: OdbcColumn[],
   from: string,
 ): AsyncGenerator<Uint8Array> {
-  const fetched = new Fetched(session, product, columns);
+  const fetched = new Fetched(session, columns, await lengthsOf(session, product, columns, from));
   const rowBytes = columns.reduce((sum, { bufferBytes = Infinity }) => sum + bufferBytes, 0);
   const batchRows = Math.min(BATCH_ROWS_MAX, Math.floor(BATCH_BYTES_MAX / rowBytes));
   const hasLongBinary = columns.some(

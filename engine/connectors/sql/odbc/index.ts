@@ -14,31 +14,23 @@ import { type Zones, zonesFor } from '../zone.ts';
 import { TYPES, usualColumn } from './columns.ts';
 import { settingIn, withoutSetting } from './connection-string.ts';
 import { fetchLines } from './fetch.ts';
-import { Link } from './link.ts';
+import { Link, succeeds } from './link.ts';
 import { Merger } from './merger.ts';
 import { type Product, SAVEPOINT, type Session } from './product.ts';
+import { standard } from './standard.ts';
 
 /** Each after a query that only it answers. */
 const PRODUCTS: [probe: string, load: () => Promise<{ product: Product }>][] = [
   ['SELECT pg_backend_pid()', () => import('./postgres.ts')],
   ['SELECT 1 FROM SYSIBM.SYSDUMMY1', () => import('./db2.ts')],
   ["SELECT SYS_CONTEXT('USERENV', 'DB_NAME') FROM DUAL", () => import('./oracle.ts')],
-  ['SELECT @@TRANCOUNT', () => import('./sql-server.ts')],
+  ['SELECT @@TRANCOUNT, XACT_STATE()', () => import('./sql-server.ts')],
   ['SELECT @@sql_mode', () => import('./mariadb.ts')],
 ];
 
-const succeeds = (step: Promise<unknown>): Promise<boolean> =>
-  step.then(
-    () => true,
-    () => false,
-  );
-
 async function productBehind(link: Link): Promise<Product> {
   for (const [probe, load] of PRODUCTS) if (await succeeds(link.run(probe))) return (await load()).product;
-  // A driver may leave out the blanks that pad a text.
-  const lengthOf = (value: string): string => `CHAR_LENGTH(TRIM(TRAILING FROM ${value}))`;
-  const isMeasuring = await succeeds(link.run(`SELECT ${lengthOf("'a'")}`));
-  return { dialect: {}, lengthOf: isMeasuring ? lengthOf : undefined };
+  return standard;
 }
 
 class Odbc implements Session {

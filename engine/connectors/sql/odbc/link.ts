@@ -57,6 +57,12 @@ const BUFFER_BYTES = 64 * 1024;
 const bindable = (values: SqlValue[]): Exclude<SqlValue, number>[] =>
   values.map((value) => (typeof value === 'number' ? String(value) : value));
 
+export const succeeds = (step: Promise<unknown>): Promise<boolean> =>
+  step.then(
+    () => true,
+    () => false,
+  );
+
 const quietly = (step?: Promise<unknown>): Promise<unknown> | undefined => step?.catch(() => undefined);
 
 /** The package takes all text for UTF-8. The clients of Oracle and DB2 must be told so before they connect. */

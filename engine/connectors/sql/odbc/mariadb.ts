@@ -146,7 +146,7 @@ export const product: Product = {
   refined,
   // At a higher level, INSERT ... SELECT would lock the rows that it reads.
   beforeReading: 'SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED',
-  lengthOf: (value) => `CHAR_LENGTH(${value})`,
+  lengths: [(value) => `CHAR_LENGTH(${value})`],
   async *copyOut(session, columns, from) {
     yield* (await spooled(session, columns, from))
       ? pagesOf(session)

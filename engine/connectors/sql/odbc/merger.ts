@@ -140,7 +140,7 @@ export class Merger {
     const hasDeletes = operations.delete(DELETE);
     const partial = [...operations].filter((operation) => operation !== STAGED_WHOLE);
     const own = (index: number): string => session.dialect.quote(columns[index].name);
-    const values = columns.map((column, index) => staging.value?.(column, `s.c${index}`) ?? `s.c${index}`);
+    const values = columns.map((column, index) => staging.value?.(column, `s.C${index}`) ?? `s.C${index}`);
     const join = key
       .map(
         (index) =>
@@ -150,14 +150,14 @@ export class Merger {
       .join(' AND ');
     const given = (index: number): string => {
       if (!partial.some((operation) => operation[index] === '1')) return values[index];
-      const [isKept, kept] = [`s.op LIKE '${'_'.repeat(index)}1%'`, `t.${own(index)}`];
+      const [isKept, kept] = [`s.OP LIKE '${'_'.repeat(index)}1%'`, `t.${own(index)}`];
       return (
         staging.either?.(isKept, kept, values[index]) ??
         `CASE WHEN ${isKept} THEN ${kept} ELSE ${values[index]} END`
       );
     };
     const merge: Merge = {
-      ...{ table, source, values, join, isDelete: `s.op = '${DELETE}'`, isPut: `s.op <> '${DELETE}'` },
+      ...{ table, source, values, join, isDelete: `s.OP = '${DELETE}'`, isPut: `s.OP <> '${DELETE}'` },
       set: [...columns.keys()]
         .filter((index) => !key.includes(index))
         .map((index) => [own(index), given(index)]),
@@ -174,7 +174,7 @@ export class Merger {
       );
     if (partial.length > 0)
       await refuseAny(
-        `SELECT 1 AS one FROM ${source} s WHERE s.op NOT IN ('${STAGED_WHOLE}', '${DELETE}')
+        `SELECT 1 AS one FROM ${source} s WHERE s.OP NOT IN ('${STAGED_WHOLE}', '${DELETE}')
           AND NOT EXISTS (SELECT 1 FROM ${table.name} t WHERE ${merge.join})`,
         'a row has no cells to keep',
       );

@@ -92,7 +92,7 @@ export const product: Product = {
   dialect: { insertedRowsMax: 1, random: 'DBMS_RANDOM.VALUE', typeName },
   faultOf,
   columnOf,
-  lengthOf: (value) => `LENGTH(${value})`,
+  lengths: [(value) => `LENGTH(${value})`],
   async lock(session, tables) {
     // Oracle's readers wait for no lock.
     for (const table of tables) await session.run(`LOCK TABLE ${table} IN EXCLUSIVE MODE`);

@@ -52,7 +52,7 @@ async function refined(
   );
   const declared = isTable
     ? await session.query(`SELECT CASE WHEN atttypmod >= 0 THEN format_type(atttypid, atttypmod) END,
-          (SELECT attnum = ANY (conkey) FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p'), to_jsonb(a) ->> 'attgenerated'
+          (SELECT attnum = ANY (conkey) FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p'), row_to_json(a) ->> 'attgenerated'
         FROM pg_attribute a WHERE attrelid = ${text(from)}::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum`)
     : [];
   const columns = facts.map((own, index) => {
@@ -86,7 +86,7 @@ async function* copyOut(session: Session, columns: SqlColumn[], from: string): A
       type.kind === 'text' || type.kind === 'raw'
         ? `'"' || replace(concat(${value}), '"', '""') || '"'`
         : `concat(${value})`;
-    return `CASE WHEN num_nulls(${doubleQuoted(name)}) = 1 THEN '\\N' ELSE ${field} END`;
+    return `CASE WHEN ${doubleQuoted(name)} IS NOT DISTINCT FROM NULL THEN '\\N' ELSE ${field} END`;
   });
   const lines = `SELECT convert_to(${fields.join(" || ',' || ")} || chr(10), 'UTF8') AS line FROM ${from} OFFSET 0`;
   const piece = `substring(line, generate_series(1, length(line), ${PIECE_BYTES}), ${PIECE_BYTES})`;

@@ -31,7 +31,7 @@ export interface Merge {
 /** How keyed rows go to the server, and from there into their table, together. */
 export interface Staging {
   /**
-   * Creates an empty temporary table with the columns op, and c0 onwards, and gives its name. Without it, each
+   * Creates an empty temporary table with the columns OP, and C0 onwards, and gives its name. Without it, each
    * statement carries its rows, as a union of selections from `oneRowTable`.
    */
   create?(session: Session, name: string, table: Table): Promise<string>;
@@ -67,8 +67,8 @@ export interface Product {
 
   /** What must run before a read's transaction starts. */
   beforeReading?: string;
-  /** SQL for the number of characters in a text, at most that of its UTF-16 units. */
-  lengthOf?(value: string): string;
+  /** SQL for the number of characters in a text, at most that of its UTF-16 units. The first that the server takes is used. */
+  lengths?: ((value: string) => string)[];
   /** SQL for the number of rows in the whole result, and what ends a query that changes nothing. */
   rowCount?: string;
   readOnly?: string;
@@ -88,5 +88,5 @@ export const RELEASED_SAVEPOINT = { ...SAVEPOINT, release: 'RELEASE SAVEPOINT re
 
 /** The columns of a temporary table for the rows of a table `t`. */
 export function stagedColumns({ quote }: Dialect, { columns }: Table): string[] {
-  return columns.map(({ name }, index) => `t.${quote(name)} AS c${index}`);
+  return columns.map(({ name }, index) => `t.${quote(name)} AS C${index}`);
 }

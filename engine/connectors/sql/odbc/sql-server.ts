@@ -1,5 +1,6 @@
 // SQL Server, as its manuals describe it.
 import type { DataType } from '../../../../config/data-type.ts';
+import { uniqueId } from '../../../../partitions/disk/unique-id.ts';
 import { literal, LOCK_WAIT_SECONDS, type SqlFault } from '../database.ts';
 import { outlineOf } from '../sql-text.ts';
 import { plainTableName } from '../table-names.ts';
@@ -15,7 +16,7 @@ const NVARCHAR_LENGTH_MAX = 4000;
 const KEY_LENGTH_MAX = 450;
 const OWN_TYPES = { timestamp: 'DATETIME2(6)', string: 'NVARCHAR(MAX)', raw: 'VARBINARY(MAX)' };
 const DUPLICATES = [2601, 2627];
-/** A view's check, a key that is too long, and what a trigger raises. */
+/** A view's check, and a key that is too long. Triggers raise users' errors. */
 const ROW_ERRORS = [550, 1946];
 const FIRST_USERS_ERROR = 50_000;
 /** The types that round more than their digits tell. */
@@ -96,17 +97,19 @@ export const product: Product = {
   },
   faultOf,
   refined,
-  lengthOf: (value) => `LEN(CAST(${value} AS NVARCHAR(MAX)))`,
+  lengths: [(value) => `LEN(CAST(${value} AS NVARCHAR(MAX)))`],
   rowCount: 'COUNT_BIG(*) OVER ()',
   lock,
   savepoint: { set: 'SAVE TRANSACTION restage', undo: 'ROLLBACK TRANSACTION restage' },
   transactionState: 'SELECT XACT_STATE()',
   staging: {
     // The outer join lets every column be null, and none be an identity.
-    async create(session, name, table) {
+    async create(session, given, table) {
+      // The package has each parameter described, which the driver cannot do for a local temporary table.
+      const name = `##${given}_${uniqueId()}`;
       await session.run(`SELECT CAST(NULL AS VARCHAR(${table.columns.length})) AS OP,
-        ${stagedColumns(session.dialect, table)} INTO #${name} FROM (SELECT 1 AS n) one LEFT JOIN ${table.name} t ON 1 = 0 WHERE 1 = 0`);
-      return `#${name}`;
+        ${stagedColumns(session.dialect, table)} INTO ${name} FROM (SELECT 1 AS n) one LEFT JOIN ${table.name} t ON 1 = 0 WHERE 1 = 0`);
+      return name;
     },
     remove: ({ table, source, join, isDelete }) =>
       `DELETE t FROM ${table.name} t JOIN ${source} s ON ${join} WHERE ${isDelete}`,
