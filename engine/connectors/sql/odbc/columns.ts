@@ -30,6 +30,7 @@ export const asShortText = (value: string): string => `CAST(${value} AS ${SHORT_
 
 /** Some databases leave out the zero before the point, pad with zeros, or have a comma for the point. */
 export function plainNumber(text: string): string {
+  if (/^-?[1-9]\d*(\.\d+)?$/.test(text)) return text;
   return text
     .trim()
     .replace(',', '.')
