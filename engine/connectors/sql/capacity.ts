@@ -11,11 +11,15 @@ export type Capacity =
   /** SQLite's: text that looks like a number becomes an integer or a double. With `isText`, its spelling counts. */
   | { kind: 'affinity'; isText: boolean }
   | { kind: 'date' | 'year' }
+  /** SQL Server's DATETIME counts in 300ths of a second, and its SMALLDATETIME in minutes. */
+  | { kind: 'ticks' | 'minutes' }
   /** MySQL's ENUM and SET take a number that is no label for a label's place. */
   | { kind: 'labels'; labels: string[] }
   /** `step` is the least that it keeps, as an interval. */
   | { kind: 'interval'; step: string }
   | { kind: 'character' | 'byte'; most: number }
+  /** A bit string of just so many bits. */
+  | { kind: 'bits'; length: number }
   /** PostgreSQL's arrays and ranges, and its composite types. */
   | { kind: 'list'; item: Capacity }
   | { kind: 'record'; fields: (Capacity | undefined)[] };
@@ -121,12 +125,22 @@ export function lossOf(capacity: Capacity, text: string): string | undefined {
       return lossByAffinity(text, capacity.isText);
     case 'date':
       return /[1-9]/.test(/\d\d?:[\d:.]+/.exec(text)?.[0] ?? '') ? rounded('no time of day') : undefined;
+    case 'ticks':
+      return /:\d\d\.(?!\d{0,2}0*$|\d\d[37]0*$)/.test(text)
+        ? rounded('milliseconds that end in 0, 3 or 7')
+        : undefined;
+    case 'minutes':
+      return /:\d\d:[\d.]*[1-9]/.test(text) ? rounded('no seconds') : undefined;
     case 'year':
       return /^[1-9]\d?$/.test(text) ? 'would be given a century: write it with four digits' : undefined;
     case 'labels':
       return /^\s*[-+]?\d+\s*$/.test(text) && !capacity.labels.includes(text.trimEnd())
         ? 'is no label of the column, and would be taken for the place of one'
         : undefined;
+    case 'bits':
+      return text === '' || (text.length === capacity.length && !/[^01]/.test(text))
+        ? undefined
+        : `is not a string of ${showCount(capacity.length, 'bit')}: if it is a number, give its column an integer type`;
     case 'interval': {
       const step = stepMissedBy(text, capacity.step);
       return step && rounded(`steps of ${step}`);

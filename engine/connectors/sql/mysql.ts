@@ -1,16 +1,13 @@
 // MySQL and MariaDB.
 import { Readable } from 'node:stream';
 import mysql from 'mysql2';
-import { checksumOf } from '../../../partitions/kernels/checksum.ts';
+import { STRING } from '../../../config/data-type.ts';
 import { CONNECT_TIMEOUT_MS, reasonOf } from '../reach.ts';
 import {
   type Connect,
   type Database,
-  type Dialect,
   faultOfState,
   type ForeignKey,
-  literal,
-  LOCK_WAIT_SECONDS,
   type SqlColumn,
   SqlError,
   type SqlValue,
@@ -19,75 +16,43 @@ import {
   withSavepoint,
 } from './database.ts';
 import type { Lines } from './lines.ts';
-import { columnOf, typeName } from './mysql-types.ts';
-import { outlineOf } from './sql-text.ts';
-import { plainZone } from './zone.ts';
+import { dialect, faultOfCode, lineOf, MySqlSession, partsOf, ROW_ERRORS } from './mysql-session.ts';
+import { columnOf } from './mysql-types.ts';
+import { insertLines } from './row-statements.ts';
+import { type Zones, zonesFor } from './zone.ts';
 
 const ROWS_AT_ONCE = 1024;
-/** A cut value, no value for a column, a broken check, a value for no partition: their SQLSTATE does not tell. */
-const ROW_ERRORS = [1265, 1364, 1366, 1526, 3819];
-const DUPLICATE = 1062;
-const dialect: Dialect = {
-  quote: (name) => `\`${name.replaceAll('`', '``')}\``,
-  hasBackslashes: true,
-  hasTransactionalDdl: false,
-  hasPlaceholders: true,
-  takesZeros: true,
-  insertedRowsMax: 1000,
-  random: 'RAND()',
-  folded: (name) => name,
-  typeName,
-  asText: (value) => `CAST(${value} AS CHAR)`,
-  // A derived table without a limit loses its order.
-  nestable: (query) =>
-    / order by (?!.* (limit|fetch) )/.test(outlineOf(query, dialect))
-      ? `${query} LIMIT ${2n ** 64n - 1n}`
-      : query,
-};
-
-const text = (value: string): string => literal(dialect, value);
+/** The user may not make temporary tables; or MySQL 5.7, with GTIDs, makes none in a transaction. */
+const NO_STAGE_ERRORS = [1044, 1786, 1787];
 
 function translated(error: unknown): SqlError {
   const { errno, sqlState } = error as mysql.QueryError;
-  const fault =
-    errno === DUPLICATE ? 'duplicate' : ROW_ERRORS.includes(errno!) ? 'row' : faultOfState(sqlState);
+  const fault = faultOfCode(errno!) ?? faultOfState(sqlState);
   const message = reasonOf(error).replace(/ at row \d+$/, '');
-  return new SqlError(fault, message, /column (?:`.*`\.)?[`'](.+?)[`']/i.exec(message)?.[1]);
-}
-
-/** A name in backticks, as its database and its table. */
-function partsOf(table: string): string {
-  const [own, database] = [...table.matchAll(/`((?:[^`]|``)*)`/g)]
-    .map(([, part]) => text(part.replaceAll('``', '`')))
-    .reverse();
-  return `(${database ?? 'DATABASE()'}, ${own})`;
+  const column = /column (?:`.*`\.)?[`'](.+?)[`']/i.exec(message)?.[1];
+  return Object.assign(new SqlError(fault, message, column), { errno });
 }
 
 class MySql implements Database {
   readonly dialect = { ...dialect };
   copyIn?: Database['copyIn'];
-  stageFor?: Database['stageFor'];
   readonly #connection: mysql.Connection;
-  #isMariaDb = false;
+  readonly #zones: Zones;
+  readonly #session: MySqlSession;
+  #mayStage = true;
   #stages = 0;
 
-  constructor(connection: mysql.Connection) {
+  constructor(connection: mysql.Connection, zones: Zones) {
     this.#connection = connection;
+    this.#zones = zones;
+    this.#session = new MySqlSession(this, zones);
   }
 
-  async setUp(zone: string): Promise<void> {
-    const own = zone === 'server' ? 'DEFAULT' : text(plainZone(zone));
-    await this.run(`SET NAMES utf8mb4, time_zone = ${own}, sql_notes = 0, net_write_timeout = 3600,
-      wait_timeout = 86400, innodb_lock_wait_timeout = ${LOCK_WAIT_SECONDS},
-      sql_mode = CONCAT_WS(',', 'STRICT_ALL_TABLES,NO_AUTO_VALUE_ON_ZERO', NULLIF(TRIM(BOTH ',' FROM
-        REGEXP_REPLACE(@@sql_mode, 'NO_BACKSLASH_ESCAPES|EMPTY_STRING_IS_NULL', '')), ''))`);
-    const [[version, mayLoad]] = await this.query('SELECT VERSION(), @@local_infile + 0');
-    this.#isMariaDb = version!.includes('MariaDB');
-    // The usual collations take a and A, or a and a space after it, for the same key.
-    this.dialect.tableOptions = `ENGINE InnoDB CHARACTER SET utf8mb4 COLLATE utf8mb4_${this.#isMariaDb ? 'nopad' : '0900'}_bin`;
-    if (mayLoad !== '1') return;
-    this.copyIn = this.#load;
-    this.stageFor = this.#stageFor;
+  async setUp(atMs: number): Promise<void> {
+    await this.run('SET NAMES utf8mb4');
+    const { mayLoad, abilities } = await this.#session.setUp(atMs);
+    Object.assign(this, abilities);
+    if (mayLoad) this.copyIn = this.#load;
   }
 
   async run(sql: string, values?: SqlValue[]): Promise<number> {
@@ -102,8 +67,8 @@ class MySql implements Database {
   async describe(from: string, isTable: boolean): Promise<SqlColumn[]> {
     const { fields } = await this.#ask({ sql: `SELECT * FROM ${from} LIMIT 0` });
     const shown = isTable ? await this.query(`SHOW COLUMNS FROM ${from}`) : [];
-    const declared = new Map(shown.map(([name, type]) => [name, type!]));
-    return fields.map((field) => columnOf(field, declared.get(field.name)));
+    const byName = new Map(shown.map((row) => [row[0], row]));
+    return fields.map((field) => columnOf(field, this.#zones, byName.get(field.name)));
   }
 
   async beginReading(): Promise<undefined> {
@@ -113,15 +78,7 @@ class MySql implements Database {
 
   /** The server makes each line, which costs it less than it would cost the driver to decode each value. */
   async *copyOut(columns: SqlColumn[], from: string): AsyncIterable<Uint8Array> {
-    const fields = columns.map(({ name, type, output = String, wording }) => {
-      const value = output(dialect.quote(name));
-      const isBare = type.kind !== 'text' && type.kind !== 'raw';
-      // Bytes stay as they are, for a conversion would put ? in the place of any that are no UTF-8.
-      const bytes = `CAST(${wording ? value : `CONVERT(${value} USING utf8mb4)`} AS BINARY)`;
-      const quoted = isBare ? `CONCAT(${value})` : `CONCAT('"', REPLACE(${bytes}, '"', '""'), '"')`;
-      return `IF(${dialect.quote(name)} IS NULL, '\\\\N', ${quoted})`;
-    });
-    const sql = `SELECT CONCAT(${fields.join(", ',', ")}, '\\n') FROM ${from}`;
+    const sql = `SELECT ${lineOf(columns)} FROM ${from}`;
     const rows = this.#connection
       .query({ sql, rowsAsArray: true, typeCast: false })
       .stream({ highWaterMark: ROWS_AT_ONCE });
@@ -143,23 +100,22 @@ class MySql implements Database {
   }
 
   async beginWriting(tables: string[]): Promise<void> {
-    for (const table of tables) {
-      const [[engine] = []] = await this
-        .query(`SELECT engine FROM information_schema.tables JOIN information_schema.engines
-        USING (engine) WHERE (table_schema, table_name) = ${partsOf(table)} AND transactions <> 'YES'`);
-      if (engine)
-        throw new SqlError('other', `${table} is a table of ${engine}, which cannot undo a load that fails`);
-      const [[name]] = await this.query(`SELECT CONCAT_WS('.', ${partsOf(table).slice(1)}`);
-      const [[isLocked]] = await this.query(
-        `SELECT GET_LOCK('restage ${checksumOf(name!)}', ${LOCK_WAIT_SECONDS})`,
-      );
-      if (isLocked !== '1') throw new SqlError('other', `another run is still loading ${table}`);
-    }
+    await this.#session.lock(tables);
     await this.run('START TRANSACTION');
   }
 
   atomically(work: () => Promise<void>): Promise<void> {
     return withSavepoint(this, work);
+  }
+
+  async stageFor(table: Table): Promise<Stage | undefined> {
+    try {
+      return this.#mayStage ? await this.#newStage(table) : undefined;
+    } catch (error) {
+      if (!NO_STAGE_ERRORS.includes((error as mysql.QueryError).errno!)) throw error;
+      this.#mayStage = false;
+      return undefined;
+    }
   }
 
   async suspendKeys(tables: string[]): Promise<{ keys: ForeignKey[]; resume(): Promise<void> }> {
@@ -225,7 +181,7 @@ class MySql implements Database {
   }
 
   /** Its columns are of the table's own types and collations, so that keys compare as they do there. */
-  async #stageFor(table: Table): Promise<Stage> {
+  async #newStage(table: Table): Promise<Stage> {
     const [name, refusals] = ['stage', 'refusals'].map((what) => `restage_${what}_${this.#stages++}`);
     const own = table.columns.map((column, index) => ({ ...column, name: `c${index}` }));
     const copies = table.columns.map((column, index) => `t.${dialect.quote(column.name)} AS c${index}`);
@@ -257,15 +213,16 @@ class MySql implements Database {
       value: (index) => `s.c${index}`,
       fill: async (lines) => {
         for (const old of [name, refusals]) await this.run(`DELETE FROM ${old}`);
-        await this.#load(
-          { name, columns: [...['n', 'op'].map((first) => ({ name: first }) as SqlColumn), ...own] },
-          lines,
-        );
+        const columns = [
+          ...['n', 'op'].map((first) => ({ name: first, type: STRING, nullable: true })),
+          ...own,
+        ];
+        await (this.copyIn?.({ name, columns }, lines) ?? insertLines(this, { name, columns }, lines));
       },
       update: (join, set, where) =>
         `UPDATE ${name} s JOIN ${table.name} t ON ${join} SET ${set.map(([column, value]) => `t.${column} = ${value}`)} WHERE ${where}`,
       remove: (join, where) => `DELETE t FROM ${name} s JOIN ${table.name} t ON ${join} WHERE ${where}`,
-      sift: this.#isMariaDb ? sift : undefined,
+      sift: this.#session.isMariaDb ? sift : undefined,
     };
   }
 
@@ -286,7 +243,7 @@ class MySql implements Database {
   }
 }
 
-export const connect: Connect = async ({ url, settings: { zone = '+00:00' } }) => {
+export const connect: Connect = async ({ url, settings: { zone } }, _signal, clock) => {
   const uri = new URL(url);
   uri.searchParams.delete('zone');
   const connection = mysql.createConnection({
@@ -296,7 +253,9 @@ export const connect: Connect = async ({ url, settings: { zone = '+00:00' } }) =
   });
   // The query in hand, or the next, hears of it too.
   connection.on('error', () => undefined);
-  const database = new MySql(connection);
-  await database.setUp(zone).catch((error: unknown) => database.close().then(() => Promise.reject(error)));
+  const database = new MySql(connection, zonesFor(zone, clock));
+  await database
+    .setUp(clock?.atMs ?? Date.now())
+    .catch((error: unknown) => database.close().then(() => Promise.reject(error)));
   return database;
 };

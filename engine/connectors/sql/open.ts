@@ -10,16 +10,17 @@ const DRIVERS: Record<string, () => Promise<{ connect: Connect }>> = {
   mysql: () => import('./mysql.ts'),
   mariadb: () => import('./mysql.ts'),
   sqlite: () => import('./sqlite.ts'),
-  odbc: () => import('./odbc.ts'),
+  odbc: () => import('./odbc/index.ts'),
 };
 
 export async function openDatabase(connection: Connection, signal: AbortSignal): Promise<Database> {
   const reasons: string[] = [];
   for (const address of addressesFor(connection, Object.keys(DRIVERS), 'a database')) {
     try {
-      return await (await DRIVERS[address.scheme]()).connect(address, signal);
+      return await (await DRIVERS[address.scheme]()).connect(address, signal, connection.clock);
     } catch (error) {
       if (error instanceof RestageError) throw error;
+      if (signal.aborted) throw stoppedError();
       reasons.push(reasonOf(error));
     }
   }

@@ -25,15 +25,19 @@ export interface Load extends Table {
 }
 
 /** Gathers a statement's values, and gives the SQL for each. */
-function binder({ dialect }: Database): {
+export function binder({ dialect }: Database): {
   values: SqlValue[];
   bind(column: SqlColumn, text: string | null): string;
 } {
   const values: SqlValue[] = [];
-  const bind = ({ name, input, type, isForeign }: SqlColumn, text: string | null): string => {
+  const bind = (
+    { name, input, type, isForeign, whenEmpty = '' }: SqlColumn,
+    given: string | null,
+  ): string => {
+    const text = given === '' ? whenEmpty : given;
     if (!dialect.takesZeros && text?.includes('\0'))
       throw new SqlError('row', 'text cannot hold the character 0', name);
-    if (!dialect.hasPlaceholders) return text === null ? 'NULL' : literal(dialect, text);
+    if (!dialect.hasPlaceholders) return text === null ? 'NULL' : (input ?? String)(literal(dialect, text));
     if (text === null || input || isForeign) values.push(text);
     else
       values.push(
@@ -51,10 +55,25 @@ export async function insertRows(database: Database, table: Table, rows: (string
 }
 
 /** How many lines one INSERT may take. */
-export function insertedRowsMax({ dialect }: Database, { columns }: Table, { bytes, count }: Lines): number {
-  const fitting = Math.min(VALUES_MAX / columns.length, (STATEMENT_BYTES_MAX * count) / bytes.length);
+export function insertedRowsMax(
+  { dialect }: Database,
+  { columns }: Table,
+  { bytes, count }: Lines,
+  rowsMax = dialect.insertedRowsMax,
+): number {
+  const fitting = Math.min(
+    (dialect.valuesMax ?? VALUES_MAX) / columns.length,
+    (STATEMENT_BYTES_MAX * count) / bytes.length,
+  );
   // Few sizes make few statements to prepare.
-  return Math.min(dialect.insertedRowsMax, 2 ** Math.floor(Math.log2(Math.max(1, fitting))));
+  return Math.min(rowsMax, 2 ** Math.floor(Math.log2(Math.max(1, fitting))));
+}
+
+/** Inserts any number of lines, by as few statements as hold them. */
+export async function insertLines(database: Database, table: Table, lines: Lines): Promise<void> {
+  const most = insertedRowsMax(database, table, lines);
+  for (let done = 0; done < lines.count; done += most)
+    await insertRows(database, table, lines.slice(done, done + most).rows());
 }
 
 /** Whether the table has a row with these values in these of its columns. */
@@ -89,10 +108,19 @@ export async function applyRow(
     indexes.map(
       (index) => `${database.dialect.quote(columns[index].name)} = ${bind(columns[index], row[index])}`,
     );
+  const keyTest = (): string =>
+    key
+      .map(
+        (index) =>
+          columns[index].matching?.(database.dialect.quote(columns[index].name), () =>
+            bind(columns[index], row[index]),
+          ) ?? equations([index]),
+      )
+      .join(' AND ');
   if (operation === DELETE)
-    return void (await database.run(`DELETE FROM ${name} WHERE ${equations(key).join(' AND ')}`, values));
+    return void (await database.run(`DELETE FROM ${name} WHERE ${keyTest()}`, values));
   const given = [...columns.keys()].filter((index) => !key.includes(index) && operation![index] !== '1');
-  const sql = `UPDATE ${name} SET ${equations(given.length > 0 ? given : key.slice(0, 1))} WHERE ${equations(key).join(' AND ')}`;
+  const sql = `UPDATE ${name} SET ${equations(given.length > 0 ? given : key.slice(0, 1))} WHERE ${keyTest()}`;
   if ((await database.run(sql, values)) > 0) return;
   if (operation !== WHOLE) throw new SqlError('row', NO_ROW_TO_KEEP);
   await insertRows(database, load, [row]);
