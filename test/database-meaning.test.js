@@ -20,6 +20,16 @@ for (const kind of ['SQLite', 'PostgreSQL', 'MariaDB', 'MariaDB without LOAD DAT
       expect(project.rows('out.csv')).toEqual([' c,x ', 'a,new', 'b,new', 'e,new']);
     });
 
+    test('a partition of a CHAR column is replaced, however it is padded', async () => {
+      const project = await fresh(
+        'CREATE TABLE t (v INTEGER, pt CHAR(3))',
+        "INSERT INTO t VALUES (0, 'a  '), (0, 'b')",
+      );
+      for (const pt of ['a ', 'a', 'a '])
+        await project.write({ 'in.csv': 'v\n1\n' }).run(load('t', 'replace', { tablePartition: { pt } }));
+      expect(await project.sql('SELECT v FROM t ORDER BY pt')).toEqual(['1', '0']);
+    });
+
     test.each(['append', 'upsert'])('a computed column is left to the database: %s', async (mode) => {
       const project = await fresh(
         'CREATE TABLE t (id INTEGER PRIMARY KEY, twice INTEGER GENERATED ALWAYS AS (v * 2) STORED, v INTEGER)',

@@ -189,6 +189,11 @@ export function levelIn({ quote, asText }: Dialect, { name, holding }: SqlColumn
   return holding ? asText(quote(name)) : quote(name);
 }
 
+/** Users' SQL, as the session must get it. It may name these columns. */
+export async function inJobZone(database: Database, sql: string, columns?: SqlColumn[]): Promise<string> {
+  return (await database.withJobTimes?.(sql, columns)) ?? sql;
+}
+
 /** All of an INSERT that comes before its rows. */
 export function insertInto(dialect: Dialect, { name, columns }: Table): string {
   return `INSERT INTO ${name} (${namesIn(dialect, columns)}) ${dialect.overriding ?? ''}`.trim();

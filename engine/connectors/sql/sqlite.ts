@@ -54,7 +54,7 @@ const paddedText = (length: number): SqlType => ({
   output: (value) => `rtrim(${value})`,
   input: (text) => `rtrim(${text})`,
   matching: (column, value) =>
-    `${column} BETWEEN ${value()} AND ${value()} || printf('%${length}s', '') AND rtrim(${column}) = ${value()}`,
+    `${column} BETWEEN rtrim(${value()}) AND ${value()} || printf('%${length}s', '') AND rtrim(${column}) = rtrim(${value()})`,
 });
 
 /** Names of number types, beyond those that all databases share. */

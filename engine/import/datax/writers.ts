@@ -42,9 +42,7 @@ const database: Writer = (draft, plugin, rows) => {
     ) ?? [];
   if (!how) throw new Refusal('writeMode', 'must be insert, replace or update');
   if (/replace/i.test(how))
-    draft.notes.push(
-      'replace is an upsert by the primary key: the columns that the job does not write keep their values',
-    );
+    draft.notes.push('replace is an upsert: the columns that the job does not write keep their values');
   // A TRUNCATE would show readers an empty table.
   const sqlOf = (setting: string): string[] =>
     textsOf(plugin.take(setting)).map((sql) =>

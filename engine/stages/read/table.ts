@@ -22,6 +22,7 @@ import { ifReachable } from '../../connectors/reach.ts';
 import {
   columnNamed,
   type Database,
+  inJobZone,
   levelIn,
   literal,
   type SqlColumn,
@@ -78,9 +79,9 @@ async function selectionOf(
       enclosed(withParameters(String(options[setting]), planner.parameters, dialect), dialect),
     );
   const isTable = options.table !== undefined;
-  const timed = async (sql: string, columns?: SqlColumn[]): Promise<string> =>
-    (await database.withJobTimes?.(sql, columns)) ?? sql;
-  const query = isTable ? '' : `(${(dialect.nestable ?? String)(await timed(sqlOf('query')))}) q`;
+  const query = isTable
+    ? ''
+    : `(${(dialect.nestable ?? String)(await inJobZone(database, sqlOf('query')))}) q`;
   const table = isTable
     ? await findTable(database, options.table!)
     : { name: query, columns: await database.describe(query, false) };
@@ -113,7 +114,7 @@ async function selectionOf(
   });
   const conditions: string[] = [];
   for (const sql of [...(options.where?.trim() ? [sqlOf('where')] : []), ...partitions])
-    conditions.push(await timed(sql, table.columns));
+    conditions.push(await inJobZone(database, sql, table.columns));
   const splitBy = options.splitBy === undefined ? undefined : named('splitBy', options.splitBy);
   return { from: table.name, isTable, columns, conditions, splitBy };
 }

@@ -4,7 +4,7 @@
 import { join } from 'node:path';
 import { showPath } from '../../../../config/diagnostics.ts';
 import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
-import type { Database, Table } from '../../../connectors/sql/database.ts';
+import { type Database, inJobZone, type Table } from '../../../connectors/sql/database.ts';
 import { leaveMark, marksFrom, removeMarks, takeMark } from '../../../connectors/sql/marks.ts';
 import { hasRow } from '../../../connectors/sql/row-statements.ts';
 import { countingQuery, tableAppendedBy } from '../../../connectors/sql/table-names.ts';
@@ -185,7 +185,9 @@ export class LoadMarks {
   async #rowsDeletedFirst(apart: Apart): Promise<number> {
     let rows = 0;
     for (const query of this.#write.before.flatMap((sql) => countingQuery(sql, this.#write.table) ?? []))
-      rows += await apart(async (database) => Number((await database.query(query))[0][0])).catch(() => 0);
+      rows += await apart(async (database) =>
+        Number((await database.query(await inJobZone(database, query)))[0][0]),
+      ).catch(() => 0);
     return rows;
   }
 

@@ -6,6 +6,7 @@ import {
   columnFor,
   columnNamed,
   type Database,
+  inJobZone,
   levelIn,
   literal,
   type Table,
@@ -244,9 +245,10 @@ export class Transaction {
     if (!cleared) return;
     const [{ dialect }, found] = [this.#database!, this.#tables.get(table)!];
     const own = narrowed(found, columns).columns;
-    const conditions = cleared.map(
-      ([index, value]) => `${levelIn(dialect, own[index])} = ${literal(dialect, value)}`,
-    );
+    const conditions = cleared.map(([index, value]) => {
+      const [level, constant] = [levelIn(dialect, own[index]), literal(dialect, value)];
+      return own[index].matching?.(level, () => constant) ?? `${level} = ${constant}`;
+    });
     const rows = await this.#database!.run(
       `DELETE FROM ${found.name}${conditions.length > 0 ? ` WHERE ${conditions.join(' AND ')}` : ''}`,
     );
@@ -267,9 +269,7 @@ export class Transaction {
   async #runAll(write: TableWrite, statements: string[]): Promise<void> {
     for (const sql of statements) {
       const database = this.#database!;
-      const rows = await this.#doing(write, async () =>
-        database.run((await database.withJobTimes?.(sql)) ?? sql),
-      );
+      const rows = await this.#doing(write, async () => database.run(await inJobZone(database, sql)));
       if (statements === write.before && deletesAll(sql, write.table) && (rows > 0 || /truncate/i.test(sql)))
         this.#emptying.add(write);
     }
