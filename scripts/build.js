@@ -15,7 +15,6 @@ import {
 } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
-import * as zod from 'zod';
 import { makeSnapshots } from '../examples/nightly/make-snapshots.js';
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
@@ -36,17 +35,19 @@ async function buildKernels() {
   if (error) throw error;
 }
 
-/** Threads never check options, so their bundle has zod's names and none of its code. */
-const withoutZod = {
-  name: 'without zod',
-  setup({ onResolve, onLoad }) {
-    const names = Object.keys(zod).map((name) => `inert as ${name}`);
-    onResolve({ filter: /^zod$/ }, ({ path }) => ({ path, namespace: 'inert' }));
-    onLoad({ filter: /./, namespace: 'inert' }, () => ({
-      contents: `const inert = new Proxy(() => inert, { get: () => inert }); export { ${names} };`,
-    }));
-  },
-};
+/** What each thread of the pool loads: the code that runs a task, and every file that defines an operator. */
+async function buildWorker() {
+  const files = readdirSync('engine', { recursive: true }).map((name) => `./engine/${name}`);
+  const operators = files.filter(
+    (file) => file.endsWith('.ts') && /= defineOperator\b/.test(readFileSync(file, 'utf8')),
+  );
+  const contents = `${operators.map((file) => `import '${file}';`).join('')} export { runTask as default } from './engine/runtime/task.ts';`;
+  const inputs = await bundle('dist/bundles/worker.cjs', { stdin: { contents, resolveDir: '.' } }, LOADED);
+  if (inputs.some((path) => path.includes('node_modules/zod/')))
+    throw new Error(
+      'a file that defines an operator imports one that declares options, so every thread would load zod',
+    );
+}
 
 /** Only the server needs Fastify, which is as large as the rest, so it has a bundle of its own. */
 const fastifyApart = {
@@ -75,7 +76,7 @@ async function bundle(outfile, source, more = {}) {
     logLevel: 'warning',
     ...more,
   });
-  return Object.keys(metafile.inputs);
+  return Object.keys(Object.values(metafile.outputs)[0].inputs);
 }
 
 /** For cli/load.ts. */
@@ -100,8 +101,7 @@ async function buildPrograms() {
       { external: ['light-my-request'] },
     )),
   ];
-  const worker = { entryPoints: ['engine/runtime/worker.ts'], plugins: [withoutZod] };
-  await bundle('dist/bundles/worker.cjs', worker, LOADED);
+  await buildWorker();
   await bundle('dist/auditor.js', { entryPoints: ['partitions/stores/auditor.ts'] }, { format: 'esm' });
   await bundle('dist/load.cjs', { entryPoints: ['cli/load.ts'] });
 

@@ -9,7 +9,7 @@ import { serializeTCompactProtocol } from 'hyparquet-writer/src/thrift.js';
 import { deserializeTCompactProtocol } from 'hyparquet/src/thrift.js';
 import polars from 'nodejs-polars';
 import { describe, expect, test } from 'vitest';
-import { format as parquet } from '../engine/formats/columnar/parquet.ts';
+import { format as parquet } from '../engine/io/columnar/parquet.ts';
 import { openFile, withFile } from '../partitions/disk/files.ts';
 import { copyJob, Project, range, read, SETTINGS, text, write } from './support/project.js';
 import { runs } from './support/setup.js';

@@ -1,21 +1,9 @@
 // What is known of a job's run, wherever it is planned or carried out.
-import type { AptNode } from '../../config/apt.ts';
 import type { Clock } from '../../config/clock.ts';
-import type { Connection } from '../../config/connections.ts';
-import type { Position } from '../../config/diagnostics.ts';
-import type { Path } from '../../config/document.ts';
 import type { Configuration } from '../../config/nodes.ts';
-import type { Parameters } from '../../config/parameters.ts';
-import type { Dialect, RoutineText } from '../../config/project.ts';
 import type { Schema } from '../../config/schema.ts';
-import type { OriginFile } from '../../partitions/dataset/descriptor.ts';
-import type { Commit } from '../../partitions/disk/commit.ts';
-import type { Stretch } from '../../partitions/disk/content.ts';
 import type { RunFolders } from '../../partitions/disk/run-folders.ts';
-import type { Link, LinkShape } from '../logical/link.ts';
 import type { Night } from './night.ts';
-import type { Part, Pipe, Split } from './operator.ts';
-import type { Provenance } from './provenance.ts';
 
 /** Settings that never change a result. Tests turn them to reach, with few rows, what large inputs reach. */
 export interface Tuning {
@@ -103,4 +91,3 @@ export interface SourcePlace {
   /** For a query, whose tables only its text tells. */
   query?: string;
 }
-

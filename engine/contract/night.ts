@@ -1,7 +1,7 @@
 // What a job's stages know of the night that it runs for, and what they leave in the ledger for later nights.
 import { type Diagnostic, type RestageError, runError } from '../../config/diagnostics.ts';
 import type { Stretch } from '../../partitions/disk/content.ts';
-import type { Source } from './job.ts';
+import type { SourcePlace } from './job.ts';
 import type { Changes } from './provenance.ts';
 
 /** The words of `--allow`, and what each lets a run do. */
@@ -167,7 +167,7 @@ export interface Night {
   /** Of an input, once it has been read. Empty where that is not known. */
   digestOf(path: string): string;
   /** For each of a source's files, or of its tables that this night has loaded: how restage wrote it, if it did. */
-  writesOf(source: Source): (Written | undefined)[];
+  writesOf(source: SourcePlace): (Written | undefined)[];
   /** The targets to which this night has appended rows. */
   appendedTo(): string[];
   recall<Kind extends keyof Notes>(kind: Kind, name: string): Notes[Kind] | undefined;

@@ -1,3 +1,6 @@
+import type { Commit } from '../../partitions/disk/commit.ts';
+import type { PlannedFile } from './job.ts';
+
 /** An output that appears with the job's others, or not at all. */
 export interface Target {
   /** Absolute for a file on this machine. */
@@ -29,4 +32,3 @@ export interface Target {
 
 /** Databases go first, for only they can tell a second run that they are done. */
 export const TURNS = { database: 0, object: 1, topic: 2 } as const;
-

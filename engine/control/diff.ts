@@ -6,10 +6,10 @@ import { amended, asRestageError, jobError } from '../../config/diagnostics.ts';
 import { realPathOf } from '../../partitions/disk/commit.ts';
 import { identityOf } from '../../partitions/disk/files.ts';
 import type { StageDefinition } from '../stages/stage.ts';
-import { formatOf } from '../formats/format.ts';
+import { formatOf } from '../io/kinds.ts';
 import { loadDefinition } from '../jobs/definition.ts';
 import type { JobPlan } from '../runtime/job-plan.ts';
-import { type ReviewPage, reviewStage } from '../stages/compare/review.ts';
+import { type ReviewPage, reviewStage } from './stages/review.ts';
 import type { Job, Stage } from './run.ts';
 import { Session, type SessionOptions } from './session.ts';
 
@@ -64,7 +64,7 @@ function diffJob(before: string, after: string, options: DiffOptions): Job {
     path,
     schema: options.schema,
     ...pick(FILE_SETTINGS),
-    ...(formatOf(path, options.format) === 'text' && pick(READ_SETTINGS)),
+    ...(formatOf(path, options.format).name === 'text' && pick(READ_SETTINGS)),
   });
   const { out = '/dev/null', unchanged, nulls, key } = options;
   const path = typeof out === 'string' ? out : '/dev/stdout';
@@ -78,7 +78,7 @@ function diffJob(before: string, after: string, options: DiffOptions): Job {
         type: 'write',
         from: 'COMPARE',
         path,
-        ...(formatOf(path) === 'text' && { header: true, unchanged, nulls }),
+        ...(formatOf(path).name === 'text' && { header: true, unchanged, nulls }),
       },
     },
   };

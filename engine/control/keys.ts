@@ -13,11 +13,11 @@ import { domainNames, ID_MAX, KeyDomain, SHARD_COUNT } from '../../partitions/st
 import { KeyShard } from '../../partitions/stores/key-shard.ts';
 import { partsOfKey } from '../../partitions/stores/natural-key.ts';
 import type { StageDefinition } from '../stages/stage.ts';
-import { RecordEmitter } from '../formats/delimited/emitter.ts';
-import { encodingNamed, UTF8 } from '../formats/encoding.ts';
-import { InputFile } from '../formats/input-file.ts';
+import { RecordEmitter } from '../io/text/delimited/emitter.ts';
+import { encodingNamed, UTF8 } from '../io/files/encoding.ts';
+import { InputFile } from '../io/files/input-file.ts';
 import { loadDefinition } from '../jobs/definition.ts';
-import { keyLoad } from '../stages/key-load.ts';
+import { keyLoad } from './stages/key-load.ts';
 import { Session, type SessionOptions } from './session.ts';
 
 /** Stands for the parts that a key lacks, where others in its domain have more. */

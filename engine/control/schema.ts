@@ -3,10 +3,10 @@ import { tmpdir } from 'node:os';
 import { asRestageError, jobError, placing, runError } from '../../config/diagnostics.ts';
 import { type Schema, showSchema } from '../../config/schema.ts';
 import { readSettingsFile } from '../../config/settings-file.ts';
-import { definedColumns } from '../connectors/sql/definition.ts';
-import { formatOf } from '../formats/format.ts';
+import { definedColumns } from '../io/sql/driver/definition.ts';
+import { formatOf } from '../io/kinds.ts';
 import { loadDefinition } from '../jobs/definition.ts';
-import { surveyStage } from '../stages/survey.ts';
+import { surveyStage } from './stages/survey.ts';
 import { bind } from './bound.ts';
 import type { Stage } from './run.ts';
 import { Session, type SessionOptions } from './session.ts';
@@ -19,7 +19,7 @@ async function surveyed(
   options: SessionOptions & { env?: string; folder?: string },
 ): Promise<Schema> {
   const { path, query, format } = source;
-  const guesses = path !== undefined && ['text', 'jsonl'].includes(formatOf(String(path), format));
+  const guesses = path !== undefined && ['text', 'jsonl'].includes(formatOf(String(path), format).name);
   const stages = { IN: { type: 'read', ...source }, SURVEY: { type: 'survey', from: 'IN' } };
   const definition = {
     ...loadDefinition({ stages }, options.folder, options),

@@ -10,7 +10,7 @@ import type { SparkSettings } from '../../config/spark.ts';
 import { RunFolders } from '../../partitions/disk/run-folders.ts';
 import type { JobReport, RunEvent } from '../contract/events.ts';
 import type { Night } from '../contract/night.ts';
-import type { JobContext, Source, Tuning } from '../contract/job.ts';
+import type { JobContext, SourcePlace, Tuning } from '../contract/job.ts';
 import type { StageDefinition } from '../stages/stage.ts';
 import { openUserModules } from '../expression/user/module.ts';
 import { planJob } from '../jobs/plan-job.ts';
@@ -136,7 +136,7 @@ export class Session {
     definition: Definition,
     parameters: Parameters,
     signal: AbortSignal,
-  ): Promise<Source[]> {
+  ): Promise<SourcePlace[]> {
     const context = { ...(await this.contextFor(definition, false, signal)), isFetchingOnly: true };
     try {
       const plan = await planJob(definition, parameters, context, this.#types);

@@ -6,7 +6,7 @@ import { limits } from '../../config/limits.ts';
 import { fillInConstant, type Parameters } from '../../config/parameters.ts';
 import type { Dialect, ExpressionText, RoutineText } from '../../config/project.ts';
 import { sameName } from '../../config/schema.ts';
-import type { JobContext, Planner } from '../contract/job.ts';
+import type { JobContext } from '../contract/job.ts';
 import { asTest, resolveCall } from './calls.ts';
 import { typeOfNumber } from './coercion.ts';
 import type { Expander } from './definition.ts';
@@ -267,7 +267,7 @@ export class Checker implements Expander {
 /** Calls a built-in function or operator. */
 export type Call = Expander['call'];
 
-export function callerFor(planner: Planner): Call {
+export function callerFor(planner: Surroundings): Call {
   const checker = new Checker(planner);
   return (name, ...args) => checker.call(name, ...args);
 }

@@ -1,5 +1,5 @@
 // The columns of a query. DataStage and DataX may take them by position, where restage needs a name for each.
-import { isMeaningful, joined, outlineOf, splitAt, tokensOf } from '../connectors/sql/sql-text.ts';
+import { isMeaningful, joined, outlineOf, splitAt, tokensOf } from '../io/sql/driver/sql-text.ts';
 
 export interface Item {
   text: string;

@@ -1,3 +1,13 @@
+import type { Connection } from '../../config/connections.ts';
+import type { OriginFile } from '../../partitions/dataset/descriptor.ts';
+import type { Stretch } from '../../partitions/disk/content.ts';
+import type { FileUse, JobContext, SourcePlace } from '../contract/job.ts';
+import type { Target } from '../contract/target.ts';
+import type { Link, LinkShape } from '../logical/link.ts';
+import type { Planner } from '../logical/planner.ts';
+import type { Source } from '../operators/scan.ts';
+import type { StageRun, Step, StepFor } from '../operators/step.ts';
+
 /** A node that has been added, for others to wait for; and what its tasks give, in their order. */
 export interface Added<Result> {
   links: Link[];
@@ -5,7 +15,10 @@ export interface Added<Result> {
 }
 
 /** A step that takes rows. */
-export type Sink<Config, Result> = Omit<Step<Config, never, Result>, 'role'>;
+export type Sink<Config = unknown, Result = unknown> = Omit<Step<Config, unknown, Result>, 'role'>;
+
+/** Checks that a sink and its operator agree. */
+export const defineSink = <Config, Result>(sink: Sink<Config, Result>): Sink => sink;
 
 /** What a stage reads and writes with. It puts sources and targets into the catalog, and their nodes into the plan. */
 export interface Io extends Planner, StageRun {

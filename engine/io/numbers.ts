@@ -1,10 +1,16 @@
 // The source of the `generate` stage.
+import { INT64 } from '../../config/data-type.ts';
+import { newBatch, setPlace } from '../../partitions/batch/batch.ts';
+import { f64 } from '../../partitions/kernels/heap.ts';
+import { defineOperator } from '../contract/operator.ts';
+import type { Link } from '../logical/link.ts';
+import type { Io } from './io.ts';
 
 const SPLIT_ROWS_MIN = 64 * 1024;
 const SPLITS_MAX = 1024;
 const GUESSED_CELL_BYTES = 16;
 
-const countSource = definePart<{ originBase: number }, { first: number; end: number }>(
+const countSource = defineOperator<{ originBase: number }, { first: number; end: number }>(
   'count up',
   ({ originBase }, task, [output]) => {
     const { columns, places } = newBatch(1);

@@ -1,8 +1,19 @@
+import { showCount } from '../../config/diagnostics.ts';
+import { showField } from '../../config/schema.ts';
+import type { Key } from '../../partitions/batch/key-encoder.ts';
+import { showColumns } from '../logical/columns.ts';
+import { isEmptyLink } from '../logical/link.ts';
+import type { LogicalNode } from '../logical/nodes.ts';
+import type { Graph } from '../runtime/graph.ts';
+import type { JobPlan } from '../runtime/job-plan.ts';
+import { phasesOf, projectionsOf, type Tree, treeOf } from '../runtime/phases.ts';
+
 const GROUPINGS = { split: 'a task for each split', partition: 'a task for each partition', all: 'one task' };
 
 /** What tells a node from others of its kind. */
 function detailOf(node: LogicalNode): string {
-  const by = ({ columns }: Key): string => (columns.length > 0 ? `by ${showColumns(node.inputs[0].schema, columns)}` : '');
+  const by = ({ columns }: Key): string =>
+    columns.length > 0 ? `by ${showColumns(node.inputs[0].schema, columns)}` : '';
   if ('label' in node) return `(${node.label})`;
   if (node.kind === 'join') return by(node.keys[0]);
   if (node.kind === 'diff') return by(node.keyed[0].key);
@@ -11,8 +22,16 @@ function detailOf(node: LogicalNode): string {
 }
 
 function drawNode(node: LogicalNode): string {
-  const inputs = node.inputs.map((edge) => (isEmptyLink(edge) ? 'nothing' : `#${edge.node + 1}${edge.output > 0 ? `.${edge.output + 1}` : ''}`));
-  const words = [`#${node.id + 1}`, `${node.stage}:`, node.kind, detailOf(node), inputs.length > 0 && `from ${inputs.join(', ')}`];
+  const inputs = node.inputs.map((edge) =>
+    isEmptyLink(edge) ? 'nothing' : `#${edge.node + 1}${edge.output > 0 ? `.${edge.output + 1}` : ''}`,
+  );
+  const words = [
+    `#${node.id + 1}`,
+    `${node.stage}:`,
+    node.kind,
+    detailOf(node),
+    inputs.length > 0 && `from ${inputs.join(', ')}`,
+  ];
   return `  ${words.filter(Boolean).join(' ')}`;
 }
 
@@ -35,9 +54,15 @@ export function explainPlan({ context: { name, configuration }, logical, graph, 
     `Job ${name}: ${showCount(phases.length, 'phase')} on ${showCount(configuration.nodes.length, 'node')}`,
     'Logical plan',
     ...logical.nodes.map(drawNode),
-    ...phases.flatMap(({ tree, grouping }, index) => [`Phase ${index + 1}, ${GROUPINGS[grouping]}`, ...drawTree(graph, tree, '  ')]),
+    ...phases.flatMap(({ tree, grouping }, index) => [
+      `Phase ${index + 1}, ${GROUPINGS[grouping]}`,
+      ...drawTree(graph, tree, '  '),
+    ]),
     'Links',
-    ...[...links].map(([link, { schema, blank }]) => `  ${link}: ${blank ? 'columns not known yet' : schema.map(showField).join('; ')}`),
+    ...[...links].map(
+      ([link, { schema, blank }]) =>
+        `  ${link}: ${blank ? 'columns not known yet' : schema.map(showField).join('; ')}`,
+    ),
     '',
   ].join('\n');
 }

@@ -4,9 +4,8 @@ import { jobError, type Position, runError, showCount, suggest } from '../../con
 import type { Path } from '../../config/document.ts';
 import { count, parseOptions, text } from '../../config/options.ts';
 import { type Parameters, substitute } from '../../config/parameters.ts';
-import { emptyLink, type Link } from '../logical/link.ts';
-import type { Definition } from './definition.ts';
 import type { JobPlan } from '../runtime/job-plan.ts';
+import type { Definition } from './definition.ts';
 
 export const linkChecks = z.record(
   z.string(),

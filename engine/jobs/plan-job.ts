@@ -7,20 +7,21 @@ import { limits } from '../../config/limits.ts';
 import { nodesIn } from '../../config/nodes.ts';
 import type { Parameters } from '../../config/parameters.ts';
 import { realPathOf } from '../../partitions/disk/commit.ts';
-import { emptyLink, type Link } from '../logical/link.ts';
-import type { JobContext, Planner } from '../contract/job.ts';
+import type { JobContext } from '../contract/job.ts';
 import { noProvenance, type Provenance } from '../contract/provenance.ts';
-import type { Outputs, StageDefinition } from '../stages/stage.ts';
-import { drain } from '../flow/drain.ts';
-import { watchRejects } from '../flow/rejected-changes.ts';
-import { repartition } from '../operators/repartition.ts';
-import { planKeptRejects } from '../stages/write/kept-rejects.ts';
-import type { Definition } from './definition.ts';
+import type { Io } from '../io/io.ts';
+import { openDomain } from '../io/state/domain-guard.ts';
+import { planKeptRejects } from '../io/state/kept-rejects.ts';
+import { watchRejects } from '../io/state/rejected-changes.ts';
+import { emptyLink, isEmptyLink, type Link, type Outputs } from '../logical/link.ts';
+import { repartition } from '../logical/partitioning.ts';
 import { JobPlan } from '../runtime/job-plan.ts';
+import type { StageDefinition } from '../stages/stage.ts';
+import type { Definition } from './definition.ts';
 import { type LinkChecks, linkChecksOf } from './link-checks.ts';
 import { inheritedProvenance, outputProvenance } from './provenance.ts';
+import { stageIo } from './stage-io.ts';
 import { type End, linkName, type Stage, StageList } from './stage-list.ts';
-import { stagePlanner } from './stage-io.ts';
 
 /** One stage's reading of another's output. `link` is how it spells that. */
 interface Use {
@@ -236,12 +237,12 @@ class JobChecker {
       position,
     });
     if (!type.ignoresPartitioning)
-      inputs.forEach((link, spelling) =>
-        inputs.set(spelling, repartition(io, link, options.partitioning)),
-      );
+      inputs.forEach((link, spelling) => inputs.set(spelling, repartition(io, link, options.partitioning)));
     const known = plan.logical.nodes.length;
     const outputs = await type.plan(options, io, io);
-    const requests = plan.logical.nodes.slice(known).flatMap((node) => (node.kind === 'assignKeys' ? node.requests : []));
+    const requests = plan.logical.nodes
+      .slice(known)
+      .flatMap((node) => (node.kind === 'assignKeys' ? node.requests : []));
     io.each(requests, ({ domain }) => openDomain(io, domain));
     if (type.type === 'write')
       plan.writes.set(name, { takesRejects: this.#inputs.get(name)![0].end[1] === 'reject' });
@@ -259,9 +260,9 @@ class JobChecker {
       if (output !== 'reject' || isRejectRead || isChecked(output))
         plan.links.set(linkName([name, output]), link);
       if (isChecked(output)) {
- this.#counted.add(name);
- io.drain(link);
- }
+        this.#counted.add(name);
+        io.drain(link);
+      }
       return [output, link];
     });
     return Object.fromEntries(links);

@@ -1,4 +1,16 @@
 // Gives one stage its view of the job that is being planned.
+import { resolve } from 'node:path';
+import { placing, RestageError, showPath, together } from '../../config/diagnostics.ts';
+import { preferredFolders, requireFolder } from '../../config/nodes.ts';
+import { noProvenance } from '../contract/provenance.ts';
+import type { Added, Io } from '../io/io.ts';
+import { edgeOf, type Link, NO_ROWS } from '../logical/link.ts';
+import type { Source } from '../operators/scan.ts';
+import { defineStep, type StageRun, type StepFor } from '../operators/step.ts';
+import type { StageInfo } from '../runtime/graph.ts';
+import type { JobPlan } from '../runtime/job-plan.ts';
+import { pipelineOf, treeOf } from '../runtime/phases.ts';
+import type { Level } from './container.ts';
 
 export type Neighbours = Pick<Io, 'input' | 'readersOf' | 'mayBeAbsent' | 'position' | 'provenance'>;
 
@@ -46,7 +58,13 @@ export function stageIo(plan: JobPlan, level: Level, info: StageInfo, neighbours
     const id = logical.nodes.length;
     const outputs = shapes.map(({ schema, sources }) => ({ schema, sources }));
     logical.nodes.push({ ...details, id, stage: info.name, inputs: inputs.map(edgeOf), outputs });
-    return shapes.map(({ schema, sortedBy, losses = [] }, output) => ({ node: id, output, schema, sortedBy, losses }));
+    return shapes.map(({ schema, sortedBy, losses = [] }, output) => ({
+      node: id,
+      output,
+      schema,
+      sortedBy,
+      losses,
+    }));
   };
   const inCatalog = <Result>(links: Link[], stepFor: StepFor): Added<Result> => {
     const results: Result[] = [];
@@ -54,7 +72,8 @@ export function stageIo(plan: JobPlan, level: Level, info: StageInfo, neighbours
     catalog.results.set(links[0].node, results);
     return { links, results };
   };
-  const target: Io['target'] = (own) => plan.targets.push({ ...own, stage: info, provenance: neighbours.provenance });
+  const target: Io['target'] = (own) =>
+    plan.targets.push({ ...own, stage: info, provenance: neighbours.provenance });
   return {
     ...stageRun(plan, info),
     ...neighbours,
@@ -63,7 +82,12 @@ export function stageIo(plan: JobPlan, level: Level, info: StageInfo, neighbours
     routines: definition.routines,
     drain: (link) => logical.drained.push(edgeOf(link)),
     inner: (name, readersOf = neighbours.readersOf) =>
-      stageIo(plan, level, { ...info, name: `${info.name}/${name}`, maxRejects: undefined }, { ...neighbours, provenance: noProvenance(), readersOf }),
+      stageIo(
+        plan,
+        level,
+        { ...info, name: `${info.name}/${name}`, maxRejects: undefined },
+        { ...neighbours, provenance: noProvenance(), readersOf },
+      ),
     at: (setting, check) => placing(() => neighbours.position(setting), check),
 
     path(relative) {
@@ -71,7 +95,11 @@ export function stageIo(plan: JobPlan, level: Level, info: StageInfo, neighbours
       if (relative !== '.') plan.paths.add(path);
       return path;
     },
-    connection: (name) => placing(() => neighbours.position(['connection']), () => plan.connection(name)),
+    connection: (name) =>
+      placing(
+        () => neighbours.position(['connection']),
+        () => plan.connection(name),
+      ),
     async scratchFolder() {
       const [scratch] = preferredFolders(info.nodes[0].scratchDisks, 'buffer');
       requireFolder(context.configuration, scratch);
@@ -90,7 +118,10 @@ export function stageIo(plan: JobPlan, level: Level, info: StageInfo, neighbours
       return inCatalog(add({ kind: 'write', label: showPath(own.path) }, [rows], NO_ROWS), stepFor);
     },
     custom: (inputs, step, outputs) =>
-      inCatalog(add({ kind: 'custom', label: step.label, hasEffect: !outputs }, inputs, outputs ?? NO_ROWS), () => defineStep(step)),
+      inCatalog(
+        add({ kind: 'custom', label: step.label, hasEffect: !outputs }, inputs, outputs ?? NO_ROWS),
+        () => defineStep(step),
+      ),
 
     addOrigin: (file) => plan.addOrigin(file),
     origins: () => plan.origins,

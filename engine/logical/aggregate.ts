@@ -1,26 +1,28 @@
 // Plans an aggregation: each row becomes a row of states, the rows of each key are combined, and the results follow.
 import { INT64 } from '../../config/data-type.ts';
 import { allColumns } from '../../config/schema.ts';
-import type { Link } from './link.ts';
-import type { Planner } from '../contract/job.ts';
+import type { Key } from '../../partitions/batch/key-encoder.ts';
 import { callerFor } from '../expression/checker.ts';
 import { columnOf, constant, type Expression, maskOf, rewritten } from '../expression/expression.ts';
-import { combined } from '../operators/aggregate/aggregate.ts';
-import type { Combination } from '../operators/aggregate/combiners.ts';
-import { conform } from '../operators/project.ts';
-import { funnelled } from './project.ts';
-import { withPlaces } from '../operators/places.ts';
-import type { RejectPolicy } from '../operators/rejects.ts';
-import { derive, unmasked } from './derive.ts';
 import { passedThrough } from './derivations.ts';
+import { derive, unmasked } from './derive.ts';
+import { derivedShape, type Link, widenedShape } from './link.ts';
+import type { Planner } from './planner.ts';
+import { project, unionAll } from './project.ts';
+import { type Combination, PLACE_COLUMNS, type RejectPolicy } from './rules.ts';
 import { planProgram } from './transform/plan.ts';
-import type { Derived } from '../operators/transform/transform.ts';
-import type { States } from '../stages/aggregate/measures.ts';
+import type { Derived } from './transform/program.ts';
 
 type Way = 'sum' | 'terms' | 'least' | 'greatest' | 'first' | 'last' | 'distinct';
 
 /** Nulls are a key like any other. */
-function aggregate(planner: Planner, input: Link, key: Key, combinations: Combination[], givesTotal = false): Link {
+function aggregate(
+  planner: Planner,
+  input: Link,
+  key: Key,
+  combinations: Combination[],
+  givesTotal = false,
+): Link {
   const schema = input.schema.map(({ name, type, nullable }) => ({ name, type, nullable }));
   const sources = schema.map((_, index) => (key.columns.includes(index) ? index : undefined));
   const shape = { ...derivedShape(input, schema, sources), sortedBy: undefined };
@@ -126,7 +128,7 @@ export class Grouping {
       ...(distincts.includes(index) && { type: INT64, mask: undefined }),
       nullable: true,
     }));
-    const own = conform(
+    const own = project(
       planner,
       link,
       schema,
@@ -147,6 +149,6 @@ export class Grouping {
         callerFor(planner)('IsNotNull', columnOf(values.schema[distinct], distinct)),
       );
     });
-    return funnelled(planner, [own, ...counted]);
+    return unionAll(planner, [own, ...counted]);
   }
 }

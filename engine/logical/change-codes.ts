@@ -2,13 +2,13 @@
 import * as z from 'zod';
 import { INT8 } from '../../config/data-type.ts';
 import { count, flag } from '../../config/options.ts';
-import type { Link } from './link.ts';
-import type { Planner } from '../contract/job.ts';
 import { callerFor } from '../expression/checker.ts';
 import { constant } from '../expression/expression.ts';
 import { requireDistinctNames } from './columns.ts';
-import { derive } from './derive.ts';
 import { passedThrough } from './derivations.ts';
+import { derive } from './derive.ts';
+import type { Link } from './link.ts';
+import type { Planner } from './planner.ts';
 
 export const CODE_COLUMN = 'change_code';
 

@@ -2,17 +2,17 @@
 import { STRING } from '../../config/data-type.ts';
 import { jobError } from '../../config/diagnostics.ts';
 import { indexOfColumn, type Schema } from '../../config/schema.ts';
-import type { Link } from './link.ts';
-import type { Planner } from '../contract/job.ts';
 import { type Call, callerFor } from '../expression/checker.ts';
-import { asText, assign } from '../expression/coercion.ts';
+import { assign, asText } from '../expression/coercion.ts';
 import { constant, type Expression, maskOf } from '../expression/expression.ts';
-import { funnelled } from './project.ts';
-import type { RejectPolicy } from '../operators/rejects.ts';
 import { CODE_COLUMN, codePairs, type Codes, usualCodes } from './change-codes.ts';
-import { FLAG_COLUMN } from './diff-columns.ts';
-import { derive, deriveOrReject, refusal, valuesOf } from './derive.ts';
 import { passedThrough } from './derivations.ts';
+import { derive, deriveOrReject, refusal, valuesOf } from './derive.ts';
+import { FLAG_COLUMN } from './diff-columns.ts';
+import type { Link } from './link.ts';
+import type { Planner } from './planner.ts';
+import { unionAll } from './project.ts';
+import type { RejectPolicy } from './rules.ts';
 
 const USUAL_MARKER = 'BDWNOCHG';
 
@@ -85,5 +85,5 @@ export function deletesFirst(planner: Planner, changes: Link, flag: number): Lin
   const letter = call('NullToEmpty', asText(valuesOf(changes)[flag]));
   const those = (test: string): Link =>
     derive(planner, changes, passedThrough(changes.schema), call(test, letter, constant('D')));
-  return funnelled(planner, [those('='), those('<>')]);
+  return unionAll(planner, [those('='), those('<>')]);
 }

@@ -1,12 +1,10 @@
 import { type DataType, showType } from '../../config/data-type.ts';
-import { jobError, showValue } from '../../config/diagnostics.ts';
+import { jobError } from '../../config/diagnostics.ts';
 import type { Path } from '../../config/document.ts';
 import { repeatedName, requireColumn, type Schema } from '../../config/schema.ts';
-import type { Batch } from '../../partitions/batch/batch.ts';
-import { cellText } from '../../partitions/batch/cells.ts';
 import type { Key } from '../../partitions/batch/key-encoder.ts';
 import { commonType } from '../../partitions/values/cast.ts';
-import type { Planner } from '../contract/job.ts';
+import type { Planner } from './planner.ts';
 
 /** The columns that a setting names. */
 export function columnsNamed(

@@ -3,11 +3,11 @@ import { parseColumnType } from '../../config/data-type.ts';
 import type { Path } from '../../config/document.ts';
 import { text } from '../../config/options.ts';
 import { sameName, type Schema } from '../../config/schema.ts';
-import type { Planner } from '../contract/job.ts';
 import type { Checker, Scope } from '../expression/checker.ts';
 import { assign } from '../expression/coercion.ts';
 import { columnOf, type Expression } from '../expression/expression.ts';
-import type { Derived } from '../operators/transform/transform.ts';
+import type { Planner } from './planner.ts';
+import type { Derived } from './transform/program.ts';
 
 export const typedExpression = z.strictObject({ expr: text(), type: text().optional() });
 

@@ -1,12 +1,16 @@
 // For stages that are made of transforms whose expressions no user wrote.
 import type { DataType } from '../../config/data-type.ts';
-import type { Link } from './link.ts';
-import type { Planner } from '../contract/job.ts';
+import type { Path } from '../../config/document.ts';
+import { requireColumn, type Schema } from '../../config/schema.ts';
 import type { Call } from '../expression/checker.ts';
+import { assign } from '../expression/coercion.ts';
 import { columnOf, constant, type Expression, maskOf } from '../expression/expression.ts';
-import { NO_REJECTS, type RejectPolicy } from '../operators/rejects.ts';
+import { emptyLink, type Link } from './link.ts';
+import type { Planner } from './planner.ts';
+import { NO_REJECTS, rejectShape, type Sifted } from './rejects.ts';
+import type { RejectPolicy } from './rules.ts';
 import { planProgram } from './transform/plan.ts';
-import type { Derived } from '../operators/transform/transform.ts';
+import type { Derived } from './transform/program.ts';
 
 /** A link's columns as expressions. */
 export function valuesOf({ schema }: Pick<Link, 'schema'>): Expression[] {
@@ -58,7 +62,13 @@ export function derive(planner: Planner, input: Link, columns: Derived[], where?
 }
 
 /** A link's rows with the columns and types of a schema, if there is one. A value that does not fit is a bad row. */
-export function fitToSchema(planner: Planner, input: Link, schema: Schema | undefined, setting: Path, policy: RejectPolicy): Sifted {
+export function fitToSchema(
+  planner: Planner,
+  input: Link,
+  schema: Schema | undefined,
+  setting: Path,
+  policy: RejectPolicy,
+): Sifted {
   if (!schema) return { rows: input, reject: emptyLink(rejectShape(input, policy).schema) };
   const columns = planner.each(schema, ({ name, type, nullable }) =>
     planner.at([...setting, name], () => {

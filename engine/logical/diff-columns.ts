@@ -8,10 +8,11 @@ import {
   sameName,
   type Schema,
 } from '../../config/schema.ts';
-import type { Link } from './link.ts';
-import type { Planner } from '../contract/job.ts';
 import { columnsNamed, requireDistinctNames, typeInCommon } from './columns.ts';
-import type { DiffOptions } from '../stages/compare/index.ts';
+import type { DiffOptions } from './diff-options.ts';
+import type { Link } from './link.ts';
+import type { Planner } from './planner.ts';
+import type { Alignment } from './rules.ts';
 
 export const FLAG_COLUMN = 'ETL_FLAG';
 
@@ -39,12 +40,7 @@ function refuseDrift(before: Link, after: Link, options: DiffOptions): void {
   );
 }
 
-export function alignColumns(
-  planner: Planner,
-  options: DiffOptions,
-  before: Link,
-  after: Link,
-): Alignment {
+export function alignColumns(planner: Planner, options: DiffOptions, before: Link, after: Link): Alignment {
   refuseDrift(before, after, options);
   const sources = after.schema
     .map(({ name }) => indexOfColumn(before.schema, name))

@@ -1,9 +1,18 @@
+import * as z from 'zod';
+import { text } from '../../config/options.ts';
+import type { DiffRules } from './rules.ts';
+
 export const duplicatesOption = () =>
-  z.enum(['fail', 'first', 'last', 'reject']).default('fail').describe('What to do with a key that is twice on one side.');
+  z
+    .enum(['fail', 'first', 'last', 'reject'])
+    .default('fail')
+    .describe('What to do with a key that is twice on one side.');
 
 export const maxDeletesOption = () =>
   text()
-    .refine((limit) => /^(\d+|\d+(\.\d+)?%)$/.test(limit), { error: 'expected a count, or a share such as 20%' })
+    .refine((limit) => /^(\d+|\d+(\.\d+)?%)$/.test(limit), {
+      error: 'expected a count, or a share such as 20%',
+    })
     .optional()
     .describe(
       'How many keys may be gone. Unset: the run fails if after is empty, or over 10% of the keys and over 100 are gone.',

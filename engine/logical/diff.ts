@@ -1,27 +1,18 @@
 import { showType } from '../../config/data-type.ts';
 import { allColumns, indexOfColumn } from '../../config/schema.ts';
-import { originOf } from '../../partitions/batch/batch.ts';
-import { isNullAt } from '../../partitions/batch/cells.ts';
 import { isHeldAlike } from '../../partitions/values/cast.ts';
-import { carriedLosses, type Link, type LinkShape } from './link.ts';
-import { definePart } from '../contract/operator.ts';
-import type { Planner, Step } from '../contract/job.ts';
-import type { Outputs } from '../stages/stage.ts';
 import { callerFor } from '../expression/checker.ts';
 import { cast, castMayFail } from '../expression/coercion.ts';
 import { constant } from '../expression/expression.ts';
-import { showColumns } from './columns.ts';
-import { conform } from '../operators/project.ts';
-import { bucketsByKey, type KeyedInput } from '../operators/buckets.ts';
-import { funnelled } from './project.ts';
-import { NO_REJECTS, rejectPolicy, rejectShape, withLoss } from '../operators/rejects.ts';
-import { derive, valuesOf } from './derive.ts';
-import { fitToSchema } from '../stages/transform/fit.ts';
-import { type Alignment, alignColumns } from './diff-columns.ts';
-import { guardDeletes, keylessError } from '../operators/diff/delete-guard.ts';
-import { exactCompare, type Role } from '../operators/diff/diff.ts';
-import { filterUnchanged } from '../operators/diff/digests.ts';
-import type { CompareOptions } from '../stages/compare/index.ts';
+import { derive, fitToSchema, valuesOf } from './derive.ts';
+import { alignColumns } from './diff-columns.ts';
+import type { DiffOptions } from './diff-options.ts';
+import { carriedLosses, emptyLink, type Link, NO_ROWS } from './link.ts';
+import type { NodeKinds, Sources } from './nodes.ts';
+import type { Planner } from './planner.ts';
+import { project, unionAll } from './project.ts';
+import { NO_REJECTS, rejectPolicy, rejectShape, withLoss } from './rejects.ts';
+import { type Alignment, type DiffRole, KEYLESS } from './rules.ts';
 
 type KeyedInput = { link: Link } & NodeKinds['diff']['keyed'][number];
 
@@ -30,7 +21,9 @@ function lostKeys(role: DiffRole, { losses }: Link, { key, schema }: Alignment):
   const types = key.map((index) => schema[index].type);
   return losses.flatMap(({ link, columns, doubt }) => {
     const own = key.flatMap((index) => columns[index] ?? []);
-    return own.length < key.length ? [] : { role, link, key: { columns: own, types }, columns: doubt === undefined ? [] : [doubt] };
+    return own.length < key.length
+      ? []
+      : { role, link, key: { columns: own, types }, columns: doubt === undefined ? [] : [doubt] };
   });
 }
 
@@ -46,7 +39,7 @@ function requireLostKeys(planner: Planner, { losses }: Link, { key }: Alignment)
 /** Keys that went through a text file come back as text, so they are given the key's own types. */
 function redoKeys(planner: Planner, links: Link[], { key, schema }: Alignment): KeyedInput {
   const fields = key.map((index) => ({ ...schema[index], nullable: true }));
-  const rows = funnelled(
+  const rows = unionAll(
     planner,
     links.map((link) => fitToSchema(planner, link, fields, ['redo'], NO_REJECTS).rows),
   );
@@ -84,14 +77,24 @@ export function addDiff(
   const { schema, key, output } = alignment;
   const arranged = (link: Link, sources: Sources): Link =>
     link.schema.length === schema.length &&
-    sources.every((source, index) => source === index && isHeldAlike(link.schema[index].type, schema[index].type))
+    sources.every(
+      (source, index) => source === index && isHeldAlike(link.schema[index].type, schema[index].type),
+    )
       ? { ...link, schema }
       : project(planner, link, schema, sources);
   const toResend = links.toResend && inColumnsOf(planner, links.toResend, alignment);
   const redone = [links.redo, toResend].filter((link) => link !== undefined);
   const redo = redone.length > 0 ? [redoKeys(planner, redone, alignment)] : [];
-  const [before, after] = [arranged(links.before, alignment.sources), arranged(links.after, allColumns(schema))];
-  const whole = (role: DiffRole, link: Link): KeyedInput => ({ role, link, key: { columns: key }, columns: allColumns(schema) });
+  const [before, after] = [
+    arranged(links.before, alignment.sources),
+    arranged(links.after, allColumns(schema)),
+  ];
+  const whole = (role: DiffRole, link: Link): KeyedInput => ({
+    role,
+    link,
+    key: { columns: key },
+    columns: allColumns(schema),
+  });
   const inputs = [
     whole('before', before),
     whole('after', after),
@@ -102,12 +105,25 @@ export function addDiff(
   ];
   const { duplicates, deletes, copies, maxDeletes } = options;
   const policy = rejectPolicy(planner, schema);
-  const rules = { alignment, duplicates, deletes, copies, maxDeletes, policy, isCounted, file: links.after.file };
+  const rules = {
+    alignment,
+    duplicates,
+    deletes,
+    copies,
+    maxDeletes,
+    policy,
+    isCounted,
+    file: links.after.file,
+  };
   const sources = output.map((_, index) => (index < schema.length ? index : undefined));
   const [changes, reject, spared] = planner.add(
     { kind: 'diff', ...rules, keyed: inputs.map(({ link, ...keyed }) => keyed) },
     [...inputs.map(({ link }) => link), ...(deletes ? requireLostKeys(planner, after, alignment) : [])],
-    [{ schema: output, sources, losses: carriedLosses(after, sources) }, rejectShape(emptyLink(schema), policy), { schema }],
+    [
+      { schema: output, sources, losses: carriedLosses(after, sources) },
+      rejectShape(emptyLink(schema), policy),
+      { schema },
+    ],
   );
   return { '': withLoss(changes, reject, policy, sources), reject, spared };
 }

@@ -1,3 +1,12 @@
+import { plainField } from '../../config/schema.ts';
+import type { Key } from '../../partitions/batch/key-encoder.ts';
+import { matchingKeys } from './columns.ts';
+import { carriedLosses, derivedShape, type Link, type Loss } from './link.ts';
+import type { NodeKinds } from './nodes.ts';
+import type { Planner } from './planner.ts';
+import { addSifting, NO_REJECTS, type Sifted } from './rejects.ts';
+import type { JoinRules } from './rules.ts';
+
 export interface Keyed {
   link: Link;
   key: number[];
@@ -33,7 +42,12 @@ export function addJoin(
 }
 
 /** Every left row, followed by all the columns of the right's row for its key, or by nulls. */
-export function leftJoin(planner: Planner, left: Omit<Keyed, 'name'>, right: Keyed, isMultiple = false): Link {
+export function leftJoin(
+  planner: Planner,
+  left: Omit<Keyed, 'name'>,
+  right: Keyed,
+  isMultiple = false,
+): Link {
   const keys = matchingKeys(left.link.schema, left.key, right.link.schema, right.key);
   return addJoin(planner, [left.link, { ...right.link, losses: [] }], keys, {
     isMultiple,

@@ -3,8 +3,8 @@ import { jobError } from '../../config/diagnostics.ts';
 import type { Path } from '../../config/document.ts';
 import { indexOfColumn, type Schema } from '../../config/schema.ts';
 import type { Key } from '../../partitions/batch/key-encoder.ts';
-import type { Planner } from '../contract/job.ts';
 import { columnsNamed } from './columns.ts';
+import type { Planner } from './planner.ts';
 
 const OF_ORDERS = /^(.+?)\s+(asc|desc|ci|nulls\s+first|nulls\s+last)$/i;
 const OF_GROUPS = /^(.+?)\s+(ci)$/i;

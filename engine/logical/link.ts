@@ -1,4 +1,8 @@
 // A link is an edge of the plan, with what a stage may want to know of its rows.
+import { allColumns, type Schema } from '../../config/schema.ts';
+import type { SortKey } from '../../partitions/dataset/descriptor.ts';
+import type { Provenance } from '../contract/provenance.ts';
+import type { Edge, NodeOutput, Sources } from './nodes.ts';
 
 /** Rows that were set aside on their way to a link. A compare must not take them for deleted. */
 export interface Loss {
@@ -50,16 +54,29 @@ export function carriedLosses({ losses }: Link, sources: Sources): Loss[] {
 }
 
 /** The shape of some of a link's rows, in the same order. With no more arguments, they keep their columns. */
-export function derivedShape(from: Link, schema = from.schema, sources: Sources = allColumns(schema)): LinkShape {
+export function derivedShape(
+  from: Link,
+  schema = from.schema,
+  sources: Sources = allColumns(schema),
+): LinkShape {
   const keepsOrder = from.sortedBy?.every(({ column }) =>
     schema.some(({ name }, index) => name === column && from.schema[sources[index] ?? -1]?.name === column),
   );
-  return { schema, sources, sortedBy: keepsOrder ? from.sortedBy : undefined, losses: carriedLosses(from, sources) };
+  return {
+    schema,
+    sources,
+    sortedBy: keepsOrder ? from.sortedBy : undefined,
+    losses: carriedLosses(from, sources),
+  };
 }
 
 /** The same rows with more columns after their own. */
 export function widenedShape(from: Link, added: Schema): LinkShape {
-  return derivedShape(from, [...from.schema, ...added], [...from.schema.keys(), ...added.map(() => undefined)]);
+  return derivedShape(
+    from,
+    [...from.schema, ...added],
+    [...from.schema.keys(), ...added.map(() => undefined)],
+  );
 }
 
 /** For a node that gives no rows. Another can still have it as an input, to wait for it or to take its results. */

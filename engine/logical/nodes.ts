@@ -1,4 +1,10 @@
 // The logical plan: what a job computes, as plain data. It says nothing of threads, exchanges or passes over the rows.
+import type { Position } from '../../config/diagnostics.ts';
+import type { Field, Schema } from '../../config/schema.ts';
+import type { Key } from '../../partitions/batch/key-encoder.ts';
+import type { Partitioning } from '../../partitions/dataset/descriptor.ts';
+import type { Combination, DiffRole, DiffRules, JoinRules, KeyRequest, RejectPolicy } from './rules.ts';
+import type { LoopConfig, Program } from './transform/program.ts';
 
 /** Reads one output of a node. */
 export interface Edge {
@@ -95,5 +101,7 @@ export interface LogicalPlan {
 
 /** Whether a node runs though nothing reads it. */
 export function hasEffect(node: Details): boolean {
-  return node.kind === 'custom' ? node.hasEffect : ['write', 'refuse', 'requireUnique', 'peek'].includes(node.kind);
+  return node.kind === 'custom'
+    ? node.hasEffect
+    : ['write', 'refuse', 'requireUnique', 'peek'].includes(node.kind);
 }

@@ -1,4 +1,10 @@
 // Nodes that order, number and choose rows.
+import { INT64 } from '../../config/data-type.ts';
+import type { Key } from '../../partitions/batch/key-encoder.ts';
+import type { Keyed } from './join.ts';
+import { derivedShape, type Link, NO_ROWS, widenedShape } from './link.ts';
+import type { NodeKinds } from './nodes.ts';
+import type { Planner } from './planner.ts';
 
 /** From here on, this is the rows' order. */
 export function addSort(planner: Planner, input: Link, key: Key): Link {
@@ -21,9 +27,17 @@ export function rank(planner: Planner, input: Link, key: Key): Link {
 }
 
 /** Both links keep the input's order. */
-export function distinct(planner: Planner, input: Link, rules: NodeKinds['distinct']): { winners: Link; losers: Link } {
+export function distinct(
+  planner: Planner,
+  input: Link,
+  rules: NodeKinds['distinct'],
+): { winners: Link; losers: Link } {
   const shape = derivedShape(input);
-  const [winners, losers] = planner.add({ kind: 'distinct', ...rules }, [input], [shape, { ...shape, losses: [] }]);
+  const [winners, losers] = planner.add(
+    { kind: 'distinct', ...rules },
+    [input],
+    [shape, { ...shape, losses: [] }],
+  );
   return { winners, losers };
 }
 

@@ -1,4 +1,11 @@
 // The partitioning that a job asks for by name.
+import * as z from 'zod';
+import { jobError } from '../../config/diagnostics.ts';
+import { someNames, text } from '../../config/options.ts';
+import { columnsNamed } from './columns.ts';
+import { derivedShape, isEmptyLink, type Link } from './link.ts';
+import type { Dealing } from './nodes.ts';
+import type { Planner } from './planner.ts';
 
 export const partitioningOption = z.union(
   [
@@ -12,8 +19,11 @@ export const partitioningOption = z.union(
 
 export type PartitioningOption = z.output<typeof partitioningOption>;
 
-
-export function dealingOf(planner: Planner, { schema }: Link, option: Exclude<PartitioningOption, 'same'>): Dealing {
+export function dealingOf(
+  planner: Planner,
+  { schema }: Link,
+  option: Exclude<PartitioningOption, 'same'>,
+): Dealing {
   if (typeof option === 'string') return { method: option, key: { columns: [] } };
   const [[method, names]] = Object.entries(option) as [Dealing['method'], string | string[]][];
   const columns = columnsNamed(planner, ['partitioning'], [names].flat(), schema);

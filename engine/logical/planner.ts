@@ -1,3 +1,9 @@
+import type { Path } from '../../config/document.ts';
+import type { Provenance } from '../contract/provenance.ts';
+import type { Surroundings } from '../expression/checker.ts';
+import type { Link, LinkShape } from './link.ts';
+import type { Details, Edge } from './nodes.ts';
+
 /** What a stage builds its part of the logical plan with. */
 export interface Planner extends Surroundings {
   /** The stage's name. */

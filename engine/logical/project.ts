@@ -1,10 +1,9 @@
 import { jobError } from '../../config/diagnostics.ts';
 import { eitherMask, indexOfColumn, namesOf, type Schema } from '../../config/schema.ts';
-import type { Link } from './link.ts';
-import type { Planner } from '../contract/job.ts';
 import { typeInCommon } from './columns.ts';
-import { conform } from '../operators/project.ts';
-import { inOrder } from '../operators/sort.ts';
+import { carriedLosses, derivedShape, type Link } from './link.ts';
+import type { Sources } from './nodes.ts';
+import type { Planner } from './planner.ts';
 
 function schemaOfAll(links: Link[], names: string[]): Schema {
   return links.reduce((all, { schema }, index) => {

@@ -1,3 +1,10 @@
+import { STRING } from '../../config/data-type.ts';
+import { indexOfColumn, type Schema } from '../../config/schema.ts';
+import { derivedShape, type Link, type LinkShape } from './link.ts';
+import type { Details, Sources } from './nodes.ts';
+import type { Planner } from './planner.ts';
+import type { RejectPolicy } from './rules.ts';
+
 export const REJECT_COLUMNS = ['reject_column', 'reject_reason'];
 
 /** For a node whose stage has no reject link. */

@@ -1,4 +1,8 @@
 // What the larger kinds of node are told to do.
+import { DFLOAT, STRING } from '../../config/data-type.ts';
+import type { Field, Schema } from '../../config/schema.ts';
+import type { Key } from '../../partitions/batch/key-encoder.ts';
+import type { Expression } from '../expression/expression.ts';
 
 export interface RejectPolicy {
   stage?: string;
@@ -78,7 +82,6 @@ export interface Alignment {
   output: Schema;
 }
 
-
 /** `redo` keys go out whole. A `toResend` row's key does too, or else as a delete with that row's values. */
 export type DiffRole = 'before' | 'after' | 'redo' | 'toResend' | 'lost before' | 'lost after';
 
@@ -97,7 +100,8 @@ export interface DiffRules {
 }
 
 export const KEYLESS = {
-  message: 'this row was rejected and its key is not known, so a row that is still there could be taken for deleted',
+  message:
+    'this row was rejected and its key is not known, so a row that is still there could be taken for deleted',
   hint: 'Fix the row, or set deletes: false',
 };
 

@@ -1,15 +1,12 @@
 // Reads the inputs of a step that needs them by key: each task takes some buckets of every input.
 import { type Key, KeyEncoder } from '../../partitions/batch/key-encoder.ts';
-import { type BucketBlock, BucketWriter, chunksOf } from '../../partitions/exchange/buckets.ts';
+import { type BucketBlock, chunksOf } from '../../partitions/exchange/buckets.ts';
 import { RowPacker, type RowShape } from '../../partitions/exchange/packed-rows.ts';
-import { Partitioner, type PartitionRule } from '../../partitions/exchange/partitioner.ts';
 import { chunkInput, inPiecesThatFit, type RowInput } from '../../partitions/exchange/pieces.ts';
-import { bytesOf, type Chunk } from '../../partitions/exchange/run-file.ts';
-import { isHeldAlike } from '../../partitions/values/cast.ts';
-import type { Link } from '../logical/link.ts';
-import { definePart, type Pipe, type Split, type Task } from '../contract/operator.ts';
-import type { Planner, Step, Tap } from '../contract/job.ts';
-import { showColumns, union } from '../logical/columns.ts';
+import { bytesOf } from '../../partitions/exchange/run-file.ts';
+import type { Pipeline, Split, Task } from '../contract/operator.ts';
+import { blocksOf } from './exchange.ts';
+import { carriedBy, type StageRun, type Step, type Stream } from './step.ts';
 
 /** A piece of this size is worked on within the processor's cache. It is larger where its reads would be too short. */
 const PIECE_BYTES = 1024 * 1024;
@@ -33,7 +30,12 @@ export interface Bucket {
 }
 
 /** Joins adjacent buckets into pieces, and pieces into tasks. Gives the edges of each task's pieces. */
-function edgesOfTasks({ nodes, job }: StageRun, count: number, bytes: number, pieceBytes?: number): number[][] {
+function edgesOfTasks(
+  { nodes, job }: StageRun,
+  count: number,
+  bytes: number,
+  pieceBytes?: number,
+): number[][] {
   const bucketsIn = (size: number): number => Math.max(1, Math.floor((count * size) / (bytes || 1)));
   const share = Math.max(PIECE_BYTES, Math.min(TASK_BYTES, bytes / TASKS_PER_NODE / nodes.length));
   const perTask = bucketsIn(Math.min(share, job.memoryBytes / 4));
@@ -47,7 +49,11 @@ function edgesOfTasks({ nodes, job }: StageRun, count: number, bytes: number, pi
 }
 
 /** For a source whose inputs the optimiser has brought together by key. */
-export function bucketsOf(run: StageRun, inputs: Stream[], keys: Key[]): { inputs(): InputConfig[]; splits(): Promise<Split<Bucket>[]> } {
+export function bucketsOf(
+  run: StageRun,
+  inputs: Stream[],
+  keys: Key[],
+): { inputs(): InputConfig[]; splits(): Promise<Split<Bucket>[]> } {
   const isPulled = ({ producer }: Stream): boolean => producer!.step.role === 'pull';
   const sourceOf = ({ producer }: Stream): Step =>
     producer!.step.role === 'source' ? producer!.step : sourceOf(producer!.inputs[0]);
@@ -59,7 +65,9 @@ export function bucketsOf(run: StageRun, inputs: Stream[], keys: Key[]): { input
         pipeline: isPulled(input) ? run.pipelineTo(input) : undefined,
       })),
     async splits() {
-      const pulled = await Promise.all(inputs.map((input) => (isPulled(input) ? sourceOf(input).splits!() : [])));
+      const pulled = await Promise.all(
+        inputs.map((input) => (isPulled(input) ? sourceOf(input).splits!() : [])),
+      );
       const blocks = inputs.map((input) => (isPulled(input) ? [] : blocksOf(input)));
       const splitFor = (edges: number[]): Split<Bucket> => {
         const [first, end] = [edges[0], edges.at(-1)!];
@@ -67,7 +75,10 @@ export function bucketsOf(run: StageRun, inputs: Stream[], keys: Key[]): { input
         const data = inputs.map((input, at): Bucket['inputs'][number] => {
           if (!isPulled(input)) {
             work += bytesOf(chunksOf(blocks[at], first, end));
-            return blocks[at].map(({ path, bounds }) => ({ path, bounds: edges.map((edge) => bounds[edge]) }));
+            return blocks[at].map(({ path, bounds }) => ({
+              path,
+              bounds: edges.map((edge) => bounds[edge]),
+            }));
           }
           const own = pulled[at].filter(({ partition }) => partition! >= first && partition! < end);
           const share = weigh(own) / (weigh(pulled[at]) || 1);

@@ -2,13 +2,12 @@ import { runError } from '../../config/diagnostics.ts';
 import type { Schema } from '../../config/schema.ts';
 import { originOf } from '../../partitions/batch/batch.ts';
 import { isNullAt, numberAt } from '../../partitions/batch/cells.ts';
-import type { Link } from '../logical/link.ts';
-import { definePart } from '../contract/operator.ts';
-import type { Planner } from '../contract/job.ts';
-import { showKey } from '../logical/columns.ts';
-import { ranked } from './rank.ts';
+import { showKey } from '../../partitions/batch/show-key.ts';
+import { defineOperator } from '../contract/operator.ts';
+import type { NodeKinds } from '../logical/nodes.ts';
+import { defineStep, type StepFor } from './step.ts';
 
-const refuseSeconds = definePart<{ schema: Schema; key: number[]; name: string }>(
+const refuseSeconds = defineOperator<{ schema: Schema; key: number[]; name: string }>(
   'refuse second rows',
   ({ schema, key, name }) => {
     let before = -1;
@@ -57,4 +56,10 @@ export const refuseStep: StepFor<NodeKinds['refuse']> = ({ message, hint, whereN
 const discard = defineOperator<null>('discard', () => ({ push: () => undefined }));
 
 export const discardStep: StepFor = () =>
-  defineStep({ role: 'sink', operator: discard, label: 'keep nothing', ignoresOrdinals: true, config: () => null });
+  defineStep({
+    role: 'sink',
+    operator: discard,
+    label: 'keep nothing',
+    ignoresOrdinals: true,
+    config: () => null,
+  });

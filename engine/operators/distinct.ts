@@ -1,4 +1,12 @@
 // The replay of a `distinct`: its rows flow past a list of the winners.
+import { Gatherer } from '../../partitions/batch/batch.ts';
+import { WordList } from '../../partitions/batch/word-list.ts';
+import { f64, i32 } from '../../partitions/kernels/heap.ts';
+import { defineOperator } from '../contract/operator.ts';
+import { union } from '../logical/columns.ts';
+import type { Edge } from '../logical/nodes.ts';
+import { answerReader, type Answers, answersIn, needAnswers } from './replay.ts';
+import { defineStep, type StepFor } from './step.ts';
 
 const winnersOperator = defineOperator<Answers>('keep winners', (answers, task, [winners, losers]) => {
   const [read, gatherer] = [answerReader(task, answers), new Gatherer()];
@@ -30,7 +38,11 @@ const winnersOperator = defineOperator<Answers>('keep winners', (answers, task, 
 });
 
 /** Its second input has the winners, with their splits and their numbers there in these columns. */
-export const keepWinnersStep: StepFor<{ asked: Edge; split: number; row: number }> = ({ asked, split, row }, [, winners], run) =>
+export const keepWinnersStep: StepFor<{ asked: Edge; split: number; row: number }> = (
+  { asked, split, row },
+  [, winners],
+  run,
+) =>
   defineStep({
     role: 'operator',
     operator: winnersOperator,

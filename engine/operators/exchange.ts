@@ -1,24 +1,35 @@
 // The one way in which rows move between tasks by key: a sink writes them into numbered buckets.
+import type { Key } from '../../partitions/batch/key-encoder.ts';
+import { type BucketBlock, BucketWriter } from '../../partitions/exchange/buckets.ts';
+import { RowPacker, type RowShape } from '../../partitions/exchange/packed-rows.ts';
+import { Partitioner, type PartitionRule } from '../../partitions/exchange/partitioner.ts';
+import { defineOperator, PULL_END } from '../contract/operator.ts';
+import { showColumns } from '../logical/columns.ts';
+import { edgeKey } from '../logical/link.ts';
+import type { Edge } from '../logical/nodes.ts';
+import { boundsFrom } from './ranges.ts';
+import { defineStep, resultsOf, type Routing, type StageRun, type StepFor, type Stream } from './step.ts';
 
 /** Narrow rows grow several times as they are packed, so buckets start small, and are joined when they are read. */
 const BUCKET_BYTES = 256 * 1024;
 const BUCKETS_MAX = 1024;
 
-const exchangeSink = defineOperator<{ shape: RowShape; rule: PartitionRule; bytes: number }, never, BucketBlock[]>(
-  'exchange',
-  ({ shape, rule, bytes }, task) => {
-    const partitioner = new Partitioner(shape.schema, rule, task.index);
-    const packer = new RowPacker(shape);
-    const writer = new BucketWriter(task, rule.count, bytes);
-    return {
-      push(batch) {
-        const { keys, partitions } = partitioner.assign(batch);
-        writer.add(packer, batch, keys, partitions);
-      },
-      end: () => writer.close(),
-    };
-  },
-);
+const exchangeSink = defineOperator<
+  { shape: RowShape; rule: PartitionRule; bytes: number },
+  never,
+  BucketBlock[]
+>('exchange', ({ shape, rule, bytes }, task) => {
+  const partitioner = new Partitioner(shape.schema, rule, task.index);
+  const packer = new RowPacker(shape);
+  const writer = new BucketWriter(task, rule.count, bytes);
+  return {
+    push(batch) {
+      const { keys, partitions } = partitioner.assign(batch);
+      writer.add(packer, batch, keys, partitions);
+    },
+    end: () => writer.close(),
+  };
+});
 
 export const blocksOf = (exchanged: Stream): BucketBlock[] => resultsOf<BucketBlock[]>(exchanged).flat();
 

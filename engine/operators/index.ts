@@ -1,3 +1,29 @@
+import { aggregateStep, partialAggregateStep } from './aggregate/aggregate.ts';
+import { discardStep, refuseStep, requireUniqueStep } from './checks.ts';
+import { diffStep } from './diff/diff.ts';
+import { digestValuesStep, keepPickedStep } from './diff/digests.ts';
+import { matchDigestsStep } from './diff/match-digests.ts';
+import { keepWinnersStep } from './distinct.ts';
+import { exchangeStep, pullStep } from './exchange.ts';
+import { joinStep } from './join/join.ts';
+import { markKeyChangesStep } from './key-change.ts';
+import { addKeysStep } from './keys/add.ts';
+import { askKeysStep } from './keys/ask.ts';
+import { makeKeysStep } from './keys/make.ts';
+import { peekStep } from './peek.ts';
+import { placesStep } from './places.ts';
+import { projectStep, unionStep } from './project.ts';
+import { sampleKeysStep } from './ranges.ts';
+import { rankStep } from './rank.ts';
+import { markPartitionsStep, repartitionStep } from './repartition.ts';
+import { sampleStep } from './sample.ts';
+import { countStep, sliceStep } from './slice.ts';
+import { sortRunsStep, sortStep } from './sort.ts';
+import { lookAheadStep } from './transform/look-ahead.ts';
+import { loopStep } from './transform/loop.ts';
+import { transformStep } from './transform/transform.ts';
+import { unpivotStep } from './unpivot.ts';
+
 /** The step for each kind of node that an optimised plan may have, but for those whose steps are in the catalog. */
 export const STEPS = {
   project: projectStep,

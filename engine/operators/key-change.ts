@@ -1,4 +1,3 @@
-import { INT8 } from '../../config/data-type.ts';
 import type { Schema } from '../../config/schema.ts';
 import { type Column, newColumn } from '../../partitions/batch/batch.ts';
 import { endAt, startAt } from '../../partitions/batch/cells.ts';
@@ -6,10 +5,10 @@ import { type Key, KeyEncoder } from '../../partitions/batch/key-encoder.ts';
 import { f64 } from '../../partitions/kernels/heap.ts';
 import { kernels } from '../../partitions/kernels/kernels.ts';
 import { Region } from '../../partitions/kernels/region.ts';
-import { type Link, widenedShape } from '../logical/link.ts';
-import { definePart } from '../contract/operator.ts';
-import type { Planner } from '../contract/job.ts';
-import { showColumns, union } from '../logical/columns.ts';
+import { defineOperator } from '../contract/operator.ts';
+import { showColumns } from '../logical/columns.ts';
+import type { NodeKinds } from '../logical/nodes.ts';
+import { carryingState, defineStep, type StepFor } from './step.ts';
 
 /** Returns a function that tells whether a key differs from the one that it was last given. */
 export function keyChangeTest(): (keys: Column, row: number) => boolean {
@@ -23,7 +22,7 @@ export function keyChangeTest(): (keys: Column, row: number) => boolean {
   };
 }
 
-const keyChangeOperator = definePart<{ schema: Schema; key: Key }>(
+const keyChangeOperator = defineOperator<{ schema: Schema; key: Key }>(
   'mark key changes',
   ({ schema, key }, _, [output]) => {
     const [encoder, changes, marks] = [new KeyEncoder(schema, key), keyChangeTest(), newColumn()];

@@ -1,4 +1,10 @@
-const peekSink = definePart<{ schema: Schema; columns: number[] }, never, string[]>(
+import type { Schema } from '../../config/schema.ts';
+import { showKey } from '../../partitions/batch/show-key.ts';
+import { defineOperator } from '../contract/operator.ts';
+import type { NodeOf } from '../logical/nodes.ts';
+import { defineStep, type StepFor } from './step.ts';
+
+const peekSink = defineOperator<{ schema: Schema; columns: number[] }, never, string[]>(
   'show rows',
   ({ schema, columns }) => {
     const lines: string[] = [];

@@ -1,17 +1,15 @@
 // Makes what is known of each row's place into columns, so that a combination can choose rows by it.
-import { DFLOAT, STRING } from '../../config/data-type.ts';
 import type { Schema } from '../../config/schema.ts';
 import { BRANCH, newColumn, NULLS, ORDINAL, placeAt } from '../../partitions/batch/batch.ts';
 import { type Key, KeyEncoder } from '../../partitions/batch/key-encoder.ts';
 import { f64, u8 } from '../../partitions/kernels/heap.ts';
 import { FLAGS_AT } from '../../partitions/kernels/layout.ts';
-import { type Link, widenedShape } from '../logical/link.ts';
-import { definePart } from '../contract/operator.ts';
-import type { Planner, Step } from '../contract/job.ts';
-import { union } from '../logical/columns.ts';
+import { defineOperator } from '../contract/operator.ts';
+import type { NodeKinds } from '../logical/nodes.ts';
+import { defineStep, type StepFor } from './step.ts';
 
 /** The result lists the task's splits. */
-const placeOperator = definePart<{ schema: Schema; ranking?: Key }, never, number[]>(
+const placeOperator = defineOperator<{ schema: Schema; ranking?: Key }, never, number[]>(
   'show places',
   ({ schema, ranking }, _, [output]) => {
     const encoder = ranking && new KeyEncoder(schema, ranking);

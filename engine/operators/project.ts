@@ -1,13 +1,12 @@
 import type { Schema } from '../../config/schema.ts';
-import { NULLS, newPlaces, ORDINAL, placeAt } from '../../partitions/batch/batch.ts';
+import { newPlaces, NULLS, ORDINAL, placeAt } from '../../partitions/batch/batch.ts';
 import { columnCaster } from '../../partitions/batch/column-cast.ts';
 import { f64 } from '../../partitions/kernels/heap.ts';
 import { kernels } from '../../partitions/kernels/kernels.ts';
 import { PLACE_BYTES } from '../../partitions/kernels/layout.ts';
-import { isHeldAlike } from '../../partitions/values/cast.ts';
-import { derivedShape, type Link } from '../logical/link.ts';
-import { definePart } from '../contract/operator.ts';
-import type { Planner } from '../contract/job.ts';
+import { defineOperator } from '../contract/operator.ts';
+import type { NodeKinds, Sources } from '../logical/nodes.ts';
+import { defineStep, SCATTERED, type StepFor } from './step.ts';
 
 /** Moves rows later in the order of a link that has other rows before them. */
 export function shiftOrdinals(places: number, count: number, by: number): void {
@@ -21,29 +20,36 @@ interface ProjectConfig {
   shift: number;
 }
 
-const projectOperator = definePart<ProjectConfig>('project', ({ from, to, sources, shift }, _, [output]) => {
-  const casters = sources.map((source, index) =>
-    typeof source === 'number' && output.wanted.includes(index)
-      ? columnCaster(from, source, to[index].type)
-      : () => NULLS,
-  );
-  const shifted = newPlaces();
-  return {
-    push(batch) {
-      if (shift > 0) {
-        kernels.copyBytes(shifted, batch.places, PLACE_BYTES * batch.count);
-        shiftOrdinals(shifted, batch.count, shift);
-      }
-      output.push({
-        count: batch.count,
-        columns: casters.map((cast) => cast(batch)),
-        places: shift > 0 ? shifted : batch.places,
-      });
-    },
-  };
-});
+const projectOperator = defineOperator<ProjectConfig>(
+  'project',
+  ({ from, to, sources, shift }, _, [output]) => {
+    const casters = sources.map((source, index) =>
+      typeof source === 'number' && output.projection.includes(index)
+        ? columnCaster(from, source, to[index].type)
+        : () => NULLS,
+    );
+    const shifted = newPlaces();
+    return {
+      push(batch) {
+        if (shift > 0) {
+          kernels.copyBytes(shifted, batch.places, PLACE_BYTES * batch.count);
+          shiftOrdinals(shifted, batch.count, shift);
+        }
+        output.push({
+          count: batch.count,
+          columns: casters.map((cast) => cast(batch)),
+          places: shift > 0 ? shifted : batch.places,
+        });
+      },
+    };
+  },
+);
 
-export const projectStep: StepFor<NodeKinds['project']> = ({ orderOf, outputs: [{ schema, sources }] }, [input], run) =>
+export const projectStep: StepFor<NodeKinds['project']> = (
+  { orderOf, outputs: [{ schema, sources }] },
+  [input],
+  run,
+) =>
   defineStep({
     role: 'operator',
     operator: projectOperator,
@@ -68,6 +74,11 @@ export const unionStep: StepFor<NodeKinds['union']> = ({ sources, outputs: [{ sc
       span: spanOf(inputs.length),
       bytes: () => inputs.reduce((sum, { bytes }) => sum + bytes(), 0),
     },
-    config: (input) => ({ from: inputs[input].schema, to: schema, sources: sources[input], shift: spanOf(input) }),
+    config: (input) => ({
+      from: inputs[input].schema,
+      to: schema,
+      sources: sources[input],
+      shift: spanOf(input),
+    }),
   });
 };

@@ -1,4 +1,10 @@
 // Finds ranges of a key that have about as many rows each.
+import type { Schema } from '../../config/schema.ts';
+import { endAt, startAt } from '../../partitions/batch/cells.ts';
+import { type Key, KeyEncoder } from '../../partitions/batch/key-encoder.ts';
+import { heapBuffer } from '../../partitions/kernels/heap.ts';
+import { defineOperator } from '../contract/operator.ts';
+import { defineStep, resultsOf, type StepFor, type Stream } from './step.ts';
 
 const SAMPLES_PER_TASK = 512;
 
@@ -9,7 +15,7 @@ interface KeySample {
   weight: number;
 }
 
-const sampleSink = definePart<{ schema: Schema; key: Key }, never, KeySample>(
+const sampleSink = defineOperator<{ schema: Schema; key: Key }, never, KeySample>(
   'sample keys',
   ({ schema, key }) => {
     const encoder = new KeyEncoder(schema, key);
@@ -36,7 +42,9 @@ const sampleSink = definePart<{ schema: Schema; key: Key }, never, KeySample>(
 
 /** The first key of each range but the first. */
 export function boundsFrom(samples: Stream, count: number): string[] {
-  const keys = resultsOf<KeySample>(samples).flatMap(({ keys: own, weight }) => own.map((key) => ({ key, weight })));
+  const keys = resultsOf<KeySample>(samples).flatMap(({ keys: own, weight }) =>
+    own.map((key) => ({ key, weight })),
+  );
   keys.sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key));
   const share = keys.reduce((sum, { weight }) => sum + weight, 0) / count;
   const bounds: string[] = [];

@@ -1,17 +1,15 @@
-import { INT64 } from '../../config/data-type.ts';
 import { newColumn } from '../../partitions/batch/batch.ts';
-import type { Key } from '../../partitions/batch/key-encoder.ts';
 import { RowUnpacker } from '../../partitions/exchange/packed-rows.ts';
 import { Sorter } from '../../partitions/exchange/sorter.ts';
 import { f64 } from '../../partitions/kernels/heap.ts';
-import { type Link, widenedShape } from '../logical/link.ts';
-import { definePart } from '../contract/operator.ts';
-import type { Planner } from '../contract/job.ts';
+import { defineOperator } from '../contract/operator.ts';
 import { showColumns } from '../logical/columns.ts';
-import { type Bucket, bucketReader, bucketsByKey, type InputConfig } from './buckets.ts';
+import type { NodeKinds } from '../logical/nodes.ts';
+import { type Bucket, bucketReader, bucketsOf, type InputConfig } from './buckets.ts';
 import { keyChangeTest } from './key-change.ts';
+import { defineStep, SCATTERED, type StepFor } from './step.ts';
 
-const rankSource = definePart<{ inputs: InputConfig[] }, Bucket>('rank', ({ inputs }, task, [output]) => {
+const rankSource = defineOperator<{ inputs: InputConfig[] }, Bucket>('rank', ({ inputs }, task, [output]) => {
   const [unpacker, ranks, changes] = [new RowUnpacker(inputs[0].shape), newColumn(), keyChangeTest()];
   return {
     read: bucketReader(task, inputs, [], ([rows]) => {

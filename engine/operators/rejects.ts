@@ -1,14 +1,12 @@
-import { STRING } from '../../config/data-type.ts';
 import { runError, showCount } from '../../config/diagnostics.ts';
-import { indexOfColumn, type Schema } from '../../config/schema.ts';
 import { type Batch, Gatherer, newColumn, newRowList, originOf } from '../../partitions/batch/batch.ts';
 import { setText } from '../../partitions/batch/cells.ts';
 import { Arena } from '../../partitions/kernels/arena.ts';
 import { i32 } from '../../partitions/kernels/heap.ts';
 import type { BadValue } from '../../partitions/values/bad-value.ts';
-import { derivedShape, type Link, type LinkShape } from '../logical/link.ts';
 import type { Output, Task } from '../contract/operator.ts';
-import type { Planner } from '../contract/job.ts';
+import { REJECT_COLUMNS } from '../logical/rejects.ts';
+import type { RejectPolicy } from '../logical/rules.ts';
 
 /** The input's columns that are needed for these of the reject link. */
 export function rejectReads({ columns }: RejectPolicy, projection: number[] = []): number[] {

@@ -1,25 +1,16 @@
 // The partitioning that a job asks for by name.
-import { INT32 } from '../../config/data-type.ts';
-import { jobError } from '../../config/diagnostics.ts';
-import { allColumns, type Schema } from '../../config/schema.ts';
 import { newColumn } from '../../partitions/batch/batch.ts';
-import { endAt, startAt } from '../../partitions/batch/cells.ts';
-import { type Key, KeyEncoder } from '../../partitions/batch/key-encoder.ts';
-import type { Partitioning } from '../../partitions/dataset/descriptor.ts';
+import { chunksOf } from '../../partitions/exchange/buckets.ts';
 import { type RowShape, RowUnpacker } from '../../partitions/exchange/packed-rows.ts';
-import type { PartitionRule } from '../../partitions/exchange/partitioner.ts';
 import { bytesOf, type Chunk, readRows } from '../../partitions/exchange/run-file.ts';
-import { f64, heapBuffer } from '../../partitions/kernels/heap.ts';
-import { type Link, widenedShape } from '../logical/link.ts';
-import { definePart } from '../contract/operator.ts';
-import type { Planner, Step } from '../contract/job.ts';
-import type { PartitioningOption } from '../stages/stage.ts';
-import { columnsNamed } from '../logical/columns.ts';
-import { conform } from './project.ts';
-import { exchange } from './buckets.ts';
-import { inOrder } from './sort.ts';
+import { f64 } from '../../partitions/kernels/heap.ts';
+import { defineOperator } from '../contract/operator.ts';
+import type { NodeKinds } from '../logical/nodes.ts';
+import { blocksOf } from './exchange.ts';
+import { projectStep } from './project.ts';
+import { carriedBy, defineStep, type StepFor } from './step.ts';
 
-const partitionSource = definePart<{ shape: RowShape }, Chunk[]>(
+const partitionSource = defineOperator<{ shape: RowShape }, Chunk[]>(
   'read partition',
   ({ shape }, task, [output]) => {
     const unpacker = new RowUnpacker(shape);
@@ -30,7 +21,7 @@ const partitionSource = definePart<{ shape: RowShape }, Chunk[]>(
   },
 );
 
-const partitionOperator = definePart<null>('show partitions', (_, { partition }, [output]) => {
+const partitionOperator = defineOperator<null>('show partitions', (_, { partition }, [output]) => {
   const column = newColumn();
   return {
     push(batch) {
@@ -44,7 +35,11 @@ export const repartitionStep: StepFor<NodeKinds['repartition']> = (node, inputs,
   const [{ dealing }, [input], count] = [node, inputs, run.nodes.length];
   if (dealing === 'same') {
     const partitioning = input.partitioning && { ...input.partitioning, asked: true };
-    return { ...projectStep({ ...node, orderOf: undefined }, inputs, run), label: 'keep the partitions', gives: { partitioning } };
+    return {
+      ...projectStep({ ...node, orderOf: undefined }, inputs, run),
+      label: 'keep the partitions',
+      gives: { partitioning },
+    };
   }
   const { method, key } = dealing;
   return defineStep({
@@ -52,7 +47,10 @@ export const repartitionStep: StepFor<NodeKinds['repartition']> = (node, inputs,
     operator: partitionSource,
     label: `read ${method} partitions`,
     needs: [{ order: true, exchange: { method: method === 'entire' ? 'single' : method, key, count } }],
-    gives: { ordered: method === 'single' || count === 1, partitioning: { method, key: key.columns, count, asked: true } },
+    gives: {
+      ordered: method === 'single' || count === 1,
+      partitioning: { method, key: key.columns, count, asked: true },
+    },
     config: () => ({ shape: carriedBy(input) }),
     splits: () =>
       run.nodes.map((_, partition) => {

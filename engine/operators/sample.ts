@@ -1,5 +1,13 @@
+import { Gatherer, ORDINAL, placeAt } from '../../partitions/batch/batch.ts';
+import { scatter } from '../../partitions/exchange/partitioner.ts';
+import { f64 } from '../../partitions/kernels/heap.ts';
+import { defineOperator } from '../contract/operator.ts';
+import type { NodeOf } from '../logical/nodes.ts';
+import { type Numbering, numberingOf } from './slice.ts';
+import { defineStep, type StepFor, UNKNOWN_SPAN } from './step.ts';
+
 /** A row's lot is drawn from its number if there is a numbering, and otherwise from its ordinal. Output `n` takes the lots from `bounds[n]` up to the next. */
-const drawOperator = definePart<{ bounds: number[]; seed: number; numbering?: Numbering }>(
+const drawOperator = defineOperator<{ bounds: number[]; seed: number; numbering?: Numbering }>(
   'draw rows',
   ({ bounds, seed, numbering }, _, outputs) => {
     const gatherer = new Gatherer();

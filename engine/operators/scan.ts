@@ -1,4 +1,12 @@
 // What a source offers the plan, and the step that reads it.
+import type { SchemaFile } from '../../config/schema-file.ts';
+import type { Key } from '../../partitions/batch/key-encoder.ts';
+import type { Picks } from '../../partitions/exchange/digests.ts';
+import { scatter } from '../../partitions/exchange/partitioner.ts';
+import type { Split } from '../contract/operator.ts';
+import type { LinkShape } from '../logical/link.ts';
+import { digestedRows, picksOf } from './diff/match-digests.ts';
+import { defineStep, type Properties, resultsOf, type Step, type StepFor } from './step.ts';
 
 /** A source's offer to digest its records unparsed, and then to read only some of them. */
 export interface RecordAccess {
@@ -12,8 +20,10 @@ export interface RecordAccess {
   picked(picks: Picks): { splits: Split[]; bytes: number };
 }
 
-export interface Source<Config = unknown, SplitData = unknown>
-  extends Pick<Step<Config, SplitData>, 'operator' | 'label' | 'config' | 'resplit' | 'isLocal' | 'canBePulled'> {
+export interface Source<Config = unknown, SplitData = unknown> extends Pick<
+  Step<Config, SplitData>,
+  'operator' | 'label' | 'config' | 'resplit' | 'isLocal' | 'canBePulled'
+> {
   /** The rows come first. Unless it says otherwise, they are in order. */
   outputs: (LinkShape & Partial<Properties>)[];
   splits(): Split<SplitData>[];
@@ -21,7 +31,11 @@ export interface Source<Config = unknown, SplitData = unknown>
   blocks?(): Split<SplitData>[];
   records?: RecordAccess;
   /** Set where the rows are just those of some delimited files: the files, and how to read copies of them. */
-  delivery?: { files: { name: string; identity: string }[]; settings: Record<string, unknown>; schema?: SchemaFile };
+  delivery?: {
+    files: { name: string; identity: string }[];
+    settings: Record<string, unknown>;
+    schema?: SchemaFile;
+  };
 }
 
 /** The work that the optimiser has pushed into a scan. */
@@ -37,7 +51,8 @@ export const scanStep =
     const gives = outputs.map(({ schema, sources, sortedBy, losses, ...properties }) => properties);
     const step = defineStep({ ...source, role: 'source', gives, uses: [] });
     if (sample) {
-      const isChosen = (_: Split, block: number): boolean => 100 * scatter(block, sample.seed) < sample.percent;
+      const isChosen = (_: Split, block: number): boolean =>
+        100 * scatter(block, sample.seed) < sample.percent;
       return { ...step, label: `${step.label}, some blocks only`, splits: () => blocks!().filter(isChosen) };
     }
     if (pickedSide === undefined) return step;

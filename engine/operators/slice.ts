@@ -1,13 +1,13 @@
 // Chooses rows by their numbers in a link's order.
 import { type Batch, Gatherer } from '../../partitions/batch/batch.ts';
-import { derivedShape, type Link } from '../logical/link.ts';
-import { definePart } from '../contract/operator.ts';
-import type { Planner, Step } from '../contract/job.ts';
+import { defineOperator } from '../contract/operator.ts';
+import type { NodeKinds } from '../logical/nodes.ts';
+import { defineStep, resultsOf, type StepFor, type Stream } from './step.ts';
 
 /** For each split of a link, its number and how many rows it has. */
 type Counts = [split: number, rows: number][];
 
-const countSink = definePart<null, never, Counts>('count rows', () => {
+const countSink = defineOperator<null, never, Counts>('count rows', () => {
   const counts: Counts = [];
   return {
     begin: (split) => counts.push([split, 0]),
@@ -20,12 +20,22 @@ const countSink = definePart<null, never, Counts>('count rows', () => {
 export type Numbering = Record<number, [first: number, end: number]>;
 
 export const countStep: StepFor = () =>
-  defineStep({ role: 'sink', operator: countSink, label: 'count the rows', ignoresOrdinals: true, config: () => null });
+  defineStep({
+    role: 'sink',
+    operator: countSink,
+    label: 'count the rows',
+    ignoresOrdinals: true,
+    config: () => null,
+  });
 
 /** With it, a later pass can number the rows in all its tasks at once. */
 export function numberingOf(counts: Stream): Numbering {
   let rows = 0;
-  return Object.fromEntries(resultsOf<Counts>(counts).flat().map(([split, count]) => [split, [rows, (rows += count)]]));
+  return Object.fromEntries(
+    resultsOf<Counts>(counts)
+      .flat()
+      .map(([split, count]) => [split, [rows, (rows += count)]]),
+  );
 }
 
 /** The rows numbered from `first`, `every` apart, below `end`. */
@@ -36,7 +46,7 @@ interface Slice {
 }
 
 /** Without a numbering, one task must see all the rows. */
-const sliceOperator = definePart<Slice & { numbering?: Numbering }>('slice', (config, _, [output]) => {
+const sliceOperator = defineOperator<Slice & { numbering?: Numbering }>('slice', (config, _, [output]) => {
   const { first, end, every, numbering } = config;
   const gatherer = new Gatherer();
   const isChosen = (number: number): boolean =>
@@ -53,7 +63,7 @@ const sliceOperator = definePart<Slice & { numbering?: Numbering }>('slice', (co
       output.push(gatherer.filter(batch, (row) => isChosen(seen + row)));
       seen += batch.count;
     },
-    isSated: () => isAllBefore || seen >= end,
+    isDone: () => isAllBefore || seen >= end,
   };
 });
 
@@ -69,7 +79,9 @@ export const sliceStep: StepFor<NodeKinds['slice']> = ({ first, end, every, anyO
     ignoresOrdinals: true,
     config() {
       if (end !== undefined) return { first, end, every };
-      const total = resultsOf<Counts>(counts).flat().reduce((sum, [, rows]) => sum + rows, 0);
+      const total = resultsOf<Counts>(counts)
+        .flat()
+        .reduce((sum, [, rows]) => sum + rows, 0);
       return { first: first < 0 ? total + first : first, end: total, every, numbering: numberingOf(counts) };
     },
   });

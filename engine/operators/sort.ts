@@ -6,16 +6,16 @@ import { cutIntoRanges, readRange, type SortedRange } from '../../partitions/exc
 import { bytesOf } from '../../partitions/exchange/run-file.ts';
 import { type SortedRun, Sorter } from '../../partitions/exchange/sorter.ts';
 import { f64 } from '../../partitions/kernels/heap.ts';
-import { type Link, UNKNOWN_SPAN } from '../logical/link.ts';
-import { definePart } from '../contract/operator.ts';
-import type { Planner, Step } from '../contract/job.ts';
-import { showColumns, union } from '../logical/columns.ts';
+import { defineOperator } from '../contract/operator.ts';
+import { showColumns } from '../logical/columns.ts';
+import type { NodeKinds } from '../logical/nodes.ts';
+import { carriedBy, defineStep, resultsOf, type StepFor, UNKNOWN_SPAN } from './step.ts';
 
 const RANGE_BYTES = 16 * 1024 * 1024;
 /** Every range reads a little of every run beyond its own share, so more ranges than this cost more than they save. */
 const RANGES_MAX = 64;
 
-const sortSink = definePart<{ shape: RowShape; key: Key }, never, SortedRun[]>(
+const sortSink = defineOperator<{ shape: RowShape; key: Key }, never, SortedRun[]>(
   'sort runs',
   ({ shape, key }, task) => {
     const encoder = new KeyEncoder(shape.schema, key);
@@ -25,7 +25,7 @@ const sortSink = definePart<{ shape: RowShape; key: Key }, never, SortedRun[]>(
   },
 );
 
-const mergeSource = definePart<{ shape: RowShape }, SortedRange & { firstOrdinal?: number }>(
+const mergeSource = defineOperator<{ shape: RowShape }, SortedRange & { firstOrdinal?: number }>(
   'merge runs',
   ({ shape }, task, [output]) => {
     const unpacker = new RowUnpacker(shape);
@@ -61,7 +61,11 @@ export const sortStep: StepFor<NodeKinds['sort']> = ({ key }, [input], { job, no
     operator: mergeSource,
     label: 'merge sorted runs',
     needs: [{ sortedRuns: key }],
-    gives: { ordered: true, partitioning: undefined, ...(reorders && { branched: false, span: UNKNOWN_SPAN }) },
+    gives: {
+      ordered: true,
+      partitioning: undefined,
+      ...(reorders && { branched: false, span: UNKNOWN_SPAN }),
+    },
     config: () => ({ shape: carriedBy(input) }),
     splits() {
       const all = resultsOf<SortedRun[]>(input).flat();

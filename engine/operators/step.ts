@@ -1,5 +1,16 @@
 // A step is a node of the optimised plan, as the conductor sees it. It declares what it needs of its inputs and what is
 // true of its outputs, and gives its operator a configuration when its phase starts.
+import type { AptNode } from '../../config/apt.ts';
+import type { Position } from '../../config/diagnostics.ts';
+import type { Schema } from '../../config/schema.ts';
+import type { Key } from '../../partitions/batch/key-encoder.ts';
+import type { Partitioning } from '../../partitions/dataset/descriptor.ts';
+import type { RowShape } from '../../partitions/exchange/packed-rows.ts';
+import type { PartitionRule } from '../../partitions/exchange/partitioner.ts';
+import type { JobContext } from '../contract/job.ts';
+import type { Operator, Pipeline, Split } from '../contract/operator.ts';
+import { union } from '../logical/columns.ts';
+import type { Edge, NodeOutput, Placed, StateScope } from '../logical/nodes.ts';
 
 /** What is known of some rows before they flow. */
 export interface Properties {
@@ -129,7 +140,8 @@ export interface Step<Config = unknown, SplitData = unknown, Result = unknown> {
 }
 
 /** Checks that a step and its operator agree. */
-export const defineStep = <Config, SplitData, Result>(step: Step<Config, SplitData, Result>): Step => step as Step;
+export const defineStep = <Config, SplitData, Result>(step: Step<Config, SplitData, Result>): Step =>
+  step as Step;
 
 /** What a run offers the steps of one stage. */
 export interface StageRun {
@@ -154,15 +166,23 @@ export interface StageRun {
 }
 
 /** The optimiser calls it several times as the plan takes shape, so it must have no effects. */
-export type StepFor<Details = object> = (node: Details & Placed<PlannedOutput>, inputs: Stream[], run: StageRun) => Step;
+export type StepFor<Details = object> = (
+  node: Details & Placed<PlannedOutput>,
+  inputs: Stream[],
+  run: StageRun,
+) => Step;
 
 export function readsOf({ node, step }: Producer, projections: Projections): number[][] {
-  const passed = node.outputs.map(({ sources }, at) => projections[at]?.flatMap((index) => sources?.[index] ?? []));
+  const passed = node.outputs.map(({ sources }, at) =>
+    projections[at]?.flatMap((index) => sources?.[index] ?? []),
+  );
   return step.reads?.(projections) ?? [union(step.uses, ...passed)];
 }
 
 /** How a step runs that carries something from one row to the next. */
-export function carryingState(scope: StateScope): Pick<Step, 'needs' | 'grouping'> & { gives?: Partial<Properties> } {
+export function carryingState(
+  scope: StateScope,
+): Pick<Step, 'needs' | 'grouping'> & { gives?: Partial<Properties> } {
   if (scope === 'row') return {};
   // A later stage that needs the rows in one task must not draw one that goes by partition into it.
   return scope === 'all'

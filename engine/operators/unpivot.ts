@@ -1,9 +1,8 @@
-import { INT32, STRING } from '../../config/data-type.ts';
-import { eitherMask, type Field, type Schema } from '../../config/schema.ts';
+import type { Schema } from '../../config/schema.ts';
 import {
+  type Batch,
   BRANCH,
   branchOf,
-  type Batch,
   Gatherer,
   newColumn,
   newRowList,
@@ -12,12 +11,11 @@ import {
 import { copyCell, setSpan } from '../../partitions/batch/cells.ts';
 import { columnCaster } from '../../partitions/batch/column-cast.ts';
 import { allocateBytes, f64, i32 } from '../../partitions/kernels/heap.ts';
-import { derivedShape, type Link } from '../logical/link.ts';
-import { definePart } from '../contract/operator.ts';
-import type { Planner } from '../contract/job.ts';
-import { typeInCommon, union } from '../logical/columns.ts';
+import { defineOperator } from '../contract/operator.ts';
+import type { NodeKinds, NodeOf } from '../logical/nodes.ts';
+import { defineStep, type StepFor } from './step.ts';
 
-const toRowsOperator = definePart<NodeKinds['unpivot'] & { schema: Schema }>(
+const toRowsOperator = defineOperator<NodeKinds['unpivot'] & { schema: Schema }>(
   'columns to rows',
   ({ schema, kept, spread }, task, [output]) => {
     const children = spread[0].sources.length;

@@ -1,6 +1,11 @@
 // On a normal night nearly every row is as it was. The filter finds those by digests alone, so that only the rest
 // are parsed, exchanged and compared. Whole keys pass or are dropped together, on both sides, so a row that passes
 // needlessly costs only time.
+import { isEmptyLink, NO_ROWS } from '../logical/link.ts';
+import type { Edge } from '../logical/nodes.ts';
+import type { RecordAccess } from '../operators/scan.ts';
+import { soleSource } from './push-down.ts';
+import type { PlanNode, StepGraph } from './step-graph.ts';
 
 /** Below this, reading the rows twice costs more than the filter saves. */
 const VALUE_FILTER_BYTES_MIN = 8 * 1024 * 1024;
@@ -38,13 +43,21 @@ function addFilter(graph: StepGraph, node: PlanNode & { kind: 'diff' }, sides: S
   if (!byRecords && !digestFilter && bytes < VALUE_FILTER_BYTES_MIN) return;
 
   const digests = sides.map(({ given: { node: scan }, own }, side) => {
-    if (!byRecords) return graph.add(stage, { kind: 'digestValues', key, columns }, [inputs[side]], NO_ROWS[0]);
+    if (!byRecords)
+      return graph.add(stage, { kind: 'digestValues', key, columns }, [inputs[side]], NO_ROWS[0]);
     const what = { key: { columns: own(key.columns) }, columns: own(columns), inRanges: agreeIn('layoutOf') };
     return graph.add(graph.nodes.get(scan)!.stage, { kind: 'digestRecords', scan, ...what }, [], NO_ROWS[0]);
   });
   if (keyed[2]?.role === 'redo')
-    digests.push(graph.add(stage, { kind: 'digestValues', key: keyed[2].key, columns: [] }, [inputs[2]], NO_ROWS[0]));
-  const match = graph.add(stage, { kind: 'matchDigests', naming: byRecords ? 'records' : 'keys' }, digests, NO_ROWS[0]);
+    digests.push(
+      graph.add(stage, { kind: 'digestValues', key: keyed[2].key, columns: [] }, [inputs[2]], NO_ROWS[0]),
+    );
+  const match = graph.add(
+    stage,
+    { kind: 'matchDigests', naming: byRecords ? 'records' : 'keys' },
+    digests,
+    NO_ROWS[0],
+  );
   node.filter = match;
   sides.forEach(({ given }, side) => {
     if (byRecords) Object.assign(graph.nodes.get(given.node)!, { pickedSide: side, inputs: [match] });
@@ -56,6 +69,10 @@ export function addDigestFilters(graph: StepGraph): void {
   const readersOf = graph.readersOf();
   graph.rewrite((node) => {
     if (node.kind !== 'diff') return;
-    addFilter(graph, node, node.inputs.slice(0, 2).map((edge) => sideOf(graph, readersOf, node.stage, edge)));
+    addFilter(
+      graph,
+      node,
+      node.inputs.slice(0, 2).map((edge) => sideOf(graph, readersOf, node.stage, edge)),
+    );
   });
 }

@@ -1,4 +1,10 @@
 // Passes that move rows between tasks.
+import type { Key } from '../../partitions/batch/key-encoder.ts';
+import { isHeldAlike } from '../../partitions/values/cast.ts';
+import { NO_ROWS } from '../logical/link.ts';
+import type { Edge } from '../logical/nodes.ts';
+import type { Routing, Stream } from '../operators/step.ts';
+import type { PlanNode, StepGraph } from './step-graph.ts';
 
 /** How a stream is partitioned, if that is by this very key, and its partitions can be read where they are. */
 function partitioningBy(key: Key, { partitioning, schema, canBePulled }: Stream): Routing | undefined {
@@ -37,10 +43,12 @@ export function addExchanges(graph: StepGraph): void {
     const { stage, inputs } = node;
     const { needs = [] } = graph.producerOf(node.id).step;
     const keys = needs.flatMap(({ byKey }) => byKey ?? []);
-    if (keys.length > 0) inputs.splice(0, keys.length, ...byKeys(graph, stage, inputs.slice(0, keys.length), keys));
+    if (keys.length > 0)
+      inputs.splice(0, keys.length, ...byKeys(graph, stage, inputs.slice(0, keys.length), keys));
     needs.forEach(({ exchange, sortedRuns, counts, samples }, at) => {
       if (counts) inputs.push(graph.add(stage, { kind: 'count' }, [inputs[at]], NO_ROWS[0]));
-      if (samples) inputs.push(graph.add(stage, { kind: 'sampleKeys', key: samples }, [inputs[at]], NO_ROWS[0]));
+      if (samples)
+        inputs.push(graph.add(stage, { kind: 'sampleKeys', key: samples }, [inputs[at]], NO_ROWS[0]));
       if (sortedRuns) inputs[at] = graph.add(stage, { kind: 'sortRuns', key: sortedRuns }, [inputs[at]]);
       if (!exchange) return;
       inputs[at] = graph.add(stage, { kind: 'exchange', ...exchange }, [inputs[at]]);

@@ -1,4 +1,12 @@
 // From the logical plan to the one that runs. Each pass has one job, and counts on those before it.
+import { addDigestFilters } from './digest-filter.ts';
+import { addExchanges, aggregateEarly } from './exchanges.ts';
+import { chooseBuildSides } from './joins.ts';
+import { restoreOrder } from './order.ts';
+import { drainCountedLinks, pruneColumns, pruneOrdinals, removeUnused } from './pruning.ts';
+import { pushSamplesIntoScans } from './push-down.ts';
+import { addReplays } from './replays.ts';
+import type { StepGraph } from './step-graph.ts';
 
 const PASSES = [
   removeUnused,

@@ -1,3 +1,5 @@
+import type { StepGraph } from './step-graph.ts';
+
 /** Narrow rows take several times their text's size in an index. */
 const INDEX_FACTOR = 8;
 /** Beyond this, building the index in every thread and missing the cache in it costs more than an exchange. */

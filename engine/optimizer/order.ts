@@ -1,4 +1,10 @@
-/** Splits that are funnelled again and again multiply the passes over their source, so beyond this the rows are kept. */
+import { INT32 } from '../../config/data-type.ts';
+import { allColumns } from '../../config/schema.ts';
+import { edgeKey } from '../logical/link.ts';
+import type { Dealing, Edge } from '../logical/nodes.ts';
+import type { StepGraph } from './step-graph.ts';
+
+/** Splits that are unionAll again and again multiply the passes over their source, so beyond this the rows are kept. */
 const ROUTES_MAX = 8;
 
 /** Gives each step its rows in order, or in whole partitions, if it needs them so. */
@@ -7,7 +13,8 @@ export function restoreOrder(graph: StepGraph): void {
   const restored = new Map<string, Edge>();
   const inOrder = (stage: string, edge: Edge): Edge => {
     if (graph.streamOf(edge).ordered) return edge;
-    if (!restored.has(edgeKey(edge))) restored.set(edgeKey(edge), graph.add(stage, { kind: 'sort', key: { columns: [] } }, [edge]));
+    if (!restored.has(edgeKey(edge)))
+      restored.set(edgeKey(edge), graph.add(stage, { kind: 'sort', key: { columns: [] } }, [edge]));
     return restored.get(edgeKey(edge))!;
   };
   const inWholePartitions = (stage: string, edge: Edge): Edge => {

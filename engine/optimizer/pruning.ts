@@ -1,9 +1,15 @@
 // Passes that leave out what nothing needs.
+import { union } from '../logical/columns.ts';
+import { edgeKey, isEmptyLink, NO_ROWS } from '../logical/link.ts';
+import { type Edge, hasEffect, type LogicalNode } from '../logical/nodes.ts';
+import { readsOf } from '../operators/step.ts';
+import type { PlanNode, StepGraph } from './step-graph.ts';
 
 export function removeUnused(graph: StepGraph): void {
   const used = new Set(graph.drained.map(({ node }) => node));
   for (const node of graph.inOrder().reverse()) {
-    if (used.has(node.id) || hasEffect(node as LogicalNode)) for (const input of node.inputs) used.add(input.node);
+    if (used.has(node.id) || hasEffect(node as LogicalNode))
+      for (const input of node.inputs) used.add(input.node);
     else graph.nodes.delete(node.id);
   }
 }
@@ -11,7 +17,10 @@ export function removeUnused(graph: StepGraph): void {
 /** Gives each output its projection. A phase that serves only some of its readers narrows that further. */
 export function pruneColumns(graph: StepGraph): void {
   for (const { id, inputs, outputs } of graph.inOrder().reverse()) {
-    const reads = readsOf(graph.producerOf(id), outputs.map(({ projection }) => projection));
+    const reads = readsOf(
+      graph.producerOf(id),
+      outputs.map(({ projection }) => projection),
+    );
     inputs.forEach((edge, at) => {
       const output = graph.nodes.get(edge.node)?.outputs[edge.output];
       if (output) output.projection = union(output.projection, reads[at]);
@@ -37,5 +46,6 @@ export function drainCountedLinks(graph: StepGraph): void {
     if (!stopsEarly && (role !== 'operator' || outputs.some(isDrained))) takesAll.add(node);
   }
   for (const edge of new Map(graph.drained.map((own) => [edgeKey(own), own])).values())
-    if (!isDrained(edge)) graph.add(graph.nodes.get(edge.node)!.stage, { kind: 'discard' }, [edge], NO_ROWS[0]);
+    if (!isDrained(edge))
+      graph.add(graph.nodes.get(edge.node)!.stage, { kind: 'discard' }, [edge], NO_ROWS[0]);
 }

@@ -1,20 +1,46 @@
 // Turns the nodes that ask a question about each row into the steps of a replay.
+import { allColumns } from '../../config/schema.ts';
+import { type Combination, PLACE_COLUMNS } from '../logical/rules.ts';
+import { QUESTION } from '../operators/keys/ask.ts';
+import { ANSWER } from '../operators/keys/make.ts';
+import type { PlanNode, StepGraph } from './step-graph.ts';
 
 /** Only keys and places are combined, to find the winners. */
 function replayDistinct(graph: StepGraph, node: PlanNode & { kind: 'distinct' }): void {
-  const { stage, key, keep, ranking, inputs: [input] } = node;
+  const {
+    stage,
+    key,
+    keep,
+    ranking,
+    inputs: [input],
+  } = node;
   const schema = [...input.schema, ...PLACE_COLUMNS];
   const [rank, ordinal, branch, split, row] = PLACE_COLUMNS.map((_, index) => input.schema.length + index);
-  const asked = graph.add(stage, { kind: 'places', ranking }, [input], { schema, sources: allColumns(input.schema) });
+  const asked = graph.add(stage, { kind: 'places', ranking }, [input], {
+    schema,
+    sources: allColumns(input.schema),
+  });
   const by = ranking ? [rank, ordinal] : [ordinal];
-  const best: Combination = { kind: keep === 'first' ? 'least' : 'greatest', by, branch, columns: [split, row] };
-  const winners = graph.add(stage, { kind: 'aggregate', key, combinations: [best], givesTotal: false }, [asked], { schema });
+  const best: Combination = {
+    kind: keep === 'first' ? 'least' : 'greatest',
+    by,
+    branch,
+    columns: [split, row],
+  };
+  const winners = graph.add(
+    stage,
+    { kind: 'aggregate', key, combinations: [best], givesTotal: false },
+    [asked],
+    { schema },
+  );
   graph.replace(node, { kind: 'keepWinners', asked, split, row }, [input, winners]);
 }
 
 function replayKeys(graph: StepGraph, node: PlanNode & { kind: 'assignKeys' }): void {
   const { stage, requests, policy, inputs } = node;
-  const asked = requests.map((request) => graph.add(stage, { kind: 'askKeys', request }, [...inputs], { schema: QUESTION }));
+  const asked = requests.map((request) =>
+    graph.add(stage, { kind: 'askKeys', request }, [...inputs], { schema: QUESTION }),
+  );
   const answers = requests.map((request, at) =>
     graph.add(stage, { kind: 'makeKeys', request, asked: asked[at] }, [asked[at]], { schema: ANSWER }),
   );

@@ -1,4 +1,20 @@
 // The plan while the optimiser works on it: nodes of plain data, and for each a step that tells what it needs and gives.
+import { allColumns } from '../../config/schema.ts';
+import type { Key } from '../../partitions/batch/key-encoder.ts';
+import { isHeldAlike } from '../../partitions/values/cast.ts';
+import { edgeKey, isEmptyLink } from '../logical/link.ts';
+import type {
+  Details,
+  Edge,
+  LogicalNode,
+  LogicalPlan,
+  NodeKinds,
+  NodeOutput,
+  Placed,
+} from '../logical/nodes.ts';
+import { STEPS } from '../operators/index.ts';
+import { type Pushed, scanStep, type Source } from '../operators/scan.ts';
+import type { PlannedOutput, Producer, Properties, StageRun, StepFor, Stream } from '../operators/step.ts';
 
 type StepKinds = { [Kind in keyof typeof STEPS]: Omit<Parameters<(typeof STEPS)[Kind]>[0], keyof Placed> };
 
@@ -18,20 +34,36 @@ export interface Catalog {
   results: Map<number, unknown[]>;
 }
 
-const NOTHING = { ordered: true, branched: false, span: 0, bytes: () => 0, routes: 0, canBePulled: false, output: 0 };
+const NOTHING = {
+  ordered: true,
+  branched: false,
+  span: 0,
+  bytes: () => 0,
+  routes: 0,
+  canBePulled: false,
+  output: 0,
+};
 
 /** What holds of an output unless its step says otherwise. */
 function inherited(input: Stream, { schema, sources = [] }: NodeOutput): Properties {
   const { ordered, branched, span, partitioning: had } = input;
   const key = had?.key.map((column) => sources.indexOf(column)) ?? [];
-  const isCast = (index: number, at: number): boolean => !isHeldAlike(schema[index].type, input.schema[had!.key[at]].type);
-  const partitioning = had && (key.includes(-1) ? { ...had, method: 'auto' as const, key: [] } : key.some(isCast) ? undefined : { ...had, key });
+  const isCast = (index: number, at: number): boolean =>
+    !isHeldAlike(schema[index].type, input.schema[had!.key[at]].type);
+  const partitioning =
+    had &&
+    (key.includes(-1)
+      ? { ...had, method: 'auto' as const, key: [] }
+      : key.some(isCast)
+        ? undefined
+        : { ...had, key });
   const growth = Math.max(1, schema.length / (input.schema.length || 1));
   return { ordered, branched, span, partitioning, bytes: () => growth * input.bytes() };
 }
 
 /** Whether rows flow from a step into those that read it. */
-export const isStreamed = ({ producer }: Stream): boolean => ['source', 'operator'].includes(producer?.step.role ?? '');
+export const isStreamed = ({ producer }: Stream): boolean =>
+  ['source', 'operator'].includes(producer?.step.role ?? '');
 
 export class StepGraph {
   readonly nodes: Map<number, PlanNode>;
@@ -43,7 +75,11 @@ export class StepGraph {
 
   /** The logical plan stays as it is. */
   constructor({ nodes, drained }: LogicalPlan, catalog: Catalog, runOf: StepGraph['runOf']) {
-    const copyOf = (node: LogicalNode): PlanNode => ({ ...node, inputs: [...node.inputs], outputs: node.outputs.map((output) => ({ ...output })) });
+    const copyOf = (node: LogicalNode): PlanNode => ({
+      ...node,
+      inputs: [...node.inputs],
+      outputs: node.outputs.map((output) => ({ ...output })),
+    });
     this.nodes = new Map(nodes.map((node) => [node.id, copyOf(node)]));
     this.drained = drained.filter((edge) => !isEmptyLink(edge));
     this.catalog = catalog;
@@ -94,7 +130,8 @@ export class StepGraph {
   readersOf(): (edge: Edge) => PlanNode[] {
     const readers = new Map<string, PlanNode[]>();
     for (const node of this.nodes.values())
-      for (const edge of node.inputs) readers.set(edgeKey(edge), [...(readers.get(edgeKey(edge)) ?? []), node]);
+      for (const edge of node.inputs)
+        readers.set(edgeKey(edge), [...(readers.get(edgeKey(edge)) ?? []), node]);
     return (edge) => readers.get(edgeKey(edge)) ?? [];
   }
 
@@ -121,7 +158,13 @@ export class StepGraph {
     const isSource = step.role === 'source';
     const routes = isSource ? 1 : inputs.filter(isStreamed).reduce((sum, input) => sum + input.routes, 0);
     const canBePulled = Boolean(step.canBePulled) && (isSource || inputs[0].canBePulled);
-    const producer: Producer = { node, step, inputs, outputs: [], results: this.catalog.results.get(node.id) ?? [] };
+    const producer: Producer = {
+      node,
+      step,
+      inputs,
+      outputs: [],
+      results: this.catalog.results.get(node.id) ?? [],
+    };
     producer.outputs = node.outputs.map((own, output) => ({
       ...inherited(inputs[0] ?? { ...NOTHING, schema: [] }, own),
       ...(Array.isArray(step.gives) ? step.gives[output] : step.gives),
@@ -130,4 +173,3 @@ export class StepGraph {
     return producer;
   }
 }
-

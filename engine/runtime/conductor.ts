@@ -92,7 +92,7 @@ function countsOf(plan: JobPlan): Counts {
   const counted = [...plan.stages.keys()].map((name) => [name, plan.countersOf(name)] as const);
   return {
     ...{ bytesRead, spilledBytes, busySeconds, threads: plan.context.configuration.nodes.length },
-    links: Object.fromEntries([...links].map(([name, link]) => [name, plan.rowsOf(name)])),
+    links: Object.fromEntries([...links.keys()].map((name) => [name, plan.rowsOf(name)])),
     partitions: Object.fromEntries([...links].map(([name, link]) => [name, graph.partitionsOf(link)])),
     stages: Object.fromEntries(counted.filter(([, counters]) => Object.keys(counters).length > 0)),
   };

@@ -1,9 +1,9 @@
 // The steps of a job as they run: what feeds and awaits each, and what each has counted.
 import type { AptNode } from '../../config/apt.ts';
 import type { Position } from '../../config/diagnostics.ts';
-import type { Link } from '../logical/link.ts';
-import type { OperatorSpec, SinkSpec, SourceSpec, Step } from '../contract/job.ts';
-import { union } from '../logical/columns.ts';
+import type { Edge } from '../logical/nodes.ts';
+import type { Producer, Step, Stream } from '../operators/step.ts';
+import { isStreamed } from '../optimizer/step-graph.ts';
 
 export interface StageInfo {
   name: string;
@@ -56,7 +56,9 @@ export class Graph {
   /** Each step must come after its inputs. */
   add(stage: StageInfo, producer: Producer): void {
     const inRoles = (...roles: Step['role'][]): StepNode[] =>
-      producer.inputs.flatMap((input) => (roles.includes(input.producer?.step.role ?? 'source') ? this.nodeOf(input) : []));
+      producer.inputs.flatMap((input) =>
+        roles.includes(input.producer?.step.role ?? 'source') ? this.nodeOf(input) : [],
+      );
     const [awaits, pulls] = [inRoles('sink', 'action'), inRoles('pull')];
     const node = { ...producer, id: this.nodes.length, stage, awaits, pulls, tallies: [] };
     this.nodes.push(node);
@@ -128,9 +130,11 @@ export class Graph {
   /** The rows that flowed in each partition. */
   partitionsOf({ node, output }: Edge): number[] {
     const counts: number[] = [];
-    this.#byNode.get(node)?.tallies.forEach(({ rows }) =>
-      rows[output].forEach((count, partition) => (counts[partition] = (counts[partition] ?? 0) + count)),
-    );
+    this.#byNode
+      .get(node)
+      ?.tallies.forEach(({ rows }) =>
+        rows[output].forEach((count, partition) => (counts[partition] = (counts[partition] ?? 0) + count)),
+      );
     return Array.from(counts, (count) => count ?? 0);
   }
 

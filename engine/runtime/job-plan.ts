@@ -1,8 +1,14 @@
+import type { Connection } from '../../config/connections.ts';
 import { type Position, showPosition } from '../../config/diagnostics.ts';
 import type { OriginFile } from '../../partitions/dataset/descriptor.ts';
-import type { Link } from '../logical/link.ts';
-import type { FileUse, JobContext, Planner, Source, Target } from '../contract/job.ts';
+import type { FileUse, JobContext, SourcePlace } from '../contract/job.ts';
 import type { Provenance } from '../contract/provenance.ts';
+import type { Target } from '../contract/target.ts';
+import type { Link } from '../logical/link.ts';
+import type { Edge, LogicalPlan } from '../logical/nodes.ts';
+import type { StageRun, Stream } from '../operators/step.ts';
+import { optimize } from '../optimizer/index.ts';
+import { type Catalog, StepGraph } from '../optimizer/step-graph.ts';
 import { Contents } from './contents.ts';
 import { Graph, type StageInfo } from './graph.ts';
 
@@ -55,7 +61,8 @@ export class JobPlan {
   optimize(): void {
     const steps = (this.#steps = new StepGraph(this.logical, this.catalog, (stage) => this.runs.get(stage)!));
     optimize(steps);
-    for (const { id, stage } of steps.inOrder()) this.graph.add(this.runs.get(stage)!.info, steps.producerOf(id));
+    for (const { id, stage } of steps.inOrder())
+      this.graph.add(this.runs.get(stage)!.info, steps.producerOf(id));
   }
 
   streamOf(edge: Edge): Stream {

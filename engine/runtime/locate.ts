@@ -9,7 +9,7 @@ import {
 import type { OriginFile } from '../../partitions/dataset/descriptor.ts';
 import { originFileOf } from '../../partitions/dataset/origins.ts';
 import { identityOf, openFile, withFile } from '../../partitions/disk/files.ts';
-import { LineCounter } from '../formats/lines.ts';
+import { LineCounter } from '../io/files/lines.ts';
 import type { JobPlan } from './job-plan.ts';
 
 /** Where a row came from. A line can be given only while its file is as it was. */

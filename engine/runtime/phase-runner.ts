@@ -1,19 +1,26 @@
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { AptNode } from '../../config/apt.ts';
-import { amended, asRestageError, RestageError, stoppedError } from '../../config/diagnostics.ts';
+import {
+  amended,
+  asRestageError,
+  RestageError,
+  runError,
+  showCount,
+  stoppedError,
+} from '../../config/diagnostics.ts';
 import { preferredFolders, requireFolder } from '../../config/nodes.ts';
 import { uniqueId } from '../../partitions/disk/unique-id.ts';
 import { BATCH_ROWS } from '../../partitions/kernels/layout.ts';
 import type { Split } from '../contract/operator.ts';
-import type { Node } from './graph.ts';
-import type { JobPlan } from './job-plan.ts';
-import { labelOf, type Phase, pipeOf } from './phases.ts';
 import { endInlinePhase, runInline, type ThreadPool } from './executor.ts';
+import type { StageInfo } from './graph.ts';
+import type { JobPlan } from './job-plan.ts';
+import { labelOf, type Phase, pipelineOf } from './phases.ts';
 import type { Cluster } from './spark/cluster.ts';
 import {
-  type StepResult,
   sharedMemory,
   SPLITS_DONE,
+  type StepResult,
   STOP_FROM,
   type TaskResult,
   type TaskSpec,
@@ -131,7 +138,14 @@ export class PhaseRunner {
     );
     const steps = this.#plan.graph.nodes.length;
     const common = {
-      ...{ phase: uniqueId(), pipeline: pipelineOf(phase.tree), loads: [...loads], partitions, memoryBytes, steps },
+      ...{
+        phase: uniqueId(),
+        pipeline: pipelineOf(phase.tree),
+        loads: [...loads],
+        partitions,
+        memoryBytes,
+        steps,
+      },
       batchRows: tuning.batchRows ?? BATCH_ROWS,
       digestsInputs: this.#plan.contents.isDue(phase.tree.node.stage.name),
       ...sharedMemory(steps),

@@ -1,9 +1,10 @@
 // Orders a graph into phases. A phase runs one source, and all that can be done with its rows at that point.
 // Where a sink must wait for another that the same source feeds, the source runs again: it costs less than a spool,
 // for the second pass reads only the columns that it needs.
-import type { Pipe } from '../contract/operator.ts';
+import type { Pipeline } from '../contract/operator.ts';
 import { union } from '../logical/columns.ts';
-import { type Graph, type StepNode, readsOf, type Route } from './graph.ts';
+import { type Projections, readsOf } from '../operators/step.ts';
+import type { Graph, Route, StepNode } from './graph.ts';
 
 export interface Tree {
   node: StepNode;
@@ -34,7 +35,12 @@ function groupingOf(nodes: StepNode[]): Phase['grouping'] {
 }
 
 export function treeOf(routes: Route[]): Tree {
-  const sprout = (node: StepNode, input = 0, feed = 0): Tree => ({ node, input, feed, readers: node.outputs.map(() => []) });
+  const sprout = (node: StepNode, input = 0, feed = 0): Tree => ({
+    node,
+    input,
+    feed,
+    readers: node.outputs.map(() => []),
+  });
   const root = sprout(routes[0].source);
   for (const { hops } of routes) {
     hops.reduce((tree, { output, node, input, feed }) => {
@@ -53,7 +59,9 @@ export function projectionsOf(tree: Tree): Projections {
   const { node, step } = tree.node;
   if (step.role === 'sink' || step.role === 'pull') return node.outputs.map(({ projection }) => projection);
   const reads = (reader: Tree): number[] => readsOf(reader.node, projectionsOf(reader))[reader.input];
-  return (tree.projections ??= tree.readers.map((own) => (own.length > 0 ? union(...own.map(reads)) : undefined)));
+  return (tree.projections ??= tree.readers.map((own) =>
+    own.length > 0 ? union(...own.map(reads)) : undefined,
+  ));
 }
 
 /** The tree as plain JSON. */

@@ -16,12 +16,12 @@ import { openFile } from '../../partitions/disk/files.ts';
 import { uniqueId } from '../../partitions/disk/unique-id.ts';
 import { enterScope, inScope, releaseScope, type Scope } from '../../partitions/kernels/heap.ts';
 import {
-  type Output,
+  type Instance,
   operatorNamed,
+  type Output,
   type Pipeline,
   PULL_END,
   type Task,
-  type Work,
   WrongSplit,
 } from '../contract/operator.ts';
 import { loadFunctions } from '../expression/loading.ts';
@@ -208,12 +208,15 @@ class TaskRun {
     const instance: Instance<unknown, unknown> =
       pipeline.operator === PULL_END.name
         ? { push: (batch) => this.#pulling(batch) }
-        : blaming(pipeline, () => operatorNamed(pipeline.operator).start(pipeline.config, this.#taskFor(result), outputs));
+        : blaming(pipeline, () =>
+            operatorNamed(pipeline.operator).start(pipeline.config, this.#taskFor(result), outputs),
+          );
     return { instance, pipeline, result, readers: readers.flat() };
   }
 
   #begin({ instance, pipeline, readers }: Started, split: number, isLast: boolean): void {
-    if (instance.begin) blaming(pipeline, () => instance.begin!(pipeline.feed * SPLITS_PER_FEED + split, isLast));
+    if (instance.begin)
+      blaming(pipeline, () => instance.begin!(pipeline.feed * SPLITS_PER_FEED + split, isLast));
     if (pipeline.stopsEarly && split > 0) return;
     for (const reader of readers) this.#begin(reader, split, isLast || pipeline.stopsEarly === true);
   }
@@ -270,7 +273,8 @@ class TaskRun {
       pull: (pipeline, splits, push) => {
         if (!this.#pulled.has(pipeline)) this.#pulled.set(pipeline, this.#start(pipeline));
         this.#pulling = push;
-        for (const split of splits) blaming(pipeline, () => this.#pulled.get(pipeline)!.instance.read!(split));
+        for (const split of splits)
+          blaming(pipeline, () => this.#pulled.get(pipeline)!.instance.read!(split));
       },
     };
   }

@@ -2,29 +2,28 @@ import * as z from 'zod';
 import { jobError } from '../../config/diagnostics.ts';
 import { someNames, text } from '../../config/options.ts';
 import { indexOfColumn } from '../../config/schema.ts';
-import { emptyLink, type Link } from '../logical/link.ts';
-import type { Planner } from '../contract/job.ts';
-import { absorbChanges } from '../contract/provenance.ts';
-import { winnersByKey } from '../operators/distinct.ts';
-import { defineStage, maxRejects } from './stage.ts';
 import { callerFor } from '../expression/checker.ts';
 import { assign } from '../expression/coercion.ts';
 import { constant, maskOf } from '../expression/expression.ts';
-import { columnsNamed } from '../logical/columns.ts';
-import { funnelled } from '../logical/project.ts';
-import { attached, type Keyed } from '../logical/join.ts';
-import { type RejectPolicy, rejectPolicy } from '../operators/rejects.ts';
-import { requireUniqueKeys } from '../operators/checks.ts';
 import { codesOption } from '../logical/change-codes.ts';
-import { derive, deriveOrReject, refusal, unmasked, valuesOf } from '../logical/derive.ts';
-import { passedThrough } from '../logical/derivations.ts';
 import { dataColumnsOf, flagColumnOf, typedChanges } from '../logical/changes.ts';
+import { columnsNamed } from '../logical/columns.ts';
+import { passedThrough } from '../logical/derivations.ts';
+import { derive, deriveOrReject, refusal, unmasked, valuesOf } from '../logical/derive.ts';
+import { type Keyed, leftJoin } from '../logical/join.ts';
+import { emptyLink, type Link } from '../logical/link.ts';
+import { distinct, requireUniqueKeys } from '../logical/order.ts';
+import type { Planner } from '../logical/planner.ts';
+import { unionAll } from '../logical/project.ts';
+import { rejectPolicy } from '../logical/rejects.ts';
+import type { RejectPolicy } from '../logical/rules.ts';
+import { defineStage, maxRejects } from './stage.ts';
 
 /** Before's rows as the changes leave them, and the keys of the changes that found one. */
 function planUpdates(planner: Planner, before: Keyed, changes: Keyed): { rows: Link; found: Keyed } {
   const call = callerFor(planner);
   const { schema } = before.link;
-  const both = attached(planner, before, changes);
+  const both = leftJoin(planner, before, changes);
   const values = valuesOf(both);
   const [letter, changed] = [values.at(-1)!, values.slice(-1 - schema.length, -1)];
   const givenNames = changes.link.schema.slice(0, -1 - schema.length);
@@ -56,7 +55,7 @@ function planInserts(
   policy: RejectPolicy,
 ) {
   const call = callerFor(planner);
-  const both = attached(planner, changes, found, true);
+  const both = leftJoin(planner, changes, found, true);
   const values = valuesOf(both);
   const width = changes.link.schema.length;
   const columns = schema.map(({ name, type, nullable }, index) => {
@@ -87,7 +86,7 @@ function withoutOvertakenDeletes(planner: Planner, { link, key, name }: Keyed): 
   );
   const putKey = [...key.keys()];
   const { winners } = distinct(planner, puts, { key: { columns: putKey }, keep: 'first' });
-  const both = attached(planner, { link, key }, { link: winners, key: putKey, name });
+  const both = leftJoin(planner, { link, key }, { link: winners, key: putKey, name });
   const isAlone = call('IsNull', valuesOf(both)[link.schema.length]);
   return derive(planner, both, columns, call('Or', isPut, isAlone));
 }
@@ -105,7 +104,7 @@ export const apply = defineStage({
   }),
   inputs: ({ before, changes }) => [before, changes],
   optionalInputs: ({ before }) => [before],
-  partitionsItself: true,
+  ignoresPartitioning: true,
   isIdempotent: true,
   takesBlanks: true,
   forgets: ['changes', 'deliveries'],
@@ -126,7 +125,7 @@ export const apply = defineStage({
     const key = columnsNamed(planner, ['key'], options.key, link.schema, options.before);
     columnsNamed(planner, ['key'], options.key, given.schema, options.changes);
 
-    const policy = rejectPolicy(planner, options.maxRejects, given.schema);
+    const policy = rejectPolicy(planner, given.schema);
     const typed = typedChanges(planner, given, link.schema, { key, flag, codes: options.codes }, policy);
     const before = { link, key, name: options.before };
     const changes = {
@@ -134,13 +133,13 @@ export const apply = defineStage({
       key: key.map((index) => given.schema.length + index),
       name: options.changes,
     };
-    if (given.provenance?.isDiff) changes.link = withoutOvertakenDeletes(planner.inner('keys', {}), changes);
+    if (given.provenance?.isDiff) changes.link = withoutOvertakenDeletes(planner.inner('keys'), changes);
     requireUniqueKeys(planner, changes);
     const updates = planUpdates(planner, before, changes);
     const inserts = planInserts(planner, before, changes, updates.found, policy);
     return {
-      '': funnelled(planner, [updates.rows, inserts.rows]),
-      reject: funnelled(planner, [typed.reject, inserts.reject]),
+      '': unionAll(planner, [updates.rows, inserts.rows]),
+      reject: unionAll(planner, [typed.reject, inserts.reject]),
     };
   },
 });

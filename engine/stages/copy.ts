@@ -1,10 +1,10 @@
 import * as z from 'zod';
 import { jobError } from '../../config/diagnostics.ts';
-import { names, namePairs } from '../../config/options.ts';
+import { namePairs, names } from '../../config/options.ts';
 import { allColumns, requireColumn } from '../../config/schema.ts';
-import { defineStage, link } from './stage.ts';
 import { columnsNamed, requireDistinctNames } from '../logical/columns.ts';
-import { conform } from '../operators/project.ts';
+import { project } from '../logical/project.ts';
+import { defineStage, link } from './stage.ts';
 
 export const copy = defineStage({
   type: 'copy',
@@ -31,7 +31,7 @@ export const copy = defineStage({
     const schema = kept.map(({ name, source }) => ({ ...input.schema[source], name }));
     requireDistinctNames(schema, 'Give one of them another name.');
     return {
-      '': conform(
+      '': project(
         planner,
         input,
         schema,

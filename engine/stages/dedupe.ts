@@ -1,8 +1,8 @@
 import * as z from 'zod';
 import { someNames } from '../../config/options.ts';
-import { defineStage, link } from './stage.ts';
 import { groupingKey, orderingKey } from '../logical/key-terms.ts';
-import { winnersByKey } from '../operators/distinct.ts';
+import { distinct } from '../logical/order.ts';
+import { defineStage, link } from './stage.ts';
 
 export const dedupe = defineStage({
   type: 'dedupe',
@@ -22,7 +22,7 @@ export const dedupe = defineStage({
   inputs: ({ from }) => [from],
   isIdempotent: true,
   moreOutputs: () => ['losers'],
-  partitionsItself: true,
+  ignoresPartitioning: true,
   plan({ from, key, keep, by }, planner) {
     const input = planner.input(from);
     const identity = groupingKey(planner, ['key'], key, input.schema, from);

@@ -1,9 +1,8 @@
 // The stages that take rows from one end of a link.
 import * as z from 'zod';
 import { count } from '../../config/options.ts';
+import { slice } from '../logical/order.ts';
 import { defineStage, link } from './stage.ts';
-import { chosenRows, firstRows } from '../operators/slice.ts';
-import { inOrder } from '../operators/sort.ts';
 
 const rows = () => count().default(10).describe('How many rows, in all and not for each partition.');
 
@@ -19,7 +18,9 @@ export const head = defineStage({
   example: '{type: head, from: IN, rows: 2}',
   inputs: ({ from }) => [from],
   plan({ from, rows: most, skip, every }, planner) {
-    return { '': slice(planner, planner.input(from), { first: skip, end: skip + (most - 1) * every + 1, every }) };
+    return {
+      '': slice(planner, planner.input(from), { first: skip, end: skip + (most - 1) * every + 1, every }),
+    };
   },
 });
 
@@ -30,6 +31,8 @@ export const tail = defineStage({
   example: '{type: tail, from: IN, rows: 2}',
   inputs: ({ from }) => [from],
   plan({ from, rows: most }, planner) {
-    return { '': slice(planner, planner.input(from), { first: -most, end: most === 0 ? 0 : undefined, every: 1 }) };
+    return {
+      '': slice(planner, planner.input(from), { first: -most, end: most === 0 ? 0 : undefined, every: 1 }),
+    };
   },
 });

@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { jobError } from '../../config/diagnostics.ts';
 import { flag, text } from '../../config/options.ts';
-import { defineStage, link, maxRejects } from './stage.ts';
 import { Checker } from '../expression/checker.ts';
-import { rejectPolicy } from '../operators/rejects.ts';
 import { passedThrough, scopeOf } from '../logical/derivations.ts';
+import { rejectPolicy } from '../logical/rejects.ts';
 import { planProgram } from '../logical/transform/plan.ts';
-import type { OutputProgram } from '../operators/transform/transform.ts';
+import type { OutputProgram } from '../logical/transform/program.ts';
+import { defineStage, link, maxRejects } from './stage.ts';
 
 export const filter = defineStage({
   type: 'filter',
@@ -40,7 +40,7 @@ export const filter = defineStage({
       names.push('rest');
       outputs.push({ columns, otherwise: true });
     }
-    const policy = rejectPolicy(planner, options.maxRejects, input.schema);
+    const policy = rejectPolicy(planner, input.schema);
     const program = { schema: input.schema, plain: [], state: [], outputs, policy };
     const links = planProgram(planner, input, program, options.partitioning !== undefined);
     return {

@@ -1,10 +1,9 @@
 import * as z from 'zod';
 import { someNames } from '../../config/options.ts';
-import { passedOn } from '../logical/link.ts';
-import { defineStage } from './stage.ts';
-import { funnelled } from '../logical/project.ts';
 import { orderingKey } from '../logical/key-terms.ts';
-import { sorted } from '../operators/sort.ts';
+import { addSort } from '../logical/order.ts';
+import { unionAll } from '../logical/project.ts';
+import { defineStage } from './stage.ts';
 
 export const funnel = defineStage({
   type: 'funnel',
@@ -16,7 +15,7 @@ export const funnel = defineStage({
   example: '{type: funnel, from: [IN, MORE]}',
   inputs: ({ from }) => from,
   plan({ from, by }, planner) {
-    const rows = planner.at(['from'], () => funnelled(planner, from.map(planner.input), from));
+    const rows = planner.at(['from'], () => unionAll(planner, from.map(planner.input), from));
     return { '': by ? addSort(planner, rows, orderingKey(planner, ['by'], by, rows.schema)) : rows };
   },
 });

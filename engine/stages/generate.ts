@@ -1,16 +1,13 @@
 import * as z from 'zod';
-import { INT64 } from '../../config/data-type.ts';
 import { count } from '../../config/options.ts';
-import { newBatch, setPlace } from '../../partitions/batch/batch.ts';
-import { f64 } from '../../partitions/kernels/heap.ts';
-import { definePart } from '../contract/operator.ts';
-import { defineStage } from './stage.ts';
 import { Checker } from '../expression/checker.ts';
+import { scanNumbers } from '../io/numbers.ts';
 import { requireDistinctNames } from '../logical/columns.ts';
-import { rejectPolicy } from '../operators/rejects.ts';
-import { repartition } from '../operators/repartition.ts';
 import { checkDerivation, derivationOption, passedThrough, scopeOf } from '../logical/derivations.ts';
+import { repartition } from '../logical/partitioning.ts';
+import { rejectPolicy } from '../logical/rejects.ts';
 import { planProgram } from '../logical/transform/plan.ts';
+import { defineStage } from './stage.ts';
 
 export const generate = defineStage({
   type: 'generate',
@@ -25,7 +22,7 @@ export const generate = defineStage({
   example: `{type: generate, rows: 3, columns: {ID: "@INROWNUM", CODE: "'C' : Mod(@INROWNUM, 2)"}}`,
   inputs: () => [],
   expressions: ['columns'],
-  partitionsItself: true,
+  ignoresPartitioning: true,
   plan({ rows, columns: options, partitioning }, planner, io) {
     const numbers = scanNumbers(io, rows, Object.keys(options).length);
     const { schema } = numbers;
@@ -34,7 +31,7 @@ export const generate = defineStage({
       name,
       expression: checkDerivation(planner, checker, option, ['columns', name], scope),
     }));
-    const policy = rejectPolicy(planner, undefined, schema);
+    const policy = rejectPolicy(planner, schema);
     const { outputs, reject } = planProgram(planner, numbers, {
       schema,
       plain: [],

@@ -1,5 +1,3 @@
-// No stage here uses its part, but threads must know it.
-import './show.ts';
 import { aggregate } from './aggregate/index.ts';
 import { apply } from './apply.ts';
 import { compare } from './compare/index.ts';
@@ -16,14 +14,14 @@ import { lookup } from './lookup/index.ts';
 import { merge } from './merge.ts';
 import { peek } from './peek.ts';
 import { pivot } from './pivot/index.ts';
-import { read } from './read/index.ts';
+import { read } from './read.ts';
 import { sample } from './sample.ts';
 import { scd } from './scd/index.ts';
 import { sort } from './sort.ts';
 import { transform } from './transform/index.ts';
-import { write } from './write/index.ts';
+import { write } from './write.ts';
 
-/** Every type of stage. Importing them also registers their parts. */
+/** Every type of stage. */
 export const stages = [
   ...([read, write, hashfile, generate] as const),
   ...([compare, apply, scd, keygen] as const),

@@ -1,12 +1,12 @@
 import * as z from 'zod';
 import { someNames, text } from '../../config/options.ts';
-import { allColumns, eitherMask, type Field, indexOfColumn, plainField } from '../../config/schema.ts';
-import { defineStage } from './stage.ts';
+import { allColumns, eitherMask, indexOfColumn } from '../../config/schema.ts';
 import { matchingKeys, requireDistinctNames } from '../logical/columns.ts';
+import { addJoin } from '../logical/join.ts';
 import { groupingKey } from '../logical/key-terms.ts';
-import { planMatch } from '../operators/join/join.ts';
-import type { ColumnSource } from '../operators/join/matcher.ts';
-import { rejectPolicy } from '../operators/rejects.ts';
+import { rejectPolicy } from '../logical/rejects.ts';
+import type { JoinColumn } from '../logical/rules.ts';
+import { defineStage } from './stage.ts';
 
 export const join = defineStage({
   type: 'join',
@@ -29,7 +29,7 @@ export const join = defineStage({
   }),
   example: '{type: join, left: IN, right: NAMES, key: [ID], kind: full}',
   inputs: ({ left, right }) => [left, right],
-  partitionsItself: true,
+  ignoresPartitioning: true,
   plan(options, planner) {
     const [left, right] = [planner.input(options.left), planner.input(options.right)];
     const [{ columns: leftColumns, caseless }, { columns: rightColumns }] = planner.each(
@@ -42,7 +42,7 @@ export const join = defineStage({
     const keepsLeft = options.kind === 'left' || options.kind === 'full';
     const keepsRight = options.kind === 'right' || options.kind === 'full';
 
-    const fromLeft = left.schema.map((field, index): Field & ColumnSource => {
+    const fromLeft = left.schema.map((field, index): JoinColumn => {
       const part = leftColumns.indexOf(index);
       if (part < 0 || !keepsRight) return { ...field, nullable: field.nullable || keepsRight, left: index };
       const other = right.schema[rightColumns[part]];
@@ -59,7 +59,7 @@ export const join = defineStage({
     const fromRight = allColumns(right.schema)
       .filter((index) => !rightColumns.includes(index))
       .filter((index) => options.clash === 'fail' || indexOfColumn(left.schema, right.schema[index].name) < 0)
-      .map((index): Field & ColumnSource => ({
+      .map((index): JoinColumn => ({
         ...right.schema[index],
         nullable: right.schema[index].nullable || keepsLeft,
         right: index,
@@ -73,7 +73,10 @@ export const join = defineStage({
     const { rows } = addJoin(
       planner,
       [left, right],
-      [{ ...leftKey, caseless }, { ...rightKey, caseless }],
+      [
+        { ...leftKey, caseless },
+        { ...rightKey, caseless },
+      ],
       {
         isMultiple: true,
         unmatchedLeft: keepsLeft ? 'keep' : 'drop',
@@ -81,7 +84,7 @@ export const join = defineStage({
         derivesMasks: false,
         columns,
         rightName: options.right,
-        policy: rejectPolicy(planner, undefined, left.schema),
+        policy: rejectPolicy(planner, left.schema),
       },
     );
     return { '': rows };

@@ -3,14 +3,14 @@ import { jobError } from '../../config/diagnostics.ts';
 import { text } from '../../config/options.ts';
 import { repeatedName } from '../../config/schema.ts';
 import { checkDomainName } from '../../partitions/stores/key-domain.ts';
-import { defineStage, link, maxRejects } from './stage.ts';
 import { Checker } from '../expression/checker.ts';
 import { asText } from '../expression/coercion.ts';
 import { callsOf, type Expression, usesFact } from '../expression/expression.ts';
 import { PLANNED } from '../expression/functions/planned.ts';
-import { rejectPolicy } from '../operators/rejects.ts';
 import { passedThrough, scopeOf } from '../logical/derivations.ts';
-import { planKeys } from '../logical/keys.ts';
+import { assignKeys } from '../logical/keys.ts';
+import { rejectPolicy } from '../logical/rejects.ts';
+import { defineStage, link, maxRejects } from './stage.ts';
 
 const keyOptions = z.strictObject({
   domain: text(),
@@ -55,12 +55,7 @@ export const keygen = defineStage({
       );
       return { name, domain, parts, missing };
     });
-    const { rows, reject } = planKeys(
-      planner,
-      input,
-      keys,
-      rejectPolicy(planner, options.maxRejects, input.schema),
-    );
+    const { rows, reject } = assignKeys(planner, input, keys, rejectPolicy(planner, input.schema));
     return { '': rows, reject };
   },
 });

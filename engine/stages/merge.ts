@@ -1,18 +1,18 @@
 import * as z from 'zod';
 import { someNames, text } from '../../config/options.ts';
 import { indexOfColumn } from '../../config/schema.ts';
-import { carriedLosses, type Link } from '../logical/link.ts';
-import type { Planner } from '../contract/job.ts';
-import { defineStage, type Outputs } from './stage.ts';
 import { callerFor } from '../expression/checker.ts';
 import { columnsNamed } from '../logical/columns.ts';
-import { attached, type Keyed } from '../logical/join.ts';
-import { requireUniqueKeys } from '../operators/checks.ts';
-import { derive, valuesOf } from '../logical/derive.ts';
 import { passedThrough } from '../logical/derivations.ts';
+import { derive, valuesOf } from '../logical/derive.ts';
+import { type Keyed, leftJoin } from '../logical/join.ts';
+import { carriedLosses, type Link, type Outputs } from '../logical/link.ts';
+import { requireUniqueKeys } from '../logical/order.ts';
+import type { Planner } from '../logical/planner.ts';
+import { defineStage } from './stage.ts';
 
 function withoutMaster(planner: Planner, update: Keyed, master: Keyed): Link {
-  const both = attached(planner, update, master);
+  const both = leftJoin(planner, update, master);
   const masterKey = valuesOf(both)[update.link.schema.length + master.key[0]];
   return derive(planner, both, passedThrough(update.link.schema), callerFor(planner)('IsNull', masterKey));
 }
@@ -35,7 +35,7 @@ export const merge = defineStage({
   example: '{type: merge, master: NAMES, updates: [IN], key: [ID], unmatched: drop}',
   inputs: ({ master, updates }) => [master, ...updates],
   moreOutputs: ({ updates }) => updates.map((name) => `unused.${name}`),
-  partitionsItself: true,
+  ignoresPartitioning: true,
   plan(options, planner) {
     const call = callerFor(planner);
     const [master, ...updates] = planner.each([options.master, ...options.updates], (name): Keyed => {
@@ -51,7 +51,7 @@ export const merge = defineStage({
     for (const update of updates) {
       matchedKeys.push(rows.schema.length + update.key[0]);
       rows = planner.at(['key'], () =>
-        attached(planner, { link: rows, key: master.key }, update, updates.length === 1),
+        leftJoin(planner, { link: rows, key: master.key }, update, updates.length === 1),
       );
       const unused = `unused.${update.name}`;
       if (planner.readersOf(unused) > 0) outputs[unused] = withoutMaster(planner, update, master);

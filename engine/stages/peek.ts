@@ -1,11 +1,10 @@
 import * as z from 'zod';
 import { count, someNames } from '../../config/options.ts';
-import { allColumns, type Schema } from '../../config/schema.ts';
-import { passedOn } from '../logical/link.ts';
-import { definePart } from '../contract/operator.ts';
+import { allColumns } from '../../config/schema.ts';
+import { columnsNamed } from '../logical/columns.ts';
+import { NO_ROWS } from '../logical/link.ts';
+import { slice } from '../logical/order.ts';
 import { defineStage, link } from './stage.ts';
-import { columnsNamed, showKey } from '../logical/columns.ts';
-import { firstRows } from '../operators/slice.ts';
 
 export const peek = defineStage({
   type: 'peek',

@@ -1,17 +1,9 @@
 import * as z from 'zod';
 import { jobError } from '../../config/diagnostics.ts';
 import { count, flag, text } from '../../config/options.ts';
-import { allColumns } from '../../config/schema.ts';
-import { Gatherer, ORDINAL, placeAt } from '../../partitions/batch/batch.ts';
-import { scatter } from '../../partitions/exchange/partitioner.ts';
-import { f64 } from '../../partitions/kernels/heap.ts';
-import { derivedShape, type Link, passedOn, UNKNOWN_SPAN } from '../logical/link.ts';
-import { definePart } from '../contract/operator.ts';
-import type { Planner } from '../contract/job.ts';
+import { derivedShape } from '../logical/link.ts';
+import { slice } from '../logical/order.ts';
 import { defineStage, link } from './stage.ts';
-import { union } from '../logical/columns.ts';
-import { chosenRows, numbered, type Numbering } from '../operators/slice.ts';
-import { inOrder } from '../operators/sort.ts';
 
 const share = () =>
   text()
@@ -47,7 +39,9 @@ export const sample = defineStage({
     if (blocks) {
       const at = planner.position(['blocks']);
       if (typeof percent !== 'number') throw jobError('blocks needs one percent', { at });
-      return { '': planner.add({ kind: 'sampleBlocks', percent, seed, at }, [input], [derivedShape(input)])[0] };
+      return {
+        '': planner.add({ kind: 'sampleBlocks', percent, seed, at }, [input], [derivedShape(input)])[0],
+      };
     }
     if (every) return { '': slice(planner, input, { first: every - 1, every }) };
     const shares = typeof percent === 'number' ? { '': percent } : percent!;

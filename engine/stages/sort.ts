@@ -1,11 +1,12 @@
 import * as z from 'zod';
+import { INT8 } from '../../config/data-type.ts';
 import { jobError, showCount } from '../../config/diagnostics.ts';
 import { count, someNames, text } from '../../config/options.ts';
-import { defineStage, link } from './stage.ts';
 import { requireDistinctNames } from '../logical/columns.ts';
-import { withKeyChange } from '../operators/key-change.ts';
 import { orderingKey } from '../logical/key-terms.ts';
-import { sorted } from '../operators/sort.ts';
+import { widenedShape } from '../logical/link.ts';
+import { addSort } from '../logical/order.ts';
+import { defineStage, link } from './stage.ts';
 
 export const sort = defineStage({
   type: 'sort',
@@ -24,7 +25,7 @@ export const sort = defineStage({
   }),
   example: '{type: sort, from: IN, by: [ID desc, AMT]}',
   inputs: ({ from }) => [from],
-  partitionsItself: true,
+  ignoresPartitioning: true,
   preferredPool: 'sort',
   plan({ from, by, keyChange, keyChangeBy }, planner) {
     const input = planner.input(from);

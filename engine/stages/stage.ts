@@ -1,7 +1,9 @@
 import * as z from 'zod';
-import { count, someNames, text } from '../../config/options.ts';
-import type { Link } from '../logical/link.ts';
-import type { Planner } from '../contract/job.ts';
+import { count, text } from '../../config/options.ts';
+import type { Io } from '../io/io.ts';
+import type { Outputs } from '../logical/link.ts';
+import { partitioningOption } from '../logical/partitioning.ts';
+import type { Planner } from '../logical/planner.ts';
 
 export const link = () => text().describe('The link that it reads.');
 

@@ -1,3 +1,8 @@
+import { showValue } from '../../config/diagnostics.ts';
+import type { Schema } from '../../config/schema.ts';
+import type { Batch } from './batch.ts';
+import { cellText } from './cells.ts';
+
 /** `ID = "7"`, for messages. */
 export function showKey(batch: Batch, row: number, schema: Schema, columns: readonly number[]): string {
   const parts = columns.map((index) => {
@@ -6,4 +11,3 @@ export function showKey(batch: Batch, row: number, schema: Schema, columns: read
   });
   return parts.join(', ');
 }
-

@@ -4,7 +4,7 @@ import { RecordBatch } from 'apache-arrow/fb/record-batch';
 import { Footer } from 'apache-arrow/ipc/metadata/file';
 import { ByteBuffer } from 'flatbuffers';
 import { runError } from '../../config/diagnostics.ts';
-import { type Batch, newBatch } from '../batch/batch.ts';
+import { type Batch, newBatch, ORIGIN } from '../batch/batch.ts';
 import { setNull } from '../batch/cells.ts';
 import type { OpenFile } from '../disk/disk.ts';
 import { readInto } from '../disk/files.ts';
@@ -93,7 +93,7 @@ export class ArrowReader {
   readonly #block = new Region();
   readonly #arena = new Arena();
 
-  constructor(shape: FileShape, columns: readonly number[], batchRows: number) {
+  constructor(shape: FileShape, columns: readonly number[], batchRows: number, needsOrdinals = true) {
     this.#batchRows = batchRows;
     let buffers = 0;
     const all = storedColumns(shape).map((column, position) => {
@@ -102,7 +102,9 @@ export class ArrowReader {
     });
     const wanted = new Set(columns);
     this.#columnCount = all.length;
-    this.#columns = all.filter(({ role, index }) => role === 'place' || wanted.has(index));
+    this.#columns = all.filter(({ role, index }) =>
+      role === 'place' ? needsOrdinals || index === ORIGIN : wanted.has(index),
+    );
     this.#batch = newBatch(shape.schema.length, columns);
     u8.fill(0, this.#batch.places, this.#batch.places + batchRows * PLACE_BYTES);
   }

@@ -1,5 +1,5 @@
 import type { Schema } from '../../config/schema.ts';
-import { type Batch, type Column, newRowList, ORDINAL, placeAt } from '../batch/batch.ts';
+import { type Batch, type Column, EMPTIES, newRowList, ORDINAL, placeAt } from '../batch/batch.ts';
 import { endAt, isNullAt, numberAt, startAt } from '../batch/cells.ts';
 import { type Key, KeyEncoder } from '../batch/key-encoder.ts';
 import { allocateBytes, f64, i32 } from '../kernels/heap.ts';
@@ -54,7 +54,12 @@ export class Partitioner {
   /** The batch's keys, and the list of its rows' partitions. Both are valid until the next call. */
   assign(batch: Batch): { keys: Column; partitions: number } {
     const { method, key } = this.#rule;
-    const keys = method === 'listed' ? EMPTIES : key.isEncoded ? batch.columns[key.columns[0]] : this.#encoder.encode(batch);
+    const keys =
+      method === 'listed'
+        ? EMPTIES
+        : key.isEncoded
+          ? batch.columns[key.columns[0]]
+          : this.#encoder.encode(batch);
     const partitions = this.#partitions;
     if (method === 'hash') kernels.hashKeys(keys, batch.count, 0, this.#rule.count, partitions);
     else

@@ -2,7 +2,7 @@
 import { parseApt } from '../../config/apt.ts';
 import { withScheduleValues } from '../../config/schedule-parameters.ts';
 import { parseSchemaFile } from '../../config/schema-file.ts';
-import { definedColumns } from '../../engine/connectors/sql/definition.ts';
+import { definedColumns } from '../../engine/io/sql/driver/definition.ts';
 import { convertDesigns, Repository } from '../../engine/import/datastage/index.ts';
 import { DsxReader } from '../../engine/import/datastage/dsx.ts';
 import { convertRoutine } from '../../engine/import/datastage/routines.ts';

@@ -6,7 +6,7 @@ import { jobError, runError, suggest } from '../../config/diagnostics.ts';
 import { formatBytes, limits } from '../../config/limits.ts';
 import type { RunReport } from '../../engine/contract/events.ts';
 import type { RunOptions } from '../../engine/control/run-options.ts';
-import { SPELLINGS } from '../../engine/formats/text-format.ts';
+import { spellingOptions } from '../../engine/io/files/options.ts';
 import type { Definition } from '../../engine/jobs/definition.ts';
 import type { CallRequest } from '../api.ts';
 
@@ -45,7 +45,10 @@ function redirected(definition: Definition, { input, output }: Call, from: strin
   const answer = ofType('write').includes(output)
     ? { [output]: moved(output, to, stages[output]!.path ? ['columns'] : []) }
     : { [ADDED_STAGE]: { type: 'write', from: output, path: to } };
-  return { ...definition, members: { ...stages, [input]: moved(input, from, SPELLINGS), ...answer } };
+  return {
+    ...definition,
+    members: { ...stages, [input]: moved(input, from, Object.keys(spellingOptions)), ...answer },
+  };
 }
 
 /** The request's rows as JSON Lines, with each number as it was spelt. */

@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 import { basename, resolve } from 'node:path';
 import type Picomatch from 'picomatch';
-import { plainTableName } from '../../connectors/sql/table-names.ts';
+import { plainTableName } from '../../io/sql/driver/table-names.ts';
 import type { StageDefinition } from '../../stages/stage.ts';
 import { StageList } from '../../jobs/stage-list.ts';
 import { stages } from '../../stages/index.ts';

@@ -3,8 +3,8 @@ import { statSync } from 'node:fs';
 import { relative } from 'node:path';
 import { digestOf, hasContent } from '../../../partitions/disk/content.ts';
 import { identityOf, isFile, sizeIn } from '../../../partitions/disk/files.ts';
-import { isDataFile } from '../../formats/partition-folders.ts';
-import { GLOB, matching } from '../../stages/read/files.ts';
+import { isDataFile } from '../../io/files/partition-folders.ts';
+import { GLOB, matching } from '../../io/files/find.ts';
 import type { Ledger } from './ledger.ts';
 import type { FileState, FileStates, InputRecord } from './records.ts';
 

@@ -1,7 +1,7 @@
 // What a planned job's inputs were like, once it has read them.
 import { sumOf } from '../../../partitions/disk/content.ts';
 import { identityOf, isFile, sizeIn } from '../../../partitions/disk/files.ts';
-import type { Source } from '../../contract/job.ts';
+import type { SourcePlace } from '../../contract/job.ts';
 import type { JobPlan } from '../../runtime/job-plan.ts';
 import { hasDate } from './dates.ts';
 import { changedMsIn, PIPE, UNREAD_BYTES_MAX } from './file-states.ts';
@@ -28,7 +28,10 @@ export class InputStates {
     return content ? sumOf(content) : '';
   }
 
-  recordOf({ place: path, files, isPart, digest, query }: Source, slot: string | undefined): InputRecord {
+  recordOf(
+    { place: path, files, isPart, digest, query }: SourcePlace,
+    slot: string | undefined,
+  ): InputRecord {
     const { ledger, secrets, works } = this.#night;
     const place = ledger.placeOf(path);
     const isDated = hasDate(`${place} ${query}`, slot) || works.tickOfWrite(place) !== undefined || undefined;

@@ -9,7 +9,7 @@ import {
   type UnknownLoad,
   type Written,
 } from '../../contract/night.ts';
-import type { Source } from '../../contract/job.ts';
+import type { SourcePlace } from '../../contract/job.ts';
 import type { Bound } from '../bound.ts';
 import { asDate, dateOfSlot, ownDate, slotOf, timeOfSlot, usesTime, withoutDates } from './dates.ts';
 import { identityOfJob, identityOfValues, valuesOf } from './identity.ts';
@@ -125,7 +125,7 @@ export class JobNight implements Night {
     return this.inputs!.digestOf(path);
   }
 
-  writesOf({ place: source, files = [source], query }: Source): (Written | undefined)[] {
+  writesOf({ place: source, files = [source], query }: SourcePlace): (Written | undefined)[] {
     const { ledger, works } = this.#night;
     if (query !== undefined) {
       const tables = works.writtenPlaces.filter((place) => queryReads(query, ledger.placeOf(source), place));

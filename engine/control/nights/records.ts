@@ -16,7 +16,7 @@ import type { ParameterValue } from '../../../config/parameters.ts';
 import type { Stretch } from '../../../partitions/disk/content.ts';
 import type { JobReport } from '../../contract/events.ts';
 import type { Allowance } from '../../contract/night.ts';
-import type { Target } from '../../contract/job.ts';
+import type { Target } from '../../contract/target.ts';
 import { type ChangeCounts, isUnfinished, type RunStatus } from '../history/records.ts';
 import type { Outcome } from '../sequence/actions.ts';
 

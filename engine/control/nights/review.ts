@@ -2,8 +2,8 @@
 import { resolveConnection } from '../../../config/connections.ts';
 import { RestageError } from '../../../config/diagnostics.ts';
 import { identityOf, sizeIn } from '../../../partitions/disk/files.ts';
-import { findTable, withDatabase } from '../../connectors/sql/open.ts';
-import type { Source } from '../../contract/job.ts';
+import { findTable, withDatabase } from '../../io/sql/driver/open.ts';
+import type { SourcePlace } from '../../contract/job.ts';
 import type { Bound } from '../bound.ts';
 import type { Session } from '../session.ts';
 import { digestOfAfter, digestOfDefinition } from './identity.ts';
@@ -83,7 +83,7 @@ export async function review(
   const [judge, inputs] = [new InputReview(night, record), [] as Verdict[]];
   for (const input of record.inputs.filter(({ files }) => files)) inputs.push(await judge.ofFiles(input));
   const isDecided = (): boolean => isEdited || inputs.some(({ kind }) => kind === 'changed');
-  let fetching: Promise<Source[] | undefined> | undefined;
+  let fetching: Promise<SourcePlace[] | undefined> | undefined;
   const fetch = () =>
     (fetching ??= session
       .digestsOfServers(bound.definition, bound.parameters, signal)

@@ -1,5 +1,5 @@
 // What the jobs of one night have done, as a run of it finds that and adds to it.
-import { namesTable } from '../../connectors/sql/table-names.ts';
+import { namesTable } from '../../io/sql/driver/table-names.ts';
 import { hashOf, type Ledger } from './ledger.ts';
 import type { WorkRecord } from './records.ts';
 

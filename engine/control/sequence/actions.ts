@@ -7,7 +7,7 @@ import { type Command, commandError } from '../../../partitions/disk/command.ts'
 import { identityOf } from '../../../partitions/disk/files.ts';
 import { FIELD_MARK } from '../../../partitions/values/codes/code.ts';
 import type { StepReport } from '../../contract/events.ts';
-import { GLOB, matching } from '../../stages/read/files.ts';
+import { GLOB, matching } from '../../io/files/find.ts';
 import { changedMsIn } from '../nights/file-states.ts';
 import { commandIn, type Recorded, tell, valueIn } from '../setting.ts';
 import type { Action, Level, Step } from './steps.ts';

@@ -1,8 +1,8 @@
 // What the columns of a file tell of its rows.
 import { sameName } from '../../../config/schema.ts';
 import type { FileUse } from '../../contract/job.ts';
-import { BAD_RECORD_SCHEMA } from '../../stages/read/bad-records.ts';
-import type { ShownRow } from '../../stages/show.ts';
+import { BAD_RECORD_SCHEMA } from '../../io/files/bad-records.ts';
+import type { ShownRow } from '../stages/show.ts';
 import type { RecordedFile } from '../history/records.ts';
 import type { DataFile, DataPage } from './types.ts';
 

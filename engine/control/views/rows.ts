@@ -7,7 +7,7 @@ import { batchesOf, openDatasetFiles } from '../../../partitions/dataset/open-da
 import type { FileUse } from '../../contract/job.ts';
 import { defineStage, type StageDefinition } from '../../stages/stage.ts';
 import { loadDefinition } from '../../jobs/definition.ts';
-import { planShow, type Shown, shownRow, type ShownRow } from '../../stages/show.ts';
+import { planShow, type Shown, shownRow, type ShownRow } from '../stages/show.ts';
 import { Session } from '../session.ts';
 import type { DataPage } from './types.ts';
 
@@ -70,8 +70,8 @@ export async function fileRows(
     // With the reject link wired, a malformed record is passed over.
     inputs: () => ['IN', 'IN.reject'],
     takesBlanks: true,
-    plan(_, planner) {
-      shown = planShow(planner, planner.input('IN'), first, end);
+    plan(_, planner, io) {
+      shown = planShow(io, planner.input('IN'), first, end);
       return {};
     },
   });

@@ -2,7 +2,7 @@
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
 import { asRestageError, jobError, placing } from '../../../config/diagnostics.ts';
-import { encodingNamed, iconv, UTF8 } from '../../formats/encoding.ts';
+import { encodingNamed, iconv, UTF8 } from '../../io/files/encoding.ts';
 import type { Section } from './block.ts';
 import { DsxReader } from './dsx.ts';
 import { XmlReader } from './xml.ts';

@@ -1,6 +1,6 @@
 // What the Sequential File stages of parallel and server jobs share.
-import { encodingNamed, UTF8 } from '../../formats/encoding.ts';
-import { formatOf } from '../../formats/format.ts';
+import { encodingNamed, UTF8 } from '../../io/files/encoding.ts';
+import { formatOf } from '../../io/kinds.ts';
 import type { Settings } from '../converted.ts';
 import type { Stage } from './design.ts';
 import type { Flow } from './flow.ts';
@@ -17,7 +17,7 @@ export function encodingOf({ record }: Stage, flow: Flow): string | undefined {
 /** A text file's name may end like that of another format. */
 export const textFile = (path: string): Settings => ({
   path,
-  format: formatOf(path) === 'text' ? undefined : 'text',
+  format: formatOf(path).name === 'text' ? undefined : 'text',
 });
 
 /** DataStage never looks at a first line's names, and takes it for a row unless told to pass over it. */

@@ -1,5 +1,5 @@
 // A reader's or a writer's part of a job, and what converting it may add to the job.
-import { joined, splitAt, tokensOf } from '../../connectors/sql/sql-text.ts';
+import { joined, splitAt, tokensOf } from '../../io/sql/driver/sql-text.ts';
 import type { Gap, MapPath, Settings } from '../converted.ts';
 
 /** Every scalar is text, as it was written. */

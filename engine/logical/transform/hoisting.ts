@@ -2,8 +2,6 @@
 import { INT64 } from '../../../config/data-type.ts';
 import { jobError } from '../../../config/diagnostics.ts';
 import { checkDomainName } from '../../../partitions/stores/key-domain.ts';
-import type { Link } from '../link.ts';
-import type { Planner } from '../../contract/job.ts';
 import { type Call, callerFor } from '../../expression/checker.ts';
 import {
   BOOLEAN,
@@ -15,9 +13,11 @@ import {
   rewritten,
 } from '../../expression/expression.ts';
 import { knownText } from '../../expression/formats.ts';
-import type { RejectPolicy } from '../../operators/rejects.ts';
-import { planKeys } from '../keys.ts';
-import type { Program } from '../../operators/transform/transform.ts';
+import { assignKeys } from '../keys.ts';
+import type { Link } from '../link.ts';
+import type { Planner } from '../planner.ts';
+import type { RejectPolicy } from '../rules.ts';
+import type { Program } from './program.ts';
 
 const [YES, NO] = [constant('1', BOOLEAN), constant('0', BOOLEAN)];
 
@@ -153,7 +153,7 @@ export class KeyHoister {
       missing: 'create' as const,
     }));
     this.#wanted.clear();
-    const { rows, reject } = planKeys(this.#planner, this.link, requests, this.#policy);
+    const { rows, reject } = assignKeys(this.#planner, this.link, requests, this.#policy);
     this.advance(rows, reject);
   }
 }

@@ -1,4 +1,12 @@
 // LastRow and LastRowInGroup become columns, which a node before the transform adds.
+import { jobError } from '../../../config/diagnostics.ts';
+import { indexOfColumn } from '../../../config/schema.ts';
+import type { Key } from '../../../partitions/batch/key-encoder.ts';
+import { BOOLEAN, columnOf, type Expression, rewritten } from '../../expression/expression.ts';
+import { union } from '../columns.ts';
+import { type Link, widenedShape } from '../link.ts';
+import type { Planner } from '../planner.ts';
+import { type Program, withExpressions } from './program.ts';
 
 function groupOf({ schema, sortedBy = [] }: Link, args: Expression[], width: number): Key {
   const order = sortedBy.map(({ column }) => indexOfColumn(schema, column));
@@ -30,7 +38,14 @@ export function planLookAhead(
     }),
   );
   if (groups.length === 0) return { link, program };
-  const shape = widenedShape(link, groups.map(() => field));
-  const [rows] = planner.add({ kind: 'lookAhead', groups, scope: byPartition ? 'partition' : 'all' }, [link], [shape]);
+  const shape = widenedShape(
+    link,
+    groups.map(() => field),
+  );
+  const [rows] = planner.add(
+    { kind: 'lookAhead', groups, scope: byPartition ? 'partition' : 'all' },
+    [link],
+    [shape],
+  );
   return { link: rows, program };
 }

@@ -1,4 +1,20 @@
 // A transform's loop gives a row for each pass, with the variables as columns.
+import { INT64 } from '../../../config/data-type.ts';
+import { jobError } from '../../../config/diagnostics.ts';
+import {
+  columnOf,
+  constant,
+  type Expression,
+  factOf,
+  rewritten,
+  usesFact,
+} from '../../expression/expression.ts';
+import type { Loop } from '../../expression/row-program.ts';
+import { derivedShape, type Link } from '../link.ts';
+import type { Planner } from '../planner.ts';
+import { addSifting, type Sifted } from '../rejects.ts';
+import { stateScope } from './node.ts';
+import { expressionsIn, type LoopConfig, type Program, resultsOf, withExpressions } from './program.ts';
 
 /** The program's plain variables must be columns of the link. Returns the program whose results are left to compute. */
 export function planLoop(

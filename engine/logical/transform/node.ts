@@ -1,5 +1,16 @@
+import { type Expression, fieldOf, usesFact } from '../../expression/expression.ts';
+import { derivedShape, type Link } from '../link.ts';
+import type { StateScope } from '../nodes.ts';
+import type { Planner } from '../planner.ts';
+import { rejectShape, withLoss } from '../rejects.ts';
+import { expressionsOf, isInputColumn, type Program } from './program.ts';
+
 /** With `byPartition`, state is kept for each partition, and not for all the rows. */
-export function stateScope(expressions: Expression[], carriesState: boolean, byPartition: boolean): StateScope {
+export function stateScope(
+  expressions: Expression[],
+  carriesState: boolean,
+  byPartition: boolean,
+): StateScope {
   if (expressions.some((expression) => usesFact(expression, 'partition', 'partitions'))) return 'partition';
   return carriesState ? (byPartition ? 'partition' : 'all') : 'row';
 }
@@ -13,13 +24,16 @@ export function addTransform(
 ): { outputs: Link[]; reject: Link } {
   const expressions = expressionsOf(program);
   const carriesState =
-    program.state.length > 0 || expressions.some((expression) => usesFact(expression, 'inputRow', 'outputRow'));
+    program.state.length > 0 ||
+    expressions.some((expression) => usesFact(expression, 'inputRow', 'outputRow'));
   const shapes = program.outputs.map(({ columns }) =>
     derivedShape(
       input,
       columns.map(({ name, expression }) => fieldOf(name, expression)),
       columns.map(({ expression }) =>
-        expression.kind === 'column' && isInputColumn(program, input, expression.column) ? expression.column : undefined,
+        expression.kind === 'column' && isInputColumn(program, input, expression.column)
+          ? expression.column
+          : undefined,
       ),
     ),
   );
@@ -29,5 +43,8 @@ export function addTransform(
     [...shapes, rejectShape(input, program.policy)],
   );
   const reject = links.pop()!;
-  return { outputs: links.map((link, index) => withLoss(link, reject, program.policy, shapes[index].sources!)), reject };
+  return {
+    outputs: links.map((link, index) => withLoss(link, reject, program.policy, shapes[index].sources!)),
+    reject,
+  };
 }

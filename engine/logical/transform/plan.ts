@@ -2,18 +2,17 @@
 // results in columns for the next.
 import { jobError } from '../../../config/diagnostics.ts';
 import { allColumns } from '../../../config/schema.ts';
-import type { Link } from '../link.ts';
-import type { Planner } from '../../contract/job.ts';
 import { callsOf, type Expression, usesFact } from '../../expression/expression.ts';
 import { PLANNED } from '../../expression/functions/planned.ts';
-import { conform } from '../../operators/project.ts';
-import { funnelled } from '../project.ts';
 import { passedThrough } from '../derivations.ts';
+import type { Link } from '../link.ts';
+import type { Planner } from '../planner.ts';
+import { project, unionAll } from '../project.ts';
 import { KeyHoister } from './hoisting.ts';
-import { planLookAhead } from '../../operators/transform/look-ahead.ts';
-import { planLoop } from '../../operators/transform/loop.ts';
-import { lowerProgram } from './node.ts';
-import { expressionsOf, type Program, resultsOf } from '../../operators/transform/transform.ts';
+import { planLookAhead } from './look-ahead.ts';
+import { planLoop } from './loop.ts';
+import { addTransform } from './node.ts';
+import { expressionsOf, type Program, resultsOf } from './program.ts';
 
 const makesKeys = (expression: Expression): boolean => callsOf(expression, 'SurrogateKey').length > 0;
 
@@ -37,10 +36,10 @@ export function planProgram(
   refuseStrayQueueing(given);
   const isSimple = (expression: Expression): boolean => callsOf(expression, ...PLANNED).length === 0;
   if (!given.loop && expressionsOf(given).every(isSimple))
-    return lowerProgram(planner, input, given, byPartition);
+    return addTransform(planner, input, given, byPartition);
 
   const width = input.schema.length;
-  const padded = conform(
+  const padded = project(
     planner,
     input,
     given.schema,
@@ -52,7 +51,7 @@ export function planProgram(
     if (part.plain.length + part.state.length === 0) return;
     const { schema } = steps.link;
     const own = { ...part, schema, outputs: [{ columns: passedThrough(schema) }], policy: program.policy };
-    const { outputs, reject } = lowerProgram(planner, steps.link, own, byPartition);
+    const { outputs, reject } = addTransform(planner, steps.link, own, byPartition);
     steps.advance(outputs[0], reject);
   };
 
@@ -75,11 +74,11 @@ export function planProgram(
   } else lower({ plain: [], state });
 
   const last = { ...steps.inResults(results), plain: [], state: [], loop: undefined };
-  const { outputs, reject } = lowerProgram(
+  const { outputs, reject } = addTransform(
     planner,
     steps.link,
     { ...last, schema: steps.link.schema },
     byPartition,
   );
-  return { outputs, reject: funnelled(planner, [...steps.rejects, reject]) };
+  return { outputs, reject: unionAll(planner, [...steps.rejects, reject]) };
 }

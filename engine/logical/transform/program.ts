@@ -1,4 +1,8 @@
 // What a transform computes: variables, then the stage's condition, then each output's condition and columns.
+import type { Schema } from '../../../config/schema.ts';
+import type { Expression } from '../../expression/expression.ts';
+import type { Loop, StateVariable } from '../../expression/row-program.ts';
+import type { RejectPolicy } from '../rules.ts';
 
 export interface Derived {
   name: string;
@@ -70,7 +74,6 @@ export const expressionsIn = ({ state, loop }: Pick<LoopConfig, 'state' | 'loop'
   loop.test,
   ...[...state, ...loop.variables].flatMap(({ initial, expression }) => [initial, expression]),
 ];
-
 
 /** Whether a column holds the input's own values, and not a variable's. */
 export function isInputColumn({ plain, state }: Program, input: { schema: Schema }, column: number): boolean {

@@ -1,40 +1,42 @@
 // Makes one row of the rows of each key: first within each task, as far as that pays, and then after an exchange.
-import type { Schema } from '../../../config/schema.ts';
 import { newBatch, setPlace } from '../../../partitions/batch/batch.ts';
 import { type Key, KeyEncoder, requireValues } from '../../../partitions/batch/key-encoder.ts';
 import { RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
-import { derivedShape, type Link } from '../../logical/link.ts';
-import { definePart } from '../../contract/operator.ts';
-import type { Planner } from '../../contract/job.ts';
+import { defineOperator } from '../../contract/operator.ts';
 import { showColumns, union } from '../../logical/columns.ts';
-import { type Bucket, bucketReader, bucketsByKey, type InputConfig, partitioningFor } from '../buckets.ts';
-import { columnsUsed, type Combination } from './combiners.ts';
+import type { NodeKinds } from '../../logical/nodes.ts';
+import { type Bucket, bucketReader, bucketsOf, type InputConfig } from '../buckets.ts';
+import { defineStep, SCATTERED, type StepFor, type Stream } from '../step.ts';
+import { columnsUsed } from './combiners.ts';
 import { Groups, type GroupsConfig } from './groups.ts';
 
 /** After this many rows, a task whose rows hardly ever share a key sends the rest on as they are. */
 const TRIAL_ROWS = 16 * 1024;
 const DISTINCT_SHARE_MAX = 0.85;
 
-const combineEarly = definePart<GroupsConfig & { key: Key }>('combine early', (config, task, [output]) => {
-  const encoder = new KeyEncoder(config.schema, config.key);
-  const groups = new Groups(config);
-  let [rows, drained, pays] = [0, 0, true];
-  return {
-    push(batch) {
-      requireValues(batch, config.schema, config.columns);
-      if (!pays) return output.push(batch);
-      groups.add(batch, encoder.encode(batch));
-      rows += batch.count;
-      pays = rows < TRIAL_ROWS || drained + groups.size < DISTINCT_SHARE_MAX * rows;
-      if (pays && groups.bytes < task.memoryBytes / 4) return;
-      drained += groups.size;
-      groups.drain(output.push);
-    },
-    end: () => groups.drain(output.push),
-  };
-});
+const combineEarly = defineOperator<GroupsConfig & { key: Key }>(
+  'combine early',
+  (config, task, [output]) => {
+    const encoder = new KeyEncoder(config.schema, config.key);
+    const groups = new Groups(config);
+    let [rows, drained, pays] = [0, 0, true];
+    return {
+      push(batch) {
+        requireValues(batch, config.schema, config.columns);
+        if (!pays) return output.push(batch);
+        groups.add(batch, encoder.encode(batch));
+        rows += batch.count;
+        pays = rows < TRIAL_ROWS || drained + groups.size < DISTINCT_SHARE_MAX * rows;
+        if (pays && groups.bytes < task.memoryBytes / 4) return;
+        drained += groups.size;
+        groups.drain(output.push);
+      },
+      end: () => groups.drain(output.push),
+    };
+  },
+);
 
-const combineBuckets = definePart<GroupsConfig & { inputs: InputConfig[]; givesTotal: boolean }, Bucket>(
+const combineBuckets = defineOperator<GroupsConfig & { inputs: InputConfig[]; givesTotal: boolean }, Bucket>(
   'combine buckets',
   (config, task, [output]) => {
     const unpacker = new RowUnpacker(config.inputs[0].shape);
@@ -63,10 +65,16 @@ const combineBuckets = definePart<GroupsConfig & { inputs: InputConfig[]; givesT
 type Aggregate = NodeKinds['aggregate'];
 
 /** `projection` says which of the key's columns are to be kept. */
-function groupsFor({ key, combinations }: Aggregate, { schema, branched }: Stream, projection: number[]): GroupsConfig {
+function groupsFor(
+  { key, combinations }: Aggregate,
+  { schema, branched }: Stream,
+  projection: number[],
+): GroupsConfig {
   const all = [
     { kind: 'any' as const, columns: key.columns.filter((index) => projection.includes(index)) },
-    ...combinations.map((own) => ('branch' in own && branched ? { ...own, by: [...own.by, own.branch!] } : own)),
+    ...combinations.map((own) =>
+      'branch' in own && branched ? { ...own, by: [...own.by, own.branch!] } : own,
+    ),
   ].filter((combination) => columnsUsed(combination).length > 0);
   return { schema, combinations: all, columns: union(...all.map(columnsUsed)) };
 }

@@ -21,6 +21,7 @@ import { BATCH_ROWS, NULL, WIDE } from '../../../partitions/kernels/layout.ts';
 import { add } from '../../../partitions/values/exact.ts';
 import { addTerms, TERM_BYTES, type Terms, writeTerms } from '../../../partitions/values/float-sum.ts';
 import { rangeTest } from '../../../partitions/values/range.ts';
+import type { Combination } from '../../logical/rules.ts';
 
 export function columnsUsed(combination: Combination): number[] {
   if ('column' in combination) return [combination.column];

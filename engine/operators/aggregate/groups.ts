@@ -14,7 +14,8 @@ import {
   NULL,
   PLACE_BYTES,
 } from '../../../partitions/kernels/layout.ts';
-import { type Combination, type Combiner, combinerFor } from './combiners.ts';
+import type { Combination } from '../../logical/rules.ts';
+import { type Combiner, combinerFor } from './combiners.ts';
 
 export interface GroupsConfig {
   schema: Schema;

@@ -1,6 +1,6 @@
 import { runError, showCount } from '../../../config/diagnostics.ts';
 import { type Night, refusal } from '../../contract/night.ts';
-import type { CompareOptions } from '../../stages/compare/index.ts';
+import { type DiffRules, KEYLESS } from '../../logical/rules.ts';
 
 /** Of the keys: for a job, and for a diff, which loads nothing. */
 const [JOB_SHARE, DIFF_SHARE] = [0.1, 0.5];

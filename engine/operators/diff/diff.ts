@@ -18,15 +18,18 @@ import { i32, u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS, UNCHANGED } from '../../../partitions/kernels/layout.ts';
 import type { BadValue } from '../../../partitions/values/bad-value.ts';
-import { definePart, type Output, type Task } from '../../contract/operator.ts';
+import { defineOperator, type Output, type Task } from '../../contract/operator.ts';
+import { showColumns } from '../../logical/columns.ts';
+import type { Edge, NodeKinds } from '../../logical/nodes.ts';
+import type { DiffRole, DiffRules } from '../../logical/rules.ts';
+import { type Bucket, bucketReader, bucketsOf, type InputConfig } from '../buckets.ts';
 import { shiftOrdinals } from '../project.ts';
-import { type Bucket, bucketReader, type InputConfig } from '../buckets.ts';
-import { type RejectPolicy, Rejects } from '../rejects.ts';
-import type { Alignment } from '../../logical/diff-columns.ts';
-import { keylessError, type Tally } from './delete-guard.ts';
-import type { CompareOptions } from '../../stages/compare/index.ts';
+import { Rejects } from '../rejects.ts';
+import { defineStep, SCATTERED, type StepFor } from '../step.ts';
+import { guardDeletes, keylessError, type Tally } from './delete-guard.ts';
 import { AFTER, BEFORE, KeyedRows, LOST, MARKS, NULL_KEY, REDO } from './keyed-rows.ts';
 import { LineUp } from './line-up.ts';
+import { digestedRows } from './match-digests.ts';
 
 interface DiffConfig extends DiffRules {
   /** The first two are before and after. */
@@ -210,7 +213,7 @@ function markValues(column: Column, isText: boolean, count: number, differs: num
   }
 }
 
-const diffSource = definePart<DiffConfig, Bucket, Tally>('compare', (config, task, outputs) => {
+const diffSource = defineOperator<DiffConfig, Bucket, Tally>('compare', (config, task, outputs) => {
   const comparer = new Comparer(config, task, outputs);
   for (const counter of ['inserts', 'updates', 'deletes']) task.count(counter, 0);
   return {
@@ -226,7 +229,11 @@ export const diffStep: StepFor<NodeKinds['diff'] & { filter?: Edge }> = (node, a
   const { keyed, filter, id, stage, inputs: _, outputs, ...rules } = node;
   const inputs = all.slice(0, keyed.length);
   const [[before, after], roles] = [inputs, keyed.map(({ role }) => role)];
-  const buckets = bucketsOf(run, inputs, keyed.map(({ key }) => key));
+  const buckets = bucketsOf(
+    run,
+    inputs,
+    keyed.map(({ key }) => key),
+  );
   const unfiltered = () => filter && [0, 1].map((side) => digestedRows(run.streamOf(filter), side));
   return defineStep({
     role: 'source',

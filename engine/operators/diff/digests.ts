@@ -1,29 +1,20 @@
 // The digest filter, for rows whose source cannot digest its own records.
+import { holdsBytes } from '../../../config/data-type.ts';
 import type { Schema } from '../../../config/schema.ts';
 import { ALL_ROWS, Gatherer, newColumn, newRowList } from '../../../partitions/batch/batch.ts';
 import { type Key, KeyEncoder, requireValues } from '../../../partitions/batch/key-encoder.ts';
-import {
-  type DigestPage,
-  DigestWriter,
-  PAGE_ROWS,
-  readWords,
-  rowsIn,
-} from '../../../partitions/exchange/digests.ts';
+import { DigestWriter, PAGE_ROWS, readWords } from '../../../partitions/exchange/digests.ts';
 import { bytesOf, type Chunk } from '../../../partitions/exchange/run-file.ts';
 import { u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
-import { holdsBytes } from '../../../config/data-type.ts';
-import type { Digests, Link } from '../../logical/link.ts';
-import { definePart } from '../../contract/operator.ts';
-import type { Planner, Step } from '../../contract/job.ts';
+import { defineOperator } from '../../contract/operator.ts';
 import { showColumns, union } from '../../logical/columns.ts';
-import type { KeyedInput } from '../buckets.ts';
-import type { Alignment } from '../../logical/diff-columns.ts';
+import { defineStep, resultsOf, type StepFor } from '../step.ts';
 import { HashFilter, NEEDLESS_SHARE } from './hash-filter.ts';
-import { planMatch } from './match-digests.ts';
+import { allPicks, type Digested, digestedRows, picksOf } from './match-digests.ts';
 
-const valueDigests = definePart<{ schema: Schema; key: Key; columns: number[] }, never, Digested>(
+const valueDigests = defineOperator<{ schema: Schema; key: Key; columns: number[] }, never, Digested>(
   'digest values',
   ({ schema, key, columns }, task) => {
     const encoder = new KeyEncoder(schema, key);
@@ -46,7 +37,7 @@ const valueDigests = definePart<{ schema: Schema; key: Key; columns: number[] },
   },
 );
 
-const keepPicked = definePart<{ schema: Schema; key: Key; picks: Chunk[] }>(
+const keepPicked = defineOperator<{ schema: Schema; key: Key; picks: Chunk[] }>(
   'keep picked keys',
   ({ schema, key, picks }, task, [output]) => {
     const picked = task.lasting('picked keys', () => {
@@ -76,11 +67,15 @@ export const digestValuesStep: StepFor<{ key: Key; columns: number[] }> = ({ key
     config: () => ({ schema, key, columns }),
   });
 
-export const keepPickedStep: StepFor<{ key: Key; side: number }> = ({ key, side }, [{ schema, bytes }, match]) => {
+export const keepPickedStep: StepFor<{ key: Key; side: number }> = (
+  { key, side },
+  [{ schema, bytes }, match],
+) => {
   const share = (): number =>
     resultsOf(match).length === 0
       ? 1
-      : Math.min(1, bytesOf(picksOf(match, side).flat()) / 4 / digestedRows(match, side) + NEEDLESS_SHARE) || 0;
+      : Math.min(1, bytesOf(picksOf(match, side).flat()) / 4 / digestedRows(match, side) + NEEDLESS_SHARE) ||
+        0;
   return defineStep({
     role: 'operator',
     operator: keepPicked,

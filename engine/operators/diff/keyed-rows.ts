@@ -4,13 +4,13 @@ import type { Schema } from '../../../config/schema.ts';
 import { newRowList, ORIGIN } from '../../../partitions/batch/batch.ts';
 import { isNullAt } from '../../../partitions/batch/cells.ts';
 import { KeyTable } from '../../../partitions/batch/key-table.ts';
+import { showKey } from '../../../partitions/batch/show-key.ts';
 import { WordList } from '../../../partitions/batch/word-list.ts';
 import { placeOfRow, RowStore, type RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
 import { i32 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
-import { showKey } from '../../logical/columns.ts';
-import type { DiffRules } from '../../stages/compare/index.ts';
+import type { DiffRules } from '../../logical/rules.ts';
 
 export const [BEFORE, AFTER, MARKS] = [0, 1, 2];
 export const SLOT_WORDS = 3;

@@ -1,15 +1,14 @@
 // Matches the digests of the two sides, one bucket at a time so that each table fits the cache, and picks every
 // row whose key is not once on each side with the same digest.
 import { readInto, writeFrom } from '../../../partitions/disk/files.ts';
-import type { DigestPage, Picks } from '../../../partitions/exchange/digests.ts';
+import { type DigestPage, type Picks, rowsIn } from '../../../partitions/exchange/digests.ts';
 import type { Chunk } from '../../../partitions/exchange/run-file.ts';
 import { allocate, allocateWords, i32, withScope } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { DIGEST_BUCKETS, DIGEST_BYTES } from '../../../partitions/kernels/layout.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
-import type { Digests } from '../../logical/link.ts';
-import { definePart, type Split, type Task } from '../../contract/operator.ts';
-import type { Planner, Step } from '../../contract/job.ts';
+import { defineOperator, type Split, type Task } from '../../contract/operator.ts';
+import { defineStep, resultsOf, type StepFor, type Stream } from '../step.ts';
 
 const GROUP_BYTES = 8 * 1024 * 1024;
 /** Each slice reads its whole bucket. */
@@ -87,7 +86,7 @@ function pickAll(task: Task, group: Group, wordAt: number, take: Take): void {
   }
 }
 
-const matchDigests = definePart<{ wordAt: number }, Group, PickFile[]>(
+const matchDigests = defineOperator<{ wordAt: number }, Group, PickFile[]>(
   'match digests',
   ({ wordAt }, task) => {
     const file = task.createScratch();
@@ -132,7 +131,10 @@ function groupsOf(sides: DigestPage[][], memoryBytes: number): Split<Group>[] {
 /** The result of a task that digests rows. */
 export type Digested = { pages: DigestPage[] }[];
 
-const pagesOf = (digests: Stream): DigestPage[] => resultsOf<Digested>(digests).flat().flatMap(({ pages }) => pages);
+const pagesOf = (digests: Stream): DigestPage[] =>
+  resultsOf<Digested>(digests)
+    .flat()
+    .flatMap(({ pages }) => pages);
 
 /** Its inputs digest before, after, and any keys to be sent again. Picks are the rows' numbers in their pages, or their keys' hashes. */
 export const matchDigestsStep: StepFor<{ naming: keyof typeof WORD_AT }> = ({ naming }, sides, { job }) =>
@@ -159,7 +161,8 @@ export function picksOf(match: Stream, side: number): Picks {
   return sides[side].map((_, page) => picksIn(match, first + page, first + page + 1));
 }
 
-export const allPicks = (match: Stream): Chunk[] => picksIn(match, 0, sidesOf(match).slice(0, 2).flat().length);
+export const allPicks = (match: Stream): Chunk[] =>
+  picksIn(match, 0, sidesOf(match).slice(0, 2).flat().length);
 
 export const digestedRows = (match: Stream, side: number): number =>
   sidesOf(match)[side].reduce((sum, page) => sum + rowsIn(page), 0);

@@ -1,26 +1,20 @@
 // A broadcast join gives the right side whole to every thread, and the left streams past it. Otherwise both are
 // exchanged by key.
-import type { Schema } from '../../../config/schema.ts';
 import { KeyEncoder } from '../../../partitions/batch/key-encoder.ts';
 import { WordList } from '../../../partitions/batch/word-list.ts';
+import { chunksOf } from '../../../partitions/exchange/buckets.ts';
 import { RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
 import type { RowInput } from '../../../partitions/exchange/pieces.ts';
 import { type Chunk, readRows } from '../../../partitions/exchange/run-file.ts';
 import { Sorter } from '../../../partitions/exchange/sorter.ts';
-import { carriedLosses, derivedShape, type Link, type LinkShape } from '../../logical/link.ts';
-import { definePart, type Task } from '../../contract/operator.ts';
-import type { Planner } from '../../contract/job.ts';
+import { defineOperator, type Task } from '../../contract/operator.ts';
 import { showColumns, union } from '../../logical/columns.ts';
-import {
-  type Bucket,
-  bucketReader,
-  bucketsByKey,
-  exchange,
-  type InputConfig,
-  type KeyedInput,
-} from '../buckets.ts';
-import { rejectReads, rejectShape, withLoss } from '../rejects.ts';
-import { type MatchConfig, Matcher, type MatchRules } from './matcher.ts';
+import type { NodeKinds } from '../../logical/nodes.ts';
+import { type Bucket, bucketReader, bucketsOf, type InputConfig } from '../buckets.ts';
+import { blocksOf } from '../exchange.ts';
+import { rejectReads } from '../rejects.ts';
+import { carriedBy, defineStep, type Projections, SCATTERED, type StepFor } from '../step.ts';
+import { type MatchConfig, Matcher } from './matcher.ts';
 import { RangeIndex } from './range-index.ts';
 import { RowIndex } from './row-index.ts';
 
@@ -31,18 +25,21 @@ function countDuplicates({ isMultiple, range, rightName }: MatchConfig, task: Ta
   if (!isMultiple && !range) task.count(`duplicates in ${rightName}`, index.count - index.table.size);
 }
 
-const matchWhole = definePart<MatchConfig & { chunks: Chunk[] }>('match whole', (config, task, outputs) => {
-  const index = task.lasting(`index of ${JSON.stringify([config.chunks[0], config.range])}`, () => {
-    const built = newIndex(config);
-    readRows(task, config.chunks, (addresses, count) => built.add(addresses, count));
-    built.seal();
-    return built;
-  });
-  if (task.index === 0) countDuplicates(config, task, index);
-  const encoder = new KeyEncoder(config.leftSchema, config.leftKey);
-  const matcher = new Matcher(config, task, outputs);
-  return { push: (batch) => matcher.probe(batch, encoder.encode(batch), index) };
-});
+const matchWhole = defineOperator<MatchConfig & { chunks: Chunk[] }>(
+  'match whole',
+  (config, task, outputs) => {
+    const index = task.lasting(`index of ${JSON.stringify([config.chunks[0], config.range])}`, () => {
+      const built = newIndex(config);
+      readRows(task, config.chunks, (addresses, count) => built.add(addresses, count));
+      built.seal();
+      return built;
+    });
+    if (task.index === 0) countDuplicates(config, task, index);
+    const encoder = new KeyEncoder(config.leftSchema, config.leftKey);
+    const matcher = new Matcher(config, task, outputs);
+    return { push: (batch) => matcher.probe(batch, encoder.encode(batch), index) };
+  },
+);
 
 function pieceMatcher(
   config: MatchConfig & { inputs: InputConfig[] },
@@ -89,7 +86,7 @@ function pieceMatcher(
   };
 }
 
-const matchBuckets = definePart<MatchConfig & { inputs: InputConfig[] }, Bucket>(
+const matchBuckets = defineOperator<MatchConfig & { inputs: InputConfig[] }, Bucket>(
   'match buckets',
   (config, task, outputs) => {
     const matchPiece = pieceMatcher(config, task, new Matcher(config, task, outputs));
@@ -102,7 +99,10 @@ export const joinStep: StepFor<NodeKinds['join'] & { isBroadcast?: boolean }> = 
   const { columns, policy, isMultiple, keepsUnmatchedRight, range, rightName } = rules;
   const boundsOf = (side: 'left' | 'right'): number[] => range?.[side].flatMap((key) => key.columns) ?? [];
   const readsOn = (side: 'left' | 'right', projection: number[] = []): number[] =>
-    union(boundsOf(side), projection.flatMap((index) => columns[index][side] ?? []));
+    union(
+      boundsOf(side),
+      projection.flatMap((index) => columns[index][side] ?? []),
+    );
   const config = (): MatchConfig => ({
     ...rules,
     leftSchema: left.schema,

@@ -1,5 +1,4 @@
 // Pairs batches of one link with the indexed rows of another. Joins and look-ups are both this.
-import type { DataType } from '../../../config/data-type.ts';
 import { runError } from '../../../config/diagnostics.ts';
 import type { Schema } from '../../../config/schema.ts';
 import {
@@ -16,18 +15,19 @@ import {
   placeAt,
 } from '../../../partitions/batch/batch.ts';
 import { flagsAt, isNullAt, numberAt, setFlags } from '../../../partitions/batch/cells.ts';
-import { type ColumnCaster, columnCaster } from '../../../partitions/batch/column-cast.ts';
+import { columnCaster, type ColumnCaster } from '../../../partitions/batch/column-cast.ts';
 import { type Key, missingValueError } from '../../../partitions/batch/key-encoder.ts';
+import { showKey } from '../../../partitions/batch/show-key.ts';
 import { type RowShape, RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
 import { allocate, f64, i32, u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS, MISSING, NULL, UNCHANGED } from '../../../partitions/kernels/layout.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
 import type { Output, Task } from '../../contract/operator.ts';
-import { showKey } from '../../logical/columns.ts';
+import type { JoinRules } from '../../logical/rules.ts';
 import { shiftOrdinals } from '../project.ts';
-import { type RejectPolicy, Rejects } from '../rejects.ts';
-import { RangeProber, type RangeRule } from './range-index.ts';
+import { Rejects } from '../rejects.ts';
+import { RangeProber } from './range-index.ts';
 import type { RowIndex } from './row-index.ts';
 
 export interface MatchConfig extends JoinRules {
@@ -79,7 +79,7 @@ export class Matcher {
     );
     this.#prober = range && new RangeProber(leftSchema, range);
     this.#casters = config.columns.map(({ left, right, type }, index) =>
-      output.wanted.includes(index)
+      output.projection.includes(index)
         ? {
             left: left === undefined ? undefined : columnCaster(config.leftSchema, left, type),
             right: right === undefined ? undefined : columnCaster(config.right.schema, right, type),

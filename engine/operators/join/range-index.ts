@@ -8,6 +8,7 @@ import { inBatches, type RowShape, RowUnpacker } from '../../../partitions/excha
 import { Arena } from '../../../partitions/kernels/arena.ts';
 import { allocateBytes } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
+import type { RangeRule } from '../../logical/rules.ts';
 import type { RowIndex } from './row-index.ts';
 
 const isValue = ([low, high]: Key[]): boolean => low.columns[0] === high.columns[0];

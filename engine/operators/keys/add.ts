@@ -1,25 +1,21 @@
 import type { Schema } from '../../../config/schema.ts';
-import {
-  type Column,
-  Gatherer,
-  newColumn,
-  NULLS,
-  ORDINAL,
-  placeAt,
-} from '../../../partitions/batch/batch.ts';
+import { type Column, Gatherer, newColumn, NULLS } from '../../../partitions/batch/batch.ts';
 import { numberAt, setNull, setNumber } from '../../../partitions/batch/cells.ts';
-import { type BucketBlock, chunksOf } from '../../../partitions/exchange/buckets.ts';
-import { RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
-import { readRows } from '../../../partitions/exchange/run-file.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
 import { f64 } from '../../../partitions/kernels/heap.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
-import { definePart, type Task } from '../../contract/operator.ts';
+import { defineOperator, type Task } from '../../contract/operator.ts';
 import { mayFail } from '../../expression/calls.ts';
-import { type RejectPolicy, Rejects } from '../rejects.ts';
-import { ANSWER_SHAPE } from './make.ts';
-import { type KeyRequest, NaturalKeys } from './natural-keys.ts';
+import { columnsOf } from '../../expression/expression.ts';
+import { union } from '../../logical/columns.ts';
+import type { Edge, NodeKinds } from '../../logical/nodes.ts';
+import type { KeyRequest, RejectPolicy } from '../../logical/rules.ts';
+import { rejectReads, Rejects } from '../rejects.ts';
+import { answerReader, type Answers, answersIn, needAnswers } from '../replay.ts';
+import { defineStep, type StepFor } from '../step.ts';
+import { ID, ROW, SPLIT } from './make.ts';
+import { NaturalKeys } from './natural-keys.ts';
 
 interface AnsweredKey {
   request: NodeKinds['assignKeys']['requests'][number];
@@ -78,7 +74,7 @@ class Ids {
   }
 }
 
-const addOperator = definePart<{ schema: Schema; keys: AnsweredKey[]; policy: RejectPolicy }>(
+const addOperator = defineOperator<{ schema: Schema; keys: AnsweredKey[]; policy: RejectPolicy }>(
   'add keys',
   ({ schema, keys, policy }, task, [output, reject]) => {
     const rejects = new Rejects(policy, task, reject);
@@ -86,7 +82,9 @@ const addOperator = definePart<{ schema: Schema; keys: AnsweredKey[]; policy: Re
       .filter(({ request }) => request.parts.some(mayFail))
       .map(({ request }) => ({ name: request.name, parts: new NaturalKeys(task, schema, request) }));
     const ids = keys.map((key) =>
-      output.wanted.includes(key.request.column) || key.request.missing === 'reject' ? new Ids(task, key) : undefined,
+      output.projection.includes(key.request.column) || key.request.missing === 'reject'
+        ? new Ids(task, key)
+        : undefined,
     );
     const gatherer = new Gatherer();
     let seen = 0;
@@ -121,20 +119,29 @@ export const addKeysStep: StepFor<NodeKinds['assignKeys'] & { asked: Edge[] }> =
   [{ schema }, ...answers],
   run,
 ) => {
-  const checked = requests.filter(({ parts }) => parts.some(mayFail)).flatMap(({ parts }) => parts.flatMap(columnsOf));
+  const checked = requests
+    .filter(({ parts }) => parts.some(mayFail))
+    .flatMap(({ parts }) => parts.flatMap(columnsOf));
   return defineStep({
     role: 'operator',
     operator: addOperator,
     label: 'add the keys',
     needs: [{}, ...asked.map((edge) => needAnswers(edge, SPLIT))],
     reads: ([projection = [], rejected]) => [
-      union(projection.flatMap((index) => sources![index] ?? []), checked, rejectReads(policy, rejected)),
+      union(
+        projection.flatMap((index) => sources![index] ?? []),
+        checked,
+        rejectReads(policy, rejected),
+      ),
       ...asked.map(() => [ROW, ID]),
     ],
     config: () => ({
       schema,
       policy,
-      keys: requests.map((request, at) => ({ request, answers: answersIn(answers[at], run.streamOf(asked[at])) })),
+      keys: requests.map((request, at) => ({
+        request,
+        answers: answersIn(answers[at], run.streamOf(asked[at])),
+      })),
     }),
   });
 };

@@ -1,5 +1,15 @@
 // Keys are made in three phases. Each row asks its shard for an id; each shard answers in key order, in one
 // transaction; and the rows are replayed past the answers.
+import { STRING } from '../../../config/data-type.ts';
+import type { Schema } from '../../../config/schema.ts';
+import { newColumn, newPlaces, setPlace } from '../../../partitions/batch/batch.ts';
+import { i32 } from '../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
+import { defineOperator } from '../../contract/operator.ts';
+import { columnsOf } from '../../expression/expression.ts';
+import type { KeyRequest } from '../../logical/rules.ts';
+import { defineStep, type StepFor } from '../step.ts';
+import { NaturalKeys } from './natural-keys.ts';
 
 /** A question is an encoded natural key alone. Its ordinal is its split, and its branch is its row there. */
 export const QUESTION: Schema = [{ name: 'shard', type: STRING, nullable: false }];
@@ -21,7 +31,8 @@ const askOperator = defineOperator<{ schema: Schema; request: KeyRequest }, neve
         const keys = naturalKeys.encode();
         const [{ rows, count }, split] = [naturalKeys, splits.at(-1)!];
         kernels.gatherColumn(keys, rows, count, chosen);
-        for (let index = 0; index < count; index++) setPlace(places, index, split, seen + i32[(rows >> 2) + index], 0);
+        for (let index = 0; index < count; index++)
+          setPlace(places, index, split, seen + i32[(rows >> 2) + index], 0);
         output.push({ count, columns: [chosen], places });
         seen += batch.count;
       },

@@ -1,3 +1,25 @@
+import { existsSync } from 'node:fs';
+import { DFLOAT, INT64 } from '../../../config/data-type.ts';
+import type { Schema } from '../../../config/schema.ts';
+import { BRANCH, newBatch, ORDINAL } from '../../../partitions/batch/batch.ts';
+import { setNumber } from '../../../partitions/batch/cells.ts';
+import { chunksOf } from '../../../partitions/exchange/buckets.ts';
+import { placeOfRow, rowBytesAt } from '../../../partitions/exchange/packed-rows.ts';
+import { bytesOf, type Chunk, readRows } from '../../../partitions/exchange/run-file.ts';
+import { Sorter } from '../../../partitions/exchange/sorter.ts';
+import { Arena } from '../../../partitions/kernels/arena.ts';
+import { i32 } from '../../../partitions/kernels/heap.ts';
+import { ROW_KEY_AT } from '../../../partitions/kernels/layout.ts';
+import { holdSoundDomain } from '../../../partitions/stores/key-audit.ts';
+import { type KeyDomain, SHARD_COUNT } from '../../../partitions/stores/key-domain.ts';
+import { KeyShard } from '../../../partitions/stores/key-shard.ts';
+import { add, exact, type Exact } from '../../../partitions/values/exact.ts';
+import { defineOperator } from '../../contract/operator.ts';
+import type { Edge } from '../../logical/nodes.ts';
+import type { KeyRequest } from '../../logical/rules.ts';
+import { blocksOf } from '../exchange.ts';
+import { defineStep, SCATTERED, type StepFor } from '../step.ts';
+
 /** The id 0 says that the domain lacks the key. */
 export const ANSWER: Schema = [
   { name: '@split', type: DFLOAT, nullable: false },
@@ -56,7 +78,11 @@ const answerSource = defineOperator<
   };
 });
 
-export const makeKeysStep: StepFor<{ request: KeyRequest; asked: Edge }> = ({ request, asked }, [questions], run) => {
+export const makeKeysStep: StepFor<{ request: KeyRequest; asked: Edge }> = (
+  { request, asked },
+  [questions],
+  run,
+) => {
   const { stateFolder, firstLoad, signal } = run.job;
   const creates = request.missing === 'create';
   let domain: KeyDomain;
@@ -88,7 +114,11 @@ export const makeKeysStep: StepFor<{ request: KeyRequest; asked: Edge }> = ({ re
     async finish(results) {
       const answers = results.flat();
       const counts = new Map(answers.map(({ shard, made }) => [shard, domain.keysIn(shard) + made]));
-      if (creates && answers.length > 0) domain.record(counts, answers.reduce((next, { made }) => next + BigInt(made), first));
+      if (creates && answers.length > 0)
+        domain.record(
+          counts,
+          answers.reduce((next, { made }) => next + BigInt(made), first),
+        );
       await domain.release();
     },
   });

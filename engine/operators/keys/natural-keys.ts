@@ -9,9 +9,10 @@ import { KeyEncoder, requireValues } from '../../../partitions/batch/key-encoder
 import { Arena } from '../../../partitions/kernels/arena.ts';
 import { i32, u8 } from '../../../partitions/kernels/heap.ts';
 import type { Task } from '../../contract/operator.ts';
-import { type Derivation, derivation, type Frame, newFrame } from '../../expression/derivation.ts';
-import { columnsOf, type Expression, maskOf } from '../../expression/expression.ts';
+import { derivation, type Derivation, type Frame, newFrame } from '../../expression/derivation.ts';
+import { columnsOf, maskOf } from '../../expression/expression.ts';
 import { space } from '../../expression/text-space.ts';
+import type { KeyRequest } from '../../logical/rules.ts';
 
 function isBlank(column: Column, row: number): boolean {
   for (let at = startAt(column, row); at < endAt(column, row); at++)

@@ -1,27 +1,23 @@
 // Holds each row back until it has seen the next.
-import { jobError } from '../../../config/diagnostics.ts';
-import { indexOfColumn, type Schema } from '../../../config/schema.ts';
+import type { Schema } from '../../../config/schema.ts';
 import { ALL_ROWS, type Batch, EMPTIES, Gatherer, newColumn } from '../../../partitions/batch/batch.ts';
 import { endAt, startAt } from '../../../partitions/batch/cells.ts';
 import { type Key, KeyEncoder } from '../../../partitions/batch/key-encoder.ts';
 import { RowPacker, RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
 import { f64 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
-import { type Link, widenedShape } from '../../logical/link.ts';
-import { definePart } from '../../contract/operator.ts';
-import type { Planner } from '../../contract/job.ts';
-import { BOOLEAN, columnOf, type Expression, rewritten } from '../../expression/expression.ts';
+import { defineOperator } from '../../contract/operator.ts';
 import { union } from '../../logical/columns.ts';
-import { carryingState } from '../../logical/transform/node.ts';
-import { type Program, withExpressions } from './transform.ts';
+import type { NodeKinds } from '../../logical/nodes.ts';
+import { carryingState, defineStep, type StepFor } from '../step.ts';
 
-const lookAheadOperator = definePart<{ schema: Schema; groups: Key[] }>(
+const lookAheadOperator = defineOperator<{ schema: Schema; groups: Key[] }>(
   'look ahead',
   ({ schema, groups }, _, [output]) => {
     const shape = {
       schema,
       columns: union(
-        output.wanted.filter((index) => index < schema.length),
+        output.projection.filter((index) => index < schema.length),
         ...groups.map(({ columns }) => columns),
       ),
     };

@@ -1,7 +1,4 @@
 // A transform's loop: an operator that gives a row for each pass, with the variables as columns.
-import { INT64 } from '../../../config/data-type.ts';
-import { jobError } from '../../../config/diagnostics.ts';
-import type { Schema } from '../../../config/schema.ts';
 import {
   ALL_ROWS,
   BRANCH,
@@ -17,36 +14,29 @@ import {
 import { copyCell } from '../../../partitions/batch/cells.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
 import { f64 } from '../../../partitions/kernels/heap.ts';
-import { derivedShape, type Link } from '../../logical/link.ts';
-import { definePart } from '../../contract/operator.ts';
-import type { Planner } from '../../contract/job.ts';
+import { defineOperator } from '../../contract/operator.ts';
 import { newFrame } from '../../expression/derivation.ts';
-import {
-  columnOf,
-  columnsOf,
-  constant,
-  type Expression,
-  factOf,
-  rewritten,
-  usesFact,
-} from '../../expression/expression.ts';
-import { type Loop, type Passes, RowProgram, type StateVariable } from '../../expression/row-program.ts';
+import { columnsOf } from '../../expression/expression.ts';
+import { type Passes, RowProgram } from '../../expression/row-program.ts';
 import { space } from '../../expression/text-space.ts';
 import { union } from '../../logical/columns.ts';
-import { type RejectPolicy, rejectReads, Rejects, rejectShape, withLoss } from '../rejects.ts';
-import { carryingState } from '../../logical/transform/node.ts';
-import { type Program, resultsOf, withExpressions } from './transform.ts';
+import type { NodeKinds } from '../../logical/nodes.ts';
+import { expressionsIn, type LoopConfig } from '../../logical/transform/program.ts';
+import { rejectReads, Rejects } from '../rejects.ts';
+import { carryingState, defineStep, type StepFor } from '../step.ts';
 import { SavedRows } from './saved-rows.ts';
 
 function columnsRead(config: LoopConfig, projection: number[]): number[] {
   const slots = [...config.state, ...config.loop.variables].map(({ slot }) => slot);
-  return union(projection, ...expressionsIn(config).map(columnsOf)).filter((column) => !slots.includes(column));
+  return union(projection, ...expressionsIn(config).map(columnsOf)).filter(
+    (column) => !slots.includes(column),
+  );
 }
 
-const loopOperator = definePart<LoopConfig>('loop', (config, task, [output, reject]) => {
+const loopOperator = defineOperator<LoopConfig>('loop', (config, task, [output, reject]) => {
   const { schema, state, loop } = config;
-  const read = columnsRead(config, output.wanted);
-  const carried = read.filter((column) => output.wanted.includes(column));
+  const read = columnsRead(config, output.projection);
+  const carried = read.filter((column) => output.projection.includes(column));
   const program = new RowProgram(task, schema, state, loop);
   const saved = new SavedRows(
     { schema, columns: read.filter((column) => column < config.width) },
@@ -118,7 +108,9 @@ export const loopStep: StepFor<NodeKinds['loop']> = ({ config, scope }, [input])
     role: 'operator',
     operator: loopOperator,
     label: 'loop',
-    reads: ([projection = [], rejected]) => [union(columnsRead(config, projection), rejectReads(config.policy, rejected))],
+    reads: ([projection = [], rejected]) => [
+      union(columnsRead(config, projection), rejectReads(config.policy, rejected)),
+    ],
     // Nothing bounds a loop, so nothing downstream may count on its rows being few.
     gives: [{ ...state.gives, branched: true, bytes: () => 8 * input.bytes() }, { ...state.gives }],
     config: () => config,

@@ -1,5 +1,4 @@
 // Runs a transform's program.
-import type { Schema } from '../../../config/schema.ts';
 import {
   ALL_ROWS,
   type Batch,
@@ -13,20 +12,24 @@ import { Arena } from '../../../partitions/kernels/arena.ts';
 import { i32 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS } from '../../../partitions/kernels/layout.ts';
-import { definePart, type Output, type Task } from '../../contract/operator.ts';
+import { defineOperator, type Output, type Task } from '../../contract/operator.ts';
 import { mayFail } from '../../expression/calls.ts';
 import {
-  type Condition,
   condition,
-  type Derivation,
+  type Condition,
   derivation,
+  type Derivation,
   type Frame,
   newFrame,
 } from '../../expression/derivation.ts';
-import { columnsOf, type Expression, usesFact } from '../../expression/expression.ts';
-import { type Loop, RowProgram, type StateVariable } from '../../expression/row-program.ts';
+import { columnsOf, usesFact } from '../../expression/expression.ts';
+import { RowProgram } from '../../expression/row-program.ts';
 import { space } from '../../expression/text-space.ts';
-import { type RejectPolicy, Rejects } from '../rejects.ts';
+import { union } from '../../logical/columns.ts';
+import type { NodeKinds } from '../../logical/nodes.ts';
+import { isInputColumn, type Program } from '../../logical/transform/program.ts';
+import { rejectReads, Rejects } from '../rejects.ts';
+import { carryingState, defineStep, type Projections, type StepFor } from '../step.ts';
 
 /** What must be computed for the projected columns. Whatever can make a row bad always is, so that every phase sees the same rows. */
 function neededParts({ plain, state, where, outputs }: Program, projections: Projections) {
@@ -83,7 +86,7 @@ class Transformer {
     const { schema, state, where } = program;
     const needed = neededParts(
       program,
-      outputs.map(({ wanted }) => wanted),
+      outputs.map(({ projection }) => projection),
     );
     this.#task = task;
     this.#isInner = program.isInner;
@@ -201,7 +204,7 @@ class Transformer {
   }
 }
 
-const transformOperator = definePart<Program>('transform', (program, task, outputs) => {
+const transformOperator = defineOperator<Program>('transform', (program, task, outputs) => {
   const transformer = new Transformer(program, task, outputs);
   return { push: (batch) => transformer.push(batch) };
 });

@@ -107,7 +107,7 @@ export class Cluster {
       chosen[answer.index].forEach((result, at) => take(stretches[answer.index][at], result));
       for (; chosen[placed]; placed++)
         for (const result of chosen[placed]) {
-          if (!('parts' in result)) return !(hasFailed = true);
+          if (!('steps' in result)) return !(hasFailed = true);
           for (const proposal of result.proposals) await placer.place(proposal);
         }
       return true;

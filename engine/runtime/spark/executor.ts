@@ -56,7 +56,7 @@ export async function answerTo(request: Request, pool: Pick<ThreadPool, 'run'>):
     const result = await pool.run({ ...task, ...memory });
     results.push(result);
     if ('failure' in result) result.failure.diagnostics = result.failure.diagnostics.map(withAbsence);
-    if (!('parts' in result)) break;
+    if (!('steps' in result)) break;
   }
   return { ...about, results: packed(results) };
 }

@@ -1,15 +1,14 @@
 import * as z from 'zod';
 import { jobError } from '../../../config/diagnostics.ts';
 import { names } from '../../../config/options.ts';
-import { absorbChanges } from '../../contract/provenance.ts';
-import { defineStage, link, maxRejects } from '../stage.ts';
 import { callerFor, Checker, type Scope } from '../../expression/checker.ts';
 import { columnsOf } from '../../expression/expression.ts';
-import { requireDistinctNames } from '../../logical/columns.ts';
-import { groupingKey } from '../../logical/key-terms.ts';
-import { rejectPolicy } from '../../operators/rejects.ts';
-import { checkDerivation, derivationOption, passedThrough, scopeOf } from '../../logical/derivations.ts';
 import { Grouping } from '../../logical/aggregate.ts';
+import { requireDistinctNames } from '../../logical/columns.ts';
+import { checkDerivation, derivationOption, passedThrough, scopeOf } from '../../logical/derivations.ts';
+import { groupingKey } from '../../logical/key-terms.ts';
+import { rejectPolicy } from '../../logical/rejects.ts';
+import { defineStage, link, maxRejects } from '../stage.ts';
 import { MEASURES, ONE } from './measures.ts';
 
 const OTHER_NAMES: Record<string, string> = { avg: 'mean', stddev: 'deviation' };
@@ -40,7 +39,7 @@ export const aggregate = defineStage({
   example: '{type: aggregate, from: IN, by: [ID], compute: {TOTAL: sum(AMT), N: count()}}',
   inputs: ({ from }) => [from],
   expressions: ['compute'],
-  partitionsItself: true,
+  ignoresPartitioning: true,
   forgets: ['changes'],
   plan(options, planner) {
     const input = planner.input(options.from);
@@ -75,7 +74,7 @@ export const aggregate = defineStage({
     });
     const results = [...by.map((index) => columns[index]), ...computed];
     if (results.length === 0) throw jobError('give by, or compute, or both');
-    const { rows, reject } = grouping.plan(results, rejectPolicy(planner, options.maxRejects, input.schema));
+    const { rows, reject } = grouping.plan(results, rejectPolicy(planner, input.schema));
     requireDistinctNames(rows.schema, 'Give the computed one another name.');
     return { '': rows, reject };
   },

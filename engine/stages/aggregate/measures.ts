@@ -4,6 +4,7 @@ import { limits } from '../../../config/limits.ts';
 import type { Call } from '../../expression/checker.ts';
 import { asNumber, cast } from '../../expression/coercion.ts';
 import { constant, type Expression } from '../../expression/expression.ts';
+import type { Grouping } from '../../logical/aggregate.ts';
 
 export interface Measure {
   summary: string;

@@ -1,17 +1,15 @@
 // With nothing before them, all rows are inserts. They stream through, and only their keys meet, to find any that is there twice.
 import { indexOfColumn } from '../../../config/schema.ts';
-import { emptyLink, type Link } from '../../logical/link.ts';
-import type { Planner } from '../../contract/job.ts';
-import type { Outputs } from '../stage.ts';
 import { cast } from '../../expression/coercion.ts';
 import { columnOf, constant } from '../../expression/expression.ts';
-import { conform } from '../../operators/project.ts';
-import { drain } from '../../flow/drain.ts';
-import { rejectPolicy, rejectShape } from '../../operators/rejects.ts';
-import { lowerProgram } from '../../logical/transform/node.ts';
+import { derive } from '../../logical/derive.ts';
+import { addDiff } from '../../logical/diff.ts';
 import { alignColumns, FLAG_COLUMN } from '../../logical/diff-columns.ts';
-import type { DiffOptions } from './index.ts';
-import { planCompare } from '../../logical/diff.ts';
+import type { DiffOptions } from '../../logical/diff-options.ts';
+import { emptyLink, type Link, type Outputs } from '../../logical/link.ts';
+import type { Planner } from '../../logical/planner.ts';
+import { project } from '../../logical/project.ts';
+import { rejectPolicy, rejectShape } from '../../logical/rejects.ts';
 
 /** False where the compare might have to hold a row back, or take a mask off it. */
 export function canStream({ duplicates, key }: DiffOptions, { schema, blank }: Link): boolean {
@@ -21,13 +19,13 @@ export function canStream({ duplicates, key }: DiffOptions, { schema, blank }: L
 
 export function planFirstLoad(planner: Planner, options: DiffOptions, before: Link, after: Link): Outputs {
   const { key, output, schema } = alignColumns(planner, options, before, after);
-  const keys = conform(
+  const keys = project(
     planner,
     after,
     key.map((index) => after.schema[index]),
     key,
   );
-  const checked = planCompare(
+  const checked = addDiff(
     planner,
     { ...options, ignore: [], keep: [], previous: [] },
     { before: emptyLink(keys.schema), after: keys },

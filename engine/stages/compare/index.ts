@@ -1,17 +1,17 @@
 import * as z from 'zod';
 import { jobError } from '../../../config/diagnostics.ts';
-import { type Field, sameName } from '../../../config/schema.ts';
 import { flag, names, someNames, text } from '../../../config/options.ts';
-import { emptyLink } from '../../logical/link.ts';
-import { defineStage, maxRejects } from '../stage.ts';
-import { absorbChanges } from '../../contract/provenance.ts';
-import { refuseCutAfter } from '../read/cut-guard.ts';
+import { type Field, sameName } from '../../../config/schema.ts';
+import { keepSnapshot, openBaseline, readSnapshot } from '../../io/state/baseline.ts';
+import { chainOf } from '../../io/state/chain.ts';
+import { ChangeLog, ownLog } from '../../io/state/change-log.ts';
+import { refuseCutAfter } from '../../io/state/cut-guard.ts';
 import { codesOption, withCodes } from '../../logical/change-codes.ts';
+import { addDiff } from '../../logical/diff.ts';
+import { duplicatesOption, maxDeletesOption } from '../../logical/diff-options.ts';
+import { emptyLink, isEmptyLink } from '../../logical/link.ts';
+import { defineStage, maxRejects } from '../stage.ts';
 import { canStream, planFirstLoad } from './first-load.ts';
-import { keepSnapshot, openBaseline, readSnapshot } from './log/baseline.ts';
-import { chainOf } from './log/chain.ts';
-import { ChangeLog, ownLog } from './log/change-log.ts';
-import { planCompare } from '../../logical/diff.ts';
 
 export const compareOptions = z.strictObject({
   before: text().optional().describe('The earlier snapshot.'),
@@ -54,7 +54,7 @@ export const compare = defineStage({
   example: '{type: compare, before: MORE, after: IN, key: [ID], duplicates: last}',
   inputs: ({ before, after, redo }) => [before, after, redo],
   optionalInputs: ({ before, redo }) => [before, redo],
-  partitionsItself: true,
+  ignoresPartitioning: true,
   isIdempotent: true,
   takesBlanks: true,
   forgets: ['changes', 'deliveries', 'unended'],
@@ -62,8 +62,7 @@ export const compare = defineStage({
     if ((settings.before === undefined) === (settings.baseline === undefined))
       throw jobError('give either before or baseline');
     const { night } = io.job;
-    const baseline =
-      settings.baseline === undefined ? undefined : await openBaseline(io, settings.baseline);
+    const baseline = settings.baseline === undefined ? undefined : await openBaseline(io, settings.baseline);
     const before = baseline
       ? await readSnapshot(baseline)
       : settings.before
@@ -75,8 +74,7 @@ export const compare = defineStage({
     if (refusal) throw refusal;
     const isUncompared = ({ name }: Field): boolean =>
       settings.drift !== 'fail' || settings.ignore.some((other) => sameName(name, other));
-    const log =
-      baseline ?? (night?.slot === undefined ? undefined : await ChangeLog.open(io, ownLog(io)));
+    const log = baseline ?? (night?.slot === undefined ? undefined : await ChangeLog.open(io, ownLog(io)));
     const chain = log && !baseline ? chainOf(io, log, before, after) : undefined;
     const toResend = chain?.isChained === false ? undefined : await log?.toResend(settings.key);
     const kept =
@@ -89,9 +87,9 @@ export const compare = defineStage({
     const redo = settings.redo === undefined ? undefined : planner.input(settings.redo);
     const earlier = before.blank ? emptyLink(after.schema) : before;
     const { spared = emptyLink(after.schema), ...outputs } =
-      before.feeds.length === 0 && !toResend && canStream(settings, after)
+      isEmptyLink(before) && !toResend && canStream(settings, after)
         ? planFirstLoad(planner, settings, earlier, after)
-        : planCompare(planner, settings, {
+        : addDiff(planner, settings, {
             before: earlier,
             after: after.blank ? { ...emptyLink(before.schema), file: after.file } : after,
             redo: redo?.blank ? undefined : redo,

@@ -1,13 +1,11 @@
 import * as z from 'zod';
 import { jobError } from '../../../config/diagnostics.ts';
 import { allColumns, indexOfColumn } from '../../../config/schema.ts';
-import type { Link } from '../../logical/link.ts';
-import { defineStage, link, maxRejects } from '../stage.ts';
 import { requireDistinctNames } from '../../logical/columns.ts';
-import { conform } from '../../operators/project.ts';
-import { funnelled } from '../../logical/project.ts';
-import { inOrder } from '../../operators/sort.ts';
-import { rejectPolicy } from '../../operators/rejects.ts';
+import { derivedShape, edgeOf, type Link } from '../../logical/link.ts';
+import { unionAll } from '../../logical/project.ts';
+import { rejectPolicy } from '../../logical/rejects.ts';
+import { defineStage, link, maxRejects } from '../stage.ts';
 import { planReference, referenceOptions } from './reference.ts';
 
 export const lookup = defineStage({
@@ -30,7 +28,7 @@ export const lookup = defineStage({
   inputs: (options) => [options.from, options.in, ...options.references.map((reference) => reference.in)],
   mainInputs: ({ from }) => [from],
   expressions: ['when'],
-  partitionsItself: true,
+  ignoresPartitioning: true,
   plan(options, planner) {
     const input = planner.input(options.from);
     if (
@@ -47,7 +45,7 @@ export const lookup = defineStage({
       ...(options.in === undefined ? [] : [{ settings: { ...options, in: options.in }, path: [] }]),
       ...options.references.map((settings, index) => ({ settings, path: ['references', index] })),
     ];
-    const policy = rejectPolicy(planner, options.maxRejects, input.schema);
+    const policy = rejectPolicy(planner, input.schema);
     const rejects: Link[] = [];
     let rows = input;
     // A column that an added one replaces stays in the rows until the end, for the reject link.
@@ -65,7 +63,11 @@ export const lookup = defineStage({
       }
     }
     requireDistinctNames(visible(), 'Say which columns to add, and under what names, with add.');
-    [rows] = planner.add({ kind: 'project', orderOf: edgeOf(input) }, [rows], [derivedShape(rows, visible(), shown)]);
-    return { '': rows, reject: funnelled(planner, rejects) };
+    [rows] = planner.add(
+      { kind: 'project', orderOf: edgeOf(input) },
+      [rows],
+      [derivedShape(rows, visible(), shown)],
+    );
+    return { '': rows, reject: unionAll(planner, rejects) };
   },
 });

@@ -3,26 +3,17 @@ import * as z from 'zod';
 import { jobError } from '../../../config/diagnostics.ts';
 import type { Path } from '../../../config/document.ts';
 import { flag, namePairs, names, text } from '../../../config/options.ts';
-import {
-  allColumns,
-  derivedMask,
-  type Field,
-  plainField,
-  requireColumn,
-  type Schema,
-} from '../../../config/schema.ts';
+import { allColumns, derivedMask, requireColumn, type Schema } from '../../../config/schema.ts';
 import type { Key } from '../../../partitions/batch/key-encoder.ts';
-import type { Link } from '../../logical/link.ts';
-import type { Planner } from '../../contract/job.ts';
 import { callerFor, Checker } from '../../expression/checker.ts';
 import { columnOf, type Expression } from '../../expression/expression.ts';
 import { matchingKeys, typeInCommon } from '../../logical/columns.ts';
-import { planMatch } from '../../operators/join/join.ts';
-import type { ColumnSource, Fate } from '../../operators/join/matcher.ts';
-import type { RangeRule } from '../../operators/join/range-index.ts';
-import type { RejectPolicy } from '../../operators/rejects.ts';
-import { unmasked } from '../../logical/derive.ts';
 import { scopeOf } from '../../logical/derivations.ts';
+import { unmasked } from '../../logical/derive.ts';
+import { addJoin } from '../../logical/join.ts';
+import type { Link } from '../../logical/link.ts';
+import type { Planner } from '../../logical/planner.ts';
+import type { Fate, JoinColumn, RangeRule, RejectPolicy } from '../../logical/rules.ts';
 import { ONE, Side, ZERO } from './sides.ts';
 
 const rangeOption = z
@@ -168,16 +159,13 @@ export function planReference(
     sources.push({ name: options.found, index: right.add(options.found, ONE) });
   const mask = derivedMask([...leftKey, ...boundsOf('left')].map((index) => left.field(index).mask));
   const addsNulls = options.missing === 'continue' || (gate !== undefined && options.skipped === 'continue');
-  const added = sources.map(({ name, index }): Field & ColumnSource => {
+  const added = sources.map(({ name, index }): JoinColumn => {
     const { type, nullable, mask: own } = right.field(index);
     // A looked-up cell takes its mark from the input's key, so a reference's cell that has only a mark must stop the run.
     if (own === 'hollow') right.change(index, (value) => unmasked(value, callerFor(planner)));
     return { name, type, nullable: nullable || addsNulls, mask, right: index };
   });
-  const columns = [
-    ...input.schema.map((field, index): Field & ColumnSource => ({ ...field, left: index })),
-    ...added,
-  ];
+  const columns = [...input.schema.map((field, index): JoinColumn => ({ ...field, left: index })), ...added];
 
   const [asking, answering] = [
     left.plan(planner, gate === undefined ? undefined : policy),
@@ -186,23 +174,18 @@ export function planReference(
   const [key, referenceKey] = planner.at([...path, 'on'], () =>
     matchingKeys(asking.rows.schema, leftKey, answering.schema, rightKey),
   );
-  const matched = addJoin(
-    planner,
-    [asking.rows, answering],
-    [{ ...key, mayBeMissing: true }, referenceKey],
-    {
-      isMultiple: options.multiple,
-      unmatchedLeft: fateOf(options.missing),
-      gate: gate === undefined ? undefined : { column: gate, skipped: fateOf(options.skipped) },
-      named: [...new Set([...ownColumns, ...boundsOf('left')])],
-      keepsUnmatchedRight: false,
-      derivesMasks: true,
-      columns,
-      range,
-      rightName: options.in,
-      policy,
-    },
-  );
+  const matched = addJoin(planner, [asking.rows, answering], [{ ...key, mayBeMissing: true }, referenceKey], {
+    isMultiple: options.multiple,
+    unmatchedLeft: fateOf(options.missing),
+    gate: gate === undefined ? undefined : { column: gate, skipped: fateOf(options.skipped) },
+    named: [...new Set([...ownColumns, ...boundsOf('left')])],
+    keepsUnmatchedRight: false,
+    derivesMasks: true,
+    columns,
+    range,
+    rightName: options.in,
+    policy,
+  });
   const result = new Side(matched.rows);
   if (options.found !== undefined)
     result.change(columns.length - 1, (value) => ({

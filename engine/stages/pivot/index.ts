@@ -2,13 +2,13 @@ import * as z from 'zod';
 import { jobError } from '../../../config/diagnostics.ts';
 import { names, someNames, text } from '../../../config/options.ts';
 import { allColumns, requireColumn } from '../../../config/schema.ts';
-import type { Link } from '../../logical/link.ts';
-import type { Planner } from '../../contract/job.ts';
-import { defineStage, link } from '../stage.ts';
 import { columnsNamed, requireDistinctNames } from '../../logical/columns.ts';
-import { conform } from '../../operators/project.ts';
+import type { Link } from '../../logical/link.ts';
+import type { Planner } from '../../logical/planner.ts';
+import { project } from '../../logical/project.ts';
+import { defineStage, link } from '../stage.ts';
 import { planToColumns } from './to-columns.ts';
-import { planToRows } from '../../operators/unpivot.ts';
+import { planToRows } from './to-rows.ts';
 
 const lists = () =>
   z
@@ -54,7 +54,7 @@ function pivoted(planner: Planner, input: Link, settings: z.output<typeof option
   const rows = planToRows(planner, input, staying(gathered.flatMap(([, sources]) => sources)), gathered);
   const newNames = [...rows.schema.slice(0, -2).map(({ name }) => name), index, label];
   const sources = allColumns(rows.schema).filter((column) => newNames[column] !== undefined);
-  return conform(
+  return project(
     planner,
     rows,
     sources.map((column) => ({ ...rows.schema[column], name: newNames[column]! })),

@@ -1,13 +1,13 @@
 import { INT64 } from '../../../config/data-type.ts';
-import type { Link } from '../../logical/link.ts';
-import type { Planner } from '../../contract/job.ts';
 import { callerFor } from '../../expression/checker.ts';
 import { constant } from '../../expression/expression.ts';
-import { ranked } from '../../operators/rank.ts';
-import { NO_REJECTS } from '../../operators/rejects.ts';
 import { Grouping } from '../../logical/aggregate.ts';
-import { derive, valuesOf } from '../../logical/derive.ts';
 import { passedThrough } from '../../logical/derivations.ts';
+import { derive, valuesOf } from '../../logical/derive.ts';
+import type { Link } from '../../logical/link.ts';
+import { rank } from '../../logical/order.ts';
+import type { Planner } from '../../logical/planner.ts';
+import { NO_REJECTS } from '../../logical/rejects.ts';
 
 /** A group's nth row fills the nth of each list of new columns. Rows beyond them start another row of output. */
 export function planToColumns(

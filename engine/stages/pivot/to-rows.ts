@@ -1,3 +1,9 @@
+import { INT32, STRING } from '../../../config/data-type.ts';
+import { eitherMask, type Schema } from '../../../config/schema.ts';
+import { typeInCommon } from '../../logical/columns.ts';
+import { derivedShape, type Link } from '../../logical/link.ts';
+import type { Planner } from '../../logical/planner.ts';
+
 export function planToRows(
   planner: Planner,
   input: Link,

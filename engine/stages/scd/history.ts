@@ -2,20 +2,17 @@
 import { DATE, INT64, INT8 } from '../../../config/data-type.ts';
 import { jobError, runError } from '../../../config/diagnostics.ts';
 import { indexOfColumn, namesOf, type Schema } from '../../../config/schema.ts';
-import { originOf } from '../../../partitions/batch/batch.ts';
 import { parserFor, parseString } from '../../../partitions/values/value-text.ts';
-import { emptyLink, type Link } from '../../logical/link.ts';
-import { definePart } from '../../contract/operator.ts';
-import type { Planner } from '../../contract/job.ts';
 import { callerFor } from '../../expression/checker.ts';
 import { assign, cast } from '../../expression/coercion.ts';
 import { constant, type Expression } from '../../expression/expression.ts';
 import { knownText } from '../../expression/formats.ts';
-import { NO_REJECTS } from '../../operators/rejects.ts';
-import { derive, refusal, valuesOf } from '../../logical/derive.ts';
+import { EARLIER_HINT } from '../../io/state/undo-log.ts';
 import { passedThrough } from '../../logical/derivations.ts';
-import { fitToSchema } from '../transform/fit.ts';
-import type { ScdOptions } from './index.ts';
+import { derive, fitToSchema, refusal, valuesOf } from '../../logical/derive.ts';
+import { emptyLink, type Link, NO_ROWS } from '../../logical/link.ts';
+import type { Planner } from '../../logical/planner.ts';
+import { NO_REJECTS } from '../../logical/rejects.ts';
 
 interface TimelineOptions {
   date: string;

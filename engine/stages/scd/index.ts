@@ -4,24 +4,24 @@ import { jobError } from '../../../config/diagnostics.ts';
 import { flag, names, someNames, text } from '../../../config/options.ts';
 import { allColumns, namesOf } from '../../../config/schema.ts';
 import { checkDomainName } from '../../../partitions/stores/key-domain.ts';
-import type { Link } from '../../logical/link.ts';
-import type { Planner } from '../../contract/job.ts';
-import { absorbChanges } from '../../contract/provenance.ts';
-import { knownText } from '../../expression/formats.ts';
-import { defineStage, type Outputs } from '../stage.ts';
 import { type Call, callerFor } from '../../expression/checker.ts';
 import { asText } from '../../expression/coercion.ts';
 import { constant, type Expression } from '../../expression/expression.ts';
+import { knownText } from '../../expression/formats.ts';
+import { ChangeLog, ownLog } from '../../io/state/change-log.ts';
+import { UndoLog } from '../../io/state/undo-log.ts';
 import { columnsNamed, requireDistinctNames } from '../../logical/columns.ts';
-import { funnelled } from '../../logical/project.ts';
-import { attached } from '../../logical/join.ts';
-import { NO_REJECTS } from '../../operators/rejects.ts';
-import { compareOptions } from '../compare/index.ts';
-import { ChangeLog, ownLog } from '../compare/log/change-log.ts';
-import { planCompare } from '../../logical/diff.ts';
-import { planKeys } from '../../logical/keys.ts';
-import { derive, unmasked, valuesOf } from '../../logical/derive.ts';
 import { passedThrough } from '../../logical/derivations.ts';
+import { derive, unmasked, valuesOf } from '../../logical/derive.ts';
+import { addDiff } from '../../logical/diff.ts';
+import { type DiffOptions, duplicatesOption, maxDeletesOption } from '../../logical/diff-options.ts';
+import { leftJoin } from '../../logical/join.ts';
+import { assignKeys } from '../../logical/keys.ts';
+import type { Link, Outputs } from '../../logical/link.ts';
+import type { Planner } from '../../logical/planner.ts';
+import { unionAll } from '../../logical/project.ts';
+import { NO_REJECTS } from '../../logical/rejects.ts';
+import { defineStage, maxRejects } from '../stage.ts';
 import {
   beforeTheNight,
   CURRENT,
@@ -32,7 +32,6 @@ import {
   VALID_FROM,
   VALID_TO,
 } from './history.ts';
-import { UndoLog } from './undo-log.ts';
 
 const options = z.strictObject({
   from: text().describe("The business date's snapshot."),
@@ -108,7 +107,7 @@ function oldVersions(
   { width, date }: Timeline,
 ): { rows: Link; overwritten?: Link } {
   const call = callerFor(planner);
-  const both = attached(planner, { link: base, key }, { link: changes, key, name: 'the changes' });
+  const both = leftJoin(planner, { link: base, key }, { link: changes, key, name: 'the changes' });
   const [values, columns] = [valuesOf(both), passedThrough(base.schema)];
   const change = values.slice(base.schema.length);
   const isOpen = values[width + CURRENT];
@@ -164,7 +163,7 @@ function newVersions(
   if (!surrogate) return rows;
   planner.at(['surrogate', 'domain'], () => checkDomainName(surrogate.domain));
   const parts = [...key, timeline.width + VALID_FROM].map((index) => asText(valuesOf(rows)[index]));
-  return planKeys(
+  return assignKeys(
     planner,
     rows,
     [{ name: surrogate.column, domain: surrogate.domain, parts, missing: 'create' }],
@@ -180,7 +179,7 @@ export const scd = defineStage({
   inputs: ({ from, dimension }) => [from, dimension],
   optionalInputs: ({ dimension }) => [dimension],
   moreOutputs: () => ['changes'],
-  partitionsItself: true,
+  ignoresPartitioning: true,
   isIdempotent: true,
   takesBlanks: true,
   forgets: ['changes', 'deliveries', 'unended'],
@@ -198,8 +197,7 @@ export const scd = defineStage({
     const dimension = typedDimension(planner, given, timeline, settings.dimension);
     const { night } = io.job;
     const mayGoBack = night?.mayGoBack ?? false;
-    const undoLog =
-      night && (await UndoLog.open(io, given, knownText(timeline.date)!, !settings.deletes));
+    const undoLog = night && (await UndoLog.open(io, given, knownText(timeline.date)!, !settings.deletes));
     const undoes = undoLog?.undoes ?? settings.deletes;
     const restored = await undoLog?.restored(dimension, [...key, timeline.width + VALID_FROM]);
     const base = beforeTheNight(planner, (undoes && restored) || dimension, timeline, { undoes, mayGoBack });
@@ -212,10 +210,10 @@ export const scd = defineStage({
     const { duplicates, deletes, maxDeletes = deletes ? undefined : '100%' } = settings;
     const usual = { before: settings.dimension, copies: false, drift: 'fail' } as const;
     const comparing = { ...usual, after: settings.from, key: settings.key, duplicates, deletes, maxDeletes };
-    const { '': changes, reject } = planCompare(planner, comparing, { before: open, after: snapshot });
+    const { '': changes, reject } = addDiff(planner, comparing, { before: open, after: snapshot });
     const old = oldVersions(planner, base, changes, key, versioned, timeline);
     undoLog?.keep(old.overwritten);
-    const rows = funnelled(planner, [
+    const rows = unionAll(planner, [
       old.rows,
       newVersions(planner, changes, key, versioned, timeline, settings),
     ]);
@@ -240,7 +238,7 @@ export const scd = defineStage({
       after: { ...rows, losses: [] },
       toResend: await log?.toResend(versionKey),
     };
-    const { '': sent, spared } = planCompare(quiet, versions, links, false);
+    const { '': sent, spared } = addDiff(quiet, versions, links, false);
     log?.keep({ after: snapshot, sent, spared, width: rows.schema.length, key: versionKey });
     return { '': rows, changes: { ...sent, provenance: quiet.provenance }, reject };
   },

@@ -3,13 +3,13 @@ import { jobError, suggest } from '../../../config/diagnostics.ts';
 import type { Path } from '../../../config/document.ts';
 import { flag, someNames, text } from '../../../config/options.ts';
 import { repeatedName, sameName } from '../../../config/schema.ts';
-import type { Planner } from '../../contract/job.ts';
-import { defineStage, link, maxRejects } from '../stage.ts';
 import { Checker } from '../../expression/checker.ts';
-import { rejectPolicy } from '../../operators/rejects.ts';
 import { checkDerivation, derivationOption, passedThrough, scopeOf } from '../../logical/derivations.ts';
+import type { Planner } from '../../logical/planner.ts';
+import { rejectPolicy } from '../../logical/rejects.ts';
 import { planProgram } from '../../logical/transform/plan.ts';
-import type { Derived, OutputProgram } from '../../operators/transform/transform.ts';
+import type { Derived, OutputProgram } from '../../logical/transform/program.ts';
+import { defineStage, link, maxRejects } from '../stage.ts';
 import { loopOption, planVariables, variablesOption } from './variables.ts';
 
 const derivations = z.record(z.string(), derivationOption);
@@ -154,7 +154,7 @@ export const transform = defineStage({
         });
       return { ...columns.plan(output, ['outputs', name], own.columns), otherwise: output.otherwise };
     });
-    const policy = rejectPolicy(planner, options.maxRejects, input.schema);
+    const policy = rejectPolicy(planner, input.schema);
     const links = planProgram(
       planner,
       input,

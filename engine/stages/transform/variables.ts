@@ -13,7 +13,6 @@ import type { Path } from '../../../config/document.ts';
 import { text } from '../../../config/options.ts';
 import { indexOfColumn, repeatedName, type Schema } from '../../../config/schema.ts';
 import { decimalWith } from '../../../partitions/values/cast.ts';
-import type { Planner } from '../../contract/job.ts';
 import type { Checker, Scope } from '../../expression/checker.ts';
 import { cast } from '../../expression/coercion.ts';
 import {
@@ -26,7 +25,8 @@ import {
   usesFact,
 } from '../../expression/expression.ts';
 import { checkDerivation, passedThrough, scopeOf, typedExpression } from '../../logical/derivations.ts';
-import type { Derived, Program } from '../../operators/transform/transform.ts';
+import type { Planner } from '../../logical/planner.ts';
+import type { Derived, Program } from '../../logical/transform/program.ts';
 
 export const variablesOption = z.record(
   z.string(),

@@ -6,7 +6,7 @@ import {
   statementsOf,
   tokensOf,
   valueReferences,
-} from '../../../connectors/sql/sql-text.ts';
+} from '../../../io/sql/driver/sql-text.ts';
 import { isSameName } from '../columns.ts';
 import type { Flow } from '../flow.ts';
 import { defaultOf } from '../parameters.ts';

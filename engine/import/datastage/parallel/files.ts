@@ -1,6 +1,6 @@
 // Sequential File, Data Set and File Set.
 import { jobError } from '../../../../config/diagnostics.ts';
-import { formatOf as formatByName } from '../../../formats/format.ts';
+import { formatOf as formatByName } from '../../../io/kinds.ts';
 import { type Settings, textConstant } from '../../converted.ts';
 import { named, schemaOf } from '../columns.ts';
 import type { Link, Stage } from '../design.ts';
@@ -104,7 +104,7 @@ export const dataSet: Converter = (stage, flow) => {
   const [input, output] = [stage.inputs.at(0), stage.outputs[0]];
   const properties = flow.properties(input?.end ?? output.start);
   const [path] = pathsOf(flow, properties, 'dataset', 'fileset');
-  const place = { path, format: formatByName(path) === 'dataset' ? undefined : 'dataset' };
+  const place = { path, format: formatByName(path).name === 'dataset' ? undefined : 'dataset' };
   properties.ignore(
     'schema',
     'missingcolmode',

@@ -1,6 +1,6 @@
 // A Sequential File's format: as settings where it is plain, and otherwise as a schema file.
 import { parseSchemaFile, type SchemaFile } from '../../../../config/schema-file.ts';
-import { characterProperty, isLaidOut, quoteProperty } from '../../../formats/properties.ts';
+import { characterProperty, isLaidOut, quoteProperty } from '../../../io/files/properties.ts';
 import { compact, type Settings } from '../../converted.ts';
 import { type Block, metaValue } from '../block.ts';
 import { type DeclaredColumn, schemaOf, schemaType } from '../columns.ts';

@@ -1,4 +1,4 @@
-import { formatOf } from '../../../formats/format.ts';
+import { formatOf } from '../../../io/kinds.ts';
 import { columnName, type Settings } from '../../converted.ts';
 import { type Draft, listOf, objectOf, type Plugin, Refusal, textsOf } from '../plugin.ts';
 import { storeOf } from '../servers.ts';
@@ -55,7 +55,7 @@ function textFiles(draft: Draft, plugin: Plugin, places: Settings[]): Rows {
 
 /** DataX's files are text, whatever their names. */
 export const textFormatFor = (paths: string[]): string | undefined =>
-  paths.some((path) => formatOf(path) !== 'text') ? 'text' : undefined;
+  paths.some((path) => formatOf(path).name !== 'text') ? 'text' : undefined;
 
 export function separators(plugin: Plugin): Settings {
   const [delimiter, encoding] = [plugin.text('fieldDelimiter'), plugin.text('encoding')];

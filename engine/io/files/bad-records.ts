@@ -1,0 +1,104 @@
+import { INT64, STRING } from '../../../config/data-type.ts';
+import type { Schema } from '../../../config/schema.ts';
+import {
+  type Batch,
+  Gatherer,
+  newBatch,
+  newColumn,
+  ORDINAL,
+  originOf,
+  placeAt,
+  setPlace,
+} from '../../../partitions/batch/batch.ts';
+import { setFlags, setNumber, setText } from '../../../partitions/batch/cells.ts';
+import { Arena } from '../../../partitions/kernels/arena.ts';
+import { f64 } from '../../../partitions/kernels/heap.ts';
+import { NULL } from '../../../partitions/kernels/layout.ts';
+import type { BadValue } from '../../../partitions/values/bad-value.ts';
+import type { Output, Task } from '../../contract/operator.ts';
+import type { RejectPolicy } from '../../logical/rules.ts';
+import { admitReject } from '../../operators/rejects.ts';
+
+export const BAD_RECORD_SCHEMA: Schema = ['source', 'line', 'column', 'reason', 'record'].map((name) => ({
+  name,
+  type: name === 'line' ? INT64 : STRING,
+  nullable: false,
+}));
+
+export interface BadRecord {
+  ordinal: number;
+  origin: number;
+  column: string;
+  bad: BadValue;
+  /** These cost work, and are asked for only where the reject link is read. */
+  line(): number;
+  text(): string;
+}
+
+/** A read's reject link. */
+export class BadRecords {
+  readonly #policy: RejectPolicy;
+  readonly #task: Task;
+  readonly #output: Output;
+  readonly #batch = newBatch(BAD_RECORD_SCHEMA.length);
+  readonly #arena = new Arena();
+
+  constructor(policy: RejectPolicy, task: Task, output: Output) {
+    this.#policy = policy;
+    this.#task = task;
+    this.#output = output;
+  }
+
+  /** Takes up to a batch of records. */
+  push(source: string, records: BadRecord[]): void {
+    for (const { origin, column, bad } of records) admitReject(this.#policy, this.#task, origin, column, bad);
+    if (!this.#output.isRead) return;
+    const { columns, places } = this.#batch;
+    this.#arena.reset();
+    records.forEach((record, row) => {
+      [source, record.line(), record.column, record.bad.reason, record.text()].forEach((value, index) => {
+        if (typeof value === 'string') setText(columns[index], row, value, this.#arena);
+        else setNumber(columns[index], row, value, this.#arena);
+      });
+      setPlace(places, row, record.ordinal, 0, record.origin);
+    });
+    this.#output.push({ count: records.length, columns, places });
+  }
+}
+
+/** The three outputs of a source whose bad records are rows of its batches, with null for each refused cell. */
+export class RecordOutputs {
+  readonly #outputs: Output[];
+  readonly #badRecords: BadRecords;
+  readonly #refused = new Map<number, { column: string; bad: BadValue; isDoubtful: boolean }>();
+  readonly #gatherer = new Gatherer();
+  readonly #doubt = newColumn();
+
+  constructor(policy: RejectPolicy, task: Task, outputs: Output[]) {
+    this.#outputs = outputs;
+    this.#badRecords = new BadRecords(policy, task, outputs[1]);
+  }
+
+  /** A row's first reason stands. `isDoubtful` says that none of its cells can be trusted. */
+  refuse(row: number, column: string, bad: BadValue, isDoubtful = false): void {
+    if (!this.#refused.has(row)) this.#refused.set(row, { column, bad, isDoubtful });
+  }
+
+  push(batch: Batch, source: string, lineOf: (row: number) => number, textOf: (row: number) => string): void {
+    const [rows, , salvaged] = this.#outputs;
+    const refused = this.#refused;
+    if (refused.size === 0) return rows.push(batch);
+    const records = [...refused]
+      .sort(([a], [b]) => a - b)
+      .map(([row, { column, bad, isDoubtful }], index) => {
+        setFlags(this.#doubt, index, isDoubtful ? 0 : NULL);
+        const [ordinal, origin] = [f64[placeAt(batch.places, row) + ORDINAL], originOf(batch, row)];
+        return { ordinal, origin, column, bad, line: () => lineOf(row), text: () => textOf(row) };
+      });
+    this.#badRecords.push(source, records);
+    const lost = this.#gatherer.filter(batch, (row) => refused.has(row));
+    salvaged.push({ ...lost, columns: [...lost.columns, this.#doubt] });
+    rows.push(this.#gatherer.filter(batch, (row) => !refused.has(row)));
+    refused.clear();
+  }
+}

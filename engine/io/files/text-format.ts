@@ -1,0 +1,151 @@
+// The format of a text file, from a stage's settings and the properties of its schema file. Settings win.
+import * as z from 'zod';
+import { isNumeric, parseColumnType } from '../../../config/data-type.ts';
+import { jobError, placing, showValue } from '../../../config/diagnostics.ts';
+import { limits } from '../../../config/limits.ts';
+import { ownEntry } from '../../../config/own-entry.ts';
+import { type Field, plainField, repeatedName, type Schema } from '../../../config/schema.ts';
+import { parseSchemaFile, type Properties, type SchemaFile } from '../../../config/schema-file.ts';
+import { readSettingsFile } from '../../../config/settings-file.ts';
+import { columnParser } from '../../../partitions/batch/column-text.ts';
+import { withScope } from '../../../partitions/kernels/heap.ts';
+import { checkDatePattern } from '../../../partitions/values/date-pattern.ts';
+import { isMoment, type ValueFormat } from '../../../partitions/values/value-text.ts';
+import type { Io } from '../io.ts';
+import { encodingNamed, UTF8 } from './encoding.ts';
+import type { schemaOption, TextOptions } from './options.ts';
+import { characterProperty, isLaidOut, quoteNamed, quoteProperty } from './properties.ts';
+
+export interface FieldFormat extends ValueFormat {
+  nulls?: string;
+}
+
+export interface TextFormat {
+  delimiter?: string;
+  finalDelimiter: string;
+  lineEnd: string;
+  quote: string;
+  encoding: string;
+  unchanged?: string;
+  of(field: Field): FieldFormat;
+}
+
+const NO_PROPERTIES: Properties = new Map();
+const LINE_ENDS: Record<string, string> = { lf: '\n', crlf: '\r\n', cr: '\r' };
+
+export function loadSchema(io: Io, option: z.output<typeof schemaOption>): SchemaFile | undefined {
+  if (option === undefined) return undefined;
+  if (typeof option === 'string') {
+    const file = io.path(option);
+    return parseSchemaFile(readSettingsFile(file, 'schema file'), file);
+  }
+  const fields = io.each(Object.entries(option), ([name, spelling]) => {
+    const { type, nullable = false } = io.at(['schema', name], () => parseColumnType(spelling));
+    return { name, type, nullable, properties: NO_PROPERTIES };
+  });
+  io.at(['schema'], () => {
+    const twice = repeatedName(Object.keys(option));
+    if (twice) throw jobError(`two columns are named ${twice}`);
+    if (fields.length === 0 || fields.length > limits.columnsMax)
+      throw jobError(`a schema has from 1 to ${limits.columnsMax} columns`);
+  });
+  return { properties: NO_PROPERTIES, fields };
+}
+
+/** The columns that a file with this schema gives: not the dropped fields, and for a partial schema the whole record too. */
+export function plainSchema({ fields, properties }: SchemaFile): Schema {
+  const intact = properties.get('intact');
+  const whole: Schema = intact
+    ? [{ name: intact.value ?? 'intact', type: { kind: 'raw', name: 'raw' }, nullable: false }]
+    : [];
+  return [...fields.filter((field) => !field.properties.has('drop')).map(plainField), ...whole];
+}
+
+function checkSeparators({ delimiter = ',', finalDelimiter, lineEnd, quote }: Omit<TextFormat, 'of'>): void {
+  if (delimiter === '' || Buffer.byteLength(delimiter) > limits.delimiterBytesMax) {
+    throw jobError(`a delimiter has from 1 to ${limits.delimiterBytesMax} bytes`);
+  }
+  if (!/^(\r\n|[\0-\x7f])$/.test(lineEnd)) throw jobError('a line must end in an ASCII character');
+  const clash = [...(quote + lineEnd)].find((character) => (delimiter + finalDelimiter).includes(character));
+  if (clash)
+    throw jobError(`${showValue(clash)} cannot be both in a delimiter and a quote or the end of a line`);
+}
+
+export function textFormat(
+  io: Io,
+  options: TextOptions,
+  schema: SchemaFile | undefined,
+  reading: boolean,
+): TextFormat {
+  const record = schema?.properties ?? NO_PROPERTIES;
+  const isDelimited = !schema || !isLaidOut(schema);
+  const spelt = options.lineEnd && (ownEntry(LINE_ENDS, options.lineEnd.toLowerCase()) ?? options.lineEnd);
+  const ending = spelt ?? characterProperty(record, 'record_delim') ?? '\n';
+  // Of a longer line end, all but the last character is a final delimiter by another name.
+  const [, beforeEnd, lineEnd] = /^([^]*?)(\r\n|[^]?)$/.exec(ending)!;
+  const encoding =
+    options.encoding ?? record.get('charset')?.value ?? (record.has('ebcdic') ? 'IBM037' : undefined);
+  const format = {
+    delimiter: options.delimiter?.replace(/^(\\t|tab)$/i, '\t') ?? characterProperty(record, 'delim'),
+    finalDelimiter: (options.finalDelimiter ?? characterProperty(record, 'final_delim') ?? '') + beforeEnd,
+    lineEnd,
+    quote: options.quote === undefined ? (quoteProperty(record) ?? '"') : quoteNamed(options.quote),
+    encoding: encoding ? io.at(['encoding'], () => encodingNamed(encoding)) : UTF8,
+    unchanged: options.unchanged,
+  };
+  if (isDelimited) checkSeparators(format);
+
+  const of = ({ name, type }: Field): FieldFormat => {
+    const own = schema?.fields.find((field) => field.name === name)?.properties ?? NO_PROPERTIES;
+    const chosen = (property: string, setting?: string): string | undefined =>
+      own.get(property)?.value ?? setting ?? record.get(property)?.value;
+    const nulls = chosen('null_field', options.nulls);
+    if (nulls !== undefined && nulls === options.unchanged)
+      throw jobError('nulls and unchanged must be different texts');
+    for (const marker of isDelimited ? [nulls, options.unchanged] : []) {
+      if (
+        marker?.includes(format.delimiter ?? '\n') ||
+        marker?.includes(lineEnd) ||
+        (format.quote && marker?.startsWith(format.quote))
+      ) {
+        throw jobError(`the marker ${showValue(marker!)} cannot stand unquoted in this format`);
+      }
+    }
+    const value: FieldFormat = { nulls, fallback: chosen('default') };
+    if (reading && type.kind !== 'text') value.spellings = 'text';
+    if (isMoment(type.kind)) {
+      const { kind } = type;
+      const pattern = (value.pattern = chosen(`${kind}_format`, options[`${kind}Format`]));
+      if (pattern) io.at([`${kind}Format`], () => checkDatePattern(pattern, kind, reading));
+      if (kind === 'date') value.daysSince = chosen('days_since');
+    } else if (isNumeric(type)) {
+      value.decimalSeparator = chosen('decimal_separator', options.decimalSeparator);
+      value.thousandsSeparator = options.thousandsSeparator;
+      if (value.thousandsSeparator === (value.decimalSeparator ?? '.'))
+        throw jobError(
+          `"${value.thousandsSeparator}" cannot be both the decimal mark and the mark between thousands`,
+          {
+            at: io.position(['thousandsSeparator']),
+            hint: 'Set decimalSeparator to the other mark.',
+          },
+        );
+      value.cFormat = chosen('c_format');
+    }
+    // Making a parser finds a wrong format or default now, and not in the middle of the run.
+    if (value.fallback ?? value.cFormat ?? value.daysSince) {
+      placing(
+        () => [...own.values(), ...record.values()][0].at,
+        () => withScope(() => columnParser({ name, type, nullable: true }, value)),
+      );
+    }
+    return value;
+  };
+  return { ...format, of };
+}
+
+/** Refuses all but these of the settings that are not for every stage, source or target. */
+/** Refuses settings that the chosen format would pass over. */
+export function refuseSettings(io: Io, options: object, settings: string[], format: string): void {
+  const given = settings.find((name) => (options as Record<string, unknown>)[name] !== undefined);
+  if (given) throw jobError(`${given} does not apply to ${format}`, { at: io.position([given]) });
+}

@@ -1,0 +1,90 @@
+import {
+  type DataType,
+  DATE,
+  decimal,
+  DFLOAT,
+  INT64,
+  STRING,
+  TIME,
+  TIMESTAMP,
+} from '../../../config/data-type.ts';
+import { limits } from '../../../config/limits.ts';
+import { textAt } from '../../../partitions/kernels/heap.ts';
+import { isInvalid } from '../../../partitions/values/exact.ts';
+import type { Parser } from '../../../partitions/values/number-text.ts';
+import { parserFor } from '../../../partitions/values/value-text.ts';
+
+/** A leading zero or a plus sign makes a code, which a number would not keep. */
+const NUMBER = /^-?(0|[1-9]\d*)(?:\.(\d+))?(e[-+]\d+)?$/i;
+const INT64_DIGITS = 18;
+
+/** The narrowest type that holds some texts, without changing what any of them says. Plain JSON. */
+export interface Guess {
+  values: number;
+  nulls: number;
+  isNumber: boolean;
+  hasExponents: boolean;
+  wholeDigits: number;
+  scale: number;
+  /** Those of MOMENTS that every value is. */
+  moments: number[];
+}
+
+const MOMENTS = [DATE, TIMESTAMP, TIME];
+
+export function newGuess(): Guess {
+  return {
+    values: 0,
+    nulls: 0,
+    isNumber: true,
+    hasExponents: false,
+    wholeDigits: 1,
+    scale: 0,
+    moments: [...MOMENTS.keys()],
+  };
+}
+
+/** Gives the function that shows a guess one more text. */
+export function guesser(guess: Guess): (start: number, end: number) => void {
+  const parsers: Parser[] = [];
+  return (start, end) => {
+    guess.values++;
+    if (guess.moments.length > 0)
+      guess.moments = guess.moments.filter(
+        (at) => !isInvalid((parsers[at] ??= parserFor(MOMENTS[at], { spellings: 'text' }))(start, end)),
+      );
+    const [, whole, fraction = '', exponent] = (guess.isNumber && NUMBER.exec(textAt(start, end))) || [];
+    guess.isNumber = whole !== undefined;
+    guess.hasExponents ||= exponent !== undefined;
+    guess.wholeDigits = Math.max(guess.wholeDigits, whole?.length ?? 0);
+    guess.scale = Math.max(guess.scale, fraction.length);
+  };
+}
+
+export function bothGuesses(a: Guess, b: Guess): Guess {
+  return {
+    values: a.values + b.values,
+    nulls: a.nulls + b.nulls,
+    isNumber: a.isNumber && b.isNumber,
+    hasExponents: a.hasExponents || b.hasExponents,
+    wholeDigits: Math.max(a.wholeDigits, b.wholeDigits),
+    scale: Math.max(a.scale, b.scale),
+    moments: a.moments.filter((at) => b.moments.includes(at)),
+  };
+}
+
+/** Later values may be larger, so numbers get room to spare. */
+export function numberGuessed({ isNumber, hasExponents, wholeDigits, scale }: Guess): DataType | undefined {
+  if (!isNumber) return undefined;
+  if (hasExponents) return DFLOAT;
+  if (scale === 0 && wholeDigits <= INT64_DIGITS) return INT64;
+  return wholeDigits + scale > limits.decimalDigitsMax ? undefined : decimal(limits.decimalDigitsMax, scale);
+}
+
+/** Eight digits may be a number as well as a date, and are taken for the date only if every one of them is. */
+export function typeGuessed(guess: Guess): DataType {
+  if (guess.values === 0) return STRING;
+  const moment = MOMENTS[guess.moments[0]];
+  const isCompact = guess.isNumber && moment !== undefined && moment !== TIME;
+  return (isCompact ? moment : (numberGuessed(guess) ?? moment)) ?? STRING;
+}

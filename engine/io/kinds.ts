@@ -1,0 +1,52 @@
+import * as z from 'zod';
+import { arrowFiles, parquetFiles } from './columnar/index.ts';
+import { datasets } from './dataset/index.ts';
+import { refuseSettings } from './files/text-format.ts';
+import { hashedFiles } from './hashfile/index.ts';
+import type { Io } from './io.ts';
+import { jsonLinesFiles } from './jsonl/index.ts';
+import { kafka } from './kafka/index.ts';
+import type { FileFormat } from './kind.ts';
+import { databases } from './sql/index.ts';
+import { textFiles } from './text/index.ts';
+
+/** The first is the format of a file whose name tells none. */
+export const FORMATS = [textFiles, datasets, hashedFiles, parquetFiles, arrowFiles, jsonLinesFiles] as const;
+export const CONNECTORS = [databases, kafka] as const;
+
+export type FormatName = (typeof FORMATS)[number]['name'];
+
+export function formatOf(path: string, given?: string): FileFormat {
+  return FORMATS.find(({ name, ending }) => (given ? name === given : ending?.test(path))) ?? FORMATS[0];
+}
+
+export function formatOption(role: 'read' | 'write') {
+  const names = FORMATS.filter((format) => format[role]).map(({ name }) => name);
+  return z
+    .enum(names)
+    .optional()
+    .describe("Unset: by the path's ending, such as .ds, .parquet, .arrow or .jsonl; otherwise text.");
+}
+
+type Together<Union> = (Union extends unknown ? (one: Union) => void : never) extends (all: infer All) => void
+  ? All
+  : never;
+
+/** The settings of all the kinds together. */
+export function optionsOfAll<Role extends 'readOptions' | 'writeOptions'>(
+  role: Role,
+): Together<(typeof FORMATS | typeof CONNECTORS)[number][Role]> {
+  return Object.assign({}, ...[...FORMATS, ...CONNECTORS].map((kind) => kind[role]));
+}
+
+/** Refuses the settings that only other kinds have. */
+export function refuseOthers(io: Io, options: object, title: string, own: object[]): void {
+  const always = ['partitioning', 'pool', 'from', 'maxRejects'];
+  const isOwn = (name: string): boolean => always.includes(name) || own.some((shape) => name in shape);
+  refuseSettings(
+    io,
+    options,
+    Object.keys(options).filter((name) => !isOwn(name)),
+    title,
+  );
+}

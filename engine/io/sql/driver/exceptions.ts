@@ -1,0 +1,78 @@
+// Rows that break a constraint in a bulk load go to a table of exceptions: the table's columns as text, and the reason.
+import { STRING } from '../../../../config/data-type.ts';
+import { runError, showCount } from '../../../../config/diagnostics.ts';
+import type { Schema } from '../../../../config/schema.ts';
+import { type Database, type ForeignKey, literal, namesIn, type Table } from './database.ts';
+import { Lines } from './lines.ts';
+import { Loader } from './loader.ts';
+
+const REASON_COLUMN = 'reject_reason';
+
+export function exceptionsSchema(columns: Schema): Schema {
+  return [...columns, { name: REASON_COLUMN }].map(({ name }) => ({ name, type: STRING, nullable: true }));
+}
+
+/** `exceptions` has the columns that the rows have values for. */
+export async function recordExceptions(
+  database: Database,
+  exceptions: Table,
+  rows: (string | null)[][],
+): Promise<void> {
+  const loader = new Loader(database, { ...exceptions, key: [] }, 0);
+  const kept = database.dialect.takesZeros
+    ? rows
+    : rows.map((row) => row.map((text) => text && text.replaceAll('\0', '\\0')));
+  if (rows.length > 0) await loader.load(Lines.of(kept));
+  if (loader.refusals.length > 0)
+    throw runError(`${exceptions.name} refuses a row: ${loader.refusals[0][2]}`);
+}
+
+export interface Keeper {
+  table: Table;
+  /** It has the table's columns, in their order. */
+  exceptions: Table;
+  moved(rows: number): void;
+}
+
+function orphansOf({ table, columns, parent, parentColumns }: ForeignKey): string {
+  const matches = columns.map((column, index) => `p.k${index} = ${table}.${column}`);
+  // MySQL lets a statement read the table that it changes only through a derived table.
+  const keys = `SELECT DISTINCT ${parentColumns.map((column, index) => `${column} AS k${index}`)} FROM ${parent}`;
+  const present = columns.map((column) => `${table}.${column} IS NOT NULL`);
+  return `FROM ${table} WHERE ${present.join(' AND ')} AND NOT EXISTS (SELECT 1 FROM (${keys}) p WHERE ${matches.join(' AND ')})`;
+}
+
+/** Moves out the rows that refer to none, and then those that referred to them. Where a table has no keeper, they fail the run. */
+export async function settleKeys(
+  database: Database,
+  keys: ForeignKey[],
+  keeperOf: (table: string) => Keeper | undefined,
+): Promise<void> {
+  const { dialect } = database;
+  for (let hasMoved = true; hasMoved;) {
+    hasMoved = false;
+    for (const key of keys) {
+      const rows = Number((await database.query(`SELECT COUNT(*) ${orphansOf(key)}`))[0][0]);
+      if (rows === 0) continue;
+      const [keeper, reason] = [keeperOf(key.table), `it breaks the foreign key ${key.name}`];
+      if (!keeper)
+        throw runError(`${showCount(rows, 'row')} of ${key.table} would break the foreign key ${key.name}`, {
+          hint: 'To set such rows of a table aside, give the stage that writes it a table of exceptions.',
+        });
+      const { table, exceptions } = keeper;
+      const values = table.columns.map(({ name, type, output = String }) =>
+        dialect.asText(
+          type.kind === 'raw' && output === String
+            ? `hex(${dialect.quote(name)})`
+            : `(${output(dialect.quote(name))})`,
+        ),
+      );
+      await database.run(
+        `INSERT INTO ${exceptions.name} (${namesIn(dialect, exceptions.columns)}) SELECT ${values}, ${literal(dialect, reason)} ${orphansOf(key)}`,
+      );
+      await database.run(`DELETE ${orphansOf(key)}`);
+      keeper.moved(rows);
+      hasMoved = true;
+    }
+  }
+}

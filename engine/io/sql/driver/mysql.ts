@@ -1,0 +1,261 @@
+// MySQL and MariaDB.
+import { Readable } from 'node:stream';
+import mysql from 'mysql2';
+import { STRING } from '../../../../config/data-type.ts';
+import { CONNECT_TIMEOUT_MS, reasonOf } from '../../reach.ts';
+import {
+  type Connect,
+  type Database,
+  faultOfState,
+  type ForeignKey,
+  type SqlColumn,
+  SqlError,
+  type SqlValue,
+  type Stage,
+  type Table,
+  withSavepoint,
+} from './database.ts';
+import type { Lines } from './lines.ts';
+import { dialect, faultOfCode, lineOf, MySqlSession, partsOf, ROW_ERRORS } from './mysql-session.ts';
+import { columnOf } from './mysql-types.ts';
+import { insertLines } from './row-statements.ts';
+import { type Zones, zonesFor } from './zone.ts';
+
+const ROWS_AT_ONCE = 1024;
+/** The user may not make temporary tables; or MySQL 5.7, with GTIDs, makes none in a transaction. */
+const NO_STAGE_ERRORS = [1044, 1786, 1787];
+
+function translated(error: unknown): SqlError {
+  const { errno, sqlState } = error as mysql.QueryError;
+  const fault = faultOfCode(errno!) ?? faultOfState(sqlState);
+  const message = reasonOf(error).replace(/ at row \d+$/, '');
+  const column = /column (?:`.*`\.)?[`'](.+?)[`']/i.exec(message)?.[1];
+  return Object.assign(new SqlError(fault, message, column), { errno });
+}
+
+class MySql implements Database {
+  readonly dialect = { ...dialect };
+  copyIn?: Database['copyIn'];
+  readonly #connection: mysql.Connection;
+  readonly #zones: Zones;
+  readonly #session: MySqlSession;
+  #mayStage = true;
+  #stages = 0;
+
+  constructor(connection: mysql.Connection, zones: Zones) {
+    this.#connection = connection;
+    this.#zones = zones;
+    this.#session = new MySqlSession(this, zones);
+  }
+
+  async setUp(atMs: number): Promise<void> {
+    await this.run('SET NAMES utf8mb4');
+    const { mayLoad, abilities } = await this.#session.setUp(atMs);
+    Object.assign(this, abilities);
+    if (mayLoad) this.copyIn = this.#load;
+  }
+
+  async run(sql: string, values?: SqlValue[]): Promise<number> {
+    return ((await this.#ask({ sql }, values)).result as mysql.ResultSetHeader).affectedRows ?? 0;
+  }
+
+  async query(sql: string): Promise<(string | null)[][]> {
+    const { result } = await this.#ask({ sql, rowsAsArray: true, typeCast: false });
+    return (result as (Buffer | null)[][]).map((row) => row.map((value) => value?.toString() ?? null));
+  }
+
+  async describe(from: string, isTable: boolean): Promise<SqlColumn[]> {
+    const { fields } = await this.#ask({ sql: `SELECT * FROM ${from} LIMIT 0` });
+    const shown = isTable ? await this.query(`SHOW COLUMNS FROM ${from}`) : [];
+    const byName = new Map(shown.map((row) => [row[0], row]));
+    return fields.map((field) => columnOf(field, this.#zones, byName.get(field.name)));
+  }
+
+  async beginReading(): Promise<undefined> {
+    await this.run('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ');
+    await this.run('START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY');
+  }
+
+  /** The server makes each line, which costs it less than it would cost the driver to decode each value. */
+  async *copyOut(columns: SqlColumn[], from: string): AsyncIterable<Uint8Array> {
+    const sql = `SELECT ${lineOf(columns)} FROM ${from}`;
+    const rows = this.#connection
+      .query({ sql, rowsAsArray: true, typeCast: false })
+      .stream({ highWaterMark: ROWS_AT_ONCE });
+    const cut = (error: Error): void => void rows.destroy(error);
+    this.#connection.once('error', cut);
+    try {
+      for await (const first of rows) {
+        const lines: (Buffer | null)[] = [];
+        for (let row = first; row !== null; row = lines.length < ROWS_AT_ONCE ? rows.read() : null)
+          lines.push(row[0]);
+        if (lines.includes(null)) throw new Error("a row is longer than the server's max_allowed_packet");
+        yield Buffer.concat(lines as Buffer[]);
+      }
+    } catch (error) {
+      throw translated(error);
+    } finally {
+      this.#connection.off('error', cut);
+    }
+  }
+
+  async beginWriting(tables: string[]): Promise<void> {
+    await this.#session.lock(tables);
+    await this.run('START TRANSACTION');
+  }
+
+  atomically(work: () => Promise<void>): Promise<void> {
+    return withSavepoint(this, work);
+  }
+
+  async stageFor(table: Table): Promise<Stage | undefined> {
+    try {
+      return this.#mayStage ? await this.#newStage(table) : undefined;
+    } catch (error) {
+      if (!NO_STAGE_ERRORS.includes((error as mysql.QueryError).errno!)) throw error;
+      this.#mayStage = false;
+      return undefined;
+    }
+  }
+
+  async suspendKeys(tables: string[]): Promise<{ keys: ForeignKey[]; resume(): Promise<void> }> {
+    const list = tables.map(partsOf);
+    const rows = await this
+      .query(`SELECT constraint_name, IF(table_schema = DATABASE(), NULL, table_schema), table_name,
+        referenced_table_schema, referenced_table_name, column_name, referenced_column_name
+      FROM information_schema.key_column_usage WHERE referenced_table_name IS NOT NULL
+        AND ((table_schema, table_name) IN (${list}) OR (referenced_table_schema, referenced_table_name) IN (${list}))
+      ORDER BY ordinal_position`);
+    const keys = new Map<string, ForeignKey>();
+    for (const row of rows) {
+      const [name, schema, own, parentSchema, parent, column, parentColumn] = row.map(
+        (part) => part && dialect.quote(part),
+      ) as string[];
+      const table = schema ? `${schema}.${own}` : own;
+      const key = keys.get(table + name) ?? {
+        name,
+        table,
+        parent: `${parentSchema}.${parent}`,
+        columns: [],
+        parentColumns: [],
+      };
+      keys.set(table + name, {
+        ...key,
+        columns: [...key.columns, column],
+        parentColumns: [...key.parentColumns, parentColumn],
+      });
+    }
+    await this.run('SET foreign_key_checks = 0');
+    return {
+      keys: [...keys.values()],
+      resume: async () => void (await this.run('SET foreign_key_checks = 1')),
+    };
+  }
+
+  async commit(): Promise<void> {
+    await this.run('COMMIT');
+  }
+
+  /** The driver would leave the query in hand, and its socket, waiting for the server. */
+  async close(): Promise<void> {
+    this.#connection.destroy();
+    (this.#connection as mysql.Connection & { stream: Readable }).stream.destroy();
+    this.#connection.emit('error', new Error('the connection is closed'));
+  }
+
+  /** LOAD DATA LOCAL bends or drops what it should refuse, and only warns. */
+  async #load({ name, columns }: Table, lines: Lines): Promise<void> {
+    const targets = columns.map((column, index) =>
+      column.input ? `@v${index}` : dialect.quote(column.name),
+    );
+    const made = columns.flatMap((column, index) =>
+      column.input ? `${dialect.quote(column.name)} = ${column.input(`@v${index}`)}` : [],
+    );
+    const { result } = await this.#ask({
+      sql: `LOAD DATA LOCAL INFILE 'rows' INTO TABLE ${name} CHARACTER SET utf8mb4 (${targets}) ${made.length > 0 ? `SET ${made}` : ''}`,
+      infileStreamFactory: () => Readable.from(lines.pieces()),
+    });
+    const { affectedRows, warningStatus } = result as mysql.ResultSetHeader;
+    if (warningStatus > 0 || affectedRows !== lines.count)
+      throw new SqlError('row', 'the server warns of some row');
+  }
+
+  /** Its columns are of the table's own types and collations, so that keys compare as they do there. */
+  async #newStage(table: Table): Promise<Stage> {
+    const [name, refusals] = ['stage', 'refusals'].map((what) => `restage_${what}_${this.#stages++}`);
+    const own = table.columns.map((column, index) => ({ ...column, name: `c${index}` }));
+    const copies = table.columns.map((column, index) => `t.${dialect.quote(column.name)} AS c${index}`);
+    await this.run(`CREATE TEMPORARY TABLE ${name} (n BIGINT PRIMARY KEY DEFAULT 0, op TEXT) ENGINE InnoDB
+      SELECT ${copies} FROM (SELECT 1) one LEFT JOIN ${table.name} t ON FALSE LIMIT 0`);
+    await this.run(
+      `CREATE TEMPORARY TABLE ${refusals} (n BIGINT, culprit TEXT, reason TEXT) ENGINE InnoDB CHARACTER SET utf8mb4`,
+    );
+    const sift = async (statements: string[]): Promise<void> => {
+      await this.run(`BEGIN NOT ATOMIC
+        DECLARE this_row, last_row BIGINT; DECLARE this_state CHAR(5); DECLARE this_code INT;
+        DECLARE this_reason TEXT CHARACTER SET utf8mb4;
+        SELECT MIN(n), MAX(n) INTO this_row, last_row FROM ${name};
+        WHILE this_row <= last_row DO
+          BEGIN
+            DECLARE EXIT HANDLER FOR SQLEXCEPTION BEGIN
+              GET DIAGNOSTICS CONDITION 1 this_state = RETURNED_SQLSTATE, this_code = MYSQL_ERRNO, this_reason = MESSAGE_TEXT;
+              IF this_state NOT REGEXP '^(22|23|44|45)' AND this_code NOT IN (${ROW_ERRORS}) THEN RESIGNAL; END IF;
+              INSERT INTO ${refusals} VALUES (this_row, '', REGEXP_REPLACE(this_reason, ' at row [0-9]+$', ''));
+            END;
+            ${statements.join(';\n')};
+          END;
+          SET this_row = this_row + 1;
+        END WHILE; END`);
+    };
+    return {
+      name,
+      refusals,
+      value: (index) => `s.c${index}`,
+      fill: async (lines) => {
+        for (const old of [name, refusals]) await this.run(`DELETE FROM ${old}`);
+        const columns = [
+          ...['n', 'op'].map((first) => ({ name: first, type: STRING, nullable: true })),
+          ...own,
+        ];
+        await (this.copyIn?.({ name, columns }, lines) ?? insertLines(this, { name, columns }, lines));
+      },
+      update: (join, set, where) =>
+        `UPDATE ${name} s JOIN ${table.name} t ON ${join} SET ${set.map(([column, value]) => `t.${column} = ${value}`)} WHERE ${where}`,
+      remove: (join, where) => `DELETE t FROM ${name} s JOIN ${table.name} t ON ${join} WHERE ${where}`,
+      sift: this.#session.isMariaDb ? sift : undefined,
+    };
+  }
+
+  #ask(
+    options: mysql.QueryOptions,
+    values?: SqlValue[],
+  ): Promise<{ result: unknown; fields: mysql.FieldPacket[] }> {
+    return new Promise((resolve, reject) => {
+      const done = (error: unknown, result: unknown, fields: mysql.FieldPacket[]): void => {
+        this.#connection.off('error', done);
+        if (error) reject(translated(error));
+        else resolve({ result, fields });
+      };
+      this.#connection.on('error', done);
+      if (values) this.#connection.execute(options, values, done);
+      else this.#connection.query(options, done);
+    });
+  }
+}
+
+export const connect: Connect = async ({ url, settings: { zone } }, _signal, clock) => {
+  const uri = new URL(url);
+  uri.searchParams.delete('zone');
+  const connection = mysql.createConnection({
+    uri: uri.href,
+    connectTimeout: CONNECT_TIMEOUT_MS,
+    charset: 'utf8mb4_general_ci',
+  });
+  // The query in hand, or the next, hears of it too.
+  connection.on('error', () => undefined);
+  const database = new MySql(connection, zonesFor(zone, clock));
+  await database
+    .setUp(clock?.atMs ?? Date.now())
+    .catch((error: unknown) => database.close().then(() => Promise.reject(error)));
+  return database;
+};

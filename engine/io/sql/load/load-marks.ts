@@ -1,0 +1,207 @@
+// What one write's marks tell of earlier runs. There are two kinds:
+//   WORK:DIGEST:ROWS:TICK   an append, or a load with statements, which must not happen twice
+//   SERIES-SLOT:DIGEST:TICK a night of a compare's changes, which the ledger lacks once an older state is restored
+import { join } from 'node:path';
+import { showPath } from '../../../../config/diagnostics.ts';
+import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
+import { type Database, inJobZone, type Table } from '../driver/database.ts';
+import { leaveMark, marksFrom, removeMarks, takeMark } from '../driver/marks.ts';
+import { hasRow } from '../driver/row-statements.ts';
+import { countingQuery, tableAppendedBy } from '../driver/table-names.ts';
+import { type Night, refusal } from '../../../contract/night.ts';
+import { isDueAgain, type Receipt, UNKNOWN_RECEIPT } from '../../state/append-once.ts';
+import type { TableWrite } from './table-write.ts';
+
+/** Works on a connection outside the transaction. */
+export type Apart = <Result>(work: (database: Database) => Promise<Result>) => Promise<Result>;
+
+export class LoadMarks {
+  /** Whether it does anything. For an append that has happened before, only `decide` can tell. */
+  state: 'due' | 'done' | 'undecided' = 'due';
+  readonly #write: TableWrite;
+  readonly #night: Night;
+  readonly #work?: string;
+  #series?: string;
+  #earlier?: Receipt;
+
+  /** `number` tells it from the job's other writes to the table. */
+  constructor(write: TableWrite, night: Night, number: number) {
+    const { table, effect, exceptions, before, after, io } = write;
+    this.#write = write;
+    this.#night = night;
+    if (effect === 'append' || exceptions !== undefined || before.length + after.length > 0)
+      this.#work = checksumOf(`${night.work} ${table.toLowerCase()} ${number}`);
+    if (effect === 'merge' && night.slot !== undefined && io.provenance.changes.length > 0)
+      this.#series = checksumOf(`${night.series} ${table.toLowerCase()}`);
+  }
+
+  get isNeeded(): boolean {
+    return this.#work !== undefined;
+  }
+
+  get isWanted(): boolean {
+    return this.isNeeded || this.#series !== undefined;
+  }
+
+  /** For a database in which this user cannot keep marks. */
+  doWithout(): void {
+    this.#series = undefined;
+  }
+
+  /** Call it in the transaction. `isRenewed` says that the transaction creates or clears the table. */
+  async read(database: Database, apart: Apart, isRenewed: boolean, wasCommitted: boolean): Promise<void> {
+    await this.#findUnknownNights(database);
+    if (this.#work === undefined) return;
+    const [digest, rows, tick] = (await takeMark(database, this.#work)) ?? [];
+    const { sameAs, legacy } = this.#night;
+    const earlier = tick && { digest, rows: parseInt(rows, 36), tick: parseInt(tick, 36) };
+    this.#earlier = earlier || (legacy?.isDone ? UNKNOWN_RECEIPT : undefined);
+    const isCutShort = earlier ? sameAs?.isUnfinished && earlier.tick >= sameAs.tick : wasCommitted;
+    if (isCutShort && (!isRenewed || this.#write.cleared)) {
+      this.#passOver();
+      this.#write.io.job.tell(`${this.#write.io.name} loads nothing: an interrupted run had committed it`);
+    } else if (this.#earlier?.rows && this.#write.effect === 'append' && !isRenewed)
+      if ((await this.#rowsDeletedFirst(apart)) < this.#earlier.rows) this.state = 'undecided';
+  }
+
+  /** Call it once the write's rows have flowed. */
+  async decide(database: Database, table: Table): Promise<void> {
+    const { io, place, digest } = this.#write;
+    const isThere = () => this.#isAnyRowIn(database, table);
+    const isEmpty = async (): Promise<boolean> =>
+      Number((await database.query(`SELECT COUNT(*) FROM ${table.name}`))[0][0]) === 0;
+    // A step before it may have emptied the table for just this load.
+    if (
+      (this.#night.followsCommand && (await isEmpty())) ||
+      (await isDueAgain(io, place, [this.#earlier!, digest!()], isThere))
+    )
+      this.state = 'due';
+    else this.#passOver();
+  }
+
+  /** Its statements for after the load, without those that would append what an earlier run has. */
+  async dueAfter(): Promise<string[]> {
+    const { io, place, after, appending, digest } = this.#write;
+    if (appending.length === 0 || !this.#earlier?.digest) return after;
+    const target = `${place.split('/')[0]}/${tableAppendedBy(appending[0], [])}`;
+    const isDue = await isDueAgain(
+      io,
+      target,
+      [this.#earlier, digest!()],
+      () => !this.#night.allows('again'),
+    );
+    return isDue ? after : after.filter((sql) => !appending.includes(sql));
+  }
+
+  /** Gives how the marks start that only this run can have left. */
+  async leave(database: Database, apart: Apart): Promise<{ name: string; tick: string }[]> {
+    const [night, { digest, rowCount, refusals, excepted, effect, appending }] = [this.#night, this.#write];
+    const [work, tick] = [this.#work, night.tick.toString(36)];
+    const left: { name: string; tick: string }[] = [];
+    const leave = async (name: string, facts: string[]): Promise<void> => {
+      await leaveMark(database, name, [...facts, tick]);
+      left.push({ name, tick });
+    };
+    if (this.#series) await leave(`${this.#series}-${night.slot}`, [this.#requireSameDelivery()]);
+    if (work === undefined) return left;
+    if (this.state === 'due' || !this.#earlier) {
+      await leave(work, [
+        digest?.().digest ?? '',
+        (rowCount() - refusals.length - excepted.length).toString(36),
+      ]);
+      if (refusals.length + excepted.length > 0 || night.recall('refused', work))
+        night.note('refused', work, () => ({ refusals, exceptions: excepted }));
+    }
+    if (night.slot === undefined || (effect !== 'append' && appending.length === 0))
+      night.onLoaded(() => apart((own) => removeMarks(own, `${work}:`)));
+    return left;
+  }
+
+  /** The reject link is still owed the rows that the database refused then. */
+  #passOver(): void {
+    const { refusals = [], exceptions = [] } = this.#night.recall('refused', this.#work!) ?? {};
+    Object.assign(this.#write, { refusals, excepted: exceptions });
+    this.state = 'done';
+  }
+
+  async #findUnknownNights(database: Database): Promise<void> {
+    const [night, { place }] = [this.#night, this.#write];
+    const series = this.#series;
+    const known = series && night.recall('loadOfTable', `${night.series} ${night.placeOf(place)}`);
+    if (!series) return;
+    const marked = night.recall('marked', series);
+    const floor =
+      known && known.isPublished && known.tick === marked?.tick ? marked.tick : (marked?.floor ?? 0);
+    night.note('marked', series, () => ({ tick: night.tick, floor }));
+    if (!known) return;
+    const marks = (await marksFrom(database, `${series}-`))
+      .map((mark) => mark.slice(series.length + 1).split(':'))
+      .map(([slot, delivered, tick]) => ({ slot, delivered, tick: parseInt(tick, 36) }))
+      .sort((a, b) => b.tick - a.tick);
+    const [last] = marks;
+    const unknown = marks.filter(({ tick }) => tick > known.tick).map(({ slot }) => slot);
+    if (unknown.length > 0)
+      night.discover(
+        unknown.sort(),
+        'the table has had that night, but the state is older and knows nothing of it',
+        place,
+        [series, last],
+      );
+    else if (last && last.tick < floor)
+      night.discover(
+        [last.slot],
+        'the table is older than the state, and has had no night after that one',
+        place,
+        [series, last],
+      );
+  }
+
+  /** An older state cannot know what the table got from a delivery that has since been replaced. Gives tonight's digest. */
+  #requireSameDelivery(): string {
+    const [night, { io, place }] = [this.#night, this.#write];
+    const { changes } = io.provenance;
+    const delivered = checksumOf(String(changes.map((own) => own.delivered.digest)));
+    const last = night.recall('unknown', this.#series!);
+    if (!last || (night.slot! < last.slot && !night.allows('gap'))) return delivered;
+    const folders = changes.map(({ log }) => showPath(join(io.job.stateFolder, log))).join(' and ');
+    if (delivered !== last.delivered && !night.allows('gap'))
+      throw refusal(
+        'the table got this night from another delivery, and the state is too old to know how they differ',
+        {
+          at: { file: place },
+          hint: [
+            'Put that delivery back and run again; it can be corrected afterwards.',
+            `If it is gone, empty the table, remove ${folders}, and run this night with --fresh --first-load --allow first,gap.`,
+          ].join('\n  '),
+        },
+      );
+    night.note('unknown', this.#series!, () => null);
+    return delivered;
+  }
+
+  /** By the write's own `before`, as where it deletes its date's rows. */
+  async #rowsDeletedFirst(apart: Apart): Promise<number> {
+    let rows = 0;
+    for (const query of this.#write.before.flatMap((sql) => countingQuery(sql, this.#write.table) ?? []))
+      rows += await apart(async (database) =>
+        Number((await database.query(await inJobZone(database, query)))[0][0]),
+      ).catch(() => 0);
+    return rows;
+  }
+
+  /** Looks for the first row that the database took. Statements, or inputs that differ, leave only a count to go by. */
+  async #isAnyRowIn(database: Database, table: Table): Promise<boolean> {
+    const { after, digest, lines } = this.#write;
+    if (after.length > 0) return true;
+    const [[count]] = await database.query(`SELECT COUNT(*) FROM ${table.name}`);
+    if (Number(count) < this.#earlier!.rows) return false;
+    if (this.#earlier!.digest !== digest!().digest) return true;
+    const { refusals = [], exceptions = [] } = this.#night.recall('refused', this.#work!) ?? {};
+    const refused = new Set([...refusals, ...exceptions].map(([row]) => row));
+    for await (const block of lines())
+      for (let index = 0; index < block.count; index++)
+        if (!refused.has(block.first + index))
+          return hasRow(database, table, block.slice(index, index + 1).rows()[0]);
+    return true;
+  }
+}

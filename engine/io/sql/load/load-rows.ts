@@ -1,0 +1,75 @@
+import type { Database, Table } from '../driver/database.ts';
+import { recordExceptions } from '../driver/exceptions.ts';
+import type { Lines } from '../driver/lines.ts';
+import { Loader, type Refusal } from '../driver/loader.ts';
+import type { Apart } from './load-marks.ts';
+import { KEY_COLLIDES } from './key-collisions.ts';
+import type { TableWrite } from './table-write.ts';
+
+/** Loads a write's rows, and notes in it those that are refused. `exceptions` is its table for them. */
+export async function loadRows(
+  database: Database,
+  apart: Apart,
+  write: TableWrite,
+  table: Table,
+  exceptions?: Table,
+): Promise<void> {
+  const { io, refusalsMax } = write;
+  const isKeyed = write.effect === 'merge';
+  const load = { ...table, key: isKeyed ? write.key : [] };
+  const loader = new Loader(database, load, refusalsMax);
+  const refused: Refusal[] = [];
+  const collisions = write.keyCollisions?.();
+  const clashes = collisions?.mayClash
+    ? await apart((own) => collisions.clashes(write.lines(), own, load))
+    : undefined;
+
+  const loadSome = async (lines: Lines, isChosen: (row: number) => boolean): Promise<void> => {
+    const rows = Array.from(
+      { length: collisions ? lines.count : 0 },
+      (_, index) => lines.first + index,
+    ).filter(isChosen);
+    const found = rows.filter((row) => clashes?.has(row)).map((row): Refusal => [row, '', KEY_COLLIDES]);
+    const loaded = rows.filter((row) => !clashes?.has(row));
+    const isAll = !collisions || loaded.length === lines.count;
+    const earlier = loader.refusals.length;
+    await loader.load(isAll ? lines : lines.pick(loaded.map((row) => row - lines.first)));
+    for (const [row, ...cause] of loader.refusals.slice(earlier))
+      found.push([isAll ? row : loaded[row], ...cause]);
+    for (const refusal of found) refused.push(refusal);
+    if (!exceptions || found.length === 0) return;
+    const values = lines.rows();
+    const kept = found.map(([row, , reason]) => [
+      ...values[row - lines.first].slice(Number(isKeyed)),
+      reason,
+    ]);
+    await recordExceptions(database, exceptions, kept);
+    io.count('exceptions', found.length);
+  };
+  for (const isFirst of collisions?.hasFirstRows ? [true, false] : [false]) {
+    for await (const lines of write.lines()) {
+      if (refused.length > refusalsMax) break;
+      await loadSome(lines, (row) => collisions!.goesFirst(row) === isFirst);
+    }
+  }
+  write[exceptions ? 'excepted' : 'refusals'] = refused.sort(([a], [b]) => a - b);
+}
+
+/** Where a compare's deletes have a write of their own, puts back the rows of an earlier write that they have met. */
+export async function restoreRows(
+  database: Database,
+  earlier: TableWrite,
+  later: TableWrite,
+  table: Table,
+): Promise<void> {
+  const rows = earlier.keyCollisions!().rowsDeletedBy(later.keyCollisions!());
+  for (const [row] of [...earlier.refusals, ...earlier.excepted]) rows.delete(row);
+  if (rows.size === 0) return;
+  const loader = new Loader(database, { ...table, key: earlier.key }, Infinity);
+  for await (const lines of earlier.lines()) {
+    const own = Array.from({ length: lines.count }, (_, index) => index).filter((index) =>
+      rows.has(lines.first + index),
+    );
+    if (own.length > 0) await loader.load(lines.pick(own));
+  }
+}

@@ -1,0 +1,102 @@
+// Keeps delivered files as they are. Their digests are already cached, so tomorrow only the rows that differ are read.
+import { constants, statSync } from 'node:fs';
+import { copyFile, open } from 'node:fs/promises';
+import { basename, join } from 'node:path';
+import { runError } from '../../../config/diagnostics.ts';
+import type { Claim } from '../../../partitions/disk/commit.ts';
+import { hasContent, type Stretch } from '../../../partitions/disk/content.ts';
+import { copyAccess, identityOf, sizeIn } from '../../../partitions/disk/files.ts';
+import { type KeptFile, lastingIdentity } from '../../../partitions/stores/baseline.ts';
+import { defineOperator } from '../../contract/operator.ts';
+import { changedError } from '../files/input-file.ts';
+import type { Io } from '../io.ts';
+import { inLanes } from '../reach.ts';
+
+/** As many as Node has threads for files. */
+const LANES = 4;
+
+/** The system copies the files while the phases run. Their checksums are the digests that reading them makes. */
+export class Copies {
+  readonly #io: Io;
+  readonly #folder: string;
+  readonly #prefix: string;
+  readonly #files: { from: string; name: string; source: string }[];
+  #copying?: Promise<void>;
+
+  constructor(io: Io, folder: string, files: { name: string; identity: string }[]) {
+    this.#io = io;
+    this.#folder = folder;
+    this.#prefix = `${io.job.night?.tick.toString(36)}-`;
+    this.#files = files.map(({ name, identity }, index) => ({
+      from: name,
+      name: `${this.#prefix}${index}-${basename(name).slice(-60)}`,
+      source: identity,
+    }));
+  }
+
+  /** They go again unless the claim's commit happens. */
+  start(claim: Claim): void {
+    claim.willCreate([join(this.#folder, this.#prefix)]);
+    const access = statSync(claim.staged);
+    this.#copying = inLanes(this.#files, LANES, async ({ from, name }) => {
+      this.#io.job.signal.throwIfAborted();
+      const copy = join(this.#folder, name);
+      await copyFile(from, copy, constants.COPYFILE_FICLONE);
+      copyAccess(copy, access, access.mode);
+      const file = await open(copy);
+      await file.sync().finally(() => file.close());
+    });
+    this.#copying.catch(() => undefined);
+  }
+
+  async stopped(): Promise<void> {
+    await this.#copying?.catch(() => undefined);
+  }
+
+  async finished(): Promise<KeptFile[]> {
+    await this.#copying;
+    return this.#files.map(({ from, name, source }) => {
+      const content = this.#io.contentOf(from);
+      if (identityOf(from) !== source) throw changedError(from);
+      return { name, source, identity: lastingIdentity(join(this.#folder, name))!, content };
+    });
+  }
+}
+
+function damaged(file: string, cause: string): Error {
+  return runError(`the baseline is damaged: ${cause}`, {
+    at: { file },
+    hint: "Restore it; or remove the baseline's folder, and load everything again with --first-load --allow first.",
+  });
+}
+
+const auditSource = defineOperator<null, { file: string; stretch: Stretch }>('check copies', () => ({
+  read({ file, stretch }) {
+    if (!hasContent(file, [stretch])) throw damaged(file, 'this file fails its checksum');
+  },
+}));
+
+/** A copy that has been touched, as by a restore, is read through before it is believed. */
+export function planAudit(io: Io, folder: string, files: KeptFile[]): void {
+  const splits = files.flatMap(({ name, identity, content }) => {
+    const file = join(folder, name);
+    const found = lastingIdentity(file);
+    if (!found || sizeIn(found) !== sizeIn(identity))
+      throw damaged(
+        file,
+        found ? 'this file does not have the size that it was kept with' : 'this file is gone',
+      );
+    return found === identity
+      ? []
+      : content.map((stretch) => ({ data: { file, stretch }, bytes: stretch[1] - stretch[0] }));
+  });
+  if (splits.length === 0) return;
+  io.custom([], {
+    role: 'action',
+    operator: auditSource,
+    isLocal: true,
+    label: 'check the baseline',
+    config: () => null,
+    splits: () => splits,
+  });
+}

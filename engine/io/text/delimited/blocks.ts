@@ -1,0 +1,170 @@
+// Reads a delimited file a block at a time, straight into the heap.
+import { runError } from '../../../../config/diagnostics.ts';
+import { formatBytes, limits } from '../../../../config/limits.ts';
+import type { OpenFile } from '../../../../partitions/disk/disk.ts';
+import { readInto } from '../../../../partitions/disk/files.ts';
+import { allocate, heapBuffer, textAt, u8 } from '../../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../../partitions/kernels/kernels.ts';
+import { Region } from '../../../../partitions/kernels/region.ts';
+import { WrongSplit } from '../../../contract/operator.ts';
+import type { Seekable } from '../../files/input-file.ts';
+import { type Dialect, terminatorOf } from './dialect.ts';
+import { quoteHint } from './faults.ts';
+import { RecordScanner, type Starts } from './scanner.ts';
+
+/** Just under a power of two, with room for a line end, and small enough that it and its index stay in the cache. */
+const BLOCK_BYTES = 256 * 1024 - 64;
+/** Reading this much that is not wanted costs about as much as one more call. */
+const GAP_BYTES_MAX = 1024;
+/** Reads that take longer than this come from the disk, where one long read beats many short ones. */
+const CACHED_READ_MS_MAX = 0.02;
+const TIMED_READS = 64;
+
+/** A delimited file whose header has been understood. */
+export interface DelimitedFile extends Seekable {
+  /** Its name from the job's folder. */
+  shownName: string;
+  dialect: Dialect;
+  /** The field that holds each column. */
+  fields: number[];
+  fieldCount: number;
+  hasHeader: boolean;
+  /** Where its records lie. */
+  dataStart: number;
+  dataEnd: number;
+  /** The ordinal and the origin of its first byte. */
+  ordinalBase: number;
+  originBase: number;
+}
+
+export class BlockReader {
+  readonly scanner: RecordScanner;
+  readonly #source: DelimitedFile;
+  readonly #file: OpenFile;
+  readonly #terminator: number;
+  readonly #buffer = new Region(BLOCK_BYTES + 1);
+  #gapBytes = GAP_BYTES_MAX;
+  readonly #window = allocate(BLOCK_BYTES);
+
+  constructor(source: DelimitedFile, file: OpenFile) {
+    this.#source = source;
+    this.#file = file;
+    this.#terminator = terminatorOf(source.dialect);
+    this.scanner = new RecordScanner(source.dialect, source.fieldCount, source.hasHeader);
+  }
+
+  /** Scans the records from one offset to another, and yields the offset of each block. */
+  *range(start: number, end: number): Generator<number> {
+    for (let position = start, wanted = BLOCK_BYTES; position < end;) {
+      const bytes = Math.min(wanted, end - position);
+      // Growing by steps would cut the heap up, and leave no room for the index of a long record.
+      const buffer = this.#buffer.reserve(bytes > BLOCK_BYTES ? limits.recordBytesMax : bytes + 1);
+      readInto(this.#file, buffer, bytes, position);
+      const reachesEnd = position + bytes === end;
+      const linesEnd = reachesEnd
+        ? this.#endLine(buffer + bytes)
+        : buffer + heapBuffer.subarray(buffer, buffer + bytes).lastIndexOf(this.#terminator) + 1;
+      const consumed = this.scanner.scan(buffer, linesEnd);
+      if (consumed > 0) {
+        this.#refuseRunawayQuotes(position);
+        yield position;
+        position += consumed;
+        wanted = BLOCK_BYTES;
+      } else if (reachesEnd) {
+        if (end < this.#source.dataEnd) throw new WrongSplit();
+        throw this.#error(position, this.#unended(), this.#quoteHint(buffer, linesEnd));
+      } else if (wanted >= limits.recordBytesMax - 64) {
+        const size = formatBytes(limits.recordBytesMax);
+        if (linesEnd > buffer)
+          throw this.#error(
+            position,
+            `a quote in this record is not closed within ${size}`,
+            this.#quoteHint(buffer, linesEnd),
+          );
+        throw this.#error(
+          position,
+          `a record may have at most ${size}`,
+          'If lines end in some other way, set lineEnd: TEXT',
+        );
+      } else wanted = 4 * (wanted + 64) - 64;
+    }
+  }
+
+  /** Scans only some records, given in order by where each starts and ends after `base`. The starts are in the heap. */
+  *picked(base: number, starts: Int32Array, ends: Int32Array): Generator<Starts> {
+    for (let first = 0; first < starts.length;) {
+      let next = first + 1;
+      let bytes = ends[first] - starts[first];
+      for (; next < starts.length && bytes + ends[next] - starts[next] <= BLOCK_BYTES; next++)
+        bytes += ends[next] - starts[next];
+      const buffer = this.#buffer.reserve(bytes + 1);
+      this.#gather(base, starts, ends, first, next, buffer);
+      this.scanner.scan(buffer, this.#endLine(buffer + bytes));
+      yield { list: starts.byteOffset + 4 * first, base };
+      first = next;
+    }
+  }
+
+  #gather(base: number, starts: Int32Array, ends: Int32Array, first: number, end: number, out: number): void {
+    const window = this.#window;
+    const startedMs = performance.now();
+    for (let reads = 0; first < end; reads++) {
+      if (reads === TIMED_READS && performance.now() - startedMs > TIMED_READS * CACHED_READ_MS_MAX)
+        this.#gapBytes = BLOCK_BYTES;
+      let next = first + 1;
+      let hasGaps = false;
+      for (
+        ;
+        next < end &&
+        starts[next] - ends[next - 1] <= this.#gapBytes &&
+        ends[next] - starts[first] <= BLOCK_BYTES;
+        next++
+      ) {
+        hasGaps ||= starts[next] !== ends[next - 1];
+      }
+      const from = starts[first];
+      readInto(this.#file, hasGaps ? window : out, ends[next - 1] - from, base + from);
+      if (!hasGaps) out += ends[next - 1] - from;
+      for (; hasGaps && first < next; first++)
+        out = kernels.copyBytes(out, window + (starts[first] - from), ends[first] - starts[first]);
+      first = next;
+    }
+  }
+
+  /** The last line of a file need not have an end. */
+  #endLine(end: number): number {
+    if (u8[end - 1] === this.#terminator) return end;
+    u8[end] = this.#terminator;
+    return end + 1;
+  }
+
+  /** A broken quote that spans lines has swallowed other records, so it cannot be set aside as one bad row. */
+  #refuseRunawayQuotes(position: number): void {
+    const { scanner } = this;
+    for (const { record, kind, bad } of scanner.flaws) {
+      if (kind !== 'quote' || !scanner.textOf(record).includes(String.fromCharCode(this.#terminator)))
+        continue;
+      throw this.#error(
+        position + scanner.offsetOf(record),
+        'a quote in this record is not closed where it should be',
+        bad.hint,
+      );
+    }
+  }
+
+  #unended(): string {
+    const { escape } = this.#source.dialect;
+    return `a quote in this record is never closed${escape ? ', or its line end is escaped' : ''}`;
+  }
+
+  /** Goes by a record's first line, since the rest may be other records. */
+  #quoteHint(start: number, end: number): string | undefined {
+    const { dialect } = this.#source;
+    const line = textAt(start, kernels.findByte(start, end, this.#terminator));
+    return dialect.quote && line.includes(dialect.quote) ? quoteHint(line, dialect) : undefined;
+  }
+
+  #error(offset: number, message: string, hint?: string): Error {
+    return runError(message, { origins: [this.#source.originBase + offset], hint });
+  }
+}

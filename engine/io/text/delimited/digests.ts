@@ -1,0 +1,157 @@
+// Digests a stretch of a text file without parsing more than its keys, and finds the records that a compare picks.
+import { linkSync, utimesSync } from 'node:fs';
+import { join } from 'node:path';
+import { errorCode } from '../../../../config/diagnostics.ts';
+import { newColumn, newRowList, NULLS } from '../../../../partitions/batch/batch.ts';
+import { type Key, KeyEncoder } from '../../../../partitions/batch/key-encoder.ts';
+import { disk, type OpenFile } from '../../../../partitions/disk/disk.ts';
+import { withFile } from '../../../../partitions/disk/files.ts';
+import { uniqueId } from '../../../../partitions/disk/unique-id.ts';
+import {
+  type DigestIndex,
+  readDigestIndex,
+  writeDigestIndex,
+} from '../../../../partitions/exchange/digest-cache.ts';
+import {
+  type DigestPage,
+  DigestWriter,
+  PAGE_ROWS,
+  readWords,
+  rowsIn,
+} from '../../../../partitions/exchange/digests.ts';
+import type { Chunk } from '../../../../partitions/exchange/run-file.ts';
+import { allocateWords, i32, withScope } from '../../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../../partitions/kernels/kernels.ts';
+import { BATCH_ROWS, DIGEST_BYTES } from '../../../../partitions/kernels/layout.ts';
+import { Region } from '../../../../partitions/kernels/region.ts';
+import { defineOperator, type Task } from '../../../contract/operator.ts';
+import { requireUnchanged } from '../../files/input-file.ts';
+import { BlockReader, type DelimitedFile } from './blocks.ts';
+import { FieldCutter, type TextSourceConfig } from './source.ts';
+import type { TextRange } from './splits.ts';
+
+/** Offsets within a page must fit 31 bits. */
+const PAGE_SPAN_BYTES_MAX = 2 ** 30;
+
+export interface DigestSplit extends TextRange {
+  /** The first and last field of each piece of a record that is digested. */
+  pieces: number[];
+  /** Where the digests go, and their name in the cache. The two are on one disk. */
+  folder: string;
+  cached?: string;
+}
+
+export interface PickedRecords {
+  file: DelimitedFile;
+  page: DigestPage;
+  /** The offset in the file that the page's own offsets count from. */
+  base: number;
+  picks: Chunk[];
+}
+
+function digestRange(
+  config: TextSourceConfig & { key: Key },
+  task: Task,
+  { file, start, end, pieces }: DigestSplit,
+  out: OpenFile,
+): DigestIndex {
+  const reader = new BlockReader(file, task.asInput(requireUnchanged(task.open(file.path), file)));
+  const { scanner } = reader;
+  const cutter = new FieldCutter(config, config.key.columns);
+  const encoder = new KeyEncoder(config.schema, { ...config.key, mayBeMissing: true });
+  const writer = new DigestWriter(out);
+  const [ranges, digests, flawed] = [allocateWords(pieces), newColumn(), newRowList()];
+  const index: DigestIndex = { pages: writer.pages, bases: [start], passedOver: 0 };
+  const endPage = (offset: number): void => {
+    writer.offsets.push(offset - index.bases.at(-1)!);
+    writer.endPage();
+    index.bases.push(offset);
+  };
+  const ignoreBadKey = () => () => undefined;
+
+  for (const position of reader.range(start, end)) {
+    task.checkStop();
+    if (writer.offsets.length >= PAGE_ROWS || position - index.bases.at(-1)! > PAGE_SPAN_BYTES_MAX)
+      endPage(position);
+    const base = writer.offsets.length;
+    scanner.listOffsets(position - index.bases.at(-1)!, writer.offsets.extend(scanner.records));
+    index.passedOver += scanner.blankCount;
+    for (let first = 0; first < scanner.goodCount; first += BATCH_ROWS) {
+      const [records, count] = [scanner.good + 4 * first, Math.min(BATCH_ROWS, scanner.goodCount - first)];
+      const keys = encoder.encode(cutter.cut(scanner, file, records, count, ignoreBadKey));
+      kernels.digestRecords(
+        records,
+        count,
+        ranges,
+        pieces.length / 2,
+        scanner.dialectAddress,
+        scanner.index,
+        digests,
+      );
+      writer.add(keys, digests, records, base, count);
+    }
+    for (const { record } of scanner.flaws) {
+      i32[flawed >> 2] = record;
+      writer.add(NULLS, digests, flawed, base, 1);
+    }
+  }
+  endPage(end);
+  requireUnchanged(task.open(file.path), file);
+  writeDigestIndex(out, index, writer.position);
+  return index;
+}
+
+/** The cache only saves time, so a disk that refuses a link costs nothing else. */
+function tryLink(from: string, to: string): boolean {
+  try {
+    linkSync(from, to);
+    utimesSync(to, new Date(), new Date());
+    return true;
+  } catch (error) {
+    if (!errorCode(error)) throw error;
+    return false;
+  }
+}
+
+export const textDigests = defineOperator<TextSourceConfig & { key: Key }, DigestSplit, DigestIndex[]>(
+  'digest text',
+  (config, task) => {
+    const indexes: DigestIndex[] = [];
+    return {
+      read(split) {
+        const [path, { cached }] = [join(split.folder, uniqueId()), split];
+        // The run's own link keeps the digests in being, whatever another run evicts.
+        let index = cached && tryLink(cached, path) ? readDigestIndex(path, cached) : undefined;
+        task.count(index ? 'bytesFromCache' : 'bytesDigested', split.end - split.start);
+        if (!index) {
+          disk.remove(path);
+          index = withScope(() =>
+            withFile(disk.create(path), (out) => digestRange(config, task, split, out)),
+          );
+          if (cached) tryLink(path, cached);
+        }
+        task.count('passedOver', index.passedOver);
+        indexes.push(index);
+      },
+      end: () => indexes,
+    };
+  },
+);
+
+/** Where each picked record starts and ends after the page's base, in order. */
+export function pickedSpans(task: Task, { page, picks }: PickedRecords): [Int32Array, Int32Array] {
+  const starts = readWords(task, picks, new Region()).sort();
+  const ends = new Int32Array(starts.length);
+  withScope(() => {
+    const offsets = readWords(
+      task,
+      [{ ...page, start: page.start + DIGEST_BYTES * rowsIn(page) }],
+      new Region(),
+    );
+    for (let index = 0; index < starts.length; index++) {
+      ends[index] = offsets[starts[index] + 1];
+      starts[index] = offsets[starts[index]];
+    }
+  });
+  return [starts, ends];
+}

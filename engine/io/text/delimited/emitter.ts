@@ -1,0 +1,108 @@
+import { runError, showValue } from '../../../../config/diagnostics.ts';
+import { type Batch, type Column, ColumnList, originOf } from '../../../../partitions/batch/batch.ts';
+import { cellText } from '../../../../partitions/batch/cells.ts';
+import { STRING } from '../../../../config/data-type.ts';
+import { i32, sharedInScope } from '../../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../../partitions/kernels/kernels.ts';
+import { RESULT_COUNT, RESULT_END } from '../../../../partitions/kernels/layout.ts';
+import { Region } from '../../../../partitions/kernels/region.ts';
+import { encoded, Recoder, UTF8 } from '../../files/encoding.ts';
+import { type Dialect, dialectInHeap } from './dialect.ts';
+
+export const BUFFER_BYTES = 256 * 1024;
+
+export type TakeBytes = (start: number, end: number) => void;
+
+/** Writes batches of text columns as delimited records, and hands on the bytes a block at a time. */
+export class RecordEmitter {
+  readonly #names: string[];
+  readonly #encoding: string;
+  readonly #dialect: number;
+  readonly #list: ColumnList;
+  readonly #recoder?: Recoder;
+  readonly #take: TakeBytes;
+  readonly #buffer: Region;
+  #buffered = 0;
+
+  constructor(
+    dialect: Dialect,
+    names: string[],
+    take: TakeBytes,
+    alwaysQuoted: boolean[] = [],
+    bufferBytes = BUFFER_BYTES,
+  ) {
+    this.#buffer = new Region(bufferBytes);
+    this.#names = names;
+    this.#encoding = dialect.encoding;
+    this.#dialect = dialectInHeap(dialect, names.length);
+    this.#list = new ColumnList(
+      [...names.keys()],
+      names.map((_, index) => Number(alwaysQuoted[index] ?? false)),
+    );
+    this.#take = take;
+    if (dialect.encoding !== UTF8)
+      this.#recoder = sharedInScope(`encoder of ${dialect.encoding}`, () => new Recoder(dialect.encoding));
+  }
+
+  push(batch: Batch): void {
+    const buffer = this.#buffer;
+    const columns = this.#list.addressFor(batch.columns);
+    for (let row = 0; row < batch.count;) {
+      const start = buffer.address + this.#buffered;
+      row = kernels.emitRecords(
+        columns,
+        row,
+        batch.count,
+        this.#dialect,
+        start,
+        buffer.address + buffer.capacity,
+      );
+      this.#buffered = i32[RESULT_END] - buffer.address;
+      if (i32[RESULT_COUNT] >= 0) {
+        throw this.#error(
+          batch,
+          row,
+          i32[RESULT_COUNT],
+          'cannot be written without quotes',
+          'Allow quotes, or use another delimiter.',
+        );
+      }
+      if (this.#buffered === 0) buffer.reserve(2 * buffer.capacity);
+      // A character that the encoding lacks must be found while its row is still at hand.
+      else if (row < batch.count || this.#recoder) this.flush(batch);
+    }
+  }
+
+  flush(batch?: Batch): void {
+    const start = this.#buffer.address;
+    const end = start + this.#buffered;
+    this.#buffered = 0;
+    if (start === end) return;
+    if (!this.#recoder) this.#take(start, end);
+    else if (this.#recoder.encode(start, end)) this.#take(this.#recoder.start, this.#recoder.end);
+    else throw this.#unencodable(batch!);
+  }
+
+  #unencodable(batch: Batch): Error {
+    const fails = (column: Column, row: number): boolean =>
+      !encoded(cellText(column, row, STRING) ?? '', this.#encoding);
+    const reason = `cannot be written in ${this.#encoding}`;
+    for (let row = 0; row < batch.count; row++) {
+      const field = batch.columns.findIndex((column) => fails(column, row));
+      if (field >= 0)
+        return this.#error(
+          batch,
+          row,
+          field,
+          reason,
+          'Choose one that has every character, such as encoding: UTF-8',
+        );
+    }
+    return runError(`the delimiter or a marker ${reason}`);
+  }
+
+  #error(batch: Batch, row: number, field: number, reason: string, hint: string): Error {
+    const value = showValue(cellText(batch.columns[field], row, STRING)!);
+    return runError(`${this.#names[field]}: ${value} ${reason}`, { origins: [originOf(batch, row)], hint });
+  }
+}

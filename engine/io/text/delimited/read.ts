@@ -1,0 +1,160 @@
+import { STRING } from '../../../../config/data-type.ts';
+import { runError, showPath, showValue } from '../../../../config/diagnostics.ts';
+import { namesOf, type Schema } from '../../../../config/schema.ts';
+import type { SchemaFile } from '../../../../config/schema-file.ts';
+import { emptyLink, type Outputs } from '../../../logical/link.ts';
+import { rejectPolicy } from '../../../logical/rejects.ts';
+import type { Source } from '../../../operators/scan.ts';
+import { withoutRows } from '../../files/find.ts';
+import type { InputSource } from '../../files/input-file.ts';
+import { openInputs, shownNameOf, textOutputs, textShapes } from '../../files/inputs.ts';
+import { escapeNamed } from '../../files/properties.ts';
+import { sampleBlockBytesFor } from '../../files/split-size.ts';
+import { plainSchema, textFormat, type TextFormat } from '../../files/text-format.ts';
+import type { Io } from '../../io.ts';
+import { guardLineEnds } from '../../state/cut-guard.ts';
+import { planControl } from '../control.ts';
+import type { TextReadOptions } from '../options.ts';
+import { terminatorOf } from './dialect.ts';
+import { type Head, readHead } from './header.ts';
+import { isWeakName, matchHeader } from './names.ts';
+import { TextRecords } from './record-access.ts';
+import { textSource, type TextSourceConfig } from './source.ts';
+import { type HeadedInput, TextFiles } from './splits.ts';
+
+function schemaFrom(
+  declared: SchemaFile | undefined,
+  heads: Head[],
+  options: TextReadOptions,
+): Schema | undefined {
+  const names = heads.find((head) => head.names)?.names;
+  const schema = declared
+    ? plainSchema(declared)
+    : names?.map((name) => ({ name, type: STRING, nullable: options.nulls !== undefined }));
+  return options.unchanged === undefined ? schema : schema?.map((field) => ({ ...field, mask: 'hollow' }));
+}
+
+function sourceConfig(io: Io, schema: Schema, format: TextFormat, isLoaded: boolean): TextSourceConfig {
+  const formats = schema.map((field) => {
+    const own = format.of(field);
+    if (isLoaded) delete own.spellings;
+    // Where text may not be null, an empty field is empty text.
+    return own.nulls === '' && !field.nullable ? { ...own, nulls: undefined } : own;
+  });
+  return { schema, formats, policy: rejectPolicy(io) };
+}
+
+/** The settings under which a line that was taken for a header is the first row. */
+function asRowHint(
+  { dialect, line }: Head,
+  { delimiter = ',' }: TextFormat,
+  { skipHead = 0 }: TextReadOptions,
+): string {
+  const settings = [
+    'header: false',
+    dialect.delimiter !== delimiter && `delimiter: ${showValue(dialect.delimiter)}`,
+    line - 1 > skipHead && `skipHead: ${line - 1}`,
+  ];
+  return `If this line is a row, set ${settings.filter(Boolean).join(' and ')}`;
+}
+
+export function planDelimited(
+  io: Io,
+  config: TextSourceConfig,
+  headed: HeadedInput[],
+  skipFoot: number,
+  delivery?: Source['delivery'],
+): Outputs {
+  const [files, inputs] = [new TextFiles(io, skipFoot, headed), headed.map(({ input }) => input)];
+  const links = io.scan({
+    operator: textSource,
+    label: 'read the text',
+    outputs: textShapes(config.schema, inputs),
+    config: () => config,
+    splits: () => files.splits(),
+    resplit: () => files.resplit(),
+    blocks: () => files.splits(sampleBlockBytesFor),
+    records: headed[0].dialect.trims ? undefined : new TextRecords(io, files, config),
+    delivery,
+  });
+  return textOutputs(links, config.policy, inputs);
+}
+
+/**
+ * `loadedAs` has the columns that version 0.2.0 found in these files. They are then read as it read them, since the
+ * targets hold what it made of them.
+ */
+export async function planTextRead(
+  io: Io,
+  options: TextReadOptions,
+  declared: SchemaFile | undefined,
+  sources: InputSource[],
+  loadedAs?: string[],
+): Promise<Outputs> {
+  const format = textFormat(io, options, declared, true);
+  const inputs = await openInputs(io, sources, format.encoding, true);
+  const heads: Head[] = [];
+  const sought = {
+    ...format,
+    escape: io.at(['escape'], () => escapeNamed(options.escape, format)),
+    trims: options.trim,
+    padsQuotes: options.trim && !loadedAs,
+    header: declared ? options.header : (options.header ?? true),
+    skipHead: options.skipHead,
+    skipFoot: options.skipFoot,
+    expected: declared ? namesOf(declared.fields) : options.header === false ? undefined : loadedAs,
+    isLoaded: loadedAs !== undefined,
+    dropsEmptyColumns: true,
+  };
+  for (const input of inputs) heads.push(await readHead(input, sought, heads.at(-1)));
+  const schema = schemaFrom(declared, heads, options);
+  if (!schema) {
+    const refusal = runError('the file is empty, so nothing names its columns', {
+      at: { file: inputs[0].name },
+      hint: 'If that is in order, give a schema.',
+    });
+    return withoutRows({ ...emptyLink([], { refusal }), file: inputs[0].name });
+  }
+
+  const config = sourceConfig(io, schema, format, loadedAs !== undefined);
+  const inFile = namesOf(declared?.fields ?? schema);
+  const against = declared ? 'the schema' : showPath(inputs[heads.findIndex((head) => head.names)].name);
+  const mayRepeat = options.header !== false && !loadedAs && !inFile.every(isWeakName);
+  const layoutOf = (head: Head, file: string): Omit<HeadedInput, 'input' | 'shownName'> => {
+    const { names = inFile, line, dialect, dataStart, hasHeader } = head;
+    const asRow = declared && names.length === inFile.length ? asRowHint(head, format, options) : undefined;
+    const all = hasHeader ? matchHeader(names, inFile, { file, line }, against, asRow) : [...inFile.keys()];
+    const fields = schema.map(({ name }) => all[inFile.indexOf(name)]);
+    const nulls = all.map((_, field) => config.formats[fields.indexOf(field)]?.nulls);
+    return {
+      fields,
+      fieldCount: all.length,
+      hasHeader,
+      dataStart,
+      dialect: { ...dialect, nulls, unchanged: format.unchanged, names: mayRepeat ? inFile : undefined },
+    };
+  };
+  const headed: HeadedInput[] = [];
+  for (const [index, input] of inputs.entries()) {
+    const layout = heads[index] === heads[index - 1] ? headed[index - 1] : layoutOf(heads[index], input.name);
+    headed.push({ ...layout, input, shownName: shownNameOf(io, input.name) });
+    io.count('passedOver', heads[index].titles);
+  }
+  const {
+    control,
+    maxRejects,
+    schema: _schema,
+    ...settings
+  }: TextReadOptions & Record<string, unknown> = options;
+  const isKeepable = inputs.every(({ isPipe, source }) => !isPipe && !source.isPassing);
+  const delivery = isKeepable ? { files: inputs, settings, schema: declared } : undefined;
+  const outputs = planDelimited(io, config, headed, options.skipFoot ?? 0, delivery);
+  if (control) planControl(io, control, inputs, outputs['']);
+  else
+    guardLineEnds(
+      io,
+      inputs,
+      heads.map(({ dialect }) => terminatorOf(dialect)),
+    );
+  return outputs;
+}

@@ -1,0 +1,76 @@
+import { openFile, withFile } from '../../../../partitions/disk/files.ts';
+import type { Split } from '../../../contract/operator.ts';
+import type { InputFile } from '../../files/input-file.ts';
+import { footerStart } from '../../files/lines.ts';
+import { splitBytesFor } from '../../files/split-size.ts';
+import type { Io } from '../../io.ts';
+import type { DelimitedFile } from './blocks.ts';
+import { exactBoundaries, guessBoundaries } from './boundaries.ts';
+import { terminatorOf } from './dialect.ts';
+
+export type HeadedInput = { input: InputFile } & Pick<
+  DelimitedFile,
+  'shownName' | 'dialect' | 'fields' | 'fieldCount' | 'hasHeader' | 'dataStart'
+>;
+
+export interface TextRange {
+  file: DelimitedFile;
+  start: number;
+  end: number;
+}
+
+/** The files of one read, and their splits. Both are settled when first asked for, after any spooling. */
+export class TextFiles {
+  readonly inputs: HeadedInput[];
+  readonly #io: Io;
+  readonly #skipFoot: number;
+  #spacing = (size: number): number => splitBytesFor(this.#io, size);
+  #files?: DelimitedFile[];
+  #boundaries?: number[][];
+
+  constructor(io: Io, skipFoot: number, inputs: HeadedInput[]) {
+    this.inputs = inputs;
+    this.#io = io;
+    this.#skipFoot = skipFoot;
+  }
+
+  /** `spacing` gives the size of the splits for a file's size. */
+  splits(spacing = this.#spacing): Split<TextRange>[] {
+    this.#spacing = spacing;
+    const files = (this.#files ??= this.#locate());
+    this.#boundaries ??= files.map((file) => guessBoundaries(file, this.#spacing(file.size)));
+    return this.#boundaries
+      .flatMap((offsets, index) =>
+        offsets.slice(1).map((end, at) => ({ file: files[index], start: offsets[at], end })),
+      )
+      .filter(({ start, end }) => end > start)
+      .map((data) => ({ data, bytes: data.end - data.start }));
+  }
+
+  async resplit(): Promise<void> {
+    for (const [index, file] of this.#files!.entries()) {
+      if (this.#boundaries![index].length <= 2) continue;
+      this.#boundaries![index] = await exactBoundaries(file, this.#spacing(file.size), this.#io.job.signal);
+    }
+  }
+
+  #locate(): DelimitedFile[] {
+    let ordinals = 0;
+    return this.inputs.map(({ input, ...head }) => {
+      const seekable = input.seekable!;
+      const { name, path, identity, size } = seekable;
+      const terminator = terminatorOf(head.dialect);
+      const dataEnd =
+        this.#skipFoot === 0
+          ? size
+          : withFile(openFile(path), (file) =>
+              footerStart(file, head.dataStart, size, this.#skipFoot, terminator),
+            );
+      const originBase = this.#io.addOrigin({ name, size, text: { path, identity, terminator } });
+      const ordinalBase = ordinals;
+      ordinals += size;
+      this.#io.countBytesRead(size);
+      return { ...seekable, ...head, dataEnd, ordinalBase, originBase };
+    });
+  }
+}

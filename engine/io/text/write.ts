@@ -1,0 +1,194 @@
+import { jobError, runError } from '../../../config/diagnostics.ts';
+import { allColumns, indexOfColumn, namesOf, plainField, type Schema } from '../../../config/schema.ts';
+import type { SchemaFile } from '../../../config/schema-file.ts';
+import { newBatch, setPlace } from '../../../partitions/batch/batch.ts';
+import { setText } from '../../../partitions/batch/cells.ts';
+import { Arena } from '../../../partitions/kernels/arena.ts';
+import { u8, withScope } from '../../../partitions/kernels/heap.ts';
+import { columnsNamed } from '../../logical/columns.ts';
+import type { Link } from '../../logical/link.ts';
+import { project } from '../../logical/project.ts';
+import { byteOrderMarkOf, extendsAscii } from '../files/encoding.ts';
+import { InputFile } from '../files/input-file.ts';
+import { isGzipped, missingLineEnd } from '../files/line-output.ts';
+import { isLaidOut } from '../files/properties.ts';
+import { refuseSettings, textFormat } from '../files/text-format.ts';
+import { defineSink, type Io, type Sink } from '../io.ts';
+import type { FileContent, StagedFile } from '../kind.ts';
+import type { Dialect } from './delimited/dialect.ts';
+import { RecordEmitter } from './delimited/emitter.ts';
+import { readHead } from './delimited/header.ts';
+import { type Layout, layoutOf } from './layout/layout.ts';
+import { delimitedOptions, type TextWriteOptions } from './options.ts';
+import { textSink } from './sink.ts';
+
+function headerBytes(schema: Schema, dialect: Dialect, quoteAll = false): Buffer {
+  return withScope(() => {
+    const chunks: Uint8Array[] = [];
+    const plain = { ...dialect, nulls: undefined, unchanged: undefined };
+    const emitter = new RecordEmitter(
+      plain,
+      namesOf(schema),
+      (start, end) => chunks.push(u8.slice(start, end)),
+      schema.map(() => quoteAll),
+    );
+    const [batch, arena] = [newBatch(schema.length), new Arena()];
+    schema.forEach(({ name }, index) => setText(batch.columns[index], 0, name, arena));
+    setPlace(batch.places, 0, 0, 0, -1);
+    emitter.push({ ...batch, count: 1 });
+    emitter.flush();
+    return Buffer.concat(chunks);
+  });
+}
+
+/** Checks that rows may follow those of an existing file, and returns what must come between. */
+async function continuation(
+  path: string,
+  size: number,
+  schema: Schema,
+  dialect: Dialect,
+  hasHeader: boolean,
+): Promise<Buffer> {
+  const input = new InputFile({ path }, dialect.encoding, true);
+  const { names } = hasHeader
+    ? await readHead(input, { ...dialect, header: true, skipHead: 0, expected: namesOf(schema) })
+    : {};
+  if (names && String(names).toLowerCase() !== String(namesOf(schema)).toLowerCase()) {
+    throw runError(
+      `its header is ${names.join(', ')}, but the rows to append have ${namesOf(schema).join(', ')}`,
+      { at: { file: path } },
+    );
+  }
+  return input.seekable ? missingLineEnd(path, size, dialect.lineEnd) : Buffer.of();
+}
+
+/** A partial schema writes back the record that it carried. */
+function writtenLayout(layout: Layout): Layout {
+  if (!layout.intact) return layout;
+  const whole = {
+    name: layout.intact,
+    type: { kind: 'raw', name: 'raw' },
+    form: 'bytes',
+    skip: 0,
+    prefix: 0,
+    delimiter: '',
+    quote: '',
+  } as const;
+  return {
+    ...layout,
+    fields: [
+      {
+        ...layout.fields[0],
+        ...whole,
+        position: undefined,
+        width: undefined,
+        maxWidth: undefined,
+        endsAtSpaces: false,
+      },
+    ],
+  };
+}
+
+/** A field that reading drops is written empty. */
+function asFields(io: Io, rows: Link, fields: Schema): Link {
+  if (String(namesOf(fields)) === String(namesOf(rows.schema))) return rows;
+  const sources = fields
+    .map(({ name }) => indexOfColumn(rows.schema, name))
+    .map((index) => (index < 0 ? undefined : index));
+  return project(
+    io,
+    rows,
+    fields.map(
+      (field, index) => rows.schema[sources[index] ?? -1] ?? { ...plainField(field), nullable: true },
+    ),
+    sources,
+  );
+}
+
+function quotedColumns(
+  io: Io,
+  { schema, blank }: Link,
+  { quoteAll = false, unquoted = [] }: TextWriteOptions,
+  quote: string,
+): boolean[] {
+  if (quoteAll && quote === '')
+    throw jobError('quoteAll needs a quote character', { at: io.position(['quoteAll']) });
+  if (!quoteAll && unquoted.length > 0)
+    throw jobError('unquoted applies only with quoteAll: true', { at: io.position(['unquoted']) });
+  const bare = blank ? [] : columnsNamed(io, ['unquoted'], unquoted, schema);
+  return schema.map((_, index) => quoteAll && !bare.includes(index));
+}
+
+export function textContent(
+  io: Io,
+  rows: Link,
+  options: TextWriteOptions,
+  declared: SchemaFile | undefined,
+): FileContent {
+  const text = textFormat(io, options, declared, false);
+  const layout =
+    declared && isLaidOut(declared)
+      ? writtenLayout(layoutOf(declared, text, options.lineEnd !== undefined))
+      : undefined;
+  if (layout)
+    refuseSettings(
+      io,
+      options,
+      ['header', 'unchanged', ...Object.keys(delimitedOptions)],
+      'a schema that lays its fields out',
+    );
+  const input = declared && !rows.blank ? asFields(io, rows, layout?.fields ?? declared.fields) : rows;
+  const { schema } = input;
+  const { of, delimiter = ',', ...format } = text;
+  const formats = schema.map((field) => ({ ...of(field), padsDecimals: options.padDecimals }));
+  const alwaysQuoted = quotedColumns(io, input, options, format.quote);
+  const dialect: Dialect = { ...format, delimiter, nulls: formats.map(({ nulls }) => nulls) };
+  const isCompressed = isGzipped(io, options);
+  const hasHeader = Boolean(options.header) && schema.length > 0;
+  const opening: FileContent['opening'] = async (old) => {
+    if (old) {
+      const isFramed = layout && !layout.isLines;
+      return {
+        kept: old.size,
+        bytes: isFramed ? Buffer.of() : await continuation(old.path, old.size, schema, dialect, hasHeader),
+      };
+    }
+    const mark =
+      layout || extendsAscii(dialect.encoding) || /[bl]e$/i.test(dialect.encoding)
+        ? undefined
+        : byteOrderMarkOf(dialect.encoding);
+    return {
+      kept: 0,
+      bytes: Buffer.concat([
+        mark ?? Buffer.of(),
+        hasHeader ? headerBytes(schema, dialect, options.quoteAll) : Buffer.of(),
+      ]),
+    };
+  };
+  const sink = (file: StagedFile): Sink =>
+    defineSink({
+      operator: textSink,
+      label: 'write the text',
+      ignoresOrdinals: true,
+      uses: allColumns(schema),
+      config: () => ({
+        schema,
+        formats,
+        dialect,
+        alwaysQuoted,
+        layout,
+        isCompressed,
+        path: file.path,
+        base: file.size,
+      }),
+      finish: (results) => results.forEach((bytes) => (file.size += bytes)),
+    });
+  return {
+    rows: input,
+    extension: 'csv',
+    isGzipped: isCompressed,
+    planned: { schema, hasHeader },
+    opening,
+    sink,
+  };
+}
