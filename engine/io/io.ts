@@ -6,12 +6,14 @@ import type { Target } from '../contract/target.ts';
 import type { Link, LinkShape } from '../logical/link.ts';
 import type { Planner } from '../logical/planner.ts';
 import type { Source } from '../operators/scan.ts';
-import type { StageRun, Step, StepFor } from '../operators/step.ts';
+import type { StageRun, Step, StepFor, Stream } from '../operators/step.ts';
 
 /** A node that has been added, for others to wait for; and what its tasks give, in their order. */
 export interface Added<Result> {
   links: Link[];
   results: Result[];
+  /** Its inputs as the optimiser has arranged them. They are known once the job is planned. */
+  inputs(): Stream[];
 }
 
 /** A step that takes rows. */

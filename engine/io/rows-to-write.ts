@@ -9,6 +9,7 @@ import type { WriteOptions } from './files/options.ts';
 import { plainSchema } from './files/text-format.ts';
 import type { Io } from './io.ts';
 
+/** For the setting `columns`. */
 export function requireNames(io: Io, link: string, width: number, names: string[]): void {
   const [twice, at] = [repeatedName(names), io.position(['columns'])];
   if (twice) throw jobError(`${twice} is named twice`, { at });

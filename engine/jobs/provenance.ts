@@ -1,7 +1,7 @@
 // Carries provenance from a stage's inputs to its outputs.
 import { indexOfColumn, type Schema } from '../../config/schema.ts';
-import type { Link } from '../logical/link.ts';
 import { noProvenance, type Provenance } from '../contract/provenance.ts';
+import type { Link } from '../logical/link.ts';
 
 /** The rows come from `sources`. Other inputs only add columns. */
 export function inheritedProvenance(inputs: Link[], sources: Link[]): Provenance {

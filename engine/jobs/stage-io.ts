@@ -70,7 +70,7 @@ export function stageIo(plan: JobPlan, level: Level, info: StageInfo, neighbours
     const results: Result[] = [];
     catalog.steps.set(links[0].node, stepFor);
     catalog.results.set(links[0].node, results);
-    return { links, results };
+    return { links, results, inputs: () => plan.streamOf(links[0]).producer!.inputs };
   };
   const target: Io['target'] = (own) =>
     plan.targets.push({ ...own, stage: info, provenance: neighbours.provenance });

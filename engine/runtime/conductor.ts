@@ -3,11 +3,11 @@ import { asRestageError, runError, showCount, stoppedError, withNote } from '../
 import { Commit } from '../../partitions/disk/commit.ts';
 import { PRIVATE } from '../../partitions/disk/disk.ts';
 import type { Counts, JobReport, RunEvent } from '../contract/events.ts';
-import type { JobPlan } from './job-plan.ts';
-import { labelOf, phasesOf } from './phases.ts';
 import { startFlushing } from './flusher.ts';
+import type { JobPlan } from './job-plan.ts';
 import { located } from './locate.ts';
 import { inStage, PhaseRunner, type Workers } from './phase-runner.ts';
+import { labelOf, phasesOf } from './phases.ts';
 
 type Emit = (event: RunEvent) => void;
 

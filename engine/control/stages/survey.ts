@@ -1,26 +1,8 @@
 // The stage behind `restage schema`: it finds the types that a link's text would fit.
 import * as z from 'zod';
 import { allColumns, plainField, type Schema } from '../../../config/schema.ts';
-import { endAt, isNullAt, startAt } from '../../../partitions/batch/cells.ts';
-import { defineOperator } from '../../contract/operator.ts';
+import { bothGuesses, guessSink, typeGuessed } from '../../io/files/type-guess.ts';
 import { defineStage, link, type StageDefinition } from '../../stages/stage.ts';
-import { bothGuesses, type Guess, guesser, newGuess, typeGuessed } from '../../io/files/type-guess.ts';
-
-const guessSink = defineOperator<{ width: number }, never, Guess[]>('guess types', ({ width }) => {
-  const guesses = Array.from({ length: width }, newGuess);
-  const shows = guesses.map(guesser);
-  return {
-    push({ columns, count }) {
-      columns.forEach((column, index) => {
-        for (let row = 0; row < count; row++) {
-          if (isNullAt(column, row) || startAt(column, row) === endAt(column, row)) guesses[index].nulls++;
-          else shows[index](startAt(column, row), endAt(column, row));
-        }
-      });
-    },
-    end: () => guesses,
-  };
-});
 
 /** With `guesses`, the link's columns are all text, and its rows are read. */
 export function surveyStage(guesses: boolean, found: (schema: Schema) => void): StageDefinition {

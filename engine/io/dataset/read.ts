@@ -2,8 +2,6 @@ import { showType } from '../../../config/data-type.ts';
 import { runError } from '../../../config/diagnostics.ts';
 import { eitherMask, indexOfColumn, type Schema, showField } from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
-import type { FileShape } from '../../../partitions/dataset/arrow-layout.ts';
-import { ArrowFile, ArrowReader } from '../../../partitions/dataset/arrow-reader.ts';
 import {
   type DataFile,
   type Descriptor,
@@ -11,57 +9,15 @@ import {
   type Segment,
   validSegments,
 } from '../../../partitions/dataset/descriptor.ts';
-import { type KeptFile, openKept } from '../../../partitions/dataset/kept-files.ts';
 import { type OpenDataset, openDatasetFiles } from '../../../partitions/dataset/open-dataset.ts';
-import type { OpenFile } from '../../../partitions/disk/disk.ts';
-import { defineOperator, type Split } from '../../contract/operator.ts';
+import type { Split } from '../../contract/operator.ts';
 import type { Outputs } from '../../logical/link.ts';
 import type { Source } from '../../operators/scan.ts';
 import { withoutRows } from '../files/find.ts';
 import { splitBytesFor } from '../files/split-size.ts';
 import { plainSchema } from '../files/text-format.ts';
 import type { Io } from '../io.ts';
-
-interface DatasetSplit {
-  file: KeptFile;
-  data: DataFile;
-  stored: Omit<FileShape, 'schema'>;
-  firstBlock: number;
-  endBlock: number;
-  ordinalBase: number;
-  originBase: number;
-}
-
-const datasetSource = defineOperator<{ schema: Schema }, DatasetSplit>(
-  'read dataset',
-  ({ schema }, task, [output]) => {
-    const readers = new Map<string, ArrowReader>();
-    const read = (file: OpenFile, split: DatasetSplit): void => {
-      const { data, stored, firstBlock, endBlock, ordinalBase, originBase } = split;
-      const kind = JSON.stringify(stored);
-      if (!readers.has(kind))
-        readers.set(
-          kind,
-          new ArrowReader({ schema, ...stored }, output.projection, task.batchRows, output.needsOrdinals),
-        );
-      const source = new ArrowFile(file, data);
-      for (let block = firstBlock; block < endBlock; block++) {
-        for (const batch of readers.get(kind)!.batches(source, block, ordinalBase, originBase))
-          output.push(batch);
-      }
-    };
-    return {
-      read(split) {
-        const file = openKept(task.isRemote ? { path: split.file.path } : split.file);
-        try {
-          read(file, split);
-        } finally {
-          file.close();
-        }
-      },
-    };
-  },
-);
+import { datasetSource, type DatasetSplit } from './source.ts';
 
 /** The schema of two lots of rows together. Their columns must have the same names and types, in the same order. */
 export function schemaOfBoth(a: Schema, b: Schema, file: string, clash: string, kind = 'dataset'): Schema {

@@ -101,7 +101,7 @@ export function planDatasetWrite(
   };
 
   const describe = (): Descriptor => {
-    const [files, [input]] = [step.results.flat(), io.streamOf(step.links[0]).producer!.inputs];
+    const [files, [input]] = [step.results.flat(), step.inputs()];
     const deal = dealingFor(input);
     const ordered =
       input.ordered && (!deal || nodes.length === 1 || deal.method === 'single' || deal.method === 'entire');

@@ -8,7 +8,7 @@ import type { RejectPolicy } from '../../logical/rules.ts';
 import type { Source } from '../../operators/scan.ts';
 import { UNKNOWN_SPAN } from '../../operators/step.ts';
 import type { Io } from '../io.ts';
-import { inLanes } from '../reach.ts';
+import { inLanes } from '../lanes.ts';
 import { BAD_RECORD_SCHEMA } from './bad-records.ts';
 import { InputFile, type InputSource } from './input-file.ts';
 import { checksumOfLines } from './lines.ts';

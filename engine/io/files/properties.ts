@@ -1,7 +1,7 @@
 // The properties of schema files that the text formats honour.
-import { ownEntry } from '../../../config/own-entry.ts';
 import { holdsBytes } from '../../../config/data-type.ts';
 import { jobError, type Position, showValue, suggest } from '../../../config/diagnostics.ts';
+import { ownEntry } from '../../../config/own-entry.ts';
 import type { Properties, SchemaFile } from '../../../config/schema-file.ts';
 
 /** Any of these takes a schema away from the delimited format, to the one that goes field by field. */

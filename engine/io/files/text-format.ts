@@ -1,5 +1,4 @@
 // The format of a text file, from a stage's settings and the properties of its schema file. Settings win.
-import * as z from 'zod';
 import { isNumeric, parseColumnType } from '../../../config/data-type.ts';
 import { jobError, placing, showValue } from '../../../config/diagnostics.ts';
 import { limits } from '../../../config/limits.ts';
@@ -13,7 +12,7 @@ import { checkDatePattern } from '../../../partitions/values/date-pattern.ts';
 import { isMoment, type ValueFormat } from '../../../partitions/values/value-text.ts';
 import type { Io } from '../io.ts';
 import { encodingNamed, UTF8 } from './encoding.ts';
-import type { schemaOption, TextOptions } from './options.ts';
+import type { ReadOptions, TextOptions } from './options.ts';
 import { characterProperty, isLaidOut, quoteNamed, quoteProperty } from './properties.ts';
 
 export interface FieldFormat extends ValueFormat {
@@ -33,7 +32,7 @@ export interface TextFormat {
 const NO_PROPERTIES: Properties = new Map();
 const LINE_ENDS: Record<string, string> = { lf: '\n', crlf: '\r\n', cr: '\r' };
 
-export function loadSchema(io: Io, option: z.output<typeof schemaOption>): SchemaFile | undefined {
+export function loadSchema(io: Io, option: ReadOptions['schema']): SchemaFile | undefined {
   if (option === undefined) return undefined;
   if (typeof option === 'string') {
     const file = io.path(option);

@@ -9,10 +9,12 @@ import {
   TIMESTAMP,
 } from '../../../config/data-type.ts';
 import { limits } from '../../../config/limits.ts';
+import { endAt, isNullAt, startAt } from '../../../partitions/batch/cells.ts';
 import { textAt } from '../../../partitions/kernels/heap.ts';
 import { isInvalid } from '../../../partitions/values/exact.ts';
 import type { Parser } from '../../../partitions/values/number-text.ts';
 import { parserFor } from '../../../partitions/values/value-text.ts';
+import { defineOperator } from '../../contract/operator.ts';
 
 /** A leading zero or a plus sign makes a code, which a number would not keep. */
 const NUMBER = /^-?(0|[1-9]\d*)(?:\.(\d+))?(e[-+]\d+)?$/i;
@@ -88,3 +90,19 @@ export function typeGuessed(guess: Guess): DataType {
   const isCompact = guess.isNumber && moment !== undefined && moment !== TIME;
   return (isCompact ? moment : (numberGuessed(guess) ?? moment)) ?? STRING;
 }
+
+export const guessSink = defineOperator<{ width: number }, never, Guess[]>('guess types', ({ width }) => {
+  const guesses = Array.from({ length: width }, newGuess);
+  const shows = guesses.map(guesser);
+  return {
+    push({ columns, count }) {
+      columns.forEach((column, index) => {
+        for (let row = 0; row < count; row++) {
+          if (isNullAt(column, row) || startAt(column, row) === endAt(column, row)) guesses[index].nulls++;
+          else shows[index](startAt(column, row), endAt(column, row));
+        }
+      });
+    },
+    end: () => guesses,
+  };
+});

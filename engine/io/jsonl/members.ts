@@ -13,8 +13,8 @@ import {
   RESULT_END,
 } from '../../../partitions/kernels/layout.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
-import { LF } from '../text/delimited/dialect.ts';
 import { BOM } from '../files/file-kind.ts';
+import { LF } from '../text/delimited/dialect.ts';
 
 /** The names of an object's members; undefined for any other text. */
 export function memberNames(text: string): string[] | undefined {

@@ -12,7 +12,8 @@ import {
 import { disk } from '../../../partitions/disk/disk.ts';
 import { closeFile, openFile, readBytes, withFile } from '../../../partitions/disk/files.ts';
 import { changedError } from '../files/input-file.ts';
-import { CONNECT_TIMEOUT_MS, inLanes, reasonOf } from '../reach.ts';
+import { inLanes } from '../lanes.ts';
+import { CONNECT_TIMEOUT_MS, reasonOf } from '../reach.ts';
 
 const PART_BYTES = 8 * 1024 * 1024;
 const PARTS_MAX = 10_000;

@@ -9,7 +9,6 @@ import {
   parserFor,
   parseString,
 } from '../../../partitions/values/value-text.ts';
-import { defineOperator } from '../../contract/operator.ts';
 import { type Target, TURNS } from '../../contract/target.ts';
 import { emptyLink, type Link } from '../../logical/link.ts';
 import { unionAll } from '../../logical/project.ts';
@@ -29,7 +28,14 @@ import { outlineOf, statementsOf, withParameters } from './driver/sql-text.ts';
 import { deletesAll, tableAppendedBy } from './driver/table-names.ts';
 import { fitToTable, keyOf, matchColumns } from './load/fit.ts';
 import { KeyCollisions } from './load/key-collisions.ts';
-import { linesOf, refusalSource, refusedSplits, type SpoolBlock, spoolSink } from './load/spool.ts';
+import {
+  conductorsTurn,
+  linesOf,
+  refusalSource,
+  refusedSplits,
+  type SpoolBlock,
+  spoolSink,
+} from './load/spool.ts';
 import type { TableWrite } from './load/table-write.ts';
 import { type Transaction, Transactions } from './load/transaction.ts';
 import type { TableWriteOptions } from './options.ts';
@@ -38,9 +44,6 @@ const ENDS_TRANSACTION =
   /^ (commit|rollback(?! to)|abort|end|start|begin(?= (work|transaction|isolation|read|deferred|immediate|exclusive|;|$))|prepare transaction|set autocommit)\b/;
 const COMMITS_WITHOUT_DDL =
   /^ (truncate|(create|drop)(?! temporary)|alter|rename|grant|revoke|lock|unlock|analyze|optimize|repair|flush)\b/;
-
-/** The conductor does the step's work. */
-const conductorsTurn = defineOperator<null>("the conductor's turn", () => ({}));
 
 function usersStatements(
   io: Io,

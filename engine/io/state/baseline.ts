@@ -10,8 +10,9 @@ import { emptyLink, type Link } from '../../logical/link.ts';
 import type { Io } from '../io.ts';
 import { planTextRead } from '../text/delimited/read.ts';
 import type { TextReadOptions } from '../text/options.ts';
+import { planAudit } from './audit.ts';
 import { ChangeLog } from './change-log.ts';
-import { Copies, planAudit } from './copies.ts';
+import { Copies } from './copies.ts';
 import { refuseCutAfter } from './cut-guard.ts';
 import { keepRows, readKept } from './kept-rows.ts';
 

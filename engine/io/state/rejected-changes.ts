@@ -1,7 +1,7 @@
 // Notes which of a compare's changes a stage rejects, so that the next night sends them again.
 import { limits } from '../../../config/limits.ts';
 import { indexOfColumn, type Schema } from '../../../config/schema.ts';
-import { originOf } from '../../../partitions/batch/batch.ts';
+import { Gatherer, originOf } from '../../../partitions/batch/batch.ts';
 import { batchFormatter } from '../../../partitions/batch/column-text.ts';
 import { looseKeyAt } from '../../../partitions/batch/loose-key.ts';
 import { originFileOf } from '../../../partitions/dataset/origins.ts';
@@ -68,3 +68,16 @@ export function watchRejects(io: Io, links: Link[], all: Changes[]): void {
     });
   }
 }
+
+export const keepKeys = defineOperator<{ schema: Schema; key: number[]; keys: number[] }>(
+  'keep rejected keys',
+  ({ schema, key, keys }, _task, [output]) => {
+    const [wanted, asText, gatherer] = [new Set(keys), batchFormatter(schema, key), new Gatherer()];
+    return {
+      push(batch) {
+        const { columns } = asText(batch);
+        output.push(gatherer.filter(batch, (row) => wanted.has(looseKeyAt(columns, row))));
+      },
+    };
+  },
+);

@@ -1,30 +1,17 @@
 // Finds the changes that were rejected after they had been sent: by where their rows came from, or else by their keys.
-import { indexOfColumn, type Schema } from '../../../config/schema.ts';
-import { Gatherer, originOf } from '../../../partitions/batch/batch.ts';
+import { indexOfColumn } from '../../../config/schema.ts';
+import { originOf } from '../../../partitions/batch/batch.ts';
 import { batchFormatter } from '../../../partitions/batch/column-text.ts';
 import { looseKeyAt } from '../../../partitions/batch/loose-key.ts';
 import { batchesOf, type OpenDataset, openDatasetFiles } from '../../../partitions/dataset/open-dataset.ts';
 import { checksumOf } from '../../../partitions/kernels/checksum.ts';
 import { withScope } from '../../../partitions/kernels/heap.ts';
 import type { RejectedRow } from '../../contract/night.ts';
-import { defineOperator } from '../../contract/operator.ts';
 import type { Changes } from '../../contract/provenance.ts';
 import { derivedShape, type Link } from '../../logical/link.ts';
 import type { Io } from '../io.ts';
 import { hasNoRows, readKept } from './kept-rows.ts';
-
-const keepKeys = defineOperator<{ schema: Schema; key: number[]; keys: number[] }>(
-  'keep rejected keys',
-  ({ schema, key, keys }, _task, [output]) => {
-    const [wanted, asText, gatherer] = [new Set(keys), batchFormatter(schema, key), new Gatherer()];
-    return {
-      push(batch) {
-        const { columns } = asText(batch);
-        output.push(gatherer.filter(batch, (row) => wanted.has(looseKeyAt(columns, row))));
-      },
-    };
-  },
-);
+import { keepKeys } from './rejected-changes.ts';
 
 /** The loose keys of the rejected rows. Undefined if any of them is none of the rows that were sent. */
 function keysOf(sent: OpenDataset, key: number[], rejected: RejectedRow[]): number[] | undefined {

@@ -1,5 +1,5 @@
-import { LF } from '../../text/delimited/dialect.ts';
 import { copyLine, copyValues } from '../../files/escaped-lines.ts';
+import { LF } from '../../text/delimited/dialect.ts';
 
 const PIECE_BYTES = 256 * 1024;
 

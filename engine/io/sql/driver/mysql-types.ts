@@ -2,8 +2,8 @@
 import mysql from 'mysql2';
 import { INT64, STRING } from '../../../../config/data-type.ts';
 import { type Dialect, literal, type SqlColumn } from './database.ts';
-import { UTC, type Zones } from './zone.ts';
 import { BITS, RAW, sqlType, type SqlType, typeNameOf } from './types.ts';
+import { UTC, type Zones } from './zone.ts';
 
 const BINARY_CHARSET = 63;
 const [NOT_NULL, PRIMARY, UNSIGNED, ENUM_OR_SET] = [1, 2, 32, 256 | 2048];

@@ -1,9 +1,9 @@
 // Where a cast would keep a value's spelling and lose its meaning: 10 is the bits 1010, and not the bits 10.
 import { INT32, isBits, isNumeric } from '../../../../config/data-type.ts';
 import { jobError } from '../../../../config/diagnostics.ts';
-import type { SqlColumn } from '../driver/database.ts';
 import type { Call } from '../../../expression/checker.ts';
 import { constant, type Expression } from '../../../expression/expression.ts';
+import type { SqlColumn } from '../driver/database.ts';
 
 /** A value as it is to be cast to a column's type. */
 export function convertedFor(call: Call, value: Expression, column: SqlColumn, inWords: boolean): Expression {

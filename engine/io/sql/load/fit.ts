@@ -1,13 +1,6 @@
 // Matches a link's columns to a table's, and refuses the values that the database would cut or round without a word.
-import type { DataType } from '../../../../config/data-type.ts';
-import { jobError, showValue, suggest } from '../../../../config/diagnostics.ts';
+import { jobError, suggest } from '../../../../config/diagnostics.ts';
 import { indexOfColumn, namesOf, requireColumn, type Schema } from '../../../../config/schema.ts';
-import { type Column, Gatherer } from '../../../../partitions/batch/batch.ts';
-import { cellText, endAt, isNullAt, numberAt, startAt } from '../../../../partitions/batch/cells.ts';
-import { u8 } from '../../../../partitions/kernels/heap.ts';
-import { BadValue } from '../../../../partitions/values/bad-value.ts';
-import { remainder } from '../../../../partitions/values/exact.ts';
-import { defineOperator } from '../../../contract/operator.ts';
 import { callerFor } from '../../../expression/checker.ts';
 import { assign } from '../../../expression/coercion.ts';
 import type { Expression } from '../../../expression/expression.ts';
@@ -18,12 +11,12 @@ import { deriveOrReject, valuesOf } from '../../../logical/derive.ts';
 import { derivedShape, type Link } from '../../../logical/link.ts';
 import { rejectShape } from '../../../logical/rejects.ts';
 import type { RejectPolicy } from '../../../logical/rules.ts';
-import { Rejects } from '../../../operators/rejects.ts';
 import type { Io } from '../../io.ts';
 import { requireNames } from '../../rows-to-write.ts';
-import { type Capacity, capacityFor, lossOf } from '../driver/capacity.ts';
+import { capacityFor } from '../driver/capacity.ts';
 import { columnFor, columnNamed, type SqlColumn } from '../driver/database.ts';
 import type { TableWriteOptions } from '../options.ts';
+import { capacityOperator, type Limited } from './capacity-check.ts';
 import { convertedFor } from './conversions.ts';
 
 /** A column of the link, and the table's that it goes into. */
@@ -31,8 +24,6 @@ export interface Match {
   source: number;
   column: SqlColumn;
 }
-
-/** For the setting `columns`. */
 
 /** Where there is no table yet, the columns are those that it will have. */
 export function matchColumns(
@@ -115,49 +106,6 @@ export function keyOf(
     levels.map((name) => indexOfColumn(columns, name)),
   );
 }
-
-interface Limited {
-  index: number;
-  name: string;
-  capacity: Capacity;
-}
-
-const [POINT, ZERO, NINE] = Buffer.from('.09');
-
-/** False where a time surely has no more digits after its point. */
-function mayBeFiner(column: Column, row: number, { kind }: DataType, digits: number): boolean {
-  if (kind === 'time' || kind === 'timestamp')
-    return remainder(numberAt(column, row), 10 ** (6 - digits)) !== 0;
-  if (kind !== 'text') return true;
-  for (let at = startAt(column, row), last = endAt(column, row) - digits - 1; at < last; at++)
-    if (u8[at] === POINT && u8[at + digits + 1] >= ZERO && u8[at + digits + 1] <= NINE) return true;
-  return false;
-}
-
-const capacityOperator = defineOperator<{ schema: Schema; limited: Limited[]; policy: RejectPolicy }>(
-  'check capacities',
-  ({ schema, limited, policy }, task, [output, rejected]) => {
-    const [rejects, gatherer] = [new Rejects(policy, task, rejected), new Gatherer()];
-    return {
-      push(batch) {
-        for (const { index, name, capacity } of limited) {
-          const [column, { type }] = [batch.columns[index], schema[index]];
-          for (let row = 0; row < batch.count; row++) {
-            if (isNullAt(column, row)) continue;
-            // Times are common, so nearly all pass with no string made of them.
-            if (capacity.kind === 'seconds' && !mayBeFiner(column, row, type, capacity.digits)) continue;
-            const text = cellText(column, row, type)!;
-            const loss = lossOf(capacity, text);
-            if (loss) rejects.add(row, name, new BadValue(`${showValue(text)} ${loss}`));
-          }
-        }
-        const good = gatherer.filter(batch, (row) => !rejects.has(row));
-        rejects.flush(batch);
-        output.push(good);
-      },
-    };
-  },
-);
 
 /** The rows keep their own columns. After them come the matches' values in the table's types, and a change's letter. */
 export function fitToTable(

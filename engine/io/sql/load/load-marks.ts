@@ -4,12 +4,12 @@
 import { join } from 'node:path';
 import { showPath } from '../../../../config/diagnostics.ts';
 import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
+import { type Night, refusal } from '../../../contract/night.ts';
+import { isDueAgain, type Receipt, UNKNOWN_RECEIPT } from '../../state/append-once.ts';
 import { type Database, inJobZone, type Table } from '../driver/database.ts';
 import { leaveMark, marksFrom, removeMarks, takeMark } from '../driver/marks.ts';
 import { hasRow } from '../driver/row-statements.ts';
 import { countingQuery, tableAppendedBy } from '../driver/table-names.ts';
-import { type Night, refusal } from '../../../contract/night.ts';
-import { isDueAgain, type Receipt, UNKNOWN_RECEIPT } from '../../state/append-once.ts';
 import type { TableWrite } from './table-write.ts';
 
 /** Works on a connection outside the transaction. */

@@ -2,8 +2,8 @@ import type { Database, Table } from '../driver/database.ts';
 import { recordExceptions } from '../driver/exceptions.ts';
 import type { Lines } from '../driver/lines.ts';
 import { Loader, type Refusal } from '../driver/loader.ts';
-import type { Apart } from './load-marks.ts';
 import { KEY_COLLIDES } from './key-collisions.ts';
+import type { Apart } from './load-marks.ts';
 import type { TableWrite } from './table-write.ts';
 
 /** Loads a write's rows, and notes in it those that are refused. `exceptions` is its table for them. */

@@ -194,3 +194,6 @@ export const refusalSource = defineOperator<
     },
   };
 });
+
+/** The conductor does the step's work. */
+export const conductorsTurn = defineOperator<null>("the conductor's turn", () => ({}));

@@ -1,7 +1,7 @@
+import { STRING } from '../../../../config/data-type.ts';
 import { runError, showValue } from '../../../../config/diagnostics.ts';
 import { type Batch, type Column, ColumnList, originOf } from '../../../../partitions/batch/batch.ts';
 import { cellText } from '../../../../partitions/batch/cells.ts';
-import { STRING } from '../../../../config/data-type.ts';
 import { i32, sharedInScope } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
 import { RESULT_COUNT, RESULT_END } from '../../../../partitions/kernels/layout.ts';

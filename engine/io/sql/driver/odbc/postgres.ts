@@ -4,8 +4,8 @@ import { dialect, HAS_MEMBERS, typeOf, ZONED_TYPE } from '../postgres.ts';
 import { advanceSequences } from '../postgres-sequences.ts';
 import { inValueZone, lockTables, setUpSession, uniqueKeysOf } from '../postgres-session.ts';
 import { withCapacities } from '../postgres-types.ts';
-import { withSetting } from './connection-string.ts';
 import { TYPES } from './columns.ts';
+import { withSetting } from './connection-string.ts';
 import type { ColumnFacts } from './link.ts';
 import { type Product, RELEASED_SAVEPOINT, type Session } from './product.ts';
 

@@ -1,7 +1,7 @@
 // What differs between the databases behind ODBC.
 import type { Abilities, Database, Dialect, SqlColumn, SqlFault, Table } from '../database.ts';
-import type { ColumnFacts, Diagnostic, Link } from './link.ts';
 import type { Zones } from '../zone.ts';
+import type { ColumnFacts, Diagnostic, Link } from './link.ts';
 
 export interface OdbcColumn extends SqlColumn {
   /** How much the package sets aside for each value that it fetches. Infinity where it fetches them piece by piece. */

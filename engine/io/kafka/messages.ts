@@ -1,0 +1,109 @@
+// Turns rows into messages, which wait in a spool until the job commits.
+import { fstatSync } from 'node:fs';
+import { runError } from '../../../config/diagnostics.ts';
+import { formatBytes } from '../../../config/limits.ts';
+import { allColumns, type Schema } from '../../../config/schema.ts';
+import { originOf } from '../../../partitions/batch/batch.ts';
+import { batchFormatter } from '../../../partitions/batch/column-text.ts';
+import { requireValues } from '../../../partitions/batch/key-encoder.ts';
+import { closeFile, openFile, readBytes, writeFrom } from '../../../partitions/disk/files.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
+import { defineOperator } from '../../contract/operator.ts';
+import { frameOf, LineEmitter, objectFrames } from '../files/escaped-lines.ts';
+import { LF } from '../text/delimited/dialect.ts';
+
+const [TAB, BACKSLASH] = [9, 92];
+const DELETE = Buffer.from('D');
+
+export interface MessagesConfig {
+  schema: Schema;
+  key: number[];
+  /** The column of the change's letter, where deletes are tombstones. */
+  flag: number[];
+  bytesMax: number;
+}
+
+/** Blocks of lines. Each has the letter and the key, if any, with a tab after each, and then the row. */
+export interface Spool {
+  path: string;
+  blocks: number[];
+}
+
+export const messageSink = defineOperator<MessagesConfig, never, Spool>(
+  'make messages',
+  ({ schema, key, flag, bytesMax }, task) => {
+    const bare = frameOf('', '\t', '', '\\N');
+    const keyFrames =
+      key.length === 1
+        ? [bare]
+        : objectFrames(
+            key.map((index) => schema[index]),
+            '\t',
+          );
+    const columns = [...flag, ...key, ...allColumns(schema)];
+    const [file, blocks, asText] = [
+      task.createScratch('buffer'),
+      [] as number[],
+      batchFormatter(schema, columns),
+    ];
+    let [size, originOfLine] = [0, (): number => -1];
+    const emitter = new LineEmitter(
+      { frames: [...flag.map(() => bare), ...keyFrames, ...objectFrames(schema, '\n')], escapes: 'json' },
+      (start, end) => {
+        for (let at = start, lineEnd; at < end; at = lineEnd + 1) {
+          const origin = originOfLine();
+          if ((lineEnd = kernels.findByte(at, end, LF)) - at > bytesMax)
+            throw runError(`a message may have at most ${formatBytes(bytesMax)}`, {
+              origins: [origin],
+              hint: "If the topic takes larger ones, set message.max.bytes in the connection's URL.",
+            });
+        }
+        writeFrom(file, start, end, size);
+        size += blocks[blocks.push(end - start) - 1];
+      },
+    );
+    return {
+      push(batch) {
+        let row = 0;
+        originOfLine = () => originOf(batch, row++);
+        requireValues(batch, schema, columns);
+        emitter.push(asText(batch));
+        emitter.flush();
+      },
+      end: () => ({ path: file.path, blocks }),
+    };
+  },
+);
+
+/** A key of one column is its plain text, and of several a JSON object. */
+function keyIn(written: Buffer, width: number): Buffer | null {
+  if (width > 1 || !written.includes(BACKSLASH)) return written;
+  return String(written) === '\\N' ? null : Buffer.from(JSON.parse(`"${written}"`) as string);
+}
+
+export function* messagesIn(
+  spools: Spool[],
+  { key, flag }: MessagesConfig,
+): Generator<[Buffer | null, Buffer | null]> {
+  for (const { path, blocks } of spools) {
+    const file = openFile(path);
+    try {
+      for (
+        let position = 0, block = 0;
+        position < fstatSync(file.descriptor).size;
+        position += blocks[block++]
+      ) {
+        const lines = readBytes(file, blocks[block], position);
+        let at = 0;
+        const upTo = (byte: number): Buffer => lines.subarray(at, (at = lines.indexOf(byte, at) + 1) - 1);
+        while (at < lines.length) {
+          const isGone = flag.length > 0 && upTo(TAB).equals(DELETE);
+          const [own, value] = [key.length > 0 ? keyIn(upTo(TAB), key.length) : null, upTo(LF)];
+          yield [own, isGone ? null : value];
+        }
+      }
+    } finally {
+      closeFile(file);
+    }
+  }
+}

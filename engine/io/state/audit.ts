@@ -1,0 +1,45 @@
+import { join } from 'node:path';
+import { runError } from '../../../config/diagnostics.ts';
+import { hasContent, type Stretch } from '../../../partitions/disk/content.ts';
+import { sizeIn } from '../../../partitions/disk/files.ts';
+import { type KeptFile, lastingIdentity } from '../../../partitions/stores/baseline.ts';
+import { defineOperator } from '../../contract/operator.ts';
+import type { Io } from '../io.ts';
+
+function damaged(file: string, cause: string): Error {
+  return runError(`the baseline is damaged: ${cause}`, {
+    at: { file },
+    hint: "Restore it; or remove the baseline's folder, and load everything again with --first-load --allow first.",
+  });
+}
+
+const auditSource = defineOperator<null, { file: string; stretch: Stretch }>('check copies', () => ({
+  read({ file, stretch }) {
+    if (!hasContent(file, [stretch])) throw damaged(file, 'this file fails its checksum');
+  },
+}));
+
+/** A copy that has been touched, as by a restore, is read through before it is believed. */
+export function planAudit(io: Io, folder: string, files: KeptFile[]): void {
+  const splits = files.flatMap(({ name, identity, content }) => {
+    const file = join(folder, name);
+    const found = lastingIdentity(file);
+    if (!found || sizeIn(found) !== sizeIn(identity))
+      throw damaged(
+        file,
+        found ? 'this file does not have the size that it was kept with' : 'this file is gone',
+      );
+    return found === identity
+      ? []
+      : content.map((stretch) => ({ data: { file, stretch }, bytes: stretch[1] - stretch[0] }));
+  });
+  if (splits.length === 0) return;
+  io.custom([], {
+    role: 'action',
+    operator: auditSource,
+    isLocal: true,
+    label: 'check the baseline',
+    config: () => null,
+    splits: () => splits,
+  });
+}
