@@ -1,11 +1,9 @@
 // Builds dist/: the WebAssembly kernels, and bundles that start quickly in every thread.
-import asc from 'assemblyscript/asc';
 import { build } from 'esbuild';
 import { execFileSync } from 'node:child_process';
 import {
   copyFileSync,
   cpSync,
-  existsSync,
   mkdirSync,
   mkdtempSync,
   readdirSync,
@@ -16,24 +14,9 @@ import {
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { makeSnapshots } from '../examples/nightly/make-snapshots.js';
+import { buildKernels } from './build-kernels.js';
 
 const manifest = JSON.parse(readFileSync('package.json', 'utf8'));
-
-async function buildKernels() {
-  const flags = '-O3 --noAssert --runtime stub --importMemory --noExportMemory --enable simd --use abort=';
-  const { error, stderr } = await asc.main(
-    ['partitions/kernels/assembly/index.ts', '-o', 'dist/kernels.wasm', ...flags.split(' ')],
-    {
-      // A decorator on a function is not TypeScript, so the source has it in a comment that other tools can read.
-      readFile: (name, folder) =>
-        existsSync(join(folder, name))
-          ? readFileSync(join(folder, name), 'utf8').replaceAll('// @inline', '@inline')
-          : null,
-    },
-  );
-  process.stderr.write(stderr.toString());
-  if (error) throw error;
-}
 
 /** What each thread of the pool loads: the code that runs a task, and every file that defines an operator. */
 async function buildWorker() {

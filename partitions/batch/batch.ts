@@ -1,5 +1,6 @@
 import { type DataType, holdsBytes } from '../../config/data-type.ts';
 import {
+  type Address,
   allocate,
   allocateWords,
   allocateZeroed,
@@ -8,12 +9,13 @@ import {
   i32,
   inScope,
   u8,
+  type WordIndex,
 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { BATCH_ROWS, COLUMN_BYTES, FLAGS_AT, IS_TEXT, NULL, PLACE_BYTES } from '../kernels/layout.ts';
 
 /** The address of a column's cells and flags: see kernels/layout.ts. */
-export type Column = number;
+export type Column = Address;
 
 /**
  * Up to BATCH_ROWS rows, by column. A batch is borrowed: it is valid until `push` returns, nobody but its maker
@@ -26,7 +28,7 @@ export interface Batch {
    * Three doubles for each row. Its *ordinal* and then its *branch* give its order on the link;
    * its *origin* is its position in the run's input files, for messages.
    */
-  places: number;
+  places: Address;
 }
 
 export type Push = (batch: Batch) => void;
@@ -36,7 +38,7 @@ export const BRANCH = 1;
 export const ORIGIN = 2;
 
 /** The index in `f64` of a row's place. */
-export function placeAt(places: number, row: number): number {
+export function placeAt(places: Address, row: number): WordIndex {
   return (places >> 3) + 3 * row;
 }
 
@@ -44,7 +46,13 @@ export function originOf({ places }: Batch, row: number): number {
   return f64[placeAt(places, row) + ORIGIN];
 }
 
-export function setPlace(places: number, row: number, ordinal: number, branch: number, origin: number): void {
+export function setPlace(
+  places: Address,
+  row: number,
+  ordinal: number,
+  branch: number,
+  origin: number,
+): void {
   const at = placeAt(places, row);
   f64[at + ORDINAL] = ordinal;
   f64[at + BRANCH] = branch;
@@ -68,12 +76,12 @@ export function newColumn(): Column {
   return allocateZeroed(COLUMN_BYTES);
 }
 
-export function newPlaces(): number {
+export function newPlaces(): Address {
   return allocate(BATCH_ROWS * PLACE_BYTES);
 }
 
 /** A list of 32-bit numbers, one for each row of a batch. */
-export function newRowList(): number {
+export function newRowList(): Address {
   return allocate(4 * BATCH_ROWS);
 }
 

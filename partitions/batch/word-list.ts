@@ -1,4 +1,4 @@
-import { i32, u8 } from '../kernels/heap.ts';
+import { type Address, i32, u8, type WordIndex } from '../kernels/heap.ts';
 import { Region } from '../kernels/region.ts';
 
 /** A list of 32-bit numbers in the heap, such as row addresses. It moves when it grows. */
@@ -6,17 +6,17 @@ export class WordList {
   length = 0;
   readonly #region = new Region(4096);
 
-  get address(): number {
+  get address(): Address {
     return this.#region.address;
   }
 
-  /** The index in `i32` of the first item. */
-  get base(): number {
+  /** Of the first item. */
+  get base(): WordIndex {
     return this.#region.address >> 2;
   }
 
   /** Adds room for more items, and returns its address. */
-  extend(count: number): number {
+  extend(count: number): Address {
     const used = 4 * this.length;
     this.length += count;
     return this.#region.reserve(4 * this.length, used) + used;

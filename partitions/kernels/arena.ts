@@ -1,4 +1,4 @@
-import { allocate, currentScope, heapBuffer, i32, release } from './heap.ts';
+import { type Address, allocate, currentScope, heapBuffer, i32, release } from './heap.ts';
 import { RESULT_END } from './layout.ts';
 
 /** Space that is handed out in order and taken back all at once. What it holds never moves. */
@@ -21,12 +21,12 @@ export class Arena {
   }
 
   /** Makes sure of room at `next`, and returns it. */
-  reserve(bytes: number): number {
+  reserve(bytes: number): Address {
     if (this.next + bytes > this.limit || this.limit === 0) this.#advance(bytes);
     return this.next;
   }
 
-  take(bytes: number): number {
+  take(bytes: number): Address {
     const start = this.reserve(bytes);
     this.next = start + bytes;
     return start;

@@ -6,6 +6,12 @@ import { SLACK_BYTES } from './layout.ts';
 const PAGES = 32_767;
 const RESERVED_BYTES = 1024;
 
+// Any number passes for either of these, so that they can be computed; but neither passes for the other.
+/** Where a byte is in the heap. */
+export type Address = number & { readonly unit?: 'bytes' };
+/** An index into `i32` or `f64`. */
+export type WordIndex = number & { readonly unit?: 'words' };
+
 export const memory = new WebAssembly.Memory({ initial: PAGES, maximum: PAGES });
 export const u8 = new Uint8Array(memory.buffer);
 export const i32 = new Int32Array(memory.buffer);
@@ -22,7 +28,7 @@ const sharedValues = new WeakMap<Scope, Map<string, unknown>>();
 let current: Scope = new Set();
 
 /** Takes the lowest gap that fits, which keeps the touched part of the memory small. The bytes are not cleared. */
-export function allocate(bytes: number, scope = current): number {
+export function allocate(bytes: number, scope = current): Address {
   const size = Math.ceil((bytes + SLACK_BYTES) / 64) * 64;
   const index = gaps.findIndex(({ start, end }) => end - start >= size);
   if (index < 0) {
@@ -38,25 +44,25 @@ export function allocate(bytes: number, scope = current): number {
   return start;
 }
 
-export function allocateZeroed(bytes: number): number {
+export function allocateZeroed(bytes: number): Address {
   const address = allocate(bytes);
   u8.fill(0, address, address + bytes);
   return address;
 }
 
-export function allocateBytes(bytes: Uint8Array): number {
+export function allocateBytes(bytes: Uint8Array): Address {
   const address = allocate(bytes.length);
   u8.set(bytes, address);
   return address;
 }
 
-export function allocateWords(words: readonly number[]): number {
+export function allocateWords(words: readonly number[]): Address {
   const address = allocate(4 * words.length);
   i32.set(words, address >> 2);
   return address;
 }
 
-export function release(start: number): void {
+export function release(start: Address): void {
   const { end, scope } = allocations.get(start)!;
   allocations.delete(start);
   scope.delete(start);
@@ -117,6 +123,6 @@ export function withScope<Result>(work: () => Result): Result {
   return lendScope((scope) => inScope(scope, work));
 }
 
-export function textAt(start: number, end: number): string {
+export function textAt(start: Address, end: Address): string {
   return heapBuffer.toString('utf8', start, end);
 }

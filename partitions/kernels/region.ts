@@ -1,8 +1,8 @@
-import { allocate, currentScope, release, u8 } from './heap.ts';
+import { type Address, allocate, currentScope, release, u8 } from './heap.ts';
 
 /** One stretch of the heap that can grow. It moves when it does. */
 export class Region {
-  address: number;
+  address: Address;
   capacity: number;
   readonly #scope = currentScope();
 
@@ -12,7 +12,7 @@ export class Region {
   }
 
   /** Makes room for `bytes`, keeping the first `kept` of what is there. Returns the address. */
-  reserve(bytes: number, kept = 0): number {
+  reserve(bytes: number, kept = 0): Address {
     if (bytes <= this.capacity) return this.address;
     const old = this.address;
     if (kept === 0) release(old);

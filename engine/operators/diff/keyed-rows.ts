@@ -7,7 +7,7 @@ import { KeyTable } from '../../../partitions/batch/key-table.ts';
 import { showKey } from '../../../partitions/batch/show-key.ts';
 import { WordList } from '../../../partitions/batch/word-list.ts';
 import { placeOfRow, RowStore, type RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
-import { i32 } from '../../../partitions/kernels/heap.ts';
+import { i32, type WordIndex } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
 import type { DiffRules } from '../../logical/rules.ts';
@@ -51,7 +51,7 @@ export class KeyedRows {
   }
 
   /** The index in `i32` of a key's slot: its row on each side or 0, and its marks. */
-  slotOf(number: number): number {
+  slotOf(number: number): WordIndex {
     return this.#slots.base + SLOT_WORDS * number;
   }
 

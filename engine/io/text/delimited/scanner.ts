@@ -109,7 +109,7 @@ export class RecordScanner {
       const offsets = this.#offsets.reserve(4 * (this.records + 1));
       const [starts, multiline] = [
         i32[(this.index >> 2) + STARTS],
-        this.#seen & (SEEN_QUOTES | SEEN_ESCAPES),
+        (this.#seen & (SEEN_QUOTES | SEEN_ESCAPES)) !== 0,
       ];
       kernels.mapLineStarts(
         starts,
