@@ -112,6 +112,11 @@ for (const kind of ['SQLite', 'PostgreSQL', 'MariaDB', 'MariaDB without LOAD DAT
       const inside = [1, 2].map((id) => `${id},${instants[id]},${walls[id]}`);
       for (const IN of [
         from('t', { where: "v >= '${s}' and v < '${e}'", splitBy: 'v' }),
+        {
+          type: 'read',
+          connection: 'db',
+          query: 'select id, m, w from (select id, v as m, w from t) a where m >= ${s} and m < ${e}',
+        },
         from('t', { where: "w >= '${s}' and w < '${e}'" }),
         {
           type: 'read',

@@ -10,6 +10,8 @@ const BETWEEN_TESTS =
   /^(and|or|not|where|on|having|select|from|set|case|when|then|else|end|group|order|limit|union)$/i;
 /** In the shape of a test, c is a column that holds an instant, and t a time. */
 const COMPARISON = /^\(*(c[<>=!]+t|t[<>=!]+c|cbt&t|ci\(t(,t)*\))\)*$/;
+/** A column, and the name that a list gives it. */
+const ALIAS = /([\p{L}\p{N}_$]+)`?\s+(?:as\s+)?`?([\p{L}\p{N}_$]+)`?(?=\s*,|\s+from\b)/giu;
 const SHAPES: Record<string, string> = { between: 'b', and: '&', in: 'i', timestamp: '' };
 
 const nameIn = ({ text }: Token): string => text.replaceAll('`', '').split('.').at(-1)!.toLowerCase();
@@ -62,6 +64,10 @@ export async function withTimesAtOffset(
     columns
       .filter(({ name }) => words.includes(token) && name.toLowerCase() === nameIn(token))
       .map(({ isInstant = false }) => isInstant);
+  for (const [, own, alias] of joined(tokens).matchAll(ALIAS))
+    for (const column of columns.filter(({ name }) => name.toLowerCase() === own.toLowerCase()))
+      if (column.isInstant && alias.toLowerCase() !== own.toLowerCase())
+        columns.push({ name: alias, isInstant: true });
   const shapeOf = (token: Token): string => {
     if (TIME.test(token.text)) return 't';
     if (kindsOf(token).length > 0) return kindsOf(token).includes(false) ? '?' : 'c';
