@@ -57,6 +57,13 @@ export function insertedRowsMax({ dialect }: Database, { columns }: Table, { byt
   return Math.min(dialect.insertedRowsMax, 2 ** Math.floor(Math.log2(Math.max(1, fitting))));
 }
 
+/** Inserts any number of lines, by as few statements as hold them. */
+export async function insertLines(database: Database, table: Table, lines: Lines): Promise<void> {
+  const most = insertedRowsMax(database, table, lines);
+  for (let done = 0; done < lines.count; done += most)
+    await insertRows(database, table, lines.slice(done, done + most).rows());
+}
+
 /** Whether the table has a row with these values in these of its columns. */
 export async function hasRow(
   database: Database,
@@ -89,10 +96,19 @@ export async function applyRow(
     indexes.map(
       (index) => `${database.dialect.quote(columns[index].name)} = ${bind(columns[index], row[index])}`,
     );
+  const keyTest = (): string =>
+    key
+      .map(
+        (index) =>
+          columns[index].matching?.(database.dialect.quote(columns[index].name), () =>
+            bind(columns[index], row[index]),
+          ) ?? equations([index]),
+      )
+      .join(' AND ');
   if (operation === DELETE)
-    return void (await database.run(`DELETE FROM ${name} WHERE ${equations(key).join(' AND ')}`, values));
+    return void (await database.run(`DELETE FROM ${name} WHERE ${keyTest()}`, values));
   const given = [...columns.keys()].filter((index) => !key.includes(index) && operation![index] !== '1');
-  const sql = `UPDATE ${name} SET ${equations(given.length > 0 ? given : key.slice(0, 1))} WHERE ${equations(key).join(' AND ')}`;
+  const sql = `UPDATE ${name} SET ${equations(given.length > 0 ? given : key.slice(0, 1))} WHERE ${keyTest()}`;
   if ((await database.run(sql, values)) > 0) return;
   if (operation !== WHOLE) throw new SqlError('row', NO_ROW_TO_KEEP);
   await insertRows(database, load, [row]);

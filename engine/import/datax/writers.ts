@@ -42,9 +42,7 @@ const database: Writer = (draft, plugin, rows) => {
     ) ?? [];
   if (!how) throw new Refusal('writeMode', 'must be insert, replace or update');
   if (/replace/i.test(how))
-    draft.notes.push(
-      'replace is an upsert by the primary key: the columns that the job does not write keep their values',
-    );
+    draft.notes.push('replace is an upsert: the columns that the job does not write keep their values');
   // A TRUNCATE would show readers an empty table.
   const sqlOf = (setting: string): string[] =>
     textsOf(plugin.take(setting)).map((sql) =>
@@ -62,6 +60,7 @@ const database: Writer = (draft, plugin, rows) => {
     table: inDoubleQuotes(table),
     mode: empties ? 'replace' : /insert|copy/i.test(how) ? 'append' : 'upsert',
     columns,
+    inWords: true,
     key: key?.split(',').map(unquoted),
     before: empties ? before.slice(0, -1) : before,
     after: sqlOf('postSql'),
@@ -93,6 +92,7 @@ const odps: Writer = (draft, plugin, rows) => {
     table: plugin.required('table'),
     mode: plugin.flag('truncate') ? 'replace' : 'append',
     columns: tableColumns(plugin, rows),
+    inWords: true,
     tablePartition: Object.fromEntries(levels),
   };
 };
