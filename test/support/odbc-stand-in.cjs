@@ -1,5 +1,7 @@
 // Stands in for the package odbc, by the script in the file odbc.json, and notes what it is asked in odbc.log.
 // With `real` it passes statements on to that package. Without, it answers as the script says.
+/* global require, exports */
+/* eslint-disable @typescript-eslint/no-require-imports -- It is loaded by require, as the package is. */
 const fs = require('node:fs');
 
 const {
