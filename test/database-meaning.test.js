@@ -22,6 +22,16 @@ for (const kind of Object.keys(KINDS)) {
       expect(project.rows('out.csv')).toEqual([' c,x ', 'a,new', 'b,new', 'e,new']);
     });
 
+    test('a partition of a CHAR column is replaced, however it is padded', async () => {
+      const project = await fresh(
+        'CREATE TABLE t (v INTEGER, pt CHAR(3))',
+        "INSERT INTO t VALUES (0, 'a  '), (0, 'b')",
+      );
+      for (const pt of ['a ', 'a', 'a '])
+        await project.write({ 'in.csv': 'v\n1\n' }).run(load('t', 'replace', { tablePartition: { pt } }));
+      expect(await project.sql('SELECT v FROM t ORDER BY pt')).toEqual(['1', '0']);
+    });
+
     test.each(['append', 'upsert'])('a computed column is left to the database: %s', async (mode) => {
       const project = await fresh(
         'CREATE TABLE t (id INTEGER PRIMARY KEY, twice INTEGER GENERATED ALWAYS AS (v * 2) STORED, v INTEGER)',
@@ -104,6 +114,11 @@ for (const kind of Object.keys(KINDS)) {
       const inside = [1, 2].map((id) => `${id},${instants[id]},${walls[id]}`);
       for (const IN of [
         from('t', { where: "v >= '${s}' and v < '${e}'", splitBy: 'v' }),
+        {
+          type: 'read',
+          connection: 'db',
+          query: 'select id, m, w from (select id, v as m, w from t) a where m >= ${s} and m < ${e}',
+        },
         from('t', { where: "w >= '${s}' and w < '${e}'" }),
         {
           type: 'read',
