@@ -1,13 +1,15 @@
 // A value, a key and a window mean the same in every database.
 import { expect, test } from 'vitest';
-import { BAD, from, into, load, withServer } from './support/databases.js';
+import { BAD, from, into, KINDS, load, withServer } from './support/databases.js';
 import { read, text, write } from './support/project.js';
 
 const OUT = write('IN', 'out.csv');
 
-for (const kind of ['SQLite', 'PostgreSQL', 'MariaDB', 'MariaDB without LOAD DATA']) {
+for (const kind of Object.keys(KINDS)) {
   withServer(kind, (fresh) => {
-    const isPostgres = kind === 'PostgreSQL';
+    const isOdbc = kind.endsWith('ODBC');
+    const withZone = (url, zone) => `${url}${isOdbc ? ';' : '?'}zone=${zone}`;
+    const isPostgres = kind.startsWith('PostgreSQL');
 
     test('a CHAR key has no padding, and is found with or without it', async () => {
       const project = await fresh(
@@ -137,9 +139,9 @@ for (const kind of ['SQLite', 'PostgreSQL', 'MariaDB', 'MariaDB without LOAD DAT
 
       // What a DataX job's URL becomes.
       const window = from('t', { where: "v >= '${s}' and v < '${e}'", columns: ['id'] });
-      await run({ IN: window, OUT }, `${project.url}?zone=${isPostgres ? 'local' : 'server'}`);
+      await run({ IN: window, OUT }, withZone(project.url, isPostgres ? 'local' : 'server'));
       expect(project.rows('out.csv')).toEqual(['1', '2']);
-      await run({ IN: window, OUT }, `${project.url}?zone=UTC`);
+      await run({ IN: window, OUT }, withZone(project.url, 'UTC'));
       expect(project.rows('out.csv')).toEqual(zone === 'Asia/Shanghai' ? ['2', '3'] : ['0', '1']);
     });
 
@@ -206,7 +208,7 @@ for (const kind of ['SQLite', 'PostgreSQL', 'MariaDB', 'MariaDB without LOAD DAT
       const [user] = await project.sql('SELECT DATABASE()');
       await project.sql(`CREATE USER ${user}`);
       await project.sql(`GRANT SELECT, INSERT, UPDATE, DELETE ON ${user}.* TO ${user}`);
-      const db = project.url.replace(/etl:.*@/, `${user}@`);
+      const db = project.url.replace(/etl:.*@/, `${user}@`).replace(/UID=.*/, `UID=${user}`);
       await project
         .write({ 'in.csv': lines(2), 'restage.yaml': { connections: { db } } })
         .run(load('t', 'upsert'));

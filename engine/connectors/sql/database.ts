@@ -25,6 +25,8 @@ export interface SqlColumn extends Field {
   /** SQL that gives a value's plain text, and SQL that makes a value of such text. */
   output?(value: string): string;
   input?(text: string): string;
+  /** What is stored for empty text, where the database would take that for null. */
+  whenEmpty?: string;
   /** For a boolean, and for bytes: SQL that gives true or false, and the text that the bytes hold. */
   wording?(value: string): string;
   /** For a bit string: SQL that gives the number that it spells. */
@@ -134,6 +136,8 @@ export interface Database {
   inValueZone?(work: () => Promise<void>): Promise<void>;
   /** Moves the sequences of some columns past their values. Gives those that this user may not move. */
   advanceSequences?(table: Table): Promise<string[]>;
+  /** Without a stage: what applies keyed lines together, or throws a refusal if they must go one by one. */
+  mergerFor?(load: Table & { key: number[] }): Promise<{ merge(lines: Lines): Promise<void> } | undefined>;
   /** Stops checking the foreign keys from and to some tables, and gives them. */
   suspendKeys?(tables: string[]): Promise<{ keys: ForeignKey[]; resume(): Promise<void> }>;
   /** Makes now any check that would otherwise wait for the commit. */
@@ -142,6 +146,9 @@ export interface Database {
   /** Ends the connection at once, which undoes any transaction. */
   close(): Promise<void>;
 }
+
+/** What some databases can do, whichever driver reaches them. */
+export type Abilities = Pick<Database, 'uniqueKeysOf' | 'withJobTimes' | 'inValueZone' | 'advanceSequences'>;
 
 export interface Dialect {
   quote(name: string): string;
@@ -155,6 +162,8 @@ export interface Dialect {
   takesZeros?: boolean;
   /** The most rows in one INSERT. */
   insertedRowsMax: number;
+  /** The most placeholders in one statement, where that is few. */
+  valuesMax?: number;
   /** A number from 0 to 1, new for each row. Without it, a read is not split. */
   random?: string;
   /** How the database spells a name that has no quotes. */

@@ -82,6 +82,49 @@ function typeOf({
   return sqlType(isSized ? `varchar(${length / 4})` : 'text');
 }
 
+const CODES: Record<string, number> = {
+  ...{
+    tinyint: Types.TINY,
+    smallint: Types.SHORT,
+    mediumint: Types.INT24,
+    int: Types.LONG,
+    bigint: Types.LONGLONG,
+  },
+  ...{
+    date: Types.DATE,
+    time: Types.TIME,
+    datetime: Types.DATETIME,
+    timestamp: Types.TIMESTAMP,
+    year: Types.YEAR,
+  },
+  ...{
+    decimal: Types.NEWDECIMAL,
+    double: Types.DOUBLE,
+    float: Types.FLOAT,
+    bit: Types.BIT,
+    json: Types.JSON,
+  },
+  ...{ char: Types.STRING, varchar: Types.VAR_STRING },
+};
+
+/** What the protocol would say of a column, from its row in SHOW COLUMNS. */
+export function fieldShown([name, declared, isNullable, key]: (string | null)[]): mysql.FieldPacket {
+  const [, type, size = 0, scale] = /^(\w+)(?:\((\d+)(?:,(\d+))?\))?/.exec(declared!)!;
+  const [code, isUnsigned] = [CODES[type] ?? Types.BLOB, /^[^']* unsigned/.test(declared!)];
+  const decimals = Number(
+    scale ?? (/^(float|double)$/.test(type) ? ANY_DECIMALS : type.includes('time') ? size : 0),
+  );
+  const signs = type === 'decimal' ? Number(decimals > 0) + Number(!isUnsigned) : 0;
+  return {
+    name,
+    decimals,
+    columnType: code,
+    columnLength: type.endsWith('char') ? 4 * Number(size) : Number(size) + signs,
+    flags: (isUnsigned ? UNSIGNED : 0) | (isNullable === 'NO' ? NOT_NULL : 0) | (key === 'PRI' ? PRIMARY : 0),
+    characterSet: /binary|blob|geom|point|linestring|polygon/.test(type) ? BINARY_CHARSET : undefined,
+  } as mysql.FieldPacket;
+}
+
 /** It goes by the seconds that are stored, for the session's clocks may show one time twice. */
 function inValueZone(value: string, { session, values }: Zones): string {
   if (session === values) return value;

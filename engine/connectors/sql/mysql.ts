@@ -1,18 +1,13 @@
 // MySQL and MariaDB.
 import { Readable } from 'node:stream';
 import mysql from 'mysql2';
-import { momentAt } from '../../../config/clock.ts';
 import { STRING } from '../../../config/data-type.ts';
-import { checksumOf } from '../../../partitions/kernels/checksum.ts';
 import { CONNECT_TIMEOUT_MS, reasonOf } from '../reach.ts';
 import {
   type Connect,
   type Database,
-  type Dialect,
   faultOfState,
   type ForeignKey,
-  literal,
-  LOCK_WAIT_SECONDS,
   type SqlColumn,
   SqlError,
   type SqlValue,
@@ -21,96 +16,43 @@ import {
   withSavepoint,
 } from './database.ts';
 import type { Lines } from './lines.ts';
-import { columnOf, typeName } from './mysql-types.ts';
-import { withTimesAtOffset } from './mysql-zone.ts';
+import { dialect, faultOfCode, lineOf, MySqlSession, partsOf, ROW_ERRORS } from './mysql-session.ts';
+import { columnOf } from './mysql-types.ts';
 import { insertLines } from './row-statements.ts';
-import { outlineOf } from './sql-text.ts';
 import { type Zones, zonesFor } from './zone.ts';
 
 const ROWS_AT_ONCE = 1024;
-/**
- * Their SQLSTATE does not tell: a cut value, no value for a column, a broken check, a value for no partition or outside
- * a view, and text that the column's character set lacks.
- */
-const ROW_ERRORS = [1265, 1364, 3819, 1526, 1369, 1366, 1267, 3854, 3988];
 /** The user may not make temporary tables; or MySQL 5.7, with GTIDs, makes none in a transaction. */
 const NO_STAGE_ERRORS = [1044, 1786, 1787];
-/** They would change what a constant means, or pad a CHAR. */
-const UNWANTED_MODES = ['', 'NO_BACKSLASH_ESCAPES', 'EMPTY_STRING_IS_NULL', 'PAD_CHAR_TO_FULL_LENGTH'];
-const [DUPLICATE, UNKNOWN_ZONE, TABLE_DENIED] = [1062, 1298, 1142];
-const dialect: Dialect = {
-  quote: (name) => `\`${name.replaceAll('`', '``')}\``,
-  hasBackslashes: true,
-  hasTransactionalDdl: false,
-  hasPlaceholders: true,
-  takesZeros: true,
-  insertedRowsMax: 1000,
-  random: 'RAND()',
-  folded: (name) => name,
-  typeName,
-  asText: (value) => `CAST(${value} AS CHAR)`,
-  // A derived table without a limit loses its order.
-  nestable: (query) =>
-    / order by (?!.* (limit|fetch) )/.test(outlineOf(query, dialect))
-      ? `${query} LIMIT ${2n ** 64n - 1n}`
-      : query,
-};
-
-const text = (value: string): string => literal(dialect, value);
 
 function translated(error: unknown): SqlError {
   const { errno, sqlState } = error as mysql.QueryError;
-  const fault =
-    errno === DUPLICATE ? 'duplicate' : ROW_ERRORS.includes(errno!) ? 'row' : faultOfState(sqlState);
+  const fault = faultOfCode(errno!) ?? faultOfState(sqlState);
   const message = reasonOf(error).replace(/ at row \d+$/, '');
   const column = /column (?:`.*`\.)?[`'](.+?)[`']/i.exec(message)?.[1];
   return Object.assign(new SqlError(fault, message, column), { errno });
 }
 
-/** A name in backticks, as its database and its table. */
-function partsOf(table: string): string {
-  const [own, database] = [...table.matchAll(/`((?:[^`]|``)*)`/g)]
-    .map(([, part]) => text(part.replaceAll('``', '`')))
-    .reverse();
-  return `(${database ?? 'DATABASE()'}, ${own})`;
-}
-
 class MySql implements Database {
   readonly dialect = { ...dialect };
   copyIn?: Database['copyIn'];
-  withJobTimes?: Database['withJobTimes'];
   readonly #connection: mysql.Connection;
   readonly #zones: Zones;
-  #isMariaDb = false;
+  readonly #session: MySqlSession;
   #mayStage = true;
   #stages = 0;
 
   constructor(connection: mysql.Connection, zones: Zones) {
     this.#connection = connection;
     this.#zones = zones;
+    this.#session = new MySqlSession(this, zones);
   }
 
   async setUp(atMs: number): Promise<void> {
-    const [[version, mayLoad, given, collation]] = await this
-      .query(`SELECT VERSION(), @@local_infile + 0, @@sql_mode,
-      (SELECT MIN(collation_name) FROM information_schema.collations
-        WHERE collation_name IN ('utf8mb4_0900_bin', 'utf8mb4_nopad_bin'))`);
-    const modes = given!.split(',').filter((mode) => !UNWANTED_MODES.includes(mode));
-    await this.run(`SET NAMES utf8mb4, sql_notes = 0, net_write_timeout = 3600,
-      wait_timeout = 86400, innodb_lock_wait_timeout = ${LOCK_WAIT_SECONDS},
-      sql_mode = '${['STRICT_ALL_TABLES', 'NO_AUTO_VALUE_ON_ZERO', ...modes]}'`);
-    this.#isMariaDb = version!.includes('MariaDB');
-    // The usual collations take a and A, or a and a space after it, for the same key.
-    this.dialect.tableOptions = `ENGINE InnoDB CHARACTER SET utf8mb4 COLLATE ${collation ?? 'utf8mb4_bin'}`;
-    if (mayLoad === '1') this.copyIn = this.#load;
-    const { session, values } = this.#zones;
-    await this.#setZone(session).catch((error: mysql.QueryError) => {
-      if (error.errno !== UNKNOWN_ZONE || session === values) throw error;
-      const moment = momentAt(atMs, session);
-      this.withJobTimes = (sql, columns = []) =>
-        withTimesAtOffset(this, sql, columns, session, moment.offset);
-      return this.#setZone((this.#zones.session = moment.toFormat('ZZ')));
-    });
+    await this.run('SET NAMES utf8mb4');
+    const { mayLoad, abilities } = await this.#session.setUp(atMs);
+    Object.assign(this, abilities);
+    if (mayLoad) this.copyIn = this.#load;
   }
 
   async run(sql: string, values?: SqlValue[]): Promise<number> {
@@ -129,15 +71,6 @@ class MySql implements Database {
     return fields.map((field) => columnOf(field, this.#zones, byName.get(field.name)));
   }
 
-  async uniqueKeysOf(table: string): Promise<string[][]> {
-    const rows = await this.query(`SELECT index_name, column_name FROM information_schema.statistics
-      WHERE (table_schema, table_name) = ${partsOf(table)} AND non_unique = 0 AND index_name <> 'PRIMARY' ORDER BY seq_in_index`);
-    const keys = [...new Set(rows.map(([key]) => key))].map((key) =>
-      rows.filter(([own]) => own === key).map(([, name]) => name),
-    );
-    return keys.filter((names): names is string[] => !names.includes(null));
-  }
-
   async beginReading(): Promise<undefined> {
     await this.run('SET TRANSACTION ISOLATION LEVEL REPEATABLE READ');
     await this.run('START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY');
@@ -145,15 +78,7 @@ class MySql implements Database {
 
   /** The server makes each line, which costs it less than it would cost the driver to decode each value. */
   async *copyOut(columns: SqlColumn[], from: string): AsyncIterable<Uint8Array> {
-    const fields = columns.map(({ name, type, output = String, wording }) => {
-      const value = output(dialect.quote(name));
-      const isBare = type.kind !== 'text' && type.kind !== 'raw';
-      // Bytes stay as they are, for a conversion would put ? in the place of any that are no UTF-8.
-      const bytes = `CAST(${wording ? value : `CONVERT(${value} USING utf8mb4)`} AS BINARY)`;
-      const quoted = isBare ? `CONCAT(${value})` : `CONCAT('"', REPLACE(${bytes}, '"', '""'), '"')`;
-      return `IF(${dialect.quote(name)} IS NULL, '\\\\N', ${quoted})`;
-    });
-    const sql = `SELECT CONCAT(${fields.join(", ',', ")}, '\\n') FROM ${from}`;
+    const sql = `SELECT ${lineOf(columns)} FROM ${from}`;
     const rows = this.#connection
       .query({ sql, rowsAsArray: true, typeCast: false })
       .stream({ highWaterMark: ROWS_AT_ONCE });
@@ -175,50 +100,12 @@ class MySql implements Database {
   }
 
   async beginWriting(tables: string[]): Promise<void> {
-    for (const table of tables) {
-      const [[engine] = []] = await this
-        .query(`SELECT engine FROM information_schema.tables JOIN information_schema.engines
-        USING (engine) WHERE (table_schema, table_name) = ${partsOf(table)} AND transactions <> 'YES'`);
-      if (engine)
-        throw new SqlError('other', `${table} is a table of ${engine}, which cannot undo a load that fails`);
-      const [[name]] = await this.query(`SELECT CONCAT_WS('.', ${partsOf(table).slice(1)}`);
-      const [[isLocked]] = await this.query(
-        `SELECT GET_LOCK('restage ${checksumOf(name!)}', ${LOCK_WAIT_SECONDS})`,
-      );
-      if (isLocked !== '1') throw new SqlError('other', `another run is still loading ${table}`);
-    }
+    await this.#session.lock(tables);
     await this.run('START TRANSACTION');
   }
 
   atomically(work: () => Promise<void>): Promise<void> {
     return withSavepoint(this, work);
-  }
-
-  async inValueZone(work: () => Promise<void>): Promise<void> {
-    await this.#setZone(this.#zones.values);
-    await work();
-    await this.#setZone(this.#zones.session);
-  }
-
-  /** AUTO_INCREMENT moves by itself. MariaDB's sequences do not, and SETVAL never moves one back. */
-  async advanceSequences({ name, columns }: Table): Promise<string[]> {
-    const stuck: string[] = [];
-    for (const [column, , , , usual] of this.#isMariaDb
-      ? await this.query(`SHOW COLUMNS FROM ${name}`)
-      : []) {
-      const [, sequence] = /^nextval\((`.*`)\)$/.exec(usual ?? '') ?? [];
-      if (!sequence || !columns.some((own) => own.name === column && own.type.kind === 'integer')) continue;
-      const key = dialect.quote(column!);
-      try {
-        const [[last]] = await this.query(`SELECT IF(MIN(s.increment) < 0, MIN(t.${key}), MAX(t.${key}))
-          FROM ${name} t JOIN ${sequence} s ON t.${key} BETWEEN s.minimum_value AND s.maximum_value`);
-        if (last !== null) await this.query(`SELECT SETVAL(${sequence}, ${last})`);
-      } catch (error) {
-        if ((error as mysql.QueryError).errno !== TABLE_DENIED) throw error;
-        stuck.push(sequence);
-      }
-    }
-    return stuck;
   }
 
   async stageFor(table: Table): Promise<Stage | undefined> {
@@ -274,10 +161,6 @@ class MySql implements Database {
     this.#connection.destroy();
     (this.#connection as mysql.Connection & { stream: Readable }).stream.destroy();
     this.#connection.emit('error', new Error('the connection is closed'));
-  }
-
-  async #setZone(zone: string): Promise<void> {
-    await this.run(`SET time_zone = ${zone === 'server' ? 'DEFAULT' : text(zone)}`);
   }
 
   /** LOAD DATA LOCAL bends or drops what it should refuse, and only warns. */
@@ -339,7 +222,7 @@ class MySql implements Database {
       update: (join, set, where) =>
         `UPDATE ${name} s JOIN ${table.name} t ON ${join} SET ${set.map(([column, value]) => `t.${column} = ${value}`)} WHERE ${where}`,
       remove: (join, where) => `DELETE t FROM ${name} s JOIN ${table.name} t ON ${join} WHERE ${where}`,
-      sift: this.#isMariaDb ? sift : undefined,
+      sift: this.#session.isMariaDb ? sift : undefined,
     };
   }
 

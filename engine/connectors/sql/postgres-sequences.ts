@@ -50,7 +50,7 @@ export async function advanceSequences(database: Database, { name, columns }: Ta
     )) {
       const [key, step] = [doubleQuoted(column), rises === 't' ? 1n : -1n];
       const [[loaded]] = await database.query(
-        `SELECT trunc(${step > 0 ? 'max' : 'min'}(${key})::numeric) FROM ${name} WHERE ${key} BETWEEN ${least} AND ${most}`,
+        `SELECT trunc(${step > 0 ? 'max' : 'min'}(${key})::numeric)::text FROM ${name} WHERE ${key} BETWEEN ${least} AND ${most}`,
       );
       // One that has given no number since it was restarted says where it stands only to those who may read it.
       const [[next]] =

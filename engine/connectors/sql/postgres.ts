@@ -2,7 +2,6 @@ import { Readable } from 'node:stream';
 import { pipeline } from 'node:stream/promises';
 import pg from 'pg';
 import copyStreams from 'pg-copy-streams';
-import { momentAt } from '../../../config/clock.ts';
 import { reasonOf } from '../reach.ts';
 import {
   type Connect,
@@ -12,7 +11,6 @@ import {
   faultOfState,
   type ForeignKey,
   literal,
-  LOCK_WAIT_SECONDS,
   namesIn,
   type SqlColumn,
   SqlError,
@@ -24,6 +22,7 @@ import type { Lines } from './lines.ts';
 import { openClient } from './postgres-client.ts';
 import { CopyOut } from './postgres-copy.ts';
 import { advanceSequences } from './postgres-sequences.ts';
+import { inValueZone, lockTables, setUpSession, uniqueKeysOf } from './postgres-session.ts';
 import { withCapacities } from './postgres-types.ts';
 import { insertLines } from './row-statements.ts';
 import { BITS, sqlType, type SqlType, typeNameOf } from './types.ts';
@@ -68,7 +67,7 @@ const numberOfBits = (value: string): string =>
     FROM generate_series(1, length(${value})) restage_bit)`;
 
 /** `bare` is the type without its length, by which an explicit cast would cut a value. */
-function typeOf(full: string, bare: string, hasBlankLabel: boolean, valueZone: string): SqlType {
+export function typeOf(full: string, bare: string, hasBlankLabel: boolean, valueZone: string): SqlType {
   const isFlag = full === 'bit(1)';
   const known = sqlType(
     full.endsWith(']') ? 'array' : bare === 'money' ? 'numeric' : isFlag ? 'boolean' : full,
@@ -97,6 +96,9 @@ function translated(error: unknown): SqlError {
 const HIDDEN_BY_POLICY = 'row security does not let this user change the row with this key';
 /** Types from this number on are not built in. */
 const FIRST_OWN_TYPE = 16_384;
+/** Of a row of pg_type, and of a type's name: whether its text may depend on the session's zone. */
+export const HAS_MEMBERS = `oid >= ${FIRST_OWN_TYPE} AND typcategory IN ('A', 'C', 'R')`;
+export const ZONED_TYPE = /with time zone|^tstz/;
 
 const FOREIGN_KEYS = `
   SELECT quote_ident(conname), conrelid::regclass, confrelid::regclass, pg_get_constraintdef(oid),
@@ -139,7 +141,7 @@ class Postgres implements Database {
           (SELECT to_jsonb(a) FROM pg_attribute a WHERE attrelid = ${tableID}::oid AND attnum = ${columnID}),
           (SELECT ${columnID} = ANY (conkey) FROM pg_constraint WHERE conrelid = ${tableID}::oid AND contype = 'p'),
           EXISTS (SELECT FROM pg_enum WHERE enumtypid = ${type}::oid AND enumlabel = ''),
-          (SELECT oid >= ${FIRST_OWN_TYPE} AND typcategory IN ('A', 'C', 'R') FROM pg_type WHERE oid = ${type}::oid))`,
+          (SELECT ${HAS_MEMBERS} FROM pg_type WHERE oid = ${type}::oid))`,
     );
     const rows = fields.length > 0 ? await this.query(`VALUES ${facts} ORDER BY 1`) : [];
     const columns = rows.map(([, full, bare, attribute, isKey, hasBlankLabel, hasMembers], place) => {
@@ -153,19 +155,15 @@ class Postgres implements Database {
         isKey: isKey === 't',
         isComputed: Boolean(attgenerated),
         isFixed: attidentity === 'a',
-        isInstant: hasMembers === 't' || /with time zone|^tstz/.test(bare!),
+        isInstant: hasMembers === 't' || ZONED_TYPE.test(bare!),
         nullable: !isTable || !attnotnull,
       };
     });
     return isTable ? withCapacities(this, from, columns) : columns;
   }
 
-  async uniqueKeysOf(table: string): Promise<string[][]> {
-    const rows = await this.query(`SELECT json_agg(attname ORDER BY attnum)
-      FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey[0:indnkeyatts - 1])
-      WHERE indrelid = ${text(table)}::regclass AND indisunique AND NOT indisprimary AND indpred IS NULL AND indexprs IS NULL
-      GROUP BY indexrelid`);
-    return rows.map(([names]) => JSON.parse(names!) as string[]);
+  uniqueKeysOf(table: string): Promise<string[][]> {
+    return uniqueKeysOf(this, table);
   }
 
   async beginReading(snapshot?: string): Promise<string | undefined> {
@@ -204,21 +202,16 @@ class Postgres implements Database {
   }
 
   async beginWriting(tables: string[]): Promise<void> {
-    await this.run(`BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL lock_timeout = '${LOCK_WAIT_SECONDS}s'`);
-    for (const table of tables)
-      await this.run(
-        `SELECT pg_advisory_xact_lock(hashtext('restage'), hashtext(coalesce(to_regclass(${text(table)})::text, ${text(table)})))`,
-      );
+    await this.run('BEGIN ISOLATION LEVEL READ COMMITTED');
+    await lockTables(this, tables);
   }
 
   atomically(work: () => Promise<void>): Promise<void> {
     return withSavepoint(this, work);
   }
 
-  async inValueZone(work: () => Promise<void>): Promise<void> {
-    await this.run(`SET TIME ZONE ${postgresZone(this.#zones.values)}`);
-    await work();
-    await this.run(`SET TIME ZONE ${postgresZone(this.#zones.session)}`);
+  inValueZone(work: () => Promise<void>): Promise<void> {
+    return inValueZone(this, this.#zones, work);
   }
 
   advanceSequences(table: Table): Promise<string[]> {
@@ -349,24 +342,11 @@ class Postgres implements Database {
   }
 }
 
-/** Where the server lacks the name of the job's zone, an offset does for one whose clocks never change. */
-async function setZone(client: pg.Client, zones: Zones, atMs: number): Promise<void> {
-  try {
-    await client.query(`SET TIME ZONE ${postgresZone(zones.session)}`);
-  } catch (error) {
-    const moment = momentAt(atMs, zones.session);
-    const isSteady = [-3, -6, -9].every((months) => moment.plus({ months }).offset === moment.offset);
-    if (zones.session === zones.values || !isSteady) throw error;
-    await client.query(`SET TIME ZONE ${postgresZone((zones.session = moment.toFormat('ZZ')))}`);
-  }
-}
-
 export const connect: Connect = async (address, signal, clock) => {
   const zones = zonesFor(address.settings.zone, clock);
   const client = await openClient(address, signal, async (own) => {
-    await own.query(`SET client_encoding = 'UTF8'; SET datestyle = 'ISO, YMD'; SET extra_float_digits = 3;
-      SET standard_conforming_strings = on`);
-    await setZone(own, zones, clock?.atMs ?? Date.now());
+    await own.query("SET client_encoding = 'UTF8'");
+    await setUpSession((sql) => own.query(sql), zones, clock?.atMs ?? Date.now());
   });
   return new Postgres(client, zones);
 };

@@ -25,15 +25,19 @@ export interface Load extends Table {
 }
 
 /** Gathers a statement's values, and gives the SQL for each. */
-function binder({ dialect }: Database): {
+export function binder({ dialect }: Database): {
   values: SqlValue[];
   bind(column: SqlColumn, text: string | null): string;
 } {
   const values: SqlValue[] = [];
-  const bind = ({ name, input, type, isForeign }: SqlColumn, text: string | null): string => {
+  const bind = (
+    { name, input, type, isForeign, whenEmpty = '' }: SqlColumn,
+    given: string | null,
+  ): string => {
+    const text = given === '' ? whenEmpty : given;
     if (!dialect.takesZeros && text?.includes('\0'))
       throw new SqlError('row', 'text cannot hold the character 0', name);
-    if (!dialect.hasPlaceholders) return text === null ? 'NULL' : literal(dialect, text);
+    if (!dialect.hasPlaceholders) return text === null ? 'NULL' : (input ?? String)(literal(dialect, text));
     if (text === null || input || isForeign) values.push(text);
     else
       values.push(
@@ -51,10 +55,18 @@ export async function insertRows(database: Database, table: Table, rows: (string
 }
 
 /** How many lines one INSERT may take. */
-export function insertedRowsMax({ dialect }: Database, { columns }: Table, { bytes, count }: Lines): number {
-  const fitting = Math.min(VALUES_MAX / columns.length, (STATEMENT_BYTES_MAX * count) / bytes.length);
+export function insertedRowsMax(
+  { dialect }: Database,
+  { columns }: Table,
+  { bytes, count }: Lines,
+  rowsMax = dialect.insertedRowsMax,
+): number {
+  const fitting = Math.min(
+    (dialect.valuesMax ?? VALUES_MAX) / columns.length,
+    (STATEMENT_BYTES_MAX * count) / bytes.length,
+  );
   // Few sizes make few statements to prepare.
-  return Math.min(dialect.insertedRowsMax, 2 ** Math.floor(Math.log2(Math.max(1, fitting))));
+  return Math.min(rowsMax, 2 ** Math.floor(Math.log2(Math.max(1, fitting))));
 }
 
 /** Inserts any number of lines, by as few statements as hold them. */

@@ -40,7 +40,3 @@ export function zonesFor(given: string | undefined, clock?: Clock): Zones {
 /** PostgreSQL takes an offset in plain text to be west of Greenwich. */
 export const postgresZone = (zone: string): string =>
   zone === UTC ? "'UTC'" : `${/^[-+]/.test(zone) ? 'INTERVAL ' : ''}${literal({}, zone)}`;
-
-export function postgresZoneSetting(given = 'UTC'): string {
-  return `SET TIME ZONE ${postgresZone(zonesFor(given).values)}`;
-}
