@@ -10,7 +10,7 @@ const DAYS = { 'old.csv': 'id,a,b\n1,x,y\n2,x,y\n3,x,y\n', 'new.csv': 'id;a;b\n4
 test('restage keys load advises flags, and names no stage or link', () => {
   const project = new Project({ gbk: Buffer.from('A,\xb6\xab,1\n', 'latin1') });
   expect(project.restage('keys', 'load', 'K', 'gbk').stderr).toBe(
-    'gbk:1: the text is not valid UTF-8\n  Name the right one, as in --encoding GBK\n  Nothing was written.\n',
+    'gbk:1: the text is not valid UTF-8\n  Name the right one, as in --encoding windows-1252, or --encoding GBK\n  Nothing was written.\n',
   );
 });
 

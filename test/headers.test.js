@@ -21,6 +21,8 @@ describe('with no schema', () => {
     ['id\tnote\n1\ta,b,c\n', ['id~note', '1~a,b,c']],
     ['id;Amount, net, EUR\n1;5,0\n', ['id~Amount, net, EUR', '1~5,0']],
     ['"id";"a,b,c"\n1;2\n', ['id~a,b,c', '1~2']],
+    ['\tid,\tv,\tw\n1,2,3\n', ['id~v~w', '1~2~3']],
+    ['id\t,v\t\n1,2\n', ['id~v', '1~2']],
     ['size 5";name\n1;a\n', ['"size 5"""~name', '1~a']],
     ['note\nfine\na;b\nok\nok\n', ['note', 'fine', 'a;b', 'ok', 'ok']],
   ])('the header of %j chooses the delimiter', async (content, lines) => {

@@ -35,6 +35,7 @@ test.each([
   ['A\x01x\nB\x01y\n', { schema }, 0, ROWS],
   ['id^v\nA^x\nB^y\n', { schema }, 0, ROWS],
   ['id^v\nA^x\nB^y\n', { schema, header: true }, 0, ROWS],
+  ["'v','id'\n'x','A'\n", { schema }, 0, ['A,x']],
   ['id,v;w\nA,x\nB,y\n', {}, 0, ROWS],
   ['id,w;v\nA;x\nB;y\n', {}, 1, ROWS],
   ['id,v\nA,"a \\"b\\", c"\n', {}, 0, ['A,"a ""b"", c"']],

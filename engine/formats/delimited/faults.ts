@@ -4,8 +4,8 @@ import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { UTF8 } from '../encoding.ts';
 import { type Dialect, outsideQuotes, USUAL_DELIMITERS } from './dialect.ts';
 
-/** How much of a line is searched for a mark. */
-const HINT_CHARACTERS = 1000;
+/** How much of a line is searched for a hint. Millions of delimiters would fill Node's heap. */
+const HINT_CHARACTERS = 64 * 1024;
 
 export const REPEATED_HEADER = new BadValue(
   'this line has the names of the columns, so it is a header among the rows',
@@ -20,7 +20,8 @@ export function notEncoded({ encoding }: Dialect): BadValue {
 }
 
 /** For text that shows signs of a backslash as an escape, or of blanks outside quotes. */
-export function dialectHint(text: string, { quote, delimiter, escape, trims }: Dialect): string | undefined {
+export function dialectHint(line: string, { quote, delimiter, escape, trims }: Dialect): string | undefined {
+  const text = line.slice(0, HINT_CHARACTERS);
   const isEscaped = [quote, delimiter, '\n'].some((mark) => mark && `${text}\n`.includes(`\\${mark}`));
   const marked = `\n${text}\n`.replaceAll(delimiter, '\n').replace(/[ \t]+/g, ' ');
   const isPadded = quote !== '' && [`\n ${quote}`, `${quote} \n`].some((edge) => marked.includes(edge));
@@ -68,7 +69,7 @@ function endHint(line: string, surplus: number, { delimiter, finalDelimiter }: D
 function shapeHint(text: string, found: number, fields: number, dialect: Dialect, isUsual: boolean): string {
   const own =
     endHint(text, found - fields, dialect) ??
-    delimiterHint(outsideQuotes(text, dialect.quote), fields, dialect.delimiter);
+    delimiterHint(outsideQuotes(text.slice(0, HINT_CHARACTERS), dialect.quote), fields, dialect.delimiter);
   if (isUsual && own) return own;
   return `The file was read with delimiter ${showValue(dialect.delimiter)}. To pass over N lines of titles, set skipHead: N. For a trailer, set skipFoot: N`;
 }

@@ -46,6 +46,7 @@ function mismatchHint(
   if (absent.length === 0)
     return `The column ${showValue(surplus[0])} must be in the schema, and in the other files that the stage reads.`;
   if (names.length === 1 && expected.length > 1) return delimiterHint(names[0], expected.length);
+  if (names.every((name) => /^'.*'$/.test(name))) return `If these are quotes, set quote: "'"`;
   const near = suggest(absent[0], surplus);
   return near?.startsWith('Did you mean') ? near : undefined;
 }

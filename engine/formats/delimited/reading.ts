@@ -4,16 +4,19 @@ import { limits } from '../../../config/limits.ts';
 import { type Dialect, outsideQuotes, USUAL_DELIMITERS } from './dialect.ts';
 import { type Sample, sampleRecords } from './samples.ts';
 
+const PADDING_TABS = /\t(?=[,;|])|(?<=[,;|])\t/g;
+
 /** A line under each delimiter that it could have, the likeliest first. */
 export type Readings = Sample[];
 
 /**
  * How often a line has its delimiter outside quotes. Commas before a space may be prose, and one at the end may be
- * padding, so all those together count for less than any other. Those between stray quotes count for less still.
+ * padding, so all those together count for less than any other. Those between stray quotes, and tabs beside another delimiter, count for less still.
  */
 export function marksIn({ text, width, dialect: { delimiter, quote } }: Sample): number {
   if (width === 1) return 0;
-  const pieces = outsideQuotes(text, quote)
+  const bare = outsideQuotes(text, quote);
+  const pieces = (delimiter === '\t' ? bare.replace(PADDING_TABS, '') : bare)
     .split(delimiter, limits.columnsMax + 1)
     .slice(1);
   const isWeak = (piece: string, index: number): boolean =>
