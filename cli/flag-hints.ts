@@ -1,5 +1,7 @@
 import { amended, asRestageError, type RestageError } from '../config/diagnostics.ts';
 
+const REMOVE_TITLES = 'Remove any line that is neither the header nor a row.';
+
 function asFlags(hint: string, settings: readonly string[]): string {
   return hint
     .replace(/header: (true|false)/g, (_, value) => (value === 'true' ? '--header' : '--no-header'))
@@ -19,7 +21,9 @@ export function inTermsOfFlags(error: unknown, settings: readonly string[]): Res
     hint: hint
       ?.split('\n  ')
       .filter((line) => !/\.reject\b/.test(line))
-      .map((line) => asFlags(line, settings))
+      .map((line) =>
+        /\bskipHead: /.test(line) && !settings.includes('skipHead') ? REMOVE_TITLES : asFlags(line, settings),
+      )
       .join('\n  '),
   }));
 }

@@ -163,7 +163,7 @@ describe('restage keys', () => {
   test.each([
     ['a;1\nb;2\n', 0, 'IP: 2 keys added'],
     ['Exported keys\ncustomer,ip_id\na,1\n', 0, 'IP: 1 key added'],
-    ['Exported keys\na,1\nb,2\n', 1, '"1" is neither an id nor'],
+    ['Exported keys\na,1\nb,2\n', 1, 'line 1 or line 2\n  Remove any line that is neither'],
     ['a,n/a\nb,2\n', 1, '"n/a" is neither an id nor'],
   ])('never takes the first key of %j for a header', (content, status, message) => {
     expect(new Project({ 'keys.csv': content }).restage('keys', 'load', 'IP', 'keys.csv')).toMatchObject({
