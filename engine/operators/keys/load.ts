@@ -1,4 +1,5 @@
 // The operators behind `restage keys load`.
+import { dirname } from 'node:path';
 import { INT64, STRING } from '../../../config/data-type.ts';
 import { runError, showValue } from '../../../config/diagnostics.ts';
 import { limits } from '../../../config/limits.ts';
@@ -130,10 +131,12 @@ function eachPair(
   });
 }
 
-function conflict(message: string, origins: number[]): Error {
+/** `folder` is the domain's. */
+function conflict(message: string, origins: number[], folder?: string): Error {
+  const anew = `If the domain is a backup whose ids the warehouse has since given up, remove ${folder}, and load all the keys again.`;
   return runError(message, {
     origins: origins.filter((origin) => origin !== STORED),
-    hint: 'A key never changes its id, and an id is never reused.',
+    hint: `A key never changes its id, and an id is never reused.${folder ? `\n  ${anew}` : ''}`,
   });
 }
 
@@ -160,6 +163,7 @@ export const checkIds = defineOperator<null, { paths: string[]; byId: Chunk[] }>
             throw conflict(
               `the id ${id} belongs to ${showNaturalKey(last.key)}, not ${showNaturalKey(key)}`,
               [origin, last.origin],
+              [origin, last.origin].includes(STORED) ? dirname(paths[0]) : undefined,
             );
           last = { key: Buffer.from(key), id, origin };
         },
@@ -187,7 +191,11 @@ export const loadShards = defineOperator<
             const [start, end] = [key.byteOffset, key.byteOffset + key.length];
             const known = last?.key.equals(key) ? last.id : store.find(start, end);
             if (known !== 0 && known !== id)
-              throw conflict(`the key ${showNaturalKey(key)} has the id ${known}, not ${id}`, [origin]);
+              throw conflict(
+                `the key ${showNaturalKey(key)} has the id ${known}, not ${id}`,
+                [origin],
+                last?.key.equals(key) ? undefined : dirname(path),
+              );
             if (known === 0 && writes) store.add(start, end, id);
             if (known === 0) count++;
             last = { key: Buffer.from(key), id };

@@ -74,7 +74,15 @@ export class Operator {
       const ids = await project.sql('SELECT k, id FROM customer UNION SELECT k, id FROM fact');
       project.write({ 'ids.csv': text(['k|id', ...ids]) });
       this.diary.push(`keys load ${ids}`);
-      await loadKeys(found[1], project.path('ids.csv'), { folder: project.folder, next: Number(found[2]) });
+      const load = () =>
+        loadKeys(found[1], project.path('ids.csv'), { folder: project.folder, next: Number(found[2]) });
+      await load().catch((error) => {
+        const [, folder] = /remove (\S+), and load all the keys again/.exec(error.diagnostics[0].hint) ?? [];
+        if (!folder) throw error;
+        this.diary.push(`remove ${folder}`);
+        fs.rmSync(folder, { recursive: true });
+        return load();
+      });
     } else if (follows(/Remove the earlier rows if they are wrong|To append them again/)) {
       await project.sql(`DELETE FROM fact WHERE date = '${date}'`);
       world.removeFromLog(date);
