@@ -24,7 +24,7 @@ export interface NodeOutput {
 /** The rows over which a node carries state from one to the next. */
 export type StateScope = 'row' | 'partition' | 'all';
 
-export interface Dealing {
+export interface Distribution {
   method: Exclude<Partitioning['method'], 'auto'>;
   key: Key;
 }
@@ -61,7 +61,7 @@ export interface NodeKinds {
   /** Output `n` takes the rows whose lots, from 0 to 1, are from `bounds[n]` up to the next bound. */
   sample: { bounds: number[]; seed: number };
   sampleBlocks: { percent: number; seed: number; at?: Position };
-  repartition: { dealing: Dealing | 'same' };
+  repartition: { distribution: Distribution | 'same' };
 
   join: { keys: [left: Key, right: Key]; rules: JoinRules };
   /** One row for each key, in the place of its first. With `givesTotal`, no rows at all give one row of nulls. */

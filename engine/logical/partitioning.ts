@@ -4,7 +4,7 @@ import { jobError } from '../../config/diagnostics.ts';
 import { someNames, text } from '../../config/options.ts';
 import { columnsNamed } from './columns.ts';
 import { derivedShape, isEmptyLink, type Link } from './link.ts';
-import type { Dealing } from './nodes.ts';
+import type { Distribution } from './nodes.ts';
 import type { Planner } from './planner.ts';
 
 export const partitioningOption = z.union(
@@ -19,13 +19,13 @@ export const partitioningOption = z.union(
 
 export type PartitioningOption = z.output<typeof partitioningOption>;
 
-export function dealingOf(
+export function distributionOf(
   planner: Planner,
   { schema }: Link,
   option: Exclude<PartitioningOption, 'same'>,
-): Dealing {
+): Distribution {
   if (typeof option === 'string') return { method: option, key: { columns: [] } };
-  const [[method, names]] = Object.entries(option) as [Dealing['method'], string | string[]][];
+  const [[method, names]] = Object.entries(option) as [Distribution['method'], string | string[]][];
   const columns = columnsNamed(planner, ['partitioning'], [names].flat(), schema);
   if (method === 'modulus' && schema[columns[0]].type.kind !== 'integer') {
     throw jobError(`modulus needs an integer column, which ${String(names)} is not`, {
@@ -39,6 +39,6 @@ export function dealingOf(
 /** Each partition's rows are in order. */
 export function repartition(planner: Planner, link: Link, option: PartitioningOption | undefined): Link {
   if (option === undefined || link.blank || (option === 'same' && isEmptyLink(link))) return link;
-  const dealing = option === 'same' ? option : dealingOf(planner, link, option);
-  return planner.add({ kind: 'repartition', dealing }, [link], [derivedShape(link)])[0];
+  const distribution = option === 'same' ? option : distributionOf(planner, link, option);
+  return planner.add({ kind: 'repartition', distribution }, [link], [derivedShape(link)])[0];
 }

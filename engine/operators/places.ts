@@ -10,7 +10,7 @@ import { defineStep, type StepFor } from './step.ts';
 
 /** The result lists the task's splits. */
 const placeOperator = defineOperator<{ schema: Schema; ranking?: Key }, never, number[]>(
-  'show places',
+  'places',
   ({ schema, ranking }, _, [output]) => {
     const encoder = ranking && new KeyEncoder(schema, ranking);
     const [ordinals, branches, splitNumbers, numbers] = [newColumn(), newColumn(), newColumn(), newColumn()];

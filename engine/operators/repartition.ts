@@ -21,7 +21,7 @@ const partitionSource = defineOperator<{ shape: RowShape }, Chunk[]>(
   },
 );
 
-const partitionOperator = defineOperator<null>('show partitions', (_, { partition }, [output]) => {
+const partitionOperator = defineOperator<null>('mark partitions', (_, { partition }, [output]) => {
   const column = newColumn();
   return {
     push(batch) {
@@ -32,8 +32,8 @@ const partitionOperator = defineOperator<null>('show partitions', (_, { partitio
 });
 
 export const repartitionStep: StepFor<NodeKinds['repartition']> = (node, inputs, run) => {
-  const [{ dealing }, [input], count] = [node, inputs, run.nodes.length];
-  if (dealing === 'same') {
+  const [{ distribution }, [input], count] = [node, inputs, run.nodes.length];
+  if (distribution === 'same') {
     const partitioning = input.partitioning && { ...input.partitioning, asked: true };
     return {
       ...projectStep({ ...node, orderOf: undefined }, inputs, run),
@@ -41,7 +41,7 @@ export const repartitionStep: StepFor<NodeKinds['repartition']> = (node, inputs,
       gives: { partitioning },
     };
   }
-  const { method, key } = dealing;
+  const { method, key } = distribution;
   return defineStep({
     role: 'source',
     operator: partitionSource,

@@ -12,7 +12,7 @@ import { defineStep, type Properties, resultsOf, type Step, type StepFor } from 
 export interface RecordAccess {
   /** Two sources that give the same answer have equal values in these columns wherever they have equal text. */
   meaningOf(columns: number[]): string;
-  /** Two that also give the same answer here can digest adjacent fields in one piece. */
+  /** Two that also give the same answer here can digest adjacent fields as one range of bytes. */
   layoutOf(columns: number[]): string | undefined;
   /** An action whose results are `Digested`. */
   digest(key: Key, columns: number[], inRanges: boolean): Step;

@@ -15,8 +15,8 @@ import { defineOperator } from '../contract/operator.ts';
 import type { NodeKinds, NodeOf } from '../logical/nodes.ts';
 import { defineStep, type StepFor } from './step.ts';
 
-const toRowsOperator = defineOperator<NodeKinds['unpivot'] & { schema: Schema }>(
-  'columns to rows',
+const unpivotOperator = defineOperator<NodeKinds['unpivot'] & { schema: Schema }>(
+  'unpivot',
   ({ schema, kept, spread }, task, [output]) => {
     const children = spread[0].sources.length;
     const casters = spread.map(({ field, sources }) =>
@@ -59,7 +59,7 @@ const toRowsOperator = defineOperator<NodeKinds['unpivot'] & { schema: Schema }>
 export const unpivotStep: StepFor<NodeOf<'unpivot'>> = ({ kept, spread }, [{ schema, bytes }]) =>
   defineStep({
     role: 'operator',
-    operator: toRowsOperator,
+    operator: unpivotOperator,
     label: 'turn columns into rows',
     uses: spread.flatMap(({ sources }) => sources),
     gives: { branched: true, bytes: () => bytes() * spread[0].sources.length },

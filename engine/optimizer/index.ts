@@ -1,7 +1,7 @@
 // From the logical plan to the one that runs. Each pass has one job, and counts on those before it.
 import { addDigestFilters } from './digest-filter.ts';
 import { addExchanges, aggregateEarly } from './exchanges.ts';
-import { chooseBuildSides } from './joins.ts';
+import { chooseJoinMethods } from './joins.ts';
 import { restoreOrder } from './order.ts';
 import { drainCountedLinks, pruneColumns, pruneOrdinals, removeUnused } from './pruning.ts';
 import { pushSamplesIntoScans } from './push-down.ts';
@@ -13,7 +13,7 @@ const PASSES = [
   pushSamplesIntoScans,
   addReplays,
   addDigestFilters,
-  chooseBuildSides,
+  chooseJoinMethods,
   restoreOrder,
   aggregateEarly,
   addExchanges,

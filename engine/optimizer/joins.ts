@@ -6,7 +6,7 @@ const INDEX_FACTOR = 8;
 const BROADCAST_BYTES_MAX = 64 * 1024 * 1024;
 
 /** A join builds its index of the right side: in every thread if that is small, and otherwise a bucket at a time. */
-export function chooseBuildSides(graph: StepGraph): void {
+export function chooseJoinMethods(graph: StepGraph): void {
   graph.rewrite((node) => {
     if (node.kind !== 'join') return;
     const right = graph.streamOf(node.inputs[1]);

@@ -1,7 +1,7 @@
 import { INT32 } from '../../config/data-type.ts';
 import { allColumns } from '../../config/schema.ts';
 import { edgeKey } from '../logical/link.ts';
-import type { Dealing, Edge } from '../logical/nodes.ts';
+import type { Distribution, Edge } from '../logical/nodes.ts';
 import type { StepGraph } from './step-graph.ts';
 
 /** Splits that are unionAll again and again multiply the passes over their source, so beyond this the rows are kept. */
@@ -22,8 +22,8 @@ export function restoreOrder(graph: StepGraph): void {
     const [{ schema }, sources] = [edge, allColumns(edge.schema)];
     const wider = [...schema, { name: '@partition', type: INT32, nullable: false }];
     const marked = graph.add(stage, { kind: 'markPartitions' }, [edge], { schema: wider, sources });
-    const dealing: Dealing = { method: 'modulus', key: { columns: [schema.length] } };
-    const gathered = graph.add(stage, { kind: 'repartition', dealing }, [inOrder(stage, marked)]);
+    const distribution: Distribution = { method: 'modulus', key: { columns: [schema.length] } };
+    const gathered = graph.add(stage, { kind: 'repartition', distribution }, [inOrder(stage, marked)]);
     return graph.add(stage, { kind: 'project' }, [gathered], { schema, sources });
   };
   const hasManyRoutes = (edge: Edge): boolean => {

@@ -3,15 +3,7 @@ import { allColumns } from '../../config/schema.ts';
 import type { Key } from '../../partitions/batch/key-encoder.ts';
 import { isHeldAlike } from '../../partitions/values/cast.ts';
 import { edgeKey, isEmptyLink } from '../logical/link.ts';
-import type {
-  Details,
-  Edge,
-  LogicalNode,
-  LogicalPlan,
-  NodeKinds,
-  NodeOutput,
-  Placed,
-} from '../logical/nodes.ts';
+import type { Details, Edge, LogicalPlan, NodeKinds, NodeOutput, Placed } from '../logical/nodes.ts';
 import { STEPS } from '../operators/index.ts';
 import { type Pushed, scanStep, type Source } from '../operators/scan.ts';
 import type { PlannedOutput, Producer, Properties, StageRun, StepFor, Stream } from '../operators/step.ts';
@@ -75,12 +67,7 @@ export class StepGraph {
 
   /** The logical plan stays as it is. */
   constructor({ nodes, drained }: LogicalPlan, catalog: Catalog, runOf: StepGraph['runOf']) {
-    const copyOf = (node: LogicalNode): PlanNode => ({
-      ...node,
-      inputs: [...node.inputs],
-      outputs: node.outputs.map((output) => ({ ...output })),
-    });
-    this.nodes = new Map(nodes.map((node) => [node.id, copyOf(node)]));
+    this.nodes = new Map(structuredClone(nodes).map((node) => [node.id, node]));
     this.drained = drained.filter((edge) => !isEmptyLink(edge));
     this.catalog = catalog;
     this.runOf = runOf;

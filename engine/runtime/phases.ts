@@ -115,7 +115,7 @@ export function phasesOf(graph: Graph): Phase[] {
     // What nothing waits for may as well go with the source's last pass.
     const isFree = !awaited.has(end) && graph.routesTo(end).length === 1;
     const level = isFree ? Math.max(...siblings.map((other) => other.level)) : earliest;
-    // Parts that keep state for each partition must not be drawn into one task by a neighbour.
+    // Steps that keep state for each partition must not be drawn into one task by a neighbour.
     const isApart =
       groupingOf(nodesOn(route)) === 'partition' &&
       siblings.some((other) => groupingOf(nodesOn(other.route)) === 'all');

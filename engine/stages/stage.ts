@@ -14,7 +14,7 @@ export const maxRejects = () =>
 
 /** The settings that every stage takes. */
 export const commonOptions = z.object({
-  partitioning: partitioningOption.optional().describe('How its rows are dealt among the nodes.'),
+  partitioning: partitioningOption.optional().describe('How its rows are partitioned among the nodes.'),
   pool: text().optional().describe('The node pool that it runs on.'),
 });
 

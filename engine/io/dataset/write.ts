@@ -20,8 +20,8 @@ import { copyAccess, makeFolders, namesIn, writeWhole } from '../../../partition
 import type { PartitionRule } from '../../../partitions/exchange/partitioner.ts';
 import type { Target } from '../../contract/target.ts';
 import type { Link } from '../../logical/link.ts';
-import type { Dealing } from '../../logical/nodes.ts';
-import { dealingOf } from '../../logical/partitioning.ts';
+import type { Distribution } from '../../logical/nodes.ts';
+import { distributionOf } from '../../logical/partitioning.ts';
 import { boundsFrom } from '../../operators/ranges.ts';
 import { defineStep, type StepFor, type Stream } from '../../operators/step.ts';
 import { existingFile } from '../files/existing.ts';
@@ -38,7 +38,7 @@ export function nodesOf({ config, nodes }: Descriptor, path: string): AptNode[] 
 }
 
 /** The partitioning that an earlier stage asked for; or, with `isSame`, any that the rows have. */
-function keptDealing({ partitioning: had }: Stream, isSame: boolean): Dealing | undefined {
+function keptDistribution({ partitioning: had }: Stream, isSame: boolean): Distribution | undefined {
   if (!had || (!had.asked && !isSame) || had.method === 'auto' || had.method === 'entire') return undefined;
   return { method: had.method, key: { columns: had.key } };
 }
@@ -62,8 +62,9 @@ export function planDatasetWrite(
   const created = new Date().toISOString();
   /** For each partition, the folders that its files go to in turn. */
   let folders: string[][] = [];
-  const asked = option === undefined || option === 'same' ? undefined : dealingOf(io, rows, option);
-  const dealingFor = (input: Stream): Dealing | undefined => asked ?? keptDealing(input, option === 'same');
+  const asked = option === undefined || option === 'same' ? undefined : distributionOf(io, rows, option);
+  const distributionFor = (input: Stream): Distribution | undefined =>
+    asked ?? keptDistribution(input, option === 'same');
   const isAppending = (): boolean => options.mode === 'append' && old !== undefined;
   const freshFiles = (list = namesIn): string[] =>
     [...new Set(folders.flat())].flatMap((folder) =>
@@ -73,8 +74,8 @@ export function planDatasetWrite(
     );
 
   const sink: StepFor = (_, [input, samples]) => {
-    const deal = dealingFor(input);
-    const ruleOf = ({ method, key }: Dealing, count: number): PartitionRule => ({
+    const distribution = distributionFor(input);
+    const ruleOf = ({ method, key }: Distribution, count: number): PartitionRule => ({
       method: method === 'entire' ? 'single' : method,
       count,
       key,
@@ -83,8 +84,8 @@ export function planDatasetWrite(
     return defineStep({
       role: 'sink',
       operator: datasetSink,
-      label: deal ? `write the dataset, partitioned by ${deal.method}` : 'write the dataset',
-      needs: [{ samples: deal?.method === 'range' ? deal.key : undefined }],
+      label: distribution ? `write the dataset, partitioned by ${distribution.method}` : 'write the dataset',
+      needs: [{ samples: distribution?.method === 'range' ? distribution.key : undefined }],
       grouping: 'partition',
       uses: allColumns(schema),
       config: () => ({
@@ -94,17 +95,21 @@ export function planDatasetWrite(
         folders,
         firstWriter: step.results.length,
         firstDisk: isAppending() ? old!.segments.length : 0,
-        rule: deal && ruleOf(deal, nodes.length),
-        isEntire: deal?.method === 'entire',
+        rule: distribution && ruleOf(distribution, nodes.length),
+        isEntire: distribution?.method === 'entire',
       }),
     });
   };
 
   const describe = (): Descriptor => {
     const [files, [input]] = [step.results.flat(), step.inputs()];
-    const deal = dealingFor(input);
+    const distribution = distributionFor(input);
     const ordered =
-      input.ordered && (!deal || nodes.length === 1 || deal.method === 'single' || deal.method === 'entire');
+      input.ordered &&
+      (!distribution ||
+        nodes.length === 1 ||
+        distribution.method === 'single' ||
+        distribution.method === 'entire');
     const origins = io.origins();
     const segment: Segment = {
       created,
@@ -117,8 +122,8 @@ export function planDatasetWrite(
       files,
     };
     const partitioning: Partitioning = {
-      method: deal?.method ?? 'auto',
-      key: deal?.key.columns.map((index) => schema[index].name) ?? [],
+      method: distribution?.method ?? 'auto',
+      key: distribution?.key.columns.map((index) => schema[index].name) ?? [],
     };
     const sortedBy = input.ordered ? (rows.sortedBy ?? []) : [];
     const config = formatApt(io.job.configuration.nodes);
@@ -129,7 +134,7 @@ export function planDatasetWrite(
         config,
         nodes: nodes.map(({ name }) => name),
         partitioning,
-        preserve: deal !== undefined,
+        preserve: distribution !== undefined,
         sortedBy,
         segments: [segment],
       };
@@ -143,7 +148,7 @@ export function planDatasetWrite(
       ...old!,
       schema: schemaOfBoth(old!.schema, schema, path, 'in the rows to append'),
       partitioning: keepsPartitioning ? partitioning : { method: 'auto', key: [] },
-      preserve: keepsPartitioning && deal !== undefined,
+      preserve: keepsPartitioning && distribution !== undefined,
       sortedBy: isAlike(old!.sortedBy, sortedBy) ? sortedBy : [],
       segments: [...old!.segments, segment],
     };

@@ -1,4 +1,4 @@
-// Turns calls of SurrogateKey into the steps of a keygen, which come before the transform, and columns that it reads.
+// Turns calls of SurrogateKey into nodes that assign keys before the transform, and columns that it reads.
 import { INT64 } from '../../../config/data-type.ts';
 import { jobError } from '../../../config/diagnostics.ts';
 import { checkDomainName } from '../../../partitions/stores/key-domain.ts';
@@ -24,7 +24,7 @@ const [YES, NO] = [constant('1', BOOLEAN), constant('0', BOOLEAN)];
 const readsState = (expression: Expression): boolean =>
   nodesOf(expression).some(({ kind }) => kind === 'variable' || kind === 'fact');
 
-interface Wanted {
+interface Pending {
   domain: string;
   parts: Expression[];
   /** For each call, whether a row reaches it. */
@@ -39,7 +39,7 @@ export class KeyHoister {
   readonly #policy: RejectPolicy;
   readonly #call: Call;
   readonly #locals = new Map<number, Expression>();
-  readonly #wanted = new Map<string, Wanted>();
+  readonly #pending = new Map<string, Pending>();
 
   constructor(planner: Planner, link: Link, policy: RejectPolicy) {
     this.link = link;
@@ -58,7 +58,7 @@ export class KeyHoister {
       ...variable,
       expression: this.#hoist(variable.expression, []),
     }));
-    this.#planWanted();
+    this.#planPending();
     return hoisted;
   }
 
@@ -78,7 +78,7 @@ export class KeyHoister {
       }));
       return { ...output, where: own, columns };
     });
-    this.#planWanted();
+    this.#planPending();
     return { ...program, where, outputs };
   }
 
@@ -125,16 +125,16 @@ export class KeyHoister {
       .filter((test) => !readsState(test))
       .reduceRight((rest, test) => this.#call('If', test, rest, NO), YES);
     if ([...parts, reached].flatMap(columnsOf).some((column) => column >= this.link.schema.length))
-      this.#planWanted();
+      this.#planPending();
     const identity = JSON.stringify([domain, parts]);
-    if (!this.#wanted.has(identity)) this.#wanted.set(identity, { domain, parts, reached: [] });
-    this.#wanted.get(identity)!.reached.push(reached);
-    const column = this.link.schema.length + [...this.#wanted.keys()].indexOf(identity);
+    if (!this.#pending.has(identity)) this.#pending.set(identity, { domain, parts, reached: [] });
+    this.#pending.get(identity)!.reached.push(reached);
+    const column = this.link.schema.length + [...this.#pending.keys()].indexOf(identity);
     return columnOf({ name: '', type: INT64, nullable: true }, column);
   }
 
   /** A row that reaches no call gets a null part, and so no key. */
-  #guarded({ parts, reached }: Wanted): Expression[] {
+  #guarded({ parts, reached }: Pending): Expression[] {
     if (reached.includes(YES)) return parts;
     const test = reached.reduce((a, b) => this.#call('Or', a, b));
     const varies = (part: Expression): boolean => columnsOf(part).length > 0;
@@ -143,16 +143,16 @@ export class KeyHoister {
     );
   }
 
-  #planWanted(): void {
-    if (this.#wanted.size === 0) return;
+  #planPending(): void {
+    if (this.#pending.size === 0) return;
     const width = this.link.schema.length;
-    const requests = [...this.#wanted.values()].map((wanted, index) => ({
-      name: `SurrogateKey ${width + index} (${wanted.domain})`,
-      domain: wanted.domain,
-      parts: this.#guarded(wanted),
+    const requests = [...this.#pending.values()].map((pending, index) => ({
+      name: `SurrogateKey ${width + index} (${pending.domain})`,
+      domain: pending.domain,
+      parts: this.#guarded(pending),
       missing: 'create' as const,
     }));
-    this.#wanted.clear();
+    this.#pending.clear();
     const { rows, reject } = assignKeys(this.#planner, this.link, requests, this.#policy);
     this.advance(rows, reject);
   }

@@ -25,7 +25,7 @@ export interface Program {
   where?: Expression;
   outputs: OutputProgram[];
   policy: RejectPolicy;
-  /** Set where it is a cog of another stage, whose rows it does not really filter out. */
+  /** Set where it is one step of another stage, so that the rows it drops are not reported as filtered. */
   isInner?: boolean;
 }
 

@@ -14,8 +14,8 @@ import { Groups, type GroupsConfig } from './groups.ts';
 const TRIAL_ROWS = 16 * 1024;
 const DISTINCT_SHARE_MAX = 0.85;
 
-const combineEarly = defineOperator<GroupsConfig & { key: Key }>(
-  'combine early',
+const partialAggregate = defineOperator<GroupsConfig & { key: Key }>(
+  'partial aggregate',
   (config, task, [output]) => {
     const encoder = new KeyEncoder(config.schema, config.key);
     const groups = new Groups(config);
@@ -36,8 +36,8 @@ const combineEarly = defineOperator<GroupsConfig & { key: Key }>(
   },
 );
 
-const combineBuckets = defineOperator<GroupsConfig & { inputs: InputConfig[]; givesTotal: boolean }, Bucket>(
-  'combine buckets',
+const finalAggregate = defineOperator<GroupsConfig & { inputs: InputConfig[]; givesTotal: boolean }, Bucket>(
+  'final aggregate',
   (config, task, [output]) => {
     const unpacker = new RowUnpacker(config.inputs[0].shape);
     const groups = new Groups(config);
@@ -80,12 +80,12 @@ function groupsFor(
 }
 
 const labelOf = ({ key }: Aggregate, { schema }: Stream): string =>
-  key.columns.length > 0 ? `combine by ${showColumns(schema, key.columns)}` : 'combine';
+  key.columns.length > 0 ? `aggregate by ${showColumns(schema, key.columns)}` : 'aggregate';
 
 export const partialAggregateStep: StepFor<Aggregate> = (node, [input]) =>
   defineStep({
     role: 'operator',
-    operator: combineEarly,
+    operator: partialAggregate,
     label: `${labelOf(node, input)} within each task`,
     reads: () => [groupsFor(node, input, node.key.columns).columns],
     ignoresOrdinals: true,
@@ -99,7 +99,7 @@ export const aggregateStep: StepFor<Aggregate> = (node, inputs, run) => {
   const groups = (): GroupsConfig => groupsFor(node, input, outputs[0].projection!);
   return defineStep({
     role: 'source',
-    operator: combineBuckets,
+    operator: finalAggregate,
     label: labelOf(node, input),
     needs: [{ byKey: key }],
     reads: () => [groups().columns],

@@ -14,19 +14,19 @@ import { type Bucket, bucketReader, bucketsOf, type InputConfig } from '../bucke
 import { blocksOf } from '../exchange.ts';
 import { rejectReads } from '../rejects.ts';
 import { carriedBy, defineStep, type Projections, SCATTERED, type StepFor } from '../step.ts';
-import { type MatchConfig, Matcher } from './matcher.ts';
+import { type JoinConfig, Matcher } from './matcher.ts';
 import { RangeIndex } from './range-index.ts';
 import { RowIndex } from './row-index.ts';
 
-const newIndex = ({ right, range }: MatchConfig): RowIndex =>
+const newIndex = ({ right, range }: JoinConfig): RowIndex =>
   new RowIndex(range && new RangeIndex(right, range));
 
-function countDuplicates({ isMultiple, range, rightName }: MatchConfig, task: Task, index: RowIndex): void {
+function countDuplicates({ isMultiple, range, rightName }: JoinConfig, task: Task, index: RowIndex): void {
   if (!isMultiple && !range) task.count(`duplicates in ${rightName}`, index.count - index.table.size);
 }
 
-const matchWhole = defineOperator<MatchConfig & { chunks: Chunk[] }>(
-  'match whole',
+const broadcastJoin = defineOperator<JoinConfig & { chunks: Chunk[] }>(
+  'broadcast join',
   (config, task, outputs) => {
     const index = task.lasting(`index of ${JSON.stringify([config.chunks[0], config.range])}`, () => {
       const built = newIndex(config);
@@ -41,8 +41,8 @@ const matchWhole = defineOperator<MatchConfig & { chunks: Chunk[] }>(
   },
 );
 
-function pieceMatcher(
-  config: MatchConfig & { inputs: InputConfig[] },
+function pieceJoiner(
+  config: JoinConfig & { inputs: InputConfig[] },
   task: Task,
   matcher: Matcher,
 ): (inputs: RowInput[]) => void {
@@ -86,11 +86,11 @@ function pieceMatcher(
   };
 }
 
-const matchBuckets = defineOperator<MatchConfig & { inputs: InputConfig[] }, Bucket>(
-  'match buckets',
+const partitionedJoin = defineOperator<JoinConfig & { inputs: InputConfig[] }, Bucket>(
+  'partitioned join',
   (config, task, outputs) => {
-    const matchPiece = pieceMatcher(config, task, new Matcher(config, task, outputs));
-    return { read: bucketReader(task, config.inputs, [1], matchPiece) };
+    const joinPiece = pieceJoiner(config, task, new Matcher(config, task, outputs));
+    return { read: bucketReader(task, config.inputs, [1], joinPiece) };
   },
 );
 
@@ -103,14 +103,14 @@ export const joinStep: StepFor<NodeKinds['join'] & { isBroadcast?: boolean }> = 
       boundsOf(side),
       projection.flatMap((index) => columns[index][side] ?? []),
     );
-  const config = (): MatchConfig => ({
+  const config = (): JoinConfig => ({
     ...rules,
     leftSchema: left.schema,
     leftKey: keys[0],
     right: carriedBy(right),
     rightShift: left.span,
   });
-  const label = `match ${showColumns(left.schema, union(keys[0].columns, boundsOf('left')))} with ${rightName}`;
+  const label = `join ${showColumns(left.schema, union(keys[0].columns, boundsOf('left')))} with ${rightName}`;
   const rows = {
     branched: left.branched || right.branched || isMultiple,
     // Nothing bounds a join but the product of its sides, so nothing downstream may count on it being small.
@@ -131,8 +131,8 @@ export const joinStep: StepFor<NodeKinds['join'] & { isBroadcast?: boolean }> = 
     return defineStep({
       ...common,
       role: 'operator',
-      operator: matchWhole,
-      label: `${label}, held whole`,
+      operator: broadcastJoin,
+      label: `${label}, broadcast`,
       needs: [{}, { exchange: { method: 'single', key: keys[1], count: 1 } }],
       gives: [rows],
       config: () => ({ ...config(), chunks: chunksOf(blocksOf(right), 0) }),
@@ -142,7 +142,7 @@ export const joinStep: StepFor<NodeKinds['join'] & { isBroadcast?: boolean }> = 
   return defineStep({
     ...common,
     role: 'source',
-    operator: matchBuckets,
+    operator: partitionedJoin,
     label,
     needs: keys.map((byKey) => ({ byKey })),
     gives: [{ ...rows, ...scattered }, scattered],

@@ -30,7 +30,7 @@ import { Rejects } from '../rejects.ts';
 import { RangeProber } from './range-index.ts';
 import type { RowIndex } from './row-index.ts';
 
-export interface MatchConfig extends JoinRules {
+export interface JoinConfig extends JoinRules {
   leftSchema: Schema;
   leftKey: Key;
   right: RowShape;
@@ -49,7 +49,7 @@ export interface Pass {
 const [ABSENT, UNKNOWN] = [-1, -2];
 
 export class Matcher {
-  readonly #config: MatchConfig;
+  readonly #config: JoinConfig;
   readonly #task: Task;
   readonly #output: Output;
   readonly #rejects: Rejects;
@@ -65,7 +65,7 @@ export class Matcher {
   readonly #ranks = newRowList();
   readonly #masks = allocate(BATCH_ROWS);
 
-  constructor(config: MatchConfig, task: Task, [output, reject]: Output[]) {
+  constructor(config: JoinConfig, task: Task, [output, reject]: Output[]) {
     this.#config = config;
     this.#task = task;
     this.#output = output;

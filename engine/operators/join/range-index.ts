@@ -9,7 +9,6 @@ import { Arena } from '../../../partitions/kernels/arena.ts';
 import { allocateBytes } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import type { RangeRule } from '../../logical/rules.ts';
-import type { RowIndex } from './row-index.ts';
 
 const isValue = ([low, high]: Key[]): boolean => low.columns[0] === high.columns[0];
 
@@ -40,15 +39,15 @@ export class RangeIndex {
     this.#isValue = isValue(right);
   }
 
-  build(index: RowIndex): void {
-    const { count } = index;
+  /** `rowList` has the addresses of `count` packed rows. Key `n` has those from `firstOf(n)` up to `firstOf(n + 1)`. */
+  build(rowList: number, count: number, keys: number, firstOf: (key: number) => number): void {
     const [lows, highs] = [
       (this.#lows = new Int32Array(2 * count)),
       (this.#highs = new Int32Array(2 * count)),
     ];
     this.#arena.reset();
     let done = 0;
-    inBatches(index.rowList, count, (addresses, rows) => {
+    inBatches(rowList, count, (addresses, rows) => {
       const batch = this.#unpacker.unpack(addresses, rows);
       this.#keep(this.#encoders[0].encode(batch), rows, lows.subarray(2 * done), this.#isValue);
       this.#keep(this.#encoders[1].encode(batch), rows, highs.subarray(2 * done), true);
@@ -56,8 +55,8 @@ export class RangeIndex {
     });
     this.#sorted = Int32Array.from({ length: count }, (_, row) => row);
     this.#highest = new Int32Array(count);
-    for (let key = 0; key < index.table.size; key++) {
-      const [first, end] = [index.firstOf(key), index.firstOf(key + 1)];
+    for (let key = 0; key < keys; key++) {
+      const [first, end] = [firstOf(key), firstOf(key + 1)];
       if (end - first > 1)
         this.#sorted.subarray(first, end).sort((a, b) => compare(lows, a, lows[2 * b], lows[2 * b + 1]));
       this.#markHighest(first, end);

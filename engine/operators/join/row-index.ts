@@ -45,7 +45,7 @@ export class RowIndex {
 
   seal(): void {
     if (this.table.size < this.count) this.#group();
-    this.ranges?.build(this);
+    this.ranges?.build(this.rowList, this.count, this.table.size, (key) => this.firstOf(key));
   }
 
   #group(): void {
