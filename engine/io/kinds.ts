@@ -14,8 +14,6 @@ import { textFiles } from './text/index.ts';
 export const FORMATS = [textFiles, datasets, hashedFiles, parquetFiles, arrowFiles, jsonLinesFiles] as const;
 export const CONNECTORS = [databases, kafka] as const;
 
-export type FormatName = (typeof FORMATS)[number]['name'];
-
 export function formatOf(path: string, given?: string): FileFormat {
   return FORMATS.find(({ name, ending }) => (given ? name === given : ending?.test(path))) ?? FORMATS[0];
 }

@@ -62,6 +62,9 @@ export class Partitioner {
           : this.#encoder.encode(batch);
     const partitions = this.#partitions;
     if (method === 'hash') kernels.hashKeys(keys, batch.count, 0, this.#rule.count, partitions);
+    else if (method === 'listed')
+      for (let row = 0, values = batch.columns[key.columns[0]] >> 3; row < batch.count; row++)
+        i32[(partitions >> 2) + row] = this.#listed.get(f64[values + row])!;
     else
       for (let row = 0; row < batch.count; row++)
         i32[(partitions >> 2) + row] = this.#choose(batch, keys, row);
@@ -70,7 +73,6 @@ export class Partitioner {
 
   #choose(batch: Batch, keys: Column, row: number): number {
     const { method, count, key } = this.#rule;
-    if (method === 'listed') return this.#listed.get(f64[(batch.columns[key.columns[0]] >> 3) + row])!;
     if (method === 'roundrobin') return this.#turn++ % count;
     if (method === 'random') return Math.floor(count * scatter(f64[placeAt(batch.places, row) + ORDINAL], 0));
     if (method === 'modulus') {

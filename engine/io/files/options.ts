@@ -4,7 +4,7 @@ import { commandLine, flag, someNames, text } from '../../../config/options.ts';
 import { THOUSANDS_SEPARATORS } from '../../../partitions/values/thousands.ts';
 import type { PartitioningOption } from '../../logical/partitioning.ts';
 
-export const schemaOption = z
+const schemaOption = z
   .union([text(), z.record(z.string(), text())], {
     error: "expected a schema file's path, or NAME: TYPE for each column",
   })

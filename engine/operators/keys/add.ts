@@ -1,5 +1,12 @@
 import type { Schema } from '../../../config/schema.ts';
-import { type Column, Gatherer, newColumn, NULLS } from '../../../partitions/batch/batch.ts';
+import {
+  type Column,
+  Gatherer,
+  newColumn,
+  NULLS,
+  ORDINAL,
+  placeAt,
+} from '../../../partitions/batch/batch.ts';
 import { numberAt, setNull, setNumber } from '../../../partitions/batch/cells.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
 import { f64 } from '../../../partitions/kernels/heap.ts';
@@ -14,7 +21,7 @@ import type { KeyRequest, RejectPolicy } from '../../logical/rules.ts';
 import { rejectReads, Rejects } from '../rejects.ts';
 import { answerReader, type Answers, answersIn, needAnswers } from '../replay.ts';
 import { defineStep, type StepFor } from '../step.ts';
-import { ID, ROW, SPLIT } from './make.ts';
+import { ID, SPLIT } from './make.ts';
 import { NaturalKeys } from './natural-keys.ts';
 
 interface AnsweredKey {
@@ -43,9 +50,9 @@ class Ids {
   load(split: number): void {
     this.#count = 0;
     this.#wide.clear();
-    this.#read(split, ({ columns, count }) => {
+    this.#read(split, ({ columns, places, count }) => {
       for (let index = 0; index < count; index++) {
-        const row = f64[(columns[ROW] >> 3) + index];
+        const row = f64[placeAt(places, index) + ORDINAL];
         if (row >= this.#count) this.#growTo(row + 1 + (row >> 3));
         const id = numberAt(columns[ID], index);
         if (typeof id === 'bigint') this.#wide.set(row, id);
@@ -133,7 +140,7 @@ export const addKeysStep: StepFor<NodeKinds['assignKeys'] & { asked: Edge[] }> =
         checked,
         rejectReads(policy, rejected),
       ),
-      ...asked.map(() => [ROW, ID]),
+      ...asked.map(() => [ID]),
     ],
     config: () => ({
       schema,

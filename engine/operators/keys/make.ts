@@ -1,14 +1,14 @@
 import { existsSync } from 'node:fs';
 import { DFLOAT, INT64 } from '../../../config/data-type.ts';
 import type { Schema } from '../../../config/schema.ts';
-import { BRANCH, newBatch, ORDINAL } from '../../../partitions/batch/batch.ts';
+import { BRANCH, newBatch, ORDINAL, setPlace } from '../../../partitions/batch/batch.ts';
 import { setNumber } from '../../../partitions/batch/cells.ts';
 import { chunksOf } from '../../../partitions/exchange/buckets.ts';
 import { placeOfRow, rowBytesAt } from '../../../partitions/exchange/packed-rows.ts';
 import { bytesOf, type Chunk, readRows } from '../../../partitions/exchange/run-file.ts';
 import { Sorter } from '../../../partitions/exchange/sorter.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
-import { i32 } from '../../../partitions/kernels/heap.ts';
+import { f64, i32 } from '../../../partitions/kernels/heap.ts';
 import { ROW_KEY_AT } from '../../../partitions/kernels/layout.ts';
 import { holdSoundDomain } from '../../../partitions/stores/key-audit.ts';
 import { type KeyDomain, SHARD_COUNT } from '../../../partitions/stores/key-domain.ts';
@@ -20,13 +20,12 @@ import type { KeyRequest } from '../../logical/rules.ts';
 import { blocksOf } from '../exchange.ts';
 import { defineStep, SCATTERED, type StepFor } from '../step.ts';
 
-/** The id 0 says that the domain lacks the key. */
+/** An answer's ordinal is its row in its split. The id 0 says that the domain lacks the key. */
 export const ANSWER: Schema = [
   { name: '@split', type: DFLOAT, nullable: false },
-  { name: '@row', type: DFLOAT, nullable: false },
   { name: 'id', type: INT64, nullable: false },
 ];
-export const [SPLIT, ROW, ID] = [0, 1, 2];
+export const [SPLIT, ID] = [0, 1];
 
 /** Sorting and looking up a question costs as much as reading this many times its bytes. */
 const QUESTION_COST = 4;
@@ -50,8 +49,8 @@ const answerSource = defineOperator<
           arena.reset();
           for (let index = 0; index < count; index++) {
             const row = i32[(addresses >> 2) + index];
-            setNumber(answers.columns[SPLIT], index, placeOfRow(row, ORDINAL), arena);
-            setNumber(answers.columns[ROW], index, placeOfRow(row, BRANCH), arena);
+            f64[(answers.columns[SPLIT] >> 3) + index] = placeOfRow(row, ORDINAL);
+            setPlace(answers.places, index, placeOfRow(row, BRANCH), 0, 0);
             setNumber(answers.columns[ID], index, idOf(row + ROW_KEY_AT, row + rowBytesAt(row)), arena);
           }
           output.push({ ...answers, count });

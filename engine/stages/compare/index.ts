@@ -13,7 +13,7 @@ import { emptyLink, isEmptyLink } from '../../logical/link.ts';
 import { defineStage, maxRejects } from '../stage.ts';
 import { canStream, planFirstLoad } from './first-load.ts';
 
-export const compareOptions = z.strictObject({
+const compareOptions = z.strictObject({
   before: text().optional().describe('The earlier snapshot.'),
   baseline: text()
     .optional()

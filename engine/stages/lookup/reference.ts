@@ -83,7 +83,7 @@ function rangeRule(
 }
 
 /** The rows so far: which of their columns have names that settings can use, and the link that they came by. */
-export interface Looking {
+interface Looking {
   rows: Link;
   shown: number[];
   from: string;

@@ -14,11 +14,8 @@ import { RecordScanner, type Starts } from './scanner.ts';
 
 /** Just under a power of two, with room for a line end, and small enough that it and its index stay in the cache. */
 const BLOCK_BYTES = 256 * 1024 - 64;
-/** Reading this much that is not wanted costs about as much as one more call. */
-const GAP_BYTES_MAX = 1024;
-/** Reads that take longer than this come from the disk, where one long read beats many short ones. */
-const CACHED_READ_MS_MAX = 0.02;
-const TIMED_READS = 64;
+/** A gap of up to this size is read through. From memory that costs little, and a disk is spared a seek. */
+const GAP_BYTES_MAX = 16 * 1024;
 
 /** A delimited file whose header has been understood. */
 export interface DelimitedFile extends Seekable {
@@ -43,7 +40,6 @@ export class BlockReader {
   readonly #file: OpenFile;
   readonly #terminator: number;
   readonly #buffer = new Region(BLOCK_BYTES + 1);
-  #gapBytes = GAP_BYTES_MAX;
   readonly #window = allocate(BLOCK_BYTES);
 
   constructor(source: DelimitedFile, file: OpenFile) {
@@ -107,16 +103,13 @@ export class BlockReader {
 
   #gather(base: number, starts: Int32Array, ends: Int32Array, first: number, end: number, out: number): void {
     const window = this.#window;
-    const startedMs = performance.now();
-    for (let reads = 0; first < end; reads++) {
-      if (reads === TIMED_READS && performance.now() - startedMs > TIMED_READS * CACHED_READ_MS_MAX)
-        this.#gapBytes = BLOCK_BYTES;
+    while (first < end) {
       let next = first + 1;
       let hasGaps = false;
       for (
         ;
         next < end &&
-        starts[next] - ends[next - 1] <= this.#gapBytes &&
+        starts[next] - ends[next - 1] <= GAP_BYTES_MAX &&
         ends[next] - starts[first] <= BLOCK_BYTES;
         next++
       ) {
