@@ -100,6 +100,7 @@ describe('values', () => {
     ['decimal[9,2]', '(1,234.50)', '-1234.50', { thousandsSeparator: ',' }],
     ['dfloat', '−7.25', '-7.25'],
     ['int32', '7-', '-7'],
+    ['decimal[9,2]', '1.234,50+', '1234.50', { decimalSeparator: ',', thousandsSeparator: '.' }],
     ['int64', '1.0E7', '10000000'],
     ['timestamp', '2024-01-04T10:00:00Z', '2024-01-04 10:00:00'],
     ['timestamp', '2024-01-01 02:00:00+05:30', '2023-12-31 20:30:00'],
@@ -123,6 +124,8 @@ describe('values', () => {
     ['decimal[9,2]', '1e+7', /does not fit/],
     ['decimal[9,2]', '1e+999999999', /does not fit/],
     ['decimal[18,0]', '1.23457E+11', /may have lost digits/],
+    ['decimal[9,2]', '1E9', /does not fit/],
+    ['decimal[9,2]', '7.25-+', /is not a number/],
     ['decimal[9,2]', '-7.25-', /is not a number/],
     ['decimal[9,2]', '5.-', /is not a number/],
     ['int32', '(030)', /is not a number/],
@@ -132,9 +135,17 @@ describe('values', () => {
     ['timestamp', '2024-01-04 10:00:00 CET', /is not a timestamp/],
     ['timestamp', '2024-01-04 10:00:00+25:00', /is not a timestamp/],
     ['timestamp', '9999-12-31 23:00:00-02:00', /is not a timestamp/],
-    ['date', '2024-01-04T00:00:00+01:00', /is not a date/],
+    ['date', '2024-01-04T00:00:00+01:00', /is not a date.*Read it as timestamp/s],
   ])('as %s, %j is a bad row', async (type, value, message) => {
     expect(await failureOf(`v\n${value}\n`, reading(type))).toMatch(message);
+  });
+
+  test.each([
+    ['0E-10\n12345678901234567.8912345678', 'string'],
+    ['1e-7\n0.10000000000000001\n1.000000000000000056e-01\n0.30000000000000004', 'dfloat'],
+  ])('restage schema takes %j for %s, and loses no digit', (values, type) => {
+    const project = new Project({ 'in.csv': `v\n${values}\n` });
+    expect(project.restage('schema', 'in.csv').stdout).toContain(`v: ${type};`);
   });
 
   test('an offset holds for its own row only', async () => {

@@ -42,6 +42,7 @@ describe('with no schema', () => {
     ['note\nfine\nok\na;b\n', 4],
     ['note\nfine\n\na;b\nc;d\n', 4],
     ['email\na@x;b@x\nc@x;d@x\n', 2],
+    ['tags\n\nred\n\nred;blue\n\ngreen;blue\n', 5],
     ['code\n1\n2\na;b\nc;5\nd;6\ne;7\n', 4],
   ])('one column, %j, loses no line', async (content, line) => {
     expect(await failureOf(content)).toContain(`the header could be line 1 or line ${line}`);
@@ -64,6 +65,8 @@ describe('with a schema', () => {
     ['id,credit,debt\nA,1,2\n', /^in.csv:1: .* lacks "debit" and has "debt"/],
     ['id;Haben;Soll\nA;1;2\n', /^in.csv:1: .* lacks "debit", "credit" and has "Haben", "Soll"/],
     ['Key,CREDIT_,Debit.\nA,1,2\n', /^in.csv:1: .* has "Key", "CREDIT_", "Debit."/],
+    ['t.id,t.credit,t.debit\nA,1,2\n', /^in.csv:1: .* has "t.id", "t.credit", "t.debit"/],
+    ['Nr,Débit,Cre\u0301dit\nA,1,2\n', /^in.csv:1: .* has "Nr", "Débit"/],
     ['id,credit\nA,1\n', /^in.csv:1: .* lacks "debit"/],
     ['id,debit,credit,fee\nA,1,2,3\n', /^in.csv:1: .* has "fee"/],
     ['Report\nid,Haben,Soll\nA,1,2\n', /^in.csv:2: .* has "Haben", "Soll"/],

@@ -148,13 +148,33 @@ needing('node-rdkafka', hasPackage('node-rdkafka'), 'Kafka', () => {
   });
 
   test('the ledger vouches for a window while nothing has expired since the last one ended', async () => {
+    const large = (time, n) => [0, at(time), JSON.stringify({ n, pad: 'x'.repeat(900_000) })];
+    const topic = await cluster.topic([large('05:00', 9)]);
+    const project = projectWith();
+    await project.run(between(topic, '00:00', '10:00'));
+    // These push out the first message, and no other.
+    await cluster.topic(
+      range(5, (n) => large('15:00', n)),
+      topic,
+    );
+    expect((await projectWith().failure(between(topic, '10:00', '20:00'))).message).toContain(
+      'may have expired',
+    );
+    await project.run(between(topic, '10:00', '20:00'));
+    expect(project.lines('out.csv')).toEqual(['0', '1', '2', '3', '4']);
+    await flood(topic, at('25:00'));
+    expect((await project.failure(between(topic, '20:00', '30:00'))).message).toContain('may have expired');
+  });
+
+  test('a partial window that was allowed vouches for no other that has lost messages', async () => {
     const topic = await flood(undefined, at('15:00'));
     const project = projectWith();
     await project.run(between(topic, '00:00', '10:00'), { allow: ['partial'] });
-    await project.run(between(topic, '10:00', '20:00'));
-    expect(project.lines('out.csv').at(-1)).toBe('15');
-    await flood(topic, at('25:00'));
-    expect((await project.failure(between(topic, '20:00', '30:00'))).message).toContain('may have expired');
+    for (const [since, until] of [
+      ['00:00', '12:00'],
+      ['10:00', '20:00'],
+    ])
+      expect((await project.failure(between(topic, since, until))).message).toContain('may have expired');
   });
 
   test('messages that expire during a read fail it', async () => {

@@ -135,13 +135,12 @@ export function textToDecimal(text: string, scale: number, rounding?: Rounding):
   return rescale(value, scale - fraction.length + Number(exponent), rounding);
 }
 
-/** Respells `7.25-`, `(7.25)` and `−7.25`. Digits alone in brackets may be a note or a code. */
-export function withMinusFirst(text: string): string {
-  const [, ...forms] =
-    /^ *(?:(\d|\d.*\d)-|\((\d.*[.,]\d+)\)|−(\d.*?)) *$/.exec(text.length > NUMBER_BYTES_MAX ? '' : text) ??
-    [];
+/** Respells `7.25-`, `7.25+`, `(7.25)` and `−7.25`. Digits alone in brackets may be a note or a code. */
+export function withSignFirst(text: string): string {
+  if (text.length > NUMBER_BYTES_MAX) return text;
+  const [, ...forms] = /^ *(?:(\d|\d.*\d)[-+]|\((\d.*[.,]\d+)\)|−(\d.*?)) *$/.exec(text) ?? [];
   const digits = forms.find(Boolean);
-  return digits ? `-${digits}` : text;
+  return digits ? (/\+ *$/.test(text) ? '+' : '-') + digits : text;
 }
 
 /** A spreadsheet shows 12 digits or more in this form, and saves only those that it shows. */

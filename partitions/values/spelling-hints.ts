@@ -1,13 +1,12 @@
 // Names the setting under which a refused value could be read.
+import { type DataType, TIMESTAMP } from '../../config/data-type.ts';
 import type { MomentKind } from './date-text.ts';
 import { THOUSANDS_SEPARATORS, ungrouped } from './thousands.ts';
 
-/** Whether the value is read under these settings. */
-export type Trial = (settings: {
-  pattern?: string;
-  decimalSeparator?: string;
-  thousandsSeparator?: string;
-}) => boolean;
+type Settings = Partial<Record<'pattern' | 'decimalSeparator' | 'thousandsSeparator', string>>;
+
+/** Whether the value is read under these settings, as its own type or as another. */
+export type Trial = (settings: Settings, type?: DataType) => boolean;
 
 const EXAMPLE_PATTERNS: Record<MomentKind, string> = {
   date: '"%d/%m/%yyyy"',
@@ -19,7 +18,7 @@ const TIMES: Record<MomentKind, string[]> = {
   date: ['', ' 00:00:00', ' 0:00:00', ' 00:00', ' 0:00', ' 12:00:00 AM'],
   time: [],
   timestamp: [
-    '',
+    ...['', ' %h.%nn.%ss%f', ' %H.%nn.%ss%f %aa'],
     ...[' %h:%nn', ' %h:%nn:%ss', ' %h:%nn:%ss%f', ' %h:%nn:%ss%f%z', ' %H:%nn %aa', ' %H:%nn:%ss%f %aa'],
   ],
 };
@@ -27,12 +26,16 @@ const TIMES: Record<MomentKind, string[]> = {
 export function momentHint(text: string, kind: MomentKind, isRead: Trial): string {
   if (kind === 'date' && /^ *\d{5} *$/.test(text))
     return "If this is a spreadsheet's number of a day, give the field {days_since='1899-12-30'} in a schema file.";
-  const [, mark] = /^ *\d\d?([-./])/.exec(text) ?? [];
-  const hints = Object.entries({ day: `%d${mark}%m`, month: `%m${mark}%d` }).flatMap(([first, order]) => {
-    const pattern = TIMES[kind]
-      .map((time) => `${order}${mark}%yyyy${time}`)
+  if (kind === 'date' && isRead({}, TIMESTAMP))
+    return 'It has a time that is not midnight, or an offset. Read it as timestamp.';
+  const [, mark, month] = /^ *\d\d?([-./])(\w)/.exec(text) ?? [];
+  const orders = /\d/.test(month) ? { day: `%d${mark}%m`, month: `%m${mark}%d` } : { day: `%d${mark}%mmm` };
+  const hints = Object.entries(orders).flatMap(([first, order]) => {
+    const pattern = ['%yyyy', '%1950yy']
+      .flatMap((year) => TIMES[kind].map((time) => order + mark + year + time))
       .find((own) => mark && isRead({ pattern: own }));
-    return pattern ? `If the ${first} comes first, set ${kind}Format: "${pattern}"` : [];
+    const years = pattern?.includes('%1950yy') ? ' and the years are 1950 to 2049' : '';
+    return pattern ? `If the ${first} comes first${years}, set ${kind}Format: "${pattern}"` : [];
   });
   return (
     hints.join('. ') || `If it is spelt another way, say how, as in ${kind}Format: ${EXAMPLE_PATTERNS[kind]}`

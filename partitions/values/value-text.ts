@@ -15,7 +15,7 @@ import {
   readDecimal,
   readFloat,
   textToDecimal,
-  withMinusFirst,
+  withSignFirst,
   writeDecimal,
 } from './number-text.ts';
 import { rangeTest } from './range.ts';
@@ -154,7 +154,7 @@ export function parserFor(type: DataType, format: ValueFormat = {}): Parser {
     const value = parse(start, end);
     if (!isInvalid(value)) return value;
     const text = textAt(start, end);
-    const plain = ungrouped(spellings ? withMinusFirst(text) : text, thousandsSeparator);
+    const plain = ungrouped(spellings ? withSignFirst(text) : text, thousandsSeparator);
     return plain === text ? value : parseString(parse, plain);
   };
 }
@@ -235,8 +235,8 @@ export function formatterFor(type: DataType, format: ValueFormat = {}): Formatte
 /** Says why a parser refused some text. */
 export function notAValue(text: string, type: DataType, format: ValueFormat = {}): BadValue {
   const shown = showValue(text);
-  const isRead: Trial = (settings) =>
-    !isInvalid(parseString(parserFor(type, { ...format, ...settings }), text));
+  const isRead: Trial = (settings, as = type) =>
+    !isInvalid(parseString(parserFor(as, { ...format, ...settings }), text));
   if (isMoment(type.kind)) {
     const { kind } = type;
     const pattern = format.pattern ?? STANDARD_PATTERNS[kind].replace('%f', '');
@@ -249,8 +249,9 @@ export function notAValue(text: string, type: DataType, format: ValueFormat = {}
       'Have it written in full. If it need not be exact, read it as dfloat.',
     );
   const point = format.decimalSeparator ?? '.';
-  const signed = format.spellings ? withMinusFirst(text) : text;
-  const isNumber = new RegExp(String.raw`^ *[-+]?(\d+|\d*[${point}]\d+)(e[-+]\d+)? *$`, 'i').test(
+  const signed = format.spellings ? withSignFirst(text) : text;
+  const exponent = type.kind === 'integer' ? 'e[-+]\\d+' : 'e[-+]?\\d+';
+  const isNumber = new RegExp(String.raw`^ *[-+]?(\d+|\d*[${point}]\d+)(${exponent})? *$`, 'i').test(
     ungrouped(signed, format.thousandsSeparator),
   );
   return new BadValue(

@@ -42,11 +42,6 @@ export type Encode = (message: Uint8Array, bodyStart: number) => { bytes: Uint8A
 
 export type ColumnarName = 'parquet' | 'arrow';
 
-/** Their libraries take a while to load, so only jobs that use them do. */
-export async function columnarFormat(name: ColumnarName): Promise<ColumnarFormat> {
-  return (name === 'parquet' ? await import('./parquet.ts') : await import('./arrow.ts')).format;
-}
-
 /** The library writes an empty name as none, and reads that as null. */
 export const nameOf = ({ name }: ArrowField): string => name ?? '';
 

@@ -18,7 +18,8 @@ import { splitBytesFor } from '../files/split-size.ts';
 import { plainSchema, textFormat } from '../files/text-format.ts';
 import type { Io } from '../io.ts';
 import { isUntyped, readingOf } from './arrow-values.ts';
-import { columnarFormat, type ColumnarName, type Contents, nameOf, type RowGroup } from './columnar.ts';
+import { type ColumnarName, type Contents, nameOf, type RowGroup } from './columnar.ts';
+import { columnarFormat } from './formats.ts';
 import { blamingFile, columnarSource, type ColumnarSplit } from './source.ts';
 
 /** A guess at a value's size once it is decoded, which a dictionary or compression hides. */

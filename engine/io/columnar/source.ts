@@ -23,7 +23,8 @@ import { RecordOutputs } from '../files/bad-records.ts';
 import { requireUnchanged, type Seekable } from '../files/input-file.ts';
 import { arrayLoader, type Stretch } from './arrow-cells.ts';
 import { jsonWriter, readingFor } from './arrow-values.ts';
-import { COLUMNAR_TITLES, columnarFormat, type ColumnarName, nameOf, type RowGroup } from './columnar.ts';
+import { COLUMNAR_TITLES, type ColumnarName, nameOf, type RowGroup } from './columnar.ts';
+import { columnarFormat } from './formats.ts';
 
 export interface ColumnarConfig {
   format: ColumnarName;

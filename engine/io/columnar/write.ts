@@ -16,8 +16,9 @@ import type { FileWriteOptions } from '../files/options.ts';
 import { outputTo } from '../files/ordered-output.ts';
 import { defineSink, type Io } from '../io.ts';
 import type { FileContent, StagedFile } from '../kind.ts';
-import { columnarFormat, type ColumnarName, type Encode, type Ending } from './columnar.ts';
+import type { ColumnarName, Encode, Ending } from './columnar.ts';
 import { type Compression, encodeArrow, parquetEncoder } from './encoders.ts';
+import { columnarFormat } from './formats.ts';
 import { blamingFile } from './source.ts';
 
 const GROUP_BYTES = { parquet: 32 * 1024 * 1024, arrow: 4 * 1024 * 1024 };

@@ -142,7 +142,6 @@ export function textFormat(
   return { ...format, of };
 }
 
-/** Refuses all but these of the settings that are not for every stage, source or target. */
 /** Refuses settings that the chosen format would pass over. */
 export function refuseSettings(io: Io, options: object, settings: string[], format: string): void {
   const given = settings.find((name) => (options as Record<string, unknown>)[name] !== undefined);

@@ -12,7 +12,7 @@ import { limits } from '../../../config/limits.ts';
 import { endAt, isNullAt, startAt } from '../../../partitions/batch/cells.ts';
 import { textAt } from '../../../partitions/kernels/heap.ts';
 import { isInvalid } from '../../../partitions/values/exact.ts';
-import type { Parser } from '../../../partitions/values/number-text.ts';
+import { type Parser, SAFE_DIGITS } from '../../../partitions/values/number-text.ts';
 import { parserFor } from '../../../partitions/values/value-text.ts';
 import { defineOperator } from '../../contract/operator.ts';
 
@@ -26,6 +26,8 @@ export interface Guess {
   nulls: number;
   isNumber: boolean;
   hasExponents: boolean;
+  /** Whether a double keeps the digits of every number. */
+  fitsFloat: boolean;
   wholeDigits: number;
   scale: number;
   /** Those of MOMENTS that every value is. */
@@ -40,10 +42,18 @@ export function newGuess(): Guess {
     nulls: 0,
     isNumber: true,
     hasExponents: false,
+    fitsFloat: true,
     wholeDigits: 1,
     scale: 0,
     moments: [...MOMENTS.keys()],
   };
+}
+
+function floatKeeps(text: string, allDigits: string): boolean {
+  const digits = allDigits.length > SAFE_DIGITS ? allDigits.replace(/^0+|(?<!0)0+$/g, '') : '';
+  if (digits.length <= SAFE_DIGITS) return true;
+  const kept = Math.abs(Number(text)).toExponential(Math.min(digits.length - 1, 100));
+  return kept.replace('.', '').startsWith(digits);
 }
 
 /** Gives the function that shows a guess one more text. */
@@ -55,9 +65,11 @@ export function guesser(guess: Guess): (start: number, end: number) => void {
       guess.moments = guess.moments.filter(
         (at) => !isInvalid((parsers[at] ??= parserFor(MOMENTS[at], { spellings: 'text' }))(start, end)),
       );
-    const [, whole, fraction = '', exponent] = (guess.isNumber && NUMBER.exec(textAt(start, end))) || [];
+    const [text = '', whole, fraction = '', exponent] =
+      (guess.isNumber && NUMBER.exec(textAt(start, end))) || [];
     guess.isNumber = whole !== undefined;
     guess.hasExponents ||= exponent !== undefined;
+    if (guess.isNumber) guess.fitsFloat &&= floatKeeps(text, whole + fraction);
     guess.wholeDigits = Math.max(guess.wholeDigits, whole?.length ?? 0);
     guess.scale = Math.max(guess.scale, fraction.length);
   };
@@ -69,6 +81,7 @@ export function bothGuesses(a: Guess, b: Guess): Guess {
     nulls: a.nulls + b.nulls,
     isNumber: a.isNumber && b.isNumber,
     hasExponents: a.hasExponents || b.hasExponents,
+    fitsFloat: a.fitsFloat && b.fitsFloat,
     wholeDigits: Math.max(a.wholeDigits, b.wholeDigits),
     scale: Math.max(a.scale, b.scale),
     moments: a.moments.filter((at) => b.moments.includes(at)),
@@ -76,9 +89,10 @@ export function bothGuesses(a: Guess, b: Guess): Guess {
 }
 
 /** Later values may be larger, so numbers get room to spare. */
-export function numberGuessed({ isNumber, hasExponents, wholeDigits, scale }: Guess): DataType | undefined {
+export function numberGuessed(guess: Guess): DataType | undefined {
+  const { isNumber, hasExponents, fitsFloat, wholeDigits, scale } = guess;
   if (!isNumber) return undefined;
-  if (hasExponents) return DFLOAT;
+  if (hasExponents) return fitsFloat ? DFLOAT : undefined;
   if (scale === 0 && wholeDigits <= INT64_DIGITS) return INT64;
   return wholeDigits + scale > limits.decimalDigitsMax ? undefined : decimal(limits.decimalDigitsMax, scale);
 }

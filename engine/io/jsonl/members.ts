@@ -104,15 +104,8 @@ class Level {
 
   cut(objects: Column, count: number, bytes: number, arena: Arena, faults: number): void {
     for (const column of this.#own) copyColumn(NULLS, column, count);
-    kernels.cutMembers(
-      objects,
-      count,
-      this.#names,
-      this.#columns,
-      this.#width,
-      arena.reserve(bytes + 8),
-      faults,
-    );
+    const room = arena.reserve(bytes + 8);
+    kernels.cutMembers(objects, count, this.#names, this.#columns, this.#width, room, faults);
     arena.next = i32[RESULT_END];
     for (const inner of this.#inner) inner.level.cut(inner.objects, count, bytes, arena, faults);
   }
@@ -175,14 +168,13 @@ export class MemberCutter {
   }
 
   #explain(fault: number, text: string): BadValue {
-    const names = memberNames(text);
-    if (fault === JSON_NAME_TWICE) return new BadValue(`a member stands twice in ${showValue(text)}`);
-    if (!names) return new BadValue(`${showValue(text)} is not a JSON object`, () => objectHint(text));
-    const unknown = names.find((name) => !this.#names.some((known) => sameName(known, name)));
-    return fault === JSON_UNKNOWN_NAME
-      ? new BadValue(`the member ${showValue(unknown ?? '')} is no column's`, 'Name the columns in a schema.')
-      : new BadValue(
-          `${showValue(text)} has half of a character, or some other value where a column's name leads into an object`,
-        );
+    const shown = showValue(text);
+    if (fault === JSON_NAME_TWICE) return new BadValue(`a member stands twice in ${shown}`);
+    if (!memberNames(text)) return new BadValue(`${shown} is not a JSON object`, () => objectHint(text));
+    if (fault === JSON_UNKNOWN_NAME)
+      return new BadValue(`${shown} has a member that is no column's`, 'Name the columns in a schema.');
+    return new BadValue(
+      `${shown} has half of a character, or some other value where a column's name leads into an object`,
+    );
   }
 }

@@ -38,7 +38,7 @@ export const linesSource = defineOperator<LinesConfig, LinesSplit>(
     const records = new RecordOutputs(policy, task, outputs);
 
     /** `base` is the offset in the file of the heap's address 0. */
-    const push = ({ file }: LinesSplit, count: number, base: number): void => {
+    const push = (file: LinesSplit['file'], count: number, base: number): void => {
       arena.reset();
       cutter.cut(objects, count, arena, (row, bad, isWhole) => records.refuse(row, '', bad, !isWhole));
       for (const [index, value] of file.labels)
@@ -62,14 +62,10 @@ export const linesSource = defineOperator<LinesConfig, LinesSplit>(
     };
 
     return {
-      read: (split) =>
-        withFile(openFile(split.file.path), (open) => {
-          for (const [position, bytes] of blocksOfLines(
-            task.asInput(requireUnchanged(open, split.file)),
-            split.start,
-            split.end,
-            buffer,
-          )) {
+      read: ({ file, start, end }) =>
+        withFile(openFile(file.path), (open) => {
+          const input = task.asInput(requireUnchanged(open, file));
+          for (const [position, bytes] of blocksOfLines(input, start, end, buffer))
             for (const count of batchesOfLines(
               buffer.address,
               bytes,
@@ -77,8 +73,7 @@ export const linesSource = defineOperator<LinesConfig, LinesSplit>(
               objects,
               task.batchRows,
             ))
-              push(split, count, position - buffer.address);
-          }
+              push(file, count, position - buffer.address);
         }),
     };
   },

@@ -62,7 +62,7 @@ export class Stretch {
   admits(offset: number, ms: number): boolean {
     const { sinceMs = -Infinity, untilMs = Infinity } = this.#window;
     if (ms < sinceMs) this.#isInDoubt = false;
-    this.#settleDoubt();
+    this.#settleDoubt(ms);
     this.next = offset + 1;
     for (const milestone of this.#found)
       if (ms >= milestone.ms && offset < milestone.offset) milestone.offset = offset;
@@ -71,14 +71,16 @@ export class Stretch {
 
   /** The milestones to keep: the earliest vouches for reruns, and the latest for the next window. */
   finish(): Milestones[number] {
-    this.#settleDoubt();
+    this.#settleDoubt(Date.now());
     const all = [...this.#known, ...this.#found].sort((a, b) => a.ms - b.ms);
     return all.filter((_, index) => index === 0 || index === all.length - 1);
   }
 
-  #settleDoubt(): void {
+  /** `lostMs` is the latest time that an expired message may have had. No milestone may vouch for a window up to there. */
+  #settleDoubt(lostMs: number): void {
     if (!this.#isInDoubt) return;
     this.#isInDoubt = false;
+    for (const milestone of this.#found) milestone.ms = Math.max(milestone.ms, lostMs + 1);
     this.#window.doubt(
       `partition ${this.partition} has no message left from before the window, so some of the window's may have expired`,
     );

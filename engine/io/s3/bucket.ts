@@ -122,8 +122,8 @@ export class Bucket {
       this.#asking(object.key, async () => {
         const file = openFile(path, 'r+');
         try {
-          for await (const chunk of this.#range(object, start, end))
-            disk.write(file, chunk, (start += chunk.length) - chunk.length);
+          for await (const [position, chunk] of this.#range(object, start, end))
+            disk.write(file, chunk, position);
         } finally {
           closeFile(file);
         }
@@ -180,7 +180,7 @@ export class Bucket {
   }
 
   /** The SDK repeats a request until its answer starts. Where the body is then cut, the rest is asked for here. */
-  async *#range({ key, tag }: StoredObject, start: number, end: number): AsyncGenerator<Buffer> {
+  async *#range({ key, tag }: StoredObject, start: number, end: number): AsyncGenerator<[number, Buffer]> {
     let cause: unknown = new Error('the answer was cut short');
     for (let tries = 0; start < end; tries++) {
       if (tries === FETCH_TRIES) throw cause;
@@ -189,8 +189,8 @@ export class Bucket {
       if (ETag?.replaceAll('"', '') !== tag.replaceAll('"', '')) throw changedError(this.urlOf(key));
       try {
         for await (const chunk of Body as AsyncIterable<Buffer>) {
+          yield [start, chunk];
           start += chunk.length;
-          yield chunk;
         }
       } catch (error) {
         cause = error;

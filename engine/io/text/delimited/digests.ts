@@ -12,21 +12,13 @@ import {
   readDigestIndex,
   writeDigestIndex,
 } from '../../../../partitions/exchange/digest-cache.ts';
-import {
-  type DigestPage,
-  DigestWriter,
-  PAGE_ROWS,
-  readWords,
-  rowsIn,
-} from '../../../../partitions/exchange/digests.ts';
-import type { Chunk } from '../../../../partitions/exchange/run-file.ts';
+import { DigestWriter, PAGE_ROWS } from '../../../../partitions/exchange/digests.ts';
 import { allocateWords, i32, withScope } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
-import { BATCH_ROWS, DIGEST_BYTES } from '../../../../partitions/kernels/layout.ts';
-import { Region } from '../../../../partitions/kernels/region.ts';
+import { BATCH_ROWS } from '../../../../partitions/kernels/layout.ts';
 import { defineOperator, type Task } from '../../../contract/operator.ts';
 import { requireUnchanged } from '../../files/input-file.ts';
-import { BlockReader, type DelimitedFile } from './blocks.ts';
+import { BlockReader } from './blocks.ts';
 import { FieldCutter, type TextSourceConfig } from './source.ts';
 import type { TextRange } from './splits.ts';
 
@@ -41,14 +33,6 @@ export interface DigestSplit extends TextRange {
   cached?: string;
 }
 
-export interface PickedRecords {
-  file: DelimitedFile;
-  page: DigestPage;
-  /** The offset in the file that the page's own offsets count from. */
-  base: number;
-  picks: Chunk[];
-}
-
 function digestRange(
   config: TextSourceConfig & { key: Key },
   task: Task,
@@ -57,6 +41,7 @@ function digestRange(
 ): DigestIndex {
   const reader = new BlockReader(file, task.asInput(requireUnchanged(task.open(file.path), file)));
   const { scanner } = reader;
+  const { dialectAddress, index: lists } = scanner;
   const cutter = new FieldCutter(config, config.key.columns);
   const encoder = new KeyEncoder(config.schema, { ...config.key, mayBeMissing: true });
   const writer = new DigestWriter(out);
@@ -79,15 +64,7 @@ function digestRange(
     for (let first = 0; first < scanner.goodCount; first += BATCH_ROWS) {
       const [records, count] = [scanner.good + 4 * first, Math.min(BATCH_ROWS, scanner.goodCount - first)];
       const keys = encoder.encode(cutter.cut(scanner, file, records, count, ignoreBadKey));
-      kernels.digestRecords(
-        records,
-        count,
-        ranges,
-        pieces.length / 2,
-        scanner.dialectAddress,
-        scanner.index,
-        digests,
-      );
+      kernels.digestRecords(records, count, ranges, pieces.length / 2, dialectAddress, lists, digests);
       writer.add(keys, digests, records, base, count);
     }
     for (const { record } of scanner.flaws) {
@@ -137,21 +114,3 @@ export const textDigests = defineOperator<TextSourceConfig & { key: Key }, Diges
     };
   },
 );
-
-/** Where each picked record starts and ends after the page's base, in order. */
-export function pickedSpans(task: Task, { page, picks }: PickedRecords): [Int32Array, Int32Array] {
-  const starts = readWords(task, picks, new Region()).sort();
-  const ends = new Int32Array(starts.length);
-  withScope(() => {
-    const offsets = readWords(
-      task,
-      [{ ...page, start: page.start + DIGEST_BYTES * rowsIn(page) }],
-      new Region(),
-    );
-    for (let index = 0; index < starts.length; index++) {
-      ends[index] = offsets[starts[index] + 1];
-      starts[index] = offsets[starts[index]];
-    }
-  });
-  return [starts, ends];
-}

@@ -66,12 +66,17 @@ function endHint(line: string, surplus: number, { delimiter, finalDelimiter }: D
   return isUsable ? `If every record ends so, set finalDelimiter: ${showValue(end)}` : undefined;
 }
 
+/** A delimiter that a file of one column is unlikely to have. */
+export const oneColumnSetting = ({ delimiter }: Dialect): string =>
+  `delimiter: ${showValue(delimiter === '\t' ? '|' : '\t')}`;
+
 function shapeHint(text: string, found: number, fields: number, dialect: Dialect, isUsual: boolean): string {
   const own =
     endHint(text, found - fields, dialect) ??
     delimiterHint(outsideQuotes(text.slice(0, HINT_CHARACTERS), dialect.quote), fields, dialect.delimiter);
   if (isUsual && own) return own;
-  return `The file was read with delimiter ${showValue(dialect.delimiter)}. To pass over N lines of titles, set skipHead: N. For a trailer, set skipFoot: N`;
+  const uncut = fields === 1 ? ` If it has one column, set ${oneColumnSetting(dialect)}\n ` : '';
+  return `The file was read with delimiter ${showValue(dialect.delimiter)}.${uncut} To pass over N lines of titles, set skipHead: N. For a trailer, set skipFoot: N`;
 }
 
 /** `isUsual` says that no record near this one is good, so that the fault may be one of the whole file's settings. */

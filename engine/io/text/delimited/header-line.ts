@@ -1,8 +1,11 @@
 // Chooses the header among a file's first lines: by a schema's names, or else by their shape. Doubt is an error.
-import { runError } from '../../../../config/diagnostics.ts';
-import { isWeakName, nameOfUnnamed } from './names.ts';
+import { type Position, runError, showValue } from '../../../../config/diagnostics.ts';
+import { limits } from '../../../../config/limits.ts';
+import { repeatedName } from '../../../../config/schema.ts';
+import { oneColumnSetting } from './faults.ts';
+import { isValue, isWeakName, nameOfUnnamed } from './names.ts';
 import { marksIn, type Readings, requireOneDelimiter } from './reading.ts';
-import { above, filledWidth, isSetOff, isValue, type Sample } from './samples.ts';
+import { above, filledWidth, isSetOff, type Sample } from './samples.ts';
 import { headerAmong } from './titles.ts';
 
 export interface HeaderSettings {
@@ -22,9 +25,11 @@ function byShape(lines: Readings[], { skipHead }: HeaderSettings, at: Place): Sa
   const [upper, lower] = headerAmong(lines.map(([line]) => line));
   if (lower && skipHead === undefined) {
     const [{ file, line: first }, { line: second }] = [at(upper), at(lower)];
+    const isCut = upper.width === 1 && upper.dialect.delimiter === lower.dialect.delimiter;
+    const uncut = isCut ? ` and ${oneColumnSetting(upper.dialect)}` : '';
     throw runError(`the header could be line ${first} or line ${second}`, {
       at: { file },
-      hint: `For line ${first}, set skipHead: ${first - 1}. For line ${second}, under titles, set skipHead: ${second - 1}`,
+      hint: `For line ${first}, set skipHead: ${first - 1}${uncut}. For line ${second}, under titles, set skipHead: ${second - 1}`,
     });
   }
   const readings = lower ? lines[0] : lines.find(([line]) => line === upper)!;
@@ -32,8 +37,12 @@ function byShape(lines: Readings[], { skipHead }: HeaderSettings, at: Place): Sa
   return readings[0];
 }
 
-/** Names that differ only in case, spaces and punctuation are a sign of a header, though they do not match. */
-const lettersOf = (text: string): string => text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, '') || text;
+/** Names that differ only in case, accents, spaces and punctuation are a sign of a header, though they do not match. */
+const lettersOf = (text: string): string =>
+  text
+    .normalize('NFKD')
+    .toLowerCase()
+    .replace(/[^\p{L}\p{N}]+/gu, '') || text;
 
 /**
  * The first line with most of the names, or else the first that has any or is no title. It is read by the delimiter
@@ -42,7 +51,12 @@ const lettersOf = (text: string): string => text.toLowerCase().replace(/[^\p{L}\
 function namedLine(lines: Readings[], expected: string[]): { line: Sample; known: number } {
   const wanted = expected.map(lettersOf);
   const knownIn = (line: Sample): number => {
-    const cells = new Set(line.cells().map((cell, field) => lettersOf(cell || nameOfUnnamed(field))));
+    const names = line.cells().map((cell, field) => cell || nameOfUnnamed(field));
+    // Hive puts the table's name before each column's.
+    const isQualified = names.length > 1 && names.every((name) => /^\w+\.\w+$/.test(name));
+    const cells = new Set(
+      [...names, ...(isQualified ? names.map((name) => name.split('.')[1]) : [])].map(lettersOf),
+    );
     const found = expected.filter((_, index) => cells.has(wanted[index]));
     return found.length < expected.length && found.every(isWeakName) ? 0 : found.length;
   };
@@ -95,6 +109,28 @@ function byNames(lines: Readings[], settings: HeaderSettings, at: Place): Sample
       hint: 'Set header: true, or header: false',
     });
   return line;
+}
+
+export function requireFewFields({ width }: Sample, at: Position): void {
+  if (width > limits.columnsMax)
+    throw runError(`a record may have at most ${limits.columnsMax} fields`, { at });
+}
+
+export function namesIn(header: Sample, at: ReturnType<Place>): string[] {
+  const refusal = (reason: string, hint?: string): Error => runError(reason, { at, hint });
+  if (/^\s*\[?\s*\{\s*"/.test(header.text))
+    throw refusal('this is JSON, not delimited text', 'If each line holds one object, set format: jsonl');
+  if (header.flaw) throw refusal(header.flaw.bad.reason, header.flaw.bad.hint);
+  requireFewFields(header, at);
+  const names = header.cells().map((name, index) => name || nameOfUnnamed(index));
+  if (!header.text.includes('"') && names.some((name) => name.includes('\r')))
+    throw refusal('lines end both in CR and in LF', 'Save the file with one kind of line end.');
+  const twice = repeatedName(names);
+  if (!twice) return names;
+  throw refusal(
+    `the header has two columns named ${showValue(twice)}`,
+    `To read the columns by position, set header: false, delimiter: ${showValue(header.dialect.delimiter)} and skipHead: ${at.line}. If this line is a row, skip one line less.`,
+  );
 }
 
 /** Undefined where there is none. */

@@ -7,9 +7,8 @@ import type { InputFile } from '../../files/input-file.ts';
 import { type Dialect, LF, terminatorOf } from './dialect.ts';
 import { withoutEmptyColumns } from './empty-columns.ts';
 import { quoteHint } from './faults.ts';
-import { headerLine, type HeaderSettings, type Place } from './header-line.ts';
+import { headerLine, type HeaderSettings, namesIn, type Place, requireFewFields } from './header-line.ts';
 import { lineEndsOf } from './line-ends.ts';
-import { namesIn } from './names.ts';
 import { leadingLines } from './reading.ts';
 import { above, sampleRecords } from './samples.ts';
 
@@ -59,16 +58,12 @@ export async function readHead(input: InputFile, given: HeadSettings, before?: H
     const found = withScope(() => understand(head, isAll, isLastTry, settings, input.name));
     if (found) return found;
     if (!isLastTry) continue;
-    throw runError(
-      `the first record has no end${isAll ? '' : ` within ${formatBytes(limits.recordBytesMax)}`}`,
-      {
-        at: { file: input.name, line: (given.skipHead ?? 0) + 1 },
-        hint: quoteHint(head.toString('latin1', 0, HEAD_BYTES), {
-          ...settings,
-          delimiter: given.delimiter ?? ',',
-        }),
-      },
-    );
+    const within = isAll ? '' : ` within ${formatBytes(limits.recordBytesMax)}`;
+    const dialect = { ...settings, delimiter: given.delimiter ?? ',' };
+    throw runError(`the first record has no end${within}`, {
+      at: { file: input.name, line: (given.skipHead ?? 0) + 1 },
+      hint: quoteHint(head.toString('latin1', 0, HEAD_BYTES), dialect),
+    });
   }
 }
 
@@ -125,11 +120,9 @@ function understand(
   if (settings.header === false) {
     const samples = sampleRecords(text, plain);
     const first = samples.find(({ isBlank }) => !isBlank) ?? samples.find((sample) => sample.text.trim());
-    if (first && first.width > limits.columnsMax)
-      throw runError(`a record may have at most ${limits.columnsMax} fields`, { at: { file } });
-    return (
-      first && { ...headless, names: Array.from({ length: first.width }, (_, index) => String(index + 1)) }
-    );
+    if (!first) return undefined;
+    requireFewFields(first, { file });
+    return { ...headless, names: Array.from({ length: first.width }, (_, index) => String(index + 1)) };
   }
   const lines = leadingLines(text, plain, delimiter !== undefined);
   if (lines.length === 0) {
@@ -139,9 +132,7 @@ function understand(
   }
   const at: Place = (sample) => ({
     file,
-    line: whole
-      .subarray(0, start + sample.start)
-      .reduce((count, byte) => count + Number(byte === terminator), 1),
+    line: whole.subarray(0, start + sample.start).filter((byte) => byte === terminator).length + 1,
   });
   const header = headerLine(lines, settings, at);
   if (!header) return headless;

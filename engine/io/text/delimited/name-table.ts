@@ -23,27 +23,16 @@ export class NameTable {
             : name,
         ),
     );
-    const starts = [
-      ...this.#names,
-      ...names.map((name) => name.toUpperCase()),
-      ...names,
-      quote,
-      delimiter,
-      ' ',
-      '\t',
-      '\uFEFF',
-    ];
+    const cased = names.flatMap((name) => [name, name.toLowerCase(), name.toUpperCase()]);
+    const starts = [...cased, quote, delimiter, ' ', '\t', '\uFEFF'];
     for (const start of starts.filter(Boolean))
       u8[this.address + NAME_TABLE_BYTES + Buffer.from(start)[0]] = 1;
+    const quoteCode = quote ? quote.charCodeAt(0) : -1;
     withScope(() => {
-      let at = allocateBytes(Buffer.from([...spellings].join('')));
-      for (const spelling of spellings)
-        kernels.addName(
-          this.address,
-          at,
-          (at += Buffer.byteLength(spelling)),
-          quote ? quote.charCodeAt(0) : -1,
-        );
+      for (const spelling of spellings) {
+        const start = allocateBytes(Buffer.from(spelling));
+        kernels.addName(this.address, start, start + Buffer.byteLength(spelling), quoteCode);
+      }
     });
   }
 

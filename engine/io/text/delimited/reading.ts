@@ -2,7 +2,7 @@
 import { type Position, runError, showValue } from '../../../../config/diagnostics.ts';
 import { limits } from '../../../../config/limits.ts';
 import { type Dialect, outsideQuotes, USUAL_DELIMITERS } from './dialect.ts';
-import { type Sample, sampleRecords } from './samples.ts';
+import { below, type Sample, sampleRecords } from './samples.ts';
 
 const PADDING_TABS = /\t(?=[,;|])|(?<=[,;|])\t/g;
 
@@ -41,9 +41,12 @@ export function leadingLines(text: Buffer, dialect: Dialect, isSettled: boolean)
   return lines;
 }
 
-/** Refuses a header that has two delimiters equally often. */
-export function requireOneDelimiter([one, other]: Readings, at: Position): void {
-  if (!other || marksIn(other) === 0 || marksIn(other) < marksIn(one)) return;
+/** Refuses a header that has two delimiters equally often, or more commas like those of prose, if its first row has as many. */
+export function requireOneDelimiter([one, ...others]: Readings, at: Position): void {
+  const fitsRow = (line: Sample): boolean =>
+    line.dialect.delimiter === ',' && line.width > one.width && below(line)[0]?.width === line.width;
+  const other = others.find((line) => marksIn(line) > 0 && (marksIn(line) >= marksIn(one) || fitsRow(line)));
+  if (!other) return;
   const [first, second] = [one, other].map(({ dialect }) => showValue(dialect.delimiter));
   throw runError(`the delimiter could be ${first} or ${second}`, {
     at,

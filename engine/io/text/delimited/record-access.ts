@@ -20,9 +20,9 @@ import { showColumns } from '../../../logical/columns.ts';
 import type { RecordAccess } from '../../../operators/scan.ts';
 import { defineStep, type Step } from '../../../operators/step.ts';
 import type { Io } from '../../io.ts';
-import { type DigestSplit, type PickedRecords, textDigests } from './digests.ts';
+import { type DigestSplit, textDigests } from './digests.ts';
 import type { TextSourceConfig } from './source.ts';
-import type { TextFiles } from './splits.ts';
+import type { PickedRecords, TextFiles } from './splits.ts';
 
 /** Smaller files are digested again in less time than the cache takes. */
 const CACHED_BYTES_MIN = 256 * 1024;

@@ -7,9 +7,6 @@ import { BLANK_FIELDS_MAX, type Flaw, RecordScanner } from './scanner.ts';
 
 const SAMPLE_RECORDS = limits.titleLinesMax + 20;
 
-/** A number, a date or a time, which is seldom the name of a column. */
-export const isValue = (cell: string): boolean => /^[-+]?\d[-\d.,/: ]*$/.test(cell);
-
 export interface Sample {
   dialect: Dialect;
   /** All that were read in this dialect. */

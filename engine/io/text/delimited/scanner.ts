@@ -80,7 +80,7 @@ export class RecordScanner {
 
   /** The list of the good records' numbers. */
   get good(): number {
-    return i32[(this.index >> 2) + GOOD];
+    return this.#list(GOOD);
   }
 
   /**
@@ -90,36 +90,18 @@ export class RecordScanner {
   scan(rawStart: number, rawEnd: number, sampleSize?: number): number {
     this.#recoder?.decode(rawStart, rawEnd);
     const { start, end } = this.#recoder ?? { start: rawStart, end: rawEnd };
+    const { dialectAddress, index } = this;
     this.#layOut(start, end);
-    this.records = Math.min(
-      sampleSize ?? Infinity,
-      kernels.scanRecords(start, end, this.dialectAddress, this.index),
-    );
+    this.records = Math.min(sampleSize ?? Infinity, kernels.scanRecords(start, end, dialectAddress, index));
     const faults = i32[RESULT_COUNT];
     this.#seen = i32[RESULT_SEEN];
-    this.goodCount = kernels.shapeRecords(
-      start,
-      this.records,
-      this.#emptyBytes,
-      this.dialectAddress,
-      this.index,
-    );
+    this.goodCount = kernels.shapeRecords(start, this.records, this.#emptyBytes, dialectAddress, index);
     this.#findFlaws(faults, sampleSize === undefined ? this.records - this.goodCount : 0);
     if (this.#recoder) {
       const offsets = this.#offsets.reserve(4 * (this.records + 1));
-      const [starts, multiline] = [
-        i32[(this.index >> 2) + STARTS],
-        (this.#seen & (SEEN_QUOTES | SEEN_ESCAPES)) !== 0,
-      ];
-      kernels.mapLineStarts(
-        starts,
-        this.records + 1,
-        rawStart,
-        rawEnd,
-        terminatorOf(this.dialect),
-        multiline,
-        offsets,
-      );
+      const [starts, terminator] = [this.#list(STARTS), terminatorOf(this.dialect)];
+      const multiline = (this.#seen & (SEEN_QUOTES | SEEN_ESCAPES)) !== 0;
+      kernels.mapLineStarts(starts, this.records + 1, rawStart, rawEnd, terminator, multiline, offsets);
     }
     return this.offsetOf(this.records);
   }
@@ -128,7 +110,7 @@ export class RecordScanner {
   startsFrom(position: number): Starts {
     return this.#recoder
       ? { list: this.#offsets.address, base: position }
-      : { list: i32[(this.index >> 2) + STARTS], base: position - this.#start };
+      : { list: this.#list(STARTS), base: position - this.#start };
   }
 
   /** How far into the block a record starts. */
@@ -146,16 +128,8 @@ export class RecordScanner {
   /** Points a column at one field of the listed records, and returns the size of the longest. */
   cut(records: number, count: number, field: number, column: Column): number {
     const areAllGood = count > 0 && this.goodCount === this.records;
-    return kernels.cutFields(
-      records,
-      count,
-      field,
-      this.#seen,
-      areAllGood,
-      this.dialectAddress,
-      this.index,
-      column,
-    );
+    const { dialectAddress, index } = this;
+    return kernels.cutFields(records, count, field, this.#seen, areAllGood, dialectAddress, index, column);
   }
 
   /** One field as trimmed text, for the slow paths. */
@@ -178,8 +152,12 @@ export class RecordScanner {
     return textAt(this.#word(STARTS, record), this.#word(STARTS, record + 1) - 1).replace(/\r$/, '');
   }
 
+  #list(list: number): number {
+    return i32[(this.index >> 2) + list];
+  }
+
   #word(list: number, item: number): number {
-    return i32[(i32[(this.index >> 2) + list] >> 2) + item];
+    return i32[(this.#list(list) >> 2) + item];
   }
 
   /** Each list has room for an entry per byte. Only the pages that are written to take memory. */
@@ -226,10 +204,8 @@ export class RecordScanner {
   }
 
   #isBlank(record: number): boolean {
-    const [start, end] = [
-      this.#word(STARTS, record),
-      this.#word(FIELD_ENDS, this.#word(FIRST_FIELDS, record + 1) - 1),
-    ];
+    const start = this.#word(STARTS, record);
+    const end = this.#word(FIELD_ENDS, this.#word(FIRST_FIELDS, record + 1) - 1);
     if (start === end) return true;
     if (this.piecesIn(record) > BLANK_FIELDS_MAX) return false;
     const text = heapBuffer.toString('utf8', start, end);
@@ -239,27 +215,17 @@ export class RecordScanner {
   }
 
   #misshapen(record: number): Flaw {
-    const text = this.textOf(record);
     const found = this.piecesIn(record) - piecesOf(this.dialect, this.#fields) + this.#fields;
     if (this.#isHeader(record)) return { record, bad: REPEATED_HEADER, kind: 'header' };
-    return {
-      record,
-      bad: misshapen(text, found, this.#fields, this.dialect, this.goodCount === 0),
-      kind: 'count',
-    };
+    const bad = misshapen(this.textOf(record), found, this.#fields, this.dialect, this.goodCount === 0);
+    return { record, bad, kind: 'count' };
   }
 
   /** The list of faults has been read by now, so its room is used again. */
   #repeatedHeaders(): number[] {
     if (!this.#names) return [];
-    const out = i32[(this.index >> 2) + FAULTS];
-    const count = kernels.findNamed(
-      this.#names.address,
-      this.goodCount,
-      this.dialectAddress,
-      this.index,
-      out,
-    );
+    const [out, names] = [this.#list(FAULTS), this.#names.address];
+    const count = kernels.findNamed(names, this.goodCount, this.dialectAddress, this.index, out);
     return [...i32.subarray(out >> 2, (out >> 2) + count)].filter((record) => this.#isHeader(record));
   }
 

@@ -11,10 +11,12 @@ import {
 import { setFlags } from '../../../../partitions/batch/cells.ts';
 import { columnParser, type ColumnParser, type Refuse } from '../../../../partitions/batch/column-text.ts';
 import { openFile, withFile } from '../../../../partitions/disk/files.ts';
+import { readWords, rowsIn } from '../../../../partitions/exchange/digests.ts';
 import { Arena } from '../../../../partitions/kernels/arena.ts';
-import { i32, inScope, lendScope, type Scope } from '../../../../partitions/kernels/heap.ts';
+import { i32, inScope, lendScope, type Scope, withScope } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
-import { NULL } from '../../../../partitions/kernels/layout.ts';
+import { DIGEST_BYTES, NULL } from '../../../../partitions/kernels/layout.ts';
+import { Region } from '../../../../partitions/kernels/region.ts';
 import { BadValue } from '../../../../partitions/values/bad-value.ts';
 import { defineOperator, type Output, type Task } from '../../../contract/operator.ts';
 import type { RejectPolicy } from '../../../logical/rules.ts';
@@ -24,9 +26,8 @@ import { LineCounter } from '../../files/lines.ts';
 import type { FieldFormat } from '../../files/text-format.ts';
 import { BlockReader, type DelimitedFile } from './blocks.ts';
 import { terminatorOf } from './dialect.ts';
-import { type PickedRecords, pickedSpans } from './digests.ts';
 import { type Flaw, type RecordScanner, startOf, type Starts } from './scanner.ts';
-import type { TextRange } from './splits.ts';
+import type { PickedRecords, TextRange } from './splits.ts';
 
 export interface TextSourceConfig {
   schema: Schema;
@@ -34,12 +35,8 @@ export interface TextSourceConfig {
   policy: RejectPolicy;
 }
 
-interface Refusal {
-  record: number;
-  column: string;
-  bad: BadValue;
-  flaw?: Flaw['kind'];
-}
+/** A record with a flaw, or with a bad value in one column. */
+type Refusal = Omit<Flaw, 'kind'> & { kind?: Flaw['kind']; column?: string };
 
 /** Turns some fields of scanned records into columns of values. */
 export class FieldCutter {
@@ -74,6 +71,21 @@ export class FieldCutter {
 /** Whether a column's text can make its row bad, so that it must be read even where nothing wants it. */
 function isChecked({ type, nullable }: Schema[number], { nulls }: FieldFormat): boolean {
   return type.kind !== 'text' || type.length !== undefined || (!nullable && nulls !== undefined);
+}
+
+/** Where each picked record starts and ends after the page's base, in order. */
+function pickedSpans(task: Task, { page, picks }: PickedRecords): [Int32Array, Int32Array] {
+  const starts = readWords(task, picks, new Region()).sort();
+  const ends = new Int32Array(starts.length);
+  const ofOffsets = { ...page, start: page.start + DIGEST_BYTES * rowsIn(page) };
+  withScope(() => {
+    const offsets = readWords(task, [ofOffsets], new Region());
+    for (let index = 0; index < starts.length; index++) {
+      ends[index] = offsets[starts[index] + 1];
+      starts[index] = offsets[starts[index]];
+    }
+  });
+  return [starts, ends];
 }
 
 class TextReader {
@@ -128,12 +140,7 @@ class TextReader {
   #block(scanner: RecordScanner, file: DelimitedFile, starts: Starts): void {
     const { batchRows } = this.#task;
     this.#task.checkStop();
-    const flaws = scanner.flaws.map(({ record, bad, kind }): Refusal => ({
-      record,
-      bad,
-      column: '',
-      flaw: kind,
-    }));
+    const flaws: Refusal[] = [...scanner.flaws];
     for (let first = 0; first < scanner.goodCount; first += batchRows) {
       const [records, count] = [scanner.good + 4 * first, Math.min(batchRows, scanner.goodCount - first)];
       const refused = new Map<number, Refusal>();
@@ -146,15 +153,8 @@ class TextReader {
         if (!refused.has(row))
           refused.set(row, { record: i32[(records >> 2) + row], column: name, bad: explained });
       });
-      const { list, base } = starts;
-      kernels.placeRecords(
-        records,
-        count,
-        list,
-        file.ordinalBase + base,
-        file.originBase + base,
-        batch.places,
-      );
+      const [ordinal, origin] = [file.ordinalBase + starts.base, file.originBase + starts.base];
+      kernels.placeRecords(records, count, starts.list, ordinal, origin, batch.places);
       const later = flaws.findIndex(({ record }) => record > i32[(records >> 2) + count - 1]);
       this.#refuse(scanner, file, starts, [
         ...flaws.splice(0, later < 0 ? flaws.length : later),
@@ -173,7 +173,7 @@ class TextReader {
     while (refusals.length > 0) {
       const some = refusals.splice(0, task.batchRows);
       const lines = task.lasting(`lines of ${file.path}`, () => new LineCounter(terminatorOf(file.dialect)));
-      const records = some.map(({ record, column, bad }) => ({
+      const records = some.map(({ record, column = '', bad }) => ({
         ordinal: file.ordinalBase + startOf(starts, record),
         origin: file.originBase + startOf(starts, record),
         column,
@@ -183,7 +183,7 @@ class TextReader {
       }));
       this.#badRecords.push(file.shownName, records);
       // A header is no row, so no key is lost with it.
-      const isRow = (_: unknown, index: number): boolean => some[index].flaw !== 'header';
+      const isRow = (_: unknown, index: number): boolean => some[index].kind !== 'header';
       if (!this.#outputs[2].isRead || !some.some(isRow)) continue;
       const salvaged = this.#salvage(scanner, file, some.filter(isRow));
       records
@@ -208,11 +208,11 @@ class TextReader {
       records >> 2,
     );
     const batch = cutter.cut(scanner, file, records, refusals.length, () => () => undefined);
-    refusals.forEach(({ record, flaw }, row) => {
+    refusals.forEach(({ record, kind }, row) => {
       // The leading fields of a record are right however many follow them.
       const isSure =
-        !flaw ||
-        (flaw === 'count' && lastField === wanted.length - 1 && scanner.piecesIn(record) > wanted.length);
+        !kind ||
+        (kind === 'count' && lastField === wanted.length - 1 && scanner.piecesIn(record) > wanted.length);
       setFlags(doubt, row, isSure ? NULL : 0);
     });
     return { ...batch, columns: [...batch.columns, doubt] };

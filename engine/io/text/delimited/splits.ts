@@ -1,4 +1,6 @@
 import { openFile, withFile } from '../../../../partitions/disk/files.ts';
+import type { DigestPage } from '../../../../partitions/exchange/digests.ts';
+import type { Chunk } from '../../../../partitions/exchange/run-file.ts';
 import type { Split } from '../../../contract/operator.ts';
 import type { InputFile } from '../../files/input-file.ts';
 import { footerStart } from '../../files/lines.ts';
@@ -17,6 +19,15 @@ export interface TextRange {
   file: DelimitedFile;
   start: number;
   end: number;
+}
+
+/** The records of one page of digests that a compare has picked. */
+export interface PickedRecords {
+  file: DelimitedFile;
+  page: DigestPage;
+  /** The offset in the file that the page's own offsets count from. */
+  base: number;
+  picks: Chunk[];
 }
 
 /** The files of one read, and their splits. Both are settled when first asked for, after any spooling. */

@@ -1,6 +1,7 @@
 // Tells a header from the titles above it, where no schema says what its names are.
+import { isValue } from './names.ts';
 import { marksIn } from './reading.ts';
-import { above, below, filledWidth, isSetOff, isValue, type Sample, usualWidth } from './samples.ts';
+import { above, below, filledWidth, isSetOff, type Sample, usualWidth } from './samples.ts';
 
 const filledIn = (line: Sample): number => line.cells().filter(Boolean).length;
 
@@ -12,9 +13,14 @@ const isOneText = (line: Sample, header: Sample): boolean =>
 const isTitle = (line: Sample, header: Sample): boolean =>
   isOneText(line, header) || (isSetOff(line) && filledWidth(line) < filledIn(header));
 
+const isDoubleSpaced = (header: Sample): boolean =>
+  isSetOff(header) && below(header).slice(0, -1).every(isSetOff);
+
 /** By a blank line after it, a comment's mark, or a spreadsheet's padding. `id,` is as likely a header. */
 const isMarked = (title: Sample, header: Sample): boolean =>
-  isSetOff(title) || title.text.startsWith('#') || (title.width === filledIn(header) && title.width > 2);
+  (isSetOff(title) && !isDoubleSpaced(header)) ||
+  title.text.startsWith('#') ||
+  (title.width === filledIn(header) && title.width > 2);
 
 /** Whether a line has only words, and a column of numbers or dates under it. */
 function headsValues(line: Sample): boolean {
