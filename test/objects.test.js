@@ -111,6 +111,26 @@ test('a job that fails, or whose upload is cut, leaves the object as it was', as
   );
 });
 
+test('a check does not judge JSON Lines by the part of them that it fetches', async () => {
+  const large = gzipSync(`{"a":"${'x'.repeat(1000)}"}\n`.repeat(26_000) + '{"b":2}\n', { level: 0 });
+  const bucket = await store.bucket({
+    '1.jsonl': '{"a":1}\n',
+    '2.jsonl': '{"b":2}\n',
+    'large.jsonl.gz': large,
+  });
+  const check = (key) => {
+    const stages = {
+      IN: read(bucket.url(key), { connection }),
+      SOME: { type: 'transform', from: 'IN', where: 'IsNotNull(b)' },
+      OUT: write('SOME', 'out.csv'),
+    };
+    return projectWith({ 'job.yaml': { stages } }).restage('check', 'job.yaml');
+  };
+  for (const key of ['*.jsonl', 'large.jsonl.gz'])
+    expect(check(key)).toMatchObject({ status: 0, stderr: expect.stringContaining('IN was not checked') });
+  expect(check('1.jsonl').stderr).toContain('there is no column');
+});
+
 test('a store that is away fails a run, and only draws a warning from a check', async () => {
   const job = { stages: { IN: read('s3://b/k.csv', { connection }), OUT: write('IN', 'out.csv') } };
   const project = projectWith({ 'job.yaml': job }, `http://id:hush-hush@127.0.0.1:${await freePort()}`);

@@ -54,6 +54,8 @@ export interface InputSource {
   isPassing?: boolean;
   /** Set where it holds a server's rows, which have no identity but their text. */
   isFetched?: boolean;
+  /** Set where a check has fetched only some of the read's bytes. */
+  isExcerpt?: boolean;
   /** Unset: whether the path ends in .gz. */
   isCompressed?: boolean;
 }

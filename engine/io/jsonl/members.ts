@@ -112,7 +112,6 @@ class Level {
 }
 
 export class MemberCutter {
-  readonly #names: string[];
   readonly #columns: Column[];
   readonly #isClosed: boolean;
   readonly #top: Level;
@@ -120,7 +119,6 @@ export class MemberCutter {
 
   /** With `isClosed`, a member of another name makes its object bad. The names are then taken just as they are. */
   constructor(names: string[], columns: Column[], isClosed: boolean) {
-    this.#names = names;
     this.#columns = columns;
     this.#isClosed = isClosed;
     this.#top = new Level(

@@ -8,7 +8,7 @@ import { emptyLink, type Outputs } from '../../logical/link.ts';
 import { rejectPolicy } from '../../logical/rejects.ts';
 import { UTF8 } from '../files/encoding.ts';
 import { KIND_BYTES, refuseOtherKinds } from '../files/file-kind.ts';
-import { withoutRows } from '../files/find.ts';
+import { declaredOnly, withoutRows } from '../files/find.ts';
 import type { InputFile, InputSource } from '../files/input-file.ts';
 import { openInputs, shownNameOf, textOutputs, textShapes } from '../files/inputs.ts';
 import { nextLine } from '../files/lines.ts';
@@ -56,6 +56,10 @@ export async function planJsonLinesRead(
   declared: SchemaFile | undefined,
   sources: InputSource[],
 ): Promise<Outputs> {
+  if (!declared && sources.some(({ isExcerpt }) => isExcerpt)) {
+    io.warn(`${io.name} was not checked: it has no schema, and only a run fetches all the objects' members`);
+    return declaredOnly(undefined);
+  }
   const inputs = await openInputs(io, sources, UTF8, true, !declared);
   for (const input of inputs) refuseOtherKinds(await input.head(KIND_BYTES), input, 'save it as UTF-8');
   const schema = declared ? plainSchema(declared) : await schemaOfMembers(inputs, io.job.signal);

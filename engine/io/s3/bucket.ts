@@ -110,14 +110,19 @@ export class Bucket {
     );
   }
 
-  /** Copies objects to files, in ranges side by side. With `onlyEnds`, a file has only its first and its last range. */
-  async download(copies: { object: StoredObject; path: string }[], onlyEnds: boolean): Promise<void> {
-    const ranges = copies.flatMap(({ object, path }) => {
+  /** Copies objects to files, in ranges side by side, and says whether whole. `onlyEnds` leaves out their middles. */
+  async download(copies: { object: StoredObject; path: string }[], onlyEnds: boolean): Promise<boolean> {
+    const all = copies.flatMap(({ object, path }) => {
       withFile(disk.create(path), (file) => disk.truncate(file, object.size));
-      return Array.from({ length: Math.ceil(object.size / PART_BYTES) }, (_, part) => part * PART_BYTES)
-        .filter((start) => !onlyEnds || start === 0 || start + 2 * PART_BYTES >= object.size)
-        .map((start) => ({ object, path, start, end: Math.min(object.size, start + PART_BYTES) }));
+      const starts = Array.from(
+        { length: Math.ceil(object.size / PART_BYTES) },
+        (_, part) => part * PART_BYTES,
+      );
+      return starts.map((start) => ({ object, path, start, end: Math.min(object.size, start + PART_BYTES) }));
     });
+    const ranges = all.filter(
+      ({ object, start }) => !onlyEnds || start === 0 || start + 2 * PART_BYTES >= object.size,
+    );
     await inLanes(ranges, 2 * LANES, ({ object, path, start, end }) =>
       this.#asking(object.key, async () => {
         const file = openFile(path, 'r+');
@@ -129,6 +134,7 @@ export class Bucket {
         }
       }),
     );
+    return ranges.length === all.length;
   }
 
   /** Sends a file in parts, which nobody sees until the upload is completed. With `isNew`, that fails if the object exists. */

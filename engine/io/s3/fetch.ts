@@ -43,10 +43,11 @@ export function fetchObjects(io: Io, options: FileReadOptions): Promise<Found[] 
         .map((object) => ({ object, path: join(folder, uniqueId() + extname(object.key).slice(0, 8)) }));
       const { isDryRun } = io.job;
       const fetched = isDryRun ? copies.slice(0, 1) : copies;
-      await bucket.download(fetched, isDryRun);
+      const isWhole = await bucket.download(fetched, isDryRun);
+      const isExcerpt = !isWhole || fetched.length < copies.length;
       return fetched.map(({ object: { key, tag, partition }, path }) => {
         const name = bucket.urlOf(key);
-        return { path, name, partition, knownAs: `${name} ${tag}`, isPassing: true };
+        return { path, name, partition, knownAs: `${name} ${tag}`, isPassing: true, isExcerpt };
       });
     } finally {
       bucket.close();
