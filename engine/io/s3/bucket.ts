@@ -110,25 +110,31 @@ export class Bucket {
     );
   }
 
-  /** Copies objects to files, in ranges side by side. With `onlyEnds`, a file has only its first and its last range. */
-  async download(copies: { object: StoredObject; path: string }[], onlyEnds: boolean): Promise<void> {
-    const ranges = copies.flatMap(({ object, path }) => {
+  /** Copies objects to files, in ranges side by side, and says whether whole. `onlyEnds` leaves out their middles. */
+  async download(copies: { object: StoredObject; path: string }[], onlyEnds: boolean): Promise<boolean> {
+    const all = copies.flatMap(({ object, path }) => {
       withFile(disk.create(path), (file) => disk.truncate(file, object.size));
-      return Array.from({ length: Math.ceil(object.size / PART_BYTES) }, (_, part) => part * PART_BYTES)
-        .filter((start) => !onlyEnds || start === 0 || start + 2 * PART_BYTES >= object.size)
-        .map((start) => ({ object, path, start, end: Math.min(object.size, start + PART_BYTES) }));
+      const starts = Array.from(
+        { length: Math.ceil(object.size / PART_BYTES) },
+        (_, part) => part * PART_BYTES,
+      );
+      return starts.map((start) => ({ object, path, start, end: Math.min(object.size, start + PART_BYTES) }));
     });
+    const ranges = all.filter(
+      ({ object, start }) => !onlyEnds || start === 0 || start + 2 * PART_BYTES >= object.size,
+    );
     await inLanes(ranges, 2 * LANES, ({ object, path, start, end }) =>
       this.#asking(object.key, async () => {
         const file = openFile(path, 'r+');
         try {
-          for await (const chunk of this.#range(object, start, end))
-            disk.write(file, chunk, (start += chunk.length) - chunk.length);
+          for await (const [position, chunk] of this.#range(object, start, end))
+            disk.write(file, chunk, position);
         } finally {
           closeFile(file);
         }
       }),
     );
+    return ranges.length === all.length;
   }
 
   /** Sends a file in parts, which nobody sees until the upload is completed. With `isNew`, that fails if the object exists. */
@@ -180,7 +186,7 @@ export class Bucket {
   }
 
   /** The SDK repeats a request until its answer starts. Where the body is then cut, the rest is asked for here. */
-  async *#range({ key, tag }: StoredObject, start: number, end: number): AsyncGenerator<Buffer> {
+  async *#range({ key, tag }: StoredObject, start: number, end: number): AsyncGenerator<[number, Buffer]> {
     let cause: unknown = new Error('the answer was cut short');
     for (let tries = 0; start < end; tries++) {
       if (tries === FETCH_TRIES) throw cause;
@@ -189,8 +195,8 @@ export class Bucket {
       if (ETag?.replaceAll('"', '') !== tag.replaceAll('"', '')) throw changedError(this.urlOf(key));
       try {
         for await (const chunk of Body as AsyncIterable<Buffer>) {
+          yield [start, chunk];
           start += chunk.length;
-          yield chunk;
         }
       } catch (error) {
         cause = error;
