@@ -105,13 +105,13 @@ export class Grouping {
         combinations.push({ kind: way === 'terms' ? way : 'sum', column });
     }
     let link = seeded;
-    if (states.some(({ way }) => way === 'first' || way === 'last'))
-      [link] = planner.add({ kind: 'places' }, [seeded], [widenedShape(seeded, PLACE_COLUMNS)]);
-    const [, ordinal, branch] = PLACE_COLUMNS.map((_, index) => seeded.schema.length + index);
     for (const end of ['first', 'last']) {
       const columns = states.filter(({ way }) => way === end).map(({ column }) => column);
-      const kind = end === 'first' ? 'least' : 'greatest';
-      if (columns.length > 0) combinations.push({ kind, by: [ordinal], branch, columns });
+      if (columns.length === 0) continue;
+      // Each end keeps its own row's place, so they cannot share the columns.
+      const [, ordinal, branch] = PLACE_COLUMNS.map((_, index) => link.schema.length + index);
+      [link] = planner.add({ kind: 'places' }, [link], [widenedShape(link, PLACE_COLUMNS)]);
+      combinations.push({ kind: end === 'first' ? 'least' : 'greatest', by: [ordinal], branch, columns });
     }
     const distincts = states.filter(({ way }) => way === 'distinct').map(({ column }) => column);
     const rows = distincts.length > 0 ? this.#withDistinctCounts(link, distincts) : link;
