@@ -81,6 +81,19 @@ test('a stage that nothing reads does not run, and makes no keys', async () => {
   expect(project.has('state/keys/K')).toBe(false);
 });
 
+test('first and last of one aggregate each find their own row', async () => {
+  const project = new Project({ 'in.csv': 'k,v\nx,a\nX,b\nx,c\n' });
+  const ENDS = { type: 'aggregate', from: 'IN', by: ['k ci'], compute: { F: 'first(v)', L: 'last(v)' } };
+  await project.run({ IN: read('in.csv'), ENDS, OUT: write('ENDS', 'out.csv') });
+  expect(project.lines('out.csv')).toEqual(['x,a,c']);
+});
+
+test('partitioning: same hides nothing of a source', async () => {
+  const SOME = { type: 'sample', from: 'IN', percent: 50, blocks: true, partitioning: 'same' };
+  const { steps } = await planOf({ IN: read('big.csv'), SOME, OUT: write('SOME', 'out.csv') });
+  expect(steps[0]).toBe('IN: read the text, some blocks only');
+});
+
 test("a dataset's ordinals are read where a later stage needs its order", async () => {
   const project = new Project(FILES);
   await project.run(

@@ -34,7 +34,11 @@ type Together<Union> = (Union extends unknown ? (one: Union) => void : never) ex
 export function optionsOfAll<Role extends 'readOptions' | 'writeOptions'>(
   role: Role,
 ): Together<(typeof FORMATS | typeof CONNECTORS)[number][Role]> {
-  return Object.assign({}, ...[...FORMATS, ...CONNECTORS].map((kind) => kind[role]));
+  const shapes: z.ZodRawShape[] = [...FORMATS, ...CONNECTORS].map((kind) => kind[role]);
+  const all = Object.assign({}, ...shapes);
+  const [clash] = shapes.flatMap(Object.entries).find(([name, option]) => all[name] !== option) ?? [];
+  if (clash) throw new Error(`two kinds declare the setting ${clash}; share one, as files/options.ts does`);
+  return all;
 }
 
 /** Refuses the settings that only other kinds have. */

@@ -4,7 +4,7 @@ import type { Key } from '../../partitions/batch/key-encoder.ts';
 import { showColumns } from '../logical/columns.ts';
 import { isEmptyLink } from '../logical/link.ts';
 import type { LogicalNode } from '../logical/nodes.ts';
-import type { Graph } from '../runtime/graph.ts';
+import type { RouteGraph } from '../runtime/graph.ts';
 import type { JobPlan } from '../runtime/job-plan.ts';
 import { phasesOf, projectionsOf, type Tree, treeOf } from '../runtime/phases.ts';
 
@@ -36,7 +36,7 @@ function drawNode(node: LogicalNode): string {
 }
 
 /** A source or an exchange also shows its columns, where it has fewer than all. */
-function drawTree(graph: Graph, tree: Tree, indent: string): string[] {
+function drawTree(graph: RouteGraph, tree: Tree, indent: string): string[] {
   const { stage, step, outputs, pulls } = tree.node;
   const [[projection], [{ schema }]] = [projectionsOf(tree), outputs];
   const isPruned = step.role !== 'operator' && projection && projection.length < schema.length;

@@ -21,7 +21,8 @@ export function columnsNamed(
   });
 }
 
-export function union(...lists: (readonly number[] | undefined)[]): number[] {
+/** Each of the columns once, in order. */
+export function columnSet(...lists: (readonly number[] | undefined)[]): number[] {
   return [...new Set(lists.flatMap((list) => list ?? []))].sort((a, b) => a - b);
 }
 

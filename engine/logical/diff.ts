@@ -8,7 +8,7 @@ import { derive, fitToSchema, valuesOf } from './derive.ts';
 import { alignColumns } from './diff-columns.ts';
 import type { DiffOptions } from './diff-options.ts';
 import { carriedLosses, emptyLink, type Link, NO_ROWS } from './link.ts';
-import type { NodeKinds, Sources } from './nodes.ts';
+import type { NodeKinds, ColumnSources } from './nodes.ts';
 import type { Planner } from './planner.ts';
 import { project, unionAll } from './project.ts';
 import { NO_REJECTS, rejectPolicy, rejectShape, withLoss } from './rejects.ts';
@@ -75,7 +75,7 @@ export function addDiff(
 ): Record<'' | 'reject' | 'spared', Link> {
   const alignment = alignColumns(planner, options, links.before, links.after);
   const { schema, key, output } = alignment;
-  const arranged = (link: Link, sources: Sources): Link =>
+  const arranged = (link: Link, sources: ColumnSources): Link =>
     link.schema.length === schema.length &&
     sources.every(
       (source, index) => source === index && isHeldAlike(link.schema[index].type, schema[index].type),
@@ -117,7 +117,7 @@ export function addDiff(
   };
   const sources = output.map((_, index) => (index < schema.length ? index : undefined));
   const [changes, reject, spared] = planner.add(
-    { kind: 'diff', ...rules, keyed: inputs.map(({ link, ...keyed }) => keyed) },
+    { kind: 'diff', rules, keyed: inputs.map(({ link, ...keyed }) => keyed) },
     [...inputs.map(({ link }) => link), ...(deletes ? requireLostKeys(planner, after, alignment) : [])],
     [
       { schema: output, sources, losses: carriedLosses(after, sources) },

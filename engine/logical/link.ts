@@ -2,13 +2,13 @@
 import { allColumns, type Schema } from '../../config/schema.ts';
 import type { SortKey } from '../../partitions/dataset/descriptor.ts';
 import type { Provenance } from '../contract/provenance.ts';
-import type { Edge, NodeOutput, Sources } from './nodes.ts';
+import type { Edge, NodeOutput, ColumnSources } from './nodes.ts';
 
 /** Rows that were set aside on their way to a link. A compare must not take them for deleted. */
 export interface Loss {
   link: Link;
   /** For each column of the link that lost them, the column of `link` with the same values, if there is one. */
-  columns: Sources;
+  columns: ColumnSources;
   /** A column of `link` that is not null where a row was so broken that its values may be in the wrong columns. */
   doubt?: number;
 }
@@ -43,13 +43,18 @@ export function emptyLink(schema: Schema, blank?: Link['blank']): Link {
   return { node: NO_NODE, output: 0, schema, blank, losses: [] };
 }
 
-export const edgeOf = ({ node, output, schema }: Edge): Edge => ({ node, output, schema });
+export const edgeOf = ({ node, output, schema, keepsPartitioning }: Edge): Edge => ({
+  node,
+  output,
+  schema,
+  keepsPartitioning,
+});
 
 export const edgeKey = ({ node, output }: Edge): string => `${node}.${output}`;
 
 export const isEmptyLink = ({ node }: Edge): boolean => node === NO_NODE;
 
-export function carriedLosses({ losses }: Link, sources: Sources): Loss[] {
+export function carriedLosses({ losses }: Link, sources: ColumnSources): Loss[] {
   return losses.map((loss) => ({ ...loss, columns: sources.map((source) => loss.columns[source ?? -1]) }));
 }
 
@@ -57,7 +62,7 @@ export function carriedLosses({ losses }: Link, sources: Sources): Loss[] {
 export function derivedShape(
   from: Link,
   schema = from.schema,
-  sources: Sources = allColumns(schema),
+  sources: ColumnSources = allColumns(schema),
 ): LinkShape {
   const keepsOrder = from.sortedBy?.every(({ column }) =>
     schema.some(({ name }, index) => name === column && from.schema[sources[index] ?? -1]?.name === column),

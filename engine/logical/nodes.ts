@@ -11,14 +11,16 @@ export interface Edge {
   node: number;
   output: number;
   schema: Schema;
+  /** Set where the job says that whatever partitioning the rows have is to be kept. */
+  keepsPartitioning?: boolean;
 }
 
 /** For each column of an output, the column of the node's first input whose values it has. */
-export type Sources = (number | undefined)[];
+export type ColumnSources = (number | undefined)[];
 
 export interface NodeOutput {
   schema: Schema;
-  sources?: Sources;
+  sources?: ColumnSources;
 }
 
 /** The rows over which a node carries state from one to the next. */
@@ -31,15 +33,15 @@ export interface Distribution {
 
 /** Each kind of node, with what it needs beside its inputs and its outputs. A reject link is its second output. */
 export interface NodeKinds {
-  /** The catalog has the source, the target or the step of these three, under the node's id. */
+  /** These three stand for something that is no plain data, which the catalog keeps: a source, a target, or a format's own step. */
   scan: { label: string };
   write: { label: string };
   custom: { label: string; hasEffect: boolean };
 
-  /** With `orderOf`, the rows are put back in order if that edge's were. */
+  /** `orderOf` is an earlier edge. If its rows were in order, and a join has since scattered them, they are put back in order. */
   project: { orderOf?: Edge };
   /** For each input, its column for each of the output's. */
-  union: { sources: Sources[] };
+  union: { sources: ColumnSources[] };
   /** Its last output is the reject link. */
   transform: { program: Program; scope: StateScope };
   loop: { config: LoopConfig; scope: StateScope };
@@ -53,7 +55,7 @@ export interface NodeKinds {
   /** Adds a column that is 1 on the first row of each run of equal keys. */
   markKeyChanges: { key: Key };
   /** Adds a column with the number of earlier rows that have the same key. */
-  rank: { key: Key };
+  rowNumber: { key: Key };
   /** Adds the columns that `PLACE_COLUMNS` lists. */
   places: { ranking?: Key };
   /** The rows numbered from `first`, `every` apart, below `end`. A negative `first` counts from the last row. */
@@ -61,7 +63,7 @@ export interface NodeKinds {
   /** Output `n` takes the rows whose lots, from 0 to 1, are from `bounds[n]` up to the next bound. */
   sample: { bounds: number[]; seed: number };
   sampleBlocks: { percent: number; seed: number; at?: Position };
-  repartition: { distribution: Distribution | 'same' };
+  repartition: Distribution;
 
   join: { keys: [left: Key, right: Key]; rules: JoinRules };
   /** One row for each key, in the place of its first. With `givesTotal`, no rows at all give one row of nulls. */
@@ -69,12 +71,12 @@ export interface NodeKinds {
   /** The first or last row of each key, by `ranking` and then by the input's order. The second output has the others. */
   distinct: { key: Key; keep: 'first' | 'last'; ranking?: Key };
   /** An input for each role, and then checks that must pass first. The third output has the earlier rows that are not deleted only because their later ones were rejected. */
-  diff: DiffRules & { keyed: { role: DiffRole; key: Key; columns: number[] }[] };
+  diff: { rules: DiffRules; keyed: { role: DiffRole; key: Key; columns: number[] }[] };
   assignKeys: { requests: (KeyRequest & { column: number })[]; policy: RejectPolicy };
 
   /** Fails the run at any row; or, with `whereNull`, at one that has a null in one of those columns. */
   refuse: { message: string; hint: string; whereNull?: number[] };
-  /** Fails the run at a ranked row that is not its key's first. */
+  /** Fails the run at a numbered row that is not its key's first. */
   requireUnique: { key: number[]; name: string };
   /** Shows its rows among the run's messages. */
   peek: { columns: number[]; rows: number };

@@ -21,9 +21,10 @@ export function slice(planner: Planner, input: Link, rows: NodeKinds['slice']): 
   return planner.add({ kind: 'slice', ...rows }, [input], [derivedShape(input)])[0];
 }
 
-export function rank(planner: Planner, input: Link, key: Key): Link {
-  const shape = widenedShape(input, [{ name: '@rank', type: INT64, nullable: false }]);
-  return planner.add({ kind: 'rank', key }, [input], [shape])[0];
+/** Adds a last column that numbers each key's rows from 0, in their order. */
+export function numberRows(planner: Planner, input: Link, key: Key): Link {
+  const shape = widenedShape(input, [{ name: '@number', type: INT64, nullable: false }]);
+  return planner.add({ kind: 'rowNumber', key }, [input], [shape])[0];
 }
 
 /** Both links keep the input's order. */
@@ -43,5 +44,5 @@ export function distinct(
 
 /** Fails the run if a link has a key twice. Null keys match nothing, so they may repeat. */
 export function requireUniqueKeys(planner: Planner, { link, key, name }: Keyed): void {
-  planner.add({ kind: 'requireUnique', key, name }, [rank(planner, link, { columns: key })], NO_ROWS);
+  planner.add({ kind: 'requireUnique', key, name }, [numberRows(planner, link, { columns: key })], NO_ROWS);
 }

@@ -2,7 +2,7 @@ import { jobError } from '../../config/diagnostics.ts';
 import { eitherMask, indexOfColumn, namesOf, type Schema } from '../../config/schema.ts';
 import { typeInCommon } from './columns.ts';
 import { carriedLosses, derivedShape, type Link } from './link.ts';
-import type { Sources } from './nodes.ts';
+import type { ColumnSources } from './nodes.ts';
 import type { Planner } from './planner.ts';
 
 function schemaOfAll(links: Link[], names: string[]): Schema {
@@ -34,6 +34,6 @@ export function unionAll(planner: Planner, links: Link[], names: string[] = []):
 }
 
 /** A link's rows under another schema, whose types are no narrower. A column with no source is null. */
-export function project(planner: Planner, input: Link, schema: Schema, sources: Sources): Link {
+export function project(planner: Planner, input: Link, schema: Schema, sources: ColumnSources): Link {
   return planner.add({ kind: 'project' }, [input], [derivedShape(input, schema, sources)])[0];
 }

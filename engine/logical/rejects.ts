@@ -1,7 +1,7 @@
 import { STRING } from '../../config/data-type.ts';
 import { indexOfColumn, type Schema } from '../../config/schema.ts';
 import { derivedShape, type Link, type LinkShape } from './link.ts';
-import type { Details, Sources } from './nodes.ts';
+import type { Details, ColumnSources } from './nodes.ts';
 import type { Planner } from './planner.ts';
 import type { RejectPolicy } from './rules.ts';
 
@@ -28,7 +28,7 @@ export interface Sifted {
 }
 
 /** Notes on a node's output that its rejected rows are missing from it. */
-export function withLoss(output: Link, reject: Link, policy: RejectPolicy, sources: Sources): Link {
+export function withLoss(output: Link, reject: Link, policy: RejectPolicy, sources: ColumnSources): Link {
   if (!policy.isWired) return output;
   const columns = sources.map((source) =>
     policy.columns.includes(source!) ? policy.columns.indexOf(source!) : undefined,

@@ -3,7 +3,7 @@ import { Gatherer } from '../../partitions/batch/batch.ts';
 import { WordList } from '../../partitions/batch/word-list.ts';
 import { f64, i32 } from '../../partitions/kernels/heap.ts';
 import { defineOperator } from '../contract/operator.ts';
-import { union } from '../logical/columns.ts';
+import { columnSet } from '../logical/columns.ts';
 import type { Edge } from '../logical/nodes.ts';
 import { answerReader, type Answers, answersIn, needAnswers } from './replay.ts';
 import { defineStep, type StepFor } from './step.ts';
@@ -48,6 +48,6 @@ export const keepWinnersStep: StepFor<{ asked: Edge; split: number; row: number 
     operator: winnersOperator,
     label: 'keep the rows that won',
     needs: [{}, needAnswers(asked, split)],
-    reads: (projections) => [union(...projections), [row]],
+    reads: (projections) => [columnSet(...projections), [row]],
     config: () => answersIn(winners, run.streamOf(asked)),
   });

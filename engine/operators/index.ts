@@ -14,8 +14,8 @@ import { peekStep } from './peek.ts';
 import { placesStep } from './places.ts';
 import { projectStep, unionStep } from './project.ts';
 import { sampleKeysStep } from './ranges.ts';
-import { rankStep } from './rank.ts';
 import { markPartitionsStep, repartitionStep } from './repartition.ts';
+import { rowNumberStep } from './row-number.ts';
 import { sampleStep } from './sample.ts';
 import { countStep, sliceStep } from './slice.ts';
 import { sortRunsStep, sortStep } from './sort.ts';
@@ -34,7 +34,7 @@ export const STEPS = {
   unpivot: unpivotStep,
   sort: sortStep,
   markKeyChanges: markKeyChangesStep,
-  rank: rankStep,
+  rowNumber: rowNumberStep,
   places: placesStep,
   slice: sliceStep,
   sample: sampleStep,

@@ -5,7 +5,7 @@ import { f64 } from '../../partitions/kernels/heap.ts';
 import { kernels } from '../../partitions/kernels/kernels.ts';
 import { PLACE_BYTES } from '../../partitions/kernels/layout.ts';
 import { defineOperator } from '../contract/operator.ts';
-import type { NodeKinds, Sources } from '../logical/nodes.ts';
+import type { NodeKinds, ColumnSources } from '../logical/nodes.ts';
 import { defineStep, SCATTERED, type StepFor } from './step.ts';
 
 /** Moves rows later in the order of a link that has other rows before them. */
@@ -16,7 +16,7 @@ export function shiftOrdinals(places: number, count: number, by: number): void {
 interface ProjectConfig {
   from: Schema;
   to: Schema;
-  sources: Sources;
+  sources: ColumnSources;
   shift: number;
 }
 

@@ -7,7 +7,6 @@ import { f64 } from '../../partitions/kernels/heap.ts';
 import { defineOperator } from '../contract/operator.ts';
 import type { NodeKinds } from '../logical/nodes.ts';
 import { blocksOf } from './exchange.ts';
-import { projectStep } from './project.ts';
 import { carriedBy, defineStep, type StepFor } from './step.ts';
 
 const partitionSource = defineOperator<{ shape: RowShape }, Chunk[]>(
@@ -31,17 +30,8 @@ const partitionOperator = defineOperator<null>('mark partitions', (_, { partitio
   };
 });
 
-export const repartitionStep: StepFor<NodeKinds['repartition']> = (node, inputs, run) => {
-  const [{ distribution }, [input], count] = [node, inputs, run.nodes.length];
-  if (distribution === 'same') {
-    const partitioning = input.partitioning && { ...input.partitioning, asked: true };
-    return {
-      ...projectStep({ ...node, orderOf: undefined }, inputs, run),
-      label: 'keep the partitions',
-      gives: { partitioning },
-    };
-  }
-  const { method, key } = distribution;
+export const repartitionStep: StepFor<NodeKinds['repartition']> = ({ method, key }, [input], run) => {
+  const count = run.nodes.length;
   return defineStep({
     role: 'source',
     operator: partitionSource,
@@ -49,7 +39,7 @@ export const repartitionStep: StepFor<NodeKinds['repartition']> = (node, inputs,
     needs: [{ order: true, exchange: { method: method === 'entire' ? 'single' : method, key, count } }],
     gives: {
       ordered: method === 'single' || count === 1,
-      partitioning: { method, key: key.columns, count, asked: true },
+      partitioning: { method, key: key.columns, count, isExplicit: true },
     },
     config: () => ({ shape: carriedBy(input) }),
     splits: () =>

@@ -14,7 +14,7 @@ export interface RecordAccess {
   meaningOf(columns: number[]): string;
   /** Two that also give the same answer here can digest adjacent fields as one range of bytes. */
   layoutOf(columns: number[]): string | undefined;
-  /** An action whose results are `Digested`. */
+  /** An action whose results are `Digested`. With `inRanges`, adjacent fields are digested together. */
   digest(key: Key, columns: number[], inRanges: boolean): Step;
   /** The splits that hold just the picked records, and the size of those. */
   picked(picks: Picks): { splits: Split[]; bytes: number };

@@ -9,7 +9,7 @@ import type { RowShape } from '../../partitions/exchange/packed-rows.ts';
 import type { PartitionRule } from '../../partitions/exchange/partitioner.ts';
 import type { JobContext } from '../contract/job.ts';
 import type { Operator, Pipeline, Split } from '../contract/operator.ts';
-import { union } from '../logical/columns.ts';
+import { columnSet } from '../logical/columns.ts';
 import type { Edge, NodeOutput, Placed, StateScope } from '../logical/nodes.ts';
 
 /** What is known of some rows before they flow. */
@@ -22,8 +22,8 @@ export interface Properties {
   span: number;
   /** Roughly how large the rows are, by the best knowledge at the time of asking. */
   bytes(): number;
-  /** Set where each split belongs to one partition. `asked` says that the job chose this. */
-  partitioning?: { method: Partitioning['method']; key: number[]; count: number; asked: boolean };
+  /** Set where each split belongs to one partition. `isExplicit` says that the job chose this. */
+  partitioning?: { method: Partitioning['method']; key: number[]; count: number; isExplicit: boolean };
 }
 
 /** A generous span for rows that cannot be measured beforehand. Doubles have room for two thousand such. */
@@ -111,7 +111,7 @@ export interface Step<Config = unknown, SplitData = unknown, Result = unknown> {
   uses?: number[];
   /** In place of `uses`: the columns that it needs of each input. */
   reads?(projections: Projections): number[][];
-  /** Set where it at most passes on the ordinals of its first input. */
+  /** Set where its own work does not depend on its first input's ordinals, so that only its readers can need them. */
   ignoresOrdinals?: boolean;
   /** How its outputs, or each of them, differ from its first input. */
   gives?: Partial<Properties> | Partial<Properties>[];
@@ -147,7 +147,7 @@ export const defineStep = <Config, SplitData, Result>(step: Step<Config, SplitDa
 export interface StageRun {
   name: string;
   job: JobContext;
-  /** The nodes of the stage's pool. */
+  /** The nodes of `config.apt` that the stage runs on. */
   nodes: AptNode[];
   streamOf(edge: Edge): Stream;
   /** The pipeline that ends in a `pull`. */
@@ -176,7 +176,7 @@ export function readsOf({ node, step }: Producer, projections: Projections): num
   const passed = node.outputs.map(({ sources }, at) =>
     projections[at]?.flatMap((index) => sources?.[index] ?? []),
   );
-  return step.reads?.(projections) ?? [union(step.uses, ...passed)];
+  return step.reads?.(projections) ?? [columnSet(step.uses, ...passed)];
 }
 
 /** How a step runs that carries something from one row to the next. */

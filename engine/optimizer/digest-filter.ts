@@ -19,6 +19,7 @@ interface Side {
 
 function sideOf(graph: StepGraph, readersOf: (edge: Edge) => PlanNode[], stage: string, edge: Edge): Side {
   const node = graph.nodes.get(edge.node);
+  // The stage may have put the columns into the order and the types of the other side.
   const isArranged = node?.kind === 'project' && node.stage === stage;
   const given = isArranged ? node.inputs[0] : edge;
   return {
@@ -29,23 +30,32 @@ function sideOf(graph: StepGraph, readersOf: (edge: Edge) => PlanNode[], stage: 
 }
 
 function addFilter(graph: StepGraph, node: PlanNode & { kind: 'diff' }, sides: Side[]): void {
-  const { stage, inputs, keyed, alignment } = node;
+  const {
+    stage,
+    inputs,
+    keyed,
+    rules: { alignment, copies },
+  } = node;
   const { digestFilter } = graph.runOf(stage).job.tuning;
-  if (node.copies || digestFilter === false || alignment.added.length > 0) return;
+  if (copies || digestFilter === false || alignment.added.length > 0) return;
   if (sides.some(({ given }) => isEmptyLink(given))) return;
   const [key, columns] = [{ columns: alignment.key }, [...alignment.key, ...alignment.compared]];
-  const agreeIn = (aspect: 'meaningOf' | 'layoutOf'): boolean => {
+  const sourcesAgreeIn = (aspect: 'meaningOf' | 'layoutOf'): boolean => {
     const [before, after] = sides.map(({ records, own }) => records?.[aspect](own(columns)));
     return before !== undefined && before === after;
   };
-  const byRecords = agreeIn('meaningOf');
+  const byRecords = sourcesAgreeIn('meaningOf');
   const bytes = sides.reduce((sum, { given }) => sum + graph.streamOf(given).bytes(), 0);
   if (!byRecords && !digestFilter && bytes < VALUE_FILTER_BYTES_MIN) return;
 
   const digests = sides.map(({ given: { node: scan }, own }, side) => {
     if (!byRecords)
       return graph.add(stage, { kind: 'digestValues', key, columns }, [inputs[side]], NO_ROWS[0]);
-    const what = { key: { columns: own(key.columns) }, columns: own(columns), inRanges: agreeIn('layoutOf') };
+    const what = {
+      key: { columns: own(key.columns) },
+      columns: own(columns),
+      inRanges: sourcesAgreeIn('layoutOf'),
+    };
     return graph.add(graph.nodes.get(scan)!.stage, { kind: 'digestRecords', scan, ...what }, [], NO_ROWS[0]);
   });
   if (keyed[2]?.role === 'redo')

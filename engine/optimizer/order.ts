@@ -4,7 +4,7 @@ import { edgeKey } from '../logical/link.ts';
 import type { Distribution, Edge } from '../logical/nodes.ts';
 import type { StepGraph } from './step-graph.ts';
 
-/** Splits that are unionAll again and again multiply the passes over their source, so beyond this the rows are kept. */
+/** Unions of unions multiply the passes over their source, so beyond this the rows are kept. */
 const ROUTES_MAX = 8;
 
 /** Gives each step its rows in order, or in whole partitions, if it needs them so. */
@@ -23,7 +23,7 @@ export function restoreOrder(graph: StepGraph): void {
     const wider = [...schema, { name: '@partition', type: INT32, nullable: false }];
     const marked = graph.add(stage, { kind: 'markPartitions' }, [edge], { schema: wider, sources });
     const distribution: Distribution = { method: 'modulus', key: { columns: [schema.length] } };
-    const gathered = graph.add(stage, { kind: 'repartition', distribution }, [inOrder(stage, marked)]);
+    const gathered = graph.add(stage, { kind: 'repartition', ...distribution }, [inOrder(stage, marked)]);
     return graph.add(stage, { kind: 'project' }, [gathered], { schema, sources });
   };
   const hasManyRoutes = (edge: Edge): boolean => {

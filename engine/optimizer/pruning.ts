@@ -1,5 +1,5 @@
 // Passes that leave out what nothing needs.
-import { union } from '../logical/columns.ts';
+import { columnSet } from '../logical/columns.ts';
 import { edgeKey, isEmptyLink, NO_ROWS } from '../logical/link.ts';
 import { type Edge, hasEffect, type LogicalNode } from '../logical/nodes.ts';
 import { readsOf } from '../operators/step.ts';
@@ -23,15 +23,15 @@ export function pruneColumns(graph: StepGraph): void {
     );
     inputs.forEach((edge, at) => {
       const output = graph.nodes.get(edge.node)?.outputs[edge.output];
-      if (output) output.projection = union(output.projection, reads[at]);
+      if (output) output.projection = columnSet(output.projection, reads[at]);
     });
   }
 }
 
 export function pruneOrdinals(graph: StepGraph): void {
   for (const { id, inputs, outputs } of graph.inOrder().reverse()) {
-    const isSpared = graph.producerOf(id).step.ignoresOrdinals && !outputs.some((own) => own.needsOrdinals);
-    for (const edge of inputs.slice(isSpared ? 1 : 0))
+    const needsNone = graph.producerOf(id).step.ignoresOrdinals && !outputs.some((own) => own.needsOrdinals);
+    for (const edge of inputs.slice(needsNone ? 1 : 0))
       if (!isEmptyLink(edge)) graph.nodes.get(edge.node)!.outputs[edge.output].needsOrdinals = true;
   }
 }

@@ -122,8 +122,14 @@ export class StepGraph {
     return (edge) => readers.get(edgeKey(edge)) ?? [];
   }
 
-  streamOf({ node, output, schema }: Edge): Stream {
-    return { ...(this.nodes.has(node) ? this.producerOf(node).outputs[output] : NOTHING), schema };
+  streamOf({ node, output, schema, keepsPartitioning }: Edge): Stream {
+    const stream: Stream = {
+      ...(this.nodes.has(node) ? this.producerOf(node).outputs[output] : NOTHING),
+      schema,
+    };
+    if (keepsPartitioning && stream.partitioning)
+      stream.partitioning = { ...stream.partitioning, isExplicit: true };
+    return stream;
   }
 
   producerOf(id: number): Producer {

@@ -47,7 +47,7 @@ export interface Route {
   hops: { output: number; node: StepNode; input: number; feed: number }[];
 }
 
-export class Graph {
+export class RouteGraph {
   readonly nodes: StepNode[] = [];
   readonly #byNode = new Map<number, StepNode>();
   readonly #byStage = new Map<string, StepNode[]>();

@@ -10,7 +10,7 @@ import type { StageRun, Stream } from '../operators/step.ts';
 import { optimize } from '../optimizer/index.ts';
 import { type Catalog, StepGraph } from '../optimizer/step-graph.ts';
 import { Contents } from './contents.ts';
-import { Graph, type StageInfo } from './graph.ts';
+import { RouteGraph, type StageInfo } from './graph.ts';
 
 /** All that planning a job has found. It also collects what the run counts. */
 export class JobPlan {
@@ -21,7 +21,7 @@ export class JobPlan {
   readonly catalog: Catalog = { sources: new Map(), steps: new Map(), results: new Map() };
   /** For each stage, and for the work that stages leave out of their reports. */
   readonly runs = new Map<string, StageRun & { info: StageInfo }>();
-  readonly graph = new Graph();
+  readonly graph = new RouteGraph();
   readonly stages = new Map<string, StageInfo>();
   /** By the names that the job knows them by. */
   readonly links = new Map<string, Link & { lost?: () => number }>();

@@ -2,9 +2,9 @@
 // Where a sink must wait for another that the same source feeds, the source runs again: it costs less than a spool,
 // for the second pass reads only the columns that it needs.
 import type { Pipeline } from '../contract/operator.ts';
-import { union } from '../logical/columns.ts';
+import { columnSet } from '../logical/columns.ts';
 import { type Projections, readsOf } from '../operators/step.ts';
-import type { Graph, Route, StepNode } from './graph.ts';
+import type { Route, RouteGraph, StepNode } from './graph.ts';
 
 export interface Tree {
   node: StepNode;
@@ -60,7 +60,7 @@ export function projectionsOf(tree: Tree): Projections {
   if (step.role === 'sink' || step.role === 'pull') return node.outputs.map(({ projection }) => projection);
   const reads = (reader: Tree): number[] => readsOf(reader.node, projectionsOf(reader))[reader.input];
   return (tree.projections ??= tree.readers.map((own) =>
-    own.length > 0 ? union(...own.map(reads)) : undefined,
+    own.length > 0 ? columnSet(...own.map(reads)) : undefined,
   ));
 }
 
@@ -82,7 +82,7 @@ export function pipelineOf(tree: Tree): Pipeline {
   };
 }
 
-export function phasesOf(graph: Graph): Phase[] {
+export function phasesOf(graph: RouteGraph): Phase[] {
   const levels = new Map<StepNode, number[]>();
   const awaited = new Set<StepNode>();
   /** The first level at which all that a route waits for has ended. */

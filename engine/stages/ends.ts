@@ -32,7 +32,10 @@ export const tail = defineStage({
   inputs: ({ from }) => [from],
   plan({ from, rows: most }, planner) {
     return {
-      '': slice(planner, planner.input(from), { first: -most, end: most === 0 ? 0 : undefined, every: 1 }),
+      '': slice(planner, planner.input(from), {
+        first: most === 0 ? Number.MAX_SAFE_INTEGER : -most,
+        every: 1,
+      }),
     };
   },
 });

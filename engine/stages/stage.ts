@@ -42,7 +42,7 @@ export interface StageDefinition<Type extends string = string, Options extends z
   expressions?: string[];
   /** Set where `partitioning` is not applied to its inputs: it goes by keys of its own, or applies the setting itself. */
   ignoresPartitioning?: boolean;
-  /** What no longer holds of its outputs, though it did of its inputs. */
+  /** The parts of its inputs' provenance that its outputs lose: an aggregate's rows are no longer a compare's `changes`. */
   forgets?: ('changes' | 'deliveries' | 'unended')[];
   /** Whether planning it reads all its rows, so that the job's mistakes should be looked for first. */
   fetches?(options: z.output<Options>): boolean;

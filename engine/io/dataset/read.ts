@@ -57,7 +57,7 @@ function layoutOf(
   const columns = key.map((name) => indexOfColumn(schema, name));
   return {
     partitioning: isKeyed
-      ? { method, key: columns, count: descriptor.nodes.length, asked: descriptor.preserve }
+      ? { method, key: columns, count: descriptor.nodes.length, isExplicit: descriptor.preserve }
       : undefined,
     sortedBy:
       descriptor.segments.length === 1 && descriptor.sortedBy.length > 0 ? descriptor.sortedBy : undefined,

@@ -21,7 +21,7 @@ import type { PartitionRule } from '../../../partitions/exchange/partitioner.ts'
 import type { Target } from '../../contract/target.ts';
 import type { Link } from '../../logical/link.ts';
 import type { Distribution } from '../../logical/nodes.ts';
-import { distributionOf } from '../../logical/partitioning.ts';
+import { distributionOf, repartition } from '../../logical/partitioning.ts';
 import { boundsFrom } from '../../operators/ranges.ts';
 import { defineStep, type StepFor, type Stream } from '../../operators/step.ts';
 import { existingFile } from '../files/existing.ts';
@@ -37,9 +37,9 @@ export function nodesOf({ config, nodes }: Descriptor, path: string): AptNode[] 
   return nodes.map((name) => all.find((node) => node.name === name)!);
 }
 
-/** The partitioning that an earlier stage asked for; or, with `isSame`, any that the rows have. */
-function keptDistribution({ partitioning: had }: Stream, isSame: boolean): Distribution | undefined {
-  if (!had || (!had.asked && !isSame) || had.method === 'auto' || had.method === 'entire') return undefined;
+/** The partitioning that the job has asked for. */
+function keptDistribution({ partitioning: had }: Stream): Distribution | undefined {
+  if (!had?.isExplicit || had.method === 'auto' || had.method === 'entire') return undefined;
   return { method: had.method, key: { columns: had.key } };
 }
 
@@ -62,9 +62,8 @@ export function planDatasetWrite(
   const created = new Date().toISOString();
   /** For each partition, the folders that its files go to in turn. */
   let folders: string[][] = [];
-  const asked = option === undefined || option === 'same' ? undefined : distributionOf(io, rows, option);
-  const distributionFor = (input: Stream): Distribution | undefined =>
-    asked ?? keptDistribution(input, option === 'same');
+  const own = option === undefined || option === 'same' ? undefined : distributionOf(io, rows, option);
+  const distributionFor = (input: Stream): Distribution | undefined => own ?? keptDistribution(input);
   const isAppending = (): boolean => options.mode === 'append' && old !== undefined;
   const freshFiles = (list = namesIn): string[] =>
     [...new Set(folders.flat())].flatMap((folder) =>
@@ -194,7 +193,11 @@ export function planDatasetWrite(
     trace: () => created,
     isThere: (trace) => old?.segments.some((segment) => segment.valid && segment.created === trace) ?? false,
   });
-  const step: Added<DataFile[]> = io.write(rows, once, sink);
+  const step: Added<DataFile[]> = io.write(
+    option === 'same' ? repartition(io, rows, option) : rows,
+    once,
+    sink,
+  );
 }
 
 /** A damaged descriptor may be replaced, so that running the job again mends the dataset. Another kind of file may not. */

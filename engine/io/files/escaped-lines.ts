@@ -6,7 +6,8 @@ import { allocateBytes, allocateWords, i32 } from '../../../partitions/kernels/h
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { RESULT_END } from '../../../partitions/kernels/layout.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
-import { BUFFER_BYTES, type TakeBytes } from '../text/delimited/emitter.ts';
+import { BUFFER_BYTES } from '../text/delimited/emitter.ts';
+import type { TakeBytes } from './lines.ts';
 
 /** What is written around a field's value, and what stands for all three where it is null. */
 export interface Frame {

@@ -158,3 +158,6 @@ export class InputFile {
     }
   }
 }
+
+/** A file whose bytes have their ordinals and origins. `shownName` is its name from the job's folder. */
+export type PlacedFile = Seekable & { shownName: string; ordinalBase: number; originBase: number };

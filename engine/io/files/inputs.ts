@@ -10,7 +10,7 @@ import { UNKNOWN_SPAN } from '../../operators/step.ts';
 import type { Io } from '../io.ts';
 import { inLanes } from '../lanes.ts';
 import { BAD_RECORD_SCHEMA } from './bad-records.ts';
-import { InputFile, type InputSource } from './input-file.ts';
+import { InputFile, type InputSource, type PlacedFile } from './input-file.ts';
 import { checksumOfLines } from './lines.ts';
 
 /** A cautious guess at how much larger text is than its gzip file. */
@@ -57,7 +57,7 @@ export function textShapes(schema: Schema, inputs: InputFile[]): Source['outputs
   return recordShapes(schema, size, span);
 }
 
-/** The rows, the reject link, and what can be salvaged of rejected records, with a last column that tells of doubt. */
+/** The rows, the reject link, and what can be salvaged of rejected records, with a last column that is not null where a record was too broken to trust. */
 export function recordShapes(schema: Schema, size: number, span: number): Source['outputs'] {
   const shape = { span, bytes: () => size };
   const salvaged = [...schema, { name: 'doubt', type: INT8 }].map(({ name, type }) => ({
@@ -75,6 +75,26 @@ export function recordShapes(schema: Schema, size: number, span: number): Source
 /** A file's name from the job's folder, for the reject link. */
 export function shownNameOf(io: Io, name: string): string {
   return isAbsolute(name) ? relative(io.path('.'), name) : name;
+}
+
+/** Call it once, when the files have been spooled. `terminatorOf` gives the last byte of a file's line ends, if it has lines. */
+export function placeFiles(
+  io: Io,
+  inputs: InputFile[],
+  terminatorOf: (index: number) => number | undefined,
+): PlacedFile[] {
+  let ordinals = 0;
+  return inputs.map(({ seekable }, index) => {
+    const [{ name, path, identity, size }, terminator] = [seekable!, terminatorOf(index)];
+    const originBase = io.addOrigin({
+      name,
+      size,
+      text: terminator === undefined ? undefined : { path, identity, terminator },
+    });
+    io.countBytesRead(size);
+    ordinals += size;
+    return { ...seekable!, shownName: shownNameOf(io, name), ordinalBase: ordinals - size, originBase };
+  });
 }
 
 export function textOutputs(

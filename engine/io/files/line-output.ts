@@ -5,7 +5,7 @@ import { openFile, readBytes, withFile } from '../../../partitions/disk/files.ts
 import { sharedInScope, u8 } from '../../../partitions/kernels/heap.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
 import type { Io } from '../io.ts';
-import type { TakeBytes } from '../text/delimited/emitter.ts';
+import type { TakeBytes } from './lines.ts';
 import type { FileWriteOptions } from './options.ts';
 
 export function isGzipped(io: Io, { path, compression, tablePartition }: FileWriteOptions): boolean {

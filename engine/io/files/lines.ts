@@ -1,12 +1,17 @@
 import { fstatSync } from 'node:fs';
 import { runError } from '../../../config/diagnostics.ts';
 import { formatBytes, limits } from '../../../config/limits.ts';
+import type { Column } from '../../../partitions/batch/batch.ts';
+import { setSpan } from '../../../partitions/batch/cells.ts';
 import type { OpenFile } from '../../../partitions/disk/disk.ts';
 import { openFile, readInto, withFile } from '../../../partitions/disk/files.ts';
-import { allocate, heapBuffer, withScope } from '../../../partitions/kernels/heap.ts';
+import { allocate, heapBuffer, u8, withScope } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
-import { LF } from '../text/delimited/dialect.ts';
+import { BOM } from './file-kind.ts';
+
+export const LF = 10;
+export type TakeBytes = (start: number, end: number) => void;
 
 const BLOCK_BYTES = 256 * 1024;
 const LINE_BYTES = 4096;
@@ -108,4 +113,23 @@ export function checksumOfLines(path: string): string {
       return sum.toString(16);
     }),
   );
+}
+
+/** Points `lines` at those of a block that are not blank, up to `rowsMax` at a time, and gives their number. */
+export function* batchesOfLines(
+  start: number,
+  bytes: number,
+  isFirst: boolean,
+  lines: Column,
+  rowsMax: number,
+): Generator<number> {
+  const hasMark = isFirst && BOM.equals(u8.subarray(start, start + BOM.length));
+  for (let at = hasMark ? start + BOM.length : start, end = start + bytes; at < end;) {
+    let count = 0;
+    for (; at < end && count < rowsMax; at++) {
+      while (at < end && u8[at] <= 32 && u8[at] !== 0) at++;
+      if (at < end) setSpan(lines, count++, at, (at = kernels.findByte(at, end, LF)));
+    }
+    if (count > 0) yield count;
+  }
 }

@@ -2,7 +2,7 @@ import { isUtf8 } from 'node:buffer';
 import { showValue } from '../../../config/diagnostics.ts';
 import { sameName } from '../../../config/schema.ts';
 import { type Column, copyColumn, newColumn, NULLS } from '../../../partitions/batch/batch.ts';
-import { endAt, setSpan, startAt } from '../../../partitions/batch/cells.ts';
+import { endAt, startAt } from '../../../partitions/batch/cells.ts';
 import type { Arena } from '../../../partitions/kernels/arena.ts';
 import { allocate, allocateBytes, allocateWords, i32, textAt, u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
@@ -13,8 +13,6 @@ import {
   RESULT_END,
 } from '../../../partitions/kernels/layout.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
-import { BOM } from '../files/file-kind.ts';
-import { LF } from '../text/delimited/dialect.ts';
 
 /** The names of an object's members; undefined for any other text. */
 export function memberNames(text: string): string[] | undefined {
@@ -41,25 +39,6 @@ const SLIPS: [RegExp, string][] = [
 export function objectHint(line: string): string {
   const bare = line.slice(0, 10_000).replace(/"(\\.|[^"\\])*("|$)/g, '""');
   return SLIPS.find(([sign]) => sign.test(bare))?.[1] ?? 'Each line must hold one whole object.';
-}
-
-/** Points `objects` at a block's lines that are not blank, up to `rowsMax` at a time, and gives their number. */
-export function* batchesOfLines(
-  start: number,
-  bytes: number,
-  isFirst: boolean,
-  objects: Column,
-  rowsMax: number,
-): Generator<number> {
-  const hasMark = isFirst && BOM.equals(u8.subarray(start, start + BOM.length));
-  for (let at = hasMark ? start + BOM.length : start, end = start + bytes; at < end;) {
-    let count = 0;
-    for (; at < end && count < rowsMax; at++) {
-      while (at < end && u8[at] <= 32 && u8[at] !== 0) at++;
-      if (at < end) setSpan(objects, count++, at, (at = kernels.findByte(at, end, LF)));
-    }
-    if (count > 0) yield count;
-  }
 }
 
 /** A name as it is, in small letters and in capitals. A letter whose other case has another size stays as it is. */

@@ -13,8 +13,8 @@ import { textAt, withScope } from '../../../partitions/kernels/heap.ts';
 import { BATCH_ROWS } from '../../../partitions/kernels/layout.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
 import { type InputFile, requireUnchanged, type Seekable } from '../files/input-file.ts';
-import { blocksOfLines } from '../files/lines.ts';
-import { batchesOfLines, MemberCutter, memberNames, objectHint } from './members.ts';
+import { batchesOfLines, blocksOfLines } from '../files/lines.ts';
+import { MemberCutter, memberNames, objectHint } from './members.ts';
 
 /** A run can be stopped after each. */
 const STRETCH_BYTES = 32 * 1024 * 1024;

@@ -4,9 +4,9 @@ import type { ValueFormat } from '../../../partitions/values/value-text.ts';
 import { defineOperator } from '../../contract/operator.ts';
 import { LineEmitter, objectFrames } from '../files/escaped-lines.ts';
 import { compressing } from '../files/line-output.ts';
+import type { TakeBytes } from '../files/lines.ts';
 import { outputTo } from '../files/ordered-output.ts';
 import type { StagedFile } from '../kind.ts';
-import type { TakeBytes } from '../text/delimited/emitter.ts';
 
 interface JsonSinkConfig {
   schema: Schema;

@@ -10,7 +10,7 @@ import { closeFile, openFile, readBytes, writeFrom } from '../../../partitions/d
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { defineOperator } from '../../contract/operator.ts';
 import { frameOf, LineEmitter, objectFrames } from '../files/escaped-lines.ts';
-import { LF } from '../text/delimited/dialect.ts';
+import { LF } from '../files/lines.ts';
 
 const [TAB, BACKSLASH] = [9, 92];
 const DELETE = Buffer.from('D');

@@ -3,9 +3,10 @@ import { requireValues } from '../../../partitions/batch/key-encoder.ts';
 import type { ValueFormat } from '../../../partitions/values/value-text.ts';
 import { defineOperator } from '../../contract/operator.ts';
 import { compressing } from '../files/line-output.ts';
+import type { TakeBytes } from '../files/lines.ts';
 import { outputTo } from '../files/ordered-output.ts';
 import type { Dialect } from './delimited/dialect.ts';
-import { RecordEmitter, type TakeBytes } from './delimited/emitter.ts';
+import { RecordEmitter } from './delimited/emitter.ts';
 import type { Layout } from './layout/layout.ts';
 import { RecordBuilder } from './layout/record-builder.ts';
 

@@ -3,14 +3,14 @@ import { jobError } from '../../../config/diagnostics.ts';
 import { indexOfColumn } from '../../../config/schema.ts';
 import type { Key } from '../../../partitions/batch/key-encoder.ts';
 import { BOOLEAN, columnOf, type Expression, rewritten } from '../../expression/expression.ts';
-import { union } from '../columns.ts';
+import { columnSet } from '../columns.ts';
 import { type Link, widenedShape } from '../link.ts';
 import type { Planner } from '../planner.ts';
 import { type Program, withExpressions } from './program.ts';
 
 function groupOf({ schema, sortedBy = [] }: Link, args: Expression[], width: number): Key {
   const order = sortedBy.map(({ column }) => indexOfColumn(schema, column));
-  const columns = union(
+  const columns = columnSet(
     ...args.map((arg) => {
       if (arg.kind !== 'column' || arg.column >= width)
         throw jobError("LastRowInGroup takes columns of the stage's input");

@@ -3,7 +3,7 @@ import { newBatch, setPlace } from '../../../partitions/batch/batch.ts';
 import { type Key, KeyEncoder, requireValues } from '../../../partitions/batch/key-encoder.ts';
 import { RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
 import { defineOperator } from '../../contract/operator.ts';
-import { showColumns, union } from '../../logical/columns.ts';
+import { columnSet, showColumns } from '../../logical/columns.ts';
 import type { NodeKinds } from '../../logical/nodes.ts';
 import { type Bucket, bucketReader, bucketsOf, type InputConfig } from '../buckets.ts';
 import { defineStep, SCATTERED, type StepFor, type Stream } from '../step.ts';
@@ -76,7 +76,7 @@ function groupsFor(
       'branch' in own && branched ? { ...own, by: [...own.by, own.branch!] } : own,
     ),
   ].filter((combination) => columnsUsed(combination).length > 0);
-  return { schema, combinations: all, columns: union(...all.map(columnsUsed)) };
+  return { schema, combinations: all, columns: columnSet(...all.map(columnsUsed)) };
 }
 
 const labelOf = ({ key }: Aggregate, { schema }: Stream): string =>

@@ -226,7 +226,7 @@ const diffSource = defineOperator<DiffConfig, Bucket, Tally>('compare', (config,
 
 /** `filter` comes from the match of digests that has dropped most of the rows. */
 export const diffStep: StepFor<NodeKinds['diff'] & { filter?: Edge }> = (node, all, run) => {
-  const { keyed, filter, id, stage, inputs: _, outputs, ...rules } = node;
+  const { keyed, filter, rules } = node;
   const inputs = all.slice(0, keyed.length);
   const [[before, after], roles] = [inputs, keyed.map(({ role }) => role)];
   const buckets = bucketsOf(

@@ -9,7 +9,7 @@ import { u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
 import { defineOperator } from '../../contract/operator.ts';
-import { showColumns, union } from '../../logical/columns.ts';
+import { columnSet, showColumns } from '../../logical/columns.ts';
 import { defineStep, resultsOf, type StepFor } from '../step.ts';
 import { HashFilter, NEEDLESS_SHARE } from './hash-filter.ts';
 import { allPicks, type Digested, digestedRows, picksOf } from './match-digests.ts';
@@ -62,7 +62,7 @@ export const digestValuesStep: StepFor<{ key: Key; columns: number[] }> = ({ key
     role: 'sink',
     operator: valueDigests,
     label: `digest the values by ${showColumns(schema, key.columns)}`,
-    uses: union(key.columns, columns),
+    uses: columnSet(key.columns, columns),
     ignoresOrdinals: true,
     config: () => ({ schema, key, columns }),
   });

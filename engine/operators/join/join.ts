@@ -8,7 +8,7 @@ import type { RowInput } from '../../../partitions/exchange/pieces.ts';
 import { type Chunk, readRows } from '../../../partitions/exchange/run-file.ts';
 import { Sorter } from '../../../partitions/exchange/sorter.ts';
 import { defineOperator, type Task } from '../../contract/operator.ts';
-import { showColumns, union } from '../../logical/columns.ts';
+import { columnSet, showColumns } from '../../logical/columns.ts';
 import type { NodeKinds } from '../../logical/nodes.ts';
 import { type Bucket, bucketReader, bucketsOf, type InputConfig } from '../buckets.ts';
 import { blocksOf } from '../exchange.ts';
@@ -99,7 +99,7 @@ export const joinStep: StepFor<NodeKinds['join'] & { isBroadcast?: boolean }> = 
   const { columns, policy, isMultiple, keepsUnmatchedRight, range, rightName } = rules;
   const boundsOf = (side: 'left' | 'right'): number[] => range?.[side].flatMap((key) => key.columns) ?? [];
   const readsOn = (side: 'left' | 'right', projection: number[] = []): number[] =>
-    union(
+    columnSet(
       boundsOf(side),
       projection.flatMap((index) => columns[index][side] ?? []),
     );
@@ -110,7 +110,7 @@ export const joinStep: StepFor<NodeKinds['join'] & { isBroadcast?: boolean }> = 
     right: carriedBy(right),
     rightShift: left.span,
   });
-  const label = `join ${showColumns(left.schema, union(keys[0].columns, boundsOf('left')))} with ${rightName}`;
+  const label = `join ${showColumns(left.schema, columnSet(keys[0].columns, boundsOf('left')))} with ${rightName}`;
   const rows = {
     branched: left.branched || right.branched || isMultiple,
     // Nothing bounds a join but the product of its sides, so nothing downstream may count on it being small.
@@ -119,7 +119,7 @@ export const joinStep: StepFor<NodeKinds['join'] & { isBroadcast?: boolean }> = 
   const common = {
     ignoresOrdinals: true,
     reads: ([projection, rejected]: Projections) => [
-      union(keys[0].columns, rules.named, readsOn('left', projection), rejectReads(policy, rejected)),
+      columnSet(keys[0].columns, rules.named, readsOn('left', projection), rejectReads(policy, rejected)),
       readsOn('right', projection),
     ],
     finish() {

@@ -15,7 +15,7 @@ import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { defineOperator, type Task } from '../../contract/operator.ts';
 import { mayFail } from '../../expression/calls.ts';
 import { columnsOf } from '../../expression/expression.ts';
-import { union } from '../../logical/columns.ts';
+import { columnSet } from '../../logical/columns.ts';
 import type { Edge, NodeKinds } from '../../logical/nodes.ts';
 import type { KeyRequest, RejectPolicy } from '../../logical/rules.ts';
 import { rejectReads, Rejects } from '../rejects.ts';
@@ -135,7 +135,7 @@ export const addKeysStep: StepFor<NodeKinds['assignKeys'] & { asked: Edge[] }> =
     label: 'add the keys',
     needs: [{}, ...asked.map((edge) => needAnswers(edge, SPLIT))],
     reads: ([projection = [], rejected]) => [
-      union(
+      columnSet(
         projection.flatMap((index) => sources![index] ?? []),
         checked,
         rejectReads(policy, rejected),

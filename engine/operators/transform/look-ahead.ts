@@ -7,7 +7,7 @@ import { RowPacker, RowUnpacker } from '../../../partitions/exchange/packed-rows
 import { f64 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { defineOperator } from '../../contract/operator.ts';
-import { union } from '../../logical/columns.ts';
+import { columnSet } from '../../logical/columns.ts';
 import type { NodeKinds } from '../../logical/nodes.ts';
 import { carryingState, defineStep, type StepFor } from '../step.ts';
 
@@ -16,7 +16,7 @@ const lookAheadOperator = defineOperator<{ schema: Schema; groups: Key[] }>(
   ({ schema, groups }, _, [output]) => {
     const shape = {
       schema,
-      columns: union(
+      columns: columnSet(
         output.projection.filter((index) => index < schema.length),
         ...groups.map(({ columns }) => columns),
       ),

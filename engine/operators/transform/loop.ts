@@ -19,7 +19,7 @@ import { newFrame } from '../../expression/derivation.ts';
 import { columnsOf } from '../../expression/expression.ts';
 import { type Passes, RowProgram } from '../../expression/row-program.ts';
 import { space } from '../../expression/text-space.ts';
-import { union } from '../../logical/columns.ts';
+import { columnSet } from '../../logical/columns.ts';
 import type { NodeKinds } from '../../logical/nodes.ts';
 import { expressionsIn, type LoopConfig } from '../../logical/transform/program.ts';
 import { rejectReads, Rejects } from '../rejects.ts';
@@ -28,7 +28,7 @@ import { SavedRows } from './saved-rows.ts';
 
 function columnsRead(config: LoopConfig, projection: number[]): number[] {
   const slots = [...config.state, ...config.loop.variables].map(({ slot }) => slot);
-  return union(projection, ...expressionsIn(config).map(columnsOf)).filter(
+  return columnSet(projection, ...expressionsIn(config).map(columnsOf)).filter(
     (column) => !slots.includes(column),
   );
 }
@@ -109,7 +109,7 @@ export const loopStep: StepFor<NodeKinds['loop']> = ({ config, scope }, [input])
     operator: loopOperator,
     label: 'loop',
     reads: ([projection = [], rejected]) => [
-      union(columnsRead(config, projection), rejectReads(config.policy, rejected)),
+      columnSet(columnsRead(config, projection), rejectReads(config.policy, rejected)),
     ],
     // Nothing bounds a loop, so nothing downstream may count on its rows being few.
     gives: [{ ...state.gives, branched: true, bytes: () => 8 * input.bytes() }, { ...state.gives }],

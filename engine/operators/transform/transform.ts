@@ -25,7 +25,7 @@ import {
 import { columnsOf, usesFact } from '../../expression/expression.ts';
 import { RowProgram } from '../../expression/row-program.ts';
 import { space } from '../../expression/text-space.ts';
-import { union } from '../../logical/columns.ts';
+import { columnSet } from '../../logical/columns.ts';
 import type { NodeKinds } from '../../logical/nodes.ts';
 import { isInputColumn, type Program } from '../../logical/transform/program.ts';
 import { rejectReads, Rejects } from '../rejects.ts';
@@ -216,7 +216,7 @@ export const transformStep: StepFor<NodeKinds['transform']> = ({ program, scope 
     operator: transformOperator,
     label: scope === 'all' ? 'transform, one row after another' : 'transform',
     reads: (projections) => [
-      union(
+      columnSet(
         neededParts(program, projections).read.filter((column) => isInputColumn(program, input, column)),
         rejectReads(program.policy, projections.at(-1)),
       ),

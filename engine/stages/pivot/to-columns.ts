@@ -5,7 +5,7 @@ import { Grouping } from '../../logical/aggregate.ts';
 import { passedThrough } from '../../logical/derivations.ts';
 import { derive, valuesOf } from '../../logical/derive.ts';
 import type { Link } from '../../logical/link.ts';
-import { rank } from '../../logical/order.ts';
+import { numberRows } from '../../logical/order.ts';
 import type { Planner } from '../../logical/planner.ts';
 import { NO_REJECTS } from '../../logical/rejects.ts';
 
@@ -19,7 +19,7 @@ export function planToColumns(
   const call = callerFor(planner);
   const width = input.schema.length;
   const size = constant(String(lists[0][1].length), INT64);
-  const numbered = rank(planner, input, { columns: by });
+  const numbered = numberRows(planner, input, { columns: by });
   const number = valuesOf(numbered)[width];
   const rows = derive(planner, numbered, [
     ...passedThrough(input.schema),

@@ -1,5 +1,5 @@
 import { copyLine, copyValues } from '../../files/escaped-lines.ts';
-import { LF } from '../../text/delimited/dialect.ts';
+import { LF } from '../../files/lines.ts';
 
 const PIECE_BYTES = 256 * 1024;
 

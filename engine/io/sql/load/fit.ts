@@ -5,7 +5,7 @@ import { callerFor } from '../../../expression/checker.ts';
 import { assign } from '../../../expression/coercion.ts';
 import type { Expression } from '../../../expression/expression.ts';
 import { dataColumnsOf, flagColumnOf, typedChanges } from '../../../logical/changes.ts';
-import { columnsNamed, union } from '../../../logical/columns.ts';
+import { columnSet, columnsNamed } from '../../../logical/columns.ts';
 import { passedThrough } from '../../../logical/derivations.ts';
 import { deriveOrReject, valuesOf } from '../../../logical/derive.ts';
 import { derivedShape, type Link } from '../../../logical/link.ts';
@@ -101,7 +101,7 @@ export function keyOf(
   const isNeeded = options.mode === 'upsert' || options.mode === 'apply';
   const names = options.key ?? (isNeeded ? usualKey(columns, table, uniqueKeys, options.mode) : []);
   const levels = names.length > 0 ? Object.keys(options.tablePartition ?? {}) : [];
-  return union(
+  return columnSet(
     columnsNamed(io, ['key'], names, columns, options.from),
     levels.map((name) => indexOfColumn(columns, name)),
   );

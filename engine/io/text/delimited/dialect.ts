@@ -1,6 +1,5 @@
 import { allocateBytes, allocateWords } from '../../../../partitions/kernels/heap.ts';
 
-export const LF = 10;
 export const CR = 13;
 
 /** Those that a header can show. The last is Hive's. */

@@ -7,11 +7,10 @@ import { kernels } from '../../../../partitions/kernels/kernels.ts';
 import { RESULT_COUNT, RESULT_END } from '../../../../partitions/kernels/layout.ts';
 import { Region } from '../../../../partitions/kernels/region.ts';
 import { encoded, Recoder, UTF8 } from '../../files/encoding.ts';
+import type { TakeBytes } from '../../files/lines.ts';
 import { type Dialect, dialectInHeap } from './dialect.ts';
 
 export const BUFFER_BYTES = 256 * 1024;
-
-export type TakeBytes = (start: number, end: number) => void;
 
 /** Writes batches of text columns as delimited records, and hands on the bytes a block at a time. */
 export class RecordEmitter {

@@ -1,8 +1,10 @@
+import type { OpenFile } from '../../../../partitions/disk/disk.ts';
 import { openFile, withFile } from '../../../../partitions/disk/files.ts';
 import type { DigestPage } from '../../../../partitions/exchange/digests.ts';
 import type { Chunk } from '../../../../partitions/exchange/run-file.ts';
 import type { Split } from '../../../contract/operator.ts';
 import type { InputFile } from '../../files/input-file.ts';
+import { placeFiles } from '../../files/inputs.ts';
 import { footerStart } from '../../files/lines.ts';
 import { splitBytesFor } from '../../files/split-size.ts';
 import type { Io } from '../../io.ts';
@@ -66,22 +68,21 @@ export class TextFiles {
   }
 
   #locate(): DelimitedFile[] {
-    let ordinals = 0;
-    return this.inputs.map(({ input, ...head }) => {
-      const seekable = input.seekable!;
-      const { name, path, identity, size } = seekable;
-      const terminator = terminatorOf(head.dialect);
-      const dataEnd =
-        this.#skipFoot === 0
-          ? size
-          : withFile(openFile(path), (file) =>
-              footerStart(file, head.dataStart, size, this.#skipFoot, terminator),
-            );
-      const originBase = this.#io.addOrigin({ name, size, text: { path, identity, terminator } });
-      const ordinalBase = ordinals;
-      ordinals += size;
-      this.#io.countBytesRead(size);
-      return { ...seekable, ...head, dataEnd, ordinalBase, originBase };
+    const terminators = this.inputs.map(({ dialect }) => terminatorOf(dialect));
+    const placed = placeFiles(
+      this.#io,
+      this.inputs.map(({ input }) => input),
+      (index) => terminators[index],
+    );
+    return this.inputs.map(({ input, ...head }, index) => {
+      const { path, size } = placed[index];
+      const footerIn = (file: OpenFile): number =>
+        footerStart(file, head.dataStart, size, this.#skipFoot, terminators[index]);
+      return {
+        ...placed[index],
+        ...head,
+        dataEnd: this.#skipFoot === 0 ? size : withFile(openFile(path), footerIn),
+      };
     });
   }
 }

@@ -5,8 +5,8 @@ import type { Split } from '../../../contract/operator.ts';
 import type { Outputs } from '../../../logical/link.ts';
 import { rejectPolicy } from '../../../logical/rejects.ts';
 import { BOM_BYTES, byteOrderMarkOf } from '../../files/encoding.ts';
-import type { InputFile, InputSource } from '../../files/input-file.ts';
-import { openInputs, shownNameOf, textOutputs, textShapes } from '../../files/inputs.ts';
+import type { InputSource, PlacedFile } from '../../files/input-file.ts';
+import { openInputs, placeFiles, textOutputs, textShapes } from '../../files/inputs.ts';
 import { footerStart, nextLine } from '../../files/lines.ts';
 import { splitBytesFor } from '../../files/split-size.ts';
 import { plainSchema, refuseSettings, textFormat } from '../../files/text-format.ts';
@@ -20,11 +20,10 @@ import { laidOutSource, type LaidOutSplit } from './source.ts';
 function boundariesOf(
   io: Io,
   layout: Layout,
-  input: InputFile,
+  { path, size }: PlacedFile,
   start: number,
   { skipHead = 0, skipFoot = 0 }: TextReadOptions,
 ): number[] {
-  const { path, size } = input.seekable!;
   const spacing = splitBytesFor(io, size);
   if (!layout.isLines) {
     if (!layout.length) return [start, size];
@@ -69,21 +68,9 @@ export async function planLaidOutRead(
     );
 
   let splits: Split<LaidOutSplit>[] | undefined;
-  let ordinals = 0;
-  const splitsOf = (input: InputFile, index: number): Split<LaidOutSplit>[] => {
-    const { name, path, identity, size } = input.seekable!;
-    const text = layout.isLines
-      ? { path, identity, terminator: layout.terminator.charCodeAt(layout.terminator.length - 1) }
-      : undefined;
-    const file = {
-      ...input.seekable!,
-      shownName: shownNameOf(io, name),
-      ordinalBase: ordinals,
-      originBase: io.addOrigin({ name, size, text }),
-    };
-    ordinals += size;
-    io.countBytesRead(size);
-    const boundaries = boundariesOf(io, layout, input, starts[index], { ...options, skipHead });
+  const lineEnd = layout.isLines ? layout.terminator.charCodeAt(layout.terminator.length - 1) : undefined;
+  const splitsOf = (file: PlacedFile, index: number): Split<LaidOutSplit>[] => {
+    const boundaries = boundariesOf(io, layout, file, starts[index], { ...options, skipHead });
     return boundaries.slice(1).map((end, at) => ({
       data: {
         file,
@@ -100,14 +87,14 @@ export async function planLaidOutRead(
     label: 'read the records',
     outputs: textShapes(plainSchema(declared), inputs),
     config: () => ({ layout, policy }),
-    splits: () => (splits ??= inputs.flatMap(splitsOf)),
+    splits: () => (splits ??= placeFiles(io, inputs, () => lineEnd).flatMap(splitsOf)),
   });
   if (options.control) planControl(io, options.control, inputs, links[0]);
-  else if (layout.isLines)
+  else if (lineEnd !== undefined)
     guardLineEnds(
       io,
       inputs,
-      inputs.map(() => layout.terminator.charCodeAt(layout.terminator.length - 1)),
+      inputs.map(() => lineEnd),
     );
   return textOutputs(links, policy, inputs);
 }

@@ -8,8 +8,9 @@ import { heapBuffer, sharedInScope, u8 } from '../../../../partitions/kernels/he
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
 import { Region } from '../../../../partitions/kernels/region.ts';
 import { BadValue } from '../../../../partitions/values/bad-value.ts';
-import { BUFFER_BYTES, type TakeBytes } from '../delimited/emitter.ts';
-import { type FieldEncoder, fieldEncoder, isAt } from './field-codec.ts';
+import type { TakeBytes } from '../../files/lines.ts';
+import { BUFFER_BYTES } from '../delimited/emitter.ts';
+import { fieldEncoder, type FieldEncoder, isAt } from './field-codec.ts';
 import type { FieldLayout, Layout } from './layout.ts';
 
 function put(bytes: string, at: number): number {
