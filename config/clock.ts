@@ -17,7 +17,7 @@ const MOMENT_FORMAT = 'yyyy-MM-dd HH:mm:ss';
 
 /** Most runs never ask for the date, so the library is loaded when one does. */
 function luxon(): typeof Luxon {
-  return createRequire(import.meta.url)('luxon') as typeof Luxon;
+  return createRequire(import.meta.url)('#bundles/luxon') as typeof Luxon;
 }
 
 const inZone = (zone?: string): Luxon.DateTimeOptions => ({ zone, locale: 'en-US', numberingSystem: 'latn' });

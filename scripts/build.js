@@ -1,4 +1,5 @@
 // Builds dist/: the WebAssembly kernels, and bundles that start quickly in every thread.
+// The packages in `dependencies` are installed, and never bundled. Any other that the source imports is bundled.
 import { build } from 'esbuild';
 import { execFileSync } from 'node:child_process';
 import {
@@ -32,12 +33,20 @@ async function buildWorker() {
     );
 }
 
-/** Only the server needs Fastify, which is as large as the rest, so it has a bundle of its own. */
+/** Libraries that few runs need have a bundle each, which the source requires as #bundles/NAME. */
+const APART = 'fastify luxon croner hash-wasm re2js prom-client/lib/gauge prom-client/lib/registry'.split(
+  ' ',
+);
+
+/** The server imports Fastify by its own name, and is itself loaded only when needed. */
 const fastifyApart = {
   name: 'fastify apart',
   setup: ({ onResolve }) =>
     onResolve({ filter: /^fastify$/ }, () => ({ path: './fastify.cjs', external: true })),
 };
+
+/** Every file that is in a bundle. Dagre comes with graphlib inside it. */
+const bundled = ['node_modules/@dagrejs/graphlib/package.json'];
 
 async function bundle(outfile, source, more = {}) {
   const { metafile } = await build({
@@ -50,16 +59,16 @@ async function bundle(outfile, source, more = {}) {
     format: 'cjs',
     platform: 'node',
     target: 'node20',
-    external:
-      'piscina iconv-lite hash-wasm pg pg-copy-streams mysql2 libsql lz4-napi @aws-sdk/* @smithy/*'.split(
-        ' ',
-      ),
+    // Fastify loads light-my-request only for its own kind of tests, and that needs Node 22.
+    external: [...Object.keys(manifest.dependencies), 'light-my-request'],
     mainFields: ['module', 'main'],
     metafile: true,
     logLevel: 'warning',
     ...more,
   });
-  return Object.keys(Object.values(metafile.outputs)[0].inputs);
+  const inputs = Object.keys(Object.values(metafile.outputs)[0].inputs);
+  bundled.push(...inputs);
+  return inputs;
 }
 
 /** For cli/load.ts. */
@@ -75,15 +84,8 @@ async function buildPrograms() {
   const entries = [['index', 'engine/index.ts'], ...commands.map((name) => [name, `cli/${name}.ts`])];
   const contents = `module.exports = { ${entries.map(([name, file]) => `${name}: () => require('./${file}')`)} };`;
   const main = { stdin: { contents, resolveDir: '.' }, plugins: [fastifyApart] };
-  const inputs = [
-    ...(await bundle('dist/bundles/main.cjs', main, LOADED)),
-    // Fastify loads that package only for its own kind of tests, and it needs Node 22.
-    ...(await bundle(
-      'dist/bundles/fastify.cjs',
-      { entryPoints: ['fastify'] },
-      { external: ['light-my-request'] },
-    )),
-  ];
+  await bundle('dist/bundles/main.cjs', main, LOADED);
+  for (const name of APART) await bundle(`dist/bundles/${name}.cjs`, { entryPoints: [name] });
   await buildWorker();
   await bundle('dist/auditor.js', { entryPoints: ['partitions/stores/auditor.ts'] }, { format: 'esm' });
   await bundle('dist/load.cjs', { entryPoints: ['cli/load.ts'] });
@@ -98,7 +100,6 @@ async function buildPrograms() {
   writeFileSync('dist/index.js', `${loading}export const { ${names.join(', ')} } = exports.index();\n`);
   // Node 20 aborts the process if a thread is ended while it requires an ES module.
   writeFileSync('dist/worker.cjs', "module.exports = require('#load').load('worker').exports;\n");
-  return inputs;
 }
 
 function keepBytecode() {
@@ -133,19 +134,25 @@ async function buildConsole() {
     metafile: true,
     logLevel: 'warning',
   });
-  return Object.keys(metafile.inputs);
+  bundled.push(...Object.keys(metafile.inputs));
 }
 
-function writeNotices(inputs) {
+/** A package's licence files, or what its manifest says if it has none. */
+function licenceOf(folder) {
+  const textOf = (name) => readFileSync(join(folder, name), 'utf8');
+  const names = readdirSync(folder).filter((name) => /^(licen[cs]e|notice)/i.test(name));
+  const { license, author } = JSON.parse(textOf('package.json'));
+  return names.map(textOf).join('\n') || `Licence: ${license}\nAuthor: ${author?.name ?? author}\n`;
+}
+
+function writeNotices() {
   const folders = new Set(
-    inputs.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
+    bundled.flatMap((path) => /^.*node_modules\/(@[^/]+\/)?[^/]+/.exec(path)?.[0] ?? []),
   );
-  const notices = [...folders].sort().flatMap((folder) =>
-    readdirSync(folder)
-      .filter((name) => /^(licen[cs]e|notice)/i.test(name))
-      .map((name) => `${folder.split('node_modules/').pop()}\n\n${readFileSync(join(folder, name), 'utf8')}`),
+  const notices = [...folders].map(
+    (folder) => `${folder.split('node_modules/').pop()}\n\n${licenceOf(folder)}`,
   );
-  writeFileSync('dist/THIRD-PARTY-NOTICES.txt', notices.join(`\n${'-'.repeat(80)}\n`));
+  writeFileSync('dist/THIRD-PARTY-NOTICES.txt', [...new Set(notices)].sort().join(`\n${'-'.repeat(80)}\n`));
 }
 
 /** The projects that `restage init` copies, without what running them in the checkout leaves. */
@@ -161,7 +168,9 @@ function buildExamples() {
 rmSync('dist', { recursive: true, force: true });
 mkdirSync('dist');
 await buildKernels();
-writeNotices([...(await buildPrograms()), ...(await buildConsole())]);
+await buildPrograms();
+await buildConsole();
+writeNotices();
 copyFileSync('engine/runtime/spark/driver.py', 'dist/spark-driver.py');
 buildExamples();
 keepBytecode();

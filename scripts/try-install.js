@@ -41,6 +41,7 @@ async function tryConsole(folder, env) {
 
 async function tryLibrary(folder, env) {
   copyFileSync('test/support/installed.mts', join(folder, 'installed.mts'));
+  // It checks the package's own declarations too, so each import in them must be found.
   await shell(`"${resolve('node_modules/.bin/tsc')}" --strict --module nodenext installed.mts`, {
     cwd: folder,
   });
@@ -57,7 +58,8 @@ async function tryInstall(name, source) {
   await tryCommands(folder, env);
   await tryConsole(folder, env);
   await tryLibrary(folder, env);
-  console.log(`Installed from ${name}, the commands, the console and the library work.`);
+  const mebibytes = parseInt(await shell('du -sm node_modules', { cwd: folder }));
+  console.log(`Installed from ${name} in ${mebibytes} MiB, the commands, the console and the library work.`);
 }
 
 try {

@@ -21,7 +21,7 @@ function parseCron(cron: string, zone: string | undefined): Timetable {
     throw jobError('schedulers number the days of the week differently, so name them, as in MON-FRI');
   // A job for every hour runs in both of an hour that the clocks repeat. One for certain hours runs once, also where they skip it.
   if (EVERY_HOUR.test(fields[2])) fields[2] = '*';
-  const { Cron } = createRequire(import.meta.url)('croner') as typeof Croner;
+  const { Cron } = createRequire(import.meta.url)('#bundles/croner') as typeof Croner;
   let times: Croner.Cron;
   try {
     times = new Cron(fields.join(' '), { timezone: zone, fixedTimeRule: 'no-wildcard', sloppyRanges: true });

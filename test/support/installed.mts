@@ -1,5 +1,6 @@
-// scripts/try-install.js compiles and runs this beside the installed package.
+// scripts/try-install.js compiles and runs this beside the installed package, where no development package is.
 import assert from 'node:assert/strict';
+import { readFileSync } from 'node:fs';
 import { diff, type Job, listDomains, openDataset, RestageError, run } from 'restage';
 
 const folder = 'typed';
@@ -25,6 +26,19 @@ const copies: Job = {
 };
 assert.equal((await run(copies, { folder })).links.TABLE, 1000);
 assert.equal((await diff('typed/copy.parquet', 'typed/copy.arrow', { key: ['CUST_NO'] })).unchanged, 1000);
+
+// So do these functions, a schedule and metrics.
+const columns = { digest: "MD5('a')", isMatch: "RegexMatch('a', 'a+')" };
+const scheduled: Job = {
+  schedule: { cron: '0 0 0 * * ?', zone: 'UTC' },
+  stages: {
+    ROW: { type: 'generate', rows: 1, columns },
+    OUT: { type: 'write', from: 'ROW', path: 'row.csv' },
+  },
+};
+await run(scheduled, { folder, bizdate: '20260301', metricsFile: 'typed/row.prom' });
+assert.equal(readFileSync('typed/row.csv', 'utf8'), '0cc175b9c0f1b6a831c399e269772661,1\n');
+assert.match(readFileSync('typed/row.prom', 'utf8'), /^restage_link_rows/m);
 
 // @ts-expect-error A sort has no such setting.
 const wrong: Job = { stages: { IT: { type: 'sort', from: 'IN', by: ['ID'], descending: true } } };

@@ -98,8 +98,8 @@ export class Samples {
 export function registryOf(sources: Iterable<Samples>): Prometheus.Registry {
   // The library's index would load its cluster support and default collectors too, in ten times as long.
   const load = createRequire(import.meta.url);
-  const Gauge = load('prom-client/lib/gauge.js') as typeof Prometheus.Gauge;
-  const Registry = load('prom-client/lib/registry.js') as typeof Prometheus.Registry;
+  const Gauge = load('#bundles/prom-client/lib/gauge') as typeof Prometheus.Gauge;
+  const Registry = load('#bundles/prom-client/lib/registry') as typeof Prometheus.Registry;
   const registry = new Registry();
   const samples = [...sources].flatMap(({ all }) => all);
   for (const [name, [help, ...labelNames]] of Object.entries(GAUGES)) {

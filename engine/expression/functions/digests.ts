@@ -47,8 +47,7 @@ const hashers = new Map<string, IHasher>();
 
 export async function loadDigest(name: string): Promise<void> {
   if (hashers.has(name)) return;
-  // An import would first scan the whole of this CommonJS package for its exports.
-  const library = createRequire(import.meta.url)('hash-wasm') as typeof import('hash-wasm');
+  const library = createRequire(import.meta.url)('#bundles/hash-wasm') as typeof import('hash-wasm');
   hashers.set(name, await library[`create${name as keyof typeof DIGESTS}`]());
 }
 

@@ -20,7 +20,9 @@ interface Regex {
 }
 
 function compileRegex(pattern: string): Regex {
-  const { RE2JS } = createRequire(import.meta.url)('re2js') as { RE2JS: { compile(pattern: string): Regex } };
+  const { RE2JS } = createRequire(import.meta.url)('#bundles/re2js') as {
+    RE2JS: { compile(pattern: string): Regex };
+  };
   try {
     return RE2JS.compile(pattern);
   } catch (error) {
