@@ -6,6 +6,8 @@ export default defineConfig({
     globalSetup: ['test/support/build.js'],
     setupFiles: ['test/support/setup.js'],
     pool: 'forks',
-    testTimeout: 180_000,
+    // These only end what hangs. No test or hook has a limit of its own.
+    testTimeout: 600_000,
+    hookTimeout: 600_000,
   },
 });

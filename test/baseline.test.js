@@ -138,7 +138,7 @@ test('a tolerated wait that keeps the load from running holds it back', async ()
   const nights = new Nights();
   const steps = {
     COMPARE: { job: 'job.yaml' },
-    GATE: { wait: 'never', timeout: '0.01s', tolerate: true, after: 'COMPARE' },
+    GATE: { wait: 'never', still: 0, timeout: '0.01s', tolerate: true, after: 'COMPARE' },
     LOAD: { command: ['true'], after: 'GATE' },
   };
   const { project } = nights;

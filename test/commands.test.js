@@ -1,9 +1,8 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { diff, openDataset, RestageError } from '../engine/index.ts';
-import { Project, range, read, ROOT, text, write } from './support/project.js';
+import { Project, range, read, ROOT, text, until, write } from './support/project.js';
 
 const DAYS = { 'old.csv': 'id,a,b\n1,x,y\n2,x,y\n3,x,y\n', 'new.csv': 'id;a;b\n4;x;y\n2;x;z\n1;x;y\n' };
 
@@ -180,18 +179,22 @@ test('Ctrl-C stops a run that would go on for hours, and leaves nothing behind',
     A: read('in.csv'),
     B: { type: 'transform', from: 'A', select: ['k'] },
     ALL: { type: 'join', left: 'A', right: 'B', key: 'k' },
-    NONE: { type: 'transform', from: 'ALL', where: "v = ''" },
+    NONE: { type: 'transform', from: 'ALL', where: "Marking(v) = ''" },
     OUT: write('NONE', 'out/a.ds'),
     TEXT: write('NONE', 'old.csv'),
   };
+  const outside = new Project({
+    'mark.cjs': `let hasMarked;
+      const mark = () => (require('node:fs').writeFileSync(__dirname + '/joining', ''), true);
+      exports.functions = { 'Marking(v: string): string': (v) => ((hasMarked ??= mark()), v) };`,
+  });
   const project = new Project({
     'in.csv': text(['k,v', ...range(400_000, (row) => `1,${row}`)]),
     'old.csv': 'old\n',
-    'job.yaml': { stages },
+    'job.yaml': { functions: outside.path('mark.cjs'), stages },
   });
   const { child, ended } = project.start('restage', ['run', 'job.yaml']);
-  while (!project.has('out')) await sleep(20);
-  await sleep(1000);
+  await until(() => outside.has('joining') && project.has('out')).toBe(true);
   child.kill('SIGINT');
   expect(await ended).toMatchObject({ status: 130, stderr: expect.stringContaining('Stopped') });
   expect([project.files(), project.has('out'), project.read('old.csv')]).toEqual([

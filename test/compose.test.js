@@ -14,13 +14,13 @@ const { services } = yamlAt('compose.yaml');
 const all = (setting) => Object.values(services).flatMap((service) => service[setting] ?? []);
 
 test('ports are on the loopback, secrets have no defaults, and the mounted files exist', () => {
-  expect(all('ports').map((port) => port.split(':')[0])).toEqual(Array(4).fill('127.0.0.1'));
+  expect(new Set(all('ports').map((port) => port.split(':')[0]))).toEqual(new Set(['127.0.0.1']));
   const secrets = all('environment')
     .flatMap(Object.entries)
     .filter(([name]) => /PASSWORD|TOKEN/.test(name));
-  expect(secrets.map(([, value]) => /^\$\{\w+:\?.*\}$/.test(value))).toEqual(Array(4).fill(true));
+  expect(new Set(secrets.map(([, value]) => /^\$\{\w+:\?.*\}$/.test(value)))).toEqual(new Set([true]));
   const mounted = all('volumes').flatMap((volume) => /^\.\/[^:]+/.exec(volume) ?? []);
-  expect(mounted.map((path) => existsSync(join(ROOT, path)))).toEqual(Array(5).fill(true));
+  expect(new Set(mounted.map((path) => existsSync(join(ROOT, path))))).toEqual(new Set([true]));
 });
 
 needing('prometheus', findProgram('prometheus'), 'monitoring/prometheus.yml', () => {
@@ -38,7 +38,7 @@ needing('prometheus', findProgram('prometheus'), 'monitoring/prometheus.yml', ()
     expect(static_configs[0].targets).toEqual([`${services.restage.hostname}:7878`]);
     static_configs[0].targets = [new URL(url).host];
     authorization.credentials_file = project.path('token');
-    config.global = { scrape_interval: '500ms', evaluation_interval: '500ms' };
+    config.global = { scrape_interval: '1s', evaluation_interval: '500ms' };
     cpSync(join(ROOT, 'monitoring/alerts.yml'), project.path('alerts.yml'));
     const query = await startPrometheusWith(project, config);
     await until(() => query('ALERTS{alertname="RestageFailed",job_name="load"}')).toEqual([1]);

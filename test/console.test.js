@@ -3,8 +3,10 @@ import { join } from 'node:path';
 import { chromium } from 'playwright-core';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { makeSnapshots, MISTYPED, NIGHTS } from '../examples/nightly/make-snapshots.js';
+import { middayZone } from './support/clock.js';
 import { needing } from './support/needs.js';
-import { copyJob, Project, range, read, ROOT, text, until, write } from './support/project.js';
+import { untilRunsHaveExited } from './support/processes.js';
+import { copyJob, PATIENCE_MS, Project, range, read, ROOT, text, until, write } from './support/project.js';
 import { serve } from './support/serve.js';
 
 const CHROMIUM = '/usr/bin/chromium';
@@ -15,7 +17,7 @@ async function open(project, { withToken = true } = {}) {
   const { url, token } = await serve(project);
   const { origin } = new URL(url);
   const page = await browser.newPage();
-  page.setDefaultTimeout(90_000);
+  page.setDefaultTimeout(PATIENCE_MS);
   const faults = [];
   page.on('pageerror', (error) => faults.push(error.message));
   page.on('console', (message) => /Content.Security/i.test(message.text()) && faults.push(message.text()));
@@ -54,14 +56,20 @@ async function start(page, job, fields = {}, { isFirstLoad = false } = {}) {
 
 needing('Chromium', existsSync(CHROMIUM), 'the console', () => {
   beforeAll(async () => {
-    browser = await chromium.launch({ executablePath: CHROMIUM, args: ['--no-sandbox'] });
-  }, 90_000);
-  afterAll(() => browser.close(), 90_000);
+    browser = await chromium.launch({
+      executablePath: CHROMIUM,
+      args: ['--no-sandbox'],
+      timeout: PATIENCE_MS,
+    });
+  });
+  afterAll(() => browser.close());
 
   test('runs the nightly example, and shows its counts, rejects, changes and containers', async () => {
-    const { page } = await open(nightly());
+    const project = nightly();
+    const { page } = await open(project);
     await start(page, 'IND_INFO', { DATEOLD: '20260228', DATENEW: NIGHTS[0] }, { isFirstLoad: true });
     await statusOf(page).toBe('ok');
+    await untilRunsHaveExited(project);
     await start(page, 'IND_INFO', { DATEOLD: NIGHTS[0], DATENEW: NIGHTS[1] });
     await statusOf(page).toMatch(/ok|warning/);
 
@@ -79,9 +87,9 @@ needing('Chromium', existsSync(CHROMIUM), 'the console', () => {
     await page.keyboard.press('Enter');
     await card(page, 'Rows').getByText(/^2–/).waitFor();
     await until(() => page.locator('mark').allTextContents()).toContain('杭州市西溪路31号');
-    expect(await card(page, 'Partitions').locator('tbody tr').count()).toBeGreaterThan(0);
+    await until(() => card(page, 'Partitions').locator('tbody tr').count()).toBeGreaterThan(0);
 
-    expect(await page.locator('td.changed').allTextContents()).toContain('ADDRESS');
+    await until(() => page.locator('td.changed').allTextContents()).toContain('ADDRESS');
 
     await follow(page, 'Runs');
     await page.getByLabel('Job', { exact: true }).selectOption('IND_INFO_DS30');
@@ -92,7 +100,7 @@ needing('Chromium', existsSync(CHROMIUM), 'the console', () => {
     const container = card(page, 'Graph').getByRole('button', { name: /^HOME, container/ });
     await container.press('Enter');
     await until(() => container.getAttribute('aria-expanded')).toBe('true');
-    expect(await page.locator('.node [title^="HOME/"]').count()).toBeGreaterThan(0);
+    await until(() => page.locator('.node [title^="HOME/"]').count()).toBeGreaterThan(0);
   });
 
   test('shows why a run failed, and resumes it', async () => {
@@ -107,10 +115,13 @@ needing('Chromium', existsSync(CHROMIUM), 'the console', () => {
     expect(await page.getByRole('alert').textContent()).toContain('DS30');
 
     renameSync(project.path('codes/sex.kept'), project.path('codes/sex.csv'));
+    await untilRunsHaveExited(project);
     await press(page, 'Resume…');
     await press(page.getByRole('dialog'), 'Resume');
     await statusOf(page).toBe('ok');
-    expect(await card(page, 'Steps').locator('tbody strong').allTextContents()).toEqual(['IND_INFO_DS30']);
+    await until(() => card(page, 'Steps').locator('tbody strong').allTextContents()).toEqual([
+      'IND_INFO_DS30',
+    ]);
     expect(project.lines('out/PARTY_20260301')).toHaveLength(401);
   });
 
@@ -122,11 +133,16 @@ needing('Chromium', existsSync(CHROMIUM), 'the console', () => {
         OUT: { type: 'write', from: 'IN', path: 'log.csv', mode: 'append' },
       },
     };
-    const project = new Project({ 'LOG.yaml': job, 'in.csv': 'a\n1\n' });
+    const project = new Project({
+      'restage.yaml': { zone: middayZone() },
+      'LOG.yaml': job,
+      'in.csv': 'a\n1\n',
+    });
     await project.run('LOG.yaml');
     const { page } = await open(project.write({ 'in.csv': 'a\n2\n' }));
     await start(page, 'LOG');
     await statusOf(page).toBe('failed');
+    await untilRunsHaveExited(project);
     await press(page, 'Resume…');
     await page.getByLabel('Allow again').check();
     await press(page.getByRole('dialog'), 'Resume');

@@ -1,11 +1,10 @@
 import { execFileSync, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { openDataset } from '../engine/index.ts';
 import { settle } from '../partitions/disk/commit.ts';
 import { FaultyDisk } from './support/faulty-disk.js';
-import { Project, range, read, ROOT, text, write } from './support/project.js';
+import { Project, range, read, ROOT, text, until, write } from './support/project.js';
 
 const STAGES = {
   IN: read('in.csv'),
@@ -83,19 +82,26 @@ test.each([
     }
     expect(outcomes.size).toBe(2);
   },
-  600_000,
 );
+
+/** Kills its process once one thread has made $KILL_AT writes and syncs, counted from when the outputs are locked. */
+const KILLER = `const fs = require('node:fs');
+  let left = Number(process.env.KILL_AT);
+  for (const [name, real] of Object.entries({ writeSync: fs.writeSync, fsyncSync: fs.fsyncSync }))
+    fs[name] = (...args) => {
+      if (fs.existsSync('.log.csv.restage') && left-- === 0) process.kill(process.pid, 'SIGKILL');
+      return real(...args);
+    };`;
 
 test('a run that is killed at any moment harms nothing, and leaves nothing once another has run', async () => {
   const newKeys = 150_000;
   let killed = 0;
-  for (let afterMs = 0; ; afterMs = 1.6 * afterMs + 40) {
+  for (let at = 0; ; at = 2 * at + 1) {
     const { project, first } = await afterFirstNight(newKeys);
-    const { child, ended } = project.start('restage', ['run', 'job.yaml']);
-    while (!project.has('.log.csv.restage') && child.exitCode === null) await sleep(2);
-    await sleep(afterMs);
-    child.kill('SIGKILL');
-    const { signal } = await ended;
+    const env = { NODE_OPTIONS: '--require ./killer.cjs', KILL_AT: at };
+    const { signal } = await project
+      .write({ 'killer.cjs': KILLER })
+      .start('restage', ['run', 'job.yaml'], env).ended;
     if (!(await isNew(project, first, newKeys))) {
       expect(project.restage('run', 'job.yaml').status).toBe(0);
       expect(await isNew(project, first, newKeys)).toBe(true);
@@ -124,7 +130,7 @@ describe('two runs on one target', () => {
     });
     await project.run(quick);
     const { child, ended } = project.start('restage', ['run', 'slow.yaml']);
-    while (!project.files('.out.ds.restage').some((name) => name.startsWith('fresh'))) await sleep(10);
+    await until(() => project.files('.out.ds.restage').some((name) => name.startsWith('fresh'))).toBe(true);
     expect((await project.failure(quick)).message).toMatch(/^out.ds: another run is writing it now/);
     expect(project.command('orchadmin', ['rm', 'out.ds'])).toMatchObject({
       status: 1,

@@ -94,7 +94,7 @@ for (const kind of Object.keys(KINDS)) {
     test.each([
       ['Asia/Shanghai', '2026-03-02', '2026-02-28 16:00:00', '2026-03-01 16:00:00'],
       ['America/New_York', '2026-03-09', '2026-03-08 05:00:00', '2026-03-09 04:00:00'],
-      ['America/New_York', '2026-11-02', '2026-11-01 04:00:00', '2026-11-02 05:00:00'],
+      ['America/New_York', '2025-11-03', '2025-11-02 04:00:00', '2025-11-03 05:00:00'],
     ])("a window means its instants in the job's zone: %s on %s", async (zone, day, start, end) => {
       const earlier = (time, ms = 1000) =>
         new Date(Date.parse(`${time}Z`) - ms).toJSON().replace('T', ' ').slice(0, 19);

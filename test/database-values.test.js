@@ -1,14 +1,21 @@
 // Types, and the values that they hold, in every kind of database.
 import { execFileSync } from 'node:child_process';
-import { mkdirSync, rmSync } from 'node:fs';
+import { existsSync, mkdirSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { expect, onTestFinished, test } from 'vitest';
+import { afterAll, expect, test } from 'vitest';
 import { BAD, from, into, KINDS, load, withServer } from './support/databases.js';
 import { read, text, write } from './support/project.js';
 
 /** Where the servers look for locales. */
 const LOCALES = (process.env.LOCPATH = join(tmpdir(), `restage-locales-${process.pid}`));
+afterAll(() => rmSync(LOCALES, { recursive: true, force: true }));
+
+function makeGermanLocale() {
+  if (existsSync(LOCALES)) return;
+  mkdirSync(LOCALES);
+  execFileSync('localedef', ['-i', 'de_DE', '-f', 'UTF-8', join(LOCALES, 'de_DE.UTF-8')]);
+}
 
 const TYPES = Object.fromEntries(
   Object.entries({
@@ -255,9 +262,7 @@ for (const kind of Object.keys(KINDS)) {
     );
 
     test('money keeps its value where the server has a comma for its point', async () => {
-      mkdirSync(LOCALES);
-      onTestFinished(() => rmSync(LOCALES, { recursive: true }));
-      execFileSync('localedef', ['-i', 'de_DE', '-f', 'UTF-8', join(LOCALES, 'de_DE.UTF-8')]);
+      makeGermanLocale();
       const project = await fresh(
         'CREATE TABLE t (v money); CREATE TABLE copy (v money)',
         `DO $$ BEGIN EXECUTE format('ALTER DATABASE %I SET lc_monetary = "de_DE.UTF-8"', current_database()); END $$`,

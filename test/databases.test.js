@@ -286,7 +286,7 @@ for (const kind of Object.keys(KINDS)) {
     test('a stop does not wait for a slow query', async () => {
       const [project, isPostgres] = [await fresh(), kind.startsWith('PostgreSQL')];
       // It would outlast the test.
-      const query = isPostgres ? 'SELECT pg_sleep(600)::text AS v' : 'SELECT SLEEP(600) AS v';
+      const query = isPostgres ? 'SELECT pg_sleep(86400)::text AS v' : 'SELECT SLEEP(86400) AS v';
       const running = isPostgres
         ? "pg_stat_activity WHERE wait_event = 'PgSleep'"
         : "information_schema.processlist WHERE state = 'User sleep'";

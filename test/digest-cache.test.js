@@ -1,5 +1,4 @@
 import * as fs from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
 import { comparing, files } from './support/compare.js';
 import { range, text } from './support/project.js';
@@ -9,7 +8,7 @@ describe('the digest cache', () => {
     text(['id,v,w', ...range(40_000, (row) => `${row},${row === 777 ? odd : 'same'},${'w'.repeat(30)}`)]);
   async function warmed() {
     const project = files(day('old'), day('new'));
-    await sleep(50);
+    await project.settled('new.csv');
     await project.run(comparing());
     const usesCache = async (stages = comparing(), expected = ['777,new,=,U']) => {
       const { stages: counters } = await project.run(stages, { nodes: 3 });

@@ -22,12 +22,12 @@ function warehouse(files = {}) {
   };
   const steps = {
     MARK: { command: shell('echo #Day# >>../trace') },
-    WAIT: { wait: '../open', timeout: '#Patience#', after: 'MARK' },
+    WAIT: { wait: '../open', still: 0, timeout: '#Patience#', after: 'MARK' },
   };
   const project = new Project({
     'DW/restage.yaml': 'params: {Note: shared}\n',
     'DW/Load.yaml': load,
-    'DW/nightly/Seq.yaml': { params: { Day: 'none', Patience: '100s' }, steps },
+    'DW/nightly/Seq.yaml': { params: { Day: 'none', Patience: '1h' }, steps },
     'DW/part.yaml': 'inputs: [IN]\noutputs: {OUT: IN}\nstages: {}\n',
     'DW/in.csv': 'v\n1\n2\n3\n',
     'DW/dirty.csv': 'v\n1\nx\ny\n',
@@ -172,7 +172,7 @@ test('the lists, the descriptions and the report', () => {
     ),
   );
   expect(ds('-report DW Load DETAIL').stdout).toMatch(
-    /STATUS REPORT FOR JOB: Load\n[^]*elapsed time=00:00:\d\d\n +Job status=2 [^]*Stage: BAD, 2 rows input\n.*\n {6}Link: IN.reject, 2 rows/,
+    /STATUS REPORT FOR JOB: Load\n[^]*elapsed time=00:\d\d:\d\d\n +Job status=2 [^]*Stage: BAD, 2 rows input\n.*\n {6}Link: IN.reject, 2 rows/,
   );
   expect(ds('-report DW Load XML').stdout).toContain('<Param Name="Note" Value="&#60;a&#38;&#34;b&#62;"/>');
 });

@@ -150,7 +150,7 @@ describe('patterns', () => {
     expect(message).toMatch(/^in.csv:2: y: the text is too long for MatchField/);
   });
 
-  test('take no time where backtracking would take for ever', async () => {
+  test('end where backtracking would take for ever', async () => {
     const expressions = [
       `a Matches '${'0X0A'.repeat(40)}1N'`,
       "a Matches '0X50000A0X1N'",
@@ -161,7 +161,7 @@ describe('patterns', () => {
     expect(await results([[`${'a'.repeat(100_000)}!`]], expressions)).toEqual([
       ['0', '0', '100000', '0', '100001'],
     ]);
-  }, 20_000);
+  });
 });
 
 test.each(Object.entries(SETTINGS))("checksums equal zlib's and OpenSSL's: %s", async (_, settings) => {

@@ -2,17 +2,19 @@ import { execFileSync, spawnSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { createServer } from 'node:net';
 import { hostname } from 'node:os';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { describe, expect, test } from 'vitest';
+import { setImmediate as breathe } from 'node:timers/promises';
+import { describe, expect, test, vi } from 'vitest';
 import { findProject } from '../config/project.ts';
 import { History } from '../engine/control/history/history.ts';
 import { removeDeadLiveFolders } from '../engine/control/history/live-folders.ts';
 import { listRuns } from '../engine/index.ts';
 import { findHolder, Lock } from '../partitions/disk/lock.ts';
 import { RecordStore } from '../partitions/stores/record-store.ts';
+import { setClock } from './support/clock.js';
 import { needing } from './support/needs.js';
 import { after, command, contained, finish, hasContainers, program, start } from './support/processes.js';
-import { Project, range, read, shell, until, write } from './support/project.js';
+import { FOR_EVER, Project, range, read, shell, until, write } from './support/project.js';
+import { spyOnFs } from './support/spy-on-fs.js';
 
 const LOCK = "import { findHolder, Lock } from './partitions/disk/lock.ts';";
 const STORE = "import { RecordStore } from './partitions/stores/record-store.ts';";
@@ -49,21 +51,25 @@ describe('a lock', () => {
     const project = new Project();
     const [first, order, turns] = [new Lock(project.path('lock')), [], []];
     await first.take(0);
-    for (const index of range(45)) {
+    // A waiter that has been silent for a second loses its place, so the disk gets a clock that stands still.
+    setClock(Date.now(), { isStopped: true });
+    spyOnFs('lstatSync', (stats, path) => stats && path.includes('/wait-') && (stats.mtimeMs = Date.now()));
+    for (const index of range(20)) {
       const lock = new Lock(first.folder);
       turns.push(
         lock.take(Infinity).then(async () => {
           order.push(index);
-          await sleep(1);
+          await breathe();
           order.push(index);
           await lock.release();
         }),
       );
-      await sleep(3);
+      await until(() => waiters(project)).toBe(index + 1);
+      vi.setSystemTime(Date.now() + 1);
     }
     await first.release();
     await Promise.all(turns);
-    expect([order, project.has('lock')]).toEqual([range(90, (index) => index >> 1), false]);
+    expect([order, project.has('lock')]).toEqual([range(40, (index) => index >> 1), false]);
   });
 
   test('goes to exactly one of many who will not wait', async () => {
@@ -81,9 +87,10 @@ describe('a lock', () => {
     const lock = new Lock(project.path('lock'));
     await lock.take(0);
     const source = `${LOCK} const lock = new Lock('lock'); await lock.take(Infinity); await lock.release();`;
-    const { child, ended } = start(project, program(project, 'waiter', source));
+    const { child, ended, state } = start(project, program(project, 'waiter', source));
     await until(() => waiters(project)).toBe(1);
     child.kill('SIGSTOP');
+    await until(state).toBe('T');
     await lock.release();
     expect(await lock.take(Infinity)).toBeUndefined();
     child.kill('SIGCONT');
@@ -213,7 +220,7 @@ needing('strace', hasStrace, 'on a system that', () => {
 });
 
 needing('unshare', hasContainers, 'containers that share a project', () => {
-  const waiting = { steps: { WAIT: { command: shell('touch started; sleep 100') } } };
+  const waiting = { steps: { WAIT: { command: shell(`touch started; ${FOR_EVER}`) } } };
 
   test('run beside each other, and see that one has crashed', async () => {
     const project = new Project({
@@ -276,6 +283,7 @@ needing('unshare', hasContainers, 'containers that share a project', () => {
       const [name, store] = [process.argv[2], await RecordStore.open('runs.mdb', 'write')];
       mark(name + '.open');
       waitFor(name + '.go');
+      mark(name + '.asks');
       store.transact(() => {
         const count = store.get(['count', 0]) ?? 0;
         mark(name + '.in');
@@ -289,11 +297,13 @@ needing('unshare', hasContainers, 'containers that share a project', () => {
     await until(() => ['a', 'b', 'c'].every((name) => project.has(`${name}.open`))).toBe(true);
     project.write({ 'a.go': '' });
     await until(() => project.has('a.in')).toBe(true);
-    project.write({ 'b.go': '' });
-    await sleep(200);
+    const queue = (name, { state }) => {
+      project.write({ [`${name}.go`]: '' });
+      return until(() => project.has(`${name}.asks`) && state()).toBe('S');
+    };
+    await queue('b', b);
     await b.kill();
-    project.write({ 'c.go': '' });
-    await sleep(200);
+    await queue('c', c);
     project.write({ end: '' });
     expect([(await a.ended).status, (await c.ended).stdout]).toEqual([0, '2\n']);
   });

@@ -19,7 +19,7 @@ const files = {
       BAD: write('NEW.reject', 'bad.csv'),
     },
   },
-  'night.yaml': { steps: { LOAD: { job: 'load.yaml' }, WAIT: { wait: 'open', after: 'LOAD' } } },
+  'night.yaml': { steps: { LOAD: { job: 'load.yaml' }, WAIT: { wait: 'open', still: 0, after: 'LOAD' } } },
 };
 
 function promtool(args, input) {
@@ -53,11 +53,15 @@ test('Prometheus scrapes a live run, and answers with its counts and for each pa
     restage_read_bytes: files['old.csv'].length + files['new.csv'].length,
     restage_pool_threads: 3,
   };
+  // A scrape that is late leaves a gap until the next.
   for (const [expression, value] of Object.entries(expected))
-    expect(await query(expression), expression).toEqual([value]);
+    await until(async () => [expression, await query(expression)]).toEqual([expression, [value]]);
   const { panels } = JSON.parse(readFileSync(join(ROOT, 'monitoring/dashboard.json'), 'utf8'));
   for (const { expr } of panels.flatMap(({ targets }) => targets))
-    expect(await query(expr.replace(/\$\w+/g, '.*')), expr).not.toEqual([]);
+    await until(async () => [expr, (await query(expr.replace(/\$\w+/g, '.*'))).length > 0]).toEqual([
+      expr,
+      true,
+    ]);
   promtool(['check', 'metrics'], await (await fetch(`http://${address}/metrics`)).text());
   project.write({ open: '' });
   expect((await ended).status).toBe(0);
@@ -73,10 +77,12 @@ test('a Pushgateway has the latest status, and the last success outlasts a failu
   const invocation = 'a/b "c"';
   await project.run('load.yaml', { firstLoad: true, invocation });
   await until(() => query(`restage_link_rows{link="OUT",invocation='${invocation}'}`)).toEqual([11]);
-  const success = await query('restage_last_success_timestamp_seconds');
+  const lastSuccess = () => query('restage_last_success_timestamp_seconds');
+  let success;
+  await until(async () => (success = await lastSuccess())).toHaveLength(1);
   await project.failure('load.yaml', { params: { NEW: 'absent' }, invocation });
   await until(() => query('restage_status{status="failed"}')).toEqual([1]);
-  expect([success.length, await query('restage_last_success_timestamp_seconds')]).toEqual([1, success]);
+  await until(lastSuccess).toEqual(success);
 });
 
 test('a gateway that is not there is a warning, and the textfile is still written', async () => {

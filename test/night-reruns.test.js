@@ -1,8 +1,8 @@
 // What makes a run the same night as another, and whose files it then reads.
 import { copyFileSync, cpSync, writeFileSync } from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
-import { afterEach, describe, expect, test, vi } from 'vitest';
+import { describe, expect, test } from 'vitest';
 import { listNights } from '../engine/index.ts';
+import { DAY_MS, setClock } from './support/clock.js';
 import { withServer } from './support/databases.js';
 import {
   appending,
@@ -20,8 +20,6 @@ import {
   THIRD,
 } from './support/nights.js';
 import { copyJob, Project, read, shell, write } from './support/project.js';
-
-afterEach(() => vi.useRealTimers());
 
 describe('the same night', () => {
   const log = appending('in/#DAY#.csv', { params: { ...params, NOTE: 'a' } });
@@ -115,7 +113,7 @@ describe('the same night', () => {
     });
     await project.failure('all.yaml');
     await project.run('forgiving.yaml');
-    vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 86_400_000, shouldAdvanceTime: true });
+    setClock(Date.now() + DAY_MS);
     expect(await messageOf(project, 'all.yaml')).toMatch(/--restart.*--fresh/);
     await project.run('forgiving.yaml');
     await project.delete('closed').run('all.yaml', { restart: true });
@@ -151,8 +149,10 @@ describe('a path that every night uses', () => {
       closed: '',
     });
     await project.failure('all.yaml', { bizdate: FIRST });
-    project.delete('closed').write({ 'today.csv': ids(2) });
-    await sleep(20);
+    await project
+      .delete('closed')
+      .write({ 'today.csv': ids(2) })
+      .settled('today.csv');
     expect(await messageOf(project, 'all.yaml', { restart: true })).toMatch(/--allow keep.*--allow reuse/);
     await project.run('all.yaml', { restart: true, allow: ['keep'] });
     await project.run('all.yaml', { bizdate: SECOND });
@@ -201,7 +201,7 @@ describe('a path that every night uses', () => {
 test('an output that was overwritten at the same size is written again', async () => {
   const project = new Project({ ...DELIVERIES, 'job.yaml': copyJob('in/#DAY#.csv', 'out.csv', { params }) });
   await project.run('job.yaml', { bizdate: FIRST });
-  await sleep(20);
+  await project.settled('out.csv');
   writeFileSync(project.path('out.csv'), '9\n');
   await project.run('job.yaml', { bizdate: FIRST });
   expect(project.read('out.csv')).toBe('1\n');
@@ -450,6 +450,6 @@ test("a dimension's undo log and a baseline's date guard follow historyDays in t
   expect(await messageOf(project, 'dim.yaml', { bizdate: FIRST, fresh: true, allow: ['earlier'] })).toContain(
     'can no longer be undone',
   );
-  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 5 * 86_400_000, shouldAdvanceTime: true });
+  setClock(Date.now() + 5 * DAY_MS);
   expect(await messageOf(project, 'job.yaml', { bizdate: SECOND })).toContain('would take it back');
 });

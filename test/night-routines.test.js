@@ -1,7 +1,7 @@
 // A team's ordinary routines, which the ledger must let through and get right.
-import { setTimeout as sleep } from 'node:timers/promises';
-import { afterEach, expect, test, vi } from 'vitest';
-import { listNights } from '../engine/index.ts';
+import { expect, test } from 'vitest';
+import { listNights, listRuns } from '../engine/index.ts';
+import { DAY_MS, daysAgoIn, middayZone, setClock } from './support/clock.js';
 import { withServer } from './support/databases.js';
 import {
   appending,
@@ -18,11 +18,7 @@ import {
   SECOND,
   THIRD,
 } from './support/nights.js';
-import { copyJob, Project, read, shell, write } from './support/project.js';
-
-const DAY_MS = 86_400_000;
-
-afterEach(() => vi.useRealTimers());
+import { copyJob, Project, read, shell, until, waitFor, write } from './support/project.js';
 
 test('an audit job adds a row for each try, and does not make the load run again', async () => {
   const audit = {
@@ -65,19 +61,20 @@ test.each([
     'log.yaml': appending('in.csv', { params: { WHEN: expression } }),
   });
   await project.run('log.yaml', { params: { WHEN } });
-  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 1.5 * DAY_MS, shouldAdvanceTime: true });
+  setClock(Date.now() + 1.5 * DAY_MS);
   expect((await project.run('log.yaml', { params: { WHEN } })).alreadyLoaded).toBe(true);
 });
 
 test("an evening's night is resumed after midnight, and done again only once it has ended", async () => {
+  const zone = middayZone();
   const project = new Project({
-    'restage.yaml': { zone: 'UTC' },
+    'restage.yaml': { zone },
     'all.yaml': inTurn({ POST: { command: shell('echo >>posted') }, GATE }),
     closed: '',
   });
-  const bizdate = new Date().toISOString().slice(0, 10);
+  const bizdate = daysAgoIn(zone, 0);
   await project.failure('all.yaml', { bizdate });
-  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + DAY_MS, shouldAdvanceTime: true });
+  setClock(Date.now() + DAY_MS);
   await project.delete('closed').run('all.yaml', { restart: true });
   expect(project.lines('posted')).toHaveLength(1);
   await project.run('all.yaml', { bizdate });
@@ -95,7 +92,7 @@ test("a restart does not fetch the next night's file from where its own had land
     'landed.csv': ids(1),
     closed: '',
   });
-  await sleep(20);
+  await project.settled('landed.csv');
   await project.failure('all.yaml', { bizdate: FIRST });
   expect(
     await messageOf(project.delete('closed').write({ 'landed.csv': ids(2) }), 'all.yaml', { restart: true }),
@@ -144,13 +141,15 @@ test('two sequences take turns at a job that they share', async () => {
   const all = inTurn({ SHARED: { job: 'job.yaml' } }, { params: { REGION: '' } });
   const project = new Project({
     'in.csv': ids(1),
-    'job.yaml': copyJob('in.csv', 'out.csv', { before: ['sleep', '0.5'] }),
+    'job.yaml': copyJob('in.csv', 'out.csv', { before: shell(waitFor('go')) }),
     'all.yaml': all,
   });
-  const reports = await Promise.all(
+  const reports = Promise.all(
     ['EU', 'US'].map((REGION) => project.run('all.yaml', { bizdate: FIRST, params: { REGION } })),
   );
-  expect(reports.filter(({ steps }) => steps.SHARED.resumed)).toHaveLength(1);
+  await until(() => listRuns({ folder: project.folder, job: 'all', status: 'running' })).toHaveLength(2);
+  project.write({ go: '' });
+  expect((await reports).filter(({ steps }) => steps.SHARED.resumed)).toHaveLength(1);
 });
 
 test('a mistake that is found beforehand wakes each kind of alarm', async () => {

@@ -1,20 +1,22 @@
 // What each of an operator's actions does to a night. simulation.test.js takes them at random.
 import { appendFileSync, renameSync, statSync, utimesSync } from 'node:fs';
 import { basename, dirname } from 'node:path';
-import { setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate } from 'node:timers';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { backfill, listNights, listRuns, schedule } from '../engine/index.ts';
-import { copyJob, Project, read, shell, text, until, write } from './support/project.js';
+import { daysAgoIn, middayZone, setClock } from './support/clock.js';
+import { copyJob, FOR_EVER, Project, read, shell, text, until, write } from './support/project.js';
 import { served } from './support/served.js';
+import { spyOnFs } from './support/spy-on-fs.js';
 
 const params = { DAY: '$bizdate' };
 const [FIRST, SECOND, THIRD] = ['20260301', '20260302', '20260303'];
 const csv = (...rows) => text(['k,v', ...rows]);
-const daysAgo = (days) =>
-  new Date(Date.now() - days * 86_400_000).toISOString().slice(0, 10).replaceAll('-', '');
+const zone = middayZone();
+const daysAgo = (days) => daysAgoIn(zone, days);
 
 const FILES = {
-  'restage.yaml': { zone: 'UTC' },
+  'restage.yaml': { zone },
   'changes.yaml': {
     params,
     stages: {
@@ -102,8 +104,7 @@ describe('a night that is loaded', () => {
     const job = copyJob('in.csv', 'out.csv', { before: ['mv', 'landed.csv', 'in.csv'] });
     const project = new Project({ 'job.yaml': job });
     for (const value of ['a,1', 'a,2']) {
-      project.write({ 'landed.csv': csv(value) });
-      await sleep(20);
+      await project.write({ 'landed.csv': csv(value) }).settled('landed.csv');
       await project.run('job.yaml', { bizdate: FIRST });
       expect(project.lines('out.csv')).toEqual([value]);
     }
@@ -350,7 +351,7 @@ describe('runs that meet', () => {
   test('a job that is stopped on request is not tried again', async () => {
     const project = new Project({
       ...FILES,
-      'log.yaml': appending({ before: shell('echo >>tries; sleep 100') }),
+      'log.yaml': appending({ before: shell(`echo >>tries; ${FOR_EVER}`) }),
       'all.yaml': { steps: { LOG: { job: 'log.yaml', retries: 3, retryDelay: '0.1s' } } },
     });
     const failing = project.failure('all.yaml', { bizdate: FIRST });
@@ -363,16 +364,23 @@ describe('runs that meet', () => {
   });
 
   test('wait lets a file finish growing', async () => {
-    const steps = { WAIT: { wait: 'in.csv', still: '2s' }, COPY: { job: 'copy.yaml', after: 'WAIT' } };
+    const steps = { WAIT: { wait: 'in.csv', still: '1m' }, COPY: { job: 'copy.yaml', after: 'WAIT' } };
     const project = new Project({
       'in.csv': csv('a,1'),
       'copy.yaml': copyJob('in.csv', 'out.csv'),
       'all.yaml': { steps },
     });
-    const running = project.run('all.yaml');
-    for (const row of ['b,1', 'c,1'])
-      await sleep(300).then(() => appendFileSync(project.path('in.csv'), `${row}\n`));
-    await running;
+    setClock(Date.now(), { isStopped: true });
+    // The file grows after each of the first two looks, and 40 seconds pass after every look.
+    const rows = ['b,1', 'c,1'];
+    spyOnFs('existsSync', (_, path) => {
+      if (path !== project.path('in.csv')) return;
+      setImmediate(() => {
+        if (rows.length > 0) appendFileSync(path, `${rows.shift()}\n`);
+        vi.setSystemTime(Date.now() + 40_000);
+      });
+    });
+    await project.run('all.yaml');
     expect(project.lines('out.csv')).toHaveLength(3);
   });
 });
@@ -406,7 +414,7 @@ describe('the scheduler', () => {
   test('does not resume a run that was stopped on request', async () => {
     const project = new Project({
       ...FILES,
-      'all.yaml': { schedule: eachSecond, steps: { SLOW: { command: shell('echo >>tries; sleep 100') } } },
+      'all.yaml': { schedule: eachSecond, steps: { SLOW: { command: shell(`echo >>tries; ${FOR_EVER}`) } } },
     });
     const first = scheduling(project, 'all.yaml');
     await until(() => project.has('tries')).toBe(true);

@@ -2,7 +2,8 @@ import { once } from 'node:events';
 import { createServer, request } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { disk } from '../partitions/disk/disk.ts';
 import { startRelay } from './support/databases.js';
 import { Project, range, read, text, write } from './support/project.js';
 import { freePort } from './support/servers.js';
@@ -149,11 +150,17 @@ test.each([
   const content = text(['n', ...range(50_000)]);
   const bucket = await store.bucket({ 'in.csv': content });
   const starts = [];
+  // An answer is cut once its first bytes are on the disk.
+  const [begun, { write: realWrite }] = [[], disk];
+  const spy = vi
+    .spyOn(disk, 'write')
+    .mockImplementation((...args) => (realWrite(...args), begun.pop()?.destroy()));
+  onTestFinished(() => spy.mockRestore());
   const url = await startFront(({ method, headers }, answer, sendBy) => {
     if (method !== 'GET' || !headers.range || starts.push(parseInt(headers.range.slice(6))) > cuts) return;
     sendBy(async (reply) => {
       answer.write((await buffer(reply)).subarray(0, 1001));
-      setTimeout(() => answer.destroy(), 100);
+      begun.push(answer);
     });
   });
   const project = projectWith({}, url);

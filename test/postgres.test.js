@@ -9,7 +9,7 @@ const OUT = write('IN', 'out.csv');
 
 needing('PostgreSQL and openssl', findProgram('initdb') && findProgram('openssl'), 'TLS', () => {
   let server;
-  beforeAll(async () => void (server = await startPostgresWithTls()), 120_000);
+  beforeAll(async () => void (server = await startPostgresWithTls()));
   afterAll(() => server?.stop());
 
   /** The database postgres takes both ways, template1 only TLS, and plain only plain text. */
@@ -57,17 +57,16 @@ withServer('PostgreSQL', (fresh) => {
     'CREATE TABLE big (id INTEGER, pad TEXT) WITH (fillfactor = 10)',
     "INSERT INTO big SELECT g, repeat('x', 500) FROM generate_series(1, 9000) g",
   ];
-  async function readsAll(project) {
-    for (const splitBy of [undefined, 'id']) {
-      await project.run({ IN: from('big', { columns: ['id'], splitBy }), OUT }, { nodes: 4 });
-      expect(project.rows('out.csv')).toEqual(range(9000, (id) => String(id + 1)).sort());
-    }
+  const SPLITS = [undefined, 'id'];
+  async function readsAll(project, splitBy) {
+    await project.run({ IN: from('big', { columns: ['id'], splitBy }), OUT }, { nodes: 4 });
+    expect(project.rows('out.csv')).toEqual(range(9000, (id) => String(id + 1)).sort());
   }
 
-  test('a split makes do with the connections that the server gives', async () => {
+  test.each(SPLITS)('a split by %s makes do with the connections that the server gives', async (splitBy) => {
     const limit =
       "DO $$ BEGIN EXECUTE format('ALTER DATABASE %I CONNECTION LIMIT 3', current_database()); END $$";
-    await readsAll(await fresh(...BIG, limit));
+    await readsAll(await fresh(...BIG, limit), splitBy);
   });
 
   needing('pgbouncer', findProgram('pgbouncer'), 'behind a pooler', () => {
@@ -75,7 +74,7 @@ withServer('PostgreSQL', (fresh) => {
       const project = await fresh(...BIG);
       const pooler = await startPgBouncer(project.port, [`pool_mode = ${mode}`, 'default_pool_size = 1']);
       onTestFinished(pooler.stop);
-      await readsAll(project.via(pooler.port));
+      for (const splitBy of SPLITS) await readsAll(project.via(pooler.port), splitBy);
     });
   });
 

@@ -3,7 +3,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { copyJob, Project, read, shell, until, write } from './support/project.js';
+import { copyJob, Project, read, shell, until, waitFor, write } from './support/project.js';
 
 const GATE = { command: ['test', '-e', 'open'] };
 const appending = (from, more = {}) => ({
@@ -135,7 +135,7 @@ test('a secret stays hidden over several lines, on a malformed line, and where i
 });
 
 test('a command ends with a run that is killed, but what an earlier one left running goes on', async () => {
-  const waiting = 'until [ -e go ] || [ ! -e seq.yaml ]; do sleep 0.05; done';
+  const waiting = waitFor('go');
   const steps = {
     LEAVE: { command: shell(`mkfifo held; (${waiting}; touch left) >/dev/null 2>&1 &`) },
     HOLD: { command: shell(`trap '' TERM; (touch begun; ${waiting}) >held & wait`), after: 'LEAVE' },

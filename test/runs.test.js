@@ -1,8 +1,9 @@
 import { cpSync, readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import { userInfo } from 'node:os';
 import { join } from 'node:path';
-import { expect, onTestFinished, test, vi } from 'vitest';
+import { expect, test } from 'vitest';
 import { listRuns, readLog } from '../engine/index.ts';
+import { setClock } from './support/clock.js';
 import { copyJob, Project, range, ROOT } from './support/project.js';
 
 const files = { 'job.yaml': copyJob('#F#.csv', 'out.csv', { params: { F: 'in' } }), 'in.csv': 'v\n1\n2\n' };
@@ -58,14 +59,13 @@ test("old runs are forgotten, but not a job's latest status", async () => {
     'rare.yaml': files['job.yaml'],
     'restage.yaml': 'historyDays: 10\n',
   });
-  onTestFinished(() => vi.useRealTimers());
   for (const [day, job] of [
     [1, 'rare'],
     [2, 'job'],
     [9, 'job'],
     [15, 'job'],
   ]) {
-    vi.useFakeTimers({ toFake: ['Date'], now: new Date(2026, 0, day) });
+    setClock(new Date(2026, 0, day));
     await project.run(`${job}.yaml`);
   }
   expect((await listRuns({ folder: project.folder })).map(({ batch }) => batch)).toEqual([4, 3]);

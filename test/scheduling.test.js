@@ -1,6 +1,7 @@
 import { rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { backfill, listRuns } from '../engine/index.ts';
+import { daysAgoIn, middayZone } from './support/clock.js';
 import { Project, shell, until } from './support/project.js';
 
 /** It marks its time, and fails while a file of that name, or `broken`, is there. */
@@ -74,13 +75,18 @@ describe('backfill', () => {
 });
 
 describe('the scheduler', () => {
-  const EACH_SECOND = { cron: '* * * * * ?', zone: 'UTC', start: 'immediate' };
+  const EACH_SECOND = { cron: '* * * * * ?', zone: middayZone(), start: 'immediate' };
   const runsOf = async (project, status) =>
     (await listRuns({ folder: project.folder, status, limit: 1000 })).reverse();
   const gapsOf = (runs) => new Set(runs.slice(1).map(({ atMs }, index) => atMs - runs[index].atMs));
   const start = (project, ...flags) => project.start('restage', ['schedule', 'seq.yaml', ...flags]);
   const successes = (project, least) =>
     until(async () => (await runsOf(project, 'ok')).length).toBeGreaterThanOrEqual(least);
+  /** With no scheduler running, it waits until two more times are due. */
+  async function missTwoTimes(project) {
+    const { atMs } = (await runsOf(project)).at(-1);
+    await until(() => Date.now()).toBeGreaterThan(atMs + 2000);
+  }
   const saying = ({ child }, words) =>
     new Promise((resolve) =>
       child.stderr.on('data', (chunk) => String(chunk).includes(words) && resolve(String(chunk))),
@@ -92,7 +98,8 @@ describe('the scheduler', () => {
     await successes(project, 2);
     expect(project.restage('schedule', 'seq.yaml').stderr).toContain('is already being scheduled');
     first.child.kill('SIGKILL');
-    await new Promise((resolve) => setTimeout(resolve, 2500));
+    await first.ended;
+    await missTwoTimes(project);
     const before = (await runsOf(project, 'ok')).length;
     const second = start(project);
     await successes(project, before + 4);
@@ -103,8 +110,12 @@ describe('the scheduler', () => {
 
   test('starts nothing while a run stands failed, and goes on once that is mended', async () => {
     const project = scheduled(EACH_SECOND).write({ broken: '' });
+    const first = start(project);
+    await saying(first, 'stands failed');
+    first.child.kill();
+    await first.ended;
+    await missTwoTimes(project);
     const [, at] = /--at '(.*)'/.exec(await saying(start(project), 'stands failed'));
-    await new Promise((resolve) => setTimeout(resolve, 2500));
     expect(await runsOf(project)).toMatchObject([{ status: 'failed' }]);
     rmSync(project.path('broken'));
     expect(project.restage('run', 'seq.yaml', '--at', at).status).toBe(0);
@@ -128,7 +139,9 @@ describe('the scheduler', () => {
   });
 
   test('begins on the next day, unless the job says otherwise', async () => {
-    const project = scheduled({ cron: '* * * * * ?', zone: 'Asia/Shanghai' });
-    expect(await saying(start(project), 'next at')).toMatch(/next at \S+ 00:00:00\+08:00/);
+    const zone = middayZone();
+    const project = scheduled({ cron: '* * * * * ?', zone });
+    const [, date] = /next at (\S+) 00:00:00/.exec(await saying(start(project), 'next at'));
+    expect(date.replaceAll('-', '')).toBe(daysAgoIn(zone, -1));
   });
 });

@@ -4,7 +4,8 @@ import { createServer } from 'node:http';
 import { text as textOf } from 'node:stream/consumers';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { listRuns } from '../engine/index.ts';
-import { copyJob, Project, range, read, shell, until, write } from './support/project.js';
+import { setClock } from './support/clock.js';
+import { copyJob, FOR_EVER, Project, range, read, shell, until, write } from './support/project.js';
 
 const mark = (name, more = {}) => ({ command: shell(`echo ${name} >>trace`), ...more });
 const FAILS = { command: ['false'] };
@@ -79,7 +80,7 @@ describe('triggers', () => {
 
 test('a handler hears of a failure that nothing else does, and a terminator stops the rest', async () => {
   const { trace, ending } = await outcomeOf({
-    SLOW: { command: shell('sleep 100; echo slow >>trace') },
+    SLOW: { command: shell(`${FOR_EVER}; echo slow >>trace`) },
     BAD: FAILS,
     HANDLER: { handler: true, command: ['sh', '-c', 'echo "$0" >>trace', '#HANDLER.$ErrSource#'] },
     END: { terminate: 'giving up', after: 'HANDLER' },
@@ -130,14 +131,22 @@ test('a step is tried again, and given up when its time is over', async () => {
 });
 
 test('a wait ends when the file comes, or goes', async () => {
-  const { trace } = await outcomeOf({
-    MAKE: { command: shell('sleep 0.2; echo made >>trace; touch a.flag') },
-    COME: { wait: '*.flag' },
-    TAKE: { command: shell('echo taken >>trace; rm a.flag'), after: 'COME' },
-    GO: { wait: 'a.flag', until: 'absent', after: 'COME' },
-    LAST: mark('last', { after: 'GO' }),
-  });
-  expect(trace).toEqual(['made', 'taken', 'last']);
+  const steps = {
+    COME: { wait: '*.flag', still: 0 },
+    CAME: mark('came', { after: 'COME' }),
+    GO: { wait: 'a.flag', until: 'absent', after: 'CAME' },
+    WENT: mark('went', { after: 'GO' }),
+  };
+  const [project, said] = [new Project({ 'seq.yaml': { steps } }), []];
+  const running = project.run('seq.yaml', { onEvent: ({ message }) => said.push(message) });
+  await until(() => said.join()).toContain('to be present');
+  expect(traceOf(project)).toEqual([]);
+  project.write({ 'a.flag': '' });
+  await until(() => said.join()).toContain('to be absent');
+  expect(traceOf(project)).toEqual(['came']);
+  project.delete('a.flag');
+  await running;
+  expect(traceOf(project)).toEqual(['came', 'went']);
 });
 
 test('a webhook posts JSON, and fails on a refusal without showing its path', async () => {
@@ -273,7 +282,7 @@ test('a restart resumes each unfinished night as it was started, the latest firs
   });
   await project.failure('seq.yaml', { params: { DAY: 1 }, at: '2026-01-01' });
   await project.failure('seq.yaml', { params: { DAY: 2 } });
-  await new Promise((resolve) => setTimeout(resolve, 1100));
+  setClock(Date.now() + 60_000);
   await project.write({ open: '' }).run('seq.yaml', { restart: true });
   await project.run('seq.yaml', { restart: true });
   expect((await project.failure('seq.yaml', { restart: true })).message).toContain('no failed run');
@@ -296,7 +305,7 @@ test('a sequence does not run twice at once, and a signal stops its commands', a
   const project = new Project({
     'seq.yaml': {
       steps: {
-        A: { command: shell('trap "echo ended >>trace; exit" TERM; echo begun >>trace; sleep 100 & wait') },
+        A: { command: shell(`trap "echo ended >>trace; exit" TERM; echo begun >>trace; ${FOR_EVER} & wait`) },
       },
     },
   });

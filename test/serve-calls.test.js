@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { expect, test } from 'vitest';
-import { Project, read, shell, until, write } from './support/project.js';
+import { isAlive } from './support/processes.js';
+import { Project, read, shell, until, waitFor, write } from './support/project.js';
 import { served } from './support/served.js';
 
 test('a call gives rows for rows, and leaves no files', async () => {
@@ -33,9 +34,7 @@ test('a call gives rows for rows, and leaves no files', async () => {
 
 /** A call that has begun, and waits for the file `go`. */
 async function heldCall() {
-  const before = shell(
-    'echo $PPID > pid.part; mv pid.part pid; until [ -e go ] || [ ! -e pid ]; do sleep 0.05; done',
-  );
+  const before = shell(`echo $PPID > pid.part; mv pid.part pid; ${waitFor('go')}`);
   const temporary = new Project();
   const stages = { IN: read('absent.csv'), OUT: write('IN', 'out.csv', { header: true }) };
   const server = await served({ 'held.yaml': { before, stages } }, [], { TMPDIR: temporary.folder });
@@ -68,7 +67,7 @@ test.each(['SIGTERM', 'SIGKILL'])(
     await stop(signal);
     expect(await answer).toBe('lost');
     project.write({ go: '' });
-    await until(() => children.filter((child) => fs.existsSync(`/proc/${child}/cwd`))).toEqual([]);
+    await until(() => children.filter(isAlive)).toEqual([]);
     expect([project.read('out.csv'), left()]).toEqual(['ID\n1\n', []]);
   },
 );

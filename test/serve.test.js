@@ -1,11 +1,12 @@
 import { get } from 'node:http';
 import { expect, test } from 'vitest';
+import { untilRunsHaveExited } from './support/processes.js';
 import { copyJob, read, shell, until, write } from './support/project.js';
 import { serve } from './support/serve.js';
 import { served } from './support/served.js';
 
 const DAILY = copyJob('in/#DAY#.csv', 'out/#DAY#.csv', { params: { DAY: '$bizdate' } });
-const WAITING = { steps: { WAIT: { wait: 'go', timeout: '60s' } } };
+const WAITING = { steps: { WAIT: { wait: 'go', still: 0 } } };
 
 test('a run is started, watched, listed and read', async () => {
   const { json, ask, api, events } = await served({ 'daily.yaml': DAILY, 'broken.yaml': 'stages: [' });
@@ -131,6 +132,7 @@ test('a run outlives the server, counts against the limit, and is stopped and re
   expect(await post('/api/runs/1/resume')).toBe(409);
   expect(await post('/api/runs/1/stop')).toBe(202);
   await until(() => run(1)).toMatchObject({ status: 'stopped', canResume: true });
+  await untilRunsHaveExited(first.project);
   first.project.write({ go: '' });
   expect(await post('/api/runs/1/resume')).toBe(202);
   await until(() => run(2)).toMatchObject({ status: 'ok' });

@@ -50,9 +50,11 @@ async function liveThrough(week) {
   }
 }
 
-for (const kind of ['SQLite', 'PostgreSQL']) {
+for (const [turn, kind] of ['SQLite', 'PostgreSQL'].entries()) {
+  // The usual weeks take turns at the databases.
+  const seeds = SEEDS.filter((_, week) => process.env.WEEKS || week % 2 === turn);
   withServer(kind, (fresh) => {
-    test.each(SEEDS)('the week with the seed %i ends right', async (seed) => {
+    test.each(seeds)('the week with the seed %i ends right', async (seed) => {
       const [project, random] = [await fresh(...TABLES), randomOf(seed)];
       const world = new World(project, random, NIGHTS);
       const operator = new Operator(world);

@@ -7,7 +7,7 @@ import pg from 'pg';
 import { afterAll, beforeAll, onTestFinished } from 'vitest';
 import { needing } from './needs.js';
 import { Project, read, write } from './project.js';
-import { findProgram, hasPackage, PASSWORD, startMariaDb, startPostgres } from './servers.js';
+import { findProgram, hasPackage, PASSWORD, startMariaDb, startPostgres, UNSYNCED } from './servers.js';
 
 export const from = (table, more = {}) => ({ type: 'read', connection: 'db', table, ...more });
 export const into = (table, mode, more = {}) => ({
@@ -77,7 +77,7 @@ export const KINDS = {
   'MariaDB without LOAD DATA': {
     ...mariaDb,
     url: urlOf('mariadb'),
-    start: () => startMariaDb(['--local-infile=0']),
+    start: () => startMariaDb([...UNSYNCED, '--local-infile=0']),
   },
   'PostgreSQL through ODBC': { ...postgres, ...throughOdbc('PostgreSQL Unicode') },
   'MariaDB through ODBC': { ...mariaDb, ...throughOdbc('MariaDB Unicode') },
@@ -92,8 +92,8 @@ export function withServer(name, define) {
   needing(`${name}'s server or driver`, isThere, name, () => {
     let server;
     process.env.TEST_DB_PASSWORD = PASSWORD;
-    beforeAll(async () => void (server = await kind.start?.()), 120_000);
-    afterAll(() => server?.stop(), 120_000);
+    beforeAll(async () => void (server = await kind.start?.()));
+    afterAll(() => server?.stop());
     define(async (...statements) => {
       const [project, database] = [new Project(), `test${process.pid}_${databases++}`];
       if (server) {

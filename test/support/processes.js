@@ -1,10 +1,10 @@
 // Runs restage, and small programs that use its parts, in processes of their own.
 import { spawn, spawnSync } from 'node:child_process';
-import { readFileSync } from 'node:fs';
+import { existsSync, readFileSync } from 'node:fs';
 import { pathToFileURL } from 'node:url';
 import { buildSync } from 'esbuild';
-import { onTestFinished } from 'vitest';
-import { ROOT } from './project.js';
+import { listRuns } from '../../engine/index.ts';
+import { killAtEnd, ROOT, until } from './project.js';
 
 const UNSHARE = ['unshare', '-Urpfun', '--mount-proc', '--kill-child'];
 export const hasContainers = spawnSync(UNSHARE[0], [...UNSHARE.slice(1), 'true']).status === 0;
@@ -40,15 +40,25 @@ export function start(project, [file, ...args]) {
   const child = spawn(file, args, { cwd: project.folder });
   const output = { stdout: '', stderr: '' };
   for (const name of Object.keys(output)) child[name].on('data', (chunk) => (output[name] += chunk));
-  onTestFinished(() => child.kill('SIGKILL'));
+  killAtEnd(child);
   const ended = new Promise((resolve) => child.on('close', (status) => resolve({ status, ...output })));
-  const kill = () => {
-    // `unshare` ends only once the process that it started has.
-    const inner = file === 'unshare' && readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, 'utf8');
-    process.kill(inner ? parseInt(inner) : child.pid, 'SIGKILL');
-    return ended;
-  };
-  return { child, ended, kill };
+  // `unshare` ends only once the process that it started has.
+  const pid = () =>
+    file === 'unshare'
+      ? parseInt(readFileSync(`/proc/${child.pid}/task/${child.pid}/children`, 'utf8'))
+      : child.pid;
+  const kill = () => (process.kill(pid(), 'SIGKILL'), ended);
+  /** S while it waits, and T while it is suspended. */
+  const state = () => readFileSync(`/proc/${pid()}/stat`, 'utf8').split(') ').pop()[0];
+  return { child, ended, kill, state };
+}
+
+export const isAlive = (pid) => existsSync(`/proc/${pid}/cwd`);
+
+/** A run is recorded as ended a moment before its process lets go of its locks. */
+export async function untilRunsHaveExited({ folder }) {
+  const pids = (await listRuns({ folder })).map(({ pid }) => pid).filter((pid) => pid !== process.pid);
+  await until(() => pids.filter(isAlive)).toEqual([]);
 }
 
 export const finish = (project, words) => start(project, words).ended;

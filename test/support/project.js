@@ -1,12 +1,16 @@
 import { spawn, spawnSync } from 'node:child_process';
+import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { tmpdir } from 'node:os';
 import { dirname, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { expect, onTestFinished } from 'vitest';
+import { expect, onTestFinished, vi } from 'vitest';
 import { run } from '../../engine/index.ts';
 
 export const ROOT = fileURLToPath(new URL('../..', import.meta.url));
+
+/** Only a test that hangs waits so long. */
+export const PATIENCE_MS = 300_000;
 
 /** Settings under which every job must give the same rows. */
 export const SETTINGS = {
@@ -21,7 +25,8 @@ export const SETTINGS = {
 export class Project {
   constructor(files = {}) {
     this.folder = fs.realpathSync(fs.mkdtempSync(join(tmpdir(), 'restage-test-')));
-    onTestFinished(() => this.remove());
+    // A process that a run has left may still be writing there.
+    onTestFinished(() => vi.waitFor(() => this.remove(), PATIENCE_MS));
     this.write(files);
   }
 
@@ -55,6 +60,12 @@ export class Project {
 
   has(name) {
     return fs.existsSync(this.path(name));
+  }
+
+  /** Waits until the disk's coarse clock can tell a file's last change from any that follows. */
+  async settled(name) {
+    await until(() => Date.now() - fs.statSync(this.path(name)).ctimeMs).toBeGreaterThan(50);
+    return this;
   }
 
   lines(name) {
@@ -129,7 +140,7 @@ export class Project {
     const child = spawn(...this.#invocation(name, args, env));
     let stderr = '';
     child.stderr.on('data', (chunk) => (stderr += chunk));
-    onTestFinished(() => child.kill('SIGKILL'));
+    killAtEnd(child);
     return {
       child,
       ended: new Promise((resolve) =>
@@ -139,7 +150,14 @@ export class Project {
   }
 }
 
-export const until = (probe) => expect.poll(probe, { timeout: 90_000, interval: 50 });
+export function killAtEnd(child) {
+  onTestFinished(async () => void (child.kill('SIGKILL') && (await once(child, 'exit'))));
+}
+
+export const until = (probe) => expect.poll(probe, { timeout: PATIENCE_MS, interval: 25 });
+/** Shell commands that end once a file is there, or the project is not. */
+export const waitFor = (name) => `until [ -e ${name} ] || [ ! -d "$PWD" ]; do sleep 0.05; done`;
+export const FOR_EVER = waitFor('never');
 export const shell = (script) => ['sh', '-c', script];
 export const copyJob = (from, to, more = {}) => ({
   stages: { IN: read(from), OUT: write('IN', to) },

@@ -1,7 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { onTestFinished } from 'vitest';
-import { until } from './project.js';
+import { killAtEnd, until } from './project.js';
 import { freePort } from './servers.js';
 
 /** HOST:PORT of a port on the loopback that nothing listens on. */
@@ -11,7 +10,7 @@ async function serve(program, args) {
   const address = await freeAddress();
   const child = spawn(program, [`--web.listen-address=${address}`, ...args], { stdio: 'ignore' });
   await once(child, 'spawn');
-  onTestFinished(async () => child.kill('SIGKILL') && void (await once(child, 'exit')));
+  killAtEnd(child);
   await until(async () => (await fetch(`http://${address}/-/ready`)).ok).toBe(true);
   return address;
 }
@@ -23,7 +22,7 @@ export async function startPrometheus(project, target) {
   const scraping = {
     job_name: 'restage',
     honor_labels: true,
-    scrape_interval: '500ms',
+    scrape_interval: '1s',
     static_configs: [{ targets: [target] }],
   };
   return startPrometheusWith(project, { scrape_configs: [scraping] });

@@ -18,7 +18,7 @@ export function withRelease(name, define) {
       execFileSync('tar', ['-xf', 'source.tar'], { cwd: folder });
       symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
       execFileSync(process.execPath, ['scripts/build.js'], { cwd: folder });
-    }, 180_000);
+    });
     afterAll(() => rmSync(folder, { recursive: true, force: true }));
     define((project, ...args) =>
       spawnSync(process.execPath, [join(folder, 'dist/restage.js'), ...args], {

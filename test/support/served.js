@@ -1,5 +1,6 @@
 import { Ajv2020 } from 'ajv/dist/2020.js';
 import { expect } from 'vitest';
+import { untilRunsHaveExited } from './processes.js';
 import { Project } from './project.js';
 import { serve } from './serve.js';
 
@@ -41,7 +42,7 @@ export async function served(files, args, env) {
   const run = async (body) => {
     const [status, started] = await ask('/api/runs', body);
     expect([status, started.error]).toEqual([202, started.status === 'failed' ? started.error : undefined]);
-    return ended(started.id);
+    return ended(started.id).finally(() => untilRunsHaveExited(project));
   };
   return { project, ...server, ask, json, events, ended, run };
 }

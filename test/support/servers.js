@@ -12,12 +12,24 @@ const require = createRequire(join(process.cwd(), 'package.json'));
 const DEBIAN_POSTGRES = '/usr/lib/postgresql';
 export const PASSWORD = 'p@ss/w0rd';
 
+/** Each of Vitest's workers has its own ports, below those that the kernel hands out. */
+const PORTS = 500;
+const FIRST_PORT = 20_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % 24) * PORTS;
+let portsTried = process.pid;
+
+/** A port on the loopback that nothing listens on, and that no other test will take meanwhile. */
 export async function freePort() {
-  const server = createServer().listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  const { port } = server.address();
-  await once(server.close(), 'close');
-  return port;
+  for (;;) {
+    const port = FIRST_PORT + (portsTried++ % PORTS);
+    const server = createServer().listen(port, '127.0.0.1');
+    try {
+      await once(server, 'listening');
+      await once(server.close(), 'close');
+      return port;
+    } catch (error) {
+      if (error.code !== 'EADDRINUSE') throw error;
+    }
+  }
 }
 
 export function findProgram(name) {
@@ -57,7 +69,7 @@ async function serve(program, args, { folder, options }, isReady, signal = 'SIGK
   const child = spawn(program, args, options);
   const exited = once(child, 'exit');
   while (!(await isReady().catch(() => false))) {
-    if (child.exitCode !== null) throw new Error(`${program} did not start`);
+    if ((child.exitCode ?? child.signalCode) !== null) throw new Error(`${program} did not start`);
     await sleep(100);
   }
   return async () => {
@@ -130,8 +142,10 @@ export async function startPgBouncer(serverPort, settings) {
   return { port, stop: await serve(findProgram('pgbouncer'), ['pgbouncer.ini'], place, () => listens(port)) };
 }
 
+export const UNSYNCED = ['--innodb-flush-log-at-trx-commit=0', '--debug-no-sync'];
+
 /** The MySQL server on the loopback's port $MYSQL_PORT, or else MariaDB. */
-export async function startMariaDb(settings = ['--innodb-flush-log-at-trx-commit=0']) {
+export async function startMariaDb(settings = UNSYNCED) {
   if (process.env.MYSQL_PORT) {
     const [port, mayLoad] = [Number(process.env.MYSQL_PORT), !settings.includes('--local-infile=0')];
     const login = ['--no-defaults', '-h127.0.0.1', `-P${port}`, '-uetl'];
@@ -144,7 +158,7 @@ export async function startMariaDb(settings = ['--innodb-flush-log-at-trx-commit
   const common = ['--no-defaults', `--datadir=${place.folder}/data`];
   execFileSync(
     findProgram('mariadb-install-db'),
-    [...common, '--auth-root-authentication-method=normal', '--skip-test-db'],
+    [...common, ...UNSYNCED, '--auth-root-authentication-method=normal', '--skip-test-db'],
     place.options,
   );
   const socket = `--socket=${place.folder}/socket`;

@@ -4,7 +4,7 @@ import { createRequire } from 'node:module';
 import { promisify } from 'node:util';
 import * as sdk from '@aws-sdk/client-s3';
 import { afterAll, beforeAll } from 'vitest';
-import { until } from './project.js';
+import { PATIENCE_MS, until } from './project.js';
 import { startKafka, startS3 } from './servers.js';
 
 export function useStore() {
@@ -41,7 +41,7 @@ export function useStore() {
       credentials,
       requestChecksumCalculation: 'WHEN_REQUIRED',
     });
-  }, 120_000);
+  });
   afterAll(() => store.stop());
   return store;
 }
@@ -52,7 +52,11 @@ export function useCluster() {
     async topic(messages = [], name = `t${randomUUID()}`) {
       const { Producer } = createRequire(import.meta.url)('node-rdkafka');
       const producer = new Producer({ 'metadata.broker.list': cluster.address, log_level: 0, dr_cb: true });
-      await promisify(producer.connect).call(producer, { topic: name, allTopics: false });
+      await promisify(producer.connect).call(producer, {
+        topic: name,
+        allTopics: false,
+        timeout: PATIENCE_MS,
+      });
       producer.setPollInterval(5);
       for (const [partition, time, value, key, headers] of messages)
         producer.produce(
@@ -64,7 +68,7 @@ export function useCluster() {
           undefined,
           headers,
         );
-      await promisify(producer.flush).call(producer, 20_000);
+      await promisify(producer.flush).call(producer, PATIENCE_MS);
       await promisify(producer.disconnect).call(producer);
       return name;
     },

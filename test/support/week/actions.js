@@ -1,11 +1,11 @@
 // What may happen in a night, right or wrong. Each is given the week, and the number of tonight.
 import * as fs from 'node:fs';
-import { setTimeout as sleep } from 'node:timers/promises';
 import { findProject } from '../../../config/project.ts';
 import { History } from '../../../engine/control/history/history.ts';
 import { Ledger } from '../../../engine/control/nights/ledger.ts';
 import { listRuns, schedule } from '../../../engine/index.ts';
 import { FaultyDisk } from '../faulty-disk.js';
+import { untilRunsHaveExited } from '../processes.js';
 import { serve } from '../serve.js';
 import { JOBS } from './world.js';
 
@@ -110,8 +110,10 @@ export const ACTIONS = {
     const { api, stop } = await serve(project);
     const { batch } = random.pick(runs.slice(0, 3));
     let run = await (await api(`/api/runs/${batch}/resume`, { body: {} })).json();
-    while (run.status === 'running')
-      run = await sleep(30).then(async () => (await api(`/api/runs/${run.id}`)).json());
+    if (run.status === 'running') {
+      await untilRunsHaveExited(project);
+      run = await (await api(`/api/runs/${run.id}`)).json();
+    }
     operator.diary.push(`resume ${batch} for ${run.businessDate}: ${run.status} ${run.error}`);
     await stop();
   },

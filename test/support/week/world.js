@@ -4,7 +4,6 @@ import { expect } from 'vitest';
 import { openDataset } from '../../../engine/index.ts';
 import { range, read, text, write } from '../project.js';
 
-const DAY_MS = 86_400_000;
 const KEYS = [...'abcdefgh'];
 export const JOBS = ['changes.yaml', 'load.yaml', 'dimension.yaml', 'facts.yaml'];
 export const TABLES = [
@@ -86,9 +85,7 @@ export class World {
   constructor(project, random, nights) {
     this.project = project;
     this.random = random;
-    this.dates = range(nights, (night) =>
-      new Date(Date.now() - (nights + 1 - night) * DAY_MS).toISOString().slice(0, 10).replaceAll('-', ''),
-    );
+    this.dates = range(nights, (night) => String(20260301 + night));
     this.changesPath = random.pick(['work/changes.ds', 'work/changes_#DAY#.ds']);
     // What is in work/ goes into the backup with the state.
     this.logPath = random.pick(['work/log.csv', 'log.csv']);
