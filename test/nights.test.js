@@ -371,8 +371,8 @@ describe('runs that meet', () => {
       'all.yaml': { steps },
     });
     setClock(Date.now(), { isStopped: true });
-    // The file grows after each of the first two looks, and 40 seconds pass after every look.
-    const rows = ['b,1', 'c,1'];
+    // The file grows after each of the first five looks, and 40 seconds pass after every look.
+    const rows = [...'bcdef'].map((key) => `${key},1`);
     spyOnFs('existsSync', (_, path) => {
       if (path !== project.path('in.csv')) return;
       setImmediate(() => {
@@ -381,7 +381,7 @@ describe('runs that meet', () => {
       });
     });
     await project.run('all.yaml');
-    expect(project.lines('out.csv')).toHaveLength(3);
+    expect(project.lines('out.csv')).toHaveLength(6);
   });
 });
 
