@@ -19,7 +19,7 @@ type Costs = Partial<Record<TypeKind, number>>;
 const AS_TEXT: Costs = { text: 0, raw: 4, integer: 4, decimal: 4, float: 4, date: 4, time: 4, timestamp: 4 };
 const AS_WHOLE: Costs = { integer: 0, decimal: 2, float: 2, text: 3 };
 
-/** How readily each kind of value is passed in each way. */
+/** The cost of passing each kind of value in each way. The overload with the lowest total wins. */
 const COSTS: Record<Exclude<Passing, 'any'>, Costs> = {
   bytes: AS_TEXT,
   binary: AS_TEXT,
@@ -160,13 +160,13 @@ export function resolveCall(
   };
 }
 
-type Call = Expression & { kind: 'call' };
+type CallNode = Expression & { kind: 'call' };
 
-export function definitionOf({ name, module, overload }: Call): FunctionDefinition {
+export function definitionOf({ name, module, overload }: CallNode): FunctionDefinition {
   return overloadsOf(name, module)[overload];
 }
 
-function isSafe(call: Call): boolean {
+function isSafe(call: CallNode): boolean {
   const definition = definitionOf(call);
   return Boolean(definition.safe) && varyingFormat(definition, call.args) < 0;
 }

@@ -14,7 +14,7 @@ function hexToRaw(start: number, end: number): number {
   return written(result, result + bytes.length);
 }
 
-/** Converts between types that are held differently. Lengths are checked apart. */
+/** Converts between types whose values are stored differently. `lengthCheck` checks lengths. */
 export function converterFor(from: DataType, to: DataType): Implementation | undefined {
   if (from.kind === to.kind && ['text', 'raw', 'date', 'time', 'timestamp'].includes(to.kind))
     return undefined;

@@ -40,7 +40,7 @@ interface Context {
   scope: Scope;
   locate: Locate;
   dialect: Dialect;
-  /** The routines being written out, innermost last. */
+  /** The routines that are being inlined, innermost last. */
   routines: string[];
 }
 
@@ -51,18 +51,18 @@ const ROUTINE_HEAD = /^\s*([\p{L}_][\p{L}\p{N}_.]*)\s*(?:\(([\p{L}\p{N}_.$,\s]*)
 export class Checker implements Expander {
   readonly now: number;
   readonly server = new ServerCalls(this);
-  readonly #planner: Surroundings;
+  readonly #surroundings: Surroundings;
   readonly #routines: Routine[];
   #nodes = 0;
   #depth = 0;
   #locals = 0;
-  /** The locals of the routines being written out. */
-  #held = 0;
+  /** How many locals the routines that are being inlined have. */
+  #liveLocals = 0;
 
-  constructor(planner: Surroundings) {
-    this.#planner = planner;
-    this.now = planner.job.startedAt;
-    this.#routines = planner.routines.map((routine) => {
+  constructor(surroundings: Surroundings) {
+    this.#surroundings = surroundings;
+    this.now = surroundings.job.startedAt;
+    this.#routines = surroundings.routines.map((routine) => {
       const [, name, params = ''] = ROUTINE_HEAD.exec(routine.head) ?? [];
       if (!name)
         throw jobError(`a routine is named as in Name(a, b), not ${routine.head}`, {
@@ -72,7 +72,7 @@ export class Checker implements Expander {
     });
   }
 
-  /** `finish` converts the result, and is blamed on the same setting. */
+  /** `finish` converts the result. Its errors point at the same setting. */
   check(
     text: string,
     setting: Path,
@@ -81,7 +81,7 @@ export class Checker implements Expander {
     finish = (value: Expression) => value,
   ): Expression {
     return this.#check(text, setting, scope, target, (value) =>
-      finish(this.#planner.dialect === 'server' ? this.server.readyFor(value, target) : value),
+      finish(this.#surroundings.dialect === 'server' ? this.server.readyFor(value, target) : value),
     );
   }
 
@@ -95,7 +95,7 @@ export class Checker implements Expander {
   }
 
   asTest(value: Expression): Expression {
-    return asTest(this.#planner.dialect === 'server' ? this.server.test(value) : value, this);
+    return asTest(this.#surroundings.dialect === 'server' ? this.server.test(value) : value, this);
   }
 
   call(name: string, ...args: Expression[]): Expression {
@@ -103,7 +103,7 @@ export class Checker implements Expander {
   }
 
   load(name: string): void {
-    this.#planner.job.loads.add(name);
+    this.#surroundings.job.loads.add(name);
   }
 
   #check(
@@ -113,9 +113,9 @@ export class Checker implements Expander {
     target: DataType | undefined,
     finish: (value: Expression) => Expression,
   ): Expression {
-    const locate: Locate = (offset) => this.#planner.position(setting, offset);
-    if (this.#depth === 0) this.#nodes = this.#held = 0;
-    const context: Context = { scope, locate, dialect: this.#planner.dialect, routines: [] };
+    const locate: Locate = (offset) => this.#surroundings.position(setting, offset);
+    if (this.#depth === 0) this.#nodes = this.#liveLocals = 0;
+    const context: Context = { scope, locate, dialect: this.#surroundings.dialect, routines: [] };
     const value = this.#type(this.#parse(text, context), context, target);
     return placing(
       () => locate(0),
@@ -128,7 +128,7 @@ export class Checker implements Expander {
       text,
       dialect,
       (message, offset) => jobError(message, { at: locate(offset) }),
-      (message, offset) => this.#planner.warn(message, locate(offset)),
+      (message, offset) => this.#surroundings.warn(message, locate(offset)),
     );
   }
 
@@ -139,11 +139,9 @@ export class Checker implements Expander {
         () => context.locate(syntax.offset),
         () => {
           if (++this.#nodes > limits.expressionNodesMax || this.#depth > limits.expressionDepthMax) {
-            throw jobError(TOO_LARGE, {
-              hint: 'Split it over stage variables.',
-            });
+            throw jobError(TOO_LARGE, { hint: 'Split it over stage variables.' });
           }
-          if (this.#depth + this.#held > limits.routineDepthMax)
+          if (this.#depth + this.#liveLocals > limits.routineDepthMax)
             throw jobError(
               `an expression's levels and its routines' variables may be at most ${limits.routineDepthMax} together`,
             );
@@ -161,10 +159,10 @@ export class Checker implements Expander {
     { kind, text, offset }: Exclude<Syntax, { kind: 'call' }>,
     { scope, dialect, locate }: Context,
   ): Expression {
-    const { parameters, job } = this.#planner;
+    const { parameters, job } = this.#surroundings;
     if (kind === 'string') {
       const filled = fillInConstant(text, parameters, (message) =>
-        this.#planner.warn(message, locate(offset)),
+        this.#surroundings.warn(message, locate(offset)),
       );
       return constant(filled, STRING, filled !== text);
     }
@@ -198,11 +196,11 @@ export class Checker implements Expander {
       const args = syntaxes.map((arg) => this.#type(arg, context));
       return own(args.map((arg) => (isUntyped(arg) ? this.server.number(arg) : arg)));
     }
-    const { functionModules } = this.#planner.job;
+    const { functionModules } = this.#surroundings.job;
     const module = functionModules.findLast((url) => overloadsOf(name, url).length > 0);
-    const homes = [...functionModules, undefined, ...(isServer ? [SERVER] : [])];
-    if (!routine && homes.every((home) => overloadsOf(name, home).length === 0)) {
-      const functions = homes.flatMap((home) => functionNames(home));
+    const modules = [...functionModules, undefined, ...(isServer ? [SERVER] : [])];
+    if (!routine && modules.every((other) => overloadsOf(name, other).length === 0)) {
+      const functions = modules.flatMap(functionNames);
       const hint =
         overloadsOf(name, SERVER).length > 0
           ? 'It needs dialect: server.'
@@ -212,13 +210,13 @@ export class Checker implements Expander {
     const args = syntaxes.map((arg, index) =>
       this.#type(arg, context, name === 'If' && index > 0 ? target : undefined),
     );
-    if (routine) return this.#writtenOut(routine, args, context, target);
+    if (routine) return this.#inline(routine, args, context, target);
     return isServer
       ? this.server.call(name, args, target, module)
       : resolveCall(name, args, this, target, module);
   }
 
-  #writtenOut(routine: Routine, args: Expression[], caller: Context, target?: DataType): Expression {
+  #inline(routine: Routine, args: Expression[], caller: Context, target?: DataType): Expression {
     if (args.length !== routine.params.length)
       throw jobError(`${routine.head} cannot take ${args.length} argument(s)`);
     if (caller.routines.includes(routine.name)) throw jobError(`the routine ${routine.name} calls itself`);
@@ -228,17 +226,14 @@ export class Checker implements Expander {
     // A value that takes work is computed once, however often the routine uses it.
     const bind = (name: string, value: Expression): void => {
       if (!('args' in value)) return void named.push({ name, value });
-      this.#held++;
+      this.#liveLocals++;
       const local = this.#locals++;
       locals.push([local, value]);
       named.push({ name, value: { kind: 'local', local, type: value.type, nullable: value.nullable } });
     };
+    const latest = (matches: (name: string) => boolean) => named.findLast(({ name }) => matches(name))?.value;
     const scope: Scope = {
-      find: (wanted) =>
-        (
-          named.findLast(({ name }) => name === wanted) ??
-          named.findLast(({ name }) => sameName(name, wanted))
-        )?.value,
+      find: (wanted) => latest((name) => name === wanted) ?? latest((name) => sameName(name, wanted)),
       names: () => named.map(({ name }) => name),
     };
     const typed = ({ body, position }: ExpressionText, wanted?: DataType): Expression => {
@@ -250,24 +245,19 @@ export class Checker implements Expander {
     );
     for (const variable of routine.variables) bind(variable.name, typed(variable));
     const result = typed(routine, target);
-    this.#held -= locals.length;
-    return locals.reduceRight<Expression>(
-      (body, [local, value]) => ({
-        kind: 'let',
-        local,
-        args: [value, body],
-        type: body.type,
-        nullable: body.nullable,
-      }),
-      caller.dialect !== 'server' && isUntyped(result) ? this.server.readyFor(result, target) : result,
-    );
+    this.#liveLocals -= locals.length;
+    let body =
+      caller.dialect !== 'server' && isUntyped(result) ? this.server.readyFor(result, target) : result;
+    for (const [local, value] of locals.reverse())
+      body = { kind: 'let', local, args: [value, body], type: body.type, nullable: body.nullable };
+    return body;
   }
 }
 
 /** Calls a built-in function or operator. */
 export type Call = Expander['call'];
 
-export function callerFor(planner: Surroundings): Call {
-  const checker = new Checker(planner);
+export function callerFor(surroundings: Surroundings): Call {
+  const checker = new Checker(surroundings);
   return (name, ...args) => checker.call(name, ...args);
 }

@@ -1,4 +1,4 @@
-// The conversions that the language makes without being asked.
+// The language's implicit conversions.
 import {
   type DataType,
   decimal,
@@ -30,7 +30,7 @@ export function typeOfNumber(text: string): DataType | undefined {
     : undefined;
 }
 
-export function canCast(from: DataType, to: DataType): boolean {
+function canCast(from: DataType, to: DataType): boolean {
   return (
     from.kind === to.kind || from.kind === 'text' || to.kind === 'text' || casterFor(from, to) !== undefined
   );

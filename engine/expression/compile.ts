@@ -29,7 +29,7 @@ let compiled = 0;
 /** The function's first argument must be `columns`: the addresses of those that the generator lists. */
 export function compile<Loop>({ lines, slots, columns }: Generator, params: string): Loop {
   const source = [
-    // V8 shares what it has learnt between functions with the same text, which would mix up their slots.
+    // V8 shares type feedback between functions with the same text, so each gets a comment of its own.
     `'use strict'; // ${compiled++}`,
     `const { ${Object.keys(RUNTIME).join(', ')} } = runtime;`,
     `const [${slots.map((_, slot) => `k${slot}`).join(', ')}] = slots;`,

@@ -110,3 +110,8 @@ export function define(signature: string, behaviour: Behaviour): FunctionDefinit
     returns: returns as Passing,
   };
 }
+
+/** A function that the reference does not list. Where its name starts with a dot, only the engine can call it. */
+export function internal(signature: string, behaviour: Partial<FunctionDefinition>): FunctionDefinition {
+  return define(signature, { summary: '', examples: {}, ...behaviour });
+}

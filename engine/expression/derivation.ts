@@ -23,7 +23,7 @@ import { columnsOf, type Expression, maskOf } from './expression.ts';
 import { Generator, type Value } from './generator.ts';
 import { space } from './text-space.ts';
 
-/** What a loop is told beside its columns. */
+/** What a loop gets beside its columns. */
 export interface Frame {
   places: number;
   partition: number;
@@ -31,7 +31,7 @@ export interface Frame {
   /** The rows that came before this batch. */
   inputRows: number;
   outputRows: number;
-  /** Take the index of a column in the loop's own list, and a row. */
+  /** The error for a masked cell with no value. `column` is an index into the loop's own list. */
   missing(column: number, row: number): Error;
   failed(row: number, error: unknown): void;
 }
@@ -72,6 +72,8 @@ export function storeCode({ isNull, value, end }: Value, column: string, row: st
   return `if (${isNull}) setSpan(${column}, ${row}, 0, 0, ${flags} | ${NULL}); else ${store};`;
 }
 
+const FOR_EACH_ROW = 'for (let index = 0; index < count; index++) { const row = i32[(rows >> 2) + index];';
+
 type Loop = (
   columns: Column[],
   rows: number,
@@ -94,17 +96,10 @@ function loopOver(
   return task.lasting(kind + name, () => {
     const generator = new Generator();
     columns.forEach((column) => generator.columnName(column));
-    generator.lines.push(
-      'let outputRows = frame.outputRows;',
-      'for (let index = 0; index < count; index++) {',
-    );
-    generator.lines.push('const row = i32[(rows >> 2) + index];', 'try {');
+    generator.lines.push('let outputRows = frame.outputRows;', FOR_EACH_ROW, 'try {');
     body(generator);
-    generator.lines.push(
-      '} catch (error) { frame.failed(row, error); }',
-      '}',
-      'return outputRows - frame.outputRows;',
-    );
+    generator.lines.push('} catch (error) { frame.failed(row, error); }', '}');
+    generator.lines.push('return outputRows - frame.outputRows;');
     return compile<Loop>(generator, 'columns, rows, count, out, masks, frame');
   });
 }
@@ -112,7 +107,7 @@ function loopOver(
 /** Computes the listed rows of a column, which are in ascending order. The others are left as they were. */
 export type Derivation = (batch: Batch, rows: number, count: number, frame: Frame, refuse: Refuse) => Column;
 
-/** `Trim(COLUMN)` is so much of all cleaning that it has a kernel for the whole column. */
+/** `Trim(COLUMN)` is so common in cleaning that it has a kernel for the whole column. */
 function trimmedColumn(expression: Expression): number | undefined {
   const isTrim = expression.kind === 'call' && expression.name === 'Trim' && expression.args.length === 1;
   return isTrim && expression.args[0].kind === 'column' ? expression.args[0].column : undefined;
@@ -146,10 +141,7 @@ function computation(task: Task, schema: Schema, expression: Expression): Deriva
   }
   const mask = maskOf(expression);
   const columns = columnsOf(expression);
-  const list = new ColumnList(
-    columns,
-    columns.map(() => 0),
-  );
+  const list = new ColumnList(columns);
   const masks = mask ? allocate(BATCH_ROWS) : 0;
   const loop = loopOver(task, 'derive', expression, (generator) => {
     generator.lines.push(`const mask = ${mask ? 'u8[masks + row]' : 0};`);

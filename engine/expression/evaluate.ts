@@ -4,6 +4,7 @@ import { runError } from '../../config/diagnostics.ts';
 import type { Path } from '../../config/document.ts';
 import { ALL_ROWS, newBatch } from '../../partitions/batch/batch.ts';
 import { cellText } from '../../partitions/batch/cells.ts';
+import type { Refuse } from '../../partitions/batch/column-text.ts';
 import { Arena } from '../../partitions/kernels/arena.ts';
 import { withScope } from '../../partitions/kernels/heap.ts';
 import type { Task } from '../contract/operator.ts';
@@ -32,15 +33,11 @@ export async function evaluate(
   await loadFunctions([...surroundings.job.loads]);
   return withScope(() => {
     space.arena = new Arena();
-    const column = derivation(ALONE, [], expression)(
-      { ...newBatch(0), count: 1 },
-      ALL_ROWS,
-      1,
-      newFrame(ALONE),
-      (_, { reason }) => {
-        throw runError(reason, { at: surroundings.position(setting) });
-      },
-    );
+    const fail: Refuse = (_, { reason }) => {
+      throw runError(reason, { at: surroundings.position(setting) });
+    };
+    const derive = derivation(ALONE, [], expression);
+    const column = derive({ ...newBatch(0), count: 1 }, ALL_ROWS, 1, newFrame(ALONE), fail);
     return cellText(column, 0, STRING) ?? '';
   });
 }

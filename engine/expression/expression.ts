@@ -5,7 +5,7 @@ import { derivedMask, type Field } from '../../config/schema.ts';
 export type RowFact =
   'inputRow' | 'outputRow' | 'iteration' | 'partition' | 'partitions' | 'save' | 'restore';
 
-/** A typed expression. It is plain JSON: the conductor checks it, and each thread turns it into code. */
+/** A typed expression. It is plain JSON: the main thread checks it, and each thread turns it into code. */
 export type Expression = { type: DataType; nullable: boolean } & (
   | { kind: 'constant'; text: string | null; /** It may differ between runs. */ varies?: boolean }
   | { kind: 'column'; column: number; mask?: Field['mask'] }
@@ -45,7 +45,7 @@ export function factOf(fact: RowFact, type: DataType): Expression {
   return { kind: 'fact', fact, type, nullable: false };
 }
 
-/** A copy in which `replace` has had its say on each node, from the leaves up. */
+/** A copy with `replace` applied to each node, from the leaves up. */
 export function rewritten(
   expression: Expression,
   replace: (node: Expression) => Expression | undefined,

@@ -17,7 +17,7 @@ export function knownText(expression: Expression): string | undefined {
   return isCharacterCode(Number(parts[0])) ? String.fromCodePoint(Number(parts[0])) : undefined;
 }
 
-/** Compiles formats as the rows bring them. What would be a mistake in the job makes a bad row here. */
+/** Compiles formats as the rows bring them. An invalid format makes its row bad, and is no error in the job. */
 export function formatCache(compile: (format: string) => Implementation): (format: string) => Implementation {
   const compiled = new Map<string, Implementation | BadValue>();
   const attempt = (format: string): Implementation | BadValue => {

@@ -25,6 +25,9 @@ export interface Value {
 
 type Node<Kind> = Expression & { kind: Kind };
 
+/** What is computed only if it is chosen: an expression, or a function that generates the code. */
+type Branch = Expression | (() => Value);
+
 const FACTS: Record<RowFact, string> = {
   inputRow: 'frame.inputRows + row + 1',
   outputRow: 'outputRows + 1',
@@ -104,20 +107,10 @@ export class Generator {
       case 'cast':
         return this.#cast(node);
       case 'if':
-        return this.#choice(
-          node.type,
-          this.isTrue(this.generate(node.args[0])),
-          () => this.generate(node.args[1]),
-          () => this.generate(node.args[2]),
-        );
+        return this.#choice(node.type, this.isTrue(this.generate(node.args[0])), node.args[1], node.args[2]);
       case 'coalesce': {
         const first = this.generate(node.args[0]);
-        return this.#choice(
-          node.type,
-          first.isNull,
-          () => this.generate(node.args[1]),
-          () => first,
-        );
+        return this.#choice(node.type, first.isNull, node.args[1], () => first);
       }
       case 'and':
       case 'or':
@@ -238,12 +231,8 @@ export class Generator {
     let result = this.generate(arg);
     if (isSubtype(arg.type, type)) return result;
     const apply = (implementation: unknown, isNull = result.isNull): Value => {
-      const args = this.#pass(result, 'any', arg.type).join(', ');
-      return this.#computed(
-        isNull,
-        `${this.slot(implementation)}(${args})`,
-        holdsBytes(type) ? 'bytes' : 'number',
-      );
+      const code = `${this.slot(implementation)}(${this.#pass(result, 'any', arg.type).join(', ')})`;
+      return this.#computed(isNull, code, holdsBytes(type) ? 'bytes' : 'number');
     };
     result = this.inHeap(result);
     const convert = converterFor(arg.type, type);
@@ -252,12 +241,14 @@ export class Generator {
     return 'length' in type && type.length ? apply(lengthCheck(type)) : result;
   }
 
-  #choice(type: DataType, test: string, ifTrue: () => Value, ifFalse: () => Value): Value {
+  #choice(type: DataType, test: string, ifTrue: Branch, ifFalse: Branch): Value {
+    const generated = (branch: Branch): Value =>
+      typeof branch === 'function' ? branch() : this.generate(branch);
     const result = this.declare(type);
     this.lines.push(`if (${test}) {`);
-    this.assign(result, ifTrue());
+    this.assign(result, generated(ifTrue));
     this.lines.push('} else {');
-    this.assign(result, ifFalse());
+    this.assign(result, generated(ifFalse));
     this.lines.push('}');
     return result;
   }
@@ -268,18 +259,14 @@ export class Generator {
       `(!${isNull} && ${value} ${kind === 'and' ? '===' : '!=='} 0)`;
     const [settled, open] = kind === 'and' ? ['0', '1'] : ['1', '0'];
     const left = this.generate(args[0]);
-    return this.#choice(
-      type,
-      settles(left),
-      () => ({ isNull: 'false', value: settled }),
-      () => {
-        const right = this.generate(args[1]);
-        return {
-          isNull: `!${settles(right)} && (${anyOf([left.isNull, right.isNull])})`,
-          value: `${settles(right)} ? ${settled} : ${open}`,
-        };
-      },
-    );
+    const unsettled = (): Value => {
+      const right = this.generate(args[1]);
+      return {
+        isNull: `!${settles(right)} && (${anyOf([left.isNull, right.isNull])})`,
+        value: `${settles(right)} ? ${settled} : ${open}`,
+      };
+    };
+    return this.#choice(type, settles(left), () => ({ isNull: 'false', value: settled }), unsettled);
   }
 
   #isValid({ args: [arg], type }: Expression & { args: Expression[] }): Value {

@@ -29,7 +29,7 @@ export interface Loop {
   variables: StateVariable[];
 }
 
-/** Takes the passes of a loop. */
+/** Receives the passes of a loop. */
 export interface Passes {
   /** The row of the results that the next pass's variables go to. */
   count: number;

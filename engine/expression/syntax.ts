@@ -24,60 +24,49 @@ const TOKEN = new RegExp(
   'uy',
 );
 
-/** From the loosest to the tightest. Each spelling maps to the operator's one name. */
+/** Each operator and its spellings, from the loosest level to the tightest. */
 const LEVELS: Record<string, string>[] = [
-  { and: 'And', '&': 'And', or: 'Or', '!': 'Or', '|': 'Or' },
+  { And: 'and &', Or: 'or ! |' },
   {
-    ...{
-      '=': '=',
-      eq: '=',
-      '<>': '<>',
-      '#': '<>',
-      '><': '<>',
-      '!=': '<>',
-      ne: '<>',
-      '<': '<',
-      lt: '<',
-      '>': '>',
-      gt: '>',
-    },
-    ...{
-      '<=': '<=',
-      '=<': '<=',
-      le: '<=',
-      '>=': '>=',
-      '=>': '>=',
-      ge: '>=',
-      match: 'Matches',
-      matches: 'Matches',
-    },
+    '=': '= eq',
+    '<>': '<> # >< != ne',
+    '<': '< lt',
+    '>': '> gt',
+    '<=': '<= =< le',
+    '>=': '>= => ge',
+    Matches: 'match matches',
   },
-  { ':': ':', cat: ':' },
+  { ':': ': cat' },
   { '+': '+', '-': '-' },
   { '*': '*', '/': '/' },
-  { '^': 'Pwr', '**': 'Pwr' },
+  { Pwr: '^ **' },
 ];
+const OPERATORS = new Map<string, { name: string; level: number }>();
+for (const [level, operators] of LEVELS.entries())
+  for (const [name, spellings] of Object.entries(operators))
+    for (const spelling of spellings.split(' ')) OPERATORS.set(spelling, { name, level });
 const COMPARISON_LEVEL = 1;
 
 export const TOO_LARGE = `with its routines written out, an expression may have at most ${showCount(limits.expressionNodesMax)} operators, calls and values, and be at most ${limits.expressionDepthMax} levels deep`;
 
-const levelOf = (spelling: string): number =>
-  LEVELS.findIndex((operators) => Object.hasOwn(operators, spelling.toLowerCase()));
+const levelOf = (spelling: string): number => OPERATORS.get(spelling.toLowerCase())?.level ?? -1;
 
 const adjoins = (token: Token, next: Token): boolean => token.offset + token.text.length === next.offset;
 
 const startsValue = ({ kind, text }: Token): boolean =>
   kind === 'symbol' ? text === '(' : kind !== 'end' && levelOf(text) < 0 && !/^(then|else)$/i.test(text);
 
+type Warn = (message: string, offset: number) => void;
+
 class Parser {
   readonly #tokens: Tokens;
-  readonly #warn: (message: string, offset: number) => void;
+  readonly #warn: Warn;
   readonly #text: string;
   readonly #isServer: boolean;
   #nesting = 0;
   #operands = 0;
 
-  constructor(text: string, dialect: Dialect, blame: Blame, warn: (message: string, offset: number) => void) {
+  constructor(text: string, dialect: Dialect, blame: Blame, warn: Warn) {
     this.#tokens = new Tokens(text, TOKEN, blame);
     this.#warn = warn;
     this.#text = text;
@@ -112,7 +101,7 @@ class Parser {
       // `>` is always a token of its own, since it may close the positions in `x<1>=2`.
       if (spelling === '>' && adjoins(token, this.#tokens.peek()))
         spelling += this.#tokens.accept('=', '<') ?? '';
-      const operator = LEVELS[level][spelling];
+      const operator = OPERATORS.get(spelling)!.name;
       if (operator === 'And' && previous === 'Or') {
         this.#warn(
           'And and Or bind alike, from left to right; brackets would say what is meant',
@@ -164,11 +153,8 @@ class Parser {
     const tokens = this.#tokens;
     const { text: first, offset } = tokens.peek();
     if (first !== '<' || /^\s<\s$/.test(this.#text.slice(offset - 1, offset + 2))) return false;
-    for (
-      let ahead = 1, angles = 1, brackets = 0;
-      brackets >= 0 && angles <= limits.expressionDepthMax;
-      ahead++
-    ) {
+    let [angles, brackets] = [1, 0];
+    for (let ahead = 1; brackets >= 0 && angles <= limits.expressionDepthMax; ahead++) {
       const { kind, text } = tokens.peek(ahead);
       if (kind === 'end') break;
       if (text === '(' || text === '[') brackets++;
@@ -210,11 +196,6 @@ class Parser {
   }
 }
 
-export function parseExpression(
-  text: string,
-  dialect: Dialect,
-  blame: Blame,
-  warn: (message: string, offset: number) => void = () => undefined,
-): Syntax {
+export function parseExpression(text: string, dialect: Dialect, blame: Blame, warn: Warn = () => {}): Syntax {
   return new Parser(text, dialect, blame, warn).parse();
 }

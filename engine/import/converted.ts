@@ -67,9 +67,10 @@ export function textConstant(text: string): string {
     .join(' : ');
 }
 
-const KEYWORDS = /^(if|then|else|and|or|not|cat|eq|ne|lt|gt|le|ge|match|matches)$/i;
+/** The words of the expression language. */
+export const KEYWORD = /^(if|then|else|and|or|not|cat|eq|ne|lt|gt|le|ge|match|matches)$/i;
 
 /** A column as an expression. */
 export function columnName(name: string): string {
-  return /^[\p{L}_][\p{L}\p{N}_]*$/u.test(name) && !KEYWORDS.test(name) ? name : `\`${name}\``;
+  return /^[\p{L}_][\p{L}\p{N}_]*$/u.test(name) && !KEYWORD.test(name) ? name : `\`${name}\``;
 }

@@ -1,4 +1,3 @@
-import { type DataType, holdsBytes } from '../../config/data-type.ts';
 import {
   type Address,
   allocate,
@@ -12,14 +11,14 @@ import {
   type WordIndex,
 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
-import { BATCH_ROWS, COLUMN_BYTES, FLAGS_AT, IS_TEXT, NULL, PLACE_BYTES } from '../kernels/layout.ts';
+import { BATCH_ROWS, COLUMN_BYTES, FLAGS_AT, NULL, PLACE_BYTES } from '../kernels/layout.ts';
 
 /** The address of a column's cells and flags: see kernels/layout.ts. */
 export type Column = Address;
 
 /**
- * Up to BATCH_ROWS rows, by column. A batch is borrowed: it is valid until `push` returns, nobody but its maker
- * writes to it, and who keeps rows copies them. A column that nothing downstream wants may be NULLS.
+ * Up to BATCH_ROWS rows, by column. A batch is borrowed: it is valid until `push` returns, only its maker
+ * writes to it, and an operator that keeps rows must copy them. A column that nothing downstream reads may be NULLS.
  */
 export interface Batch {
   count: number;
@@ -60,9 +59,9 @@ export function setPlace(
 }
 
 /**
- * The branch of the nth row that one row gives rise to. A branch is the middle of a stretch of 0 to 1, whose length
- * shows in its last binary digit, and its children divide that stretch in order. So rows keep their order
- * however they are later partitioned, without anyone knowing how many siblings there are.
+ * The branch of the nth child of a row. A branch is the midpoint of an interval within 0 to 1, and its last binary
+ * digit tells the interval's length. The children divide that interval in order. So rows keep their order however
+ * they are later partitioned, and the number of children need not be known.
  */
 export function branchOf(parent: number, nth: number): number {
   let half = 0.5;
@@ -117,17 +116,11 @@ export class ColumnList {
   readonly #marks: number[];
   readonly #address: number;
 
-  constructor(indexes: readonly number[], marks: number[]) {
+  /** `marks` are added to the columns' addresses, as IS_TEXT is. */
+  constructor(indexes: readonly number[], marks = indexes.map(() => 0)) {
     this.indexes = indexes;
     this.#marks = marks;
     this.#address = allocate(4 * indexes.length);
-  }
-
-  static of(types: readonly DataType[], indexes: readonly number[]): ColumnList {
-    return new ColumnList(
-      indexes,
-      indexes.map((index) => (holdsBytes(types[index]) ? IS_TEXT : 0)),
-    );
   }
 
   addressFor(columns: readonly Column[]): number {

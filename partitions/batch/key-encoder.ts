@@ -18,7 +18,7 @@ export interface Key {
   caseless?: boolean[];
   /** The columns in which null is above every value, and not below. */
   nullsHigh?: boolean[];
-  /** Set where the key's user deals with masked cells that have no value. They count as null. */
+  /** Allows masked cells that have no value. They count as null. */
   mayBeMissing?: boolean;
   /** For an exchange: its one column holds keys that are encoded already. */
   isEncoded?: boolean;

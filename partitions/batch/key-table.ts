@@ -17,8 +17,8 @@ export class KeyTable {
   readonly #numbers = newRowList();
   readonly #scope = currentScope();
 
-  constructor(expected = 0) {
-    this.#makeRoom(Math.max(expected, BATCH_ROWS));
+  constructor() {
+    this.#makeRoom(BATCH_ROWS);
   }
 
   get bytes(): number {
@@ -47,16 +47,8 @@ export class KeyTable {
 
   #probe(keys: Column, count: number, store: number): number {
     const mask = this.#slotCount - 1;
-    return kernels.findKeys(
-      keys,
-      count,
-      this.#slots,
-      mask,
-      this.#known.address,
-      this.size,
-      store,
-      this.#numbers,
-    );
+    const known = this.#known.address;
+    return kernels.findKeys(keys, count, this.#slots, mask, known, this.size, store, this.#numbers);
   }
 
   #makeRoom(keys: number): void {

@@ -1,10 +1,10 @@
-// A hash that two keys share if a database might take them for one: it passes over blanks, letter case and accents.
+// A hash that two keys share if a database might take them for one: it ignores blanks, letter case and accents.
 import { textAt, u8 } from '../kernels/heap.ts';
 import type { Column } from './batch.ts';
 import { endAt, isNullAt, startAt } from './cells.ts';
 
 const [SPACE, ZERO, SMALL_A, SMALL_Z] = Buffer.from(' 0az');
-export const LOOSE_KEY_BITS = 44;
+const LOOSE_KEY_BITS = 44;
 
 /** Chinese characters have no case and no accents. */
 const needsFolding = (byte: number): boolean => byte >= 0xc2 && (byte < 0xe4 || byte > 0xe9);

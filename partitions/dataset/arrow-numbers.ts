@@ -56,15 +56,8 @@ export function unpackNumbers(
 ): void {
   const view = VIEWS[type.name];
   if (!view) {
-    kernels.unpackLongs(
-      from,
-      widthOf(type),
-      type.name !== 'uint64',
-      count,
-      column,
-      arena.take(WIDE_BYTES * count),
-    );
-    return;
+    const wide = arena.take(WIDE_BYTES * count);
+    return kernels.unpackLongs(from, widthOf(type), type.name !== 'uint64', count, column, wide);
   }
   const first = (from / widthOf(type)) | 0;
   for (let row = 0; row < count; row++) f64[(column >> 3) + row] = view[first + row];

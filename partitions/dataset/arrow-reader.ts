@@ -7,10 +7,10 @@ import { runError } from '../../config/diagnostics.ts';
 import { type Batch, newBatch, ORIGIN } from '../batch/batch.ts';
 import { setNull } from '../batch/cells.ts';
 import type { OpenFile } from '../disk/disk.ts';
-import { readInto } from '../disk/files.ts';
+import { readBytes, readInto } from '../disk/files.ts';
 import { Arena } from '../kernels/arena.ts';
 import { checksumOf } from '../kernels/checksum.ts';
-import { allocate, heapView, u8, withScope } from '../kernels/heap.ts';
+import { heapView, u8 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { FLAGS_AT, PLACE_BYTES } from '../kernels/layout.ts';
 import { Region } from '../kernels/region.ts';
@@ -30,12 +30,12 @@ import type { DataFile } from './descriptor.ts';
 const BEFORE_FOOTER_BYTES = 8;
 const AFTER_FOOTER_BYTES = 10;
 
-function headerAt(message: number, end: number): { bytes: ByteBuffer; header: RecordBatch } {
-  const bytes = new ByteBuffer(u8.subarray(message, end));
+function headerOf(message: Uint8Array): { bytes: ByteBuffer; header: RecordBatch } {
+  const bytes = new ByteBuffer(message);
   return { bytes, header: Message.getRootAsMessage(bytes).header(new RecordBatch()) as RecordBatch };
 }
 
-/** A data file whose frame has been checked. */
+/** A data file whose size, header and footer have been checked. */
 export class ArrowFile {
   readonly file: OpenFile;
   readonly footer: Footer;
@@ -45,25 +45,18 @@ export class ArrowFile {
     this.file = file;
     const { size } = fstatSync(file.descriptor);
     if (size !== bytes) throw this.damaged(`it has ${size} bytes, and was written with ${bytes}`);
-    const frame = withScope(() => {
-      const start = allocate(headBytes + tailBytes);
-      readInto(file, start, headBytes, 0);
-      readInto(file, start + headBytes, tailBytes, bytes - tailBytes);
-      return u8.slice(start, start + headBytes + tailBytes);
-    });
-    if (checksumOf(frame) !== checksum) throw this.damaged('its header or footer fails its checksum');
-    this.footer = Footer.decode(frame.subarray(headBytes + BEFORE_FOOTER_BYTES, -AFTER_FOOTER_BYTES));
-    this.seedAt = blockSeed(frame.subarray(0, headBytes));
+    const head = readBytes(file, headBytes, 0);
+    const tail = readBytes(file, tailBytes, bytes - tailBytes);
+    if (checksumOf(Buffer.concat([head, tail])) !== checksum)
+      throw this.damaged('its header or footer fails its checksum');
+    this.footer = Footer.decode(tail.subarray(BEFORE_FOOTER_BYTES, -AFTER_FOOTER_BYTES));
+    this.seedAt = blockSeed(head);
   }
 
   /** Reads only the block's metadata. */
   rowsIn(block: number): number {
     const { offset, metaDataLength } = this.footer.getRecordBatch(block)!;
-    return withScope(() => {
-      const start = allocate(metaDataLength);
-      readInto(this.file, start, metaDataLength, offset);
-      return Number(headerAt(start + 8, start + metaDataLength).header.length());
-    });
+    return Number(headerOf(readBytes(this.file, metaDataLength, offset).subarray(8)).header.length());
   }
 
   damaged(cause: string): Error {
@@ -74,7 +67,7 @@ export class ArrowFile {
   }
 }
 
-/** Where a column of the block in hand lies in the heap. It starts with its validity bits. */
+/** Where a column of the current block lies in the heap. It starts with its validity bits. */
 interface ColumnPlace {
   start: number;
   offsets: number;
@@ -146,7 +139,7 @@ export class ArrowReader {
 
   /** Decoding a whole message costs more than reading a narrow column, so this looks only at what is wanted. */
   #locate(message: number, body: number): { rows: number; places: ColumnPlace[] } {
-    const { bytes, header } = headerAt(message, body);
+    const { bytes, header } = headerOf(u8.subarray(message, body));
     // The library reads 64-bit numbers as bigints. These are two to a struct, and far below 2^31.
     const numberOf = (struct: { bb_pos: number } | null, nth: number): number =>
       bytes.readInt32(struct!.bb_pos + 8 * nth);

@@ -5,9 +5,8 @@ import { formatApt, parseApt } from '../../config/apt.ts';
 import { RestageError, runError } from '../../config/diagnostics.ts';
 import type { Schema } from '../../config/schema.ts';
 import { realPathOf } from '../disk/commit.ts';
-import { openFile, readInto, withFile } from '../disk/files.ts';
+import { openFile, readBytes, withFile } from '../disk/files.ts';
 import { checksumOf } from '../kernels/checksum.ts';
-import { allocate, textAt, withScope } from '../kernels/heap.ts';
 
 const VERSION = 1;
 const MAGIC = 'restage dataset ';
@@ -82,15 +81,11 @@ export function descriptorText(descriptor: Descriptor, target: string): string {
 }
 
 export function isDescriptor(path: string): boolean {
-  return withScope(() => {
-    const start = allocate(MAGIC.length);
-    try {
-      withFile(openFile(path), (file) => readInto(file, start, MAGIC.length, 0));
-    } catch {
-      return false;
-    }
-    return textAt(start, start + MAGIC.length) === MAGIC;
-  });
+  try {
+    return withFile(openFile(path), (file) => readBytes(file, MAGIC.length, 0)).toString() === MAGIC;
+  } catch {
+    return false;
+  }
 }
 
 /** `disks` are other folders in which to look for its data files. */

@@ -40,12 +40,12 @@ export async function openDatasetFiles(path: string, disks: string[] = []): Prom
   }
 }
 
-/** The rows of one partition, segment after segment. `passesOver` may spare the reading of a file or a block of so many rows. */
+/** The rows of one partition, segment after segment. `skips` says whether to skip a file or a block of so many rows. */
 export function* batchesOf(
   { descriptor, files }: Pick<OpenDataset, 'descriptor' | 'files'>,
   partition: number,
   columns: number[],
-  passesOver?: (rows: number) => boolean,
+  skips?: (rows: number) => boolean,
 ): Generator<Batch> {
   for (const { masked, branched, files: all } of validSegments(descriptor)) {
     const scope: Scope = new Set();
@@ -55,12 +55,12 @@ export function* batchesOf(
         () => new ArrowReader({ schema: descriptor.schema, masked, branched }, columns, BATCH_ROWS),
       );
       for (const data of all.filter((file) => file.partition === partition)) {
-        if (passesOver?.(data.rows)) continue;
+        if (skips?.(data.rows)) continue;
         const file = openKept(files.get(data.path)!);
         try {
           const source = new ArrowFile(file, data);
           for (let block = 0; block < data.blocks; block++)
-            if (!passesOver?.(source.rowsIn(block))) yield* reader.batches(source, block);
+            if (!skips?.(source.rowsIn(block))) yield* reader.batches(source, block);
         } finally {
           file.close();
         }

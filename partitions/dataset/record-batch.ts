@@ -14,7 +14,7 @@ import { packNumbers } from './arrow-numbers.ts';
 export const ARROW_MAGIC = Buffer.from('ARROW1');
 const CONTINUATION = -1;
 
-interface Stretch {
+interface ArrowBuffer {
   address: number;
   bytes: number;
 }
@@ -62,16 +62,13 @@ class ColumnBuilder {
   #appendText(column: number, count: number, rows: number): void {
     const offsets = this.#offsets.reserve(4 * (rows + count + 1), 4 * (rows + 1)) + 4 * rows;
     const values = this.#values;
-    for (
-      let row = 0;
-      (row = kernels.packText(column, row, count, offsets, values.address, values.capacity)) < count;
-    ) {
+    let row = 0;
+    while ((row = kernels.packText(column, row, count, offsets, values.address, values.capacity)) < count)
       values.reserve(2 * values.capacity + 1024, this.bytes(rows + row));
-    }
   }
 
   /** The column's buffers in Arrow's order. They are valid until the next `append`, which starts afresh. */
-  finish(rows: number): { nulls: number; buffers: Stretch[] } {
+  finish(rows: number): { nulls: number; buffers: ArrowBuffer[] } {
     const nulls = this.#hasNulls ? flagsToValidity(this.#flags.address, rows) : 0;
     this.#hasNulls = false;
     const validity = { address: this.#flags.address, bytes: nulls ? Math.ceil(rows / 8) : 0 };

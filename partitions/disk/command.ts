@@ -3,11 +3,17 @@ import { once } from 'node:events';
 import { constants } from 'node:os';
 import { errorCode, runError, stoppedError } from '../../config/diagnostics.ts';
 import { usersVariables } from '../../config/variables.ts';
+import { succeeds } from './disk.ts';
 
 const KEPT_CHARACTERS = 64 * 1024;
 const GRACE_MS = 5000;
 /** How long the output may stay open after the command has ended, as it does when that left something running. */
 const LINGER_MS = 200;
+
+const START_FAILURES: Record<string, string> = {
+  ENOENT: 'there is no such program',
+  EACCES: 'it is not executable',
+};
 
 export interface Command {
   /** The program and its arguments. No shell reads them. */
@@ -24,12 +30,12 @@ export interface Command {
 export interface CommandResult {
   /** As a shell gives it. */
   code: number;
-  /** The ends of what it wrote. */
+  /** The last 64 KiB of its stdout and of its stderr. */
   output: string;
   messages: string;
 }
 
-/** It is told a process group, and kills that when its input ends, as it does when this process dies. */
+/** A shell that reads the id of a process group, and kills that group when its stdin closes because this process died. */
 function startWatcher(): ChildProcess {
   const watcher = spawn('/bin/sh', ['-c', 'read group && { read end; kill -9 -$group; }'], {
     env: {},
@@ -61,20 +67,12 @@ async function runWatched(
   });
   if (child.pid) watcher?.stdin?.write(`${child.pid}\n`);
   const kept = { output: '', messages: '' };
-  for (const [name, stream] of [
-    ['output', child.stdout],
-    ['messages', child.stderr],
-  ] as const)
-    stream
-      ?.setEncoding('utf8')
-      .on('data', (text: string) => (kept[name] = (kept[name] + text).slice(-KEPT_CHARACTERS)));
-  const kill = (name: NodeJS.Signals): void => {
-    try {
-      process.kill(-child.pid!, name);
-    } catch {
-      // They have all ended.
-    }
-  };
+  const keep = (name: keyof typeof kept) => (text: string) =>
+    (kept[name] = (kept[name] + text).slice(-KEPT_CHARACTERS));
+  child.stdout?.setEncoding('utf8').on('data', keep('output'));
+  child.stderr?.setEncoding('utf8').on('data', keep('messages'));
+  // It fails once they have all ended.
+  const kill = (name: NodeJS.Signals): boolean => succeeds(() => process.kill(-child.pid!, name));
   let timer: NodeJS.Timeout | undefined;
   const stop = (): void => {
     kill('SIGTERM');
@@ -89,9 +87,7 @@ async function runWatched(
     if (signal.aborted) throw stoppedError();
     return { code: code ?? 128 + constants.signals[killer], ...kept };
   } catch (error) {
-    const cause = { ENOENT: 'there is no such program', EACCES: 'it is not executable' }[
-      errorCode(error) ?? ''
-    ];
+    const cause = START_FAILURES[errorCode(error) ?? ''];
     throw cause ? runError(`${args[0]} cannot be run: ${cause}`) : error;
   } finally {
     if (signal.aborted) kill('SIGKILL');

@@ -26,7 +26,7 @@ export function realPathOf(path: string, hops = 0): string {
   }
 }
 
-/** Call before reading a file that restage may have written: it sees any commit there to its end. */
+/** Call before reading a file that restage may have written: it waits for a live commit, and finishes a dead one. */
 export async function settle(path: string): Promise<void> {
   const target = realPathOf(path);
   const start = performance.now();
@@ -50,11 +50,11 @@ export interface Claim {
   target: string;
   /** An empty file, to be filled with the new contents. */
   staged: string;
-  /** Announces data files, by how their paths start, that are to go unless the commit happens. */
+  /** Records the path prefixes of new data files, which are removed unless the commit happens. */
   willCreate(prefixes: string[]): void;
-  /** Files that are to go once it has. */
+  /** Files to remove once it has happened. */
   obsolete: string[];
-  /** Set where the staged bytes are to go into the file that is there. */
+  /** Set where the staged bytes are appended to the existing file, in place. */
   extension?: Extension;
 }
 

@@ -53,12 +53,10 @@ export class Digester {
     const held = this.#end % PIECE_BYTES;
     const whole = this.#end - held;
     if (whole > this.#start) this.#stretches.push([this.#start, whole, asText(this.#checksum)]);
-    if (held > 0)
-      this.#stretches.push([
-        whole,
-        this.#end,
-        asText(kernels.hashBytes(this.#held, this.#held + held, BigInt(whole))),
-      ]);
+    if (held > 0) {
+      const checksum = kernels.hashBytes(this.#held, this.#held + held, BigInt(whole));
+      this.#stretches.push([whole, this.#end, asText(checksum)]);
+    }
     this.#start = this.#end = next;
     this.#checksum = 0n;
   }
@@ -100,25 +98,21 @@ export function completed(
   bytesMax: number,
 ): Stretch[] | undefined {
   const usable = known.filter(([, end]) => end % PIECE_BYTES === 0 || end === size);
-  const parts: { unread: number; make(): Stretch }[] = [];
-  let reached = 0;
+  const parts: (() => Stretch)[] = [];
+  let [reached, unread] = [0, 0];
   const readUpTo = (end: number, start = reached): void => {
-    if (end > start) parts.push({ unread: end - start, make: () => digestOf(path, start, end) });
+    if (end <= start) return;
+    unread += end - start;
+    parts.push(() => digestOf(path, start, end));
   };
   for (const stretch of usable.toSorted((a, b) => a[0] - b[0] || b[1] - a[1])) {
     const [[start, end, checksum], from] = [stretch, reached];
     if (end - from <= from - start) continue;
     readUpTo(start);
-    const lessOverlap = (): Stretch => [
-      from,
-      end,
-      asText(BigInt(`0x${checksum}`) - BigInt(`0x${digestOf(path, start, from)[2]}`)),
-    ];
-    parts.push(start < from ? { unread: 0, make: lessOverlap } : { unread: 0, make: () => stretch });
+    const lessOverlap = () => asText(BigInt(`0x${checksum}`) - BigInt(`0x${digestOf(path, start, from)[2]}`));
+    parts.push(() => (start < from ? [from, end, lessOverlap()] : stretch));
     reached = end;
   }
   readUpTo(size);
-  return parts.reduce((sum, { unread }) => sum + unread, 0) > bytesMax
-    ? undefined
-    : parts.map(({ make }) => make());
+  return unread > bytesMax ? undefined : parts.map((make) => make());
 }

@@ -5,11 +5,11 @@ import { asRestageError, errorCode } from '../../config/diagnostics.ts';
 export interface OpenFile {
   path: string;
   descriptor: number;
-  /** Is shown the bytes that are read from it. */
+  /** Called with the bytes of each read. */
   onRead?(bytes: Uint8Array, position: number): void;
 }
 
-/** The modes of what others may not open, and of what users' own programs read. The umask applies to both. */
+/** The modes of restage's own files, and of outputs that other programs read. The umask applies to both. */
 export const [PRIVATE, PUBLIC] = [0o770, 0o777];
 
 /** Names the file in an error of a call that took only its descriptor. */
@@ -29,6 +29,16 @@ export function ifPresent(call: () => void): boolean {
   } catch (error) {
     if (errorCode(error) === 'ENOENT') return false;
     throw error;
+  }
+}
+
+/** Runs a call whose failure does no harm, and says whether it worked. */
+export function succeeds(call: () => void): boolean {
+  try {
+    call();
+    return true;
+  } catch {
+    return false;
   }
 }
 

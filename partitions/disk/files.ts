@@ -2,7 +2,7 @@ import * as fs from 'node:fs';
 import { dirname, isAbsolute } from 'node:path';
 import { errorCode, runError } from '../../config/diagnostics.ts';
 import { u8 } from '../kernels/heap.ts';
-import { blaming, disk, ifPresent, type OpenFile, PRIVATE } from './disk.ts';
+import { blaming, disk, ifPresent, type OpenFile, PRIVATE, succeeds } from './disk.ts';
 
 export function openFile(path: string, flags: 'r' | 'r+' = 'r'): OpenFile {
   return { path, descriptor: fs.openSync(path, flags) };
@@ -77,7 +77,7 @@ export function makeFolders(folder: string, mode = PRIVATE): string[] {
   return [folder, ...made];
 }
 
-/** Gives a file another's owner and group, and a mode. Where the group cannot be had, the one that it has gets no access. */
+/** Gives a file another's owner and group, and a mode. If the group cannot be set, the file's own gets no access. */
 export function copyAccess(path: string, { uid, gid }: fs.Stats, mode: number): void {
   const own = fs.statSync(path);
   try {
@@ -89,11 +89,7 @@ export function copyAccess(path: string, { uid, gid }: fs.Stats, mode: number): 
 }
 
 export function removeIfEmpty(folder: string): void {
-  try {
-    fs.rmdirSync(folder);
-  } catch {
-    // Something is in it, so it is still wanted.
-  }
+  succeeds(() => fs.rmdirSync(folder));
 }
 
 export function isFile(path: string): boolean {

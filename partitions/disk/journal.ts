@@ -1,6 +1,6 @@
 // What a commit leaves on disk, and how it is finished or undone. Beside each target is a folder that holds:
 //   staged-ID    the new file, until it is renamed into place
-//   fresh-ID     how the names start of data files that are garbage unless ID commits
+//   fresh-ID     the name prefixes of data files that are garbage unless ID commits
 //   intent-ID    where the journal will be, the commit's first target (there, all of them), and the files that it makes obsolete
 //   journal-ID   an empty file, at the first target only. The commit has happened exactly if it exists.
 // Every step can be repeated, and none relies on a removal having been synced.
@@ -13,7 +13,7 @@ import { namesIn, removeIfEmpty, writeWhole } from './files.ts';
 
 const VERSION = 2;
 
-export interface Intent {
+interface Intent {
   journal: string[];
   targets: string[];
   obsolete: string[];
@@ -32,18 +32,20 @@ export function sideFile(
   return join(sideFolderOf(target), `${kind}-${id}`);
 }
 
+type PathLists = Record<string, string[]>;
+
+const mapPaths = (lists: PathLists, change: (path: string) => string): PathLists =>
+  Object.fromEntries(Object.entries(lists).map(([name, paths]) => [name, paths.map(change)]));
+
 /** Paths are relative, so that a folder can be mounted elsewhere before it is recovered. */
-export function writePaths(file: string, lists: Record<string, string[]>, extension?: Extension): void {
-  const entries = Object.entries(lists).map(([name, paths]) => [
-    name,
-    paths.map((path) => relative(dirname(file), path)),
-  ]);
-  writeWhole(file, JSON.stringify({ version: VERSION, paths: Object.fromEntries(entries), extension }));
+export function writePaths(file: string, lists: PathLists, extension?: Extension): void {
+  const paths = mapPaths(lists, (path) => relative(dirname(file), path));
+  writeWhole(file, JSON.stringify({ version: VERSION, paths, extension }));
 }
 
 /** A file that is absent or torn was never synced, so nothing relied on it. */
 function readPaths<Lists>(file: string): Lists | undefined {
-  let content: { version: number; paths: Record<string, string[]>; extension?: Extension } | undefined;
+  let content: { version: number; paths: PathLists; extension?: Extension } | undefined;
   try {
     ifPresent(() => (content = JSON.parse(readFileSync(file, 'utf8'))));
   } catch (error) {
@@ -52,11 +54,8 @@ function readPaths<Lists>(file: string): Lists | undefined {
   if (!content) return undefined;
   if (content.version > VERSION)
     throw runError('a newer restage left this commit unfinished', { at: { file } });
-  const entries = Object.entries(content.paths).map(([name, paths]) => [
-    name,
-    paths.map((path) => resolve(dirname(file), path)),
-  ]);
-  return { ...Object.fromEntries(entries), extension: content.extension } as Lists;
+  const paths = mapPaths(content.paths, (path) => resolve(dirname(file), path));
+  return { ...paths, extension: content.extension } as Lists;
 }
 
 function rollForward(target: string, id: string): void {

@@ -9,7 +9,7 @@ import { checksumOf } from '../kernels/checksum.ts';
 import { procText } from './proc-text.ts';
 import { viaShortPath } from './short-path.ts';
 
-/** Earlier versions wrote only the last digits and the host. They take these names for their own. */
+/** Earlier versions wrote only the last digits and the host, and still recognise these longer names. */
 const SOCKET_NAME =
   /^(?=[\da-f]+@)(?:(?<id>\w{12})(?<pid>\w{6})(?<boot>\w{8})(?<file>\w{4})(?<local>[01]))?\w+@(?<host>.*)$/;
 /** File systems that only one kernel can have mounted: ext2 to ext4, XFS, Btrfs, ZFS, F2FS, tmpfs and overlay. */
@@ -46,7 +46,7 @@ export function socketNamer(id: string, path: string): () => string {
   return () => `${facts}${(count++).toString(16)}@${HOST}`;
 }
 
-function knock(socket: string): Promise<void> {
+function tryConnect(socket: string): Promise<void> {
   return new Promise((resolve, reject) => {
     const client = connect(socket, () => {
       client.destroy();
@@ -56,7 +56,7 @@ function knock(socket: string): Promise<void> {
   });
 }
 
-/** A process that started after the socket was made only has the same number as its maker. */
+/** A process that started after the socket was made is not its maker, but has reused the process id. */
 function hasRunSince(pid: number, madeMs: number): boolean {
   const { stdout, error } = spawnSync('/bin/ps', ['-o', 'stat=', '-o', 'lstart=', '-p', String(pid)], {
     encoding: 'utf8',
@@ -76,7 +76,7 @@ function isStillOpen(id: string, pid: number, madeMs: number): boolean {
   return process.platform === 'linux' ? !!procText('net/unix')?.includes(id) : hasRunSince(pid, madeMs);
 }
 
-async function ask(socket: string): Promise<Holder | undefined> {
+async function probe(socket: string): Promise<Holder | undefined> {
   const { id, pid, boot, file, local, host } = SOCKET_NAME.exec(basename(socket))!.groups!;
   const stats = lstatSync(socket);
   const isSameBoot = boot === bootTag();
@@ -87,7 +87,7 @@ async function ask(socket: string): Promise<Holder | undefined> {
     (host === HOST && (!boot || isSameBoot || stats.mtimeMs < Date.now() - 1000 * uptime()));
   if (!isOriginal && !wasMadeOnThisMachine()) return { socket, host };
   try {
-    await viaShortPath(socket, knock);
+    await viaShortPath(socket, tryConnect);
     return { socket };
   } catch (error) {
     const code = errorCode(error);
@@ -97,7 +97,7 @@ async function ask(socket: string): Promise<Holder | undefined> {
   }
 }
 
-/** Nothing, only if the socket's holder is surely gone. */
+/** Undefined only if the socket's holder is certainly gone. */
 export function holderOf(socket: string): Promise<Holder | undefined> {
-  return ask(socket).catch((error: unknown) => (errorCode(error) === 'ENOENT' ? undefined : { socket }));
+  return probe(socket).catch((error: unknown) => (errorCode(error) === 'ENOENT' ? undefined : { socket }));
 }

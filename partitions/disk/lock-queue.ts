@@ -1,5 +1,5 @@
-// Those who wait for a lock get it in the order in which they came. Each keeps a file in its folder fresh, and is passed
-// over while it does not, so one that is killed or suspended holds nobody up for long. Safety does not rest on this.
+// Waiters get a lock in the order in which they came. Each keeps touching a file in the lock's folder, and is skipped
+// once it stops, so one that is killed or suspended blocks nobody for long. Safety does not depend on this.
 import { lstatSync, rmSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { ifPresent } from './disk.ts';
@@ -23,7 +23,7 @@ export class Waiter {
     this.#folder = folder;
   }
 
-  /** About how many are before it: none exactly if it is its turn. */
+  /** Roughly how many waiters are ahead of it. It is 0 exactly when its turn has come. */
   countAhead(): number {
     const earlier = namesIn(this.#folder).filter(
       (name) => name.startsWith(WAITER_PREFIX) && name < this.#name,
@@ -31,7 +31,7 @@ export class Waiter {
     return earlier.some((name) => isFresh(join(this.#folder, name))) ? earlier.length : 0;
   }
 
-  /** Takes its place, or shows that it still wants it. */
+  /** Joins the queue, or shows that it is still waiting. */
   stay(): void {
     this.#hasJoined = true;
     ifPresent(() => writeFileSync(join(this.#folder, this.#name), ''));

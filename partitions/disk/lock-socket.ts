@@ -3,6 +3,7 @@
 import { chmodSync, linkSync, renameSync, rmSync, statSync } from 'node:fs';
 import { createServer, type Server } from 'node:net';
 import { join } from 'node:path';
+import { succeeds } from './disk.ts';
 import { socketNamer } from './lock-holder.ts';
 import { viaShortPath } from './short-path.ts';
 import { uniqueId } from './unique-id.ts';
@@ -22,16 +23,6 @@ export interface LockSocket {
 
 /** By device. The locks there are hard links to one socket, so that hundreds of them take one file descriptor. */
 const listeners = new Map<number, Listener>();
-
-/** For what some mounts refuse, and a lock can do without. */
-function succeeds(call: () => void): boolean {
-  try {
-    call();
-    return true;
-  } catch {
-    return false;
-  }
-}
 
 function handleFor(device: number, listener: Listener, path: string): LockSocket {
   listener.paths.add(path);
@@ -61,7 +52,7 @@ async function listenIn(folder: string, device: number): Promise<LockSocket> {
             .listen({ path: join(short, UNNAMED_PREFIX + id), exclusive: true }, resolve),
         ),
     );
-    // Other users can then ask it too.
+    // Other users can then connect too. Some mounts refuse modes and links, and a lock can do without them.
     succeeds(() => chmodSync(unnamed, 0o666));
     const listener = { server, nextName: socketNamer(id, unnamed), paths: new Set<string>() };
     const path = join(folder, listener.nextName());

@@ -77,7 +77,7 @@ export class Lock {
     }
   }
 
-  /** Of two who announce themselves and then look, at least one sees the other. */
+  /** Adds its socket first and then looks for others, so of two rivals at least one sees the other. */
   async #attempt(): Promise<boolean> {
     try {
       mkdirSync(this.folder, { recursive: true });

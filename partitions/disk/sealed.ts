@@ -4,7 +4,7 @@ import { runError } from '../../config/diagnostics.ts';
 import { checksumOf } from '../kernels/checksum.ts';
 import { ifPresent } from './disk.ts';
 
-export interface SealedKind {
+interface SealedKind {
   name: string;
   version: number;
 }

@@ -6,7 +6,7 @@ import { openFile, readInto, withFile } from './files.ts';
 const TRACE_BYTES = 512;
 const BLOCK_BYTES = 1024 * 1024;
 
-/** Of its last bytes. */
+/** Where an append ended, and a checksum of its last bytes. */
 export interface Trace {
   end: number;
   bytes: number;

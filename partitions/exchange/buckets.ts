@@ -25,7 +25,7 @@ const BLOCKS_MAX = 256;
 const STAGING_BYTES_MAX = 32 * 1024 * 1024;
 const STAGING_BYTES_MIN = 1024 * 1024;
 
-/** Deals rows into numbered buckets in a scratch file. Within a bucket they keep their order. */
+/** Partitions rows into numbered buckets in a scratch file. Within a bucket they keep their order. */
 export class BucketWriter {
   readonly #workspace: Workspace;
   readonly #bucketCount: number;
@@ -74,13 +74,8 @@ export class BucketWriter {
     const { count } = this.#rows;
     if (count === 0) return;
     const grouped = allocate(4 * count);
-    const ends = groupByBucket(
-      this.#rows.addresses.base,
-      this.#buckets.base,
-      count,
-      this.#bucketCount,
-      grouped >> 2,
-    );
+    const { base } = this.#rows.addresses;
+    const ends = groupByBucket(base, this.#buckets.base, count, this.#bucketCount, grouped >> 2);
     const file = (this.#file ??= new RunWriter(this.#workspace, 'buffer'));
     const bounds = [file.position];
     for (let bucket = 0, start = 0; bucket < this.#bucketCount; start = ends[bucket++]) {

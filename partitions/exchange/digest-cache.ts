@@ -1,12 +1,12 @@
 // A file of digests is its pages, then an index in JSON, then the index's size and checksum. The cache is a folder of
-// such files. It is never the truth: a file that fails any check is removed, and its digests are made again.
+// such files. Nothing depends on it: a file that fails any check is removed, and its digests are made again.
 import { fstatSync, rmSync, statSync } from 'node:fs';
 import { join } from 'node:path';
 import { limits } from '../../config/limits.ts';
 import { disk, type OpenFile } from '../disk/disk.ts';
-import { namesIn, openFile, readInto, withFile } from '../disk/files.ts';
+import { namesIn, openFile, readBytes, readInto, withFile } from '../disk/files.ts';
 import { checksumOf } from '../kernels/checksum.ts';
-import { textAt, withScope } from '../kernels/heap.ts';
+import { withScope } from '../kernels/heap.ts';
 import { Region } from '../kernels/region.ts';
 import { type DigestPage, pageChecksum } from './digests.ts';
 
@@ -30,22 +30,20 @@ export function writeDigestIndex(file: OpenFile, index: DigestIndex, position: n
 }
 
 function verifiedIndex(file: OpenFile): DigestIndex | undefined {
-  const buffer = new Region();
-  const load = (start: number, end: number): [number, number] => {
-    readInto(file, buffer.reserve(end - start), end - start, start);
-    return [buffer.address, buffer.address + end - start];
-  };
   const jsonEnd = fstatSync(file.descriptor).size - TRAILER_BYTES;
   if (jsonEnd < 0) return undefined;
-  const trailer = textAt(...load(jsonEnd, jsonEnd + TRAILER_BYTES));
+  const trailer = readBytes(file, TRAILER_BYTES, jsonEnd).toString();
   const size = parseInt(trailer.slice(0, SIZE_DIGITS));
   if (!(size >= 0 && size <= jsonEnd)) return undefined;
-  const json = textAt(...load(jsonEnd - size, jsonEnd));
+  const json = readBytes(file, size, jsonEnd - size).toString();
   if (checksumOf(json) !== trailer.slice(SIZE_DIGITS)) return undefined;
   const index = JSON.parse(json) as DigestIndex;
-  const isWhole = index.pages.every(
-    ({ start, end, checksum }) => end <= jsonEnd && pageChecksum(...load(start, end)) === checksum,
-  );
+  const buffer = new Region();
+  const isWhole = index.pages.every(({ start, end, checksum }) => {
+    if (end > jsonEnd) return false;
+    readInto(file, buffer.reserve(end - start), end - start, start);
+    return pageChecksum(buffer.address, buffer.address + end - start) === checksum;
+  });
   return isWhole ? { ...index, pages: index.pages.map((page) => ({ ...page, path: file.path })) } : undefined;
 }
 

@@ -16,7 +16,7 @@ export interface DigestPage extends Chunk {
   checksum: string;
 }
 
-/** For each page, the stretches of 32-bit words that tell which of its rows need an exact compare. */
+/** For each page, the chunks of 32-bit words that tell which of its rows need an exact compare. */
 export type Picks = Chunk[][];
 
 /** Two copies of a full page fit the processor's cache. */
@@ -47,16 +47,8 @@ export class DigestWriter {
   add(keys: Column, digests: Column, numbers: number, base: number, count: number): void {
     const rows = this.rows + count;
     const page = this.#digests.reserve(DIGEST_BYTES * rows, DIGEST_BYTES * this.rows);
-    kernels.addDigests(
-      keys,
-      digests,
-      numbers,
-      base,
-      count,
-      page,
-      this.#buckets.reserve(2 * rows, 2 * this.rows),
-      this.rows,
-    );
+    const buckets = this.#buckets.reserve(2 * rows, 2 * this.rows);
+    kernels.addDigests(keys, digests, numbers, base, count, page, buckets, this.rows);
     this.rows = rows;
   }
 
@@ -79,7 +71,7 @@ export class DigestWriter {
   }
 }
 
-/** Reads stretches of 32-bit words end to end. The view is valid until the region is next used. */
+/** Reads chunks of 32-bit words end to end. The view is valid until the region is next used. */
 export function readWords(workspace: Workspace, chunks: readonly Chunk[], region: Region): Int32Array {
   const first = region.reserve(bytesOf(chunks));
   let at = first;

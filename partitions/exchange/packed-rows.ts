@@ -1,12 +1,13 @@
 // Rows that must outlive their batch are packed: see kernels/layout.ts. Exchanges, sorts and spills all hold
 // this one form, in memory and in scratch files.
+import { holdsBytes } from '../../config/data-type.ts';
 import type { Schema } from '../../config/schema.ts';
 import { type Batch, type Column, ColumnList, newBatch, newColumn, newRowList } from '../batch/batch.ts';
 import { WordList } from '../batch/word-list.ts';
 import { Arena } from '../kernels/arena.ts';
 import { heapView } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
-import { BATCH_ROWS, ROW_PLACE_AT } from '../kernels/layout.ts';
+import { BATCH_ROWS, IS_TEXT, ROW_KEY_SIZE_AT, ROW_PLACE_AT } from '../kernels/layout.ts';
 
 /** Which columns of a link the packed rows hold. */
 export interface RowShape {
@@ -18,14 +19,17 @@ export interface RowShape {
 export type TakeRows = (addresses: number, count: number) => void;
 
 function listOf({ schema, columns }: RowShape): ColumnList {
-  return ColumnList.of(
-    schema.map(({ type }) => type),
-    columns,
-  );
+  const marks = columns.map((index) => (holdsBytes(schema[index].type) ? IS_TEXT : 0));
+  return new ColumnList(columns, marks);
 }
 
 export function rowBytesAt(row: number): number {
   return heapView.getInt32(row, true);
+}
+
+/** In bytes. */
+export function keySizeAt(row: number): number {
+  return heapView.getInt32(row + ROW_KEY_SIZE_AT, true);
 }
 
 /** `part` is ORDINAL, BRANCH or ORIGIN. */

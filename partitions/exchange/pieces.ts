@@ -36,7 +36,7 @@ export function inPiecesThatFit(
 
   const fanOut = Math.min(FAN_OUT_MAX, Math.max(FAN_OUT_MIN, Math.ceil((4 * bytes) / roomBytes)));
   const [keys, buckets] = [newColumn(), newRowList()];
-  const dealt = inputs.map((input) => {
+  const partitioned = inputs.map((input) => {
     const writer = new BucketWriter(workspace, fanOut);
     input.read((addresses, count) => {
       kernels.rowKeys(addresses, count, keys);
@@ -47,7 +47,7 @@ export function inPiecesThatFit(
   });
   [keys, buckets].forEach(release);
   for (let bucket = 0; bucket < fanOut; bucket++) {
-    const piece = dealt.map((blocks) => chunkInput(workspace, chunksOf(blocks, bucket)));
+    const piece = partitioned.map((blocks) => chunkInput(workspace, chunksOf(blocks, bucket)));
     if (piece.every((input) => input.bytes === 0)) continue;
     if (bytes - weigh(piece) < roomBytes / 2) work(piece);
     else inPiecesThatFit(workspace, piece, held, work, depth + 1);

@@ -8,7 +8,7 @@ import { bytesOf, type Chunk, type Workspace } from './run-file.ts';
 import type { RowMark, SortedRun } from './sorter.ts';
 
 export interface SortedRange {
-  /** From each run, a stretch that holds all its rows of the range and a few beyond. */
+  /** From each run, a chunk that holds all its rows of the range and a few beyond. */
   chunks: Chunk[];
   /** The first row of this range, and of the next. */
   from?: RowMark;

@@ -55,14 +55,8 @@ export class RunWriter {
   write(addresses: number, count: number): void {
     const buffer = this.#buffer;
     for (let row = 0; ;) {
-      row = kernels.copyRows(
-        addresses,
-        row,
-        count,
-        0,
-        buffer.address + this.#buffered,
-        buffer.address + buffer.capacity,
-      );
+      const { address, capacity } = buffer;
+      row = kernels.copyRows(addresses, row, count, 0, address + this.#buffered, address + capacity);
       this.#buffered = i32[RESULT_END] - buffer.address;
       if (row === count) return;
       this.flush();
@@ -107,7 +101,7 @@ export class RunReader {
     u8.copyWithin(buffer.address, this.start, this.end);
     do {
       if (filled >= 4) buffer.reserve(rowBytesAt(buffer.address), filled);
-      for (; filled < buffer.capacity && this.#chunk < this.#chunks.length;) {
+      while (filled < buffer.capacity && this.#chunk < this.#chunks.length) {
         const { path, start, end } = this.#chunks[this.#chunk];
         const bytes = Math.min(end - start - this.#consumed, buffer.capacity - filled);
         readInto(this.#workspace.open(path), buffer.address + filled, bytes, start + this.#consumed);
@@ -132,10 +126,8 @@ export function readRows(workspace: Workspace, chunks: readonly Chunk[], take: T
   const reader = new RunReader(workspace, chunks);
   const addresses = newRowList();
   while (reader.refill()) {
-    for (
-      let count;
-      (count = kernels.listRows(reader.start, reader.end, workspace.batchRows, addresses)) > 0;
-    ) {
+    let count;
+    while ((count = kernels.listRows(reader.start, reader.end, workspace.batchRows, addresses)) > 0) {
       reader.start = i32[RESULT_END];
       take(addresses, count);
     }

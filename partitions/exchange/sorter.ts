@@ -1,9 +1,9 @@
 import type { Batch, Column } from '../batch/batch.ts';
-import { allocate, heapBuffer, heapView, i32, release } from '../kernels/heap.ts';
+import { allocate, heapBuffer, i32, release } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
-import { ROW_KEY_AT, ROW_KEY_SIZE_AT } from '../kernels/layout.ts';
+import { ROW_KEY_AT } from '../kernels/layout.ts';
 import { mergeRuns } from './merge.ts';
-import { inBatches, type RowPacker, RowStore, type TakeRows } from './packed-rows.ts';
+import { inBatches, keySizeAt, type RowPacker, RowStore, type TakeRows } from './packed-rows.ts';
 import { type Chunk, RunWriter, type Workspace } from './run-file.ts';
 
 /** A row's key and place, without its fields, in base64. It compares as the row does. */
@@ -26,13 +26,8 @@ export function sortAddresses(addresses: number, count: number): void {
   release(space);
 }
 
-function markOf(row: number): RowMark {
-  return heapBuffer.toString(
-    'base64',
-    row,
-    row + ROW_KEY_AT + heapView.getInt32(row + ROW_KEY_SIZE_AT, true),
-  );
-}
+const markOf = (row: number): RowMark =>
+  heapBuffer.toString('base64', row, row + ROW_KEY_AT + keySizeAt(row));
 
 /** Sorts rows by key and then by place, in memory while they fit and otherwise as runs on the scratch disks. */
 export class Sorter {

@@ -3,7 +3,7 @@ import { RESULT_END } from './layout.ts';
 
 /** Space that is handed out in order and taken back all at once. What it holds never moves. */
 export class Arena {
-  /** The next free byte. Who writes there moves it on. */
+  /** The next free byte. Code that writes there must advance it. */
   next = 0;
   limit = 0;
   readonly #chunkBytes: number;

@@ -1,6 +1,6 @@
 import { type Address, allocate, currentScope, release, u8 } from './heap.ts';
 
-/** One stretch of the heap that can grow. It moves when it does. */
+/** A buffer in the heap that can grow. It moves when it does. */
 export class Region {
   address: Address;
   capacity: number;

@@ -7,14 +7,15 @@ import { fstatSync, symlinkSync } from 'node:fs';
 import { runError } from '../../config/diagnostics.ts';
 import type { Schema } from '../../config/schema.ts';
 import { newRowList } from '../batch/batch.ts';
+import { digestOf } from '../disk/content.ts';
 import { disk, type OpenFile } from '../disk/disk.ts';
-import { openFile, readInto, withFile } from '../disk/files.ts';
-import { rowBytesAt, type TakeRows } from '../exchange/packed-rows.ts';
+import { openFile, readBytes, withFile } from '../disk/files.ts';
+import { keySizeAt, rowBytesAt, type TakeRows } from '../exchange/packed-rows.ts';
 import type { Workspace } from '../exchange/run-file.ts';
 import { checksumOf } from '../kernels/checksum.ts';
-import { allocate, heapView, i32, textAt, u8, withScope } from '../kernels/heap.ts';
+import { i32, u8 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
-import { RESULT_END, ROW_KEY_AT, ROW_KEY_SIZE_AT } from '../kernels/layout.ts';
+import { RESULT_END, ROW_KEY_AT } from '../kernels/layout.ts';
 import { Region } from '../kernels/region.ts';
 import { type Store, withStore } from './lmdb-file.ts';
 
@@ -29,7 +30,7 @@ const CHECKED_BYTES = 1024 * 1024;
 const LAST_LINE = /\nrestage hashfile (\d+) (\d+) ([\da-f]{16})\n$/;
 const LAST_LINE_BYTES_MAX = 64;
 
-/** A stretch of pages that one task reads. */
+/** The consecutive pages that one task reads. */
 export interface HashedPart {
   /** The first page's LMDB key, in base64. */
   start: string;
@@ -43,7 +44,7 @@ export interface HashedContents {
   parts: HashedPart[];
 }
 
-export interface HashedLabel extends HashedContents {
+interface HashedLabel extends HashedContents {
   schema: Schema;
   key: string[];
   storeBytes: number;
@@ -75,7 +76,7 @@ class PageWriter {
 
   endPage(): void {
     if (this.#filled === 0) return;
-    const size = Math.min(KEY_BYTES_MAX, heapView.getInt32(this.#lastRow + ROW_KEY_SIZE_AT, true));
+    const size = Math.min(KEY_BYTES_MAX, keySizeAt(this.#lastRow));
     const key = Buffer.alloc(size + 4);
     key.set(u8.subarray(this.#lastRow + ROW_KEY_AT, this.#lastRow + ROW_KEY_AT + size));
     key.writeUInt32BE(this.#pages, size);
@@ -85,10 +86,7 @@ class PageWriter {
     parts.at(-1)!.pages++;
     parts.at(-1)!.bytes += this.#filled;
     this.contents.rows = this.#rows;
-    this.#pending.push([
-      key,
-      Buffer.from(u8.subarray(this.#page.address, this.#page.address + this.#filled)),
-    ]);
+    this.#pending.push([key, Buffer.copyBytesFrom(u8, this.#page.address, this.#filled)]);
     this.#filled = 0;
     if (this.#pending.length >= TRANSACTION_PAGES) this.commit();
   }
@@ -126,18 +124,7 @@ export function fillHashedFile(
   });
 }
 
-function checksumOfStart(file: OpenFile, bytes: number): string {
-  return withScope(() => {
-    const buffer = allocate(CHECKED_BYTES);
-    let checksum = 0n;
-    for (let done = 0; done < bytes; done += CHECKED_BYTES) {
-      const size = Math.min(CHECKED_BYTES, bytes - done);
-      readInto(file, buffer, size, done);
-      checksum = kernels.hashBytes(buffer, buffer + size, checksum);
-    }
-    return BigInt.asUintN(64, checksum).toString(16);
-  });
-}
+const checksumOfStart = (path: string, bytes: number): string => digestOf(path, 0, bytes, CHECKED_BYTES)[2];
 
 export function labelHashedFile(
   path: string,
@@ -145,7 +132,7 @@ export function labelHashedFile(
 ): void {
   withFile(openFile(path, 'r+'), (file) => {
     const storeBytes = fstatSync(file.descriptor).size;
-    const json = JSON.stringify({ ...about, storeBytes, storeChecksum: checksumOfStart(file, storeBytes) });
+    const json = JSON.stringify({ ...about, storeBytes, storeChecksum: checksumOfStart(path, storeBytes) });
     const label = `${json}\nrestage hashfile ${VERSION} ${Buffer.byteLength(json)} ${checksumOf(json)}\n`;
     disk.write(file, Buffer.from(label), storeBytes);
   });
@@ -159,11 +146,7 @@ const damaged = (file: string, cause: string): Error =>
 
 function textBefore(file: OpenFile, end: number, most: number): string {
   const bytes = Math.min(most, end);
-  return withScope(() => {
-    const start = allocate(bytes);
-    readInto(file, start, bytes, end - bytes);
-    return textAt(start, start + bytes);
-  });
+  return readBytes(file, bytes, end - bytes).toString();
 }
 
 export function readHashedLabel(path: string): HashedLabel {
@@ -188,8 +171,7 @@ export function readHashedLabel(path: string): HashedLabel {
 
 /** Must come before any part is read. */
 export function verifyHashedFile(path: string, { storeBytes, storeChecksum }: HashedLabel): void {
-  if (withFile(openFile(path), (file) => checksumOfStart(file, storeBytes)) !== storeChecksum)
-    throw damaged(path, 'it fails its checksum');
+  if (checksumOfStart(path, storeBytes) !== storeChecksum) throw damaged(path, 'it fails its checksum');
 }
 
 export function readHashedPart(

@@ -13,7 +13,7 @@ export const SHARD_COUNT = 8;
 export const ID_MAX = 2n ** 63n - 1n;
 
 /** A shard as it was last seen whole. One that has never been written has no file and no record. */
-export interface ShardRecord {
+interface ShardRecord {
   keys: number;
   bytes: number;
   identity: string;
@@ -113,14 +113,9 @@ export class KeyDomain {
     const holder = await domain.#lock.take(Infinity, signal);
     if (holder) throw heldError(domain.folder, holder);
     try {
-      if (start !== undefined && !domainNames(stateFolder).includes(name)) {
-        domain.#save({
-          name,
-          next: String(start),
-          parts: 0,
-          shards: new Array<null>(SHARD_COUNT).fill(null),
-        });
-      } else domain.#load();
+      const isNew = start !== undefined && !domainNames(stateFolder).includes(name);
+      if (isNew) domain.#save({ name, next: String(start), parts: 0, shards: Array(SHARD_COUNT).fill(null) });
+      else domain.#load();
       return domain;
     } catch (error) {
       await domain.release();
@@ -164,13 +159,9 @@ export class KeyDomain {
   /** Records how many keys some shards now hold, and gives back the ids that were not needed. */
   record(keysByShard: Map<number, number>, next = this.next): void {
     const shards = this.#ledger.shards.map((record, shard) => {
-      const keys = keysByShard.get(shard);
-      if (keys === undefined) return existsSync(this.shardPath(shard)) ? record : null;
-      return {
-        keys,
-        bytes: statSync(this.shardPath(shard)).size,
-        identity: identityOf(this.shardPath(shard))!,
-      };
+      const [keys, path] = [keysByShard.get(shard), this.shardPath(shard)];
+      if (keys === undefined) return existsSync(path) ? record : null;
+      return { keys, bytes: statSync(path).size, identity: identityOf(path)! };
     });
     // A new shard's name must be durable before a ledger that vouches for it.
     if (shards.some((record, shard) => record && !this.#ledger.shards[shard])) disk.sync(this.folder);
@@ -190,11 +181,11 @@ export class KeyDomain {
   #load(): void {
     this.#ledger = readLedger(join(this.folder, LEDGER));
     this.#ledger.shards.forEach((record, shard) => {
-      const size = statSync(this.shardPath(shard), { throwIfNoEntry: false })?.size;
-      if (record?.keys && size === undefined)
-        throw damagedStore(this.shardPath(shard), 'this shard is missing');
-      if (record?.keys && size! < record.bytes)
-        throw damagedStore(this.shardPath(shard), 'this shard has been cut short');
+      if (!record?.keys) return;
+      const path = this.shardPath(shard);
+      const size = statSync(path, { throwIfNoEntry: false })?.size;
+      if (size === undefined) throw damagedStore(path, 'this shard is missing');
+      if (size < record.bytes) throw damagedStore(path, 'this shard has been cut short');
     });
   }
 }

@@ -56,7 +56,7 @@ function putKey(at: number, start: number, end: number): number {
 export class KeyShard {
   readonly #path: string;
   readonly #store: Store;
-  /** The page in hand: its bound, its value, and the first entry that is not below the last key sought. */
+  /** The current page: its bound, its value, and the first entry that is not below the last key sought. */
   readonly #bound = allocate(BUFFER_BYTES);
   #boundEnd = 0;
   readonly #page = allocate(BUFFER_BYTES);
@@ -113,7 +113,7 @@ export class KeyShard {
       kernels.compareBytes(this.#lastAdded + 2, keyEndAt(this.#lastAdded), start, end) === 0
     )
       return idAt(this.#lastAdded);
-    if (!this.#holds(start, end)) this.#turnTo(start, end);
+    if (!this.#holds(start, end)) this.#seekPage(start, end);
     if (this.#entry === this.#pageEnd) return 0;
     this.#entry = kernels.seekEntry(this.#entry, this.#pageEnd, start, end);
     return i32[RESULT_COUNT] ? idAt(this.#entry) : 0;
@@ -168,7 +168,7 @@ export class KeyShard {
   }
 
   /** Stepping to the next page costs a fraction of a search, and on most nights the next key is there. */
-  #turnTo(start: number, end: number): void {
+  #seekPage(start: number, end: number): void {
     this.#finishPage();
     let isFound = this.#following !== undefined && this.#takeFollowing() && this.#holds(start, end);
     if (!isFound) {

@@ -108,13 +108,15 @@ export class RecordStore {
 
   async close(): Promise<void> {
     this.#turns.close();
-    if (this.#store) await this.#alone(() => this.#store!.close());
+    if (this.#store) await this.#withOpeningLock(() => this.#store!.close());
   }
 
   async #open(): Promise<void> {
     const options = { path: this.#path, ...STORE_OPTIONS, encoding: 'string' } as const;
     const { open } = lmdb();
-    this.#store = await this.#alone(() => this.#blaming(() => this.#turns.take(() => open<string>(options))));
+    this.#store = await this.#withOpeningLock(() =>
+      this.#blaming(() => this.#turns.take(() => open<string>(options))),
+    );
     // A file that was cut short would kill the process that maps it. With zeros for its lost pages, LMDB reports the
     // damage. A sound file can be short too, of pages that are free.
     this.#inTransaction((store) => {
@@ -128,7 +130,7 @@ export class RecordStore {
    * The last process to close the file destroys LMDB's mutexes, and one that is opening it just then goes on with them.
    * That takes a rare coincidence, so the work goes ahead even where the lock cannot be had.
    */
-  async #alone<Result>(work: () => Result | Promise<Result>): Promise<Result> {
+  async #withOpeningLock<Result>(work: () => Result | Promise<Result>): Promise<Result> {
     const lock = new Lock(`${this.#path}-opening`);
     if (existsSync(dirname(this.#path))) await lock.take(OPENING_PATIENCE_MS).catch(() => undefined);
     try {

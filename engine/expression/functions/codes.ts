@@ -8,9 +8,8 @@ import {
   Status,
 } from '../../../partitions/values/codes/chain.ts';
 import { compileJustification } from '../../../partitions/values/codes/justify.ts';
-import { type CallSite, define, type Expander } from '../definition.ts';
+import { type CallSite, define, type Expander, internal } from '../definition.ts';
 import { constant, type Expression } from '../expression.ts';
-import { internal } from './operators.ts';
 
 const INTERNAL_PARAMS = 's: string, code: format, direction: const, year: const';
 

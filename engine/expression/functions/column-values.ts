@@ -1,11 +1,11 @@
-// Functions by which a write gives a table's column the value that is meant: see stages/write/table/conversions.ts.
+// The conversions that a write to a table needs for some types of column: see io/sql/load/conversions.ts.
 import { isUtf8 } from 'node:buffer';
 import { parseDataType } from '../../../config/data-type.ts';
 import { showCount, showValue } from '../../../config/diagnostics.ts';
 import { textAt, u8 } from '../../../partitions/kernels/heap.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
+import { internal } from '../definition.ts';
 import { slice, stored } from '../text-space.ts';
-import { internal } from './operators.ts';
 
 const [SMALL_E, SMALL] = [101, 32];
 const TRUTHS = new Map([

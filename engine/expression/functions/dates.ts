@@ -1,4 +1,4 @@
-import { DATE, type DataType, TIME, TIMESTAMP } from '../../../config/data-type.ts';
+import { type DataType, DATE, parseDataType, STRING, TIME, TIMESTAMP } from '../../../config/data-type.ts';
 import { jobError } from '../../../config/diagnostics.ts';
 import * as calendar from '../../../partitions/values/calendar.ts';
 import { add, divide, type Exact, multiply, subtract } from '../../../partitions/values/exact.ts';
@@ -7,6 +7,10 @@ import { define, type FunctionDefinition } from '../definition.ts';
 import { constant } from '../expression.ts';
 
 const { dateFrom, daysInMonth, partsOf, SECOND, weekdayOf } = calendar;
+const [FINE_TIME, FINE_TIMESTAMP] = ['time[microseconds]', 'timestamp[microseconds]'].map((name) =>
+  parseDataType(name),
+);
+const TO_SECONDS = '%yyyy-%mm-%dd %hh:%nn:%ss';
 const JULIAN_DAY_OF_1970 = 2_440_588;
 
 export function weekdayNamed(name = 'Sunday'): number {
@@ -32,21 +36,17 @@ export const offsetTimestamp = (base: Exact, seconds: number): Exact =>
 export const daysToWeekday = (date: number, weekday: number, sign: number): number =>
   sign * ((7 + sign * (weekday - weekdayOf(date))) % 7 || 7);
 
-function part(
-  name: string,
-  of: 'date' | 'time',
-  summary: string,
-  result: string,
-  run: (value: number) => number,
-): FunctionDefinition {
-  const example = of === 'date' ? '2008-08-18' : '22:30:52.32';
-  return define(`${name}(${of}: ${of}): int`, {
-    summary,
-    examples: { [`${name}('${example}')`]: result },
-    safe: true,
-    run,
-  });
-}
+/** A function that gives one part of a date or a time. `result` is that for the example. */
+const partOf =
+  (kind: 'date' | 'time', example: string) =>
+  (name: string, summary: string, result: string, run: (value: number) => number) =>
+    define(`${name}(${kind}: ${kind}): int`, {
+      summary,
+      examples: { [`${name}('${example}')`]: result },
+      safe: true,
+      run,
+    });
+const [datePart, timePart] = [partOf('date', '2008-08-18'), partOf('time', '22:30:52.32')];
 
 function clock(
   name: string,
@@ -102,22 +102,21 @@ export const dateFunctions = [
     checked: true,
     run: (day: number) => day - JULIAN_DAY_OF_1970,
   }),
-  part('JulianDayFromDate', 'date', 'The Julian day number.', '2454697', (date) => date + JULIAN_DAY_OF_1970),
-  part('YearFromDate', 'date', 'The year.', '2008', (date) => partsOf(date).year),
-  part('MonthFromDate', 'date', 'The month.', '8', (date) => partsOf(date).month),
-  part('MonthDayFromDate', 'date', 'The day of the month.', '18', (date) => partsOf(date).day),
-  part('YeardayFromDate', 'date', 'The day of the year.', '231', (date) => calendar.yearDayOf(date)),
-  part(
+  datePart('JulianDayFromDate', 'The Julian day number.', '2454697', (date) => date + JULIAN_DAY_OF_1970),
+  datePart('YearFromDate', 'The year.', '2008', (date) => partsOf(date).year),
+  datePart('MonthFromDate', 'The month.', '8', (date) => partsOf(date).month),
+  datePart('MonthDayFromDate', 'The day of the month.', '18', (date) => partsOf(date).day),
+  datePart('YeardayFromDate', 'The day of the year.', '231', calendar.yearDayOf),
+  datePart(
     'YearweekFromDate',
-    'date',
     'The week of the year, where the first is January 1 to 7. It is not the ISO week.',
     '33',
     (date) => Math.ceil(calendar.yearDayOf(date) / 7),
   ),
-  part('DaysInMonth', 'date', "The length of the date's month.", '31', (date) =>
+  datePart('DaysInMonth', "The length of the date's month.", '31', (date) =>
     daysInMonth(partsOf(date).year, partsOf(date).month),
   ),
-  part('DaysInYear', 'date', "The length of the date's year.", '366', (date) =>
+  datePart('DaysInYear', "The length of the date's year.", '366', (date) =>
     calendar.isLeapYear(partsOf(date).year) ? 366 : 365,
   ),
   define('WeekdayFromDate(date: date, first?: format): int', {
@@ -145,17 +144,11 @@ export const dateFunctions = [
       },
     }),
   ),
-  part('HoursFromTime', 'time', 'The hour.', '22', (time) => Math.floor(time / SECOND / 3600)),
-  part('MinutesFromTime', 'time', 'The minute.', '30', (time) => Math.floor(time / SECOND / 60) % 60),
-  part('SecondsFromTime', 'time', 'The whole second.', '52', (time) => Math.floor(time / SECOND) % 60),
-  part(
-    'MicroSecondsFromTime',
-    'time',
-    'The microseconds after the second.',
-    '320000',
-    (time) => time % SECOND,
-  ),
-  part('MidnightSecondsFromTime', 'time', 'Whole seconds since midnight.', '81052', (time) =>
+  timePart('HoursFromTime', 'The hour.', '22', (time) => Math.floor(time / SECOND / 3600)),
+  timePart('MinutesFromTime', 'The minute.', '30', (time) => Math.floor(time / SECOND / 60) % 60),
+  timePart('SecondsFromTime', 'The whole second.', '52', (time) => Math.floor(time / SECOND) % 60),
+  timePart('MicroSecondsFromTime', 'The microseconds after the second.', '320000', (time) => time % SECOND),
+  timePart('MidnightSecondsFromTime', 'Whole seconds since midnight.', '81052', (time) =>
     Math.floor(time / SECOND),
   ),
   define('TimeFromMidnightSeconds(seconds: float): time', {
@@ -208,26 +201,8 @@ export const dateFunctions = [
   }),
   clock('CurrentDate', DATE, '%yyyy-%mm-%dd', 10, 'The date'),
   clock('CurrentTime', TIME, '%hh:%nn:%ss', 8, 'The time'),
-  clock(
-    'CurrentTimeMS',
-    { kind: 'time', name: 'time', microseconds: true },
-    '%hh:%nn:%ss.6',
-    15,
-    'The time, with its fraction,',
-  ),
-  clock('CurrentTimestamp', TIMESTAMP, '%yyyy-%mm-%dd %hh:%nn:%ss', 19, 'The timestamp'),
-  clock(
-    'CurrentTimestampMS',
-    { kind: 'timestamp', name: 'timestamp', microseconds: true },
-    '%yyyy-%mm-%dd %hh:%nn:%ss.6',
-    26,
-    'The timestamp, with its fraction,',
-  ),
-  clock(
-    'TimeDate',
-    { kind: 'text', name: 'string' },
-    '%hh:%nn:%ss %dd %mmm %yyyy',
-    20,
-    'Text such as `16:21:48 20 Jun 2008` for',
-  ),
+  clock('CurrentTimeMS', FINE_TIME, '%hh:%nn:%ss.6', 15, 'The time, with its fraction,'),
+  clock('CurrentTimestamp', TIMESTAMP, TO_SECONDS, 19, 'The timestamp'),
+  clock('CurrentTimestampMS', FINE_TIMESTAMP, `${TO_SECONDS}.6`, 26, 'The timestamp, with its fraction,'),
+  clock('TimeDate', STRING, '%hh:%nn:%ss %dd %mmm %yyyy', 20, 'Text such as `16:21:48 20 Jun 2008` for'),
 ];

@@ -1,4 +1,4 @@
-// Functions that stages use in expressions of their own making.
+// Functions for the expressions that stages generate.
 import { textAt } from '../../../partitions/kernels/heap.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
 import {
@@ -10,8 +10,8 @@ import {
   varianceOf,
   writeTerms,
 } from '../../../partitions/values/float-sum.ts';
+import { internal } from '../definition.ts';
 import { reserve, written } from '../text-space.ts';
-import { internal } from './operators.ts';
 
 function asBytes(terms: Terms): number {
   const start = reserve(TERM_BYTES * terms.length);

@@ -46,7 +46,7 @@ function piecesOf(pattern: string): Piece[] {
   return pieces;
 }
 
-/** The code points of the text in hand, and their number. */
+/** The code points of the text that is being matched, and their number. */
 let codes = new Int32Array(256);
 let size = 0;
 let table = new Int32Array(1024);
@@ -68,7 +68,7 @@ function isOfKind(kind: string, code: number): boolean {
   return code < 128 ? ((code | 32) - 97) >>> 0 < 26 : LETTER.test(String.fromCodePoint(code));
 }
 
-/** How many characters from a place on suit a piece, up to its most. */
+/** How many characters in a row match a piece, starting at `at`, and no more than the piece can take. */
 function runAt({ kind, literal, most }: Piece, at: number): number {
   const room = Math.min(most, size - at);
   let run = 0;
@@ -77,10 +77,10 @@ function runAt({ kind, literal, most }: Piece, at: number): number {
   return run;
 }
 
-/** The fewest and the most characters that a piece can take, where `run` of them suit it. */
-const fewest = (piece: Piece, run: number): number =>
+/** The fewest and the most characters that a piece can take, where `run` of them match it. */
+const fewestTaken = (piece: Piece, run: number): number =>
   piece.isNegated ? Math.max(piece.least, run + 1) : piece.least;
-const utmost = (piece: Piece, run: number): number =>
+const mostTaken = (piece: Piece, run: number): number =>
   piece.isNegated ? piece.most : Math.min(piece.most, run);
 
 class Alternative {
@@ -104,8 +104,8 @@ class Alternative {
     let at = 0;
     for (const piece of this.#pieces) {
       const run = runAt(piece, at);
-      const taken = Math.min(utmost(piece, run), size - at);
-      if (taken < fewest(piece, run)) return false;
+      const taken = Math.min(mostTaken(piece, run), size - at);
+      if (taken < fewestTaken(piece, run)) return false;
       at += taken;
     }
     return at === size;
@@ -123,7 +123,7 @@ class Alternative {
       const [piece, next] = [pieces[index], (index + 1) * (size + 1)];
       from = to;
       const run = runAt(piece, from);
-      if (piece.kind === 'X' || piece.isNegated) to = table[next + from + fewest(piece, run)];
+      if (piece.kind === 'X' || piece.isNegated) to = table[next + from + fewestTaken(piece, run)];
       else for (to = from + run; table[next + to] !== to;) to--;
     }
     return [from, to];
@@ -143,8 +143,8 @@ class Alternative {
       for (let at = size, run = 0, first = NOWHERE; at >= 0; at--) {
         if (piece.kind === 'L') run = runAt(piece, at);
         else run = at < size && isOfKind(piece.kind, codes[at]) ? run + 1 : 0;
-        const nearest = at + fewest(piece, run);
-        if (nearest <= size && table[next + nearest] <= at + utmost(piece, run)) first = at;
+        const nearest = at + fewestTaken(piece, run);
+        if (nearest <= size && table[next + nearest] <= at + mostTaken(piece, run)) first = at;
         table[row + at] = first;
       }
       next = row;

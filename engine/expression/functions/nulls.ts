@@ -9,29 +9,29 @@ function coalesce(value: Expression, fallback: Expression): Expression {
   const isConstant =
     fallback.kind === 'constant' && fallback.type.kind === 'text' && /\d/.test(fallback.text ?? '');
   const type = isConstant && isMoment(value.type.kind) ? value.type : typeOfChoice(value, fallback);
-  return {
-    kind: 'coalesce',
-    args: [cast(value, type), cast(fallback, type)],
-    type,
-    nullable: value.nullable && fallback.nullable,
-  };
+  const nullable = value.nullable && fallback.nullable;
+  return { kind: 'coalesce', args: [cast(value, type), cast(fallback, type)], type, nullable };
 }
 
 function test(kind: 'isNull' | 'isValid', value: Expression): Expression {
   return { kind, args: [value], type: BOOLEAN, nullable: false };
 }
 
-const validityTests = (['Date', 'Time', 'Timestamp', 'Decimal'] as const).map((name) => {
-  const example = { Date: '2026-02-30', Time: '24:00:00', Timestamp: '2026-03-01 25:00:00', Decimal: '1,5' }[
-    name
-  ];
-  return define(`IsValid${name}(x: any): test`, {
+const INVALID_EXAMPLES = {
+  Date: '2026-02-30',
+  Time: '24:00:00',
+  Timestamp: '2026-03-01 25:00:00',
+  Decimal: '1,5',
+};
+
+const validityTests = Object.entries(INVALID_EXAMPLES).map(([name, example]) =>
+  define(`IsValid${name}(x: any): test`, {
     summary: `Whether x is, or reads as, a ${name.toLowerCase()}. A conversion that fails inside it does not make the row bad.`,
     examples: { [`IsValid${name}(StringTo${name}('${example}'))`]: '0' },
     expand: ({ args: [value] }, expander) =>
       test('isValid', value.type.kind === 'text' ? expander.call(`StringTo${name}`, value) : value),
-  });
-});
+  }),
+);
 
 export const nullFunctions = [
   define('IsNull(x: any): test', {
@@ -87,14 +87,10 @@ export const nullFunctions = [
     },
     expand({ args: [, value, format], constants: [name] }, expander) {
       const type = name!.toLowerCase() === 'decimal' ? INTERMEDIATE : parseDataType(name!);
-      if (isMoment(type.kind)) {
-        return test(
-          'isValid',
-          expander.call(`StringTo${type.kind}`, asText(value), ...(format ? [format] : [])),
-        );
-      }
+      const args = format ? [asText(value), format] : [asText(value)];
+      if (isMoment(type.kind)) return test('isValid', expander.call(`StringTo${type.kind}`, ...args));
       if (format) throw jobError(`the type ${showValue(name!)} takes no format`);
-      return test('isValid', { kind: 'cast', args: [asText(value)], type, nullable: value.nullable });
+      return test('isValid', { kind: 'cast', args: [args[0]], type, nullable: value.nullable });
     },
   }),
   ...validityTests,

@@ -12,8 +12,8 @@ import {
   type Rounding,
 } from '../../../partitions/values/exact.ts';
 import { cast } from '../coercion.ts';
-import { type CallSite, define, type FunctionDefinition } from '../definition.ts';
-import { aligned, internal, quotient } from './operators.ts';
+import { type CallSite, define, type FunctionDefinition, internal } from '../definition.ts';
+import { aligned, quotient } from './operators.ts';
 
 function signedType({ args: [{ type }] }: CallSite): DataType {
   if (type.kind !== 'integer') return type;
@@ -26,19 +26,8 @@ function wholeType({ args: [{ type }] }: CallSite): DataType {
     : INT64;
 }
 
-function whole(
-  name: string,
-  rounding: Rounding,
-  summary: string,
-  examples: Record<string, string>,
-): FunctionDefinition {
-  return define(`${name}(x: number): exact`, {
-    summary,
-    examples,
-    type: name === 'AsInteger' ? () => INT64 : wholeType,
-    bind: ({ args }, result) => casterFor(args[0].type, result, rounding)!,
-  });
-}
+const rounding = (mode: Rounding) => (site: CallSite, result: DataType) =>
+  casterFor(site.args[0].type, result, mode)!;
 
 function extreme(name: string, operator: string, examples: Record<string, string>): FunctionDefinition[] {
   return [
@@ -90,15 +79,24 @@ export const numberFunctions = [
     type: signedType,
     run: magnitude,
   }),
-  whole('Ceil', 'ceil', 'The least whole number that is not below x.', {
-    'Ceil(2.01)': '3',
-    'Ceil(-1.5)': '-1',
+  define('Ceil(x: number): exact', {
+    summary: 'The least whole number that is not below x.',
+    examples: { 'Ceil(2.01)': '3', 'Ceil(-1.5)': '-1' },
+    type: wholeType,
+    bind: rounding('ceil'),
   }),
-  whole('Floor', 'floor', 'The greatest whole number that is not above x.', {
-    'Floor(2.99)': '2',
-    'Floor(-1.5)': '-2',
+  define('Floor(x: number): exact', {
+    summary: 'The greatest whole number that is not above x.',
+    examples: { 'Floor(2.99)': '2', 'Floor(-1.5)': '-2' },
+    type: wholeType,
+    bind: rounding('floor'),
   }),
-  whole('AsInteger', 'trunc_zero', 'The whole part.', { 'AsInteger(-2.9)': '-2', "AsInteger('12')": '12' }),
+  define('AsInteger(x: number): exact', {
+    summary: 'The whole part.',
+    examples: { 'AsInteger(-2.9)': '-2', "AsInteger('12')": '12' },
+    type: () => INT64,
+    bind: rounding('trunc_zero'),
+  }),
   define('AsDouble(x: float): float', {
     summary: 'As a float.',
     examples: { 'AsDouble(4.50)': '4.5' },

@@ -1,11 +1,19 @@
-import { type DataType, DFLOAT, INT64, isNumeric, scaleOf, showType } from '../../../config/data-type.ts';
+import {
+  type DataType,
+  DFLOAT,
+  holdsBytes,
+  INT64,
+  isNumeric,
+  scaleOf,
+  showType,
+} from '../../../config/data-type.ts';
 import { jobError } from '../../../config/diagnostics.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { commonType, decimalWith, wholeDigitsOf } from '../../../partitions/values/cast.ts';
 import { divide, type Exact, rescale } from '../../../partitions/values/exact.ts';
 import { asNumber, cast, INTERMEDIATE, typeOfChoice } from '../coercion.ts';
-import { type CallSite, define, type Expander, type FunctionDefinition } from '../definition.ts';
+import { type CallSite, define, type Expander, type FunctionDefinition, internal } from '../definition.ts';
 import { BOOLEAN, constant, type Expression, isNullConstant } from '../expression.ts';
 import { reserve, slice, written } from '../text-space.ts';
 
@@ -44,10 +52,7 @@ const comparisons = COMPARISONS.flatMap(([name, operator, meaning, examples]) =>
     examples,
     expand({ args }, expander) {
       const sides = comparable(args, expander);
-      return expander.call(
-        ['text', 'raw'].includes(sides[0].type.kind) ? `.text${name}` : `.value${name}`,
-        ...sides,
-      );
+      return expander.call(holdsBytes(sides[0].type) ? `.text${name}` : `.value${name}`, ...sides);
     },
   }),
   internal(`.value${name}(a: any, b: any): test`, { safe: true, code: (a, b) => `${a} ${operator} ${b}` }),
@@ -61,11 +66,6 @@ const comparisons = COMPARISONS.flatMap(([name, operator, meaning, examples]) =>
     },
   }),
 ]);
-
-/** A function that only other functions expand to. Its name starts with a dot, so that no user can write it. */
-export function internal(signature: string, behaviour: Partial<FunctionDefinition>): FunctionDefinition {
-  return define(signature, { summary: '', examples: {}, ...behaviour });
-}
 
 function exactType({ args }: CallSite, digits: (wholes: number[]) => number, scale: number): DataType {
   if (args.every(({ type }) => type.kind === 'integer' && type.name !== 'uint64')) return INT64;
@@ -141,11 +141,10 @@ export const operators = [
     summary:
       'Divides. Two integers give a float; decimals give at least ten places, with halves rounded away from zero.',
     examples: { '7 / 2': '3.5', '2.00 / 3': '0.6666666667' },
-    expand: ({ args }, expander) =>
-      expander.call(
-        './',
-        ...(args.every(({ type }) => type.kind === 'integer') ? args.map((arg) => cast(arg, DFLOAT)) : args),
-      ),
+    expand({ args }, expander) {
+      const areIntegers = args.every(({ type }) => type.kind === 'integer');
+      return expander.call('./', ...args.map((arg) => (areIntegers ? cast(arg, DFLOAT) : arg)));
+    },
   }),
   define('/(a: float, b: float): float', {
     summary: '',
@@ -193,13 +192,8 @@ export const operators = [
     summary: 'Written `If test Then a Else b`. A null test takes the Else branch.',
     examples: { "If SetNull() Then 'a' Else 'b'": 'b', 'If 1 Then 1 Else 2.5': '1.0' },
     expand({ args: [test, a, b], target }) {
-      const type = target ?? typeOfChoice(a, b);
-      return {
-        kind: 'if',
-        args: [test, cast(a, type), cast(b, type)],
-        type,
-        nullable: a.nullable || b.nullable,
-      };
+      const [type, nullable] = [target ?? typeOfChoice(a, b), a.nullable || b.nullable];
+      return { kind: 'if', args: [test, cast(a, type), cast(b, type)], type, nullable };
     },
   }),
   internal('.truth(text: string): test', {

@@ -1,26 +1,15 @@
 import { createRequire } from 'node:module';
+import type * as Re2 from 're2js';
 import { jobError, showValue } from '../../../config/diagnostics.ts';
-import { define } from '../definition.ts';
+import { define, internal } from '../definition.ts';
 import { BOOLEAN, constant } from '../expression.ts';
 import { requireTextSize, slice } from '../text-space.ts';
 import { skipForward } from './characters.ts';
 import { MatchPattern } from './match-pattern.ts';
-import { internal } from './operators.ts';
 
-/** What is used of re2js. JavaScript's own expressions backtrack, and nothing could stop a task that is stuck in one. */
-interface Regex {
-  groupCount(): number;
-  testExact(text: string): boolean;
-  matcher(text: string): {
-    find(): boolean;
-    start(): number;
-    end(): number;
-    group(group: number): string | null;
-  };
-}
-
-function compileRegex(pattern: string): Regex {
-  const { RE2JS } = createRequire(import.meta.url)('re2js') as { RE2JS: { compile(pattern: string): Regex } };
+/** JavaScript's own expressions backtrack, and nothing could stop a task that is stuck in one. */
+function compileRegex(pattern: string): Re2.RE2JS {
+  const { RE2JS } = createRequire(import.meta.url)('re2js') as typeof Re2;
   try {
     return RE2JS.compile(pattern);
   } catch (error) {
@@ -30,7 +19,7 @@ function compileRegex(pattern: string): Regex {
   }
 }
 
-function replacer(regex: Regex): (text: string, replacement: string) => string {
+function replacer(regex: Re2.RE2JS): (text: string, replacement: string) => string {
   const groups = regex.groupCount();
   return (text, replacement) => {
     const matcher = regex.matcher(text);

@@ -1,4 +1,4 @@
-// Functions that need more than their row. A transform plans them: see stages/transform/hoisting.ts and loop.ts.
+// Functions that need more than their row. A transform plans them: see logical/transform/hoisting.ts and loop.ts.
 import { INT64 } from '../../../config/data-type.ts';
 import { define } from '../definition.ts';
 import { factOf } from '../expression.ts';

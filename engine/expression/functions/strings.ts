@@ -2,7 +2,7 @@ import { textAt, u8 } from '../../../partitions/kernels/heap.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { isInvalid } from '../../../partitions/values/exact.ts';
 import { readFloat } from '../../../partitions/values/number-text.ts';
-import { define, type FunctionDefinition } from '../definition.ts';
+import { define } from '../definition.ts';
 import { knownText } from '../formats.ts';
 import { requireTextSize, reserve, stored, written } from '../text-space.ts';
 import { isAscii, isCharacterCode } from './characters.ts';
@@ -66,20 +66,6 @@ function naturalOrder(a: string, b: string): number {
 function character(code: number): string {
   if (!isCharacterCode(code)) throw new BadValue(`${code} is no character's code`);
   return String.fromCodePoint(code);
-}
-
-function stringTest(
-  name: string,
-  summary: string,
-  pattern: RegExp,
-  examples: Record<string, string>,
-): FunctionDefinition {
-  return define(`${name}(s: string): test`, {
-    summary,
-    examples,
-    safe: true,
-    run: (text: string) => pattern.test(text),
-  });
 }
 
 export const stringFunctions = [
@@ -166,13 +152,17 @@ export const stringFunctions = [
     safe: true,
     run: (text: string) => `'${text}'`,
   }),
-  stringTest('Alpha', 'Whether it is all letters.', /^\p{L}+$/u, {
-    "Alpha('12redroses')": '0',
-    "Alpha('roses')": '1',
+  define('Alpha(s: string): test', {
+    summary: 'Whether it is all letters.',
+    examples: { "Alpha('12redroses')": '0', "Alpha('roses')": '1' },
+    safe: true,
+    run: (text: string) => /^\p{L}+$/u.test(text),
   }),
-  stringTest('AlNum', 'Whether it is all letters and digits.', /^[\p{L}\p{Nd}]+$/u, {
-    "AlNum('12redroses')": '1',
-    "AlNum('a b')": '0',
+  define('AlNum(s: string): test', {
+    summary: 'Whether it is all letters and digits.',
+    examples: { "AlNum('12redroses')": '1', "AlNum('a b')": '0' },
+    safe: true,
+    run: (text: string) => /^[\p{L}\p{Nd}]+$/u.test(text),
   }),
   define('Num(s: bytes): test', {
     summary: 'Whether it reads as a number.',

@@ -13,8 +13,7 @@ import {
   rescale,
   subtract,
 } from '../../../partitions/values/exact.ts';
-import type { FunctionDefinition } from '../definition.ts';
-import { internal } from '../functions/operators.ts';
+import { type FunctionDefinition, internal } from '../definition.ts';
 import { slice, stored } from '../text-space.ts';
 import {
   aligned,
@@ -59,6 +58,8 @@ function atOneScale(compute: (a: Exact, b: Exact) => Exact): Binary {
   };
 }
 
+const greater = atOneScale((a, b) => (a > b ? a : b));
+const lesser = atOneScale((a, b) => (a < b ? a : b));
 const product: Binary = (a, b) => ({ digits: multiply(a.digits, b.digits), scale: a.scale + b.scale });
 
 const quotient: Binary = (a, b) => {
@@ -107,14 +108,8 @@ export const arithmetic = [
   binary('Pwr', power),
   binary('Div', wholeQuotient, PLACES_TRUSTED),
   binary('Mod', atOneScale(remainder), PLACES_TRUSTED),
-  binary(
-    'Max',
-    atOneScale((a, b) => (a > b ? a : b)),
-  ),
-  binary(
-    'Min',
-    atOneScale((a, b) => (a < b ? a : b)),
-  ),
+  binary('Max', greater),
+  binary('Min', lesser),
   unary('Neg', (x) => ({ ...x, digits: negate(x.digits) })),
   unary('Abs', (x) => ({ ...x, digits: magnitude(x.digits) })),
   unary('Int', (x) => ({ digits: wholePart(x), scale: 0 }), PLACES_TRUSTED),

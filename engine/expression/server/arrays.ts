@@ -1,8 +1,7 @@
 // Dynamic arrays: text whose fields hold values, which hold subvalues.
-import { FIELD_MARK, SUBVALUE_MARK, VALUE_MARK } from '../../../partitions/values/codes/code.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
-import type { FunctionDefinition } from '../definition.ts';
-import { internal } from '../functions/operators.ts';
+import { FIELD_MARK, SUBVALUE_MARK, VALUE_MARK } from '../../../partitions/values/codes/code.ts';
+import { type FunctionDefinition, internal } from '../definition.ts';
 import { requireTextSize } from '../text-space.ts';
 
 const MARKS = [FIELD_MARK, VALUE_MARK, SUBVALUE_MARK];

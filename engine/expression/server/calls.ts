@@ -1,4 +1,4 @@
-// How the server dialect passes values to functions. An untyped value reaches only those that know how it is held.
+// How the server dialect passes values to functions. Only its own functions get an untyped value as it is.
 import {
   type DataType,
   DFLOAT,
@@ -39,16 +39,19 @@ export class ServerCalls {
       return home === SERVER && passing === 'bytes' ? this.untyped(arg) : this.#passed(arg, passing);
     });
     const result = resolveCall(name, args, this.#expander, target, home);
-    return result.type.kind === 'float' ? this.#own('.computed', result) : result;
+    return result.type.kind === 'float' ? this.#callServer('.computed', result) : result;
   }
 
   untyped(value: Expression): Expression {
-    return cast(value.type.kind === 'float' ? this.#own('.floatDigits', value) : asText(value), UNTYPED);
+    return cast(
+      value.type.kind === 'float' ? this.#callServer('.floatDigits', value) : asText(value),
+      UNTYPED,
+    );
   }
 
   /** An untyped value as text. */
   printed(value: Expression): Expression {
-    return isUntyped(value) ? this.#own('.print', value) : value;
+    return isUntyped(value) ? this.#callServer('.print', value) : value;
   }
 
   /** The value, ready to be converted to a declared type. */
@@ -56,20 +59,20 @@ export class ServerCalls {
     if (!target || !isNumeric(target) || value.type.kind !== 'text' || value.kind === 'constant')
       return this.printed(value);
     const places = target.kind === 'float' ? PLACES_KEPT : Math.max(PRECISION, scaleOf(target));
-    return this.#own('.plainNumber', value, integer(places));
+    return this.#callServer('.plainNumber', value, integer(places));
   }
 
   test(value: Expression): Expression {
-    return isNumeric(value.type) ? value : this.#own('.truth', this.untyped(value));
+    return isNumeric(value.type) ? value : this.#callServer('.truth', this.untyped(value));
   }
 
   number(value: Expression, type = INTERMEDIATE): Expression {
     if (isNumeric(value.type)) return value;
     const places = type.kind === 'float' ? PLACES_KEPT : scaleOf(type);
-    return cast(this.#own('.operand', value, integer(places)), type);
+    return cast(this.#callServer('.operand', value, integer(places)), type);
   }
 
-  #own(name: string, ...args: Expression[]): Expression {
+  #callServer(name: string, ...args: Expression[]): Expression {
     return resolveCall(name, args, this.#expander, undefined, SERVER);
   }
 
@@ -80,16 +83,16 @@ export class ServerCalls {
     const [a, b, c] = args;
     if (COMPARISONS.includes(name)) {
       if (isNumeric(a.type) && isNumeric(b.type)) return expander.call(name, a, b);
-      return expander.call(name, this.#own('.order', this.untyped(a), this.untyped(b)), integer(0));
+      return expander.call(name, this.#callServer('.order', this.untyped(a), this.untyped(b)), integer(0));
     }
-    if (is('If', 3)) return expander.call(name, this.test(a), ...this.#alike([b, c]));
+    if (is('If', 3)) return expander.call(name, this.test(a), ...this.#inOneType([b, c]));
     if (is('NullToValue', 2) || is('NullToZero', 1))
-      return expander.call('NullToValue', ...this.#alike([a, b ?? integer(0)]));
+      return expander.call('NullToValue', ...this.#inOneType([a, b ?? integer(0)]));
     return undefined;
   }
 
   /** Choices keep their types only where neither would then print differently. */
-  #alike(choices: Expression[]): Expression[] {
+  #inOneType(choices: Expression[]): Expression[] {
     const [a, b] = choices.map(({ type }) => type);
     const isKept =
       choices.some(isNullConstant) ||
@@ -102,7 +105,7 @@ export class ServerCalls {
     switch (passing) {
       case 'int':
       case 'long':
-        return arg.type.kind === 'integer' ? arg : this.#own('.whole', this.untyped(arg));
+        return arg.type.kind === 'integer' ? arg : this.#callServer('.whole', this.untyped(arg));
       case 'exact':
       case 'number':
         return this.number(arg);

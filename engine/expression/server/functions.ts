@@ -1,6 +1,6 @@
 // The functions that the server dialect adds, or has in place of the usual ones.
+import { internal } from '../definition.ts';
 import { BOOLEAN, constant } from '../expression.ts';
-import { internal } from '../functions/operators.ts';
 import { internalDate, internalTime } from '../system-variables.ts';
 import { arithmetic } from './arithmetic.ts';
 import { arrayFunctions } from './arrays.ts';

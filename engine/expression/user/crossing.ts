@@ -11,7 +11,7 @@ import type { Passing } from '../definition.ts';
 import { intoText, strictly } from '../functions/conversions.ts';
 import { stored } from '../text-space.ts';
 
-export interface Crossing {
+interface Crossing {
   passing: Passing;
   /** Absent where the passing settles it. */
   type?: DataType;

@@ -24,7 +24,7 @@ export const SECTION_KINDS = [
   'DSTRANSFORMS',
 ] as const;
 
-export type SectionKind = (typeof SECTION_KINDS)[number];
+type SectionKind = (typeof SECTION_KINDS)[number];
 
 /** What \V, \S and \T stand for. */
 export const MARKS = { V: '\uE0FD', S: '\uE0FC', T: '\uE0FB' };
@@ -64,6 +64,8 @@ export function unescaper(
     return value;
   };
 }
+
+export const nameOf = ({ values }: Block): string => values.Name ?? '';
 
 /** A value of a record's MetaBag. Blank ones are absent. */
 export function metaValue({ lists }: Block, name: string): string | undefined {

@@ -1,4 +1,5 @@
 // The columns of a link, and their types.
+import { sameName } from '../../../config/schema.ts';
 import type { Block } from './block.ts';
 
 export interface Column {
@@ -15,44 +16,31 @@ export interface DeclaredColumn extends Column {
   record: Block;
 }
 
-const INTEGER_BITS: Record<string, number> = { '-7': 8, '-6': 8, 5: 16, 4: 32, '-5': 64 };
+/** Each type's codes in ODBC. Any other code is text. */
+const SQL_TYPES = Object.entries({
+  int8: [-7, -6],
+  int16: [5],
+  int32: [4],
+  int64: [-5],
+  decimal: [2, 3],
+  sfloat: [6, 7],
+  dfloat: [8],
+  date: [9],
+  time: [10],
+  timestamp: [11],
+  raw: [-2, -3, -4],
+});
 
-/** From ODBC's type codes. Stage variables have them too. */
+/** The type of a column or a stage variable, as in a schema. */
 export function typeOf({ values }: Block): string {
-  const [code, length] = [values.SqlType ?? '0', Number(values.Precision ?? 0)];
-  const [scale, isExtended] = [
-    Number(values.Scale ?? values.ColScale ?? 0),
-    values.ExtendedPrecision === '1',
-  ];
-  const [bound, fraction] = [
-    length > 0 ? `[max=${length}]` : '',
-    isExtended || scale > 0 ? '[microseconds]' : '',
-  ];
-  if (Object.hasOwn(INTEGER_BITS, code)) return `${isExtended ? 'u' : ''}int${INTEGER_BITS[code]}`;
-  switch (Number(code)) {
-    case 2:
-    case 3:
-      return length > 0
-        ? `decimal[${Math.min(length, 38)},${Math.min(scale, length, 38)}]`
-        : 'decimal[38,10]';
-    case 6:
-    case 7:
-      return 'sfloat';
-    case 8:
-      return 'dfloat';
-    case 9:
-      return 'date';
-    case 10:
-      return `time${fraction}`;
-    case 11:
-      return `timestamp${fraction}`;
-    case -2:
-    case -3:
-    case -4:
-      return `raw${bound}`;
-    default:
-      return `string${bound}`;
-  }
+  const [kind = 'string'] = SQL_TYPES.find(([, codes]) => codes.includes(Number(values.SqlType))) ?? [];
+  const [length, scale] = [Number(values.Precision ?? 0), Number(values.Scale ?? values.ColScale ?? 0)];
+  const isExtended = values.ExtendedPrecision === '1';
+  if (kind.startsWith('int')) return isExtended ? `u${kind}` : kind;
+  if (kind.startsWith('time')) return isExtended || scale > 0 ? `${kind}[microseconds]` : kind;
+  if (kind === 'decimal')
+    return length > 0 ? `decimal[${Math.min(length, 38)},${Math.min(scale, length, 38)}]` : 'decimal[38,10]';
+  return length > 0 && (kind === 'string' || kind === 'raw') ? `${kind}[max=${length}]` : kind;
 }
 
 export function columnsOf(pin: Block): DeclaredColumn[] {
@@ -72,8 +60,10 @@ export const schemaType = ({ type = 'string', nullable }: Column): string =>
 export const schemaOf = (columns: Column[]): Record<string, string> =>
   Object.fromEntries(columns.map((column) => [column.name, schemaType(column)]));
 
-export const isSameName = (a: string, b: string): boolean => a.toLowerCase() === b.toLowerCase();
+export const keyOf = (columns: DeclaredColumn[]): DeclaredColumn[] => columns.filter(({ isKey }) => isKey);
+export const namesOf = (items: { name: string }[]): string[] => items.map(({ name }) => name);
+export const hasName = (names: string[], name: string): boolean => names.some((own) => sameName(own, name));
 
 export function named<Own extends { name: string }>(items: Own[], name: string): Own | undefined {
-  return items.find((item) => isSameName(item.name, name));
+  return items.find((item) => sameName(item.name, name));
 }

@@ -2,35 +2,36 @@
 import { RestageError } from '../../../config/diagnostics.ts';
 import { referencesIn } from '../../../config/parameters.ts';
 import { CENTURY_BREAK } from '../../../partitions/values/codes/date-code.ts';
-import { overloadsOf, SERVER } from '../../expression/library.ts';
-import { COMMENT, compact, type Converted, type Gap, type Settings } from '../converted.ts';
-import { literal } from './basic/expressions.ts';
-import { descriptionOf } from './block.ts';
+import { COMMENT, compact, type Converted, type Gap, KEYWORD, type Settings } from '../converted.ts';
+import { isBuiltIn, literal } from './basic/expressions.ts';
+import { descriptionOf, nameOf } from './block.ts';
 import type { Design } from './design.ts';
 import {
   declaredParameters,
   defaultOf,
   isSecretName,
-  isSet,
   isWindowsPath,
   makeSecret,
+  PARAMETER,
+  parameterIn,
+  setsOf,
 } from './parameters.ts';
 import { passwordsIn, withoutPasswords } from './passwords.ts';
-import { plainName, type Repository } from './repository.ts';
+import { numberedName, plainName, type Repository } from './repository.ts';
 import { convertRoutine } from './routines.ts';
 
 /** What a name in an expression becomes, or undefined if it is not the resolver's. */
 export type Resolve = (name: string) => string | undefined;
 
 const TOKEN = /'[^']*'|"[^"]*"|\d[\d.]*(?:[eE][-+]?\d+)?|(#?[$@]?[\p{L}_][\p{L}\p{N}_$.]*#?)(\s*\()?|\s+/gu;
-const KEYWORD = /^(if|then|else|and|or|not|cat|eq|ne|lt|gt|le|ge|match|matches)$/i;
+
 const MACRO = /^(@|DS(Job|Project|Host)(Name|Start(Timestamp|Date|Time)|InvocationId)$)/;
 
 export class Conversion {
   readonly design: Design;
   readonly repository: Repository;
   readonly params: Settings;
-  /** The stage or activity in hand, which gaps name. */
+  /** The stage or activity that is being converted. Gaps start with its name. */
   place = '';
   /** The jobs and containers that it uses. */
   readonly uses = new Set<Design>();
@@ -60,15 +61,14 @@ export class Conversion {
     const own = plainName([this.place, about.replace(/^\$/, '')].filter(Boolean).join('_'));
     // All jobs share the environment, and the shell's names are in ASCII.
     const stem = isInEnvironment ? `$${`${this.design.name}_${own}`.replace(/\W|^\d/g, '_')}` : own;
-    let name = stem;
-    for (let count = 2; Object.hasOwn(this.params, name); count++) name = `${stem}_${count}`;
+    const name = numberedName(stem, (other) => Object.hasOwn(this.params, other));
     this.params[name] = { secret: true };
     const how = isInEnvironment ? `in the environment's ${name.slice(1)}` : `as the parameter ${name}`;
     this.note(`a password was left out: give it ${how}`);
     return name;
   }
 
-  /** A command or SQL. A parameter whose default is one of its passwords becomes a secret. */
+  /** Takes the passwords out of a command or SQL. A parameter whose default is one of its passwords becomes a secret. */
   withoutPasswords(code: string, replacement: (before: string) => string, isSql = false): string {
     for (const { text } of passwordsIn(code, isSql)) {
       const name = /^#([^#]+)#$/.exec(text)?.[1];
@@ -81,13 +81,9 @@ export class Conversion {
   hasParameter(name: string): boolean {
     if (Object.hasOwn(this.params, name)) return true;
     const [setName, member] = name.split('.');
-    if (
-      !member ||
-      !this.design.root.lists.Parameters?.some((own) => isSet(own) && own.values.Name === setName)
-    )
-      return false;
+    if (!member || !setsOf(this.design).includes(setName)) return false;
     const set = this.repository.parameterSets.get(setName);
-    if (set) return set.lists.Parameters?.some(({ values }) => values.Name === member) ?? false;
+    if (set) return parameterIn(set, member) !== undefined;
     this.params[name] = isSecretName(member) ? { secret: true } : null;
     this.note(`the parameter set ${setName} was not exported, so its parameters have no values`);
     return true;
@@ -95,7 +91,7 @@ export class Conversion {
 
   /** A setting, in which #NAME# stands for a parameter. `resolve` may give the restage name of another. */
   text(raw: string, resolve?: Resolve): string {
-    return raw.replace(/#(\$?[\p{L}_][\p{L}\p{N}_$.]*)#/gu, (whole, name: string) => {
+    return raw.replace(new RegExp(PARAMETER, 'gu'), (whole, name: string) => {
       const own = resolve?.(name);
       if (own) return `#${own}#`;
       if (!this.hasParameter(name)) this.gap('parameter', name, `there is no parameter ${name}`);
@@ -143,7 +139,7 @@ export class Conversion {
         `its century breaks at ${CenturyBreakYear}, but ${given} reads two-digit years with a break at ${CENTURY_BREAK}`,
       );
     const record = this.repository.routines.get(given.replace(/^DSU\./, '').toLowerCase());
-    if ([undefined, SERVER].some((home) => overloadsOf(given, home).length > 0)) return given;
+    if (isBuiltIn(given)) return given;
     const name = (record?.values.Identifier ?? given).replace(/[.$]/g, '_');
     if (!record)
       this.gap(
@@ -153,7 +149,7 @@ export class Conversion {
       );
     if (!record || this.#called.has(name)) return name;
     this.#called.add(name);
-    const parameters = (record.lists.Arguments ?? []).map(({ values }) => values.Name ?? '');
+    const parameters = (record.lists.Arguments ?? []).map(nameOf);
     const { Source, Definition = '' } = record.values;
     const argument: Resolve = (own) => parameters.find((parameter) => parameter === own);
     const definition = Definition.replace(/%(\w+)%/g, (whole, own: string) => argument(own) ?? whole);
@@ -173,7 +169,7 @@ export class Conversion {
     return name;
   }
 
-  /** Does a piece of the work. Whatever it refuses is a gap, and does not stop the rest. */
+  /** Converts one stage or activity. An error in its design becomes a gap, and does not stop the rest. */
   attempt(place: string, work: () => void): void {
     this.place = place;
     try {
@@ -189,16 +185,13 @@ export class Conversion {
   finish(body: Settings): Converted & { uses: Set<Design> } {
     const { name, kind, isContainer, root, annotations } = this.design;
     const gaps = [...this.#gaps.values()];
-    // A parameter that nothing reads need not be given. A sequence hands its own on, unasked.
+    // A parameter that nothing reads need not be given. But a sequence passes all of its own to its jobs.
     const used = JSON.stringify([body, this.#routines, this.repository.connections]);
+    const passesOn = kind === 'sequence' || this.uses.size > 0;
     for (const [own, declaration] of Object.entries(this.params) as [string, Settings | null][])
-      if (
-        kind !== 'sequence' &&
-        this.uses.size === 0 &&
-        typeof declaration === 'object' &&
-        !used.includes(own.replace('$', ''))
-      )
+      if (!passesOn && typeof declaration === 'object' && !used.includes(own.replace('$', '')))
         this.params[own] = declaration ? { default: '', ...declaration } : '';
+    const comment = [descriptionOf(root), ...annotations].filter(Boolean).join('\n\n');
     const head = compact({
       missing: gaps.map(({ detail }) => detail),
       dialect: kind === 'parallel' ? undefined : 'server',
@@ -208,11 +201,7 @@ export class Conversion {
     return {
       name,
       kind: isContainer ? 'container' : kind === 'sequence' ? kind : 'job',
-      content: {
-        ...head,
-        ...body,
-        [COMMENT]: [descriptionOf(root), ...annotations].filter(Boolean).join('\n\n'),
-      },
+      content: { ...head, ...body, [COMMENT]: comment },
       gaps,
       uses: this.uses,
       notes: [...this.#notes],

@@ -31,7 +31,7 @@ export interface Design {
   isContainer: boolean;
   release: number;
   root: Block;
-  /** A shared container's edge is among them, with the type `EDGE`. Local containers are written out. */
+  /** A shared container's edge is among them, with the type `EDGE`. Local containers are inlined. */
   stages: Stage[];
   /** The texts on its canvas. */
   annotations: string[];
@@ -45,14 +45,30 @@ export const CONTAINER = 'CContainerStage';
 const KINDS: Record<string, Design['kind']> = { 0: 'server', 1: 'mainframe', 2: 'sequence', 3: 'parallel' };
 const ROLES: Record<string, Link['role']> = { 2: 'reference', 3: 'reject', 4: 'loop' };
 
-const idsIn = (list = ''): string[] =>
-  list
-    .split('|')
-    .map((id) => id.trim())
-    .filter(Boolean);
+const idsIn = (list = ''): string[] => list.split('|').flatMap((id) => id.trim() || []);
 
-/** Joins each link that meets a local container to the one of its name inside. Says whether all had one. */
-function dissolve(outside: Stage, inside: Stage): boolean {
+export const rejectLinkOf = ({ outputs }: Stage): Link | undefined =>
+  outputs.find(({ role }) => role === 'reject');
+export const dataLinksOf = ({ outputs }: Stage): Link[] => outputs.filter(({ role }) => role !== 'reject');
+
+/** Puts each stage after those that feed it. Stages that a circle of links keeps waiting are `stuck`. */
+export function inLinkOrder(
+  stages: Stage[],
+  counts: (link: Link) => boolean,
+): { order: Stage[]; stuck: Stage[] } {
+  const order = new Set<Stage>();
+  const isReady = ({ inputs }: Stage): boolean =>
+    inputs.filter(counts).every(({ source }) => order.has(source));
+  for (let ready = stages.filter(isReady), stage; (stage = ready.shift());) {
+    order.add(stage);
+    const targets = new Set(stage.outputs.filter(counts).map(({ target }) => target));
+    ready.unshift(...[...targets].filter(isReady));
+  }
+  return { order: [...order], stuck: stages.filter((stage) => !order.has(stage)) };
+}
+
+/** Joins each link that meets a local container to the link of the same name inside. False if one has no such twin. */
+function inlineContainer(outside: Stage, inside: Stage): boolean {
   const twinOf = (link: Link, others: Link[]): Link | undefined =>
     others.length === 1 ? others[0] : others.find(({ name }) => name === link.name);
   const pairs = [
@@ -111,7 +127,7 @@ export function designOf(section: Section): Design {
     const viewId = ContainerID || id.replace(/^C/, 'V');
     const inside = stages.get(viewId);
     if (outside.type !== CONTAINER || (ContainerName && !ContainerID) || inside?.type !== EDGE) continue;
-    if (dissolve(outside, inside)) stages.delete(id);
+    if (inlineContainer(outside, inside)) stages.delete(id);
     stages.delete(viewId);
   }
   return {

@@ -6,7 +6,7 @@ import type { Column } from './columns.ts';
 import { Conversion } from './conversion.ts';
 import type { Link, Stage } from './design.ts';
 import { propertiesOf, type Property } from './properties.ts';
-import { plainName } from './repository.ts';
+import { numberedName, plainName } from './repository.ts';
 
 /** The rows on a link of the new job. */
 export interface Rows {
@@ -28,22 +28,24 @@ export class Flow extends Conversion {
   readonly #rows = new Map<Link, Rows>();
   readonly #properties = new Map<Block, Property>();
   readonly #taken = new Set<string>();
-  readonly #kept = new Set(this.design.stages.map(({ name }) => plainName(name).toLowerCase()));
+  readonly #designNames = new Set(this.design.stages.map(({ name }) => plainName(name).toLowerCase()));
 
-  /** Of a stage's record, or of a pin. Any that is on and never read becomes a gap. */
+  /** The properties of a stage's record or of a pin. Any that is on and never read becomes a gap. */
   properties(record: Block): Property {
     if (!this.#properties.has(record)) this.#properties.set(record, propertiesOf(record));
     return this.#properties.get(record)!;
   }
 
-  /** The name of one of DataStage's stages, or else one as near to a text as is free. */
+  /** Takes a free name for a new stage. Only a stage of the design gets the name that it had there. */
   reserve(origin: Stage | string): string {
     const isOwn = typeof origin !== 'string';
     const stem = plainName(isOwn ? origin.name : origin);
-    const isFree = (own: string): boolean =>
-      !this.#taken.has(own.toLowerCase()) && ((isOwn && own === stem) || !this.#kept.has(own.toLowerCase()));
-    let name = stem;
-    for (let count = 2; !isFree(name); count++) name = `${stem}_${count}`;
+    const name = numberedName(
+      stem,
+      (own) =>
+        this.#taken.has(own.toLowerCase()) ||
+        (!(isOwn && own === stem) && this.#designNames.has(own.toLowerCase())),
+    );
     this.#taken.add(name.toLowerCase());
     return name;
   }
@@ -55,6 +57,16 @@ export class Flow extends Conversion {
       typeof origin !== 'string' && name === origin.name ? descriptionOf(origin.record) : undefined;
     this.stages[name] = compact({ [COMMENT]: comment, ...settings });
     return name;
+  }
+
+  /** Adds a stage that reads some rows, and gives the same rows on its output link. */
+  pipe(rows: Rows, origin: Stage | string, type: string, settings: Settings = {}): Rows {
+    return { ...rows, link: this.add(origin, { type, from: rows.link, ...settings }) };
+  }
+
+  /** Adds a transform that sets these columns, if there are any. */
+  setColumns(rows: Rows, name: string, set: Settings): Rows {
+    return Object.keys(set).length > 0 ? this.pipe(rows, name, 'transform', { set }) : rows;
   }
 
   /** Where the source could not be converted, the link stands for itself. */

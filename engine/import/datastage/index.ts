@@ -14,7 +14,7 @@ export interface ConvertedDesign extends Converted {
   file: string;
 }
 
-/** A job is not ready while a job or a container that it uses is not. Its own file lacks nothing for that. */
+/** A job is not ready while a job or a container that it uses is not. That shows in the report, and not in its own file. */
 function addInheritedGaps(converted: Map<Design, Converted & { uses: Set<Design> }>): void {
   for (let isChanged = true; isChanged;) {
     isChanged = false;
@@ -30,7 +30,7 @@ function addInheritedGaps(converted: Map<Design, Converted & { uses: Set<Design>
   }
 }
 
-/** Only a job's conversion shows which of its parameters hold passwords, and whatever runs it must know. */
+/** Puts jobs before the sequences that run them, since only a job's conversion shows which parameters hold passwords. */
 function calledFirst(repository: Repository): Design[] {
   const all = [...repository.designs.values()];
   const order: Design[] = all.filter(({ kind }) => kind !== 'sequence');
@@ -57,23 +57,15 @@ export function convertDesigns(repository: Repository): { designs: ConvertedDesi
     [...repository.designs.values()].map((design) => {
       const own = results.get(design)!;
       if (design.twins.length > 0) own.notes.push('the exports hold it more than once, and this is the last');
-      return [
-        design as Design,
-        { ...own, source: design.source, file: fileOf(design.name, design.isContainer) },
-      ];
+      const file = fileOf(design.name, design.isContainer);
+      return [design as Design, { ...own, source: design.source, file }];
     }),
   );
   addInheritedGaps(converted);
-  const sets = [...repository.parameterSets].map(([name, set]) => [
-    name,
-    parameterSet(set, repository.mapPath),
-  ]);
-  const project = compact({ paramSets: Object.fromEntries(sets), connections: repository.connections });
-  return {
-    designs: [...converted.values()],
-    project:
-      Object.keys(project).length > 0
-        ? { ...project, [COMMENT]: 'What the imported jobs share.' }
-        : undefined,
-  };
+  const { parameterSets, connections, mapPath } = repository;
+  const paramSets = Object.fromEntries(
+    [...parameterSets].map(([name, set]) => [name, parameterSet(set, mapPath)]),
+  );
+  const project = compact({ [COMMENT]: 'What the imported jobs share.', paramSets, connections });
+  return { designs: [...converted.values()], project: Object.keys(project).length > 0 ? project : undefined };
 }

@@ -1,37 +1,30 @@
 // Converts a parallel or server job, or a shared container.
+import { ownEntry } from '../../../config/own-entry.ts';
 import { compact, type Converted } from '../converted.ts';
 import { connectorFor } from './connectors/index.ts';
 import { containerEdge, containerUse } from './containers.ts';
-import { CONTAINER, type Design, EDGE, type Stage } from './design.ts';
+import { CONTAINER, type Design, EDGE, inLinkOrder, type Stage } from './design.ts';
 import { type Converter, Flow } from './flow.ts';
 import { checkJobFormats, PARALLEL_STAGES, sortLinks } from './parallel/index.ts';
 import type { Repository } from './repository.ts';
 import { SERVER_STAGES } from './server/index.ts';
 import { addSubroutines } from './subroutines.ts';
 
-/** Each after those that feed it, and otherwise as they stand. A container's edge, which is both ends, is left out. */
+/** A container's edge, which is both ends of the flow, is left out. */
 function inFlowOrder(flow: Flow): Stage[] {
   const stages = flow.design.stages.filter(({ type }) => type !== EDGE);
-  const waiting = new Map(
-    stages.map((own) => [own, own.inputs.filter(({ source }) => source.type !== EDGE).length]),
+  const { order, stuck } = inLinkOrder(
+    stages,
+    ({ source, target }) => source.type !== EDGE && target.type !== EDGE,
   );
-  const [ready, order] = [stages.filter((own) => waiting.get(own) === 0).reverse(), [] as Stage[]];
-  for (let stage; (stage = ready.pop());) {
-    order.push(stage);
-    for (const { target } of stage.outputs.toReversed()) {
-      waiting.set(target, waiting.get(target)! - 1);
-      if (waiting.get(target) === 0) ready.push(target);
-    }
-  }
-  const circle = stages.filter((own) => waiting.get(own)! > 0);
-  if (circle.length > 0)
-    flow.gap('stage', 'links in a circle', `the links into ${circle[0].name} run in a circle`);
-  return [...order, ...circle];
+  if (stuck.length > 0)
+    flow.gap('stage', 'links in a circle', `the links into ${stuck[0].name} run in a circle`);
+  return [...order, ...stuck];
 }
 
 function converterFor({ type }: Stage, { kind }: Design): Converter | undefined {
   const known = kind === 'parallel' ? PARALLEL_STAGES : SERVER_STAGES;
-  return type === CONTAINER ? containerUse : Object.hasOwn(known, type) ? known[type] : connectorFor(type);
+  return type === CONTAINER ? containerUse : (ownEntry(known, type) ?? connectorFor(type));
 }
 
 function convertStage(stage: Stage, flow: Flow): void {

@@ -1,8 +1,8 @@
 // A stage's output mapping: which columns go down a link, under what names and with what types.
 import { columnName, type Settings } from '../converted.ts';
 import { metaValue } from './block.ts';
-import { type Column, type DeclaredColumn, named, schemaType } from './columns.ts';
-import { CONTAINER, type Link, type Stage } from './design.ts';
+import { type Column, type DeclaredColumn, named, namesOf, schemaType } from './columns.ts';
+import { CONTAINER, dataLinksOf, type Link, rejectLinkOf, type Stage } from './design.ts';
 import type { Flow, Rows } from './flow.ts';
 import { narrowed } from './narrowing.ts';
 import { propertiesOf } from './properties.ts';
@@ -11,11 +11,11 @@ import { plainName } from './repository.ts';
 /** A value for a column of a link. */
 export interface Derived {
   expr: string;
-  /** Set where it is a column as it stands. */
+  /** Set where it is an input column, unchanged. */
   source?: Column;
 }
 
-export const asItStands = (source: Column): Derived => ({ expr: columnName(source.name), source });
+export const fromColumn = (source: Column): Derived => ({ expr: columnName(source.name), source });
 
 /** A link's name among a stage's outputs, where `reject` and `rest` are taken. */
 export const outputName = ({ name }: Link): string => plainName(name).replace(/^(reject|rest)$/i, '$&_link');
@@ -53,7 +53,7 @@ export function propagates(link: Link, seen = new Set<Link>()): boolean {
   return metaValue(link.end, 'RTColumnProp') === '1' && usesUnlisted(link, seen);
 }
 
-export interface Projection {
+interface Projection {
   /** `select` or `set`, or neither where the rows stay as they are. */
   settings: Settings;
   /** Whether it only renames and drops. */
@@ -73,15 +73,9 @@ export function projection(
   const values = link.columns.map((column) => {
     const { expr, source } = derive(column);
     const isPlain = source && (fits(source.type, column.type) || (!source.type && column.type === 'string'));
-    const isKept = isPlain && source.name === column.name;
     const type = isPlain ? undefined : typeOf(column);
-    return {
-      column,
-      source,
-      isPlain,
-      isKept,
-      value: type ? { expr: narrowed(expr, source?.type, column.type), type } : expr,
-    };
+    const value = type ? { expr: narrowed(expr, source?.type, column.type), type } : expr;
+    return { column, source, value, isPlain, isKept: isPlain && source.name === column.name };
   });
   const isWide = propagates(link);
   const isOpen = isWide && Boolean(rows.isOpen);
@@ -98,8 +92,7 @@ export function projection(
   ];
   const changed = values.filter(({ isKept }) => !isKept);
   const hasSameNames =
-    String(columns.map(({ name }) => name).slice(0, rows.columns.length)) ===
-    String(rows.columns.map(({ name }) => name));
+    String(namesOf(columns).slice(0, rows.columns.length)) === String(namesOf(rows.columns));
   const isCopy = mayCopy && values.every(({ isPlain }) => isPlain);
   const entries = (own: typeof values): [string, unknown][] =>
     own.map(({ column, value }) => [column.name, value]);
@@ -109,7 +102,7 @@ export function projection(
   }
   const select =
     changed.length === 0
-      ? columns.map(({ name }) => name)
+      ? namesOf(columns)
       : Object.fromEntries([
           ...(isCopy ? values.map(({ column, source }) => [column.name, source!.name]) : entries(values)),
           ...unlisted.map(({ name }) => [name, isCopy ? name : columnName(name)]),
@@ -117,26 +110,22 @@ export function projection(
   return { settings: { select }, isCopy, columns, isOpen };
 }
 
-/** The column of that name, which is a gap unless the rows may have it unseen. */
+/** The column of that name. A missing one is a gap, unless the rows may have columns that are not listed. */
 export function columnOf(flow: Flow, rows: Rows, name: string): Column {
   const column = named(rows.columns, name);
   if (!column && !rows.isOpen) flow.gap('expression', name, `no column ${name} reaches it`);
   return column ?? { name, nullable: true };
 }
 
-export interface Delivery {
-  /** For a column that is not simply the one that its derivation names. */
-  derive?(column: DeclaredColumn): Derived | undefined;
-  /** The stage to name the mapping after. Unset: the link. */
-  origin?: Stage;
-}
+/** Gives the value of a column that is not simply the one that its derivation names. */
+type Derive = (column: DeclaredColumn) => Derived | undefined;
 
-/** Sends rows down a link, through a stage that maps them where the link's columns call for one. */
-export function deliver(flow: Flow, link: Link, rows: Rows, { derive, origin }: Delivery = {}): void {
+/** Sends rows down a link, through a stage that maps them if the link's columns need one. With `origin`, always. */
+export function deliver(flow: Flow, link: Link, rows: Rows, derive?: Derive, origin?: Stage): void {
   const { settings, isCopy, columns, isOpen } = projection(
     link,
     rows,
-    (column) => derive?.(column) ?? asItStands(columnOf(flow, rows, sourceName(column))),
+    (column) => derive?.(column) ?? fromColumn(columnOf(flow, rows, sourceName(column))),
   );
   // A Transformer picks its own columns, so that others beside them do no harm.
   const isNeedless =
@@ -149,17 +138,13 @@ export function deliver(flow: Flow, link: Link, rows: Rows, { derive, origin }: 
     const found = columns.filter(({ name }) => !named(rows.columns, name));
     return flow.send(link, { ...rows, columns: [...rows.columns, ...found] });
   }
-  const name = flow.add(origin ?? link.name, {
-    type: isCopy ? 'copy' : 'transform',
-    from: rows.link,
-    ...settings,
-  });
-  flow.send(link, { link: name, columns, isOpen });
+  const type = isCopy ? 'copy' : 'transform';
+  flow.send(link, flow.pipe({ link: rows.link, columns, isOpen }, origin ?? link.name, type, settings));
 }
 
 /** For a stage whose output links all get the same rows. */
-export function deliverAll(flow: Flow, stage: Stage, rows: Rows, delivery?: Delivery): void {
-  for (const link of stage.outputs) if (link.role !== 'reject') deliver(flow, link, rows, delivery);
+export function deliverAll(flow: Flow, stage: Stage, rows: Rows, derive?: Derive): void {
+  for (const link of dataLinksOf(stage)) deliver(flow, link, rows, derive);
 }
 
 /** Gives a stage's reject link, if it has one, the bad rows of `name` with only the columns of `input`. */
@@ -170,7 +155,7 @@ export function sendRejects(
   input: Rows,
   extras: string[] = [],
 ): boolean {
-  const link = stage.outputs.find(({ role }) => role === 'reject');
+  const link = rejectLinkOf(stage);
   if (!link) return false;
   const drop = [...extras, 'reject_column', 'reject_reason'];
   flow.send(link, { ...input, link: flow.add(link.name, { type: 'copy', from: `${name}.reject`, drop }) });

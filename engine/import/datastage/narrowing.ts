@@ -1,4 +1,4 @@
-// The conversions that DataStage does unasked when a value has more detail than its column.
+// The conversions that DataStage does implicitly when a value has more detail than its column.
 
 /** Digits after the point. */
 export const scaleOf = (type = 'dfloat'): number =>
@@ -8,7 +8,7 @@ export const isInteger = (type = ''): boolean => /^u?int/.test(type);
 
 export const hasFraction = (type = ''): boolean => /^(decimal|[sd]float)/.test(type) && scaleOf(type) > 0;
 
-/** For a computed value that is bound for a decimal. */
+/** For a computed value that goes into a decimal. */
 export const rounded = (expr: string): string => `DecimalToDecimal(${expr}, 'round_inf')`;
 
 export const truncated = (expr: string): string => `DecimalToDecimal(${expr}, 'trunc_zero')`;

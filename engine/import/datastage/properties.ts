@@ -1,4 +1,5 @@
 // The properties of a parallel stage or pin, which remember whether they were read.
+import { sameName } from '../../../config/schema.ts';
 import type { Block } from './block.ts';
 
 export class Property {
@@ -13,14 +14,26 @@ export class Property {
   }
 
   /** The children of this name that are on. A switch that is off holds a space. */
-  all(name: string): Property[] {
-    const found = this.children.filter((child) => child.name.toLowerCase() === name.toLowerCase());
+  all(name: string | RegExp): Property[] {
+    const found = this.children.filter((child) =>
+      typeof name === 'string' ? sameName(child.name, name) : name.test(child.name),
+    );
     for (const child of found) child.#isRead = true;
     return found.filter(({ value, children }) => value.trim() !== '' || children.length > 0);
   }
 
   get(name: string): string | undefined {
     return this.all(name)[0]?.value.trim();
+  }
+
+  /** The value of the first child whose name matches. */
+  getLike(pattern: RegExp): string | undefined {
+    const child = this.children.find(({ name }) => pattern.test(name));
+    return child && this.get(child.name);
+  }
+
+  values(name: string): string[] {
+    return this.all(name).map(({ value }) => value.trim());
   }
 
   /** One of these values, in lower case. Any other leaves the property unread. */
@@ -36,8 +49,8 @@ export class Property {
     return this.all(name).length > 0;
   }
 
-  /** For those that change how DataStage works, but not the rows. */
-  ignore(...names: string[]): void {
+  /** Marks as read those that change how DataStage works, but not the rows. */
+  ignore(...names: (string | RegExp)[]): void {
     const pass = (property: Property): void => {
       property.#isRead = true;
       property.children.forEach(pass);
@@ -68,9 +81,8 @@ function addTree(root: Property, encoded: string): void {
 
 export function propertiesOf(record: Block): Property {
   const root = new Property('', '');
-  for (const {
-    values: { Name = '', Value = '' },
-  } of record.lists.Properties ?? []) {
+  for (const { values } of record.lists.Properties ?? []) {
+    const { Name = '', Value = '' } = values;
     if (Value.startsWith('\x02')) addTree(root, Value);
     else root.children.push(new Property(Name, Value));
   }

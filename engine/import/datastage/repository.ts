@@ -8,6 +8,13 @@ const PROJECT_NAME = 'restage';
 /** A name for a stage or a file. It cannot lead out of a folder. */
 export const plainName = (name: string): string => name.replace(/[^\p{L}\p{N}_]/gu, '_').slice(0, 120) || '_';
 
+/** The first of STEM, STEM_2, STEM_3 and so on that is not taken. */
+export function numberedName(stem: string, isTaken: (name: string) => boolean): string {
+  let name = stem;
+  for (let count = 2; isTaken(name); count++) name = `${stem}_${count}`;
+  return name;
+}
+
 export function fileOf(name: string, isContainer = false): string {
   const own = plainName(name);
   return `${own}${isContainer ? '.container' : own.toLowerCase() === PROJECT_NAME ? '_job' : ''}.yaml`;
@@ -21,6 +28,8 @@ export class Repository {
   readonly routines = new Map<string, Block>();
   /** Those of the project's file, which the jobs add as they are converted. */
   readonly connections: Settings = {};
+  /** The login that each connection's name stands for. The project's names win over a job's, so they are unique. */
+  readonly logins = new Map<string, string>();
   readonly mapPath: MapPath;
 
   constructor(mapPath: MapPath) {

@@ -16,7 +16,7 @@ const WINDOWS =
 const READS_AGAIN = /\b(eval|ssh|su)\s|sh\s+-\w*c\b|\(\(/;
 const OWN_ARGUMENTS = /\$\{?[1-9@*]|\bshift\b|\bset\s+--|\(\)\s*\{|(?<!<)<<(?!<)/;
 
-export interface ShellOptions {
+interface ShellOptions {
   resolve?: Resolve;
   /** Takes the variables of the command's environment, where it can have any. */
   env?: Record<string, string>;

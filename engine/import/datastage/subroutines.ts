@@ -6,10 +6,7 @@ const SHELL = /^(DSU\.)?Exec(SH|DOS)(Silent)?$/i;
 
 export function addSubroutines(flow: Flow): void {
   const { root, stages } = flow.design;
-  for (const [key, when] of [
-    ['BeforeSubr', 'before'],
-    ['AfterSubr', 'after'],
-  ]) {
+  for (const [when, key] of Object.entries({ before: 'BeforeSubr', after: 'AfterSubr' })) {
     const [routine, ...argument] = (root.values[key] ?? '').split('\\');
     if (SHELL.test(routine) && !/DOS/i.test(routine)) {
       const script = argument.join('\\').trim();

@@ -20,7 +20,7 @@ export const textFile = (path: string): Settings => ({
   format: formatOf(path).name === 'text' ? undefined : 'text',
 });
 
-/** DataStage never looks at a first line's names, and takes it for a row unless told to pass over it. */
+/** DataStage never looks at a first line's names, and takes it for a row unless told to skip it. */
 export const firstLine = (isSkipped: boolean): Settings => ({
   header: false,
   skipHead: isSkipped ? 1 : undefined,

@@ -3,9 +3,9 @@ import { columnName, compact, type Settings } from '../converted.ts';
 import { type Block, metaValue } from './block.ts';
 import { type Column, type DeclaredColumn, named, schemaType, typeOf } from './columns.ts';
 import type { Resolve } from './conversion.ts';
-import type { Link, Stage } from './design.ts';
+import { dataLinksOf, type Link, type Stage } from './design.ts';
 import type { Flow, Rows } from './flow.ts';
-import { asItStands, columnOf, type Derived, outputName, projection, sendRejects } from './mapping.ts';
+import { columnOf, type Derived, fromColumn, outputName, projection, sendRejects } from './mapping.ts';
 import { withConversions } from './parallel/typing.ts';
 import { asNumber } from './parameters.ts';
 import { plainName } from './repository.ts';
@@ -33,7 +33,7 @@ class Transformer {
     }
   }
 
-  /** `type` is that which the value is bound for. */
+  /** `type` is that of the column or variable which takes the value. */
   expression(raw: string | undefined, type?: string): string | undefined {
     if (!raw?.trim()) return undefined;
     const resolve: Resolve = (name) => {
@@ -69,26 +69,18 @@ class Transformer {
   output(link: Link, dropsNulls: boolean): Rows & { settings: Settings } {
     const derive = (column: DeclaredColumn): Derived => {
       const expr = this.expression(column.derivation, column.type);
-      if (expr === undefined) return asItStands(columnOf(this.#flow, this.#rows, column.name));
+      if (expr === undefined) return fromColumn(columnOf(this.#flow, this.#rows, column.name));
       const source = this.#rows.columns.find(({ name }) => columnName(name) === expr);
       return { expr, source: dropsNulls && source?.nullable && !column.nullable ? undefined : source };
     };
-    const typed = (column: DeclaredColumn): string | undefined =>
-      !this.#isTyped
-        ? undefined
-        : dropsNulls && !column.nullable
-          ? `not nullable ${column.type}`
-          : schemaType(column);
+    const typed = (column: DeclaredColumn): string | undefined => {
+      if (!this.#isTyped) return undefined;
+      return dropsNulls && !column.nullable ? `not nullable ${column.type}` : schemaType(column);
+    };
     const declared = this.#isTyped
-      ? link.columns
-      : link.columns.map((column) => ({ ...column, type: 'string' }));
-    const { settings, columns, isOpen } = projection(
-      { ...link, columns: declared },
-      this.#rows,
-      derive,
-      typed,
-      false,
-    );
+      ? link
+      : { ...link, columns: link.columns.map((own) => ({ ...own, type: 'string' })) };
+    const { settings, columns, isOpen } = projection(declared, this.#rows, derive, typed, false);
     const { Constraint, Reject } = link.start.values;
     const condition = { otherwise: Reject === '1' || undefined, where: this.expression(Constraint) };
     return { link: '', columns, isOpen, settings: compact({ ...condition, ...settings }) };
@@ -101,9 +93,8 @@ export function addTransformer(stage: Stage, flow: Flow, rows: Rows, resolveInpu
   const transformer = new Transformer(flow, rows, resolveInput, stage.record);
   const isOld = metaValue(stage.record, 'OldNullHandling') === '1' || flow.design.release < NULLS_RELEASE;
   const dropsNulls = flow.design.kind === 'parallel' && isOld;
-  for (const {
-    values: { RoutineName = '' },
-  } of lists.StageTriggers ?? []) {
+  for (const { values } of lists.StageTriggers ?? []) {
+    const { RoutineName = '' } = values;
     if (LOGS_ONLY.test(RoutineName))
       flow.note(`${stage.name} does not call ${RoutineName}, which only writes to DataStage's log`);
     else flow.gap('routine', RoutineName, `it calls ${RoutineName} before or after its rows`);
@@ -111,7 +102,7 @@ export function addTransformer(stage: Stage, flow: Flow, rows: Rows, resolveInpu
   for (const [list, records = []] of Object.entries(lists))
     if (!/^(StageVars|LoopVars|LoopCondition)$/.test(list) && records.some(({ values }) => values.Expression))
       flow.gap('property', `${stage.type} ${list}`, `its list ${list} is not supported`);
-  const links = stage.outputs.filter(({ role }) => role !== 'reject');
+  const links = dataLinksOf(stage);
   const outputs = links.map((link) => transformer.output(link, dropsNulls));
   const names = links.map(outputName);
   const isSingle = links.length === 1 && !outputs[0].settings.otherwise;

@@ -88,10 +88,7 @@ export class LineEmitter {
   constructor({ frames, escapes }: LineForm, take: TakeBytes, bufferBytes = BUFFER_BYTES) {
     this.#buffer = new Region(bufferBytes);
     const span = (text: string): number[] => [allocateBytes(Buffer.from(text)), Buffer.byteLength(text)];
-    this.#list = new ColumnList(
-      [...frames.keys()],
-      frames.map(() => 0),
-    );
+    this.#list = new ColumnList([...frames.keys()]);
     this.#frames = allocateWords(
       frames.flatMap(({ before, after, whenNull }) => [before, after, whenNull].flatMap(span)),
     );

@@ -73,10 +73,7 @@ export class Matcher {
     this.#unpacker = new RowUnpacker(config.right);
     const { leftKey, leftSchema, range } = config;
     this.#deciding = [...new Set([leftKey, ...(range?.left ?? [])].flatMap(({ columns }) => columns))];
-    this.#keyList = new ColumnList(
-      this.#deciding,
-      this.#deciding.map(() => 0),
-    );
+    this.#keyList = new ColumnList(this.#deciding);
     this.#prober = range && new RangeProber(leftSchema, range);
     this.#casters = config.columns.map(({ left, right, type }, index) =>
       output.projection.includes(index)

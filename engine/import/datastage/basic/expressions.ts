@@ -26,10 +26,13 @@ function nodesOf(syntax: Syntax): Syntax[] {
   return syntax.kind === 'call' ? [syntax, ...syntax.args.flatMap(nodesOf)] : [syntax];
 }
 
+export const isBuiltIn = (name: string): boolean =>
+  [undefined, SERVER].some((module) => overloadsOf(name, module).length > 0);
+
 const calls = (node: Syntax, ...names: string[]): boolean =>
   node.kind === 'call' && names.some((name) => sameName(name, node.name));
 
-/** Text is cut wherever it would be taken for a parameter. */
+/** Text as an expression. It is split wherever it would be taken for a parameter. */
 export function literal(text: string): string {
   const pieces = text.split(/(?<=#)(?=[$\p{L}_][\p{L}\p{N}_$.]*#)|(?<=\$)(?=\{)/u).map(textConstant);
   const joined = pieces.join(' : ');
@@ -85,7 +88,7 @@ export class Expressions {
     return parseExpression(text, 'server', (message) => this.#source.refusal(message, statement));
   }
 
-  /** Refuses what the dialect does not have. */
+  /** Parses an expression, and refuses functions and system variables that the dialect lacks. */
   checked(text: string, statement: number): Formula {
     const source = this.#source;
     const syntax = this.parse(text, statement);
@@ -94,8 +97,7 @@ export class Expressions {
     for (const node of nodes) {
       const isKnown =
         node.kind === 'call'
-          ? calls(node, ...routines) ||
-            [undefined, SERVER].some((home) => overloadsOf(node.name, home).length > 0)
+          ? calls(node, ...routines) || isBuiltIn(node.name)
           : node.kind !== 'system' || systemVariableNames.includes(node.text.toUpperCase());
       if (!isKnown)
         throw source.refusal(`${'name' in node ? node.name : node.text} is not supported`, statement);

@@ -1,18 +1,13 @@
 // Names the connection of a database stage. No password gets past here.
 import type { Settings } from '../../converted.ts';
-import type { Flow } from '../flow.ts';
-import { makeSecret } from '../parameters.ts';
-import { plainName, type Repository } from '../repository.ts';
 import { driverSettings, SESSION_SETTING } from '../../jdbc.ts';
+import type { Flow } from '../flow.ts';
+import { makeSecret, PARAMETER } from '../parameters.ts';
+import { numberedName, plainName, type Repository } from '../repository.ts';
 import type { Login } from './request.ts';
 
-const PARAMETER = /#(\$?[\p{L}_][\p{L}\p{N}_$.]*)#/u;
-
-/** The project's names win over a job's, so each stands for one login in the whole import. */
-const loginsByName = new WeakMap<Repository, Map<string, string>>();
-
-/** Without the credentials and settings that a URL or a connection string may hold. */
-function bare(place: string): string {
+/** A URL or a connection string may hold a login, and settings that could hold one. */
+function withoutCredentials(place: string): string {
   if (/^jdbc:/i.test(place))
     return place
       .replace(/[?;].*|[:/,]\w+=.*/s, '')
@@ -43,15 +38,12 @@ function urlOf({ vendor, place, user, password }: Login, name: string): string {
   return `odbc:${[source, user && `UID=${user}`, password && `PWD=${password}`].filter(Boolean).join(';')}`;
 }
 
-function nameFor(repository: Repository, { vendor, place }: Login, identity: string): string {
-  const known = loginsByName.get(repository) ?? new Map<string, string>();
-  loginsByName.set(repository, known);
+function nameFor({ logins }: Repository, { vendor, place }: Login, identity: string): string {
   const stem = plainName(
     /(?<![\p{L}\p{N}_.])[\p{N}.]*([\p{L}_][\p{L}\p{N}_.]*)#?$/u.exec(place)?.[1] ?? vendor,
   ).toLowerCase();
-  let name = stem;
-  for (let count = 2; (known.get(name) ?? identity) !== identity; count++) name = `${stem}_${count}`;
-  known.set(name, identity);
+  const name = numberedName(stem, (other) => (logins.get(other) ?? identity) !== identity);
+  logins.set(name, identity);
   return name;
 }
 
@@ -61,7 +53,7 @@ export function connectionFor(flow: Flow, given: Login): string {
   if (isParameter) makeSecret(flow, parameter);
   const login = {
     vendor: given.vendor,
-    place: flow.text(bare(given.place)),
+    place: flow.text(withoutCredentials(given.place)),
     // Oracle takes USER/PASSWORD as a user.
     user: given.user && flow.text(given.user.replace(/\/.*/s, '')),
     password: isParameter ? given.password : undefined,

@@ -1,9 +1,9 @@
 // The Connector stages, whose settings are a document in the property XMLProperties.
 import { SaxesParser } from 'saxes';
-import { ownEntry } from '../../../../config/own-entry.ts';
 import { jobError } from '../../../../config/diagnostics.ts';
+import { ownEntry } from '../../../../config/own-entry.ts';
 import type { Block } from '../block.ts';
-import type { Link, Stage } from '../design.ts';
+import { dataLinksOf, type Link, type Stage } from '../design.ts';
 import type { Converter, Flow } from '../flow.ts';
 import { Property } from '../properties.ts';
 import { connectionFor } from './connection.ts';
@@ -24,7 +24,7 @@ const IMMATERIAL = new RegExp(
   ].join('|')})$`,
 );
 
-/** Beside XMLProperties, they only describe the connector or repeat the document. */
+/** Properties beside XMLProperties that only describe the connector or repeat the document. */
 const DESCRIPTIONS =
   /^((Supported)?Variant\w*|Orientation|Reject\w+|ConnectorName|Engine|Context|ConnectionString|XML\w+|(supportedT|t)ransactionModel)$/;
 
@@ -36,7 +36,7 @@ const FURTHER_ACTIONS: Record<string, Record<string, string> | undefined> = {
   Netezza: { 5: 'an action column' },
 };
 
-/** Lays a document over a tree. As in other properties, a switch that is off is blank. */
+/** Adds a document's elements to a tree, ahead of those that it has. A switch that is off is blank, as in other properties. */
 function overlay(root: Property, xml: string): void {
   const parser = new SaxesParser();
   const open = [{ name: '', text: '', children: [] as Property[] }];
@@ -146,12 +146,7 @@ function targetOf(flow: Flow, document: Document, vendor: string): Target {
   if (creates && (create ?? drop))
     flow.gap('SQL dialect', 'CREATE', 'it makes its table with its own SQL: make the table beforehand');
   document.all('DistributionKey');
-  const statements = {
-    Insert: /insert|upsert/,
-    Update: /update|upsert/,
-    Delete: /delete/,
-    PlSql: /PL\/SQL/,
-  };
+  const statements = { Insert: /insert|upsert/, Update: /update|upsert/, Delete: /delete/, PlSql: /PL\/SQL/ };
   const written = Object.entries(statements).flatMap(([kind, actions]) => {
     const sql = document.get(`${kind}Statement`);
     return sql && actions.test(action) ? [sql] : [];
@@ -199,11 +194,8 @@ export const connector =
   (vendor: string): Converter =>
   (stage, flow) => {
     const isTarget = stage.inputs.length > 0;
-    if (
-      isTarget &&
-      stage.outputs.some(({ role, columns }) => role !== 'reject' && columns.length > 0) &&
-      flow.design.kind === 'server'
-    )
+    const hasOutput = dataLinksOf(stage).some(({ columns }) => columns.length > 0);
+    if (isTarget && hasOutput && flow.design.kind === 'server')
       return flow.gap(
         'stage',
         `${stage.type} in mid-flow`,

@@ -18,7 +18,7 @@ export interface Source {
 
 export interface Target {
   table?: string;
-  /** Any other is the words for one that is not supported. */
+  /** Any other value describes an action that is not supported. */
   action: 'insert' | 'insert new' | 'update' | 'upsert' | 'delete then insert' | (string & {});
   clears: boolean;
   /** Whether it does so ahead of the SQL in `before`. */

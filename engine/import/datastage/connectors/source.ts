@@ -1,8 +1,8 @@
 // A link out of a database stage, as a `read`.
 import { jobError } from '../../../../config/diagnostics.ts';
-import { type Column, schemaOf } from '../columns.ts';
+import { type Column, keyOf, namesOf, schemaOf } from '../columns.ts';
 import type { Link } from '../design.ts';
-import type { Flow } from '../flow.ts';
+import type { Flow, Rows } from '../flow.ts';
 import { deliver, propagates } from '../mapping.ts';
 import type { Source } from './request.ts';
 import { forAllKeys, passedOn, withNames } from './sql.ts';
@@ -16,29 +16,25 @@ const loosened = ({ name, type }: Column): Column => ({
 
 export function addSource(flow: Flow, link: Link, connection: string, source: Source): void {
   const { table, where, limit } = source;
-  const keys = link.columns.filter(({ isKey }) => isKey).map(({ name }) => name);
+
   const isKeyed = flow.design.kind === 'server' && link.role === 'reference';
-  const query = source.query && isKeyed ? forAllKeys(source.query, keys) : source.query;
+  const query =
+    source.query && isKeyed ? forAllKeys(source.query, namesOf(keyOf(link.columns))) : source.query;
   if (!table && !query) throw jobError('it names neither a table nor a query');
   const columns = flow.design.kind === 'server' ? link.columns.map(loosened) : link.columns;
-  const names = columns.map(({ name }) => name);
+
   // With generated SQL the link's columns are the query's, so nothing else can travel.
   const isOpen = columns.length === 0 || (Boolean(query) && /select\s+\*/i.test(query!) && propagates(link));
   const name = flow.add(link.source.outputs.length > 1 ? link.name : link.source, {
     type: 'read',
     connection,
     ...(query
-      ? { query: withNames(passedOn(flow, query), names) }
+      ? { query: withNames(passedOn(flow, query), namesOf(columns)) }
       : { table: flow.text(table!), where: where && passedOn(flow, where) }),
     schema: isOpen ? undefined : schemaOf(columns),
   });
-  const rows = { link: name, columns: isOpen ? [] : columns, isOpen };
-  if (limit)
-    rows.link = flow.add(`${name}_limit`, {
-      type: 'head',
-      from: name,
-      rows: Number(limit) || flow.text(limit),
-    });
+  let rows: Rows = { link: name, columns: isOpen ? [] : columns, isOpen };
+  if (limit) rows = flow.pipe(rows, `${name}_limit`, 'head', { rows: Number(limit) || flow.text(limit) });
   if (isOpen) deliver(flow, link, rows);
   else flow.send(link, rows);
 }

@@ -1,4 +1,5 @@
 // The SQL in a database stage: what can be passed on, and what a `write` does by itself.
+import { sameName } from '../../../../config/schema.ts';
 import {
   joined,
   outlineOf,
@@ -7,14 +8,16 @@ import {
   tokensOf,
   valueReferences,
 } from '../../../io/sql/driver/sql-text.ts';
-import { isSameName } from '../columns.ts';
+import { selectListOf } from '../../select-list.ts';
+import { hasName } from '../columns.ts';
 import type { Flow } from '../flow.ts';
 import { defaultOf } from '../parameters.ts';
-import { selectListOf } from '../../select-list.ts';
 
 const NAME = String.raw`(?:"[^"]+"|[\p{L}_][\p{L}\p{N}_$#]*)`;
 const BOUND = String.raw`ORCHESTRATE\.(${NAME})`;
 const TABLE = String.raw`((?:"[^"]*"|[^\s("])+)`;
+
+const OUTSIDE_TRANSACTIONS = /^ (TRUNCATE|CREATE|DROP|ALTER|RENAME|GRANT|REVOKE|ANALYZE|ROLLBACK)\b/;
 
 const pattern = (source: string): RegExp => new RegExp(`^${source}$`, 'isu');
 const unquoted = (name: string): string => name.replace(/^"(.*)"$/, '$1');
@@ -53,15 +56,8 @@ export function aroundLoad(flow: Flow, scripts: string[]): string | string[] {
     .map((sql) => {
       const [, table] =
         pattern(String.raw`truncate\s+(?:table\s+)?${TABLE}(?:\s+immediate)?`).exec(sql) ?? [];
-      const [, word] =
-        /^ (truncate|create|drop|alter|rename|grant|revoke|analyze|rollback)\b/.exec(outlineOf(sql, {})) ??
-        [];
-      if (word && !table)
-        flow.gap(
-          'SQL dialect',
-          word.toUpperCase(),
-          `${word.toUpperCase()} cannot run inside the load's transaction`,
-        );
+      const [, word] = OUTSIDE_TRANSACTIONS.exec(outlineOf(sql, {}).toUpperCase()) ?? [];
+      if (word && !table) flow.gap('SQL dialect', word, `${word} cannot run inside the load's transaction`);
       const deleted = table ?? pattern(String.raw`delete\s+from\s+${TABLE}`).exec(sql)?.[1];
       return deleted ? `DELETE FROM ${flow.text(deleted)}` : passedOn(flow, sql);
     });
@@ -72,15 +68,15 @@ export function aroundLoad(flow: Flow, scripts: string[]): string | string[] {
 export function withNames(query: string, names: string[]): string {
   const list = selectListOf(query);
   if (!list || list.hasStar || list.items.length !== names.length) return query;
-  if (names.every((wanted) => list.items.some(({ name = '' }) => isSameName(name, wanted)))) return query;
+  if (names.every((wanted) => list.items.some(({ name = '' }) => sameName(name, wanted)))) return query;
   return list.with(
     list.items.map(({ text, value, name = '' }, at) =>
-      isSameName(name, names[at]) ? text : `${value} AS ${names[at]}`,
+      sameName(name, names[at]) ? text : `${value} AS ${names[at]}`,
     ),
   );
 }
 
-/** A plain query for the row with some key, as one for all rows. Any other stays as it is. */
+/** Turns a plain query for the row with some key into one for all rows. Any other query stays as it is. */
 export function forAllKeys(query: string, keys: string[]): string {
   const [, head, list, condition] =
     pattern(String.raw`(select\s(.*?)\sfrom\s.*?)\swhere\s(.*?)[\s;]*`).exec(query) ?? [];
@@ -89,9 +85,8 @@ export function forAllKeys(query: string, keys: string[]): string {
   const selected = list.split(',').map((item) => item.trim());
   const isKey = (term: string): boolean => {
     const [, column, own, key] = pattern(String.raw`((?:\w+\.)?(\w+))\s*=\s*${BOUND}`).exec(term) ?? [];
-    const isAmong = (names: string[], name: string): boolean =>
-      names.some((other) => isSameName(other, name));
-    return Boolean(key) && isSameName(own, key) && isAmong(keys, key) && isAmong(selected, column);
+
+    return Boolean(key) && sameName(own, key) && hasName(keys, key) && hasName(selected, column);
   };
   const rest = condition.split(/(?<!\s)\s+and\s+/i).filter((term) => !isKey(term.trim()));
   return rest.length > 0 ? `${head} WHERE ${rest.join(' AND ')}` : head;
@@ -123,12 +118,10 @@ function rowStatement(raw: string): RowStatement | undefined {
   }
   const update = pattern(String.raw`update\s+${TABLE}\s+set\s(.*?)\swhere\b(.*)`).exec(sql);
   if (!update) return undefined;
-  const [set, key] = [
-    pairsOf(update[2].split(',')),
-    pairsOf(update[3].replace(/[()]/g, ' ').split(/\sand\s/i)),
-  ];
+  const set = pairsOf(update[2].split(','));
+  const key = pairsOf(update[3].replace(/[()]/g, ' ').split(/\sand\s/i));
   if (!set || !key) return undefined;
-  const rest = set.filter((pair) => !key.some((own) => isSameName(String(own), String(pair))));
+  const rest = set.filter((pair) => !key.some((own) => sameName(String(own), String(pair))));
   return { table: update[1], pairs: [...key, ...rest], key: key.map(([column]) => column) };
 }
 
@@ -140,6 +133,6 @@ export function plainLoad(statements: string[]): (RowStatement & { action: strin
   if (parsed.length === 1) return { ...parsed[0]!, action: insert ? 'insert' : 'update' };
   const shape = ({ table, pairs }: RowStatement): string =>
     String([table, ...pairs.map((pair) => String(pair).toLowerCase()).sort()]);
-  if (parsed.length > 2 || !insert || !update || !isSameName(shape(insert), shape(update))) return undefined;
+  if (parsed.length > 2 || !insert || !update || !sameName(shape(insert), shape(update))) return undefined;
   return { ...insert, key: update.key, action: 'upsert' };
 }

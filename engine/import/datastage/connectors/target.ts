@@ -1,7 +1,8 @@
 // A link into a database stage, as a `write`.
 import { jobError } from '../../../../config/diagnostics.ts';
+import { sameName } from '../../../../config/schema.ts';
 import { columnName, type Settings } from '../../converted.ts';
-import { type Column, isSameName, named, schemaOf } from '../columns.ts';
+import { keyOf, named, namesOf, schemaOf } from '../columns.ts';
 import type { Link } from '../design.ts';
 import type { Flow, Rows } from '../flow.ts';
 import { columnOf, deliver, type Derived } from '../mapping.ts';
@@ -22,7 +23,7 @@ function mapping(flow: Flow, rows: Rows, { pairs }: RowStatement): Settings {
   const sources = pairs.map(([, source]) => columnOf(flow, rows, source));
   if (new Set(sources.map(({ name }) => name)).size < sources.length)
     flow.gap('SQL dialect', 'user-defined SQL', 'its SQL puts one column into two');
-  const isRenamed = pairs.some(([column, source]) => !isSameName(column, source));
+  const isRenamed = pairs.some(([column, source]) => !sameName(column, source));
   const isWhole = !rows.isOpen && sources.length === rows.columns.length;
   const isInOrder = isWhole && sources.every((own, at) => own === rows.columns[at]);
   return {
@@ -31,14 +32,10 @@ function mapping(flow: Flow, rows: Rows, { pairs }: RowStatement): Settings {
   };
 }
 
-/** An upsert of these is an update. */
+/** The rows whose keys the table already has. To upsert only these is to update. */
 function rowsWithKnownKeys(flow: Flow, link: Link, place: Settings, key: RowStatement['pairs']): string {
   const rows = flow.rows(link);
-  const columns = key.map(([name, source]): Column => ({
-    ...columnOf(flow, rows, source),
-    name,
-    nullable: true,
-  }));
+  const columns = key.map(([name, source]) => ({ ...columnOf(flow, rows, source), name, nullable: true }));
   const keys = flow.add(`${link.name}_keys`, { type: 'read', ...place, schema: schemaOf(columns) });
   const on = Object.fromEntries(key.map(([column, source]) => [source, column]));
   return flow.add(`${link.name}_known`, { type: 'lookup', from: rows.link, in: keys, on, missing: 'drop' });
@@ -52,27 +49,27 @@ function sendRefused(flow: Flow, name: string, rows: Rows, { link, extras }: Rej
     flow.note("a rejected row's error code is always 1, and its error text is restage's");
     return { expr: '1' };
   };
-  const from = `${name}.reject`;
-  if (
-    link.columns.length > 0 &&
-    extras.every((own) => link.columns.some((column) => column.name.endsWith(own)))
-  )
-    return deliver(flow, link, { ...rows, link: from }, { derive });
+  const refused = { ...rows, link: `${name}.reject` };
+  const isListed = (extra: string): boolean => link.columns.some(({ name }) => name.endsWith(extra));
+  if (link.columns.length > 0 && extras.every(isListed)) return deliver(flow, link, refused, derive);
   const added = extras.map((own) => ({ name: `Reject${own}`, nullable: true }));
   if (link.columns.length === 0 && rows.isOpen) {
     const set = Object.fromEntries(added.map((own) => [own.name, derive(own)?.expr]));
-    const marked =
-      extras.length > 0 ? flow.add(`${link.name}_errors`, { type: 'transform', from, set }) : from;
-    const drop = ['reject_column', 'reject_reason'];
-    const own = flow.add(link.name, { type: 'copy', from: marked, drop });
-    return flow.send(link, { ...rows, link: own, columns: [...rows.columns, ...added] });
+    const marked = flow.setColumns(
+      { ...refused, columns: [...rows.columns, ...added] },
+      `${link.name}_errors`,
+      set,
+    );
+    return flow.send(
+      link,
+      flow.pipe(marked, link.name, 'copy', { drop: ['reject_column', 'reject_reason'] }),
+    );
   }
   const columns = [...(link.columns.length > 0 ? link.columns : rows.columns), ...added];
-  const select = columns.map((own) => [own.name, derive(own)?.expr ?? columnName(own.name)]);
-  flow.send(link, {
-    link: flow.add(link.name, { type: 'transform', from, select: Object.fromEntries(select) }),
-    columns,
-  });
+  const select = Object.fromEntries(
+    columns.map((own) => [own.name, derive(own)?.expr ?? columnName(own.name)]),
+  );
+  flow.send(link, flow.pipe({ link: refused.link, columns }, link.name, 'transform', { select }));
 }
 
 export function addTarget(
@@ -96,7 +93,7 @@ export function addTarget(
     );
   if (!own && !target.table) throw jobError('it names no table');
   const table = flow.text(own?.table ?? target.table!);
-  const key = own ? (own.key ?? []) : link.columns.filter(({ isKey }) => isKey).map(({ name }) => name);
+  const key = own ? (own.key ?? []) : namesOf(keyOf(link.columns));
   if (action === 'update' && (key.length === 0 || rejection || target.clears || target.before.length > 0))
     return flow.gap('SQL dialect', action, 'an update must have a key, and no reject link or SQL before it');
   if (action === 'delete then insert')
@@ -106,10 +103,10 @@ export function addTarget(
   // A table action is for the stage's own table, whichever the user's SQL names.
   const cleared = target.table ?? table;
   const clearsFirst = target.clearsFirst && target.before.length > 0;
-  const isReplaced = target.clears && !clearsFirst && !isKeyed && isSameName(cleared, table);
+  const isReplaced = target.clears && !clearsFirst && !isKeyed && sameName(cleared, table);
   const deletes = target.clears && !isReplaced ? [`DELETE FROM ${cleared}`] : [];
   const keyPairs = key.map(
-    (name): [string, string] => own?.pairs.find(([column]) => isSameName(column, name)) ?? [name, name],
+    (name): [string, string] => own?.pairs.find(([column]) => sameName(column, name)) ?? [name, name],
   );
   const name = flow.add(link.target.inputs.length > 1 ? `${link.target.name}_${link.name}` : link.target, {
     type: 'write',

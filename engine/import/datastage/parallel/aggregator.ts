@@ -1,9 +1,10 @@
 // The Aggregator.
 import { jobError } from '../../../../config/diagnostics.ts';
+import { sameName } from '../../../../config/schema.ts';
 import { columnName, type Settings } from '../../converted.ts';
-import { type Column, isSameName, named, schemaType } from '../columns.ts';
+import { type Column, named, schemaType } from '../columns.ts';
 import type { Converter } from '../flow.ts';
-import { asItStands, columnOf, deliverAll, propagates } from '../mapping.ts';
+import { columnOf, deliverAll, fromColumn, propagates } from '../mapping.ts';
 import { hasFraction, isInteger, rounded, truncated } from '../narrowing.ts';
 import type { Property } from '../properties.ts';
 import { columnOfKey, inKeyOrder, matchKeys } from './sorts.ts';
@@ -48,27 +49,26 @@ function fitted({ expr }: Result, source: Column | undefined, type: string): str
   if (expr.startsWith('count')) return expr;
   if (type.startsWith('decimal')) return rounded(expr);
   // The mean of decimals would have only ten places.
-  if (type.endsWith('float') && source?.type?.startsWith('decimal'))
-    return expr.replace(
-      `mean(${columnName(source.name)})`,
-      () => `mean(AsDouble(${columnName(source.name)}))`,
-    );
+  if (type.endsWith('float') && source?.type?.startsWith('decimal')) {
+    const column = columnName(source.name);
+    return expr.replace(`mean(${column})`, () => `mean(AsDouble(${column}))`);
+  }
   const mayHaveFraction = hasFraction(source?.type) || /\b(mean|deviation|variance|AsDouble)\(/.test(expr);
   return isInteger(type) && mayHaveFraction ? truncated(expr) : expr;
 }
 
 export const aggregator: Converter = (stage, flow) => {
   const [properties, rows] = [flow.properties(stage.record), flow.rows(stage.inputs[0])];
-  const [by, keepsNulls, selection] = [
-    matchKeys(flow, properties),
+  const by = matchKeys(flow, properties);
+  const [keepsNulls, selection] = [
     properties.has('nul_res'),
     properties.choice('selection', ['count', 'reduce']),
   ];
   decimalOutput(properties);
-  const [counts, reductions] = [properties.all('countField'), properties.all('reduce')];
+  const [counts, reductions] = [properties.values('countField'), properties.all('reduce')];
   const results: Result[] = counts
     .filter(() => selection !== 'reduce')
-    .map(({ value }) => ({ name: value.trim(), expr: 'count()', marker: /^RecCount$/i, of: '' }));
+    .map((name) => ({ name, expr: 'count()', marker: /^RecCount$/i, of: '' }));
   for (const reduction of reductions) {
     const column = columnOf(flow, rows, reduction.value.trim());
     reduction.ignore('preserveType');
@@ -85,14 +85,8 @@ export const aggregator: Converter = (stage, flow) => {
         const mayBeNull = !expr.startsWith('count') && (column.nullable || /deviation|variance/.test(expr));
         const isNumber = !/^(date|time|string)/.test(column.type ?? '') || isText;
         const own = mayBeNull && isNumber && !keepsNulls ? `NullToZero(${expr})` : expr;
-        if (selection !== 'count')
-          results.push({
-            name: output.value.trim(),
-            expr: own,
-            marker,
-            of: column.name,
-            type: isNumber ? type : undefined,
-          });
+        const result = { name: output.value.trim(), expr: own, marker, of: column.name };
+        if (selection !== 'count') results.push({ ...result, type: isNumber ? type : undefined });
       }
   }
   const keys = by.map((key) => columnOf(flow, rows, columnOfKey(key)));
@@ -101,7 +95,7 @@ export const aggregator: Converter = (stage, flow) => {
   for (const column of stage.outputs.flatMap((link) => link.columns)) {
     const [, marker, of] = /^(\w+)\((?:[^.()]*\.)?([^()]*)\)$/.exec(column.derivation) ?? [];
     const result =
-      results.find((own) => marker && own.marker.test(marker) && isSameName(own.of, of)) ??
+      results.find((own) => marker && own.marker.test(marker) && sameName(own.of, of)) ??
       named(results, column.name);
     if (!result) continue;
     const name = named(columns, column.name) ? `${column.name}_result` : column.name;
@@ -117,12 +111,6 @@ export const aggregator: Converter = (stage, flow) => {
       columns.push({ name, nullable: keepsNulls });
     }
   const groups = { link: flow.add(stage, { type: 'aggregate', from: rows.link, by, compute }), columns };
-  deliverAll(
-    flow,
-    stage,
-    properties.get('method') === 'sort' ? inKeyOrder(flow, stage, groups, by, true) : groups,
-    {
-      derive: (column) => made.get(column) && asItStands(made.get(column)!),
-    },
-  );
+  const output = properties.get('method') === 'sort' ? inKeyOrder(flow, stage, groups, by, true) : groups;
+  deliverAll(flow, stage, output, (column) => made.get(column) && fromColumn(made.get(column)!));
 };

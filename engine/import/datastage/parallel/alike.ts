@@ -1,8 +1,8 @@
 // Links that meet in one stage, where a column is text on one and a number, date or time on another.
 import { columnName } from '../../converted.ts';
-import { type Column, named, schemaType } from '../columns.ts';
+import { type Column, hasName, named, schemaType } from '../columns.ts';
 import type { Stage } from '../design.ts';
-import type { Flow, Rows } from '../flow.ts';
+import type { Flow } from '../flow.ts';
 import { columnOfKey } from './sorts.ts';
 
 const isText = (type: string): boolean => type.startsWith('string');
@@ -10,21 +10,20 @@ const isText = (type: string): boolean => type.startsWith('string');
 /** Converts such columns of the later links to the first link's type: those of `key`, or else all. */
 export function makeAlike(stage: Stage, flow: Flow, key?: string[]): void {
   const [first, ...others] = stage.inputs;
-  const keys = key?.map((own) => ({ name: columnOfKey(own) }));
+  const keys = key?.map(columnOfKey);
   for (const link of others) {
-    const rows: Rows = flow.rows(link);
+    const rows = flow.rows(link);
     const columns = rows.columns.map((own): Column => {
       const type = named(flow.rows(first).columns, own.name)?.type;
-      if (!type || !own.type || isText(type) === isText(own.type) || (keys && !named(keys, own.name)))
+      if (!type || !own.type || isText(type) === isText(own.type) || (keys && !hasName(keys, own.name)))
         return own;
       return { ...own, type: isText(type) ? 'string' : type };
     });
     const changed = columns.filter((own) => !rows.columns.includes(own));
-    if (changed.length === 0) continue;
+
     const set = Object.fromEntries(
       changed.map((own) => [own.name, { expr: columnName(own.name), type: schemaType(own) }]),
     );
-    const name = flow.add(`${link.name}_converted`, { type: 'transform', from: rows.link, set });
-    flow.send(link, { ...rows, link: name, columns });
+    flow.send(link, flow.setColumns({ ...rows, columns }, `${link.name}_converted`, set));
   }
 }

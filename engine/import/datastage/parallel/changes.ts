@@ -1,10 +1,10 @@
 // Change Capture and Change Apply.
 import { jobError } from '../../../../config/diagnostics.ts';
 import { columnName } from '../../converted.ts';
-import { type Column, named } from '../columns.ts';
+import { type Column, hasName, named, namesOf } from '../columns.ts';
 import type { Stage } from '../design.ts';
 import type { Converter, Flow, Rows } from '../flow.ts';
-import { asItStands, deliverAll } from '../mapping.ts';
+import { deliverAll, fromColumn } from '../mapping.ts';
 import { makeAlike } from './alike.ts';
 import { inKeyOrder, matchKeys } from './sorts.ts';
 
@@ -41,8 +41,8 @@ function changesOf(stage: Stage, flow: Flow): Changes {
   if (stated.some((own) => own.endsWith(' ci')))
     flow.gap('property', 'comparing without case', 'it ignores the case of a key');
   if (selection === 'allkeys') requireListed(flow, sides[0]);
-  const names = sides[0].columns.map(({ name }) => name);
-  const key = selection === 'allkeys' ? names.filter((name) => !listed.includes(name)) : stated;
+  const key =
+    selection === 'allkeys' ? namesOf(sides[0].columns).filter((name) => !listed.includes(name)) : stated;
   const numbers = KINDS.map((kind, index) => properties.get(`${kind}Code`) ?? String(index));
   return {
     sides,
@@ -57,31 +57,23 @@ function changesOf(stage: Stage, flow: Flow): Changes {
 }
 
 export const changeCapture: Converter = (stage, flow) => {
-  const {
-    sides: [before, after],
-    key,
-    values,
-    numbers,
-    codes,
-    codeName,
-  } = changesOf(stage, flow);
+  const { sides, key, values, numbers, codes, codeName } = changesOf(stage, flow);
+  const [before, after] = sides;
   const isKept = KINDS.map((kind) => {
-    const choice = flow.properties(stage.record).children.find(({ name }) => name.includes(`keep${kind}`));
-    const given = choice && flow.properties(stage.record).get(choice.name);
+    const given = flow.properties(stage.record).getLike(new RegExp(`keep${kind}`));
     return given ? given.startsWith('keep') : kind !== 'Copy';
   });
   const isShared = ({ name }: Column): boolean =>
     Boolean(named(before.columns, name) && named(after.columns, name));
   if (values) requireListed(flow, after);
-  const listed = [...key, ...(values ?? [])].map((name) => ({ name }));
+  const isIgnored = (column: Column): boolean =>
+    isShared(column) && !hasName([...key, ...values!], column.name);
   let link = flow.add(stage, {
     type: 'compare',
     before: before.link,
     after: after.link,
     key,
-    ignore:
-      values &&
-      after.columns.filter((own) => isShared(own) && !named(listed, own.name)).map(({ name }) => name),
+    ignore: values && namesOf(after.columns.filter(isIgnored)),
     drift: [...before.columns, ...after.columns].every(isShared) ? undefined : 'common',
     copies: isKept[0] || undefined,
     ...(isKept[2] ? { maxDeletes: '100%' } : { deletes: false }),
@@ -90,16 +82,9 @@ export const changeCapture: Converter = (stage, flow) => {
   const where = [1, 3].filter((kind) => !isKept[kind]).map((kind) => `${CODE.name} <> ${numbers[kind]}`);
   if (where.length > 0)
     link = flow.add(`${stage.name}_kept`, { type: 'filter', from: link, where: where.join(' And ') });
-  deliverAll(
-    flow,
-    stage,
-    inKeyOrder(flow, stage, { ...after, link, columns: [...after.columns, CODE] }, key),
-    {
-      derive: ({ name, derivation }) =>
-        /^ChangeCode\(/i.test(derivation) || (!derivation && name === codeName)
-          ? asItStands(CODE)
-          : undefined,
-    },
+  const changes = inKeyOrder(flow, stage, { ...after, link, columns: [...after.columns, CODE] }, key);
+  deliverAll(flow, stage, changes, ({ name, derivation }) =>
+    /^ChangeCode\(/i.test(derivation) || (!derivation && name === codeName) ? fromColumn(CODE) : undefined,
   );
 };
 
@@ -107,14 +92,8 @@ export const changeApply: Converter = (stage, flow) => {
   const { sides, key, codes, codeName } = changesOf(stage, flow);
   flow.properties(stage.record).ignore('ignoreDeleteValues');
   const [before, changes] = named(sides[0].columns, codeName) ? sides.toReversed() : sides;
-  const coded =
-    codeName === CODE.name
-      ? changes.link
-      : flow.add(`${stage.name}_coded`, {
-          type: 'transform',
-          from: changes.link,
-          set: { [CODE.name]: columnName(codeName) },
-        });
+  const set = codeName === CODE.name ? {} : { [CODE.name]: columnName(codeName) };
+  const coded = flow.setColumns(changes, `${stage.name}_coded`, set).link;
   const link = flow.add(stage, { type: 'apply', before: before.link, changes: coded, key, codes });
   deliverAll(flow, stage, inKeyOrder(flow, stage, { ...before, link }, key));
 };

@@ -2,14 +2,17 @@
 import { jobError } from '../../../../config/diagnostics.ts';
 import { formatOf as formatByName } from '../../../io/kinds.ts';
 import { type Settings, textConstant } from '../../converted.ts';
-import { named, schemaOf } from '../columns.ts';
-import type { Link, Stage } from '../design.ts';
+import { named, namesOf, schemaOf } from '../columns.ts';
+import { dataLinksOf, type Link, rejectLinkOf, type Stage } from '../design.ts';
 import type { Converter, Flow } from '../flow.ts';
 import { deliver, propagates, sendRejects } from '../mapping.ts';
 import type { Property } from '../properties.ts';
 import { shellCommand } from '../shell.ts';
 import { encodingOf, firstLine, textFile } from '../text-files.ts';
 import { layoutSettings } from './layout.ts';
+
+/** They change how any file is read, but not its rows. */
+const TUNING = ['keepPartitions', 'reportProgress'];
 
 function pathsOf(flow: Flow, properties: Property, ...names: string[]): string[] {
   const paths = names.flatMap((name) => properties.all(name)).map(({ value }) => flow.path(value));
@@ -26,10 +29,10 @@ function formatOf(stage: Stage, flow: Flow, link: Link, pin: Link['end']): Setti
 }
 
 function readFiles(stage: Stage, flow: Flow): void {
-  const link = stage.outputs.find(({ role }) => role !== 'reject');
+  const [link] = dataLinksOf(stage);
   if (!link) throw jobError('it lacks an output link');
   const properties = flow.properties(link.start);
-  properties.ignore('schema', 'keepPartitions', 'reportProgress', 'readers', 'multinode', 'stripbom');
+  properties.ignore('schema', ...TUNING, 'readers', 'multinode', 'stripbom');
   const [patterns, files] = [properties.all('filepattern'), properties.all('file')];
   const isPattern = /pattern/.test(properties.get('selection') ?? '')
     ? patterns.length > 0
@@ -57,25 +60,22 @@ function readFiles(stage: Stage, flow: Flow): void {
           type: 'transform',
           from,
           set: { [source.name]: textConstant(paths[index]) },
-          select: link.columns.at(-1) === source ? undefined : link.columns.map(({ name }) => name),
+          select: link.columns.at(-1) === source ? undefined : namesOf(link.columns),
         })
       : from,
   );
   const rows = { link: together(parts, link.name), columns: link.columns };
   if (properties.has('schemafile')) deliver(flow, link, { ...rows, columns: [], isOpen: true });
   else flow.send(link, rows);
-  const saved = stage.outputs.find(({ role }) => role === 'reject');
+  const saved = rejectLinkOf(stage);
   if (!saved) return rejects === 'fail' ? undefined : reads.forEach((name) => flow.setAside(name));
   const name = saved.columns[0]?.name ?? 'rejected';
-  const from = together(
-    reads.map((own) => `${own}.reject`),
-    `${stage.name}_rejects`,
-  );
-  const columns = [{ name, type: 'string', nullable: false }];
-  flow.send(saved, {
-    link: flow.add(saved.name, { type: 'copy', from, select: { [name]: 'record' } }),
-    columns,
-  });
+  const records = reads.map((read) => `${read}.reject`);
+  const rejected = {
+    link: together(records, `${stage.name}_rejects`),
+    columns: [{ name, type: 'string', nullable: false }],
+  };
+  flow.send(saved, flow.pipe(rejected, saved.name, 'copy', { select: { [name]: 'record' } }));
 }
 
 function writeFile(stage: Stage, flow: Flow): void {
@@ -105,31 +105,16 @@ export const dataSet: Converter = (stage, flow) => {
   const properties = flow.properties(input?.end ?? output.start);
   const [path] = pathsOf(flow, properties, 'dataset', 'fileset');
   const place = { path, format: formatByName(path).name === 'dataset' ? undefined : 'dataset' };
-  properties.ignore(
-    'schema',
-    'missingcolmode',
-    'rejects',
-    'nocleanup',
-    'keepPartitions',
-    'reportProgress',
-    'diskpool',
-  );
+  properties.ignore('schema', 'missingcolmode', 'rejects', 'nocleanup', ...TUNING, 'diskpool');
   if (input) {
-    const choice = properties.children.find(({ name }) => /^datasetmode$|\bcreate\b|\breplace\b/.test(name));
-    const given = (choice && properties.get(choice.name)) ?? '>|';
-    const mode = /^>>|append/.test(given)
-      ? 'append'
-      : /^>\||replace|discard/.test(given)
-        ? undefined
-        : 'create';
+    const given = properties.getLike(/^datasetmode$|\bcreate\b|\breplace\b/) ?? '>|';
+    const [appends, replaces] = [/^>>|append/.test(given), /^>\||replace|discard/.test(given)];
+    const mode = appends ? 'append' : replaces ? undefined : 'create';
     return void flow.add(stage, { type: 'write', from: flow.rows(input).link, ...place, mode });
   }
   const isOpen = propagates(output);
   flow.note('it reads datasets, which the jobs that write them must first write here');
-  const link = flow.add(stage, {
-    type: 'read',
-    ...place,
-    schema: isOpen ? undefined : schemaOf(output.columns),
-  });
+  const schema = isOpen ? undefined : schemaOf(output.columns);
+  const link = flow.add(stage, { type: 'read', ...place, schema });
   flow.send(output, { link, columns: output.columns, isOpen });
 };

@@ -3,7 +3,7 @@ import { jobError } from '../../../../config/diagnostics.ts';
 import { limits } from '../../../../config/limits.ts';
 import { Tokens } from '../../../../config/tokens.ts';
 import { columnName, textConstant } from '../../converted.ts';
-import type { Link } from '../design.ts';
+import { dataLinksOf, type Link } from '../design.ts';
 import type { Converter, Flow, Rows } from '../flow.ts';
 import { columnOf, deliver, outputName } from '../mapping.ts';
 import { defaultOf } from '../parameters.ts';
@@ -12,10 +12,8 @@ const TOKEN =
   /(?<skip>\s+)|(?<string>'[^']*'|"[^"]*")|(?<number>-?\d[\d.]*(?:[eE][-+]?\d+)?)|(?<parameter>#[^#\s]+#)|(?<word>[\p{L}_$][\p{L}\p{N}_$.]*)|(?<symbol><>|!=|<=|>=|[=<>()])/uy;
 
 /** The comparisons that hold where the left side is the lesser, and the greater. */
-const [BELOW, ABOVE] = [
-  ['<', '<=', '<>', '!='],
-  ['>', '>=', '<>', '!='],
-];
+const BELOW = ['<', '<=', '<>', '!='];
+const ABOVE = ['>', '>=', '<>', '!='];
 
 /** A value or a test. A test that is null counts as false. */
 interface Term {
@@ -142,7 +140,7 @@ class Condition {
 export const filter: Converter = (stage, flow) => {
   const [properties, rows] = [flow.properties(stage.record), flow.rows(stage.inputs[0])];
   properties.ignore('reject');
-  const links = stage.outputs.filter(({ role }) => role !== 'reject');
+  const links = dataLinksOf(stage);
   const [isSingle, once] = [links.length === 1, properties.has('first')];
   const isNullGreatest = properties.choice('nulls', ['first', 'last']) === 'last';
   const clauses = properties.all('where').map((where, index) => {
@@ -166,14 +164,9 @@ export const filter: Converter = (stage, flow) => {
     conditionOf(link),
   ]);
   const where = isSingle ? conditions[0][1] : Object.fromEntries(conditions);
-  const name = flow.add(stage, {
-    type: 'filter',
-    from: rows.link,
-    where,
-    once: (once && !isSingle) || undefined,
-  });
+  const kept = flow.pipe(rows, stage, 'filter', { where, once: (once && !isSingle) || undefined });
   for (const link of stage.outputs) {
     const output = link.role === 'reject' ? '.rest' : isSingle ? '' : `.${outputName(link)}`;
-    deliver(flow, link, { ...rows, link: name + output });
+    deliver(flow, link, { ...rows, link: kept.link + output });
   }
 };

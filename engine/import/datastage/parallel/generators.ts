@@ -2,10 +2,10 @@
 import { posix } from 'node:path';
 import { jobError } from '../../../../config/diagnostics.ts';
 import { columnName, type Settings, textConstant } from '../../converted.ts';
-import { type Column, type DeclaredColumn, named, schemaType } from '../columns.ts';
+import { type Column, type DeclaredColumn, hasName, named, namesOf, schemaType } from '../columns.ts';
 import type { Stage } from '../design.ts';
 import type { Converter, Flow, Rows } from '../flow.ts';
-import { asItStands, deliverAll } from '../mapping.ts';
+import { deliverAll, fromColumn } from '../mapping.ts';
 import { plainName } from '../repository.ts';
 import { itemsOf } from './layout.ts';
 import { setting } from './rows.ts';
@@ -62,11 +62,8 @@ function generatedValue(flow: Flow, { name, type, record }: DeclaredColumn): str
   const nulls = Number(rules.get('nulls') ?? 0);
   if (rules.has('random') || (nulls > 0 && nulls < 100))
     flow.note(`${flow.place} draws other random values than DataStage would`);
-  return nulls >= 100
-    ? 'SetNull()'
-    : nulls > 0
-      ? `If ${random(' null', '100')} < ${nulls} Then SetNull() Else ${value()}`
-      : value();
+  if (nulls >= 100) return 'SetNull()';
+  return nulls > 0 ? `If ${random(' null', '100')} < ${nulls} Then SetNull() Else ${value()}` : value();
 }
 
 const generated = (flow: Flow, columns: DeclaredColumn[]): Settings =>
@@ -87,41 +84,32 @@ export const rowGenerator: Converter = (stage, flow) => {
   });
 };
 
-/** Sends rows on with columns that the stage has made. A mapping names those as MARKER(COLUMN), or MARKER() for the first, but for a Checksum's buffer. */
+/**
+ * Sends rows on with the columns that the stage has made. A mapping names one as MARKER(COLUMN). With no column it
+ * means the first, except that a Checksum's buffer is the last.
+ */
 function deliverMade(stage: Stage, flow: Flow, rows: Rows, made: Column[]): void {
   const kept = rows.columns.map((own) => named(made, own.name) ?? own);
-  deliverAll(
-    flow,
-    stage,
-    { ...rows, columns: [...kept, ...made.filter((own) => !kept.includes(own))] },
-    {
-      derive: ({ name, derivation }) => {
-        const argument = /^\w+\((.*)\)$/.exec(derivation)?.[1];
-        if (argument === undefined) return undefined;
-        const usual = derivation.startsWith('CRCBuffer(') ? made.at(-1)! : made[0];
-        return asItStands(named(made, argument) ?? named(made, name) ?? usual);
-      },
-    },
-  );
+  const columns = [...kept, ...made.filter((own) => !kept.includes(own))];
+  deliverAll(flow, stage, { ...rows, columns }, ({ name, derivation }) => {
+    const argument = /^\w+\((.*)\)$/.exec(derivation)?.[1];
+    if (argument === undefined) return undefined;
+    const usual = derivation.startsWith('CRCBuffer(') ? made.at(-1)! : made[0];
+    return fromColumn(named(made, argument) ?? named(made, name) ?? usual);
+  });
 }
 
 function addColumns(stage: Stage, flow: Flow, made: Column[], set: Settings): void {
   if (made.length === 0) throw jobError('it makes no column');
-  const rows = flow.rows(stage.inputs[0]);
-  deliverMade(
-    stage,
-    flow,
-    { ...rows, link: flow.add(stage, { type: 'transform', from: rows.link, set }) },
-    made,
-  );
+  deliverMade(stage, flow, flow.pipe(flow.rows(stage.inputs[0]), stage, 'transform', { set }), made);
 }
 
 export const columnGenerator: Converter = (stage, flow) => {
   const properties = flow.properties(stage.record);
   properties.ignore('selection');
-  const names = properties.all('schema').map(({ value }) => ({ name: value.trim() }));
+  const names = properties.values('schema');
   const made = (stage.outputs[0]?.columns ?? []).filter(
-    (own) => own.derivation.startsWith('Generate(') || named(names, own.name),
+    (own) => own.derivation.startsWith('Generate(') || hasName(names, own.name),
   );
   addColumns(stage, flow, made, generated(flow, made));
 };
@@ -138,11 +126,7 @@ export const surrogateKey: Converter = (stage, flow) => {
     const made = counters.map(({ value }) => ({ name: value.trim(), nullable: false }));
     return addColumns(stage, flow, made, Object.fromEntries(counters.map(counter)));
   }
-  properties.ignore(
-    'keysourcetype',
-    'selection',
-    ...properties.children.map(({ name }) => name).filter((name) => /block/i.test(name)),
-  );
+  properties.ignore('keysourcetype', 'selection', /block/i);
   const [source, name] = [properties.get('sk_id') ?? stage.name, properties.get('output_key')];
   if (!name || stage.inputs.length === 0 || stage.outputs.length === 0)
     return flow.gap(
@@ -150,47 +134,29 @@ export const surrogateKey: Converter = (stage, flow) => {
       'key source upkeep',
       'it creates, updates or deletes a key source, which restage keeps itself',
     );
-  const [domain, rows] = [
-    plainName(posix.basename(source.replaceAll('\\', '/'))),
-    flow.rows(stage.inputs[0]),
-  ];
+  const domain = plainName(posix.basename(source.replaceAll('\\', '/')));
   flow.note(
     `${stage.name} takes its keys from the domain ${domain}, which starts at 1 unless it is told of the keys in use`,
   );
-  const keys = {
-    [name]: {
-      domain,
-      of: [textConstant(`${flow.design.name}.${stage.name}`), 'CurrentTimestampMS()', '@INROWNUM'],
-    },
-  };
-  const link = flow.add(stage, { type: 'keygen', from: rows.link, keys });
-  deliverMade(stage, flow, { ...rows, link }, [{ name, type: 'int64', nullable: false }]);
+  const of = [textConstant(`${flow.design.name}.${stage.name}`), 'CurrentTimestampMS()', '@INROWNUM'];
+  const keyed = flow.pipe(flow.rows(stage.inputs[0]), stage, 'keygen', { keys: { [name]: { domain, of } } });
+  deliverMade(stage, flow, keyed, [{ name, type: 'int64', nullable: false }]);
 };
 
 export const checksum: Converter = (stage, flow) => {
   const [properties, rows] = [flow.properties(stage.record), flow.rows(stage.inputs[0])];
   properties.ignore('selection');
-  const [kept, dropped] = ['keepcol', 'dropcol'].map((name) =>
-    properties.all(name).map(({ value }) => ({ name: value.trim() })),
-  );
+  const [kept, dropped] = [properties.values('keepcol'), properties.values('dropcol')];
   if (kept.length === 0 && rows.isOpen) throw jobError('its input link must list all its columns');
-  const names = (kept.length > 0 ? kept : rows.columns.filter(({ name }) => !named(dropped, name))).map(
-    ({ name }) => name,
-  );
+  const names = kept.length > 0 ? kept : namesOf(rows.columns).filter((name) => !hasName(dropped, name));
   const text = names
     .toSorted()
     .map((name) => `NullToEmpty(${columnName(name)}) : '|'`)
     .join(' : ');
-  const [name, buffer] = [
-    setting(flow, stage, 'checksum_name') ?? 'checksum',
-    setting(flow, stage, 'export_name'),
-  ];
+  const name = setting(flow, stage, 'checksum_name') ?? 'checksum';
+  const buffer = setting(flow, stage, 'export_name');
   flow.note(`${stage.name} may give other checksums than DataStage, so compute stored ones again`);
   const set = { [name]: `MD5(${text})`, ...(buffer && { [buffer]: text }) };
-  addColumns(
-    stage,
-    flow,
-    Object.keys(set).map((own) => ({ name: own, nullable: false })),
-    set,
-  );
+  const made = Object.keys(set).map((own) => ({ name: own, nullable: false }));
+  addColumns(stage, flow, made, set);
 };

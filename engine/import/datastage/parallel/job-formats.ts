@@ -1,6 +1,8 @@
 // What a parallel job may set for all its stages.
+import { ownEntry } from '../../../../config/own-entry.ts';
 import { metaValue } from '../block.ts';
 import type { Flow } from '../flow.ts';
+import { parametersIn } from '../parameters.ts';
 
 const FORMATS: Record<string, [usual: string, types: RegExp]> = {
   PXDateFormat: ['%yyyy-%mm-%dd', /^date/],
@@ -25,13 +27,10 @@ export function checkJobFormats(flow: Flow): void {
     if (format && format !== usual && (computes || columns.some(({ type }) => types.test(type))))
       flow.gap('property', name, `the job's own default format ${format} (${name}) is not supported`);
   }
-  for (const { Name = '', Default } of (root.lists.Parameters ?? []).map(({ values }) => values))
-    if (
-      computes &&
-      Object.hasOwn(VARIABLES, Name) &&
-      Default &&
-      !Default.startsWith('$') &&
-      Default !== VARIABLES[Name]
-    )
-      flow.gap('property', Name, `${Name} can only be ${VARIABLES[Name]}`);
+  if (!computes) return;
+  for (const { Name = '', Default } of parametersIn(root).map(({ values }) => values)) {
+    const usual = ownEntry(VARIABLES, Name);
+    if (usual && Default && !Default.startsWith('$') && Default !== usual)
+      flow.gap('property', Name, `${Name} can only be ${usual}`);
+  }
 }

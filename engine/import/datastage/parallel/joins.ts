@@ -1,7 +1,7 @@
 // Join, Merge and Funnel.
 import { jobError } from '../../../../config/diagnostics.ts';
 import { columnName } from '../../converted.ts';
-import { type Column, named } from '../columns.ts';
+import { type Column, hasName, named } from '../columns.ts';
 import type { Link, Stage } from '../design.ts';
 import type { Converter, Flow, Rows } from '../flow.ts';
 import { deliver, deliverAll, propagates, sourceName } from '../mapping.ts';
@@ -28,13 +28,7 @@ export function declaredColumns(flow: Flow, link: Link): Column[] {
 }
 
 /** Where a row has no match, DataStage leaves no null in a column that cannot hold one. */
-export function withFill(
-  flow: Flow,
-  stage: Stage,
-  rows: Rows,
-  unmatched: Column[],
-  isUsed: (name: string) => boolean,
-): Rows {
+export function withFill(flow: Flow, stage: Stage, rows: Rows, unmatched: Column[]): Rows {
   const fill = ({ name, type = 'string' }: Column): [string, unknown] => {
     const [own, moment] = [columnName(name), FIRST_MOMENTS[type.replace(/\[.*/, '')]];
     if (moment) return [name, `NullToValue(${own}, '${moment}')`];
@@ -42,27 +36,15 @@ export function withFill(
     if (type.startsWith('decimal')) return [name, { expr: `NullToZero(${own})`, type }];
     return [name, /^(string|raw)/.test(type) ? `NullToEmpty(${own})` : `NullToZero(${own})`];
   };
-  const set = unmatched.filter(({ name, nullable }) => !nullable && isUsed(name)).map(fill);
-  if (set.length === 0) return rows;
-  const link = flow.add(`${stage.name}_filled`, {
-    type: 'transform',
-    from: rows.link,
-    set: Object.fromEntries(set),
-  });
-  return { ...rows, link };
+  const set = unmatched.filter(({ nullable }) => !nullable).map(fill);
+  return flow.setColumns(rows, `${stage.name}_filled`, Object.fromEntries(set));
 }
 
-const usedBy =
-  ({ outputs }: Stage) =>
-  (name: string): boolean =>
-    outputs.some(
-      (link) =>
-        propagates(link) ||
-        named(
-          link.columns.map((own) => ({ name: sourceName(own) })),
-          name,
-        ),
-    );
+/** Those of the columns that the stage passes on. */
+const usedBy = ({ outputs }: Stage, columns: Column[]): Column[] =>
+  columns.filter(({ name }) =>
+    outputs.some((link) => propagates(link) || hasName(link.columns.map(sourceName), name)),
+  );
 
 const added = (columns: Column[], to: Column[]): Column[] => columns.filter(({ name }) => !named(to, name));
 
@@ -76,16 +58,15 @@ function inputsOf(stage: Stage, flow: Flow, key: string[]): Rows[] {
 function withSideKeys(flow: Flow, link: Link, rows: Rows, keys: Column[], side: string): Rows {
   const set = Object.fromEntries(keys.map(({ name }) => [side + name, columnName(name)]));
   const columns = keys.map((key) => ({ ...(named(rows.columns, key.name) ?? key), name: side + key.name }));
-  const own = flow.add(`${link.name}_keyed`, { type: 'transform', from: rows.link, set });
-  return { ...rows, link: own, columns: [...rows.columns, ...columns] };
+  return flow.pipe({ ...rows, columns: [...rows.columns, ...columns] }, `${link.name}_keyed`, 'transform', {
+    set,
+  });
 }
 
 export const join: Converter = (stage, flow) => {
   const properties = flow.properties(stage.record);
-  const [kind, key] = [
-    KINDS[properties.choice('operator', Object.keys(KINDS)) ?? ''],
-    matchKeys(flow, properties),
-  ];
+  const kind = KINDS[properties.choice('operator', Object.keys(KINDS)) ?? ''];
+  const key = matchKeys(flow, properties);
   const keys = key.map((own) => ({ name: columnOfKey(own), nullable: true }));
   const inputs = inputsOf(stage, flow, key).map((rows, index) =>
     kind === 'full'
@@ -101,16 +82,13 @@ export const join: Converter = (stage, flow) => {
     const link = flow.add(stage, { type: 'join', left: left.link, right: right.link, key, kind, clash });
     return { link, columns: [...left.columns, ...others], isOpen };
   });
-  deliverAll(
-    flow,
-    stage,
-    withFill(flow, stage, inKeyOrder(flow, stage, rows, key), [...unmatched], usedBy(stage)),
-  );
+  const ordered = inKeyOrder(flow, stage, rows, key);
+  deliverAll(flow, stage, withFill(flow, stage, ordered, usedBy(stage, [...unmatched])));
 };
 
 export const merge: Converter = (stage, flow) => {
   const properties = flow.properties(stage.record);
-  properties.ignore(...properties.children.map(({ name }) => name).filter((name) => /warn/i.test(name)));
+  properties.ignore(/warn/i);
   const key = matchKeys(flow, properties);
   const [master, ...updates] = inputsOf(stage, flow, key);
   const drops = properties.get('dropBadMasters\\keepBadMasters') === 'dropBadMasters';
@@ -123,23 +101,10 @@ export const merge: Converter = (stage, flow) => {
     unmatched: drops ? 'drop' : undefined,
   });
   const columns = updates.reduce((all, own) => [...all, ...added(own.columns, all)], master.columns);
-  const rows = inKeyOrder(
-    flow,
-    stage,
-    { link: name, columns, isOpen: [master, ...updates].some(({ isOpen }) => isOpen) },
-    key,
-  );
-  deliverAll(
-    flow,
-    stage,
-    withFill(
-      flow,
-      stage,
-      rows,
-      drops && updates.length === 1 ? [] : added(columns, master.columns),
-      usedBy(stage),
-    ),
-  );
+  const isOpen = [master, ...updates].some((input) => input.isOpen);
+  const rows = inKeyOrder(flow, stage, { link: name, columns, isOpen }, key);
+  const unmatched = drops && updates.length === 1 ? [] : added(columns, master.columns);
+  deliverAll(flow, stage, withFill(flow, stage, rows, usedBy(stage, unmatched)));
   stage.outputs
     .filter(({ role }) => role === 'reject')
     .slice(0, updates.length)

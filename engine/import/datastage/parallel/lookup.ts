@@ -2,12 +2,16 @@
 import { jobError } from '../../../../config/diagnostics.ts';
 import { columnName, compact, type Settings } from '../../converted.ts';
 import { metaValue } from '../block.ts';
-import { type Column, named } from '../columns.ts';
+import { type Column, keyOf, named } from '../columns.ts';
 import type { Resolve } from '../conversion.ts';
-import type { Link } from '../design.ts';
+import { dataLinksOf, type Link } from '../design.ts';
 import type { Converter } from '../flow.ts';
-import { asItStands, columnOf, deliverAll, propagates, sendRejects, sourceName } from '../mapping.ts';
+import { columnOf, deliverAll, fromColumn, propagates, sendRejects, sourceName } from '../mapping.ts';
 import { declaredColumns, withFill } from './joins.ts';
+
+/** Pairs of names as a setting: a plain list where the two are always the same. */
+const listOrMap = (pairs: string[][]): unknown =>
+  pairs.every(([a, b]) => a === b) ? pairs.map(([name]) => name) : Object.fromEntries(pairs);
 
 export const lookup: Converter = (stage, flow) => {
   flow.properties(stage.record).ignore('compileopt', 'linkopt');
@@ -15,7 +19,7 @@ export const lookup: Converter = (stage, flow) => {
   const references = stage.inputs.filter((link) => link !== primary);
   if (references.length === 0) throw jobError('it has no reference link');
   const input = flow.rows(primary);
-  const outputs = stage.outputs.filter(({ role }) => role !== 'reject');
+  const outputs = dataLinksOf(stage);
   const [columns, unmatched] = [[...input.columns], [] as Column[]];
   /** What each reference adds: NEW_COLUMN: its own. */
   const adds = new Map(references.map((link) => [link, {} as Record<string, string>]));
@@ -42,7 +46,7 @@ export const lookup: Converter = (stage, flow) => {
     return column && columnName(column.name);
   };
   const computed: Settings = {};
-  const keyOf = (link: Link, name: string, given = name): string => {
+  const keyColumn = (link: Link, name: string, given = name): string => {
     const plain = /^[^\s()'"]+$/.test(given) ? (find(given) ?? named(input.columns, given)) : undefined;
     if (plain || given === name) return plain?.name ?? name;
     computed[`${link.name}_${name}_key`] = flow.expression(given, resolve, () => true);
@@ -52,9 +56,9 @@ export const lookup: Converter = (stage, flow) => {
     const properties = flow.properties(link.end);
     properties.ignore('save', 'diskpool');
     const stated = link.columns.filter(({ record }) => record.values.KeyExpression?.trim());
-    const keys = stated.length > 0 ? stated : link.columns.filter(({ isKey }) => isKey);
+    const keys = stated.length > 0 ? stated : keyOf(link.columns);
     const pairs = keys.map(({ name, record }) => [
-      keyOf(link, name, record.values.KeyExpression?.trim() || name),
+      keyColumn(link, name, record.values.KeyExpression?.trim() || name),
       name,
     ]);
     if (keys.length === 0) flow.gap('property', 'a lookup with no key', `the link ${link.name} has no key`);
@@ -66,7 +70,7 @@ export const lookup: Converter = (stage, flow) => {
     const when = flow.expression(Condition, resolve, () => true) || undefined;
     return compact({
       in: flow.rows(link).link,
-      on: pairs.every(([a, b]) => a === b) ? pairs.map(([own]) => own) : Object.fromEntries(pairs),
+      on: listOrMap(pairs),
       when,
       skipped: when && ConditionNotMet !== 'continue' ? ConditionNotMet : undefined,
       multiple: properties.has('allow_dups') || undefined,
@@ -89,33 +93,26 @@ export const lookup: Converter = (stage, flow) => {
   );
   if (outputs.some((link) => propagates(link)))
     for (const link of references) {
-      const keys = link.columns.filter(({ isKey }) => isKey);
+      const keys = keyOf(link.columns);
       for (const { name } of flow.rows(link).columns)
         if (!named([...columns, ...keys], name)) take(link, name);
       if (flow.rows(link).isOpen)
         flow.note(`${stage.name} adds only those columns of ${link.name} that the job names`);
     }
-  const [first, ...more] = references.map((link, index) => {
-    const add = Object.entries(adds.get(link)!);
-    return {
-      ...matches[index],
-      add: add.every(([a, b]) => a === b) ? add.map(([own]) => own) : Object.fromEntries(add),
-    };
-  });
-  const hasComputed = Object.keys(computed).length > 0;
-  const from = hasComputed
-    ? flow.add(`${stage.name}_keys`, { type: 'transform', from: input.link, set: computed })
-    : input.link;
+  const [first, ...more] = references.map((link, index) => ({
+    ...matches[index],
+    add: listOrMap(Object.entries(adds.get(link)!)),
+  }));
+  const from = flow.setColumns(input, `${stage.name}_keys`, computed).link;
   const name = flow.add(stage, { type: 'lookup', from, ...first, references: more });
   // An empty list adds nothing, where none at all would add everything.
   flow.stages[name].add ??= [];
-  const link = hasComputed
-    ? flow.add(`${stage.name}_found`, { type: 'copy', from: name, drop: Object.keys(computed) })
-    : name;
-  const rows = withFill(flow, stage, { link, columns, isOpen: input.isOpen }, unmatched, () => true);
-  deliverAll(flow, stage, rows, {
-    derive: (column) =>
-      mapped.get(column) && asItStands(named(rows.columns, mapped.get(column)!.name) ?? mapped.get(column)!),
+  const drop = Object.keys(computed);
+  const link = drop.length > 0 ? flow.add(`${stage.name}_found`, { type: 'copy', from: name, drop }) : name;
+  const rows = withFill(flow, stage, { link, columns, isOpen: input.isOpen }, unmatched);
+  deliverAll(flow, stage, rows, (column) => {
+    const source = mapped.get(column);
+    return source && fromColumn(named(rows.columns, source.name) ?? source);
   });
-  sendRejects(flow, stage, name, input, Object.keys(computed));
+  sendRejects(flow, stage, name, input, drop);
 };

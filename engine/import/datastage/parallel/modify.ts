@@ -1,7 +1,7 @@
 // The Modify stage, whose statements keep, drop, rename and convert columns.
 import { ownEntry } from '../../../../config/own-entry.ts';
 import { columnName, type Settings, textConstant } from '../../converted.ts';
-import { type Column, named } from '../columns.ts';
+import { type Column, hasName, named, namesOf } from '../columns.ts';
 import type { Converter, Flow, Rows } from '../flow.ts';
 import { columnOf, deliverAll } from '../mapping.ts';
 import { narrowed } from '../narrowing.ts';
@@ -67,20 +67,14 @@ function assignmentOf(statement: string, flow: Flow, rows: Rows): Assignment | u
   const known = conversion.toLowerCase().replaceAll('ustring', 'string').replace(/^u_/, '');
   const whole = /^(u?int\d+)_from_(decimal|string)$/.exec(known)?.[1];
   if (!name || (known && !whole && !Object.hasOwn(CONVERSIONS, known))) {
-    flow.gap(
-      'expression',
-      `Modify ${conversion || 'statement'}`,
-      `the statement ${statement} is not supported`,
-    );
+    const kind = `Modify ${conversion || 'statement'}`;
+    flow.gap('expression', kind, `the statement ${statement} is not supported`);
     return undefined;
   }
   const source = columnOf(flow, rows, argument ?? bare);
   const own = columnName(source.name);
-  const expr = whole
-    ? option
-      ? call('DecimalToDecimal')(own, option, value)
-      : own
-    : (ownEntry(CONVERSIONS, known)?.(own, option, value) ?? own);
+  const convert = whole && option ? call('DecimalToDecimal') : ownEntry(CONVERSIONS, known);
+  const expr = convert?.(own, option, value) ?? own;
   const isNullHandled = known.endsWith('_null');
   // A value in the place of a null must not widen a decimal.
   const kept = isNullHandled && source.type?.startsWith('decimal') ? source.type : undefined;
@@ -101,12 +95,12 @@ export const modify: Converter = (stage, flow) => {
   const [properties, rows] = [flow.properties(stage.record), flow.rows(stage.inputs[0])];
   const statements = properties
     .all('modifyspec')
-    .flatMap(({ value }) => value.match(/(?:'[^']*'|"[^"]*"|[^;])+/g) ?? []);
+    .flatMap(({ value }) => value.match(/(?:'[^']*'|"[^"]*"|[^;])+/g) ?? [])
+    .map((own) => own.trim())
+    .filter((own) => own && !/^nowarn$/i.test(own));
   properties.ignore('modifyspec', 'endingquote');
   const [lists, assignments] = [{} as Record<string, Column[] | undefined>, [] as Assignment[]];
-  for (const statement of statements
-    .map((own) => own.trim())
-    .filter((own) => own && !/^nowarn$/i.test(own))) {
+  for (const statement of statements) {
     const [, verb, names] = /^(keep|drop)\s([\w$,\s]+)$/i.exec(statement) ?? [];
     if (verb)
       (lists[verb.toLowerCase()] ??= []).push(
@@ -116,23 +110,20 @@ export const modify: Converter = (stage, flow) => {
   }
   const { keep, drop = [] } = lists;
   const made = assignments.map(({ column }) => column);
-  const gone = [...drop, ...assignments.map(({ source }) => ({ name: source }))].filter(
-    ({ name }) => !named(made, name),
+  const gone = [...namesOf(drop), ...assignments.map(({ source }) => source)].filter(
+    (name) => !named(made, name),
   );
   // A new column takes the place of the one that it is made from.
   const placed = (keep ?? rows.columns).flatMap((own) => [
     ...assignments.filter(({ source }) => source === own.name).map(({ column }) => column),
-    ...(named([...gone, ...made], own.name) ? [] : [own]),
+    ...(hasName(gone, own.name) || named(made, own.name) ? [] : [own]),
   ]);
   const columns = [...new Set([...placed, ...made])];
   const set: Settings = Object.fromEntries(assignments.map(({ column, value }) => [column.name, value]));
   const isOpen = rows.isOpen && !keep;
-  const select = isOpen ? undefined : columns.map(({ name }) => name);
-  let link =
-    assignments.length > 0 || select
-      ? flow.add(stage, { type: 'transform', from: rows.link, set, select })
-      : rows.link;
-  if (isOpen && gone.length > 0)
-    link = flow.add(stage, { type: 'copy', from: link, drop: [...new Set(gone.map(({ name }) => name))] });
-  deliverAll(flow, stage, { link, columns, isOpen });
+  const select = isOpen ? undefined : namesOf(columns);
+  let output: Rows = { link: rows.link, columns, isOpen };
+  if (assignments.length > 0 || select) output = flow.pipe(output, stage, 'transform', { set, select });
+  if (isOpen && gone.length > 0) output = flow.pipe(output, stage, 'copy', { drop: [...new Set(gone)] });
+  deliverAll(flow, stage, output);
 };

@@ -13,29 +13,22 @@ export function setting(flow: Flow, { record }: Stage, name: string, usual?: str
 }
 
 function passOn(stage: Stage, flow: Flow, type: string, settings: Settings): void {
-  const rows = flow.rows(stage.inputs[0]);
-  deliverAll(flow, stage, { ...rows, link: flow.add(stage, { type, from: rows.link, ...settings }) });
+  deliverAll(flow, stage, flow.pipe(flow.rows(stage.inputs[0]), stage, type, settings));
 }
 
 export const copy: Converter = (stage, flow) => {
   flow.properties(stage.record).ignore('force');
   if (stage.outputs.length === 1)
-    deliver(flow, stage.outputs[0], flow.rows(stage.inputs[0]), { origin: stage });
+    deliver(flow, stage.outputs[0], flow.rows(stage.inputs[0]), undefined, stage);
   else passOn(stage, flow, 'copy', {});
 };
 
 export const head: Converter = (stage, flow) => {
-  const [rows, skip, every] = [
-    ['nrecs', '10'],
-    ['skip', '0'],
-    ['period', '1'],
-  ].map(([name, usual]) => setting(flow, stage, name, usual));
-  flow.properties(stage.record).ignore('selection');
-  passOn(stage, flow, 'head', {
-    rows: flow.properties(stage.record).has('all') ? ALL_ROWS : rows,
-    skip,
-    every,
-  });
+  const properties = flow.properties(stage.record);
+  properties.ignore('selection');
+  const rows = setting(flow, stage, 'nrecs', '10');
+  const [skip, every] = [setting(flow, stage, 'skip', '0'), setting(flow, stage, 'period', '1')];
+  passOn(stage, flow, 'head', { rows: properties.has('all') ? ALL_ROWS : rows, skip, every });
 };
 
 export const tail: Converter = (stage, flow) => {
@@ -47,8 +40,11 @@ export const peek: Converter = (stage, flow) => {
   const properties = flow.properties(stage.record);
   // These shape only what the log shows.
   properties.ignore('name', 'all', 'selection', 'columns', 'part', 'skip', 'period', 'delim');
-  const columns = properties.all('field').map(({ value }) => value.trim());
-  passOn(stage, flow, 'peek', { rows: setting(flow, stage, 'nrecs', '10'), columns });
+
+  passOn(stage, flow, 'peek', {
+    rows: setting(flow, stage, 'nrecs', '10'),
+    columns: properties.values('field'),
+  });
 };
 
 export const sample: Converter = (stage, flow) => {
@@ -62,11 +58,6 @@ export const sample: Converter = (stage, flow) => {
     return passOn(stage, flow, 'sample', { every });
   flow.note(`${stage.name} draws other rows than DataStage would`);
   if (stage.outputs.length === 1) return passOn(stage, flow, 'sample', { percent: shares[0][1], seed });
-  const name = flow.add(stage, {
-    type: 'sample',
-    from: rows.link,
-    percent: Object.fromEntries(shares),
-    seed,
-  });
+  const name = flow.pipe(rows, stage, 'sample', { percent: Object.fromEntries(shares), seed }).link;
   for (const link of stage.outputs) deliver(flow, link, { ...rows, link: `${name}.${plainName(link.name)}` });
 };

@@ -1,12 +1,13 @@
-// Sort, Remove Duplicates, and the sorts that DataStage does on links or unasked.
+// Sort, Remove Duplicates, and the sorts that DataStage does on links or implicitly.
+import { sameName } from '../../../../config/schema.ts';
 import { metaValue } from '../block.ts';
 import type { Column } from '../columns.ts';
 import type { Link, Stage } from '../design.ts';
 import type { Converter, Flow, Rows } from '../flow.ts';
-import { asItStands, deliverAll } from '../mapping.ts';
+import { deliverAll, fromColumn } from '../mapping.ts';
 import type { Property } from '../properties.ts';
 
-/** They need no sort by their own keys. */
+/** The stages that replace these need no sorted input. */
 const ARRANGE_THEMSELVES = ['PxJoin', 'PxMerge', 'PxAggregator', 'PxChangeCapture', 'PxChangeApply'];
 const KEEP_ORDER = ['CTransformerStage', 'PxCopy', 'PxFilter', 'PxModify', 'PxLookup', 'PxPeek'];
 const TAKE_BY_ORDER = /^Px(Head|Tail|Sample|ColumnGenerator|SurrogateKeyGeneratorN?)$/;
@@ -54,8 +55,11 @@ export function inKeyOrder(flow: Flow, stage: Stage, rows: Rows, key: string[], 
   if (!isAlways && !stage.outputs.some((link) => needsOrder(link))) return rows;
   const stated = sortKeys(flow, flow.properties(stage.record));
   const by = key.map((own) => stated.find((other) => withoutOrder(other) === own) ?? own);
-  return { ...rows, link: flow.add(`${stage.name}_sorted`, { type: 'sort', from: rows.link, by }) };
+  return flow.pipe(rows, `${stage.name}_sorted`, 'sort', { by });
 }
+
+const withoutDuplicates = (flow: Flow, rows: Rows, name: string, by: string[]): Rows =>
+  flow.pipe(rows, `${name}_unique`, 'dedupe', { key: by.map(withoutOrder) });
 
 export const sortLinks: Converter = (stage, flow) => {
   for (const link of stage.inputs) {
@@ -66,10 +70,8 @@ export const sortLinks: Converter = (stage, flow) => {
       /^Px(Join|Merge)$/.test(stage.type) && keys.length > flow.properties(stage.record).all('key').length;
     if (keys.length === 0 || (ARRANGE_THEMSELVES.includes(stage.type) && !isUnique && !isFiner)) continue;
     const by = keys.map((key) => key.split(/\s+-?/)).map(([name, ...words]) => keyText(name, words, flow));
-    const rows = flow.rows(link);
-    let from = flow.add(`${link.name}_sorted`, { type: 'sort', from: rows.link, by });
-    if (isUnique) from = flow.add(`${link.name}_unique`, { type: 'dedupe', from, key: by.map(withoutOrder) });
-    flow.send(link, { ...rows, link: from });
+    const sorted = flow.pipe(flow.rows(link), `${link.name}_sorted`, 'sort', { by });
+    flow.send(link, isUnique ? withoutDuplicates(flow, sorted, link.name, by) : sorted);
   }
 };
 
@@ -82,29 +84,21 @@ export const sort: Converter = (stage, flow) => {
     ...(properties.has('flagKey') ? [{ name: 'keyChange' }] : []),
     ...(properties.has('flagCluster') ? [{ name: 'clusterKeyChange', keys: grouped || undefined }] : []),
   ].map((flag) => ({ ...flag, type: 'int8', nullable: false }));
-  let link = rows.link;
+  let sorted = { ...rows, columns: [...rows.columns, ...flags] };
   for (const flag of flags.length > 0 ? flags : [undefined])
-    link = flow.add(stage, { type: 'sort', from: link, by, keyChange: flag?.name, keyChangeBy: flag?.keys });
-  if (properties.has('unique'))
-    link = flow.add(`${stage.name}_unique`, { type: 'dedupe', from: link, key: by.map(withoutOrder) });
-  deliverAll(
-    flow,
-    stage,
-    { ...rows, link, columns: [...rows.columns, ...flags] },
-    {
-      derive: ({ derivation }) => {
-        const flag = flags.find(({ name }) => derivation.toLowerCase() === `${name.toLowerCase()}()`);
-        return flag && asItStands(flag);
-      },
-    },
-  );
+    sorted = flow.pipe(sorted, stage, 'sort', { by, keyChange: flag?.name, keyChangeBy: flag?.keys });
+  if (properties.has('unique')) sorted = withoutDuplicates(flow, sorted, stage.name, by);
+  deliverAll(flow, stage, sorted, ({ derivation }) => {
+    const flag = flags.find(({ name }) => sameName(derivation, `${name}()`));
+    return flag && fromColumn(flag);
+  });
 };
 
 export const removeDuplicates: Converter = (stage, flow) => {
   const [properties, rows] = [flow.properties(stage.record), flow.rows(stage.inputs[0])];
   const key = matchKeys(flow, properties);
   const keep = properties.choice('keep', ['first', 'last']) === 'last' ? 'last' : undefined;
-  const unique = { ...rows, link: flow.add(stage, { type: 'dedupe', from: rows.link, key, keep }) };
+  const unique = flow.pipe(rows, stage, 'dedupe', { key, keep });
   const isSorted = flow.stages[rows.link]?.type === 'sort' || stage.inputs[0].source.type === 'PxSort';
   deliverAll(flow, stage, isSorted ? unique : inKeyOrder(flow, stage, unique, key));
 };

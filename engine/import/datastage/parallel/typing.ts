@@ -1,4 +1,4 @@
-// The conversions that a Transformer's expression leaves unsaid, found by the checker that will meet it later.
+// Spells out the implicit conversions in a Transformer's expression. The engine's own checker finds them.
 import {
   type DataType,
   INT64,
@@ -80,7 +80,7 @@ function scopeOf(columns: Column[]): Scope & { hasGuessed: boolean } {
 }
 
 /**
- * `columns` are those that it may read, and `type` is that which its value is bound for.
+ * `columns` are those that it may read, and `type` is that of the column or variable which takes its value.
  * What the checker refuses is a gap, unless a guessed type may be to blame.
  */
 export function withConversions(flow: Flow, given: string, columns: Column[], type?: string): string {

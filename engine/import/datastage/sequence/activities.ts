@@ -1,5 +1,6 @@
 // What each kind of activity does, as the settings of a step.
 import type { Settings } from '../../converted.ts';
+import { nameOf } from '../block.ts';
 import type { Stage } from '../design.ts';
 import { defaultOf, isEncrypted } from '../parameters.ts';
 import { shellCommand } from '../shell.ts';
@@ -39,18 +40,16 @@ function formulaFor(sequence: Sequence, name: string, raw: string): string {
 
 const routine: Converter = ({ record: { values, lists } }, sequence) => {
   const args = (lists.ParameterValues ?? []).map((own) =>
-    formulaFor(sequence, own.values.Name ?? '', expressionOf(own)),
+    formulaFor(sequence, nameOf(own), expressionOf(own)),
   );
   return { call: `${sequence.callee(values.Routinename ?? '')}(${args.join(', ')})` };
 };
 
 const variables: Converter = (activity, sequence) => {
   const entries = (activity.record.lists.Variables ?? []).map((own) => {
-    const [given, raw] = [own.values.Name ?? '', expressionOf(own)];
-    const [name, formula] = [
-      sequence.variables.get(`${activity.name}.${given}`)!,
-      formulaFor(sequence, given, raw),
-    ];
+    const [given, raw] = [nameOf(own), expressionOf(own)];
+    const name = sequence.variables.get(`${activity.name}.${given}`)!;
+    const formula = formulaFor(sequence, given, raw);
     if (sequence.readsSecret(formula) || sequence.holdsSecret(given, raw)) sequence.secrets.add(name);
     return [name, formula];
   });

@@ -1,5 +1,6 @@
 // The shape of a sequence: what leads to what, and which activities lie in which loop.
-import type { Design, Link, Stage } from '../design.ts';
+import { ownEntry } from '../../../../config/own-entry.ts';
+import { type Design, EDGE, inLinkOrder, type Link, type Stage } from '../design.ts';
 
 const KINDS = {
   CJSJobActivity: 'job',
@@ -18,10 +19,7 @@ const KINDS = {
 
 export type Kind = (typeof KINDS)[keyof typeof KINDS];
 
-export function kindOf({ record: { values } }: Stage): Kind | undefined {
-  const type = values.OLEType ?? '';
-  return Object.hasOwn(KINDS, type) ? KINDS[type as keyof typeof KINDS] : undefined;
-}
+export const kindOf = ({ record }: Stage): Kind | undefined => ownEntry(KINDS, record.values.OLEType ?? '');
 
 const leadsBack = ({ role, source, target }: Link): boolean =>
   role === 'loop' ||
@@ -36,7 +34,7 @@ export const endOf = (loop: Stage): Stage | undefined => loop.inputs.find(leadsB
 export const waitsForAll = (stage: Stage): boolean =>
   kindOf(stage) === 'sequencer' && stage.record.values.SequencerType !== '1';
 
-/** The activities that it leads to, however far. */
+/** All the activities downstream of it. */
 export function following(stage: Stage): Set<Stage> {
   const found = new Set(outputsOf(stage).map(({ target }) => target));
   for (const own of found) for (const { target } of outputsOf(own)) found.add(target);
@@ -45,23 +43,17 @@ export function following(stage: Stage): Set<Stage> {
 
 export class Graph {
   /** Each after those that lead to it, and the error path last. */
-  readonly activities: Stage[] = [];
+  readonly activities: Stage[];
   /** Those that links in a circle keep from ever starting. */
   readonly stuck: Stage[];
   readonly #loops = new Map<Stage, Stage[]>();
 
   constructor({ stages }: Design) {
-    const all = stages.filter(({ record }) => record.values.OLEType !== 'CContainerView');
     const isHandler = (stage: Stage): number => Number(kindOf(stage) === 'handler');
-    const ready = all.filter((own) => inputsOf(own).length === 0).sort((a, b) => isHandler(a) - isHandler(b));
-    for (let stage; (stage = ready.shift());) {
-      this.#place(stage);
-      const targets = new Set(outputsOf(stage).map(({ target }) => target));
-      ready.unshift(
-        ...[...targets].filter((own) => inputsOf(own).every(({ source }) => this.#loops.has(source))),
-      );
-    }
-    this.stuck = all.filter((own) => !this.#loops.has(own));
+    const all = stages.filter(({ type }) => type !== EDGE).sort((a, b) => isHandler(a) - isHandler(b));
+    const { order, stuck } = inLinkOrder(all, (link) => !leadsBack(link));
+    [this.activities, this.stuck] = [order, stuck];
+    for (const stage of order) this.#loops.set(stage, this.#loopsAround(stage));
   }
 
   /** The loops that it is in, outermost first. */
@@ -69,19 +61,15 @@ export class Graph {
     return this.#loops.get(stage) ?? [];
   }
 
-  /** The loops that the links which leave it start in. */
+  /** The loops that its output links are in. */
   loopsAfter(stage: Stage): Stage[] {
     const loops = this.loopsOf(stage);
     return kindOf(stage) === 'loop' ? [...loops, stage] : loops.filter((loop) => endOf(loop) !== stage);
   }
 
   /** An activity is in a loop if all its links come from there. */
-  #place(stage: Stage): void {
+  #loopsAround(stage: Stage): Stage[] {
     const [first = [], ...others] = inputsOf(stage).map(({ source }) => this.loopsAfter(source));
-    this.#loops.set(
-      stage,
-      first.filter((loop) => others.every((own) => own.includes(loop))),
-    );
-    this.activities.push(stage);
+    return first.filter((loop) => others.every((own) => own.includes(loop)));
   }
 }

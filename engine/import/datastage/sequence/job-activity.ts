@@ -1,6 +1,6 @@
 // A job activity: which job it runs, and with what values.
 import type { Settings } from '../../converted.ts';
-import type { Block } from '../block.ts';
+import { type Block, nameOf } from '../block.ts';
 import type { Design, Stage } from '../design.ts';
 import {
   declaredParameters,
@@ -11,6 +11,7 @@ import {
   isSet,
   isWindowsPath,
   makeSecret,
+  parameterIn,
   pathValue,
 } from '../parameters.ts';
 import { holdsPassword } from '../passwords.ts';
@@ -22,6 +23,8 @@ const PREDEFINED = '(As pre-defined)';
 
 export const expressionOf = ({ values }: Block): string => values.Description?.trim() ?? '';
 
+const withoutHashes = (raw: string): string => raw.replace(/^#(.*)#$/, '$1');
+
 /** Undefined unless it is one constant. */
 function constantOf(raw: string): string | undefined {
   return /^-?\d+(\.\d+)?$/.test(raw) ? raw : /^(?:"([^"]*)"|'([^']*)')$/.exec(raw)?.slice(1).join('');
@@ -30,7 +33,7 @@ function constantOf(raw: string): string | undefined {
 /** As text with #NAME# in it, where it only joins names and constants. */
 function valueOf(sequence: Sequence, raw: string, target?: Block): string | { expr: string } {
   const pieces = (raw.match(new RegExp(`(?:${QUOTED.source}|[^:])+`, 'g')) ?? []).map((own, index) => {
-    const [constant, name] = [constantOf(own.trim()), own.trim().replace(/^#(.*)#$/, '$1')];
+    const [constant, name] = [constantOf(own.trim()), withoutHashes(own.trim())];
     if (constant === undefined)
       return sequence.isName(name) ? sequence.text(`#${name}#`, sequence.resolve) : undefined;
     const text = index === 0 ? pathValue(target, constant, sequence.repository.mapPath) : constant;
@@ -41,11 +44,9 @@ function valueOf(sequence: Sequence, raw: string, target?: Block): string | { ex
 }
 
 function setChoice(sequence: Sequence, name: string, raw: string): unknown {
-  if (raw.replace(/^#(.*)#$/, '$1') === name) return undefined;
-  const [value, files] = [
-    valueOf(sequence, raw),
-    sequence.repository.parameterSets.get(name)?.values.ParamValues,
-  ];
+  if (withoutHashes(raw) === name) return undefined;
+  const value = valueOf(sequence, raw);
+  const files = sequence.repository.parameterSets.get(name)?.values.ParamValues;
   if (!files?.includes(constantOf(raw) ?? ''))
     sequence.gap(
       'parameter',
@@ -67,35 +68,28 @@ function argument(sequence: Sequence, name: string, raw: string, target?: Block)
   const takesSecret = target ? isSecret(target) : sequence.holdsSecret(name, raw);
   if (isEncrypted(raw) || (takesSecret && text !== '' && sequence.isSpeltOut(raw)))
     return `#${sequence.addSecret(name)}#`;
-  const source = raw.replace(/^#(.*)#$/, '$1');
+  const source = withoutHashes(raw);
   if (takesSecret && target && defaultOf(sequence, source)) makeSecret(sequence, source);
   return valueOf(sequence, raw, target);
 }
 
-/** A sequence hands on its parameters unasked, so a job that is to keep its default must be told it. */
+/** A sequence passes all its parameters to its jobs, so a job that must keep its own default is given that explicitly. */
 function keptDefaults(sequence: Sequence, job: Design, given: Map<string, string>): [string, unknown][] {
-  const sequences = [...sequence.repository.designs.values()].filter(
-    (own) => own.kind === 'sequence' && own !== job,
-  );
-  const handed = new Set(sequences.flatMap(parametersOf));
-  return Object.entries(declaredParameters(job.root, sequence.repository.mapPath)).flatMap(
-    ([name, declared]) => {
-      const value = typeof declared === 'string' ? declared : (declared as Settings | null)?.default;
-      return !given.get(name) && handed.has(name) && !name.startsWith('$') && value !== undefined
-        ? [[name, value]]
-        : [];
-    },
-  );
+  const { designs, mapPath } = sequence.repository;
+  const sequences = [...designs.values()].filter((own) => own.kind === 'sequence' && own !== job);
+  const passed = new Set(sequences.flatMap(parametersOf));
+  return Object.entries(declaredParameters(job.root, mapPath)).flatMap(([name, declared]) => {
+    const value = typeof declared === 'string' ? declared : (declared as Settings | null)?.default;
+    const isOverridden = !given.get(name) && passed.has(name) && !name.startsWith('$');
+    return isOverridden && value !== undefined ? [[name, value]] : [];
+  });
 }
 
 function checkInvocation(sequence: Sequence, { record }: Stage, { stages }: Design): void {
   if (!Object.entries(record.values).some(([key, value]) => /^Invocation/i.test(key) && value?.trim()))
     return;
-  const records = stages.flatMap((own) => [
-    own.record,
-    ...own.outputs.flatMap(({ start, end }) => [start, end]),
-  ]);
-  if (JSON.stringify(records).includes('DSJobInvocationId'))
+  const pins = stages.flatMap(({ outputs }) => outputs).flatMap(({ start, end }) => [start, end]);
+  if (JSON.stringify([stages.map((own) => own.record), pins]).includes('DSJobInvocationId'))
     sequence.gap(
       'property',
       'an invocation id',
@@ -118,11 +112,9 @@ export function jobStep(activity: Stage, sequence: Sequence): Settings {
     sequence.uses.add(job);
     checkInvocation(sequence, activity, job);
   } else sequence.gap('job', jobName, `the job ${jobName} is not among the exports`);
-  const given = new Map(
-    (lists.ParameterValues ?? []).map((own) => [own.values.Name ?? '', expressionOf(own)]),
-  );
+  const given = new Map((lists.ParameterValues ?? []).map((own) => [nameOf(own), expressionOf(own)]));
   const params = [...given].flatMap(([name, raw]) => {
-    const target = job?.root.lists.Parameters?.find((own) => own.values.Name === name);
+    const target = parameterIn(job?.root, name);
     const value = argument(sequence, name, raw, target);
     if (value === undefined || (value === `#${name}#` && sequence.hasParameter(name))) return [];
     if (!job || parametersOf(job).includes(name.split('.')[0])) return [[name, value]];

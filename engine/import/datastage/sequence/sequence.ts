@@ -1,8 +1,9 @@
 // A sequence while it is converted, and the names that its expressions may read.
 import { textConstant } from '../../converted.ts';
+import { nameOf } from '../block.ts';
 import { Conversion } from '../conversion.ts';
 import type { Design, Stage } from '../design.ts';
-import { isSecretName, isSecretParameter, setsOf } from '../parameters.ts';
+import { isSecretName, isSecretParameter, parametersIn, setsOf } from '../parameters.ts';
 import { withoutPasswords } from '../passwords.ts';
 import { plainName } from '../repository.ts';
 import { Graph, kindOf } from './graph.ts';
@@ -18,8 +19,7 @@ export const stepName = ({ name }: { name: string }): string => plainName(name);
 
 export const counterOf = (loop: Stage): string => `${stepName(loop)}.$Counter`;
 
-export const parametersOf = ({ root }: Design): string[] =>
-  (root.lists.Parameters ?? []).map(({ values }) => values.Name ?? '');
+export const parametersOf = ({ root }: Design): string[] => parametersIn(root).map(nameOf);
 
 export class Sequence extends Conversion {
   readonly graph = new Graph(this.design);
@@ -36,10 +36,10 @@ export class Sequence extends Conversion {
   /** For #NAME# in a setting. */
   readonly resolve = (name: string): string | undefined => {
     const [head, result = ''] = name.split(/\.(?=\$)/);
-    const activity = this.graph.activities.find((own) => own.name === head);
+    const activity = this.#activity(head);
     if (activity && RESULT.test(result)) return `${stepName(activity)}.${result}`;
     if (activity && result === '$Counter' && kindOf(activity) === 'loop') {
-      const reader = this.graph.activities.find((own) => own.name === this.place);
+      const reader = this.#activity(this.place);
       if (reader && !this.graph.loopsAfter(reader).includes(activity))
         this.gap('expression', '$Counter', `it reads ${name} outside that loop`);
       return counterOf(activity);
@@ -61,7 +61,7 @@ export class Sequence extends Conversion {
     return this.expression(mapped, (name) => this.resolve(name) ?? this.#constant(name));
   }
 
-  /** A trigger belongs to the activity that it leaves, whichever is in hand. */
+  /** A trigger belongs to the activity that it leaves, and not to the one that is being converted. */
   formulaAfter(source: Stage, raw: string): string {
     const { place } = this;
     this.place = source.name;
@@ -86,10 +86,14 @@ export class Sequence extends Conversion {
     return isSecretName(name) && !/^["'](\/|[a-z]:\\)/i.test(raw);
   }
 
+  #activity(name: string): Stage | undefined {
+    return this.graph.activities.find((own) => own.name === name);
+  }
+
   #constant(name: string): string | undefined {
     const [head, rest] = name.split('.');
     if (head === 'DSJS' && Object.hasOwn(JOB_STATUS, rest)) return String(JOB_STATUS[rest]);
-    const routine = this.graph.activities.find((own) => own.name === head)?.record.values.Routinename;
+    const routine = this.#activity(head)?.record.values.Routinename;
     return routine && rest === '$RoutineName' ? textConstant(routine) : undefined;
   }
 

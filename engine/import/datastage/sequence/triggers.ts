@@ -1,4 +1,5 @@
 // When an activity starts, and what its failure means for the sequence.
+import { ownEntry } from '../../../../config/own-entry.ts';
 import type { Link, Stage } from '../design.ts';
 import { inputsOf, kindOf, outputsOf, waitsForAll } from './graph.ts';
 import { type Sequence, stepName } from './sequence.ts';
@@ -31,14 +32,12 @@ export function isTolerated(sequence: Sequence, stage: Stage): boolean {
   return canFail(stage) && (isHandled || !sequence.hasOption(/handleaborts/i));
 }
 
-function written(sequence: Sequence, link: Link): string {
+function conditionOf(sequence: Sequence, link: Link): string {
   const [name, raw] = [stepName(link.source), link.start.values.TriggerExpression?.trim() ?? ''];
   if (typeOf(link) === 'custom') return sequence.formulaAfter(link.source, raw);
   const result = typeOf(link) === 'userStatus' ? '$UserStatus' : '$ReturnValue';
-  const formula = sequence.formulaAfter(
-    link.source,
-    raw.replace(/^(\S+\.)?\$?(UserStatus|ReturnValue)\b/, '').trim(),
-  );
+  const comparison = raw.replace(/^(\S+\.)?\$?(UserStatus|ReturnValue)\b/, '').trim();
+  const formula = sequence.formulaAfter(link.source, comparison);
   return `${name}.${result} ${COMPARISON.test(formula) ? '' : '= '}${formula}`;
 }
 
@@ -50,7 +49,7 @@ function triggerOf(sequence: Sequence, link: Link): string {
   if (type === 'ok') return kindOf(source) === 'job' ? `${name}.$JobStatus = 1` : 'ok';
   if (type === 'otherwise' && source.outputs.some(isConditional)) return type;
   if (!isConditional(link)) return goesOn ? 'always' : 'ok';
-  const test = written(sequence, link);
+  const test = conditionOf(sequence, link);
   const readsStatus = ['$JobStatus', '$ReturnValue'].some((result) => test.includes(`${name}.${result}`));
   return goesOn || readsStatus || !canFail(source) ? test : `${name}.$JobStatus <> 3 And (${test})`;
 }
@@ -58,18 +57,17 @@ function triggerOf(sequence: Sequence, link: Link): string {
 /** A link's trigger as an expression, which can be joined to others. */
 function testOf(sequence: Sequence, link: Link): string {
   const [trigger, status] = [triggerOf(sequence, link), `${stepName(link.source)}.$JobStatus`];
-  if (trigger === 'otherwise')
-    return `Not(${outputsOf(link.source)
-      .filter(isConditional)
-      .map((own) => testOf(sequence, own))
-      .join(' Or ')})`;
-  const tests = new Map([
-    ['ok', `${status} <> 3`],
-    ['warning', `${status} = 2`],
-    ['failed', `${status} = 3`],
-    ['always', '@TRUE'],
-  ]);
-  return tests.get(trigger) ?? `(${trigger})`;
+  if (trigger !== 'otherwise') {
+    const tests = {
+      ok: `${status} <> 3`,
+      warning: `${status} = 2`,
+      failed: `${status} = 3`,
+      always: '@TRUE',
+    };
+    return ownEntry(tests, trigger) ?? `(${trigger})`;
+  }
+  const others = outputsOf(link.source).filter(isConditional);
+  return `Not(${others.map((own) => testOf(sequence, own)).join(' Or ')})`;
 }
 
 /** The one trigger that stands for all the links from one activity to another. */

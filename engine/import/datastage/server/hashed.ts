@@ -2,11 +2,11 @@
 import { jobError } from '../../../../config/diagnostics.ts';
 import { compact } from '../../converted.ts';
 import type { Block } from '../block.ts';
-import { type Column, type DeclaredColumn, named, schemaOf } from '../columns.ts';
+import { type DeclaredColumn, keyOf, named, namesOf, schemaOf } from '../columns.ts';
 import type { Design, Link, Stage } from '../design.ts';
 import type { Converter, Flow, Rows } from '../flow.ts';
 import { columnOf } from '../mapping.ts';
-import { asText, isOn, leadsTo, originOf, refuseKeys, reshaped } from './values.ts';
+import { asText, asTextColumns, isOn, leadsTo, originOf, refuseKeys } from './values.ts';
 
 interface HashedFile {
   path: string;
@@ -38,8 +38,6 @@ export const isWrittenBack = (flow: Flow, { source, start, target }: Link): bool
 const clears = ({ end }: Link): boolean =>
   isOn(end, 'ClearFile') || (isOn(end, 'DeleteFile') && isOn(end, 'CreateFile'));
 
-const keyOf = (columns: DeclaredColumn[]): DeclaredColumn[] => columns.filter(({ isKey }) => isKey);
-
 function fileOf(flow: Flow, stage: Stage, link: Link, pin: Block): HashedFile {
   if (!pin.values.FileName?.trim()) throw jobError(`the link ${link.name} names no file`);
   if (keyOf(link.columns).length === 0) throw jobError(`the link ${link.name} has no key`);
@@ -58,7 +56,7 @@ function fileOf(flow: Flow, stage: Stage, link: Link, pin: Block): HashedFile {
   return files.get(place)!;
 }
 
-/** For each of some columns, the other side's: by name where one side has all the other's names, or else by position. */
+/** Matches each of `own` with one of `others`: by name where one side has all the other's names, or else by position. */
 function counterparts(own: DeclaredColumn[], others: DeclaredColumn[]): (DeclaredColumn | undefined)[] {
   const isWithin = (a: DeclaredColumn[], b: DeclaredColumn[]): boolean =>
     a.every(({ name }) => named(b, name));
@@ -70,24 +68,15 @@ function counterparts(own: DeclaredColumn[], others: DeclaredColumn[]): (Declare
 
 function addWrite(flow: Flow, stage: Stage, link: Link): void {
   const { path, layout, writers, written, name } = fileOf(flow, stage, link, link.end);
-  const [rows, sources] = [flow.rows(link), counterparts(layout, link.columns)];
-  const pairs = layout.map((column, at): [Column, Column | undefined] => [
-    asText(column),
-    sources[at] && columnOf(flow, rows, sources[at].name),
-  ]);
-  written.set(link, reshaped(flow, `${link.name}_text`, rows, pairs));
+  const rows = flow.rows(link);
+  const sources = counterparts(layout, link.columns).map((own) => own && columnOf(flow, rows, own.name));
+  written.set(link, asTextColumns(flow, `${link.name}_text`, rows, layout, sources));
   if (written.size < writers.length) return;
   const links = [...written.values()].map((own) => own.link);
   if (links.length > 1) flow.note(`where several links write one key of ${path}, the last link wins`);
   const from = links.length > 1 ? flow.add(`${name}_rows`, { type: 'funnel', from: links }) : links[0];
-  const key = keyOf(layout).map((column) => column.name);
-  flow.stages[name!] = compact({
-    type: 'hashfile',
-    from,
-    path,
-    key,
-    mode: writers.some(clears) ? undefined : 'append',
-  });
+  const mode = writers.some(clears) ? undefined : 'append';
+  flow.stages[name!] = compact({ type: 'hashfile', from, path, key: namesOf(keyOf(layout)), mode });
 }
 
 /** The link that has the file's rows, as they are when a reader starts. */
@@ -97,13 +86,8 @@ function contentsFor(flow: Flow, stage: Stage, link: Link, file: HashedFile): st
   if (earlier.length > 0 && earlier.length === writers.length) return name!;
   const [first] = earlier;
   if (earlier.length === 1 && clears(first) && written.has(first)) {
-    const key = keyOf(layout).map((column) => column.name);
-    return flow.add(`${link.name}_rows`, {
-      type: 'dedupe',
-      from: written.get(first)!.link,
-      key,
-      keep: 'last',
-    });
+    const key = namesOf(keyOf(layout));
+    return flow.pipe(written.get(first)!, `${link.name}_rows`, 'dedupe', { key, keep: 'last' }).link;
   }
   if (first || writers.some(clears))
     flow.gap(
@@ -126,12 +110,8 @@ function addRead(flow: Flow, stage: Stage, link: Link): void {
     flow.gap('property', `${stage.type} Normalize`, 'multivalued fields cannot be normalized');
   const file = fileOf(flow, stage, link, link.start);
   const rows = { link: contentsFor(flow, stage, link, file), columns: file.layout.map(asText) };
-  const sources = counterparts(link.columns, file.layout);
-  const pairs = link.columns.map((column, at): [Column, Column | undefined] => [
-    asText(column),
-    sources[at] && asText(sources[at]),
-  ]);
-  flow.send(link, reshaped(flow, link.name, rows, pairs));
+  const sources = counterparts(link.columns, file.layout).map((own) => own && asText(own));
+  flow.send(link, asTextColumns(flow, link.name, rows, link.columns, sources));
 }
 
 export const hashedFile: Converter = (stage, flow) => {

@@ -41,9 +41,8 @@ export const partitioner: Converter = (stage, flow) => {
     { where: `Mod(@INROWNUM - 1, ${all.length}) = ${at}` },
   ]);
   const name = flow.add(stage, { type: 'transform', from: rows.link, outputs: Object.fromEntries(outputs) });
-  for (const link of stage.outputs)
-    flow.send(
-      link,
-      byPosition(flow, link.name, { ...rows, link: `${name}.${outputName(link)}` }, link.columns),
-    );
+  for (const link of stage.outputs) {
+    const share = { ...rows, link: `${name}.${outputName(link)}` };
+    flow.send(link, byPosition(flow, link.name, share, link.columns));
+  }
 };

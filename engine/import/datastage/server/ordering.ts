@@ -1,37 +1,23 @@
 // The Aggregator and Sort stages of server jobs. A column counts as a number there if its link says that it is one.
 import { jobError } from '../../../../config/diagnostics.ts';
-import { columnName } from '../../converted.ts';
+import { columnName, type Settings } from '../../converted.ts';
 import { type Column, named } from '../columns.ts';
 import type { Converter } from '../flow.ts';
 import { columnOf, sourceName } from '../mapping.ts';
-import { asText, isNumeric, isOn, reshaped } from './values.ts';
+import { asTextColumns, isNumeric, isOn } from './values.ts';
 
-const FUNCTIONS = new Map(
-  Object.entries({
-    sum: 'sum',
-    count: 'count',
-    min: 'min',
-    max: 'max',
-    avg: 'mean',
-    average: 'mean',
-    first: 'first',
-    last: 'last',
-  }),
-);
+const FUNCTION = /^(sum|count|min|max|avg|average|first|last)$/;
 
 export const aggregator: Converter = (stage, flow) => {
   const [input] = stage.inputs;
   const rows = flow.rows(input);
   for (const link of stage.outputs) {
-    const [by, compute, select] = [
-      new Set<string>(),
-      {} as Record<string, string>,
-      {} as Record<string, unknown>,
-    ];
+    const by = new Set<string>();
+    const [compute, select]: Settings[] = [{}, {}];
     for (const column of link.columns) {
       const [, given, argument] =
         /^(\w+)\s*\(\s*(?:[^\s.()]+\.)?([^\s()]+)\s*\)$/.exec(column.derivation) ?? [];
-      const kind = FUNCTIONS.get(given?.toLowerCase());
+      const kind = FUNCTION.exec(given?.toLowerCase() ?? '')?.[0].replace(/avg|average/, 'mean');
       if (!kind && (column.derivation.includes('(') || !isOn(column.record, 'Group'))) {
         flow.gap('expression', column.derivation, `${column.name} is neither grouped nor a known aggregate`);
         continue;
@@ -54,8 +40,7 @@ export const aggregator: Converter = (stage, flow) => {
 export const sort: Converter = (stage, flow) => {
   const [input] = stage.inputs;
   const [rows, properties] = [flow.rows(input), flow.properties(stage.record)];
-  for (const { name } of properties.children)
-    if (/^(max|te?mp|trac|stable|colsep|esc)/i.test(name)) properties.ignore(name);
+  properties.ignore(/^(max|te?mp|trac|stable|colsep|esc)/i);
   const numbers: Record<string, unknown> = {};
   const by = (properties.get('SortSpec') ?? '').split(',').map((item) => {
     const [, name, order = 'asc'] =
@@ -68,17 +53,14 @@ export const sort: Converter = (stage, flow) => {
     return /^d/i.test(order) ? `${key} desc` : key;
   });
   const added = Object.keys(numbers).map((name): Column => ({ name, nullable: true }));
-  const from =
-    added.length > 0
-      ? flow.add(`${stage.name}_keys`, { type: 'transform', from: rows.link, set: numbers })
-      : rows.link;
-  const sorted = { link: flow.add(stage, { type: 'sort', from, by }), columns: [...rows.columns, ...added] };
+  const keyed = flow.setColumns(rows, `${stage.name}_keys`, numbers);
+  const sorted = flow.pipe({ link: keyed.link, columns: [...rows.columns, ...added] }, stage, 'sort', { by });
   for (const link of stage.outputs) {
-    const pairs = link.columns.map((column): [Column, Column] => {
+    const sources = link.columns.map((column) => {
       if (/[\s(]/.test(column.derivation))
         flow.gap('expression', column.derivation, `${column.name} is not a plain column`);
-      return [asText(column), columnOf(flow, rows, sourceName(column))];
+      return columnOf(flow, rows, sourceName(column));
     });
-    flow.send(link, reshaped(flow, link.name, sorted, pairs));
+    flow.send(link, asTextColumns(flow, link.name, sorted, link.columns, sources));
   }
 };

@@ -9,14 +9,11 @@ import { plainName } from '../repository.ts';
 import { encodingOf, fieldName, firstLine, textFile } from '../text-files.ts';
 import { asText, byPosition, isOn, leadsTo, originOf, refuseKeys } from './values.ts';
 
-/** Three digits are a character's code, and 000 is none. */
+/** A character may be given by its code, in three digits or as &H and hexadecimal. The code 0 means none. */
 function characterOf(raw: string): string {
-  const code = /^\d{3}$/.test(raw)
-    ? Number(raw)
-    : /^&H[\da-f]+$/i.test(raw)
-      ? parseInt(raw.slice(2), 16)
-      : undefined;
-  return code === undefined ? raw : code === 0 ? '' : String.fromCodePoint(code);
+  if (!/^(\d{3}|&H[\da-f]+)$/i.test(raw)) return raw;
+  const code = Number(raw.replace(/^&H/i, '0x'));
+  return code === 0 ? '' : String.fromCodePoint(code);
 }
 
 function fixedSchema(flow: Flow, stage: Stage, link: Link, pin: Block): string {
@@ -87,12 +84,8 @@ function addRead(flow: Flow, stage: Stage, link: Link): void {
         end.values.FileName?.trim() === link.start.values.FileName?.trim() && !leadsTo(link.target, source),
     );
   const [writer] = writers;
-  if (
-    writers.length === 1 &&
-    writer.target === stage &&
-    !isOn(writer.end, 'Append') &&
-    haveSameLayout(writer.end, link.start)
-  )
+  const isHandedOn = writers.length === 1 && writer.target === stage && !isOn(writer.end, 'Append');
+  if (isHandedOn && haveSameLayout(writer.end, link.start))
     return flow.send(link, byPosition(flow, link.name, flow.rows(writer), link.columns));
   if (writer)
     flow.gap(
@@ -111,12 +104,8 @@ function addRead(flow: Flow, stage: Stage, link: Link): void {
 }
 
 export const sequentialFile: Converter = (stage, flow) => {
-  refuseKeys(
-    flow,
-    stage,
-    stage.record,
-    stage.inputs.length > 0 ? /^(WithFilter|PipeStage|UnicodeBOM)$/ : /^WithFilter$/,
-  );
+  const unsupported = stage.inputs.length > 0 ? /^(WithFilter|PipeStage|UnicodeBOM)$/ : /^WithFilter$/;
+  refuseKeys(flow, stage, stage.record, unsupported);
   for (const link of stage.inputs) addWrite(flow, stage, link);
   for (const link of stage.outputs) addRead(flow, stage, link);
 };

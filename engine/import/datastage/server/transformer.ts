@@ -1,6 +1,7 @@
 // The Transformer of server jobs. Each reference link becomes a lookup in front of it.
+import { sameName } from '../../../../config/schema.ts';
 import { columnName, COMMENT, compact } from '../../converted.ts';
-import { type Column, isSameName, named } from '../columns.ts';
+import { type Column, keyOf, named } from '../columns.ts';
 import { connectorFor } from '../connectors/index.ts';
 import type { Resolve } from '../conversion.ts';
 import type { Link, Stage } from '../design.ts';
@@ -13,20 +14,18 @@ import { asText, isOn } from './values.ts';
 
 const NAME = /'[^']*'|"[^"]*"|[\p{L}_][\p{L}\p{N}_$.]*/gu;
 
-/** Where each of a stage's expressions is kept. */
-function expressionsOf({ record, inputs, outputs }: Stage): [Record<string, string | undefined>, string][] {
-  const records = [
-    ...(record.lists.StageVars ?? []).map((own) => [own, 'Expression'] as const),
-    ...inputs.flatMap(({ columns }) => columns.map((own) => [own.record, 'KeyExpression'] as const)),
+function expressionsOf({ record, inputs, outputs }: Stage): string[] {
+  return [
+    ...(record.lists.StageVars ?? []).map(({ values }) => values.Expression),
+    ...inputs.flatMap(({ columns }) => columns.map((own) => own.record.values.KeyExpression)),
     ...outputs.flatMap(({ start, columns }) => [
-      [start, 'Constraint'] as const,
-      ...columns.map((own) => [own.record, 'Derivation'] as const),
+      start.values.Constraint,
+      ...columns.map((own) => own.record.values.Derivation),
     ]),
-  ];
-  return records.filter(([{ values }, key]) => values[key]).map(([{ values }, key]) => [values, key]);
+  ].filter((text) => text !== undefined);
 }
 
-/** Spells out LINK.REJECTED, and REJECTED for all the links before, from the constraints that they speak of. */
+/** Spells out LINK.REJECTED, and REJECTED for all the links before, as the constraints of those links. */
 function spellOutRejected(stage: Stage, flow: Flow): void {
   const isTaken = (link: Link): string => {
     if (connectorFor(link.target.type))
@@ -46,7 +45,7 @@ function spellOutRejected(stage: Stage, flow: Flow): void {
   for (const link of stage.outputs) {
     const spell = (text: string): string =>
       text.replace(NAME, (name) => {
-        const other = before(link).find((own) => isSameName(name, `${own.name}.REJECTED`));
+        const other = before(link).find((own) => sameName(name, `${own.name}.REJECTED`));
         return other ? noneOf([other]) : name === 'REJECTED' ? noneOf(before(link)) : name;
       });
     link.start.values.Constraint &&= spell(link.start.values.Constraint);
@@ -85,9 +84,9 @@ function addLookup(
     return name;
   };
   const [on, set, add] = [{}, {}, {}] as Record<string, unknown>[];
-  for (const { name, isKey, record } of link.columns) {
+  for (const { name, record } of keyOf(link.columns)) {
     const raw = record.values.KeyExpression?.trim();
-    if (!isKey) continue;
+
     if (!raw) {
       flow.gap('expression', 'KeyExpression', `the key ${own}.${name} has no expression`);
       continue;
@@ -99,12 +98,11 @@ function addLookup(
     if (!isPlain) set[key] = { expr, type: 'nullable string' };
     on[key] = name;
   }
-  if (!link.columns.some(({ isKey }) => isKey))
-    flow.gap('stage', 'a lookup with no key', `${own} has no key`);
+  if (keyOf(link.columns).length === 0) flow.gap('stage', 'a lookup with no key', `${own} has no key`);
   let found: string | undefined;
   for (const name of used.filter((other) => other.startsWith(`${own}.`))) {
     const member = name.slice(own.length + 1);
-    if (isSameName(member, 'NOTFOUND')) {
+    if (sameName(member, 'NOTFOUND')) {
       found ??= newColumn('found', { type: 'int8', nullable: false });
       names.set(name, `Not(${found})`);
       continue;
@@ -113,10 +111,7 @@ function addLookup(
     names.set(name, newColumn(member, { type: source.type, nullable: true }));
     add[names.get(name)!] = source.name;
   }
-  const from =
-    Object.keys(set).length > 0
-      ? flow.add(`${own}_keys`, { type: 'transform', from: rows.link, set })
-      : rows.link;
+  const from = flow.setColumns(rows, `${own}_keys`, set).link;
   if (isWrittenBack(flow, link)) refuseRepeats(flow, own, from, Object.keys(on));
   const multiple = isOn(link.end, 'MultiRow') || undefined;
   const name = flow.add(`${own}_lookup`, { type: 'lookup', from, in: reference.link, on });
@@ -130,7 +125,7 @@ export const transformer: Converter = (stage, flow) => {
   let rows = flow.rows(input);
   const [names, inInput] = [new Map<string, string>(), columnsOfLink(flow, input!, rows)];
   const resolve: Resolve = (name) => names.get(name) ?? inInput(name);
-  const used = new Set(expressionsOf(stage).flatMap(([values, key]) => values[key]!.match(NAME) ?? []));
+  const used = new Set(expressionsOf(stage).flatMap((text) => text.match(NAME) ?? []));
   for (const link of stage.inputs)
     if (link !== input) rows = addLookup(flow, link, rows, [...used], names, resolve);
   spellOutRejected(stage, flow);

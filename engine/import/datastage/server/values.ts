@@ -20,46 +20,42 @@ export function refuseKeys(flow: Flow, stage: Stage, record: Block, keys: RegExp
       flow.gap('property', `${stage.type} ${key}`, `the property ${key} is not supported`);
 }
 
-/** What a stage's part for one link is named after. */
+/** What to name the new stage after that does a stage's work for one of its links. */
 export const originOf = (stage: Stage, link: Link): Stage | string =>
   stage.inputs.length + stage.outputs.length > 1 && link !== stage.inputs[0] ? link.name : stage;
 
-/** Rows with just these columns, each from the one that it is paired with, or else empty. */
-export function reshaped(flow: Flow, name: string, rows: Rows, pairs: [Column, Column | undefined][]): Rows {
-  const columns = pairs.map(([column]) => column);
-  const isPlain = ([column, source]: (typeof pairs)[number]): boolean =>
-    Boolean(source) && column.type === source!.type;
-  const isKept = (pair: (typeof pairs)[number], at: number): boolean =>
-    isPlain(pair) && pair[0].name === pair[1]!.name && rows.columns[at]?.name === pair[0].name;
-  const isCopy = pairs.every(isPlain);
+/** Rows with just these columns, as text. Each takes its values from the source at its index, or else is empty. */
+export function asTextColumns(
+  flow: Flow,
+  name: string,
+  rows: Rows,
+  wanted: Column[],
+  sources: (Column | undefined)[],
+): Rows {
+  const columns = wanted.map(asText);
+  const isText = (at: number): boolean => sources[at]?.type === 'string';
+  const isCopy = columns.every((_, at) => isText(at));
   const isInPlace =
-    pairs.length === rows.columns.length &&
-    pairs.every(([{ name: own }, source], at) => own === source?.name && own === rows.columns[at].name);
-  if (isInPlace && isCopy) return { link: rows.link, columns };
-  const values = pairs
-    .filter((pair, at) => !(isInPlace && isKept(pair, at)))
-    .map((pair) => {
-      const [column, source] = pair;
-      const expr = source ? (isCopy ? source.name : columnName(source.name)) : "''";
-      return [column.name, isPlain(pair) || !source ? expr : { expr, type: `nullable ${column.type}` }];
-    });
+    columns.length === rows.columns.length &&
+    columns.every(({ name: own }, at) => own === sources[at]?.name && own === rows.columns[at].name);
+  const result = { link: rows.link, columns };
+  if (isInPlace && isCopy) return result;
+  const values = columns.flatMap(({ name: own }, at): [string, unknown][] => {
+    const source = sources[at];
+    if (!source) return [[own, "''"]];
+    const expr = isCopy ? source.name : columnName(source.name);
+    if (!isText(at)) return [[own, { expr, type: 'nullable string' }]];
+    return isInPlace ? [] : [[own, expr]];
+  });
   const settings = { [isInPlace ? 'set' : 'select']: Object.fromEntries(values) };
-  return {
-    link: flow.add(name, { type: isCopy ? 'copy' : 'transform', from: rows.link, ...settings }),
-    columns,
-  };
+  return flow.pipe(result, name, isCopy ? 'copy' : 'transform', settings);
 }
 
 /** Rows under the names of another link's columns, as text. */
 export function byPosition(flow: Flow, name: string, rows: Rows, columns: Column[]): Rows {
   if (columns.length !== rows.columns.length)
     throw jobError(`${rows.columns.length} columns come in, and ${columns.length} go out`);
-  return reshaped(
-    flow,
-    name,
-    rows,
-    columns.map((column, at) => [asText(column), rows.columns[at]]),
-  );
+  return asTextColumns(flow, name, rows, columns, rows.columns);
 }
 
 /** Whether rows can get from one stage to another. */
