@@ -35,7 +35,7 @@ export interface CommandResult {
   messages: string;
 }
 
-/** A shell that reads the id of a process group, and kills that group when its stdin closes because this process died. */
+/** A shell that reads a process group's id, and kills the group if this process dies and so closes its stdin. */
 function startWatcher(): ChildProcess {
   const watcher = spawn('/bin/sh', ['-c', 'read group && { read end; kill -9 -$group; }'], {
     env: {},

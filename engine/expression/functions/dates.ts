@@ -7,9 +7,8 @@ import { define, type FunctionDefinition } from '../definition.ts';
 import { constant } from '../expression.ts';
 
 const { dateFrom, daysInMonth, partsOf, SECOND, weekdayOf } = calendar;
-const [FINE_TIME, FINE_TIMESTAMP] = ['time[microseconds]', 'timestamp[microseconds]'].map((name) =>
-  parseDataType(name),
-);
+const FINE_TIME = parseDataType('time[microseconds]');
+const FINE_TIMESTAMP = parseDataType('timestamp[microseconds]');
 const TO_SECONDS = '%yyyy-%mm-%dd %hh:%nn:%ss';
 const JULIAN_DAY_OF_1970 = 2_440_588;
 

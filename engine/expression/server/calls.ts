@@ -39,19 +39,16 @@ export class ServerCalls {
       return home === SERVER && passing === 'bytes' ? this.untyped(arg) : this.#passed(arg, passing);
     });
     const result = resolveCall(name, args, this.#expander, target, home);
-    return result.type.kind === 'float' ? this.#callServer('.computed', result) : result;
+    return result.type.kind === 'float' ? this.#resolve('.computed', result) : result;
   }
 
   untyped(value: Expression): Expression {
-    return cast(
-      value.type.kind === 'float' ? this.#callServer('.floatDigits', value) : asText(value),
-      UNTYPED,
-    );
+    return cast(value.type.kind === 'float' ? this.#resolve('.floatDigits', value) : asText(value), UNTYPED);
   }
 
   /** An untyped value as text. */
   printed(value: Expression): Expression {
-    return isUntyped(value) ? this.#callServer('.print', value) : value;
+    return isUntyped(value) ? this.#resolve('.print', value) : value;
   }
 
   /** The value, ready to be converted to a declared type. */
@@ -59,20 +56,20 @@ export class ServerCalls {
     if (!target || !isNumeric(target) || value.type.kind !== 'text' || value.kind === 'constant')
       return this.printed(value);
     const places = target.kind === 'float' ? PLACES_KEPT : Math.max(PRECISION, scaleOf(target));
-    return this.#callServer('.plainNumber', value, integer(places));
+    return this.#resolve('.plainNumber', value, integer(places));
   }
 
   test(value: Expression): Expression {
-    return isNumeric(value.type) ? value : this.#callServer('.truth', this.untyped(value));
+    return isNumeric(value.type) ? value : this.#resolve('.truth', this.untyped(value));
   }
 
   number(value: Expression, type = INTERMEDIATE): Expression {
     if (isNumeric(value.type)) return value;
     const places = type.kind === 'float' ? PLACES_KEPT : scaleOf(type);
-    return cast(this.#callServer('.operand', value, integer(places)), type);
+    return cast(this.#resolve('.operand', value, integer(places)), type);
   }
 
-  #callServer(name: string, ...args: Expression[]): Expression {
+  #resolve(name: string, ...args: Expression[]): Expression {
     return resolveCall(name, args, this.#expander, undefined, SERVER);
   }
 
@@ -83,7 +80,7 @@ export class ServerCalls {
     const [a, b, c] = args;
     if (COMPARISONS.includes(name)) {
       if (isNumeric(a.type) && isNumeric(b.type)) return expander.call(name, a, b);
-      return expander.call(name, this.#callServer('.order', this.untyped(a), this.untyped(b)), integer(0));
+      return expander.call(name, this.#resolve('.order', this.untyped(a), this.untyped(b)), integer(0));
     }
     if (is('If', 3)) return expander.call(name, this.test(a), ...this.#inOneType([b, c]));
     if (is('NullToValue', 2) || is('NullToZero', 1))
@@ -105,7 +102,7 @@ export class ServerCalls {
     switch (passing) {
       case 'int':
       case 'long':
-        return arg.type.kind === 'integer' ? arg : this.#callServer('.whole', this.untyped(arg));
+        return arg.type.kind === 'integer' ? arg : this.#resolve('.whole', this.untyped(arg));
       case 'exact':
       case 'number':
         return this.number(arg);

@@ -37,7 +37,6 @@ export const containerUse: Converter = (stage, flow) => {
       `the container ${name} is not among the exports, or its links do not match by name`,
     );
   flow.uses.add(container);
-
   const inner = (link: Link, outer: Link[], inside: Link[]): string => {
     const twin =
       outer.length === 1 && inside.length === 1 ? inside[0] : inside.find((own) => own.name === link.name);

@@ -24,7 +24,6 @@ import { convertRoutine } from './routines.ts';
 export type Resolve = (name: string) => string | undefined;
 
 const TOKEN = /'[^']*'|"[^"]*"|\d[\d.]*(?:[eE][-+]?\d+)?|(#?[$@]?[\p{L}_][\p{L}\p{N}_$.]*#?)(\s*\()?|\s+/gu;
-
 const MACRO = /^(@|DS(Job|Project|Host)(Name|Start(Timestamp|Date|Time)|InvocationId)$)/;
 
 export class Conversion {

@@ -51,17 +51,20 @@ export const rejectLinkOf = ({ outputs }: Stage): Link | undefined =>
   outputs.find(({ role }) => role === 'reject');
 export const dataLinksOf = ({ outputs }: Stage): Link[] => outputs.filter(({ role }) => role !== 'reject');
 
-/** Puts each stage after those that feed it. Stages that a circle of links keeps waiting are `stuck`. */
+/**
+ * A topological sort of stages, along the links that `follows` accepts.
+ * Stages that a circle of links keeps waiting are `stuck`.
+ */
 export function inLinkOrder(
   stages: Stage[],
-  counts: (link: Link) => boolean,
+  follows: (link: Link) => boolean,
 ): { order: Stage[]; stuck: Stage[] } {
   const order = new Set<Stage>();
   const isReady = ({ inputs }: Stage): boolean =>
-    inputs.filter(counts).every(({ source }) => order.has(source));
+    inputs.filter(follows).every(({ source }) => order.has(source));
   for (let ready = stages.filter(isReady), stage; (stage = ready.shift());) {
     order.add(stage);
-    const targets = new Set(stage.outputs.filter(counts).map(({ target }) => target));
+    const targets = new Set(stage.outputs.filter(follows).map(({ target }) => target));
     ready.unshift(...[...targets].filter(isReady));
   }
   return { order: [...order], stuck: stages.filter((stage) => !order.has(stage)) };

@@ -40,12 +40,10 @@ export class Flow extends Conversion {
   reserve(origin: Stage | string): string {
     const isOwn = typeof origin !== 'string';
     const stem = plainName(isOwn ? origin.name : origin);
-    const name = numberedName(
-      stem,
-      (own) =>
-        this.#taken.has(own.toLowerCase()) ||
-        (!(isOwn && own === stem) && this.#designNames.has(own.toLowerCase())),
-    );
+    const isTaken = (own: string): boolean =>
+      this.#taken.has(own.toLowerCase()) ||
+      (this.#designNames.has(own.toLowerCase()) && !(isOwn && own === stem));
+    const name = numberedName(stem, isTaken);
     this.#taken.add(name.toLowerCase());
     return name;
   }

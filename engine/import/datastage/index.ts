@@ -14,7 +14,7 @@ export interface ConvertedDesign extends Converted {
   file: string;
 }
 
-/** A job is not ready while a job or a container that it uses is not. That shows in the report, and not in its own file. */
+/** A job is not ready while a job or a container that it uses is not. Only the report shows that. */
 function addInheritedGaps(converted: Map<Design, Converted & { uses: Set<Design> }>): void {
   for (let isChanged = true; isChanged;) {
     isChanged = false;
@@ -30,7 +30,7 @@ function addInheritedGaps(converted: Map<Design, Converted & { uses: Set<Design>
   }
 }
 
-/** Puts jobs before the sequences that run them, since only a job's conversion shows which parameters hold passwords. */
+/** Jobs come before the sequences that run them, since converting a job shows which parameters hold passwords. */
 function calledFirst(repository: Repository): Design[] {
   const all = [...repository.designs.values()];
   const order: Design[] = all.filter(({ kind }) => kind !== 'sequence');

@@ -3,7 +3,7 @@ import { ownEntry } from '../../../config/own-entry.ts';
 import { compact, type Converted } from '../converted.ts';
 import { connectorFor } from './connectors/index.ts';
 import { containerEdge, containerUse } from './containers.ts';
-import { CONTAINER, type Design, EDGE, inLinkOrder, type Stage } from './design.ts';
+import { CONTAINER, type Design, EDGE, inLinkOrder, type Link, type Stage } from './design.ts';
 import { type Converter, Flow } from './flow.ts';
 import { checkJobFormats, PARALLEL_STAGES, sortLinks } from './parallel/index.ts';
 import type { Repository } from './repository.ts';
@@ -13,10 +13,8 @@ import { addSubroutines } from './subroutines.ts';
 /** A container's edge, which is both ends of the flow, is left out. */
 function inFlowOrder(flow: Flow): Stage[] {
   const stages = flow.design.stages.filter(({ type }) => type !== EDGE);
-  const { order, stuck } = inLinkOrder(
-    stages,
-    ({ source, target }) => source.type !== EDGE && target.type !== EDGE,
-  );
+  const isInside = ({ source, target }: Link): boolean => source.type !== EDGE && target.type !== EDGE;
+  const { order, stuck } = inLinkOrder(stages, isInside);
   if (stuck.length > 0)
     flow.gap('stage', 'links in a circle', `the links into ${stuck[0].name} run in a circle`);
   return [...order, ...stuck];

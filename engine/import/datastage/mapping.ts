@@ -8,6 +8,9 @@ import { narrowed } from './narrowing.ts';
 import { propertiesOf } from './properties.ts';
 import { plainName } from './repository.ts';
 
+/** What a reject link has beside the columns of its input. */
+export const REJECT_COLUMNS = ['reject_column', 'reject_reason'];
+
 /** A value for a column of a link. */
 export interface Derived {
   expr: string;
@@ -157,7 +160,7 @@ export function sendRejects(
 ): boolean {
   const link = rejectLinkOf(stage);
   if (!link) return false;
-  const drop = [...extras, 'reject_column', 'reject_reason'];
-  flow.send(link, { ...input, link: flow.add(link.name, { type: 'copy', from: `${name}.reject`, drop }) });
+  const rejected = { ...input, link: `${name}.reject` };
+  flow.send(link, flow.pipe(rejected, link.name, 'copy', { drop: [...extras, ...REJECT_COLUMNS] }));
   return true;
 }

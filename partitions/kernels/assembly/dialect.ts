@@ -1,6 +1,6 @@
 @unmanaged
 export class Dialect {
-  // The words that engine/formats/delimited/dialect.ts lays out, in its order.
+  // The words that engine/io/text/delimited/dialect.ts lays out, in its order.
   delimiter: usize;
   delimiterSize: usize;
   /** -1 where fields are never quoted. */
@@ -28,7 +28,7 @@ export class Dialect {
 
 @unmanaged
 export class RecordIndex {
-  // The lists that engine/formats/delimited/scanner.ts lays out, in its order.
+  // The lists that engine/io/text/delimited/scanner.ts lays out, in its order.
   /** The address after each field. */
   fieldEnds: usize;
   /** Per record, and one more: the index of its first field. */

@@ -9,7 +9,7 @@ const ESCAPE_BYTES_MAX: usize = 6;
 
 @unmanaged
 class Frame {
-  // The words that engine/formats/escaped-lines.ts lays out for each field, in its order.
+  // The words that engine/io/files/escaped-lines.ts lays out for each field, in its order.
   before: usize;
   beforeSize: usize;
   after: usize;

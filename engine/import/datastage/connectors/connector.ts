@@ -36,7 +36,7 @@ const FURTHER_ACTIONS: Record<string, Record<string, string> | undefined> = {
   Netezza: { 5: 'an action column' },
 };
 
-/** Adds a document's elements to a tree, ahead of those that it has. A switch that is off is blank, as in other properties. */
+/** Puts a document's elements at the front of a tree. A switch that is off is blank, as in other properties. */
 function overlay(root: Property, xml: string): void {
   const parser = new SaxesParser();
   const open = [{ name: '', text: '', children: [] as Property[] }];

@@ -16,13 +16,11 @@ const loosened = ({ name, type }: Column): Column => ({
 
 export function addSource(flow: Flow, link: Link, connection: string, source: Source): void {
   const { table, where, limit } = source;
-
   const isKeyed = flow.design.kind === 'server' && link.role === 'reference';
   const query =
     source.query && isKeyed ? forAllKeys(source.query, namesOf(keyOf(link.columns))) : source.query;
   if (!table && !query) throw jobError('it names neither a table nor a query');
   const columns = flow.design.kind === 'server' ? link.columns.map(loosened) : link.columns;
-
   // With generated SQL the link's columns are the query's, so nothing else can travel.
   const isOpen = columns.length === 0 || (Boolean(query) && /select\s+\*/i.test(query!) && propagates(link));
   const name = flow.add(link.source.outputs.length > 1 ? link.name : link.source, {

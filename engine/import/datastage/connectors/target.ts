@@ -5,7 +5,7 @@ import { columnName, type Settings } from '../../converted.ts';
 import { keyOf, named, namesOf, schemaOf } from '../columns.ts';
 import type { Link } from '../design.ts';
 import type { Flow, Rows } from '../flow.ts';
-import { columnOf, deliver, type Derived } from '../mapping.ts';
+import { columnOf, deliver, type Derived, REJECT_COLUMNS } from '../mapping.ts';
 import type { Target } from './request.ts';
 import { aroundLoad, plainLoad, type RowStatement } from './sql.ts';
 
@@ -21,7 +21,7 @@ export interface Rejection {
 /** The settings that send the link's columns to those that the user's SQL names. */
 function mapping(flow: Flow, rows: Rows, { pairs }: RowStatement): Settings {
   const sources = pairs.map(([, source]) => columnOf(flow, rows, source));
-  if (new Set(sources.map(({ name }) => name)).size < sources.length)
+  if (new Set(namesOf(sources)).size < sources.length)
     flow.gap('SQL dialect', 'user-defined SQL', 'its SQL puts one column into two');
   const isRenamed = pairs.some(([column, source]) => !sameName(column, source));
   const isWhole = !rows.isOpen && sources.length === rows.columns.length;
@@ -55,15 +55,9 @@ function sendRefused(flow: Flow, name: string, rows: Rows, { link, extras }: Rej
   const added = extras.map((own) => ({ name: `Reject${own}`, nullable: true }));
   if (link.columns.length === 0 && rows.isOpen) {
     const set = Object.fromEntries(added.map((own) => [own.name, derive(own)?.expr]));
-    const marked = flow.setColumns(
-      { ...refused, columns: [...rows.columns, ...added] },
-      `${link.name}_errors`,
-      set,
-    );
-    return flow.send(
-      link,
-      flow.pipe(marked, link.name, 'copy', { drop: ['reject_column', 'reject_reason'] }),
-    );
+    const marked = flow.setColumns(refused, `${link.name}_errors`, set);
+    const sent = flow.pipe(marked, link.name, 'copy', { drop: REJECT_COLUMNS });
+    return flow.send(link, { ...sent, columns: [...rows.columns, ...added] });
   }
   const columns = [...(link.columns.length > 0 ? link.columns : rows.columns), ...added];
   const select = Object.fromEntries(

@@ -20,7 +20,6 @@ export function makeAlike(stage: Stage, flow: Flow, key?: string[]): void {
       return { ...own, type: isText(type) ? 'string' : type };
     });
     const changed = columns.filter((own) => !rows.columns.includes(own));
-
     const set = Object.fromEntries(
       changed.map((own) => [own.name, { expr: columnName(own.name), type: schemaType(own) }]),
     );

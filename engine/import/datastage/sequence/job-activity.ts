@@ -73,7 +73,7 @@ function argument(sequence: Sequence, name: string, raw: string, target?: Block)
   return valueOf(sequence, raw, target);
 }
 
-/** A sequence passes all its parameters to its jobs, so a job that must keep its own default is given that explicitly. */
+/** A sequence passes all its parameters to its jobs, so a job that must keep its default is given it explicitly. */
 function keptDefaults(sequence: Sequence, job: Design, given: Map<string, string>): [string, unknown][] {
   const { designs, mapPath } = sequence.repository;
   const sequences = [...designs.values()].filter((own) => own.kind === 'sequence' && own !== job);

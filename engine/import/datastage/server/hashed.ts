@@ -56,7 +56,7 @@ function fileOf(flow: Flow, stage: Stage, link: Link, pin: Block): HashedFile {
   return files.get(place)!;
 }
 
-/** Matches each of `own` with one of `others`: by name where one side has all the other's names, or else by position. */
+/** Matches each of `own` with one of `others`: by name if one side has all the other's names, else by position. */
 function counterparts(own: DeclaredColumn[], others: DeclaredColumn[]): (DeclaredColumn | undefined)[] {
   const isWithin = (a: DeclaredColumn[], b: DeclaredColumn[]): boolean =>
     a.every(({ name }) => named(b, name));

@@ -86,7 +86,6 @@ function addLookup(
   const [on, set, add] = [{}, {}, {}] as Record<string, unknown>[];
   for (const { name, record } of keyOf(link.columns)) {
     const raw = record.values.KeyExpression?.trim();
-
     if (!raw) {
       flow.gap('expression', 'KeyExpression', `the key ${own}.${name} has no expression`);
       continue;
