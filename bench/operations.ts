@@ -2,7 +2,7 @@
 import { writeFileSync } from 'node:fs';
 import { basename, dirname, join } from 'node:path';
 import { findProject } from '../config/project.ts';
-import { History } from '../engine/control/history/history.ts';
+import { History } from '../engine/nights/history/history.ts';
 import { written } from './jobs.ts';
 import { measure, median } from './measure.ts';
 import { type FreshBench, named, type SizeCheck, timeOf } from './sizes.ts';

@@ -1,6 +1,6 @@
 import type { Command } from 'commander';
 import { showCount } from '../config/diagnostics.ts';
-import { DIFF_SETTINGS } from '../engine/control/diff.ts';
+import { DIFF_SETTINGS } from '../engine/library/diff.ts';
 import { diff, type DiffOptions } from '../engine/index.ts';
 import { display, showPace } from './display.ts';
 import { inTermsOfFlags } from './flag-hints.ts';

@@ -1,7 +1,7 @@
 // What a run shows.
 import { showCount } from '../config/diagnostics.ts';
 import { formatBytes } from '../config/limits.ts';
-import { instanceOf } from '../engine/control/history/records.ts';
+import { instanceOf } from '../engine/nights/history/records.ts';
 import type { JobReport, RunEvent } from '../engine/index.ts';
 
 const BAR_WIDTH = 24;

@@ -1,7 +1,7 @@
 import { type Command, Option } from 'commander';
 import { momentAt, showLocalTime } from '../config/clock.ts';
 import { showCount } from '../config/diagnostics.ts';
-import { instanceOf, STATUSES } from '../engine/control/history/records.ts';
+import { instanceOf, STATUSES } from '../engine/nights/history/records.ts';
 import {
   type HistoryOptions,
   listNights,

@@ -89,7 +89,7 @@ const warningLines = (warnings: string[]): string =>
   warnings.map((warning) => `warning: ${warning}\n`).join('');
 
 async function drawingOf(file: string, { env }: Flags): Promise<string> {
-  const { graphOf } = await import('../engine/control/views/graph.ts');
+  const { graphOf } = await import('../web/graph/layout.ts');
   const { graphSvg } = await import('../web/static/graph-svg.tsx');
   return graphSvg(await graphOf(file, { env, open: 'all' }), basename(file));
 }

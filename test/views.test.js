@@ -3,9 +3,9 @@ import { gzipSync } from 'node:zlib';
 import { SaxesParser } from 'saxes';
 import { describe, expect, test } from 'vitest';
 import { Secrets } from '../config/secrets.ts';
-import { JobTrace } from '../engine/control/history/job-trace.ts';
-import { History } from '../engine/control/history/history.ts';
-import { filesOf, graphOf, pageOf, progressOf } from '../engine/control/views/index.ts';
+import { JobTrace } from '../engine/nights/history/job-trace.ts';
+import { History } from '../engine/nights/history/history.ts';
+import { filesOf, graphOf, pageOf, progressOf } from '../engine/library/views/index.ts';
 import { loadDefinition } from '../engine/jobs/definition.ts';
 import { copyJob, Project, range, read, ROOT, shell, text, until, write } from './support/project.js';
 

@@ -11,11 +11,11 @@ import {
   UndeclaredParameter,
 } from '../../config/parameters.ts';
 import { Secrets } from '../../config/secrets.ts';
-import { Detached, parentsRequest } from '../../engine/control/detached.ts';
-import { definitionAt, prepare } from '../../engine/control/prepare.ts';
-import { reset, validate } from '../../engine/control/recovery.ts';
-import { check, run } from '../../engine/control/run.ts';
-import type { RunOptions } from '../../engine/control/run-options.ts';
+import { Detached, parentsRequest } from '../../web/detached.ts';
+import { definitionAt, prepare } from '../../engine/nights/prepare.ts';
+import { reset, validate } from '../../engine/nights/recovery.ts';
+import { check, run } from '../../engine/library/run.ts';
+import type { RunOptions } from '../../engine/nights/run-options.ts';
 import type { Definition } from '../../engine/jobs/definition.ts';
 import type { Arguments } from '../single-dash.ts';
 import { definitionOf, type OpenJob } from './catalogue.ts';

@@ -12,9 +12,9 @@ import {
   together,
 } from '../../config/diagnostics.ts';
 import { formatBytes } from '../../config/limits.ts';
-import { currentConfiguration, dataFolders, reportDisks } from '../../engine/control/datasets/disks.ts';
-import { dumpDataset } from '../../engine/control/datasets/dump.ts';
-import { findStrayFiles, type StrayFile, writtenFor } from '../../engine/control/datasets/garbage.ts';
+import { currentConfiguration, dataFolders, reportDisks } from '../../engine/library/datasets/disks.ts';
+import { dumpDataset } from '../../engine/library/datasets/dump.ts';
+import { findStrayFiles, type StrayFile, writtenFor } from '../../engine/library/datasets/garbage.ts';
 import {
   copyDataset,
   deleteDataset,
@@ -22,7 +22,7 @@ import {
   settledDescriptor,
   truncateDataset,
   verifyDataset,
-} from '../../engine/control/datasets/manage.ts';
+} from '../../engine/library/datasets/manage.ts';
 import { disk } from '../../partitions/disk/disk.ts';
 import { removeDeadRunFolders } from '../../partitions/disk/run-folders.ts';
 import { display } from '../display.ts';

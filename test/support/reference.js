@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { commonOptions } from '../../engine/stages/stage.ts';
 import { showSignature } from '../../engine/expression/calls.ts';
 import { functionFamilies } from '../../engine/expression/library.ts';
-import { stepOptions } from '../../engine/control/sequence/steps.ts';
+import { stepOptions } from '../../engine/jobs/steps/steps.ts';
 import { CONTAINER, containerOptions, sharedContainerOptions } from '../../engine/jobs/container.ts';
 import { jobOptions } from '../../engine/jobs/definition.ts';
 import { MEASURES } from '../../engine/stages/aggregate/measures.ts';

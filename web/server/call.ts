@@ -5,7 +5,7 @@ import { visit } from 'jsonc-parser';
 import { jobError, runError, suggest } from '../../config/diagnostics.ts';
 import { formatBytes, limits } from '../../config/limits.ts';
 import type { RunReport } from '../../engine/contract/events.ts';
-import type { RunOptions } from '../../engine/control/run-options.ts';
+import type { RunOptions } from '../../engine/nights/run-options.ts';
 import { spellingOptions } from '../../engine/io/files/options.ts';
 import type { Definition } from '../../engine/jobs/definition.ts';
 import type { CallRequest } from '../api.ts';

@@ -10,8 +10,8 @@ import { asRestageError, errorCode, jobError, RestageError, runError } from '../
 import { formatBytes, limits } from '../../config/limits.ts';
 import { findProject, type Project } from '../../config/project.ts';
 import type { RunEvent } from '../../engine/contract/events.ts';
-import { History } from '../../engine/control/history/history.ts';
-import { schedule } from '../../engine/control/scheduler.ts';
+import { History } from '../../engine/nights/history/history.ts';
+import { schedule } from '../../engine/nights/scheduler.ts';
 import { guard, HEADERS } from './access.ts';
 import { JobList } from './jobs.ts';
 import { openApiOf } from './openapi.ts';

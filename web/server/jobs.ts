@@ -4,7 +4,7 @@ import { relative, resolve } from 'node:path';
 import { asRestageError, suggest } from '../../config/diagnostics.ts';
 import { mergeDeclarations } from '../../config/parameters.ts';
 import type { Project } from '../../config/project.ts';
-import { isJob, jobFiles, yamlFiles } from '../../engine/control/job-files.ts';
+import { isJob, jobFiles, yamlFiles } from '../../engine/jobs/job-files.ts';
 import { jobNameOf, loadDefinition } from '../../engine/jobs/definition.ts';
 import type { JobSummary } from '../api.ts';
 import { secretsOf } from './parameter-guard.ts';

@@ -2,7 +2,7 @@
 import { mergeDeclarations, REFERENCE } from '../../config/parameters.ts';
 import { withScheduleValues } from '../../config/schedule-parameters.ts';
 import type { Definition } from '../../engine/jobs/definition.ts';
-import { keyOf, ParameterUses, type Source, type Use } from './parameter-uses.ts';
+import { keyOf, ParameterUses, type Source, type Use } from '../../engine/library/parameter-uses.ts';
 import { Refusal } from './refusal.ts';
 
 /** What a value must look like, and how to say so. */

@@ -2,8 +2,8 @@
 import { resolve } from 'node:path';
 import * as z from 'zod';
 import { limits } from '../../config/limits.ts';
-import type { RunRecord } from '../../engine/control/history/records.ts';
-import { filesOf, graphOf, pageOf } from '../../engine/control/views/index.ts';
+import type { RunRecord } from '../../engine/nights/history/records.ts';
+import { filesOf, graphOf, pageOf } from '../../engine/library/views/index.ts';
 import type { JobSummary } from '../api.ts';
 import { streamRun } from './events.ts';
 import { fileOf, JobList } from './jobs.ts';

@@ -2,13 +2,13 @@
 import { rmSync } from 'node:fs';
 import { asRestageError, type FailureKind } from '../../config/diagnostics.ts';
 import type { RunReport } from '../../engine/contract/events.ts';
-import { parentsRequest } from '../../engine/control/detached.ts';
-import { launch } from '../../engine/control/launch.ts';
-import { withMetrics } from '../../engine/control/metrics/publishing.ts';
-import { checkAll, definitionAt, prepare } from '../../engine/control/prepare.ts';
-import { asBefore } from '../../engine/control/recovery.ts';
-import type { RunOptions } from '../../engine/control/run-options.ts';
-import { Session } from '../../engine/control/session.ts';
+import { parentsRequest } from '../detached.ts';
+import { launch } from '../../engine/nights/launch.ts';
+import { withMetrics } from '../../engine/nights/metrics/publishing.ts';
+import { checkAll, definitionAt, prepare } from '../../engine/nights/prepare.ts';
+import { asBefore } from '../../engine/nights/recovery.ts';
+import type { RunOptions } from '../../engine/nights/run-options.ts';
+import { Session } from '../../engine/nights/session.ts';
 import type { Definition } from '../../engine/jobs/definition.ts';
 import { answerCall, type Call } from './call.ts';
 

@@ -1,12 +1,12 @@
 // The history, in the shapes of the API.
 import { momentAt, parseMoment } from '../../config/clock.ts';
-import type { History } from '../../engine/control/history/history.ts';
-import { instanceOf, isUnfinished, type RunRecord } from '../../engine/control/history/records.ts';
-import { type IndexedRun, type RunFilter, RunIndex } from '../../engine/control/history/run-index.ts';
-import { dateOfSlot } from '../../engine/control/nights/dates.ts';
-import { Ledger } from '../../engine/control/nights/ledger.ts';
-import { canResume, type NightRecord } from '../../engine/control/nights/records.ts';
-import { filesOf, progressOf } from '../../engine/control/views/index.ts';
+import type { History } from '../../engine/nights/history/history.ts';
+import { instanceOf, isUnfinished, type RunRecord } from '../../engine/nights/history/records.ts';
+import { type IndexedRun, type RunFilter, RunIndex } from '../../engine/nights/history/run-index.ts';
+import { dateOfSlot } from '../../engine/nights/ledger/dates.ts';
+import { Ledger } from '../../engine/nights/ledger/ledger.ts';
+import { canResume, type NightRecord } from '../../engine/nights/ledger/records.ts';
+import { filesOf, progressOf } from '../../engine/library/views/index.ts';
 import type { LogEntry, Night, RunDetail, RunList, RunStatus, RunSummary } from '../api.ts';
 import { CALL_INVOCATION } from './call.ts';
 import { Refusal } from './refusal.ts';

@@ -1,8 +1,8 @@
 // What the API takes and answers. Checks, the OpenAPI description and the types of ../api.ts come from these.
 import * as z from 'zod';
 import { type Allowance, ALLOWANCES } from '../../engine/contract/night.ts';
-import { ENTRY_TYPES, type LogEntry, STATUSES } from '../../engine/control/history/records.ts';
-import type * as views from '../../engine/control/views/types.ts';
+import { ENTRY_TYPES, type LogEntry, STATUSES } from '../../engine/nights/history/records.ts';
+import type * as views from '../../engine/library/views/types.ts';
 
 /** The shapes that the description gives by name. */
 export const components = z.registry<{ id: string }>();

@@ -2,8 +2,8 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { Detached } from '../../engine/control/detached.ts';
-import { definitionAt } from '../../engine/control/prepare.ts';
+import { Detached } from '../detached.ts';
+import { definitionAt } from '../../engine/nights/prepare.ts';
 import { jobNameOf } from '../../engine/jobs/definition.ts';
 import { CALL_INVOCATION, type Call } from './call.ts';
 import { safeParameters } from './parameter-guard.ts';

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { JSX } from 'preact';
 import { renderToString } from 'preact-render-to-string';
-import type { Review } from '../../engine/control/stages/review.ts';
+import type { Review } from '../../engine/library/stages/review.ts';
 import { Rows } from '../page/data/rows.tsx';
 import { count, counted } from '../page/format.ts';
 import { Card, Facts, Heading } from '../page/parts/layout.tsx';

@@ -1,9 +1,9 @@
 // A graph as an SVG file. It keeps to what drawing programs read too, which the console's HTML and CSS are not.
 import type { JSX } from 'preact';
 import { renderToString } from 'preact-render-to-string';
-import { LABEL_SIZE, SMALL_SIZE } from '../../engine/control/views/graph.ts';
-import { widthOf } from '../../engine/control/views/text-width.ts';
-import type { Graph, GraphEdge, GraphNode } from '../../engine/control/views/types.ts';
+import { LABEL_SIZE, SMALL_SIZE } from '../graph/layout.ts';
+import { widthOf } from '../graph/text-width.ts';
+import type { Graph, GraphEdge, GraphNode } from '../../engine/library/views/types.ts';
 
 const STYLES = `
 text { font-family: 'Segoe UI', Roboto, 'Noto Sans', 'Liberation Sans', 'PingFang SC', 'Microsoft YaHei', 'Noto Sans CJK SC', sans-serif; font-size: ${SMALL_SIZE}px; fill: #5e6878 }

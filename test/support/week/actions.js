@@ -2,8 +2,8 @@
 import * as fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findProject } from '../../../config/project.ts';
-import { History } from '../../../engine/control/history/history.ts';
-import { Ledger } from '../../../engine/control/nights/ledger.ts';
+import { History } from '../../../engine/nights/history/history.ts';
+import { Ledger } from '../../../engine/nights/ledger/ledger.ts';
 import { listRuns, schedule } from '../../../engine/index.ts';
 import { FaultyDisk } from '../faulty-disk.js';
 import { serve } from '../serve.js';

@@ -1,6 +1,6 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { instanceOf } from '../../../engine/control/history/records.ts';
+import { instanceOf } from '../../../engine/nights/history/records.ts';
 import type { LogEntry, RunDetail } from '../../api.ts';
 import { post } from '../client.ts';
 import { count, duration, moment } from '../format.ts';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { instanceOf } from '../../../engine/control/history/records.ts';
+import { instanceOf } from '../../../engine/nights/history/records.ts';
 import type { RunSummary } from '../../api.ts';
 import { count, duration, moment } from '../format.ts';
 import { Changes } from '../parts/changes.tsx';

@@ -1,5 +1,5 @@
 import type { JSX } from 'preact';
-import { STATUSES } from '../../../engine/control/history/records.ts';
+import { STATUSES } from '../../../engine/nights/history/records.ts';
 import type { JobSummary, RunList } from '../../api.ts';
 import { Card, Heading, PageLink } from '../parts/layout.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';

@@ -1,0 +1,44 @@
+// What a step runs, where that is a job or more steps.
+import { jobError } from '../../../config/diagnostics.ts';
+import type { Parameters } from '../../../config/parameters.ts';
+import type { Secrets } from '../../../config/secrets.ts';
+import { type Definition, loadDefinition } from '../definition.ts';
+import { bind, type Bound } from '../bound.ts';
+import { actionOf, isComputed, type Level, type Step } from './steps.ts';
+
+export function levelOf(bound: Bound, above: Level['above'] = []): Level {
+  const { file, members, document } = bound.definition;
+  if (file && above.includes(file))
+    throw jobError('this sequence is a step of itself', { at: document.position([]) });
+  return { ...bound, members, path: [], above: [...above, file] };
+}
+
+/** The level with more values, which its jobs get too. */
+export function withValues(level: Level, values: Iterable<[string, string | string[]]>): Level {
+  const added = [...values];
+  const extend = (known: Parameters): Parameters => new Map([...known, ...added]);
+  return { ...level, parameters: extend(level.parameters), passed: extend(level.passed) };
+}
+
+export function innerLevel(level: Level, { path }: Step, members: Record<string, unknown>): Level {
+  return { ...level, path, members };
+}
+
+/** The steps within a step, or those of the sequence that it runs, as far as they are known beforehand. */
+export function levelWithin(level: Level, step: Step, secrets: Secrets): Level | undefined {
+  const { steps, job, params } = actionOf(level, step, level.parameters);
+  if (steps) return innerLevel(level, step, steps);
+  const definition = job === undefined ? undefined : definitionFor(level, job);
+  if (definition?.kind !== 'sequence') return undefined;
+  const given = Object.entries(params).flatMap(([name, value]) =>
+    isComputed(value) ? [] : [[name, value] as const],
+  );
+  return levelOf(bind(definition, new Map([...level.passed, ...given]), secrets), level.above);
+}
+
+export function definitionFor(
+  { definition: { folder, project, clock, onStandIn } }: Level,
+  file: string,
+): Definition {
+  return loadDefinition(file, folder, { env: project.env, clock, onStandIn });
+}

@@ -1,0 +1,189 @@
+// Goes through a sequence without running it, and finds its mistakes and its jobs.
+import {
+  asRestageError,
+  jobError,
+  type RestageError,
+  suggest,
+  together,
+} from '../../../config/diagnostics.ts';
+import type { Path } from '../../../config/document.ts';
+import { referencesIn, refuseUndeclared } from '../../../config/parameters.ts';
+import { secretArgumentError, type Secrets } from '../../../config/secrets.ts';
+import { hasStandIn } from '../../../config/stand-ins.ts';
+import { systemVariableNames } from '../../expression/system-variables.ts';
+import { parseExpression, type Syntax } from '../../expression/syntax.ts';
+import { bind, type Bound } from '../bound.ts';
+import { commandOf } from '../../nights/job-run.ts';
+import { definitionFor, innerLevel, levelOf, withValues } from './levels.ts';
+import { actionOf, isComputed, itemsOf, type Level, namesOf, type Step, stepsOf, TRIGGERS } from './steps.ts';
+
+/** What a step leaves for others, as STEP.NAME; beside `rows.LINK`. */
+const RESULTS = [
+  '$JobStatus',
+  '$UserStatus',
+  '$JobName',
+  '$ReturnValue',
+  '$CommandOutput',
+  '$Completed',
+  '$ErrSource',
+  '$ErrNumber',
+  '$ErrMessage',
+];
+
+const ITEMS_CHECKED_MAX = 200;
+
+/** The names that will have values only in the run: of steps, and of variables. */
+interface Unknowns {
+  steps: string[];
+  variables: string[];
+}
+
+function isUnknown({ steps, variables }: Unknowns, name: string): boolean {
+  const [step, ...rest] = name.split('.');
+  return (
+    variables.includes(name) ||
+    (steps.includes(step) && (rest[0] === 'rows' || RESULTS.includes(rest.join('.'))))
+  );
+}
+
+const namesIn = (syntax: Syntax): string[] =>
+  syntax.kind === 'call'
+    ? syntax.args.flatMap(namesIn)
+    : syntax.kind === 'name' || syntax.kind === 'parameter'
+      ? [syntax.text]
+      : [];
+
+export class Survey {
+  /** The jobs whose parameters are all known beforehand, in an order in which they can run. */
+  readonly jobs: Bound[] = [];
+  /** The parameters of all its jobs. */
+  readonly declared = new Set<string>();
+  /** The commands of its steps, with 0 for the values that only the run gives. */
+  readonly commands: string[][] = [];
+  /** False where only the run can tell some job or its parameters. */
+  isComplete = true;
+  readonly #errors: RestageError[] = [];
+  readonly #secrets: Secrets;
+
+  /** With a step, `whole` is its level, and only that step is surveyed. */
+  constructor(whole: Bound, secrets: Secrets, step?: Step) {
+    this.#secrets = secrets;
+    if (step) this.#visitStep(whole as Level, step, namesOf((whole as Level).members));
+    else this.#visit(whole, [], { steps: [], variables: [] });
+    if (this.#errors.length > 0) throw together(this.#errors);
+  }
+
+  /** Undefined where the step has a mistake. */
+  static ofStep(level: Level, step: Step, secrets: Secrets): Survey | undefined {
+    try {
+      return new Survey(level, secrets, step);
+    } catch {
+      return undefined;
+    }
+  }
+
+  #visit(bound: Bound, above: Level['above'], { variables }: Unknowns): void {
+    const { definition } = bound;
+    for (const { name } of definition.parameters) this.declared.add(name);
+    if (definition.kind === 'sequence')
+      return this.#visitLevel(levelOf(bound, above), { steps: [], variables });
+    for (const which of ['before', 'after'] as const) commandOf(bound, which);
+    this.jobs.push(bound);
+  }
+
+  #visitLevel(level: Level, outer: Unknowns): void {
+    const steps = stepsOf(level);
+    const own = namesOf(level.members);
+    const unknowns = {
+      steps: [...outer.steps, ...own.steps],
+      variables: [...outer.variables, ...own.variables],
+    };
+    for (const step of steps) {
+      try {
+        this.#visitStep(level, step, unknowns);
+      } catch (error) {
+        this.#errors.push(asRestageError(error));
+      }
+    }
+  }
+
+  #checkExpression(
+    { parameters, definition }: Level,
+    { position }: Step,
+    text: string,
+    path: Path,
+    unknowns: Unknowns,
+  ): void {
+    const names = namesIn(
+      parseExpression(text, definition.dialect, (message) => jobError(message, { at: position(path) })),
+    );
+    const known = [...parameters.keys(), ...systemVariableNames];
+    const odd = names.find(
+      (name) => !known.includes(name) && !known.includes(`$${name}`) && !isUnknown(unknowns, name),
+    );
+    if (odd === undefined) return;
+    const results = unknowns.steps.flatMap((step) => RESULTS.map((result) => `${step}.${result}`));
+    throw jobError(`there is no trigger, parameter or variable ${odd}`, {
+      at: position(path),
+      hint: suggest(odd, [...TRIGGERS, ...known, ...unknowns.variables, ...results]),
+    });
+  }
+
+  #visitStep(level: Level, step: Step, unknowns: Unknowns): void {
+    if (step.when) this.#checkExpression(level, step, step.when, ['when'], unknowns);
+    for (const [other, trigger] of step.after)
+      if (!TRIGGERS.includes(trigger))
+        this.#checkExpression(level, step, trigger, ['after', other], unknowns);
+    if (step.forEach === undefined) return this.#visitAction(level, step, unknowns);
+    if (
+      referencesIn(step.forEach).some(
+        (name) => isUnknown(unknowns, name) || hasStandIn(level.parameters.get(name)),
+      )
+    )
+      return this.#visitAction(level, step, { ...unknowns, variables: [...unknowns.variables, step.as] });
+    const items = itemsOf(step, level.parameters);
+    if (items.length === 0) this.isComplete = false;
+    // The passes of a long loop differ too little to be worth checking one by one.
+    for (const [, values] of items.slice(0, ITEMS_CHECKED_MAX))
+      this.#visitAction(withValues(level, values), step, unknowns);
+  }
+
+  #visitAction(level: Level, step: Step, unknowns: Unknowns): void {
+    const isOpen = (settings: unknown): boolean =>
+      referencesIn(settings).some((name) => isUnknown(unknowns, name));
+    const standIns = referencesIn(step.action)
+      .filter((name) => isUnknown(unknowns, name))
+      .map((name): [string, string] => [name, '0']);
+    const action = actionOf(level, step, new Map([...level.parameters, ...standIns]));
+    for (const [name, text] of Object.entries(action.variables ?? {}))
+      this.#checkExpression(level, step, text, ['variables', name], unknowns);
+    if (action.call !== undefined) this.#checkExpression(level, step, action.call, ['call'], unknowns);
+    const given = new Map(level.passed);
+    for (const [name, value] of Object.entries(action.params)) {
+      if (isComputed(value))
+        this.#checkExpression(level, step, value.expr, ['params', name, 'expr'], unknowns);
+      else given.set(name, value);
+    }
+    if (action.command?.some((arg) => this.#secrets.isIn(arg)))
+      throw secretArgumentError(step.position(['command']));
+    if (action.steps) this.#visitLevel(innerLevel(level, step, action.steps), unknowns);
+    if (action.command) this.commands.push([...action.command, ...Object.values(action.env)]);
+    if (action.job === undefined) return;
+    if (isOpen(step.action.job) || hasStandIn(action.job)) return void (this.isComplete = false);
+
+    const definition = definitionFor(level, action.job);
+    const declared = definition.parameters.map(({ name }) => name);
+    for (const { name, secret } of definition.parameters) {
+      this.declared.add(name);
+      if (secret && !hasStandIn(level.passed.get(name)))
+        for (const value of [level.passed.get(name) ?? []].flat()) this.#secrets.add(value);
+    }
+    if (definition.kind === 'job')
+      refuseUndeclared(Object.keys(action.params), declared, step.position(['params']));
+    const isLate = Object.values(action.params).some(isComputed) || isOpen(step.action.params);
+    if (isLate || declared.some((name) => unknowns.variables.includes(name)))
+      return void (this.isComplete = false);
+    this.#visit(bind(definition, given, this.#secrets), level.above, unknowns);
+    refuseUndeclared(Object.keys(action.params), [...this.declared], step.position(['params']));
+  }
+}

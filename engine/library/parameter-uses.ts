@@ -1,0 +1,186 @@
+// Where a job, with all that it uses, puts parameters into the names of files and into commands.
+// It goes by names alone, in whichever file, so it may see a use that a run would not have, but misses none.
+import { dirname, resolve } from 'node:path';
+import { readDocument } from '../../config/document.ts';
+import { REFERENCE, referencesIn } from '../../config/parameters.ts';
+import { type Definition, loadDefinition } from '../jobs/definition.ts';
+
+export interface Use {
+  /** `fixed` chooses a job, a schema, a program or a server. */
+  kind: 'fixed' | 'path' | 'part' | 'argument' | 'url';
+  setting: string;
+  text: string;
+}
+
+/** One way in which a parameter gets its value from others. */
+export interface Source {
+  text: string;
+  /** Set where an expression stands between. */
+  isComputed?: boolean;
+  /** For a loop's item: what the text is cut at. */
+  cutAt?: string | RegExp;
+}
+
+type Settings = Record<string, unknown>;
+
+const STAGE_USES: Record<string, Use['kind']> = {
+  ...{ type: 'fixed', use: 'fixed', format: 'fixed', connection: 'fixed' },
+  ...{
+    path: 'path',
+    table: 'path',
+    exceptions: 'path',
+    topic: 'path',
+    baseline: 'path',
+    tablePartition: 'part',
+  },
+};
+const SQL_WITH_FILES = /\b(attach|copy|load|infile|outfile|dumpfile|vacuum|\w+_file|\w+_import)\b/i;
+/** Stands for all routines: any expression may call one, and its body may name parameters. */
+const ROUTINES = '_routines_';
+const WORD = /\$?[\p{L}_](?:[\p{L}\p{N}_]|\.\$?)*/gu;
+
+const isMap = (value: unknown): value is Settings =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+const mapOf = (value: unknown): Settings => (isMap(value) ? value : {});
+const textsIn = (value: unknown): string[] =>
+  typeof value === 'string'
+    ? [value]
+    : Object.values(typeof value === 'object' ? (value ?? {}) : {}).flatMap(textsIn);
+
+/** NAME and $NAME take each other's values, and any step may be the one whose result is read. */
+export const keyOf = (name: string): string =>
+  name.replace(/^.*\.(?=\$(UserStatus|ReturnValue)$)/, '').replace(/^\$/, '');
+
+export class ParameterUses {
+  readonly uses: Use[] = [];
+  readonly sources = new Map<string, Source[]>();
+  readonly secrets = new Set<string>();
+  /** Set where it uses a file that cannot be told or read beforehand. */
+  isOpaque = false;
+  readonly #seen = new Set<string>();
+
+  constructor(definition: Definition) {
+    this.#addDefinition(definition);
+  }
+
+  #use(kind: Use['kind'], setting: string, value: unknown): void {
+    for (const text of textsIn(value)) this.uses.push({ kind, setting, text });
+  }
+
+  #flow(name: string, value: unknown, how: Omit<Source, 'text'> = {}): void {
+    const sources = textsIn(value).map((text) => ({ text, ...how }));
+    this.sources.set(keyOf(name), [...(this.sources.get(keyOf(name)) ?? []), ...sources]);
+  }
+
+  #compute(name: string, expression: unknown): void {
+    const names = textsIn(expression).flatMap((text) => [...(text.match(WORD) ?? []), ROUTINES]);
+    this.#flow(
+      name,
+      names.map((own) => `#${own}#`),
+      { isComputed: true },
+    );
+  }
+
+  #assign(params: unknown): void {
+    for (const [name, value] of Object.entries(mapOf(params))) {
+      this.#flow(name, isMap(value) ? value.default : value);
+      this.#compute(name, mapOf(value).expr);
+    }
+  }
+
+  #command(setting: string, line: unknown): void {
+    const [program, ...args] = textsIn(line);
+    this.#use('fixed', setting, program);
+    this.#use('argument', setting, args);
+  }
+
+  #follow(folder: string, path: unknown, add: (file: string) => void): void {
+    if (typeof path !== 'string') return;
+    const file = resolve(folder, path);
+    if (this.#seen.has(file)) return;
+    this.#seen.add(file);
+    try {
+      if (referencesIn(path).length > 0) this.isOpaque = true;
+      else add(file);
+    } catch {
+      // The run reports the mistake.
+      this.isOpaque = true;
+    }
+  }
+
+  #addDefinition({
+    kind,
+    parameters,
+    settings,
+    connections,
+    members,
+    folder,
+    project,
+    routines,
+  }: Definition): void {
+    for (const { name, value, secret, choices = {} } of parameters) {
+      this.#flow(name, value);
+      if (secret) this.secrets.add(keyOf(name));
+      for (const [member, own] of Object.values(choices).flatMap(Object.entries))
+        this.#flow(`${name}.${member}`, own);
+    }
+    for (const text of textsIn(connections))
+      if (text.search(REFERENCE) >= 0) this.#use('url', 'connection', text);
+    this.#command('before', settings.before);
+    this.#command('after', settings.after);
+    this.#compute(
+      ROUTINES,
+      routines.flatMap((own) => [own, ...own.variables].map(({ body }) => body)),
+    );
+    this.#compute('$UserStatus', settings.userStatus);
+    if (kind === 'job') this.#addStages(members, folder);
+    else this.#addSteps(members, folder, project.env);
+  }
+
+  #addStages(stages: unknown, folder: string): void {
+    for (const stage of Object.values(mapOf(stages)).map(mapOf)) {
+      for (const [setting, kind] of Object.entries(STAGE_USES)) this.#use(kind, setting, stage[setting]);
+      if (!isMap(stage.schema)) this.#use('fixed', 'schema', stage.schema);
+      this.#use('path', 'control file', mapOf(stage.control).file);
+      for (const key of Object.values(mapOf(stage.keys))) this.#use('path', 'domain', mapOf(key).domain);
+      const statements = textsIn([stage.query, stage.before, stage.after]);
+      this.#use(
+        'fixed',
+        'SQL',
+        statements.filter((sql) => SQL_WITH_FILES.test(sql.replace(REFERENCE, ''))),
+      );
+      this.#command('filter', stage.filter);
+      this.#assign(stage.params);
+      this.#addStages(stage.stages, folder);
+      this.#follow(folder, stage.use, (file) => {
+        const container = mapOf(readDocument(file, 'container').value);
+        this.#assign(container.params);
+        this.#addStages(container.stages, dirname(file));
+      });
+    }
+  }
+
+  #addSteps(steps: unknown, folder: string, env?: string): void {
+    for (const step of Object.values(mapOf(steps)).map(mapOf)) {
+      for (const setting of ['job', 'webhook', 'as']) this.#use('fixed', setting, step[setting]);
+      this.#use('path', 'wait', step.wait);
+      this.#command('command', step.command);
+      this.#use('argument', 'env', step.env);
+      this.#assign(step.params);
+      for (const [name, expression] of Object.entries(mapOf(step.variables))) this.#compute(name, expression);
+      this.#compute('$ReturnValue', step.call);
+      this.#addLoop(String(step.as ?? 'ITEM'), step.forEach);
+      this.#addSteps(step.steps, folder, env);
+      this.#follow(folder, step.job, (file) => this.#addDefinition(loadDefinition(file, folder, { env })));
+    }
+  }
+
+  #addLoop(item: string, loop: unknown): void {
+    if (Array.isArray(loop)) for (const own of loop) this.#assign(isMap(own) ? own : { [item]: own });
+    else if (!isMap(loop)) this.#flow(item, loop, { cutAt: /\s*[,\n]\s*/ });
+    else {
+      this.#use('fixed', 'at', loop.at);
+      this.#flow(item, loop.split, { cutAt: String(loop.at ?? ',') });
+    }
+  }
+}

@@ -1,0 +1,49 @@
+import { jobError } from '../../config/diagnostics.ts';
+import { findProject } from '../../config/project.ts';
+import { History } from '../nights/history/history.ts';
+import type { LogEntry, RunRecord, RunStatus } from '../nights/history/records.ts';
+
+export interface HistoryOptions {
+  /** A folder of the project. Unset: the current one. */
+  folder?: string;
+  env?: string;
+}
+
+/** The latest runs first: 20, unless `limit` says otherwise. */
+export function listRuns(
+  options: HistoryOptions & { job?: string; status?: RunStatus; limit?: number } = {},
+): Promise<RunRecord[]> {
+  const { folder = '.', env, job, status, limit = 20 } = options;
+  return History.use(findProject(folder, env), 'read', async (history) => {
+    const found: RunRecord[] = [];
+    for await (const run of history.runs(job)) {
+      if (found.length >= limit) break;
+      if (run.status === (status ?? run.status)) found.push(run);
+    }
+    return found;
+  });
+}
+
+/** The run with a batch number, or the latest of a job, or else the latest that was not a step. */
+export function readLog(
+  which?: number | string,
+  { folder = '.', env }: HistoryOptions = {},
+): Promise<{ run: RunRecord; entries: LogEntry[] }> {
+  return History.use(findProject(folder, env), 'read', async (history) => {
+    let run =
+      typeof which === 'number'
+        ? await history.run(which)
+        : which === undefined
+          ? undefined
+          : await history.latestOf(which);
+    if (typeof which !== 'number' && !run)
+      for await (run of history.runs(which)) if (which !== undefined || !run.parent) break;
+    if (!run)
+      throw jobError(
+        which === undefined
+          ? 'nothing has run in this project'
+          : `there is no run ${typeof which === 'number' ? '' : 'of '}${which}`,
+      );
+    return { run, entries: [...history.entriesOf(run)] };
+  });
+}

@@ -1,0 +1,107 @@
+// The stages or steps of a definition and what joins them, with no input read and no parameter needed.
+import * as z from 'zod';
+import { bindParameters, mergeDeclarations } from '../../../config/parameters.ts';
+import { STAND_IN } from '../../../config/stand-ins.ts';
+import type { StageDefinition } from '../../stages/stage.ts';
+import type { Definition } from '../../jobs/definition.ts';
+import { type End, linkName, type Stage, StageList } from '../../jobs/stage-list.ts';
+import { stages } from '../../stages/index.ts';
+import { KINDS, stepOptions } from '../../jobs/steps/steps.ts';
+import type { GraphEdge, GraphNode } from './types.ts';
+
+export type Member = Pick<GraphNode, 'id' | 'label' | 'type' | 'detail'> & { parent?: string };
+export type Join = Pick<GraphEdge, 'from' | 'to' | 'link' | 'label' | 'isReject'>;
+
+/** A group comes before its members. */
+export interface Outline {
+  members: Member[];
+  joins: Join[];
+}
+
+type Settings = Record<string, unknown>;
+
+const settingsIn = (value: unknown): Settings =>
+  typeof value === 'object' && value ? (value as Settings) : {};
+
+/** It is taken as it is written, so it holds no parameter's value. */
+function detailOf(settings: Settings): string | undefined {
+  const { path, table, topic, use, job, wait, command, key } = settings;
+  const file = path ?? use ?? job ?? wait;
+  if (typeof file === 'string') return file.startsWith('/dev/') ? file : file.split('/').findLast(Boolean);
+  if (command) return String([command].flat()[0]).split(' ')[0];
+  const names = [table ?? topic ?? key].flat().filter((name) => typeof name === 'string');
+  return names.join(', ') || undefined;
+}
+
+/** A stand-in does not suit every setting, and only the links matter here. */
+const LENIENT_TYPES = (stages as readonly unknown[] as StageDefinition[]).map((type) => ({
+  ...type,
+  options: z.object(
+    Object.fromEntries(Object.entries(type.options.shape).map(([name, own]) => [name, own.catch(undefined)])),
+  ),
+}));
+
+/** A link that leads nowhere is left out: `check` tells of it. */
+function endOf(list: StageList, { level }: Stage, link: string): End | undefined {
+  try {
+    return list.endOf(level, link, undefined);
+  } catch {
+    return undefined;
+  }
+}
+
+function jobOutline(definition: Definition): Outline {
+  const declarations = [...mergeDeclarations(definition.parameters).values()].map((own) => ({
+    ...own,
+    value: own.value ?? (own.choices ? '' : STAND_IN),
+  }));
+  const parameters = bindParameters(declarations, new Map(), definition.clock);
+  const list = new StageList({ ...definition, onStandIn: () => () => undefined }, parameters, LENIENT_TYPES);
+  const membersOf = (members: Settings, parent?: string): Member[] =>
+    Object.entries(members).flatMap(([label, value]) => {
+      const [id, settings] = [parent === undefined ? label : `${parent}/${label}`, settingsIn(value)];
+      const type = list.stages.get(id)?.type.type ?? String(settings.type ?? '');
+      return [
+        { id, label, type, detail: detailOf(settings), parent },
+        ...membersOf(list.containers.get(id)?.members ?? {}, id),
+      ];
+    });
+  const joins = [...list.stages.values()].flatMap((stage) =>
+    stage.inputs.flatMap((link): Join[] => {
+      const end = endOf(list, stage, link);
+      if (!end) return [];
+      const [from, output] = end;
+      const isReject = output === 'reject' || undefined;
+      return [{ from, to: stage.name, link: linkName(end), label: output || undefined, isReject }];
+    }),
+  );
+  return { members: membersOf(definition.members), joins };
+}
+
+function stepsOutline(steps: Settings, parent?: string): Outline {
+  const idOf = (name: string): string => (parent === undefined ? name : `${parent}/${name}`);
+  const outline: Outline = { members: [], joins: [] };
+  for (const [label, value] of Object.entries(steps)) {
+    const [id, settings] = [idOf(label), settingsIn(value)];
+    const type = Object.keys(KINDS).find((kind) => kind in settings) ?? 'join';
+    const notes = [detailOf(settings), 'forEach' in settings && 'for each', settings.handler && 'handler'];
+    const inner = stepsOutline(settingsIn(settings.steps), id);
+    outline.members.push(
+      { id, label, type, detail: notes.filter(Boolean).join(', ') || undefined, parent },
+      ...inner.members,
+    );
+    outline.joins.push(...inner.joins);
+    for (const [other, trigger] of stepOptions.shape.after.safeParse(settings.after).data ?? [])
+      if (Object.hasOwn(steps, other))
+        outline.joins.push({
+          from: idOf(other),
+          to: id,
+          label: trigger === 'ok' ? undefined : trigger,
+          isReject: trigger === 'failed' || undefined,
+        });
+  }
+  return outline;
+}
+
+export const outlineOf = (definition: Definition): Outline =>
+  definition.kind === 'job' ? jobOutline(definition) : stepsOutline(definition.members);

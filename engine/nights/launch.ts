@@ -1,0 +1,134 @@
+// Runs a job or a sequence as one run of its night.
+import { asRestageError, jobError, type RestageError, suggest } from '../../config/diagnostics.ts';
+import { otherHostsNote } from '../../config/nodes.ts';
+import type { Secrets } from '../../config/secrets.ts';
+import { sparkFor } from '../../config/spark.ts';
+import type { RunEvent, RunReport } from '../contract/events.ts';
+import { ALLOWANCES } from '../contract/night.ts';
+import type { Definition } from '../jobs/definition.ts';
+import type { Bound } from '../jobs/bound.ts';
+import { clockFor } from '../jobs/cron.ts';
+import { History } from './history/history.ts';
+import { removeDeadLiveFolders } from './history/live-folders.ts';
+import { Recorder } from './history/recorder.ts';
+import { runJob } from './job-run.ts';
+import { Ledger } from './ledger/ledger.ts';
+import { type Member, membershipOf, useOf } from './ledger/membership.ts';
+import type { NightRun } from './ledger/night-run.ts';
+import { openNight } from './ledger/opening.ts';
+import { bindAlone, checkAll, prepare, type Prepared } from './prepare.ts';
+import type { RunOptions } from './run-options.ts';
+import { runSequence } from './sequence/runner.ts';
+import { Session } from './session.ts';
+import { recorded, type Setting } from './run-context.ts';
+
+function withoutSecrets(event: RunEvent, secrets: Secrets): RunEvent {
+  const hide = (text: string): string => secrets.hide(text);
+  if ('message' in event) return { ...event, message: hide(event.message) };
+  if ('lines' in event) return { ...event, lines: event.lines.map(hide) };
+  return event.type === 'end'
+    ? { ...event, report: { ...event.report, warnings: event.report.warnings.map(hide) } }
+    : event;
+}
+
+function refuseUnknownWords({ allow = [] }: RunOptions): void {
+  const words = Object.keys(ALLOWANCES);
+  const unknown = allow.find((word) => !words.includes(word));
+  if (unknown !== undefined)
+    throw jobError(`there is no guard to allow by the word ${unknown}`, {
+      hint: suggest(unknown, words) ?? `The words are ${words.join(', ')}.`,
+    });
+}
+
+function tryToPrepare(
+  definition: Definition,
+  options: RunOptions,
+  secrets: Secrets,
+): [Prepared, RestageError?] {
+  try {
+    return [prepare(definition, options, secrets)];
+  } catch (error) {
+    return [
+      { definition, parameters: new Map(), passed: new Map(), jobs: [], warnings: [] },
+      asRestageError(error),
+    ];
+  }
+}
+
+/** A run that cannot start is recorded as failed too. A sequence's handlers run, if its own parameters have values. */
+function fail(setting: Setting, mistake: RestageError): Promise<RunReport> {
+  const { root, options, secrets } = setting.night;
+  const reject = (): Promise<never> => Promise.reject(mistake);
+  let bound: Bound | undefined;
+  try {
+    if (root.definition.kind === 'sequence') bound = bindAlone(root.definition, options, secrets);
+  } catch {
+    // That is the mistake.
+  }
+  return bound ? runSequence(setting, bound, [], reject) : recorded(setting, root, reject, () => ({}));
+}
+
+function start(setting: Setting, isClustered: boolean): Promise<RunReport> {
+  const { session, night, emit } = setting;
+  const { definition, warnings, jobs } = night.root;
+  const job = definition.name;
+  const aboutHosts = isClustered ? [] : otherHostsNote(session.configuration);
+  for (const message of [...(definition.notes ?? []), ...aboutHosts]) emit({ type: 'note', job, message });
+  for (const message of warnings) emit({ type: 'warning', job, message });
+  if (definition.kind === 'job') return runJob(setting, night.root);
+  return runSequence(setting, night.root, [], async () => {
+    await checkAll(session, jobs, 'files');
+    if (!night.isLoaded) night.requireTurn();
+  });
+}
+
+async function prepareNight(
+  history: History,
+  loaded: Definition,
+  options: RunOptions,
+  secrets: Secrets,
+): Promise<[NightRun, RestageError?]> {
+  await removeDeadLiveFolders(history);
+  const ledger = await Ledger.open(history, secrets);
+  const asStepOf = (member?: Member): [Prepared, RestageError?] => {
+    const sequence = loaded.settings.schedule ? undefined : member?.sequence;
+    return tryToPrepare(
+      sequence ? { ...loaded, clock: clockFor(sequence, options) } : loaded,
+      options,
+      secrets,
+    );
+  };
+  // Only its parameters tell whether it is the use that a sequence makes of it.
+  const likely = loaded.kind === 'job' ? membershipOf(ledger, loaded) : undefined;
+  const first = asStepOf(likely);
+  const member = likely && membershipOf(ledger, loaded, useOf(first[0], secrets));
+  const [prepared, mistake] = member?.file === likely?.file ? first : asStepOf(member);
+  return [await openNight(ledger, secrets, prepared, options, member), mistake];
+}
+
+export async function launch(definition: Definition, options: RunOptions): Promise<RunReport> {
+  refuseUnknownWords(options);
+  const { invocation, signal = new AbortController().signal, onEvent } = options;
+  const spark = sparkFor(definition.project.spark, options.spark);
+  const cluster = spark && { ...spark, name: `restage ${definition.name}` };
+  const work = async (session: Session, recorder: Recorder): Promise<RunReport> => {
+    const [night, mistake] = await prepareNight(recorder.history, definition, options, session.secrets);
+    const setting: Setting = {
+      ...{ session, recorder, night, signal, invocation },
+      emit: (event) => onEvent?.(withoutSecrets(event, session.secrets)),
+      position: { path: [], follows: 0 },
+      trail: { tick: 0, logs: new Set() },
+    };
+    let report: RunReport | undefined;
+    try {
+      return (report = await (mistake ? fail(setting, mistake) : start(setting, spark !== undefined)));
+    } finally {
+      await night.close(report !== undefined);
+    }
+  };
+  return Session.inProject(definition, { ...options, cluster }).serve((session) =>
+    History.use(definition.project, 'write', (history) =>
+      Recorder.use(history, session.secrets, (recorder) => work(session, recorder)),
+    ),
+  );
+}

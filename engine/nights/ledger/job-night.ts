@@ -1,0 +1,192 @@
+// What one job's stages know of its night, and the notes that they leave for the ledger.
+import { identityOf, sizeIn } from '../../../partitions/disk/files.ts';
+import {
+  type Allowance,
+  type LegacyRun,
+  type Night,
+  type Notes,
+  refusal,
+  type UnknownLoad,
+  type Written,
+} from '../../contract/night.ts';
+import type { SourcePlace } from '../../contract/job.ts';
+import type { Bound } from '../../jobs/bound.ts';
+import { asDate, dateOfSlot, ownDate, slotOf, timeOfSlot, usesTime, withoutDates } from './dates.ts';
+import { identityOfJob, identityOfValues, valuesOf } from './identity.ts';
+import type { InputStates } from './input-states.ts';
+import { hashOf } from './ledger.ts';
+import type { NightRun, Position } from './night-run.ts';
+import { claimBaseline } from './owner.ts';
+import { queryReads } from './works.ts';
+
+/** A date's runs are apart by their times where the schedule has several; or else for a job that has no date of its own. */
+function slotFor({ record: { slot }, start, options }: NightRun, bound: Bound): string | undefined {
+  const own = options.call || options.rowsMax ? undefined : ownDate(bound);
+  if (slot === undefined) return own;
+  const hasDate = own !== undefined || [...bound.parameters.values()].some((value) => asDate(value));
+  const isTimed = start.runsOften || usesTime(bound.definition) || !hasDate;
+  return slotOf(own ?? dateOfSlot(slot), isTimed ? timeOfSlot(slot) : undefined);
+}
+
+/** A job that reads nothing, and is run for each try or each failure, keeps a log of those. */
+function isLogEntry({ definition: { members } }: Bound, { isRepeated, isAlarm }: Position): boolean {
+  const reads = Object.values(members).some((stage) => ['read', 'container'].includes(Object(stage).type));
+  return Boolean(isRepeated || isAlarm) && !reads;
+}
+
+/** A step that has appended this night's delivery stays the same work, though a value such as a batch number is new. */
+function earlierWorkOf(
+  { ledger, record }: NightRun,
+  job: string,
+  slot: string | undefined,
+  { path }: Position,
+): string | undefined {
+  const step = slot === undefined ? undefined : ledger.step(record.id, hashOf(path));
+  if (!step || !('work' in step)) return undefined;
+  const work = ledger.work(step.work);
+  const isOwn =
+    work?.job === job &&
+    work.slot === slot &&
+    work.inputs.some(({ isDated, isSetting }) => isDated && !isSetting);
+  return isOwn && work.outputs.some(({ effect }) => effect === 'append') ? step.work : undefined;
+}
+
+export class JobNight implements Night {
+  readonly id: string;
+  readonly job: string;
+  readonly work: string;
+  readonly series: string;
+  readonly slot?: string;
+  readonly tick: number;
+  readonly isStep: boolean;
+  /** The rest is set as the job is reviewed and planned. */
+  isLoad = false;
+  sameAs?: Night['sameAs'];
+  legacy?: LegacyRun;
+  inputs?: InputStates;
+  readonly #night: NightRun;
+  readonly #bound: Bound;
+  readonly #notes: [kind: keyof Notes, write: () => void][] = [];
+  readonly #baselines = new Map<string, string>();
+
+  constructor(night: NightRun, bound: Bound, position: Position) {
+    const { path } = position;
+    this.#night = night;
+    this.#bound = bound;
+    this.id = night.record.id;
+    this.job = identityOfJob(bound.definition);
+    this.slot = slotFor(night, bound);
+    const values = identityOfValues(bound, valuesOf(bound, night.secrets), this.slot);
+    this.series = hashOf(this.job, values.series);
+    this.tick = night.ledger.nextTick();
+    const own = night.works.claim(hashOf(this.job, this.slot ?? this.id, values.night), hashOf(path));
+    const earlier = night.start.isManualStep
+      ? undefined
+      : earlierWorkOf(night, this.job, this.slot, position);
+    const step = night.ledger.step(this.id, hashOf(path));
+    const logged = night.isLoaded && step && 'work' in step ? step.work : hashOf(own, this.tick);
+    this.work = isLogEntry(bound, position) ? logged : (earlier ?? own);
+    this.isStep = path.length > 0 || night.start.member !== undefined;
+  }
+
+  get earlierAdvice(): string | undefined {
+    return this.#night.order?.earlierAdvice;
+  }
+
+  get isReplay(): boolean {
+    return this.#night.order?.isReplay ?? false;
+  }
+
+  get mayGoBack(): boolean {
+    return this.#night.mayGoBack;
+  }
+
+  get followsCommand(): boolean {
+    return this.#night.hasRunCommands;
+  }
+
+  get historyDays(): number {
+    return this.#night.ledger.history.project.historyDays;
+  }
+
+  allows(word: Allowance): boolean {
+    return this.#night.allows(word);
+  }
+
+  placeOf(path: string): string {
+    return this.#night.ledger.placeOf(path);
+  }
+
+  lastingPlaceOf(path: string): string {
+    return withoutDates(this.placeOf(path), this.slot);
+  }
+
+  digestOf(path: string): string {
+    return this.inputs!.digestOf(path);
+  }
+
+  writesOf({ place: source, files = [source], query }: SourcePlace): (Written | undefined)[] {
+    const { ledger, works } = this.#night;
+    if (query !== undefined) {
+      const tables = works.writtenPlaces.filter((place) => queryReads(query, ledger.placeOf(source), place));
+      return tables.map((place) => ledger.recall('written', place));
+    }
+    return files.map((path) => {
+      const written = ledger.recall('written', ledger.placeOf(path));
+      // Another program may have put a file of its own there.
+      return written?.size === undefined || written.size === sizeIn(identityOf(path) ?? '')
+        ? written
+        : undefined;
+    });
+  }
+
+  appendedTo(): string[] {
+    const { ledger, works } = this.#night;
+    const records = [...works.current().map(([, record]) => record), ledger.work(this.work)];
+    const appends = records
+      .flatMap((record) => record?.outputs ?? [])
+      .filter(({ effect, rows }) => effect === 'append' && rows > 0);
+    return [...new Set(appends.map(({ place }) => ledger.show(place)))];
+  }
+
+  recall<Kind extends keyof Notes>(kind: Kind, name: string): Notes[Kind] | undefined {
+    return this.#night.ledger.recall(kind, name);
+  }
+
+  note<Kind extends keyof Notes>(kind: Kind, name: string, update: (old?: Notes[Kind]) => Notes[Kind]): void {
+    this.#notes.push([kind, () => this.#night.ledger.note(kind, name, update(this.recall(kind, name)))]);
+  }
+
+  /** Must be called in a transaction. */
+  writeNotes(keepsState: boolean): void {
+    for (const [kind, write] of this.#notes)
+      if (keepsState || (kind !== 'rejected' && kind !== 'owner')) write();
+  }
+
+  async claimBaseline(name: string, stage: string): Promise<void> {
+    const other = this.#baselines.get(name);
+    if (other)
+      throw refusal(`the baseline ${name} belongs to the stage ${other}`, {
+        hint: 'Give this one another name.',
+      });
+    this.#baselines.set(name, stage);
+    const owner = await claimBaseline(this.#night, this.#bound.definition, name, stage);
+    this.note('owner', name, () => owner);
+  }
+
+  discover(slots: string[], cause: string, place: string, last: [name: string, UnknownLoad]): void {
+    const { ledger, order, options, record } = this.#night;
+    if (!order || this.allows('gap')) return;
+    ledger.history.store.transact(() => {
+      order.markStale(slots);
+      ledger.note('unknown', ...last);
+    });
+    if (slots[0] < record.slot!) throw order.gapError(slots[0], cause, place);
+    if (slots.at(-1)! > record.slot! && !this.mayGoBack && !options.isBackfill)
+      throw order.earlierError(slots.at(-1)!, place);
+  }
+
+  onLoaded(work: () => void | Promise<void>): void {
+    this.#night.cleanUps.push(work);
+  }
+}

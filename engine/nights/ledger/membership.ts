@@ -1,0 +1,65 @@
+// Which sequence a job belongs to, so that running it by hand is a step of that sequence's night.
+import { dirname, relative, resolve } from 'node:path';
+import { readDocument } from '../../../config/document.ts';
+import { REFERENCE } from '../../../config/parameters.ts';
+import type { Project } from '../../../config/project.ts';
+import type { Secrets } from '../../../config/secrets.ts';
+import { type Definition, loadDefinition } from '../../jobs/definition.ts';
+import type { Bound } from '../../jobs/bound.ts';
+import { yamlFiles } from '../../jobs/job-files.ts';
+import { identityOfJob, identityOfValues, valuesOf } from './identity.ts';
+import type { Ledger } from './ledger.ts';
+import type { Membership } from './records.ts';
+
+type Steps = Record<string, { job?: unknown; steps?: unknown } | null>;
+
+const jobsIn = (steps: unknown): string[] =>
+  Object.values(Object(steps) as Steps).flatMap((step) => [
+    ...(step?.job ? [String(step.job)] : []),
+    ...jobsIn(step?.steps),
+  ]);
+
+/** Whether a sequence may run a job, as its files are now. A parameter in a step's `job` may be anything. */
+export function mayRun(sequence: string, job: string, seen = new Set<string>()): boolean {
+  if (seen.size === seen.add(sequence).size) return false;
+  let steps: unknown;
+  try {
+    ({ steps } = Object(readDocument(sequence, 'job file').value) as { steps?: unknown });
+  } catch {
+    return false;
+  }
+  return jobsIn(steps).some((name) => {
+    const pieces = name.replace(REFERENCE, '\0').split('\0');
+    if (pieces.length > 1) return job.endsWith(pieces.at(-1)!);
+    const file = resolve(dirname(sequence), name);
+    return file === job || mayRun(file, job, seen);
+  });
+}
+
+/** The outermost of the project's sequences that may run a job, by its path from the project's folder. */
+export async function sequenceAround(project: Project, job: string): Promise<string | undefined> {
+  const around = (await yamlFiles(project)).filter((file) => mayRun(file, job));
+  const outermost =
+    around.find((file) => !around.some((other) => other !== file && mayRun(other, file))) ?? around[0];
+  return outermost && relative(project.folder, outermost);
+}
+
+export interface Member extends Membership {
+  sequence?: Definition;
+}
+
+/** Names a job with its parameters, but for their dates. */
+export const useOf = (job: Bound, secrets: Secrets): string =>
+  `${identityOfJob(job.definition)} ${identityOfValues(job, valuesOf(job, secrets), undefined).series}`;
+
+/** Set where a sequence has run the job, or this use of it, and still names it. */
+export function membershipOf(ledger: Ledger, job: Definition, use = identityOfJob(job)): Member | undefined {
+  const { file, project } = job;
+  const member = file === undefined ? undefined : ledger.member(use);
+  if (!member || !mayRun(resolve(project.folder, member.file), file!)) return undefined;
+  try {
+    return { ...member, sequence: loadDefinition(member.file, project.folder, { env: project.env }) };
+  } catch {
+    return member;
+  }
+}

@@ -1,0 +1,32 @@
+// What a step leaves for others to read, as STEP.NAME.
+import { jobNameOf } from '../../jobs/definition.ts';
+import type { Outcome } from './actions.ts';
+import { type Level, namesOf } from '../../jobs/steps/steps.ts';
+
+export const JOB_STATUS: Record<string, string> = { ok: '1', warning: '2', failed: '3', 'not run': '99' };
+export const NOT_RUN: Outcome = { report: { status: 'not run' } };
+
+export const named = (step: string, values: Record<string, string>): [string, string][] =>
+  Object.entries(values).map(([result, value]) => [`${step}.${result}`, value]);
+
+export function resultsOf(step: string, { results, report }: Outcome, job: unknown = ''): [string, string][] {
+  return named(step, {
+    $JobName: jobNameOf(String(job)),
+    $UserStatus: '',
+    $ReturnValue: '',
+    $CommandOutput: '',
+    $Completed: '0',
+    ...results,
+    $JobStatus: JOB_STATUS[report.status],
+  });
+}
+
+/** In BASIC, a variable or a result can be read before its step has run. */
+export function withBlanks(level: Level): Level {
+  const { steps, variables } = namesOf(level.members);
+  const blanks = [
+    ...steps.flatMap((step) => resultsOf(step, NOT_RUN)),
+    ...variables.map((name): [string, string] => [name, '']),
+  ];
+  return { ...level, parameters: new Map([...blanks, ...level.parameters]) };
+}

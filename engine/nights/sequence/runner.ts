@@ -1,0 +1,386 @@
+// Starts each step of a sequence when its triggers have fired.
+import {
+  asRestageError,
+  type RestageError,
+  stoppedError,
+  together,
+  withNote,
+} from '../../../config/diagnostics.ts';
+import type { Path } from '../../../config/document.ts';
+import { count, parseOptions } from '../../../config/options.ts';
+import { substitute } from '../../../config/parameters.ts';
+import type { SequenceReport, StepReport } from '../../contract/events.ts';
+import { withoutYaml } from '../../jobs/definition.ts';
+import type { Bound } from '../../jobs/bound.ts';
+import { hasSucceeded, type NodeStatus } from '../history/records.ts';
+import { checkAll } from '../prepare.ts';
+import { type Recorded, recorded, type Setting, tell, valueIn } from '../run-context.ts';
+import { doVariables, type Outcome } from './actions.ts';
+import { runStep } from './attempts.ts';
+import { levelOf, levelWithin, withValues } from '../../jobs/steps/levels.ts';
+import { JOB_STATUS, named, NOT_RUN, resultsOf, withBlanks } from './results.ts';
+import { actionOf, idOf, type Level, type Step, stepsOf } from '../../jobs/steps/steps.ts';
+import { leftOut, type Stretch } from './step-range.ts';
+import { Survey } from '../../jobs/steps/walk.ts';
+import { Trails } from './trails.ts';
+
+const PARALLEL_STEPS = 4;
+
+/** Whether the step and its job files have no mistake. */
+async function isSound({ session }: Setting, level: Level, step: Step): Promise<boolean> {
+  const jobs = Survey.ofStep(level, step, session.secrets)?.jobs;
+  return jobs !== undefined && (await checkAll(session, jobs, 'files').catch(() => undefined)) !== undefined;
+}
+
+class LevelRun {
+  readonly outcomes = new Map<string, Outcome>();
+  /** The steps whose failures a handler has made good. */
+  readonly forgiven = new Set<string>();
+  level: Level;
+  readonly #setting: Recorded;
+  readonly #steps: Step[];
+  readonly #parallel: number;
+  readonly #terminating = new AbortController();
+  readonly #running = new Map<string, Promise<void>>();
+  /** For each step that has ended, the steps whose triggers on it have fired. */
+  readonly #fired = new Map<string, Set<string>>();
+  readonly #trails: Trails;
+  readonly #unhandled: [step: string, error: RestageError][] = [];
+
+  constructor(setting: Recorded, level: Level, parallel: number, stretch: Stretch = {}) {
+    this.#setting = setting;
+    this.level = level;
+    this.#steps = stepsOf(level);
+    this.#trails = new Trails(setting, this.#steps);
+    this.#parallel = parallel;
+    for (const step of this.#steps) this.#show(step, 'waiting');
+    if (level.definition.dialect === 'server') this.level = withBlanks(level);
+    for (const { name } of leftOut(this.#steps, stretch)) {
+      const onward = this.#waitingFor(name).filter(([, trigger]) => trigger === 'ok' || trigger === 'always');
+      this.#passOver(
+        name,
+        onward.map(([step]) => step.name),
+      );
+    }
+  }
+
+  /** For a failure before any step has run: only the steps that tell of it run. The steps at fault count as failed. */
+  async raise(error: RestageError): Promise<void> {
+    const woken = new Set(this.#trails.alarms);
+    for (const step of this.#steps) {
+      if (woken.has(step.name) || step.after.some(([other]) => woken.has(other))) woken.add(step.name);
+      else if (await isSound(this.#setting, this.level, step))
+        this.#settle(step, await this.#variablesOf(step), []);
+      else for (const name of await this.#failUnstarted(step, error)) woken.add(name);
+    }
+    if (![...this.outcomes.values()].some((outcome) => outcome.error))
+      this.#unhandled.push([this.level.definition.name, error]);
+    await this.#runAll();
+  }
+
+  /** Alarms may read them. */
+  async #variablesOf(step: Step): Promise<Outcome> {
+    const compute = async () =>
+      doVariables(this.#setting, this.level, step, actionOf(this.level, step, this.level.parameters));
+    return step.action.variables ? compute().catch(() => NOT_RUN) : NOT_RUN;
+  }
+
+  /** Gives the steps that its failure wakes. The alarms within it run first. */
+  async #failUnstarted(step: Step, error: RestageError): Promise<string[]> {
+    const setting = { ...this.#setting, ...this.#trails.begin(step) };
+    const within = async (): Promise<void> => {
+      const level = levelWithin(this.level, step, setting.session.secrets);
+      if (level) await new LevelRun(setting, level, this.#parallel).raise(error);
+    };
+    await within().catch(() => undefined);
+    const outcome: Outcome = { report: { status: 'failed' }, error };
+    this.#learnOutcome(step.name, outcome);
+    const fired = await this.#fire({ ...step, tolerate: false }, outcome).catch(() => new Set<string>());
+    const woken = this.#waitingFor(step.name).flatMap(([{ name }, trigger]) =>
+      fired.has(name) && trigger !== 'always' ? name : [],
+    );
+    this.#settle(step, outcome, woken);
+    return woken;
+  }
+
+  async run(): Promise<SequenceReport> {
+    const startedMs = performance.now();
+    await this.#runAll();
+    if (this.#setting.signal.aborted) throw stoppedError();
+    this.#forgive();
+    const errors = this.#steps.flatMap(({ name, tolerate }): RestageError[] => {
+      const { error } = this.outcomes.get(name)!;
+      return error && error.kind !== 'stopped' && !tolerate && !this.forgiven.has(name)
+        ? [withNote(error, `The step ${name} of ${this.level.definition.name} failed.`)]
+        : [];
+    });
+    if (errors.length > 0) throw together(errors);
+    this.#setting.night.omissions.push(...this.#trails.omissions(this.level, this.outcomes));
+    const steps = Object.fromEntries(this.#steps.map(({ name }) => [name, this.outcomes.get(name)!.report]));
+    const status = Object.values(steps).some(
+      (report) => report.status === 'warning' || report.status === 'failed',
+    )
+      ? 'warning'
+      : 'ok';
+    return {
+      sequence: this.level.definition.name,
+      status,
+      seconds: (performance.now() - startedMs) / 1000,
+      steps,
+    };
+  }
+
+  async #runAll(): Promise<void> {
+    while (this.#startAll() || this.#running.size > 0)
+      if (this.#running.size > 0) await Promise.race(this.#running.values());
+  }
+
+  /** A failure on the handler's own path stands, since nothing handles that. */
+  #forgive(): void {
+    const path = new Set<string>();
+    for (const { name, handler, forgive, after } of this.#steps)
+      if ((handler && forgive) || after.some(([other]) => path.has(other))) path.add(name);
+    for (const [name, error] of path.size > 0 ? this.#unhandled : []) {
+      if (path.has(name) || this.#terminating.signal.aborted) continue;
+      this.forgiven.add(name);
+      tell(this.#setting, 'warning', `${name} failed: ${error.message}`);
+    }
+  }
+
+  #show(step: Step, status: NodeStatus): void {
+    this.#setting.recording.setStep(idOf(step), status, this.#setting.invocation);
+  }
+
+  #passOver(name: string, fired: string[] = []): void {
+    this.#settle(
+      this.#steps.find((step) => step.name === name)!,
+      NOT_RUN,
+      fired,
+    );
+  }
+
+  /** For a step that is not started. */
+  #settle(step: Step, outcome: Outcome, fired: string[]): void {
+    this.#show(step, outcome.report.status);
+    this.outcomes.set(step.name, outcome);
+    this.#fired.set(step.name, new Set(fired));
+    this.#learnOutcome(step.name, outcome);
+    this.#trails.end(step, outcome);
+  }
+
+  #waitingFor(name: string): [Step, string][] {
+    return this.#steps.flatMap((step) =>
+      step.after.flatMap(([other, trigger]): [Step, string][] => (other === name ? [[step, trigger]] : [])),
+    );
+  }
+
+  /** Starts what can start, and gives up on what never can. Says whether it gave up on any. */
+  #startAll(): boolean {
+    const ended = this.outcomes.size;
+    const waiting = this.#steps.filter(({ name }) => !this.outcomes.has(name) && !this.#running.has(name));
+    // A handler waits until it is needed, or nothing else is left to do.
+    for (const step of [
+      ...waiting.filter(({ handler }) => !handler),
+      ...waiting.filter(({ handler }) => handler),
+    ]) {
+      const isOver = this.#setting.signal.aborted || this.#terminating.signal.aborted;
+      const isDue = isOver
+        ? false
+        : this.#isDue(step, this.#running.size === 0 && this.outcomes.size === ended);
+      if (isDue === false) this.#passOver(step.name);
+      else if (isDue && (this.#running.size < this.#parallel || step.action.terminate !== undefined))
+        this.#running.set(
+          step.name,
+          this.#perform(step).finally(() => this.#running.delete(step.name)),
+        );
+    }
+    return this.outcomes.size > ended;
+  }
+
+  /** Undefined while it cannot be told. */
+  #isDue({ name, after, join, handler }: Step, isIdle: boolean): boolean | undefined {
+    if (handler) return this.#unhandled.length > 0 || (isIdle ? false : undefined);
+    const fired = after.map(([other]) => this.#fired.get(other)?.has(name));
+    const settling = join === 'any' && after.length > 0;
+    return fired.includes(settling) ? settling : fired.includes(undefined) ? undefined : !settling;
+  }
+
+  async #holds(text: string, path: Path): Promise<boolean> {
+    return (
+      (await valueIn(this.#setting, this.level.definition, this.level.parameters, text, path, true)) === '1'
+    );
+  }
+
+  #learn(values: [string, string][]): void {
+    this.level = { ...this.level, parameters: new Map([...this.level.parameters, ...values]) };
+  }
+
+  #learnOutcome(name: string, outcome: Outcome): void {
+    const results = resultsOf(name, outcome, this.#steps.find((own) => own.name === name)!.action.job);
+    this.level = withValues(this.level, Object.entries(outcome.variables ?? {}));
+    this.#learn(results);
+    if (outcome !== NOT_RUN)
+      for (const [own, value] of [...results, ...Object.entries(outcome.variables ?? {})])
+        this.level.kept?.set(own, value);
+  }
+
+  async #attempt(step: Step): Promise<Outcome> {
+    const { name, when, handler, path, action } = step;
+    const { recording, signal, session } = this.#setting;
+    if (handler) {
+      const [[source, { kind, message }]] = this.#unhandled;
+      this.#learn(
+        named(name, {
+          $ErrSource: source,
+          $ErrNumber: kind === 'job' ? '-1' : '1',
+          $ErrMessage: session.secrets.hide(message),
+        }),
+      );
+    }
+    if (when && !(await this.#holds(when, [...path, 'when']))) return NOT_RUN;
+    recording.log('INFO', `${name}${action.job ? ` (JOB ${withoutYaml(String(action.job))})` : ''} started`);
+    this.#show(step, 'running');
+    const { position, trail } = this.#trails.begin(step);
+    const outcome = await runStep(
+      {
+        ...this.#setting,
+        step: idOf(step),
+        position,
+        trail,
+        signal: AbortSignal.any([signal, this.#terminating.signal]),
+      },
+      this.level,
+      step,
+      {
+        parallel: this.#parallel,
+        failures: () =>
+          [...this.outcomes].flatMap(([other, { error }]) => (error ? `${other}: ${error.message}` : [])),
+        runSequence,
+        runLevel: (setting, level, parallel) => new LevelRun(setting, level, parallel).run(),
+      },
+    );
+    this.#trails.end(step, outcome, trail);
+    return outcome;
+  }
+
+  async #perform(step: Step): Promise<void> {
+    const failure = (error: unknown): Outcome => ({
+      report: { status: 'failed' },
+      error: asRestageError(error),
+    });
+    let outcome = await this.#attempt(step).catch(failure);
+    this.#learnOutcome(step.name, outcome);
+    const fired = await this.#fire(step, outcome).catch((error: unknown) => {
+      outcome = outcome.error ? outcome : failure(error);
+      this.#unhandled.push([step.name, outcome.error!]);
+      return new Set<string>();
+    });
+    this.outcomes.set(step.name, outcome);
+    this.#fired.set(step.name, fired);
+    this.#show(step, outcome.error?.kind === 'stopped' ? 'stopped' : outcome.report.status);
+    this.#note(step, outcome);
+    if (step.action.terminate !== undefined && outcome.error) this.#terminating.abort();
+  }
+
+  async #fire(step: Step, { report: { status }, error }: Outcome): Promise<Set<string>> {
+    const waiting = status === 'not run' ? [] : this.#waitingFor(step.name);
+    const fired = new Set<string>();
+    for (const [{ name, path }, trigger] of waiting) {
+      const known = new Map([
+        ['ok', hasSucceeded(status)],
+        ['warning', status === 'warning'],
+        ['failed', status === 'failed'],
+        ['always', false],
+        ['otherwise', false],
+      ]);
+      // A job that failed left no counts to test.
+      const isUnknowable = error !== undefined && trigger.includes(`${step.name}.rows.`);
+      if (
+        known.get(trigger) ??
+        (!isUnknowable && (await this.#holds(trigger, [...path, 'after', step.name])))
+      )
+        fired.add(name);
+    }
+    const firing = (wanted: string): void =>
+      waiting.forEach(([{ name }, trigger]) => trigger === wanted && fired.add(name));
+    if (fired.size === 0) firing('otherwise');
+    if (error && error.kind !== 'stopped' && fired.size === 0 && !step.tolerate)
+      this.#unhandled.push([step.name, error]);
+    firing('always');
+    return fired;
+  }
+
+  #note({ name, tolerate }: Step, { report, error }: Outcome): void {
+    const setting = this.#setting;
+    const skipped = `${name} skipped: an earlier run did it`;
+    if (report.resumed)
+      return setting.night.isLoaded ? setting.recording.log('INFO', skipped) : tell(setting, 'note', skipped);
+    setting.recording.log(
+      'INFO',
+      report.status === 'not run'
+        ? `${name} did not run`
+        : `${name} finished, status=${JOB_STATUS[report.status]} (${report.status})`,
+    );
+    if (error && tolerate) tell(setting, 'warning', `${name} failed: ${error.message}`);
+  }
+}
+
+function flattened(name: string, report: StepReport): [string, string][] {
+  const inner = 'steps' in report && report.batch === undefined ? Object.entries(report.steps) : [];
+  return [
+    [name, report.resumed ? 'skipped' : report.status],
+    ...inner.flatMap(([own, step]) => flattened(`${name}.${own}`, step)),
+  ];
+}
+
+/** A failed step fails the sequence. The steps that do not wait for it still run. `admit` may fail it before any does. */
+export function runSequence(
+  outer: Setting,
+  bound: Bound,
+  above: Level['above'] = [],
+  admit?: () => Promise<void>,
+): Promise<SequenceReport> {
+  const { definition, parameters } = bound;
+  let run: LevelRun | undefined;
+  const work = async (setting: Recorded): Promise<SequenceReport> => {
+    const position = () => definition.document.position(['parallel']);
+    const parallel = parseOptions(
+      count(1),
+      substitute(definition.settings.parallel ?? PARALLEL_STEPS, parameters, position),
+      position,
+    );
+    const night = outer.recording ? undefined : outer.night;
+    const isRestart = night?.start.isResuming;
+    setting.recording.log(
+      'INFO',
+      isRestart ? 'Sequence restarted after failure' : 'Sequence started (checkpointing on)',
+    );
+    const level = levelOf(bound, above);
+    await admit?.().catch(async (error: unknown) => {
+      // A sequence whose own steps cannot be read has no handlers.
+      const raise = async () => (run = new LevelRun(setting, level, parallel)).raise(asRestageError(error));
+      await raise().catch(() => undefined);
+      throw error;
+    });
+    run = new LevelRun(setting, level, parallel, night?.options);
+    try {
+      const report = await run.run();
+      const { userStatus } = definition.settings;
+      if (userStatus)
+        report.userStatus = await valueIn(setting, definition, run.level.parameters, userStatus, [
+          'userStatus',
+        ]);
+      if (night) [night.forgiven] = run.forgiven;
+      setting.recording.log('INFO', 'Sequence finished OK');
+      return report;
+    } catch (error) {
+      setting.recording.log('INFO', 'Sequence failed (restartable)');
+      throw error;
+    }
+  };
+  return recorded(outer, bound, work, () => ({
+    steps: Object.fromEntries(
+      [...(run?.outcomes ?? [])].flatMap(([name, { report }]) => flattened(name, report)),
+    ),
+  }));
+}
