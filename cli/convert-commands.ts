@@ -1,8 +1,12 @@
 import type { Command } from 'commander';
-import { together } from '../config/diagnostics.ts';
-import { parseAssignment } from '../config/parameters.ts';
-import { DIFF_SETTINGS } from '../engine/library/diff.ts';
-import { importJobs, inferSchema, type SchemaSource } from '../engine/index.ts';
+import {
+  DIFF_SETTINGS,
+  importJobs,
+  inferSchema,
+  parseAssignment,
+  type SchemaSource,
+  together,
+} from '../engine/index.ts';
 import { inTermsOfFlags } from './flag-hints.ts';
 import { repeated, withEnvOption } from './node-options.ts';
 import { withReadingOptions } from './reading-options.ts';

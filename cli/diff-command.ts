@@ -1,7 +1,5 @@
 import type { Command } from 'commander';
-import { showCount } from '../config/diagnostics.ts';
-import { DIFF_SETTINGS } from '../engine/library/diff.ts';
-import { diff, type DiffOptions } from '../engine/index.ts';
+import { diff, DIFF_SETTINGS, type DiffOptions, showCount } from '../engine/index.ts';
 import { display, showPace } from './display.ts';
 import { inTermsOfFlags } from './flag-hints.ts';
 import { withNodeOptions } from './node-options.ts';

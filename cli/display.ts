@@ -1,8 +1,5 @@
 // What a run shows.
-import { showCount } from '../config/diagnostics.ts';
-import { formatBytes } from '../config/limits.ts';
-import { instanceOf } from '../engine/nights/history/records.ts';
-import type { JobReport, RunEvent } from '../engine/index.ts';
+import { formatBytes, instanceOf, type JobReport, type RunEvent, showCount } from '../engine/index.ts';
 
 const BAR_WIDTH = 24;
 const CLEAR_LINE = '\r\x1b[K';

@@ -1,9 +1,10 @@
-import { asRestageError } from '../config/diagnostics.ts';
+import { asRestageError } from '../engine/index.ts';
 import { CODES, Refusal } from './dsjob/codes.ts';
 import { infoCommands } from './dsjob/info.ts';
+import { DETACHED, serveParent } from './dsjob/launch.ts';
 import { logCommands } from './dsjob/log.ts';
 import { reportCommand } from './dsjob/report.ts';
-import { DETACHED, runCommands } from './dsjob/run.ts';
+import { runCommands } from './dsjob/run.ts';
 import { main } from './main.ts';
 import { type Arguments, type DashCommand, parseArguments, usageOf } from './single-dash.ts';
 
@@ -43,8 +44,7 @@ async function dispatch([name, ...rest]: string[], signal: AbortSignal): Promise
 }
 
 export default main({ job: REFUSED, run: REFUSED }, async (signal) => {
-  if (process.argv[2] === DETACHED && process.send)
-    return (await import('./dsjob/launch.ts')).serveParent(signal);
+  if (process.argv[2] === DETACHED && process.send) return serveParent(signal);
   try {
     await dispatch(withoutLogon(process.argv.slice(2)), signal);
     process.stderr.write(`\nStatus code = ${process.exitCode ?? 0}\n`);

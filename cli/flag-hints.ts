@@ -1,4 +1,4 @@
-import { amended, asRestageError, type RestageError } from '../config/diagnostics.ts';
+import { amended, asRestageError, type RestageError } from '../engine/index.ts';
 
 const REMOVE_TITLES = 'Remove any line that is neither the header nor a row.';
 

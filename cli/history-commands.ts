@@ -1,16 +1,19 @@
 import { type Command, Option } from 'commander';
-import { momentAt, showLocalTime } from '../config/clock.ts';
-import { showCount } from '../config/diagnostics.ts';
-import { instanceOf, STATUSES } from '../engine/nights/history/records.ts';
 import {
   type HistoryOptions,
+  instanceOf,
+  jobNameOf,
   listNights,
   listRuns,
+  momentAt,
   type NightSummary,
   readLog,
   type RunRecord,
+  showCount,
+  showLocalTime,
+  STATUSES,
+  withoutYaml,
 } from '../engine/index.ts';
-import { jobNameOf, withoutYaml } from '../engine/jobs/definition.ts';
 import { printJson } from './display.ts';
 import { wholeNumber, withEnvOption } from './node-options.ts';
 

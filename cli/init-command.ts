@@ -2,7 +2,7 @@ import { cpSync, existsSync, readdirSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { dirname, join } from 'node:path';
 import { type Command, Option } from 'commander';
-import { jobError } from '../config/diagnostics.ts';
+import { jobError } from '../engine/index.ts';
 
 /** Each project of dist/examples, with the commands that run it. */
 const EXAMPLES = {

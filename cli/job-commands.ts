@@ -1,10 +1,23 @@
 import { basename } from 'node:path';
 import type { Command } from 'commander';
-import { showMoment } from '../config/clock.ts';
-import { asRestageError, jobError, type RestageError, showPath, together } from '../config/diagnostics.ts';
-import { parseAssignment } from '../config/parameters.ts';
-import { ALLOWANCES } from '../engine/contract/night.ts';
-import { backfill, check, explain, previewParams, run, type RunOptions, schedule } from '../engine/index.ts';
+import {
+  ALLOWANCES,
+  asRestageError,
+  backfill,
+  check,
+  explain,
+  jobError,
+  parseAssignment,
+  previewParams,
+  type RestageError,
+  run,
+  type RunOptions,
+  schedule,
+  serveTasks,
+  showMoment,
+  showPath,
+  together,
+} from '../engine/index.ts';
 import { display, printJson } from './display.ts';
 import { repeated, withEnvOption, withNodeOptions } from './node-options.ts';
 
@@ -140,9 +153,7 @@ function addRunning(program: Command, signal: AbortSignal): void {
       return schedule(files, { ...optionsOf(flags), spark, signal, onEvent: display(true, true) });
     });
 
-  program.command('executor', { hidden: true }).action(async () => {
-    await (await import('../engine/runtime/spark/executor.ts')).serveTasks();
-  });
+  program.command('executor', { hidden: true }).action(() => serveTasks());
 }
 
 export function addJobCommands(program: Command, signal: AbortSignal): void {

@@ -1,6 +1,5 @@
 import { type Command, InvalidArgumentError } from 'commander';
-import { showCount } from '../config/diagnostics.ts';
-import { createDomain, dumpDomain, listDomains, loadKeys } from '../engine/index.ts';
+import { createDomain, dumpDomain, listDomains, loadKeys, showCount } from '../engine/index.ts';
 import { display } from './display.ts';
 import { inTermsOfFlags } from './flag-hints.ts';
 import { withEnvOption, withNodeOptions } from './node-options.ts';

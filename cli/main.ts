@@ -1,6 +1,6 @@
 import { constants } from 'node:os';
 import { CommanderError } from 'commander';
-import { asRestageError, errorCode } from '../config/diagnostics.ts';
+import { asRestageError, errorCode } from '../engine/index.ts';
 
 /** Runs a command: turns signals into an abort, and errors into a message and an exit status. */
 export async function main(

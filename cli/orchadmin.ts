@@ -1,4 +1,4 @@
-import { jobError, suggest } from '../config/diagnostics.ts';
+import { jobError, suggest } from '../engine/index.ts';
 import { main } from './main.ts';
 import { commands } from './orchadmin/commands.ts';
 import { parseArguments, usageOf } from './single-dash.ts';

@@ -1,5 +1,5 @@
 import type { Command } from 'commander';
-import { limits } from '../config/limits.ts';
+import { limits } from '../engine/index.ts';
 import type { ServeOptions } from '../web/server/index.ts';
 import { display } from './display.ts';
 import { repeated, wholeNumber, withEnvOption } from './node-options.ts';
@@ -36,6 +36,6 @@ export function addServeCommand(program: Command, signal: AbortSignal): void {
 
   program.command(`${RUN_COMMAND} <job>`, { hidden: true }).action(async () => {
     if (!process.send) program.error(`only restage serve starts ${RUN_COMMAND}`);
-    await (await import('../web/server/run-process.ts')).obey(signal);
+    await (await import('../web/server/run-process.ts')).runForServer(signal);
   });
 }

@@ -1,5 +1,5 @@
 // DataStage's options are whole words after one dash, which no usual parser takes.
-import { jobError, suggest } from '../config/diagnostics.ts';
+import { jobError, suggest } from '../engine/index.ts';
 
 export interface Arguments {
   operands: string[];

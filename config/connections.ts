@@ -3,8 +3,8 @@ import * as z from 'zod';
 import type { Clock } from './clock.ts';
 import { jobError, RestageError, suggest } from './diagnostics.ts';
 import { text } from './options.ts';
-import { type Parameters, REFERENCE } from './parameters.ts';
-import { hasStandIn } from './stand-ins.ts';
+import { type Parameters, replaceReferences } from './parameters.ts';
+import { isUnknown } from './unknown.ts';
 
 export const connectionUrls = () =>
   z.record(
@@ -57,8 +57,8 @@ export function declaredConnections(
 
 /** A value goes in as text, so that a password may hold any character. */
 function filled(url: string, valueOf: (name: string) => string): string {
-  return url.replace(REFERENCE, (_, hashed: string | undefined, braced: string, at: number) => {
-    const [value, before] = [valueOf(hashed ?? braced), url.slice(0, at)];
+  return replaceReferences(url, (name, _, at) => {
+    const [value, before] = [valueOf(name), url.slice(0, at)];
     if (/^odbc:.*=\s*$/i.test(before))
       return /[;{}=]|^ | $/.test(value) ? `{${value.replaceAll('}', '}}')}}` : value;
     const isCredential = before.includes('//') && (at < url.lastIndexOf('@') || before.includes('?'));
@@ -112,7 +112,7 @@ export function resolveConnection(
   const valueOf = (wanted: string): string => {
     const bare = wanted.replace(/^\$/, '');
     const own = parameters.get(wanted) ?? parameters.get(`$${bare}`);
-    const value = own === undefined || hasStandIn(own) ? process.env[bare] : own;
+    const value = own === undefined || isUnknown(own) ? process.env[bare] : own;
     if (value !== undefined) return String(value);
     throw new Unreachable(name, `${bare} is not set`, 'Set it in the environment.');
   };

@@ -12,11 +12,13 @@ import type { Path } from './document.ts';
 import { flag, text } from './options.ts';
 import { SCHEDULE_EXPRESSION, scheduleValue } from './schedule-parameters.ts';
 import { readSettingsFile, requireWithin } from './settings-file.ts';
-import { mayComeLater, STAND_IN } from './stand-ins.ts';
+import { isUnknown, mayComeLater, Unknown, withPlaceholders } from './unknown.ts';
 import { usersVariables } from './variables.ts';
 
 export type ParameterValue = string | string[];
-export type Parameters = ReadonlyMap<string, ParameterValue>;
+/** Only a check of a job has unknown values. */
+export type BoundValue = string | Unknown | (string | Unknown)[];
+export type Parameters = ReadonlyMap<string, BoundValue>;
 
 export const parameterValue = () =>
   z.union([text(), z.array(text())], { error: 'expected a value or a list' });
@@ -74,16 +76,16 @@ export function mergeDeclarations(declarations: Declaration[]): Map<string, Decl
 
 /**
  * Gives each declared parameter its value: the one given, or for a $NAME the environment's, or its set's, or the default,
- * which may hold other parameters and schedule expressions. With `onStandIn`, one whose value may come later gets a stand-in.
+ * which may hold other parameters and schedule expressions. With `onUnknown`, one whose value may come later is Unknown.
  */
 export function bindParameters(
   declarations: Declaration[],
   given: Parameters,
   clock: Clock,
-  onStandIn?: (declaration: Declaration) => void,
+  onUnknown?: (declaration: Declaration) => void,
 ): Parameters {
   const declared = mergeDeclarations(declarations);
-  const values = new Map<string, ParameterValue>();
+  const values = new Map<string, BoundValue>();
   const binding = new Set<string>();
   let [characters, items] = [0, 0];
   const chosen = (name: string): ParameterValue | undefined => {
@@ -97,7 +99,7 @@ export function bindParameters(
       hint: suggest(choice, Object.keys(choices)),
     });
   };
-  const bind = (name: string): ParameterValue | undefined => {
+  const bind = (name: string): BoundValue | undefined => {
     const declaration = declared.get(name);
     if (!declaration || values.has(name)) return values.get(name);
     if (binding.has(name)) throw jobError(`the default of ${name} refers to itself`, { at: declaration.at });
@@ -105,7 +107,7 @@ export function bindParameters(
     const fromEnvironment = name.startsWith('$')
       ? (given.get(name.slice(1)) ?? usersVariables()[name.slice(1)])
       : undefined;
-    const fill = (value: string): ParameterValue => {
+    const fill = (value: string): BoundValue => {
       const filled = fillIn(value, bind, declared.keys(), declaration.at, clock);
       requireWithin('characters', (characters += String(filled).length), () => declaration.at);
       if (Array.isArray(filled)) requireWithin('values', (items += filled.length), () => declaration.at);
@@ -117,9 +119,9 @@ export function bindParameters(
       fromEnvironment ??
       (Array.isArray(fallback) ? fallback.flatMap(fill) : fallback && fill(fallback));
     if (value !== null) values.set(name, value);
-    else if (onStandIn && mayComeLater(declaration)) {
-      values.set(name, STAND_IN);
-      onStandIn(declaration);
+    else if (onUnknown && mayComeLater(declaration)) {
+      values.set(name, new Unknown());
+      onUnknown(declaration);
     }
     binding.delete(name);
     return values.get(name);
@@ -133,6 +135,20 @@ export function bindParameters(
     }));
   if (unset.length > 0) throw new RestageError('job', unset);
   return values;
+}
+
+/** NAME also finds the parameter $NAME. */
+export const valueNamed = (parameters: Parameters, name: string): BoundValue | undefined =>
+  parameters.get(name) ?? parameters.get(`$${name}`);
+
+/** Replaces each #NAME# and ${NAME} in some text. `at` is where it starts. */
+export function replaceReferences(
+  text: string,
+  replace: (name: string, written: string, at: number) => string,
+): string {
+  return text.replace(REFERENCE, (written, hashed: string | undefined, braced: string, at: number) =>
+    replace(hashed ?? braced, written, at),
+  );
 }
 
 /** The names of the parameters in some settings. */
@@ -168,13 +184,13 @@ export function refuseUndeclared(given: Iterable<string>, declared: string[], at
 
 function fillIn(
   value: string,
-  find: (name: string) => ParameterValue | undefined,
+  find: (name: string) => BoundValue | undefined,
   known: Iterable<string>,
   at?: Position,
   clock?: Clock,
-): ParameterValue {
-  let list: string[] | undefined;
-  let characters = 0;
+): BoundValue {
+  let list: BoundValue | undefined;
+  let [characters, hasUnknown] = [0, false];
   const filled = value.replace(
     clock ? REFERENCE_OR_DATE : REFERENCE,
     (whole, hashed?: string, braced?: string) => {
@@ -189,24 +205,30 @@ function fillIn(
         });
       }
       if (Array.isArray(found) && whole === value) list = found;
+      hasUnknown ||= isUnknown(found);
       const inserted = String(found);
       requireWithin('characters', (characters += inserted.length), () => at);
       return inserted;
     },
   );
-  return list ?? filled;
+  return list ?? (hasUnknown ? new Unknown(filled) : filled);
 }
 
-/**
- * Puts parameters into settings. Under the keys in `verbatim`, which hold expressions, only a list is put in:
- * a value pasted into an expression could change its meaning.
- */
+export interface Substitution {
+  /** The keys that hold expressions. Only a list is put in there: a value pasted into an expression could change its meaning. */
+  verbatim?: string[];
+  /** With a clock, schedule expressions are put in too. */
+  clock?: Clock;
+  /** Is told of each setting that gets an unknown value. */
+  onUnknown?(path: Path): void;
+}
+
+/** Puts parameters into settings. For those of a job file, call `applyParameters`. */
 export function substitute(
   value: unknown,
   parameters: Parameters,
   position: (path: Path) => Position | undefined,
-  verbatim: string[] = [],
-  clock?: Clock,
+  { verbatim = [], clock, onUnknown }: Substitution = {},
 ): unknown {
   const visit = (node: unknown, path: Path, isCode: boolean): unknown => {
     if (typeof node === 'string') {
@@ -224,7 +246,7 @@ export function substitute(
       ]),
     );
   };
-  return visit(value, [], false);
+  return withPlaceholders(visit(value, [], false), onUnknown);
 }
 
 /** Puts parameters into a text constant of an expression. What only looks like one, as #NULL# does, stays with a warning. */
@@ -233,9 +255,8 @@ export function fillInConstant(
   parameters: Parameters,
   warn: (message: string) => void,
 ): string {
-  return value.replace(REFERENCE, (whole, hashed: string | undefined, braced: string) => {
-    const name = hashed ?? braced;
-    const found = parameters.get(name) ?? parameters.get(`$${name}`);
+  return replaceReferences(value, (name, whole) => {
+    const found = valueNamed(parameters, name);
     if (found !== undefined) return String(found);
     const asText = `split it, as in '${whole[0]}' : '${whole.slice(1)}'`;
     // Any short name is near to any other.

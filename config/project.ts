@@ -37,6 +37,13 @@ export interface FunctionModule {
   at?: Position;
 }
 
+export interface ProjectChoice {
+  /** A folder of the project. Unset: the current one. */
+  folder?: string;
+  /** One of its environments. Unset: $RESTAGE_ENV. */
+  env?: string;
+}
+
 export interface Project {
   folder: string;
   /** Absent where the folder merely holds a job. */

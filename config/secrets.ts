@@ -1,4 +1,5 @@
 import { amended, jobError, type Position, type RestageError } from './diagnostics.ts';
+import type { BoundValue, ParameterValue } from './parameters.ts';
 
 export const HIDDEN = '********';
 
@@ -49,10 +50,10 @@ export class Secrets {
       .join('');
   }
 
-  hideAll<Value extends string | string[]>(values: Iterable<[string, Value]>): Record<string, Value> {
-    const hidden = (value: string | string[]) =>
-      Array.isArray(value) ? value.map((item) => this.hide(item)) : this.hide(value);
-    return Object.fromEntries([...values].map(([name, value]) => [name, hidden(value) as Value]));
+  hideAll(values: Iterable<[string, BoundValue]>): Record<string, ParameterValue> {
+    const hidden = (value: BoundValue): ParameterValue =>
+      Array.isArray(value) ? value.map((item) => this.hide(String(item))) : this.hide(String(value));
+    return Object.fromEntries([...values].map(([name, value]) => [name, hidden(value)]));
   }
 
   hideInError(error: RestageError): RestageError {

@@ -1,28 +1,43 @@
 /// <reference types="node" preserve="true" />
+// The library. The commands and the server reach the engine through this file too, and through no other.
+import { onDemand } from './library/on-demand.ts';
+
 export { type Diagnostic, type FailureKind, RestageError } from '../config/diagnostics.ts';
+export type { ProjectChoice as HistoryOptions } from '../config/project.ts';
 export type { SparkSettings } from '../config/spark.ts';
 export type { JobReport, RunEvent, RunReport, SequenceReport, StepReport } from './contract/events.ts';
-export { type Dataset, openDataset, type Value } from './library/datasets/open.ts';
-export { diff, type DiffOptions, type DiffResult } from './library/diff.ts';
-export { createDomain, type DomainSummary, dumpDomain, listDomains, loadKeys } from './library/keys.ts';
-export {
-  check,
-  explain,
-  type Job,
-  type Preview,
-  previewParams,
-  run,
-  type Sequence,
-  type Stage,
-} from './library/run.ts';
-export type { UserFunction, UserFunctions } from './expression/user/types.ts';
-export { backfill, type BackfillOptions } from './nights/backfill.ts';
-export { type HistoryOptions, listRuns, readLog } from './library/runs.ts';
-export type { LogEntry, RunRecord, RunStatus } from './nights/history/records.ts';
-export { listNights, type NightSummary } from './library/nights.ts';
 export type { Allowance } from './contract/night.ts';
-export type { RunOptions } from './nights/run-options.ts';
-export { schedule, type ScheduleOptions } from './nights/scheduler.ts';
-export { type Imported, importJobs, type ImportOptions } from './library/import.ts';
+export type { UserFunction, UserFunctions } from './expression/user/types.ts';
 export type { GapTotal, ImportedJob } from './import/report.ts';
-export { inferSchema, type SchemaSource } from './library/schema.ts';
+export type { Dataset, Value } from './library/datasets/open.ts';
+export type { DiffOptions, DiffResult } from './library/diff.ts';
+export type { Imported, ImportOptions } from './library/import.ts';
+export type { DomainSummary } from './library/keys.ts';
+export type { NightSummary } from './library/nights.ts';
+export type { Job, Preview, Sequence, Stage } from './library/run.ts';
+export type { SchemaSource } from './library/schema.ts';
+export type { BackfillOptions } from './nights/backfill.ts';
+export type { LogEntry, RunRecord, RunStatus } from './nights/history/records.ts';
+export type { RunOptions } from './nights/run-options.ts';
+export type { ScheduleOptions } from './nights/scheduler.ts';
+
+export const run = onDemand(() => import('./library/run.ts'), 'run');
+export const check = onDemand(() => import('./library/run.ts'), 'check');
+export const explain = onDemand(() => import('./library/run.ts'), 'explain');
+export const previewParams = onDemand(() => import('./library/run.ts'), 'previewParams');
+export const backfill = onDemand(() => import('./nights/backfill.ts'), 'backfill');
+export const schedule = onDemand(() => import('./nights/scheduler.ts'), 'schedule');
+export const diff = onDemand(() => import('./library/diff.ts'), 'diff');
+export const inferSchema = onDemand(() => import('./library/schema.ts'), 'inferSchema');
+export const importJobs = onDemand(() => import('./library/import.ts'), 'importJobs');
+export const openDataset = onDemand(() => import('./library/datasets/open.ts'), 'openDataset');
+export const listDomains = onDemand(() => import('./library/keys.ts'), 'listDomains');
+export const createDomain = onDemand(() => import('./library/keys.ts'), 'createDomain');
+export const dumpDomain = onDemand(() => import('./library/keys.ts'), 'dumpDomain');
+export const loadKeys = onDemand(() => import('./library/keys.ts'), 'loadKeys');
+export const listRuns = onDemand(() => import('./library/runs.ts'), 'listRuns');
+export const readLog = onDemand(() => import('./library/runs.ts'), 'readLog');
+export const listNights = onDemand(() => import('./library/nights.ts'), 'listNights');
+
+/** @internal */
+export * from './library/internal.ts';

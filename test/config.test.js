@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { formatApt, parseApt } from '../config/apt.ts';
 import { showSchema } from '../config/schema.ts';
 import { parseSchemaFile } from '../config/schema-file.ts';
-import { previewParams } from '../engine/library/run.ts';
+import { previewParams } from '../engine/index.ts';
 import { Project, read, write } from './support/project.js';
 
 const COPY = { IN: read('in.csv'), OUT: write('IN', 'out.csv') };

@@ -61,3 +61,34 @@ test("a sequence's jobs get stand-ins from the project, and open no connection w
   expect(stderr).not.toContain('UNUSED');
   expect(status).toBe(0);
 });
+
+test('a value stays unknown through defaults, steps and containers', () => {
+  const stages = { IN: read('b.csv', { schema, header: '#H#' }), OUT: write('IN', 'out.csv') };
+  const project = new Project({
+    'default.yaml': { params: { 'SET.H': {}, H: '#SET.H#' }, stages },
+    'job.yaml': { params: { H: {} }, stages },
+    'step.yaml': { params: { 'SET.H': {} }, steps: { LOAD: { job: 'job.yaml', params: { H: '#SET.H#' } } } },
+    'container.yaml': {
+      params: { 'SET.H': {} },
+      stages: { C: { type: 'container', params: { H: '#SET.H#' }, stages } },
+    },
+  });
+  for (const file of ['default.yaml', 'step.yaml', 'container.yaml'])
+    expect(project.restage('check', file)).toMatchObject({
+      status: 0,
+      stderr: expect.stringContaining('IN needs a value that is unknown'),
+    });
+});
+
+test('a real value is never taken for an unknown one', () => {
+  const account = '0000000000001';
+  const project = new Project({
+    'secret.yaml': copyJob('a.csv', 'out.csv', { params: { WORD: { secret: true } } }),
+    'wrong.yaml': {
+      params: { H: account },
+      stages: { IN: read('b.csv', { schema, header: '#H#' }), OUT: write('IN', 'out.csv') },
+    },
+  });
+  expect(project.restage('params', 'secret.yaml', '-p', `WORD=${account}`).stdout).toBe('WORD=********\n');
+  expect(project.restage('check', 'wrong.yaml').status).toBe(2);
+});

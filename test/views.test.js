@@ -5,8 +5,9 @@ import { describe, expect, test } from 'vitest';
 import { Secrets } from '../config/secrets.ts';
 import { JobTrace } from '../engine/nights/history/job-trace.ts';
 import { History } from '../engine/nights/history/history.ts';
-import { filesOf, graphOf, pageOf, progressOf } from '../engine/library/views/index.ts';
+import { filesOf, pageOf, progressOf } from '../engine/library/views/index.ts';
 import { loadDefinition } from '../engine/jobs/definition.ts';
+import { graphOf } from '../web/graph/layout.ts';
 import { copyJob, Project, range, read, ROOT, shell, text, until, write } from './support/project.js';
 
 /** Calls `view` with the history and a run: the latest, unless its batch is given. */

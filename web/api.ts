@@ -2,8 +2,8 @@
 import type { infer as Of } from 'zod';
 import type * as shapes from './server/shapes.ts';
 
-export type { LogEntry, RunStatus } from '../engine/nights/history/records.ts';
-export type * from '../engine/library/views/types.ts';
+export type { Cell, DataFile, DataPage, LogEntry, Progress, RunStatus } from '../engine/index.ts';
+export type * from './graph/types.ts';
 
 export type CallRequest = Of<typeof shapes.callRequest>;
 export type JobSummary = Of<typeof shapes.jobSummary>;

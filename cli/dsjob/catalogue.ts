@@ -1,13 +1,20 @@
 // Finds projects and jobs by the names that DataStage would know them by.
-import { existsSync } from 'node:fs';
+import { existsSync, readdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
-import { asRestageError, type RestageError, suggest } from '../../config/diagnostics.ts';
-import { findProject, type Project, PROJECT_FILE } from '../../config/project.ts';
-import { History } from '../../engine/nights/history/history.ts';
-import type { RunRecord } from '../../engine/nights/history/records.ts';
-import { isJob, jobFiles } from '../../engine/jobs/job-files.ts';
-import { type Definition, jobNameOf, loadDefinition } from '../../engine/jobs/definition.ts';
-import { namesIn } from '../../partitions/disk/files.ts';
+import {
+  asRestageError,
+  findProject,
+  History,
+  isJob,
+  JobFile,
+  jobFiles,
+  jobNameOf,
+  type Project,
+  PROJECT_FILE,
+  type RestageError,
+  type RunRecord,
+  suggest,
+} from '../../engine/index.ts';
 import type { Arguments, DashCommand } from '../single-dash.ts';
 import { type JobStatus, Refusal } from './codes.ts';
 
@@ -17,12 +24,14 @@ export interface OpenJob {
   invocation?: string;
   instance: string;
   /** One of these two is set. */
-  definition?: Definition;
+  file?: JobFile;
   mistake?: RestageError;
   history: History;
   latest?: RunRecord;
   status: JobStatus;
 }
+
+const namesIn = (folder: string): string[] => (existsSync(folder) ? readdirSync(folder) : []);
 
 function root(): string {
   if (process.env.RESTAGE_PROJECTS) return resolve(process.env.RESTAGE_PROJECTS);
@@ -73,7 +82,7 @@ export async function openJob(history: History, file: string, instance = jobName
   const latest = await history.latestOf(instance);
   const job = { name, instance, invocation: instance.slice(name.length + 1) || undefined, history, latest };
   try {
-    return { ...job, definition: loadDefinition(file), status: latest?.status ?? 'unrun' };
+    return { ...job, file: new JobFile(file), status: latest?.status ?? 'unrun' };
   } catch (error) {
     return {
       ...job,
@@ -83,8 +92,8 @@ export async function openJob(history: History, file: string, instance = jobName
   }
 }
 
-export function definitionOf({ definition, mistake }: OpenJob): Definition {
-  if (definition) return definition;
+export function soundFileOf({ file, mistake }: OpenJob): JobFile {
+  if (file) return file;
   throw new Refusal('BADSTATE', mistake!.message);
 }
 

@@ -1,5 +1,5 @@
 // DataStage's numbers and words, which scripts match.
-import type { RunStatus } from '../../engine/nights/history/records.ts';
+import type { RunStatus } from '../../engine/index.ts';
 
 export const CODES = {
   BADSTATE: -2,

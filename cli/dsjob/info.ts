@@ -1,24 +1,14 @@
 // The commands that list and describe.
 import { hostname } from 'node:os';
-import { suggest } from '../../config/diagnostics.ts';
-import { mergeDeclarations } from '../../config/parameters.ts';
-import { HIDDEN } from '../../config/secrets.ts';
-import { History } from '../../engine/nights/history/history.ts';
-import { isUnfinished } from '../../engine/nights/history/records.ts';
-import { jobFiles } from '../../engine/jobs/job-files.ts';
-import { jobNameOf } from '../../engine/jobs/definition.ts';
+import { HIDDEN, History, isUnfinished, jobFiles, jobNameOf, suggest } from '../../engine/index.ts';
 import type { Arguments, DashCommand } from '../single-dash.ts';
-import { definitionOf, onJob, openJob, type OpenJob, openProject, projectNames } from './catalogue.ts';
+import { onJob, openJob, type OpenJob, openProject, projectNames, soundFileOf } from './catalogue.ts';
 import { ABSENT, ctime, JOB_STATUSES, oneLine, print, Refusal } from './codes.ts';
-import type { StageOutline } from './outline.ts';
+import { type StageOutline, stagesOf } from './outline.ts';
 
 const printNames = (names: string[]): void => print(names.length > 0 ? names : ['<none>']);
 const printFields = (fields: Record<string, unknown>): void =>
   print(Object.entries(fields).map(([label, value]) => `${label}: ${oneLine(String(value))}`));
-
-/** The stage library is loaded only for the commands that need it. */
-export const stagesOf = async (job: OpenJob): Promise<StageOutline[]> =>
-  (await import('./outline.ts')).outlineOf(job);
 
 async function stageNamed(job: OpenJob, name: string): Promise<StageOutline> {
   const all = await stagesOf(job);
@@ -88,7 +78,7 @@ async function stageInfo(job: OpenJob, { operands: [, , name] }: Arguments): Pro
 }
 
 function paramInfo(job: OpenJob, { operands: [, , name] }: Arguments): void {
-  const declared = mergeDeclarations(definitionOf(job).parameters);
+  const declared = soundFileOf(job).parameters;
   if (!declared.has(name))
     throw new Refusal(
       'BADPARAM',
@@ -130,7 +120,7 @@ export const infoCommands: DashCommand[] = [
   command(
     '-lparams PROJECT JOB',
     "Lists a job's parameters.",
-    onJob((job) => printNames([...mergeDeclarations(definitionOf(job).parameters).keys()])),
+    onJob((job) => printNames([...soundFileOf(job).parameters.keys()])),
   ),
   command(
     '-linvocations PROJECT JOB',

@@ -1,26 +1,22 @@
 // dsjob -run.
 import { resolve } from 'node:path';
-import type { Clock } from '../../config/clock.ts';
-import { asRestageError, showPosition } from '../../config/diagnostics.ts';
 import {
-  bindParameters,
-  mergeDeclarations,
+  asRestageError,
+  type JobFile,
   type ParameterValue,
   parseAssignment,
   readParameterFile,
-  UndeclaredParameter,
-} from '../../config/parameters.ts';
-import { Secrets } from '../../config/secrets.ts';
+  run,
+  type RunOptions,
+  showPosition,
+} from '../../engine/index.ts';
 import { Detached, parentsRequest } from '../../web/detached.ts';
-import { definitionAt, prepare } from '../../engine/nights/prepare.ts';
-import { reset, validate } from '../../engine/nights/recovery.ts';
-import { check, run } from '../../engine/library/run.ts';
-import type { RunOptions } from '../../engine/nights/run-options.ts';
-import type { Definition } from '../../engine/jobs/definition.ts';
 import type { Arguments } from '../single-dash.ts';
-import { definitionOf, type OpenJob } from './catalogue.ts';
+import { type OpenJob, soundFileOf } from './catalogue.ts';
 import { JOB_STATUSES, type JobStatus, print, Refusal } from './codes.ts';
-import { DETACHED } from './run.ts';
+
+/** The argument of the process that runs a job that nobody waits for. */
+export const DETACHED = '-detached';
 
 const CONFIG_PARAMETER = '$APT_CONFIG_FILE';
 const WAITING = ['-wait', '-jobstatus', '-userstatus'];
@@ -32,21 +28,10 @@ interface Ending {
 
 type Values = Map<string, ParameterValue>;
 
-/** The project's defaults of some parameters, with any others that they name put in. */
-function projectDefaults({ project, parameters, clock }: Definition, names: string[], given: Values): Values {
-  const declared = mergeDeclarations([...project.parameters, ...project.overrides]);
-  const wanted = names.flatMap((name) => declared.get(name) ?? []).filter(({ value }) => value !== null);
-  if (wanted.length === 0) return new Map();
-  // Under a name of its own, each is out of the environment's reach.
-  const aliases = wanted.map((own) => ({ ...own, name: `=${own.name}` }));
-  const all = [...parameters, ...wanted, ...aliases].map((own) => ({ ...own, shared: true }));
-  const bound = bindParameters(all, given, clock);
-  return new Map(wanted.map(({ name }) => [name, bound.get(`=${name}`)!]));
-}
-
 /** Between -param and -paramfile, the last wins. */
-function optionsOf(definition: Definition, { given, has, number, all }: Arguments): RunOptions {
-  const warn: Clock['warn'] = (message, at) => process.stderr.write(`${showPosition(at!)}: ${message}\n`);
+function optionsOf(file: JobFile, { given, has, number, all }: Arguments): RunOptions {
+  const warn: Parameters<typeof readParameterFile>[1] = (message, at) =>
+    process.stderr.write(`${showPosition(at!)}: ${message}\n`);
   const [written, named] = [new Map<string, string>(), new Set<string>()];
   for (const [option, text] of given) {
     if (option === '-paramfile') for (const own of readParameterFile(text!, warn)) written.set(...own);
@@ -61,7 +46,7 @@ function optionsOf(definition: Definition, { given, has, number, all }: Argument
     if (text === '$PROJDEF') fromProject.push(name);
     else if (value !== undefined) values.set(name, value);
   }
-  for (const own of projectDefaults(definition, fromProject, values)) values.set(...own);
+  for (const own of file.projectDefaults(fromProject, values)) values.set(...own);
   const config = values.get(CONFIG_PARAMETER);
   return {
     params: Object.fromEntries([...values].filter(([name]) => named.has(name))),
@@ -73,22 +58,8 @@ function optionsOf(definition: Definition, { given, has, number, all }: Argument
   };
 }
 
-/** Any other mistake is left to the run, which records it. */
-function refuseUnknownParameter(file: string, options: RunOptions): void {
-  try {
-    prepare(definitionAt(file, options), options, new Secrets());
-  } catch (error) {
-    if (error instanceof UndeclaredParameter)
-      throw new Refusal(
-        'BADPARAM',
-        `Error -3 getting information for parameter '${error.parameter}'`,
-        error.diagnostics[0].hint,
-      );
-  }
-}
-
 /** It rejects only where the run never began. */
-async function attend(file: string, options: RunOptions, onStart: () => void): Promise<Ending> {
+async function runAndWait(file: string, options: RunOptions, onStart: () => void): Promise<Ending> {
   let hasBegun = false;
   const onEvent: RunOptions['onEvent'] = ({ type }) => {
     if (type === 'status' && !hasBegun) onStart();
@@ -116,7 +87,7 @@ async function detach(file: string, options: RunOptions, title: string): Promise
 
 export async function serveParent(signal: AbortSignal): Promise<void> {
   const [[file, options], answer] = await parentsRequest<[string, RunOptions], Answer>();
-  await attend(file, { ...options, signal }, () => answer({})).catch(({ reason, message }: Refusal) =>
+  await runAndWait(file, { ...options, signal }, () => answer({})).catch(({ reason, message }: Refusal) =>
     answer({ reason, message }),
   );
 }
@@ -141,23 +112,25 @@ export async function start(job: OpenJob, args: Arguments, signal: AbortSignal):
     );
   if (job.status === 'running')
     throw new Refusal('BADSTATE', 'Error running job', `${job.instance} is running now.`);
-  const definition = definitionOf(job);
-  const [file, { invocation }] = [definition.file!, job];
-  const options = { ...optionsOf(definition, args), invocation, restart: mode === 'RESTART' };
+  const [file, { invocation }] = [soundFileOf(job), job];
+  const options = { ...optionsOf(file, args), invocation, restart: mode === 'RESTART' };
   // A project's config.apt is the one beside it, wherever the caller is.
-  process.chdir(definition.project.folder);
-  refuseUnknownParameter(file, options);
+  process.chdir(file.project.folder);
+  const undeclared = await file.undeclaredParameter(options);
+  if (undeclared)
+    throw new Refusal(
+      'BADPARAM',
+      `Error -3 getting information for parameter '${undeclared.parameter}'`,
+      undeclared.diagnostics[0].hint,
+    );
   const waits = WAITING.some(args.has);
   const onStart = (): void => print(waits ? ['Waiting for job...'] : []);
   let ending: Ending;
   if (mode === 'RESET' || mode === 'VALIDATE') onStart();
-  if (mode === 'RESET') ending = await reset(definition, invocation).then(() => ({ status: 'reset' }));
-  else if (mode === 'VALIDATE')
-    ending = {
-      status: (await validate(definition, invocation, () => check(file, options))) ? 'invalid' : 'valid',
-    };
-  else if (waits) ending = await attend(file, { ...options, signal }, onStart);
-  else return detach(file, options, args.operands.join(' '));
+  if (mode === 'RESET') ending = await file.reset(invocation).then(() => ({ status: 'reset' }));
+  else if (mode === 'VALIDATE') ending = { status: (await file.validate(options)) ? 'invalid' : 'valid' };
+  else if (waits) ending = await runAndWait(file.path, { ...options, signal }, onStart);
+  else return detach(file.path, options, args.operands.join(' '));
   print(waits ? ['Finished waiting for job'] : []);
   process.exitCode = exitStatus(ending, args);
 }

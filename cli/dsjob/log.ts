@@ -1,6 +1,6 @@
 // The commands on a job's log.
 import { text } from 'node:stream/consumers';
-import { ENTRY_TYPES, instanceOf, type LogEntry } from '../../engine/nights/history/records.ts';
+import { ENTRY_TYPES, instanceOf, type LogEntry } from '../../engine/index.ts';
 import type { Arguments, DashCommand } from '../single-dash.ts';
 import { onJob, type OpenJob } from './catalogue.ts';
 import { ctime, oneLine, print, Refusal } from './codes.ts';
@@ -67,7 +67,7 @@ async function add({ history, instance, latest }: OpenJob, { has }: Arguments): 
     type: has('-warn') ? 'WARNING' : 'INFO',
     message,
   } as const;
-  history.store.transact(() => history.addEntries(instance, [entry]));
+  history.log(instance, entry);
 }
 
 export const logCommands: DashCommand[] = [

@@ -1,10 +1,9 @@
 // dsjob -report.
-import { showLocalTime } from '../../config/clock.ts';
+import { showLocalTime } from '../../engine/index.ts';
 import type { Arguments, DashCommand } from '../single-dash.ts';
 import { onJob, type OpenJob } from './catalogue.ts';
 import { ABSENT, JOB_STATUSES, print, Refusal } from './codes.ts';
-import { stagesOf } from './info.ts';
-import type { StageOutline } from './outline.ts';
+import { type StageOutline, stagesOf } from './outline.ts';
 
 const showTime = (ms?: number): string => (ms === undefined ? ABSENT : showLocalTime(ms));
 

@@ -1,9 +1,7 @@
 // The commands that start and stop jobs.
 import type { DashCommand } from '../single-dash.ts';
 import { onJob, type OpenJob } from './catalogue.ts';
-
-/** The argument of the process that runs a job that nobody waits for. */
-export const DETACHED = '-detached';
+import { start } from './launch.ts';
 
 function stop({ history, latest }: OpenJob): void {
   if (latest?.status === 'running') history.requestStop(latest);
@@ -37,7 +35,7 @@ export const runCommands: DashCommand[] = [
       '-allow WORD': 'overrules a guard for this run; may be repeated',
       ...Object.fromEntries(IGNORED.map((usage) => [usage, 'changes nothing'])),
     },
-    run: onJob(async (job, args, signal) => (await import('./launch.ts')).start(job, args, signal)),
+    run: onJob(start),
   },
   {
     names: ['-stop'],

@@ -1,33 +1,27 @@
-import { resolve } from 'node:path';
-import { pipeline } from 'node:stream/promises';
 import {
   amended,
   asRestageError,
+  collectGarbage,
+  copyDataset,
+  deleteDataset,
+  describeDataset,
+  dumpDataset,
+  formatBytes,
   jobError,
+  reportDisks,
   type RestageError,
   runError,
   showCount,
   showPath,
   stoppedError,
+  type StrayFile,
   together,
-} from '../../config/diagnostics.ts';
-import { formatBytes } from '../../config/limits.ts';
-import { currentConfiguration, dataFolders, reportDisks } from '../../engine/library/datasets/disks.ts';
-import { dumpDataset } from '../../engine/library/datasets/dump.ts';
-import { findStrayFiles, type StrayFile, writtenFor } from '../../engine/library/datasets/garbage.ts';
-import {
-  copyDataset,
-  deleteDataset,
-  type ManageOptions,
-  settledDescriptor,
   truncateDataset,
   verifyDataset,
-} from '../../engine/library/datasets/manage.ts';
-import { disk } from '../../partitions/disk/disk.ts';
-import { removeDeadRunFolders } from '../../partitions/disk/run-folders.ts';
+} from '../../engine/index.ts';
 import { display } from '../display.ts';
 import type { Arguments, DashCommand } from '../single-dash.ts';
-import { describeAsText, descriptionOf } from './describe.ts';
+import { describeAsText } from './describe.ts';
 
 const FORCE = { '-f': 'go on past node folders that are missing' };
 const CURRENT = { '-x': 'look for the data on the disks of the configuration in use' };
@@ -35,9 +29,7 @@ const CURRENT = { '-x': 'look for the data on the disks of the configuration in 
 const print = (line: string): void => void process.stdout.write(`${line}\n`);
 const tell = (line: string): void => void process.stderr.write(`${line}\n`);
 
-function manageOptions({ has }: Arguments): ManageOptions {
-  return { force: has('-f'), disks: has('-x') ? dataFolders(currentConfiguration()) : undefined };
-}
+const manageOptions = ({ has }: Arguments) => ({ force: has('-f'), onCurrentDisks: has('-x') });
 
 /** One dataset's failure does not spare the others. */
 function forEachDataset(
@@ -77,23 +69,21 @@ function describing(names: string[], summary: string, always: string[]): DashCom
       '-json': 'everything, as a line of JSON',
     },
     run: forEachDataset(async (path, { has }) => {
-      const descriptor = await settledDescriptor(path);
+      const description = await describeDataset(path);
       const shows = (option: string): boolean =>
         [option, ...(option === '-d' ? [] : ['-l'])].some((one) => has(one) || always.includes(one));
-      if (has('-json')) print(JSON.stringify(descriptionOf(resolve(path), descriptor)));
-      else process.stdout.write(describeAsText(resolve(path), descriptor, shows));
+      if (has('-json')) print(JSON.stringify({ ...description, schemaText: undefined }));
+      else process.stdout.write(describeAsText(description, shows));
     }),
   };
 }
 
-function check(): void {
-  const configuration = currentConfiguration();
-  tell(`Configuration: ${configuration.file ?? 'no file; a node for each core'}`);
-  const problems = reportDisks(configuration).filter(({ problem }) => problem);
+async function check(): Promise<void> {
+  const { file, nodeCount, disks } = await reportDisks();
+  tell(`Configuration: ${file ?? 'no file; a node for each core'}`);
+  const problems = disks.filter(({ problem }) => problem);
   for (const { node, kind, path, problem } of problems) tell(`node ${node}, ${kind} ${path}: ${problem}`);
-  tell(
-    `Checked ${showCount(configuration.nodes.length, 'node')}, and found ${showCount(problems.length, 'problem')}.`,
-  );
+  tell(`Checked ${showCount(nodeCount, 'node')}, and found ${showCount(problems.length, 'problem')}.`);
   if (problems.length > 0) throw runError('The check failed.');
   tell('The check completed successfully.');
 }
@@ -109,10 +99,10 @@ async function copy({ operands: [from, to] }: Arguments, signal: AbortSignal): P
   }
 }
 
-function diskinfo({ has, all, operands: [pool] }: Arguments): void {
+async function diskinfo({ has, all, operands: [pool] }: Arguments): Promise<void> {
   const isAmong = (option: string, names: string[]): boolean =>
     !has(option) || names.some((name) => all(option).includes(name));
-  const disks = reportDisks(currentConfiguration()).filter(
+  const disks = (await reportDisks()).disks.filter(
     ({ node, nodePools, pools }) =>
       isAmong('-n', [node]) &&
       isAmong('-np', nodePools) &&
@@ -146,22 +136,26 @@ function amountOf(files: StrayFile[]): string {
 
 async function gc({ has, all, operands }: Arguments): Promise<void> {
   if (all('-forget').includes('')) throw jobError('-forget needs the path of a descriptor, or of a folder');
-  const disks = dataFolders(currentConfiguration());
-  const [strays, isForgotten] = [await findStrayFiles(disks, operands), writtenFor(all('-forget'))];
-  const isDoomed = (file: StrayFile): boolean => (has('-delete') && file.isGarbage) || isForgotten(file);
-  const deletes = has('-delete') || has('-forget');
-  const [doomed, left] = [strays.filter(isDoomed), strays.filter((file) => !isDoomed(file))];
-  for (const { path, bytes, owner, isGarbage } of deletes ? doomed : strays) {
-    if (deletes) disk.remove(path);
+  const list = ({ path, bytes, owner, isGarbage }: StrayFile): void =>
     print([path, bytes, owner ? showPath(owner) : '', isGarbage ? 'garbage' : 'unclaimed'].join('\t'));
-  }
-  if (has('-delete')) for (const folder of disks) await removeDeadRunFolders(folder);
+  const deleted: StrayFile[] = [];
+  const left = await collectGarbage({
+    folders: operands,
+    deletesGarbage: has('-delete'),
+    forget: all('-forget'),
+    onDeleted(file) {
+      deleted.push(file);
+      list(file);
+    },
+  });
+  const deletes = has('-delete') || has('-forget');
+  if (!deletes) left.forEach(list);
 
   const [garbage, unclaimed] = [true, false].map((kind) =>
     left.filter(({ isGarbage }) => isGarbage === kind),
   );
-  if (deletes) tell(`Deleted ${amountOf(doomed)}.`);
-  else if (strays.length === 0) tell('There is no garbage.');
+  if (deletes) tell(`Deleted ${amountOf(deleted)}.`);
+  else if (left.length === 0) tell('There is no garbage.');
   if (garbage.length > 0) tell(`Garbage: ${amountOf(garbage)}. -delete removes it.`);
   if (unclaimed.length > 0)
     tell(
@@ -219,13 +213,13 @@ export const commands: DashCommand[] = [
         partition: number('-part'),
         fields: has('-field') ? all('-field') : undefined,
       };
-      const lines = dumpDataset(path, {
+      return dumpDataset(path, process.stdout, {
         ...choice,
         delimiter: all('-delim').at(-1),
         withNames: has('-name'),
-        disks: manageOptions(args).disks,
+        onCurrentDisks: has('-x'),
+        signal,
       });
-      return pipeline(lines, process.stdout, { end: false, signal });
     }),
   },
   {

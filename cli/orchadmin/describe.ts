@@ -1,55 +1,10 @@
-import { showType } from '../../config/data-type.ts';
-import { formatBytes } from '../../config/limits.ts';
-import { showSchema } from '../../config/schema.ts';
-import {
-  type DataFile,
-  type Descriptor,
-  filesOf,
-  validSegments,
-} from '../../partitions/dataset/descriptor.ts';
-
-function totalsOf(files: DataFile[]): { records: number; blocks: number; bytes: number } {
-  const sum = (name: 'rows' | 'blocks' | 'bytes'): number =>
-    files.reduce((total, file) => total + file[name], 0);
-  return { records: sum('rows'), blocks: sum('blocks'), bytes: sum('bytes') };
-}
-
-export function descriptionOf(path: string, descriptor: Descriptor) {
-  const { created, schema, config, nodes, partitioning, preserve, sortedBy, segments } = descriptor;
-  const valid = filesOf(validSegments(descriptor));
-  return {
-    ...{ name: path, created, partitioning, preservePartitioning: preserve, sortedBy, ...totalsOf(valid) },
-    schema: schema.map(({ name, type, nullable }) => ({ name, type: showType(type), nullable })),
-    partitions: nodes.map((node, partition) => ({
-      node,
-      ...totalsOf(valid.filter((file) => file.partition === partition)),
-    })),
-    segments: segments.map((segment) => ({
-      ...{ created: segment.created, valid: segment.valid, ...totalsOf(segment.files) },
-      files: segment.files.map(({ path: file, partition, rows, bytes, checksum }) => ({
-        path: file,
-        partition,
-        records: rows,
-        bytes,
-        checksum,
-      })),
-    })),
-    config,
-  };
-}
+import { type DatasetDescription, formatBytes } from '../../engine/index.ts';
 
 /** `shows` says whether an option is on. */
-export function describeAsText(
-  path: string,
-  descriptor: Descriptor,
-  shows: (option: string) => boolean,
-): string {
-  const { created, partitioning, sortedBy, partitions, segments, ...totals } = descriptionOf(
-    path,
-    descriptor,
-  );
+export function describeAsText(description: DatasetDescription, shows: (option: string) => boolean): string {
+  const { name, created, partitioning, sortedBy, partitions, segments } = description;
   const size = (bytes: number): string => (shows('-d') ? String(bytes) : formatBytes(bytes));
-  const counts = ({ records, blocks, bytes }: ReturnType<typeof totalsOf>): string[] => [
+  const counts = ({ records, blocks, bytes }: Record<'records' | 'blocks' | 'bytes', number>): string[] => [
     `  records: ${records}`,
     `  blocks : ${blocks}`,
     `  bytes  : ${size(bytes)}`,
@@ -69,12 +24,12 @@ export function describeAsText(
   );
   const sections = [
     [
-      `Name: ${path}`,
+      `Name: ${name}`,
       `Time of Creation: ${created}`,
       `Number of Partitions: ${partitions.length}`,
       `Number of Segments: ${segments.length}`,
       `Valid Segments: ${segments.filter(({ valid }) => valid).length}`,
-      `Preserve Partitioning: ${descriptor.preserve}`,
+      `Preserve Partitioning: ${description.preservePartitioning}`,
       `Partitioning: ${[partitioning.method, partitioning.key.join(', ')].filter(Boolean).join(' on ')}`,
       ...(order.length > 0 ? [`Sorted by: ${order.join(', ')}`] : []),
     ],
@@ -94,9 +49,9 @@ export function describeAsText(
           ...(shows('-f') ? ['  files  :', ...filesIn(index)] : []),
         ])
       : []),
-    ['Totals:', ...counts(totals)],
-    ...(shows('-s') ? [['Schema:', showSchema(descriptor.schema).trimEnd()]] : []),
-    ...(shows('-c') ? [['Configuration:', descriptor.config.trimEnd()]] : []),
+    ['Totals:', ...counts(description)],
+    ...(shows('-s') ? [['Schema:', description.schemaText.trimEnd()]] : []),
+    ...(shows('-c') ? [['Configuration:', description.config.trimEnd()]] : []),
   ];
   return `${sections.map((lines) => lines.join('\n')).join('\n\n')}\n`;
 }

@@ -78,16 +78,3 @@ export interface JobContext {
   folders: RunFolders;
   plannedFiles: Map<string, PlannedFile>;
 }
-
-/** What a `read` takes its rows from: a path or a pattern on this machine, or a place on a server. */
-export interface SourcePlace {
-  place: string;
-  /** The files that the path stands for. */
-  files?: string[];
-  /** Set where those are only some of a folder's. */
-  isPart?: boolean;
-  /** For a server: a digest of what it gave, or '' for nothing. */
-  digest?(): string;
-  /** For a query, whose tables only its text tells. */
-  query?: string;
-}

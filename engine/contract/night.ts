@@ -1,7 +1,6 @@
 // What a job's stages know of the night that it runs for, and what they leave in the ledger for later nights.
 import { type Diagnostic, type RestageError, runError } from '../../config/diagnostics.ts';
 import type { Stretch } from '../../partitions/disk/content.ts';
-import type { SourcePlace } from './job.ts';
 import type { Changes } from './provenance.ts';
 
 /** The words of `--allow`, and what each lets a run do. */
@@ -117,6 +116,19 @@ export interface Notes {
   domains: string[];
   /** A mark in a database: the rows that it refused, and those of them that went to a table of exceptions. */
   refused: Record<'refusals' | 'exceptions', [row: number, column: string, reason: string][]>;
+}
+
+/** What a `read` takes its rows from: a path or a pattern on this machine, or a place on a server. */
+export interface SourcePlace {
+  place: string;
+  /** The files that the path stands for. */
+  files?: string[];
+  /** Set where those are only some of a folder's. */
+  isPart?: boolean;
+  /** For a server: a digest of what it gave, or '' for nothing. */
+  digest?(): string;
+  /** For a query, whose tables only its text tells. */
+  query?: string;
 }
 
 export interface LegacyRun {

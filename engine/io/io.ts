@@ -1,7 +1,8 @@
 import type { Connection } from '../../config/connections.ts';
 import type { OriginFile } from '../../partitions/dataset/descriptor.ts';
 import type { Stretch } from '../../partitions/disk/content.ts';
-import type { FileUse, JobContext, SourcePlace } from '../contract/job.ts';
+import type { FileUse, JobContext } from '../contract/job.ts';
+import type { SourcePlace } from '../contract/night.ts';
 import type { Target } from '../contract/target.ts';
 import type { Link, LinkShape } from '../logical/link.ts';
 import type { Planner } from '../logical/planner.ts';

@@ -1,6 +1,21 @@
-import { mergeDeclarations, bindParameters, type Parameters } from '../../config/parameters.ts';
+// Gives a job's parameters their values, and puts those into its settings.
+import type * as z from 'zod';
+import type { Path } from '../../config/document.ts';
+import { parseOptions } from '../../config/options.ts';
+import {
+  bindParameters,
+  type BoundValue,
+  mergeDeclarations,
+  type Parameters,
+  type ParameterValue,
+  referencesIn,
+  substitute,
+  type Substitution,
+  valueNamed,
+} from '../../config/parameters.ts';
 import type { Secrets } from '../../config/secrets.ts';
-import { hasStandIn } from '../../config/stand-ins.ts';
+import { isUnknown, Unknown } from '../../config/unknown.ts';
+import type { Command } from '../../partitions/disk/command.ts';
 import type { Definition } from './definition.ts';
 
 /** A job or a sequence with its parameters bound. */
@@ -16,12 +31,52 @@ export function bind(definition: Definition, given: Parameters, secrets: Secrets
     definition.parameters,
     given,
     definition.clock,
-    definition.onStandIn?.(definition),
+    definition.onUnknown?.(definition),
   );
   const declared = mergeDeclarations(definition.parameters);
   for (const [name, value] of parameters)
-    if (declared.get(name)!.secret && !hasStandIn(value))
-      for (const secret of [value].flat()) secrets.add(secret);
+    if (declared.get(name)!.secret && !isUnknown(value))
+      for (const secret of [value].flat()) secrets.add(String(secret));
   const own = [...parameters].filter(([name]) => !declared.get(name)!.shared);
   return { definition, parameters, passed: new Map([...given, ...own]) };
+}
+
+type Scope = Pick<Bound, 'definition' | 'parameters'>;
+
+const positionsUnder =
+  ({ definition }: Scope, path: Path) =>
+  (inner: Path) =>
+    definition.document.position([...path, ...inner]);
+
+/** Puts the parameters into the settings that are written at `path` in a job, a sequence or a container. */
+export function applyParameters(scope: Scope, path: Path, settings: unknown, how?: Substitution): unknown {
+  return scope.definition.isLiteral
+    ? settings
+    : substitute(settings, scope.parameters, positionsUnder(scope, path), how);
+}
+
+/** Applies the parameters, and then checks the settings against their schema. */
+export function parseSettings<Schema extends z.ZodType>(
+  schema: Schema,
+  scope: Scope,
+  path: Path,
+  settings: unknown,
+  how?: Substitution,
+): z.output<Schema> {
+  return parseOptions(schema, applyParameters(scope, path, settings, how), positionsUnder(scope, path));
+}
+
+export const refersToUnknown = ({ parameters }: Scope, settings: unknown): boolean =>
+  referencesIn(settings).some((name) => isUnknown(valueNamed(parameters, name)));
+
+/** A value that a step or a container's `params` pass on. It stays unknown, if it was `written` with one that is. */
+export function passedOn(scope: Scope, value: ParameterValue, written: unknown): BoundValue {
+  if (!refersToUnknown(scope, written)) return value;
+  return Array.isArray(value) ? value.map((item) => new Unknown(item)) : new Unknown(value);
+}
+
+export function commandOf(bound: Bound, which: 'before' | 'after'): Command | undefined {
+  const { settings, folder } = bound.definition;
+  const args = applyParameters(bound, [which], settings[which]) as string[] | undefined;
+  return args && { args, folder };
 }

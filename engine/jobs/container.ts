@@ -10,17 +10,17 @@ import {
   type Parameters,
   parameterValue,
   refuseUndeclared,
-  substitute,
 } from '../../config/parameters.ts';
 import { declaredParameters, declaredRoutines } from '../../config/project.ts';
-import { mayComeLater } from '../../config/stand-ins.ts';
+import { mayComeLater } from '../../config/unknown.ts';
+import { applyParameters, passedOn } from './bound.ts';
 import { type Definition, jobOptions } from './definition.ts';
 import { refuseMissing } from './missing.ts';
 
 export const CONTAINER = 'container';
 
 /** The job, or one use of a container. */
-export interface Level {
+export interface StageLevel {
   /** Its file, folder and routines. */
   definition: Definition;
   parameters: Parameters;
@@ -34,7 +34,7 @@ export interface Level {
   outputs: Record<string, string>;
   /** The shared containers that the job has read, by path. */
   files: Map<string, Shared>;
-  outer?: Level;
+  outer?: StageLevel;
   /** Where the outer level uses it. */
   usePath?: Path;
   at?: Position;
@@ -71,12 +71,13 @@ function readShared(file: string): Shared {
 }
 
 function openShared(
-  outer: Level,
+  outer: StageLevel,
   { use, inputs, params }: z.output<typeof containerOptions>,
+  given: Parameters,
   position: (path: Path) => Position | undefined,
 ) {
   const file = resolve(outer.definition.folder, use!);
-  for (let level: Level | undefined = outer; level; level = level.outer) {
+  for (let level: StageLevel | undefined = outer; level; level = level.outer) {
     if (level.definition.file === file)
       throw jobError(`the container ${showPath(file)} is inside itself`, { at: position(['use']) });
   }
@@ -105,7 +106,7 @@ function openShared(
   const unset = own.find(
     ({ name, value, secret }) =>
       value === null &&
-      !(outer.definition.onStandIn && mayComeLater({ name, secret })) &&
+      !(outer.definition.onUnknown && mayComeLater({ name, secret })) &&
       !name.startsWith('$') &&
       !Object.hasOwn(params, name) &&
       !outer.parameters.has(name),
@@ -124,9 +125,9 @@ function openShared(
     definition: { ...outer.definition, file, folder: dirname(file), document, dialect, routines },
     parameters: bindParameters(
       declarations,
-      new Map([...outer.parameters, ...Object.entries(params)]),
+      given,
       outer.definition.clock,
-      outer.definition.onStandIn?.({ ...outer.definition, document }),
+      outer.definition.onUnknown?.({ ...outer.definition, document }),
     ),
     members: options.stages,
     outputs: options.outputs,
@@ -135,15 +136,15 @@ function openShared(
 }
 
 export function openContainer(
-  outer: Level,
+  outer: StageLevel,
   name: string,
   { stages, ...settings }: Record<string, unknown>,
-): Level {
+): StageLevel {
   const usePath = [...outer.path, 'stages', name];
   const position = (path: Path) => outer.definition.document.position([...usePath, ...path]);
   const options = parseOptions(
     containerOptions,
-    { stages, ...(substitute(settings, outer.parameters, position) as object) },
+    { stages, ...(applyParameters(outer, usePath, settings) as object) },
     position,
   );
   if (!options.use === !options.stages) throw jobError('give either use or stages');
@@ -152,15 +153,19 @@ export function openContainer(
   const prefix = `${outer.prefix}${name}/`;
   if (prefix.split('/').length > limits.containerDepthMax + 1)
     throw jobError(`containers may be at most ${limits.containerDepthMax} deep`);
+  const passed = Object.entries(options.params).map(
+    ([own, value]) => [own, passedOn(outer, value, Object(settings.params)[own])] as const,
+  );
+  const given = new Map([...outer.parameters, ...passed]);
   const inside = options.stages
     ? {
         definition: outer.definition,
-        parameters: new Map([...outer.parameters, ...Object.entries(options.params)]),
+        parameters: given,
         members: options.stages,
         outputs: options.outputs ?? {},
         path: usePath,
       }
-    : openShared(outer, options, position);
+    : openShared(outer, options, given, position);
   const both = Object.keys(options.inputs).find((input) => Object.hasOwn(inside.members, input));
   if (both)
     throw jobError(`${both} names both an input and a stage of the container`, {

@@ -23,7 +23,7 @@ import { readSettingsFile } from '../../config/settings-file.ts';
 import { convertDataX, isDataXJob, refusalOf } from '../import/datax/index.ts';
 import { missingOption, refuseMissing } from './missing.ts';
 
-export const scheduleOptions = z.strictObject({
+const scheduleOptions = z.strictObject({
   cron: text().describe('Six fields: second, minute, hour, day of the month, month, day of the week.'),
   zone: text().optional(),
   start: z.enum(['next-day', 'immediate']).default('next-day'),
@@ -85,8 +85,8 @@ export interface Definition {
   /** All that its file says, before any parameter is put in. */
   settings: Settings;
   clock: Clock;
-  /** Set in a check. Gives what is told of each parameter that gets a stand-in. */
-  onStandIn?(user: Definition): (declaration: Declaration) => void;
+  /** Set in a check. The function that it gives is told of each parameter whose value is unknown until the run. */
+  onUnknown?(user: Definition): (declaration: Declaration) => void;
   /** Set where its settings are to be taken as they are, with no parameters put in. */
   isLiteral?: boolean;
   /** For another product's job: where running it here differs. */
@@ -96,7 +96,7 @@ export interface Definition {
 }
 
 /** What the jobs of one run have in common. */
-interface Occasion extends Pick<Definition, 'onStandIn'> {
+interface LoadOptions extends Pick<Definition, 'onUnknown'> {
   env?: string;
   clock?: Clock;
 }
@@ -105,7 +105,7 @@ function define(
   document: Document,
   name: string,
   folder: string,
-  { env, clock, onStandIn }: Occasion,
+  { env, clock, onUnknown }: LoadOptions,
   file?: string,
 ): Definition {
   refuseMissing(document, folder);
@@ -129,7 +129,7 @@ function define(
       ...project.overrides,
     ],
     settings: options,
-    onStandIn,
+    onUnknown,
     clock: clock ?? { atMs: Date.now(), zone: options.schedule?.zone ?? project.zone },
     dialect: options.dialect,
     routines: [...project.routines, ...declaredRoutines(document, options.routines ?? {}, options.dialect)],
@@ -146,15 +146,15 @@ export const jobNameOf = (file: string): string => withoutYaml(basename(file));
 export function loadDefinition(
   job: string | object,
   folder = process.cwd(),
-  occasion: Occasion = {},
+  shared: LoadOptions = {},
 ): Definition {
-  if (typeof job !== 'string') return define(objectDocument(job), 'job', folder, occasion);
+  if (typeof job !== 'string') return define(objectDocument(job), 'job', folder, shared);
   const file = resolve(folder, job);
   const text = readSettingsFile(file, 'job file');
   if (!isDataXJob(file, text))
-    return define(readDocument(file, 'job file', text), jobNameOf(file), dirname(file), occasion, file);
+    return define(readDocument(file, 'job file', text), jobNameOf(file), dirname(file), shared, file);
   const converted = convertDataX(file, text, String, true);
   if (converted.gaps.length > 0) throw refusalOf(file, converted);
   const document = { value: converted.content, position: () => ({ file }) };
-  return { ...define(document, converted.name, dirname(file), occasion, file), notes: converted.notes };
+  return { ...define(document, converted.name, dirname(file), shared, file), notes: converted.notes };
 }

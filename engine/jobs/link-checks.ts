@@ -2,9 +2,10 @@
 import * as z from 'zod';
 import { jobError, type Position, runError, showCount, suggest } from '../../config/diagnostics.ts';
 import type { Path } from '../../config/document.ts';
-import { count, parseOptions, text } from '../../config/options.ts';
-import { type Parameters, substitute } from '../../config/parameters.ts';
+import { count, text } from '../../config/options.ts';
+import type { Parameters } from '../../config/parameters.ts';
 import type { JobPlan } from '../runtime/job-plan.ts';
+import { parseSettings } from './bound.ts';
 import type { Definition } from './definition.ts';
 
 export const linkChecks = z.record(
@@ -30,9 +31,10 @@ export interface LinkChecks {
 
 const partsOf = (sum: string): string[] => sum.split(/(?<!\s)\s*\+\s*/);
 
-export function linkChecksOf({ settings, document }: Definition, parameters: Parameters): LinkChecks {
+export function linkChecksOf(definition: Definition, parameters: Parameters): LinkChecks {
+  const { settings, document } = definition;
   const position = (path: Path) => document.position(['checks', ...path]);
-  const checks = parseOptions(linkChecks, substitute(settings.checks ?? {}, parameters, position), position);
+  const checks = parseSettings(linkChecks, { definition, parameters }, ['checks'], settings.checks ?? {});
   const sums = Object.entries(checks).flatMap(([name, { of, equals }]) => [name, of ?? name, equals ?? name]);
   return {
     names: new Set([...sums, ...sums.flatMap(partsOf)]),

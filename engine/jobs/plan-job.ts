@@ -278,7 +278,7 @@ class JobChecker {
   }
 }
 
-/** Those that a stand-in may have caused become warnings. */
+/** Those that an unknown value may have caused become warnings. */
 function certainErrors(list: StageList, plan: JobPlan): RestageError[] {
   return list.errors.flatMap(({ kind, diagnostics }) => {
     for (const { stage, at } of diagnostics.filter((own) => list.isUnsure(own)))
@@ -328,7 +328,7 @@ export async function planJob(
   if (list.errors.length === 0 && !context.isFetchingOnly)
     collecting(() => checks!.addTo(plan, (link) => checker.isUnchecked(link)));
   if (list.errors.length === 0) collecting(() => plan.optimize());
-  const errors = definition.onStandIn ? certainErrors(list, plan) : list.errors;
+  const errors = definition.onUnknown ? certainErrors(list, plan) : list.errors;
   if (errors.length === 0) return plan;
   await plan.close();
   throw together(errors.sort((a, b) => (a.diagnostics[0].at?.line ?? 0) - (b.diagnostics[0].at?.line ?? 0)));

@@ -10,7 +10,7 @@ import { defineStep, type StageRun, type StepFor } from '../operators/step.ts';
 import type { StageInfo } from '../runtime/graph.ts';
 import type { JobPlan } from '../runtime/job-plan.ts';
 import { pipelineOf, treeOf } from '../runtime/phases.ts';
-import type { Level } from './container.ts';
+import type { StageLevel } from './container.ts';
 
 export type Neighbours = Pick<Io, 'input' | 'readersOf' | 'mayBeAbsent' | 'position' | 'provenance'>;
 
@@ -52,7 +52,7 @@ function stageRun(plan: JobPlan, info: StageInfo): StageRun {
   return run;
 }
 
-export function stageIo(plan: JobPlan, level: Level, info: StageInfo, neighbours: Neighbours): Io {
+export function stageIo(plan: JobPlan, level: StageLevel, info: StageInfo, neighbours: Neighbours): Io {
   const [{ logical, catalog, context }, { definition, parameters }] = [plan, level];
   const add: Io['add'] = (details, inputs, shapes) => {
     const id = logical.nodes.length;

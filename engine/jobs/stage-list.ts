@@ -10,16 +10,17 @@ import {
 } from '../../config/diagnostics.ts';
 import type { Path } from '../../config/document.ts';
 import { limits } from '../../config/limits.ts';
-import { parseOptions } from '../../config/options.ts';
-import { type Parameters, substitute } from '../../config/parameters.ts';
-import { hasStandIn, pathsToStandIns } from '../../config/stand-ins.ts';
-import { type CommonOptions, commonOptions, type StageDefinition } from '../stages/stage.ts';
-import { CONTAINER, type Level, openContainer } from './container.ts';
+import type { Parameters } from '../../config/parameters.ts';
+import { isUnknown, quotesUnknown } from '../../config/unknown.ts';
+import { stages } from '../stages/index.ts';
+import { commonOptions, type CommonOptions, type StageDefinition } from '../stages/stage.ts';
+import { applyParameters, parseSettings } from './bound.ts';
+import { CONTAINER, openContainer, type StageLevel } from './container.ts';
 import type { Definition } from './definition.ts';
 
 export interface Stage {
   name: string;
-  level: Level;
+  level: StageLevel;
   type: StageDefinition;
   options: Record<string, unknown> & CommonOptions;
   /** As it spells them. */
@@ -32,20 +33,23 @@ export type End = [stage: string, output: string];
 
 export const linkName = ([stage, output]: End): string => (output === '' ? stage : `${stage}.${output}`);
 
+export const STAGE_TYPES = stages as readonly unknown[] as readonly StageDefinition[];
+
 export class StageList {
   readonly errors: RestageError[] = [];
   /** Without those that have mistakes. */
   readonly stages = new Map<string, Stage>();
   /** The shared containers that it uses, by path. */
-  readonly files: Level['files'] = new Map();
-  readonly containers = new Map<string, Level>();
+  readonly files: StageLevel['files'] = new Map();
+  readonly containers = new Map<string, StageLevel>();
   readonly #types: readonly StageDefinition[];
   readonly #schemas = new Map<StageDefinition, StageDefinition['options']>();
-  /** The places of the settings that hold a stand-in. */
+  /** The places of the settings that hold an unknown value. */
   readonly #unsure = new Set<string>();
+  #hasUnknowns = false;
   #count = 0;
 
-  constructor(definition: Definition, parameters: Parameters, types: readonly StageDefinition[]) {
+  constructor(definition: Definition, parameters: Parameters, types = STAGE_TYPES) {
     this.#types = types;
     this.#add({
       definition,
@@ -59,7 +63,7 @@ export class StageList {
     });
   }
 
-  fail(name: string, level: Level, at: Position | undefined, thrown: unknown): void {
+  fail(name: string, level: StageLevel, at: Position | undefined, thrown: unknown): void {
     const isHere = (file?: string): boolean =>
       !level.outer && (file === undefined || file === level.definition.file);
     const place = level.outer ? level.at : at;
@@ -71,14 +75,16 @@ export class StageList {
     );
   }
 
-  /** Whether a stand-in may be the cause. */
+  /** Whether a value that is unknown until the run may be the cause. */
   isUnsure({ message, at }: Diagnostic): boolean {
-    return hasStandIn([message, at?.file]) || this.#unsure.has(JSON.stringify(at));
+    return (
+      (this.#hasUnknowns && quotesUnknown(`${message} ${at?.file}`)) || this.#unsure.has(JSON.stringify(at))
+    );
   }
 
   /** What a link of a level means. Undefined where it leads into a container that has a mistake. */
-  endOf(level: Level, link: string, at: Position | undefined): End | undefined {
-    const position = (owner: Level, path: Path) => owner.definition.document.position(path);
+  endOf(level: StageLevel, link: string, at: Position | undefined): End | undefined {
+    const position = (owner: StageLevel, path: Path) => owner.definition.document.position(path);
     let [here, text] = [level, link];
     for (let hops = 0; hops <= limits.stagesMax; hops++) {
       if (Object.hasOwn(here.inputs, text)) {
@@ -111,16 +117,17 @@ export class StageList {
     throw jobError('containers hand this link to each other in a circle', { at });
   }
 
-  #add(level: Level): void {
+  #add(level: StageLevel): void {
+    this.#hasUnknowns ||= [...level.parameters.values()].some(isUnknown);
     for (const [own, settings] of Object.entries(level.members)) {
-      const name = level.prefix + own;
+      const [name, path] = [level.prefix + own, [...level.path, 'stages', own]];
       const position: Stage['position'] = (setting, offset) =>
-        level.definition.document.position([...level.path, 'stages', own, ...setting], offset);
+        level.definition.document.position([...path, ...setting], offset);
       if (++this.#count > limits.stagesMax)
         throw jobError(`with its containers written out, a job may have at most ${limits.stagesMax} stages`, {
           at: position([]),
         });
-      let inner: Level | undefined;
+      let inner: StageLevel | undefined;
       try {
         if (/[./]/.test(own))
           throw jobError(
@@ -130,9 +137,10 @@ export class StageList {
           string,
           unknown
         >;
-        const type = substitute(given, level.parameters, () => position(['type']));
+        const type = applyParameters(level, [...path, 'type'], given);
         if (type === CONTAINER) inner = openContainer(level, own, rest);
-        else this.stages.set(name, { name, level, position, ...this.#parse(level, type, rest, position) });
+        else
+          this.stages.set(name, { name, level, position, ...this.#parse(level, path, type, rest, position) });
       } catch (error) {
         this.fail(name, level, position([]), error);
       }
@@ -143,7 +151,8 @@ export class StageList {
   }
 
   #parse(
-    { definition, parameters }: Level,
+    level: StageLevel,
+    path: Path,
     typeName: unknown,
     settings: object,
     position: Stage['position'],
@@ -157,12 +166,10 @@ export class StageList {
       });
     }
     if (!this.#schemas.has(type)) this.#schemas.set(type, type.options.extend(commonOptions.shape));
-    const values = definition.isLiteral
-      ? settings
-      : substitute(settings, parameters, position, type.expressions);
-    if (definition.onStandIn)
-      for (const path of pathsToStandIns(values)) this.#unsure.add(JSON.stringify(position(path) ?? null));
-    const options = parseOptions(this.#schemas.get(type)!, values, position);
+    const options = parseSettings(this.#schemas.get(type)!, level, path, settings, {
+      verbatim: type.expressions,
+      onUnknown: (setting) => this.#unsure.add(JSON.stringify(position(setting) ?? null)),
+    });
     return { type, options, inputs: type.inputs(options).filter((link) => link !== undefined) };
   }
 }

@@ -5,36 +5,14 @@ import { join, resolve } from 'node:path';
 import { amended, asRestageError, jobError } from '../../config/diagnostics.ts';
 import { realPathOf } from '../../partitions/disk/commit.ts';
 import { identityOf } from '../../partitions/disk/files.ts';
-import type { StageDefinition } from '../stages/stage.ts';
 import { formatOf } from '../io/kinds.ts';
-import { loadDefinition } from '../jobs/definition.ts';
-import type { JobPlan } from '../runtime/job-plan.ts';
-import { type ReviewPage, reviewStage } from './stages/review.ts';
-import type { Job, Stage } from './run.ts';
 import { Session, type SessionOptions } from '../nights/session.ts';
-
-const FILE_SETTINGS = ['format', 'compression'] as const;
-const READ_SETTINGS = [
-  'header',
-  'delimiter',
-  'finalDelimiter',
-  'quote',
-  'escape',
-  'trim',
-  'encoding',
-  'nulls',
-  'skipHead',
-  'skipFoot',
-  'dateFormat',
-  'timeFormat',
-  'timestampFormat',
-  'decimalSeparator',
-  'thousandsSeparator',
-] as const;
-const COMPARE_SETTINGS = ['key', 'ignore', 'keep', 'maxDeletes', 'duplicates', 'drift'] as const;
-
-/** The settings of `read` and `compare` that a diff takes. */
-export const DIFF_SETTINGS: readonly string[] = [...FILE_SETTINGS, ...READ_SETTINGS, ...COMPARE_SETTINGS];
+import type { JobPlan } from '../runtime/job-plan.ts';
+import type { StageDefinition } from '../stages/stage.ts';
+import { builtInJob } from './built-in-job.ts';
+import { COMPARE_SETTINGS, FILE_SETTINGS, READ_SETTINGS } from './diff-settings.ts';
+import type { Job, Stage } from './run.ts';
+import { type ReviewPage, reviewStage } from './stages/review.ts';
 
 export type DiffOptions = SessionOptions &
   Pick<Stage & { type: 'read' }, (typeof FILE_SETTINGS | typeof READ_SETTINGS)[number] | 'schema'> &
@@ -56,7 +34,7 @@ export interface DiffResult {
   bytesRead: number;
 }
 
-function diffJob(before: string, after: string, options: DiffOptions): Job {
+function diffStages(before: string, after: string, options: DiffOptions): Job['stages'] {
   const pick = (names: readonly (keyof DiffOptions)[]): object =>
     Object.fromEntries(names.map((name) => [name, options[name]]));
   const reading = (path: string): Stage => ({
@@ -70,16 +48,14 @@ function diffJob(before: string, after: string, options: DiffOptions): Job {
   const path = typeof out === 'string' ? out : '/dev/stdout';
   const type = (options.page ? 'review' : 'compare') as 'compare';
   return {
-    stages: {
-      OLD: reading(before),
-      NEW: reading(after),
-      COMPARE: { type, before: 'OLD', after: 'NEW', key, ...pick(COMPARE_SETTINGS) },
-      OUT: {
-        type: 'write',
-        from: 'COMPARE',
-        path,
-        ...(formatOf(path).name === 'text' && { header: true, unchanged, nulls }),
-      },
+    OLD: reading(before),
+    NEW: reading(after),
+    COMPARE: { type, before: 'OLD', after: 'NEW', key, ...pick(COMPARE_SETTINGS) },
+    OUT: {
+      type: 'write',
+      from: 'COMPARE',
+      path,
+      ...(formatOf(path).name === 'text' && { header: true, unchanged, nulls }),
     },
   };
 }
@@ -109,16 +85,16 @@ function pageStages({ page, out }: DiffOptions): StageDefinition[] {
 /** Compares two files or datasets by key. It rejects with a RestageError. */
 export async function diff(before: string, after: string, options: DiffOptions): Promise<DiffResult> {
   try {
-    const definition = { ...loadDefinition(diffJob(before, after, options)), name: 'diff', isLiteral: true };
+    const definition = builtInJob('diff', diffStages(before, after, options));
     const settings = { ...options, stdout: typeof options.out === 'object' ? options.out : options.stdout };
     // Outside a project, a diff leaves nothing in the current folder.
     const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'restage');
     const session = definition.project.file
       ? Session.inProject(definition, settings, pageStages(options))
       : new Session(settings, [cache, tmpdir()], pageStages(options));
-    const { links, stages, seconds, bytesRead } = await session.serve(() =>
-      session.run(definition, new Map(), { planned: (plan) => refuseOverwriting(plan, options) }),
-    );
+    const { links, stages, seconds, bytesRead } = await session.runOnly(definition, {
+      planned: (plan) => refuseOverwriting(plan, options),
+    });
     const { inserts, updates, deletes, duplicates = 0 } = stages.COMPARE;
     const unchanged = links.NEW - duplicates - inserts - updates;
     return { inserts, updates, deletes, unchanged, seconds, bytesRead };

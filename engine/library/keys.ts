@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { jobError, runError } from '../../config/diagnostics.ts';
-import { findProject } from '../../config/project.ts';
+import { findProject, type ProjectChoice } from '../../config/project.ts';
 import { newBatch } from '../../partitions/batch/batch.ts';
 import { setNull, setText } from '../../partitions/batch/cells.ts';
 import { Arena } from '../../partitions/kernels/arena.ts';
@@ -12,23 +12,16 @@ import { holdSoundDomain } from '../../partitions/stores/key-audit.ts';
 import { domainNames, ID_MAX, KeyDomain, SHARD_COUNT } from '../../partitions/stores/key-domain.ts';
 import { KeyShard } from '../../partitions/stores/key-shard.ts';
 import { partsOfKey } from '../../partitions/stores/natural-key.ts';
-import type { StageDefinition } from '../stages/stage.ts';
-import { RecordEmitter } from '../io/text/delimited/emitter.ts';
 import { encodingNamed, UTF8 } from '../io/files/encoding.ts';
 import { InputFile } from '../io/files/input-file.ts';
-import { loadDefinition } from '../jobs/definition.ts';
-import { keyLoad } from './stages/key-load.ts';
+import { RecordEmitter } from '../io/text/delimited/emitter.ts';
 import { Session, type SessionOptions } from '../nights/session.ts';
+import type { StageDefinition } from '../stages/stage.ts';
+import { builtInJob } from './built-in-job.ts';
+import { keyLoad } from './stages/key-load.ts';
 
 /** Stands for the parts that a key lacks, where others in its domain have more. */
 const NO_PART = '\\N';
-
-export interface KeyOptions {
-  /** A folder of the project. Unset: the current one. */
-  folder?: string;
-  /** One of its environments. Unset: $RESTAGE_ENV. */
-  env?: string;
-}
 
 export interface DomainSummary {
   name: string;
@@ -48,7 +41,7 @@ async function withDomain<Result>(
   }
 }
 
-export async function listDomains({ folder = '.', env }: KeyOptions = {}): Promise<DomainSummary[]> {
+export async function listDomains({ folder = '.', env }: ProjectChoice = {}): Promise<DomainSummary[]> {
   const { stateFolder } = findProject(folder, env);
   const summaries: DomainSummary[] = [];
   for (const name of domainNames(stateFolder)) {
@@ -65,7 +58,7 @@ export async function listDomains({ folder = '.', env }: KeyOptions = {}): Promi
 
 export async function createDomain(
   name: string,
-  { folder = '.', env, start = 1n }: KeyOptions & { start?: bigint | number } = {},
+  { folder = '.', env, start = 1n }: ProjectChoice & { start?: bigint | number } = {},
 ): Promise<void> {
   const { stateFolder } = findProject(folder, env);
   if (start < 1 || start > ID_MAX) throw jobError(`the first id must be from 1 to ${ID_MAX}`);
@@ -77,7 +70,7 @@ export async function createDomain(
 export async function dumpDomain(
   name: string,
   out: NodeJS.WritableStream,
-  { folder = '.', env }: KeyOptions = {},
+  { folder = '.', env }: ProjectChoice = {},
 ): Promise<void> {
   const scope: Scope = new Set();
   await withDomain(holdSoundDomain(findProject(folder, env).stateFolder, name), async (domain) => {
@@ -122,7 +115,7 @@ export async function dumpDomain(
   }).finally(() => releaseScope(scope));
 }
 
-export interface LoadOptions extends KeyOptions, SessionOptions {
+export interface LoadOptions extends ProjectChoice, SessionOptions {
   /** The column of ids, by name or by position from 1. Unset: the last. */
   id?: string;
   /** Unset: the first line is a row if it ends in a number, and a header if it ends in a name such as ID or KEY. */
@@ -166,13 +159,9 @@ export async function loadKeys(name: string, file: string, options: LoadOptions 
       next: String(options.next ?? 1),
     },
   };
-  const definition = {
-    ...loadDefinition({ stages }, folder, { env: options.env }),
-    name: `load ${name}`,
-    isLiteral: true,
-  };
-  const report = await Session.inProject(definition, options, [keyLoad as StageDefinition]).serve((session) =>
-    session.run(definition, new Map()),
+  const definition = builtInJob(`load ${name}`, stages, options);
+  const report = await Session.inProject(definition, options, [keyLoad as StageDefinition]).runOnly(
+    definition,
   );
   return report.stages.LOAD?.keysMade ?? 0;
 }

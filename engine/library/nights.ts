@@ -1,14 +1,14 @@
 // The ledger as an operator sees it.
 import { jobError } from '../../config/diagnostics.ts';
 import type { ParameterValue } from '../../config/parameters.ts';
-import { findProject } from '../../config/project.ts';
-import { loadDefinition } from '../jobs/definition.ts';
+import { findProject, type ProjectChoice } from '../../config/project.ts';
 import { timetableOf } from '../jobs/cron.ts';
+import { loadDefinition } from '../jobs/definition.ts';
 import { History } from '../nights/history/history.ts';
-import type { HistoryOptions } from './runs.ts';
 import type { ChangeCounts, RunRecord } from '../nights/history/records.ts';
 import { clockDate, dateOfSlot } from '../nights/ledger/dates.ts';
-import { Ledger } from '../nights/ledger/ledger.ts';
+import type { Ledger } from '../nights/ledger/ledger.ts';
+import { openLedger } from '../nights/ledger/open-ledger.ts';
 import type { NightRecord, NightState } from '../nights/ledger/records.ts';
 
 export interface NightSummary {
@@ -95,11 +95,11 @@ async function nightsOf(ledger: Ledger, job: string, limit: number): Promise<Nig
 
 /** Each job's or sequence's latest nights, the earliest first: 35, unless `limit` says otherwise. */
 export function listNights(
-  options: HistoryOptions & { job?: string; limit?: number } = {},
+  options: ProjectChoice & { job?: string; limit?: number } = {},
 ): Promise<NightSummary[]> {
   const { folder = '.', env, job, limit = 35 } = options;
   return History.use(findProject(folder, env), 'read', async (history) => {
-    const ledger = await Ledger.open(history);
+    const ledger = await openLedger(history);
     const names = [...ledger.names()];
     const isAround = (name: string): boolean =>
       [...ledger.nightsBackward(name)].some(({ jobs }) => jobs.includes(job!));

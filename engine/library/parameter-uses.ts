@@ -2,10 +2,10 @@
 // It goes by names alone, in whichever file, so it may see a use that a run would not have, but misses none.
 import { dirname, resolve } from 'node:path';
 import { readDocument } from '../../config/document.ts';
-import { REFERENCE, referencesIn } from '../../config/parameters.ts';
+import { REFERENCE, referencesIn, replaceReferences } from '../../config/parameters.ts';
 import { type Definition, loadDefinition } from '../jobs/definition.ts';
 
-export interface Use {
+interface Use {
   /** `fixed` chooses a job, a schema, a program or a server. */
   kind: 'fixed' | 'path' | 'part' | 'argument' | 'url';
   setting: string;
@@ -13,13 +13,21 @@ export interface Use {
 }
 
 /** One way in which a parameter gets its value from others. */
-export interface Source {
+interface Source {
   text: string;
   /** Set where an expression stands between. */
   isComputed?: boolean;
   /** For a loop's item: what the text is cut at. */
   cutAt?: string | RegExp;
 }
+
+/** Where a parameter's value ends up in some text: what stands on both sides of it, and how it got there. */
+interface Surroundings extends Omit<Source, 'text'> {
+  before: string;
+  after: string;
+}
+
+export type ParameterPlace = Use & Surroundings;
 
 type Settings = Record<string, unknown>;
 
@@ -48,13 +56,13 @@ const textsIn = (value: unknown): string[] =>
     : Object.values(typeof value === 'object' ? (value ?? {}) : {}).flatMap(textsIn);
 
 /** NAME and $NAME take each other's values, and any step may be the one whose result is read. */
-export const keyOf = (name: string): string =>
+const keyOf = (name: string): string =>
   name.replace(/^.*\.(?=\$(UserStatus|ReturnValue)$)/, '').replace(/^\$/, '');
 
 export class ParameterUses {
-  readonly uses: Use[] = [];
-  readonly sources = new Map<string, Source[]>();
-  readonly secrets = new Set<string>();
+  readonly #uses: Use[] = [];
+  readonly #sources = new Map<string, Source[]>();
+  readonly #secrets = new Set<string>();
   /** Set where it uses a file that cannot be told or read beforehand. */
   isOpaque = false;
   readonly #seen = new Set<string>();
@@ -63,13 +71,60 @@ export class ParameterUses {
     this.#addDefinition(definition);
   }
 
+  /** The settings that a parameter goes into, directly or by way of other parameters. */
+  placesOf(name: string): ParameterPlace[] {
+    return this.#uses.flatMap((use) => this.#placesIn(use.text, name).map((place) => ({ ...use, ...place })));
+  }
+
+  isSecret(name: string): boolean {
+    return this.#secrets.has(keyOf(name));
+  }
+
+  /** Whether it is a secret, or is handed on as the whole of one, as a sequence does to its jobs. */
+  becomesSecret(name: string): boolean {
+    const isWhole = ({ before, after, isComputed }: Surroundings): boolean =>
+      before + after === '' && !isComputed;
+    return [...this.#secrets].some((secret) => this.#placesIn(`#${secret}#`, name).some(isWhole));
+  }
+
+  /** Whether the files give it this value, and no other. */
+  isAlways(name: string, value: string): boolean {
+    const sources = this.#sources.get(keyOf(name)) ?? [];
+    return sources.length > 0 && sources.every(({ text }) => text === value);
+  }
+
+  #placesIn(whole: string, wanted: string): Surroundings[] {
+    const places: Surroundings[] = [];
+    const seen = new Set<string>();
+    const visit = (text: string, outer: Surroundings, trail: string[]): void => {
+      for (const { 0: reference, 1: hashed, 2: braced, index } of text.matchAll(REFERENCE)) {
+        const name = keyOf(hashed ?? braced);
+        const [before, after] = outer.isComputed
+          ? ['', '']
+          : [outer.before + text.slice(0, index), text.slice(index + reference.length) + outer.after];
+        const place = { ...outer, before, after };
+        const state = JSON.stringify([name, before, after, outer.isComputed, String(outer.cutAt)]);
+        if (seen.has(state)) continue;
+        seen.add(state);
+        if (name === keyOf(wanted)) places.push(place);
+        for (const { text: inner, ...how } of this.#sources.get(name) ?? []) {
+          // A value that is built from itself is followed once as text, and then as if computed.
+          const isCircular = trail.includes(inner) && inner !== reference;
+          visit(inner, { ...place, ...how, ...(isCircular && { isComputed: true }) }, [...trail, inner]);
+        }
+      }
+    };
+    visit(whole, { before: '', after: '' }, []);
+    return places;
+  }
+
   #use(kind: Use['kind'], setting: string, value: unknown): void {
-    for (const text of textsIn(value)) this.uses.push({ kind, setting, text });
+    for (const text of textsIn(value)) this.#uses.push({ kind, setting, text });
   }
 
   #flow(name: string, value: unknown, how: Omit<Source, 'text'> = {}): void {
     const sources = textsIn(value).map((text) => ({ text, ...how }));
-    this.sources.set(keyOf(name), [...(this.sources.get(keyOf(name)) ?? []), ...sources]);
+    this.#sources.set(keyOf(name), [...(this.#sources.get(keyOf(name)) ?? []), ...sources]);
   }
 
   #compute(name: string, expression: unknown): void {
@@ -120,7 +175,7 @@ export class ParameterUses {
   }: Definition): void {
     for (const { name, value, secret, choices = {} } of parameters) {
       this.#flow(name, value);
-      if (secret) this.secrets.add(keyOf(name));
+      if (secret) this.#secrets.add(keyOf(name));
       for (const [member, own] of Object.values(choices).flatMap(Object.entries))
         this.#flow(`${name}.${member}`, own);
     }
@@ -147,7 +202,7 @@ export class ParameterUses {
       this.#use(
         'fixed',
         'SQL',
-        statements.filter((sql) => SQL_WITH_FILES.test(sql.replace(REFERENCE, ''))),
+        statements.filter((sql) => SQL_WITH_FILES.test(replaceReferences(sql, () => ''))),
       );
       this.#command('filter', stage.filter);
       this.#assign(stage.params);

@@ -1,21 +1,21 @@
 import type * as z from 'zod';
-import { asRestageError, showPosition } from '../../config/diagnostics.ts';
+import { showPosition } from '../../config/diagnostics.ts';
 import type { ParameterValue } from '../../config/parameters.ts';
-import { withoutStandIns } from '../../config/stand-ins.ts';
+import { showUnknowns } from '../../config/unknown.ts';
 import type { JobReport, RunReport, SequenceReport } from '../contract/events.ts';
-import type { commonOptions } from '../stages/stage.ts';
 import type { CONTAINER, containerOptions } from '../jobs/container.ts';
 import type { Definition, jobOptions, sequenceOptions } from '../jobs/definition.ts';
 import { explainPlan } from '../jobs/explain.ts';
 import type { linkChecks } from '../jobs/link-checks.ts';
-import type { stages } from '../stages/index.ts';
+import type { stepOptions } from '../jobs/steps/steps.ts';
 import { launch } from '../nights/launch.ts';
 import { withMetrics } from '../nights/metrics/publishing.ts';
 import { checkAll, definitionAt, prepare, type Prepared } from '../nights/prepare.ts';
-import { asBefore } from '../nights/recovery.ts';
+import { restartOptions } from '../nights/recovery.ts';
 import type { RunOptions } from '../nights/run-options.ts';
-import type { stepOptions } from '../jobs/steps/steps.ts';
 import { Session } from '../nights/session.ts';
+import type { stages } from '../stages/index.ts';
+import type { commonOptions } from '../stages/stage.ts';
 
 type StageOf<Definition> = Definition extends { type: infer Type; options: infer Options extends z.ZodType }
   ? { type: Type } & z.input<Options> & z.input<typeof commonOptions>
@@ -39,39 +39,44 @@ export function run(job: Job, options?: RunOptions): Promise<JobReport>;
 export function run(sequence: Sequence, options?: RunOptions): Promise<SequenceReport>;
 export function run(file: string, options?: RunOptions): Promise<RunReport>;
 export async function run(job: string | Job | Sequence, given: RunOptions = {}): Promise<RunReport> {
-  try {
-    const options = given.restart ? await asBefore(job, given) : given;
-    const definition = definitionAt(job, options);
-    return await withMetrics([definition], options, (watch) =>
-      launch(definition, watch(definition, options)),
-    );
-  } catch (error) {
-    throw asRestageError(error);
-  }
+  const options = given.restart ? await restartOptions(job, given) : given;
+  return runDefinition(definitionAt(job, options), options);
+}
+
+export async function runDefinition(definition: Definition, options: RunOptions): Promise<RunReport> {
+  if (options.checksFirst)
+    await Session.inProject(definition, options).serve((session) => {
+      // A step or a `before` command may make the data, and a resumed night may have no more need of it.
+      const mayChange = definition.kind === 'sequence' || definition.settings.before || options.restart;
+      return checkAll(
+        session,
+        prepare(definition, options, session.secrets).jobs,
+        mayChange ? 'files' : 'mistakes',
+      );
+    });
+  return withMetrics([definition], options, (watch) => launch(definition, watch(definition, options)));
 }
 
 async function withPrepared<Result>(
   job: string | object,
   options: RunOptions,
   work: (session: Session, prepared: Prepared) => Promise<Result>,
-  onStandIn?: Definition['onStandIn'],
+  onUnknown?: Definition['onUnknown'],
 ): Promise<Result> {
-  try {
-    const definition = { ...definitionAt(job, options), onStandIn };
-    return await Session.inProject(definition, options).serve((session) =>
-      work(session, prepare(definition, options, session.secrets)),
-    );
-  } catch (error) {
-    throw asRestageError(error);
-  }
+  const definition = { ...definitionAt(job, options), onUnknown };
+  return await Session.inProject(definition, options).serve((session) =>
+    work(session, prepare(definition, options, session.secrets)),
+  );
 }
 
 /** Finds the mistakes of a job or a sequence without running it, and resolves to its warnings. */
 export function check(job: string | Job | Sequence, options: RunOptions = {}): Promise<string[]> {
   const unknown = new Set<string>();
-  const onStandIn: Definition['onStandIn'] =
+  let show = (warning: string): string => warning;
+  const onUnknown: Definition['onUnknown'] =
     ({ document }) =>
     ({ name, at, shared }) => {
+      show = showUnknowns;
       if (shared && !JSON.stringify(document.value).includes(name.replace(/^\$/, ''))) return;
       unknown.add(
         `${at ? `${showPosition(at)}: ` : ''}the parameter ${name} has no value, and a run needs one`,
@@ -80,10 +85,10 @@ export function check(job: string | Job | Sequence, options: RunOptions = {}): P
   const work = async (session: Session, prepared: Prepared): Promise<string[]> => {
     const plans = await checkAll(session, prepared.jobs, 'all');
     return [...unknown, ...prepared.warnings, ...plans.flatMap(({ warnings }) => [...warnings])].map(
-      (warning) => withoutStandIns(session.secrets.hide(warning)),
+      (warning) => show(session.secrets.hide(warning)),
     );
   };
-  return withPrepared(job, options, work, onStandIn);
+  return withPrepared(job, options, work, onUnknown);
 }
 
 /** The plan of a job, or of each job of a sequence, as text. */

@@ -1,17 +1,11 @@
 import { jobError } from '../../config/diagnostics.ts';
-import { findProject } from '../../config/project.ts';
+import { findProject, type ProjectChoice } from '../../config/project.ts';
 import { History } from '../nights/history/history.ts';
 import type { LogEntry, RunRecord, RunStatus } from '../nights/history/records.ts';
 
-export interface HistoryOptions {
-  /** A folder of the project. Unset: the current one. */
-  folder?: string;
-  env?: string;
-}
-
 /** The latest runs first: 20, unless `limit` says otherwise. */
 export function listRuns(
-  options: HistoryOptions & { job?: string; status?: RunStatus; limit?: number } = {},
+  options: ProjectChoice & { job?: string; status?: RunStatus; limit?: number } = {},
 ): Promise<RunRecord[]> {
   const { folder = '.', env, job, status, limit = 20 } = options;
   return History.use(findProject(folder, env), 'read', async (history) => {
@@ -27,7 +21,7 @@ export function listRuns(
 /** The run with a batch number, or the latest of a job, or else the latest that was not a step. */
 export function readLog(
   which?: number | string,
-  { folder = '.', env }: HistoryOptions = {},
+  { folder = '.', env }: ProjectChoice = {},
 ): Promise<{ run: RunRecord; entries: LogEntry[] }> {
   return History.use(findProject(folder, env), 'read', async (history) => {
     let run =

@@ -3,14 +3,15 @@ import { parseMoment, showMoment } from '../../config/clock.ts';
 import { asRestageError, jobError, withNote } from '../../config/diagnostics.ts';
 import { Secrets } from '../../config/secrets.ts';
 import type { RunReport } from '../contract/events.ts';
-import type { Definition } from '../jobs/definition.ts';
 import { clockFor, slotsOf } from '../jobs/cron.ts';
+import type { Definition } from '../jobs/definition.ts';
 import { History } from './history/history.ts';
 import { launch } from './launch.ts';
-import { withMetrics } from './metrics/publishing.ts';
 import { clockDate, dateOfSlot, hasDate, runsOften, slotOf, todayIn } from './ledger/dates.ts';
-import { Ledger, type Series } from './ledger/ledger.ts';
+import type { Ledger, Series } from './ledger/ledger.ts';
 import { locate } from './ledger/locate.ts';
+import { openLedger } from './ledger/open-ledger.ts';
+import { withMetrics } from './metrics/publishing.ts';
 import { definitionAt, prepare } from './prepare.ts';
 import { asStarted } from './recovery.ts';
 import type { RunOptions } from './run-options.ts';
@@ -89,42 +90,38 @@ function* runsOf(ledger: Ledger, file: string, times: number[], options: RunOpti
 
 /** It stops at a failure. The same call again passes over the nights that are loaded, and gives no reports for them. */
 export async function backfill(file: string, { from, to, ...given }: BackfillOptions): Promise<RunReport[]> {
-  try {
-    const options = { ...given, isBackfill: true };
-    const definition = definitionAt(file, options);
-    const { name: job, project, clock } = definition;
-    const all = timesBetween(definition, from, to);
-    // Of several times in a day, each stands for the hours before it.
-    const times = all.filter(
-      (atMs) => atMs <= Date.now() || !runsOften(definition, clockDate({ ...clock, atMs })),
-    );
-    if (times.length < all.length) {
-      const message = `nothing is run for ${showMoment(all[times.length], clock.zone)} or later, which is still to come`;
-      options.onEvent?.({ type: 'warning', job, message });
-    }
-    const reports: RunReport[] = [];
-    let { firstLoad } = options;
-    await withMetrics([definition], options, (watch) =>
-      History.use(project, 'write', async (history) => {
-        for (const run of runsOf(await Ledger.open(history), file, times, options)) {
-          const own = { ...run, firstLoad, precedesOthers: (run.at as Date).getTime() < times.at(-1)! };
-          firstLoad = false;
-          const when = showMoment((run.at as Date).getTime(), clock.zone);
-          options.onEvent?.({ type: 'note', job, message: `running for ${when}` });
-          const report = await launch(definitionAt(file, own), watch(definition, own)).catch(
-            (error: unknown) => {
-              throw withNote(
-                asRestageError(error),
-                `That was the run for ${when}. The same backfill again goes on from there.`,
-              );
-            },
-          );
-          if (!report.alreadyLoaded) reports.push(report);
-        }
-      }),
-    );
-    return reports;
-  } catch (error) {
-    throw asRestageError(error);
+  const options = { ...given, isBackfill: true };
+  const definition = definitionAt(file, options);
+  const { name: job, project, clock } = definition;
+  const all = timesBetween(definition, from, to);
+  // Of several times in a day, each stands for the hours before it.
+  const times = all.filter(
+    (atMs) => atMs <= Date.now() || !runsOften(definition, clockDate({ ...clock, atMs })),
+  );
+  if (times.length < all.length) {
+    const message = `nothing is run for ${showMoment(all[times.length], clock.zone)} or later, which is still to come`;
+    options.onEvent?.({ type: 'warning', job, message });
   }
+  const reports: RunReport[] = [];
+  let { firstLoad } = options;
+  await withMetrics([definition], options, (watch) =>
+    History.use(project, 'write', async (history) => {
+      for (const run of runsOf(await openLedger(history), file, times, options)) {
+        const own = { ...run, firstLoad, precedesOthers: (run.at as Date).getTime() < times.at(-1)! };
+        firstLoad = false;
+        const when = showMoment((run.at as Date).getTime(), clock.zone);
+        options.onEvent?.({ type: 'note', job, message: `running for ${when}` });
+        const report = await launch(definitionAt(file, own), watch(definition, own)).catch(
+          (error: unknown) => {
+            throw withNote(
+              asRestageError(error),
+              `That was the run for ${when}. The same backfill again goes on from there.`,
+            );
+          },
+        );
+        if (!report.alreadyLoaded) reports.push(report);
+      }
+    }),
+  );
+  return reports;
 }

@@ -5,22 +5,22 @@ import type { Secrets } from '../../config/secrets.ts';
 import { sparkFor } from '../../config/spark.ts';
 import type { RunEvent, RunReport } from '../contract/events.ts';
 import { ALLOWANCES } from '../contract/night.ts';
-import type { Definition } from '../jobs/definition.ts';
 import type { Bound } from '../jobs/bound.ts';
 import { clockFor } from '../jobs/cron.ts';
+import type { Definition } from '../jobs/definition.ts';
 import { History } from './history/history.ts';
 import { removeDeadLiveFolders } from './history/live-folders.ts';
 import { Recorder } from './history/recorder.ts';
 import { runJob } from './job-run.ts';
-import { Ledger } from './ledger/ledger.ts';
 import { type Member, membershipOf, useOf } from './ledger/membership.ts';
 import type { NightRun } from './ledger/night-run.ts';
-import { openNight } from './ledger/opening.ts';
+import { openLedger } from './ledger/open-ledger.ts';
+import { openNight } from './ledger/open-night.ts';
 import { bindAlone, checkAll, prepare, type Prepared } from './prepare.ts';
+import { recordRun, type RunContext } from './run-context.ts';
 import type { RunOptions } from './run-options.ts';
 import { runSequence } from './sequence/runner.ts';
 import { Session } from './session.ts';
-import { recorded, type Setting } from './run-context.ts';
 
 function withoutSecrets(event: RunEvent, secrets: Secrets): RunEvent {
   const hide = (text: string): string => secrets.hide(text);
@@ -56,8 +56,8 @@ function tryToPrepare(
 }
 
 /** A run that cannot start is recorded as failed too. A sequence's handlers run, if its own parameters have values. */
-function fail(setting: Setting, mistake: RestageError): Promise<RunReport> {
-  const { root, options, secrets } = setting.night;
+function fail(context: RunContext, mistake: RestageError): Promise<RunReport> {
+  const { root, options, secrets } = context.night;
   const reject = (): Promise<never> => Promise.reject(mistake);
   let bound: Bound | undefined;
   try {
@@ -65,18 +65,18 @@ function fail(setting: Setting, mistake: RestageError): Promise<RunReport> {
   } catch {
     // That is the mistake.
   }
-  return bound ? runSequence(setting, bound, [], reject) : recorded(setting, root, reject, () => ({}));
+  return bound ? runSequence(context, bound, [], reject) : recordRun(context, root, reject, () => ({}));
 }
 
-function start(setting: Setting, isClustered: boolean): Promise<RunReport> {
-  const { session, night, emit } = setting;
+function start(context: RunContext, isClustered: boolean): Promise<RunReport> {
+  const { session, night, emit } = context;
   const { definition, warnings, jobs } = night.root;
   const job = definition.name;
   const aboutHosts = isClustered ? [] : otherHostsNote(session.configuration);
   for (const message of [...(definition.notes ?? []), ...aboutHosts]) emit({ type: 'note', job, message });
   for (const message of warnings) emit({ type: 'warning', job, message });
-  if (definition.kind === 'job') return runJob(setting, night.root);
-  return runSequence(setting, night.root, [], async () => {
+  if (definition.kind === 'job') return runJob(context, night.root);
+  return runSequence(context, night.root, [], async () => {
     await checkAll(session, jobs, 'files');
     if (!night.isLoaded) night.requireTurn();
   });
@@ -89,7 +89,7 @@ async function prepareNight(
   secrets: Secrets,
 ): Promise<[NightRun, RestageError?]> {
   await removeDeadLiveFolders(history);
-  const ledger = await Ledger.open(history, secrets);
+  const ledger = await openLedger(history, secrets);
   const asStepOf = (member?: Member): [Prepared, RestageError?] => {
     const sequence = loaded.settings.schedule ? undefined : member?.sequence;
     return tryToPrepare(
@@ -113,7 +113,7 @@ export async function launch(definition: Definition, options: RunOptions): Promi
   const cluster = spark && { ...spark, name: `restage ${definition.name}` };
   const work = async (session: Session, recorder: Recorder): Promise<RunReport> => {
     const [night, mistake] = await prepareNight(recorder.history, definition, options, session.secrets);
-    const setting: Setting = {
+    const context: RunContext = {
       ...{ session, recorder, night, signal, invocation },
       emit: (event) => onEvent?.(withoutSecrets(event, session.secrets)),
       position: { path: [], follows: 0 },
@@ -121,7 +121,7 @@ export async function launch(definition: Definition, options: RunOptions): Promi
     };
     let report: RunReport | undefined;
     try {
-      return (report = await (mistake ? fail(setting, mistake) : start(setting, spark !== undefined)));
+      return (report = await (mistake ? fail(context, mistake) : start(context, spark !== undefined)));
     } finally {
       await night.close(report !== undefined);
     }

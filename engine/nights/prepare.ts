@@ -16,13 +16,13 @@ import {
 } from '../../config/parameters.ts';
 import { scheduleExpressionsIn, withScheduleValues } from '../../config/schedule-parameters.ts';
 import type { Secrets } from '../../config/secrets.ts';
-import { type Definition, loadDefinition } from '../jobs/definition.ts';
-import type { JobPlan } from '../runtime/job-plan.ts';
 import { bind, type Bound } from '../jobs/bound.ts';
 import { clockFor } from '../jobs/cron.ts';
+import { type Definition, loadDefinition } from '../jobs/definition.ts';
+import { SequenceWalk } from '../jobs/steps/walk.ts';
+import type { JobPlan } from '../runtime/job-plan.ts';
 import { clockDate, ownDate } from './ledger/dates.ts';
 import { isScheduled, type RunOptions } from './run-options.ts';
-import { Survey } from '../jobs/steps/walk.ts';
 import type { Session } from './session.ts';
 
 type Given = [name: string, value: ParameterValue | number][];
@@ -61,12 +61,12 @@ function bindGiven(definition: Definition, given: Given, secrets: Secrets): Boun
   // Only a sequence's jobs can tell whether a value that it merely hands on is a secret.
   if (given.some(([name, value]) => !declarationOf(name) && String(value).includes('$'))) {
     try {
-      new Survey(
+      new SequenceWalk(
         bindAll((name) => !declarationOf(name)),
         secrets,
       );
     } catch {
-      // A real mistake comes up again in the survey of the run.
+      // A real mistake comes up again when the run is prepared.
     }
   }
   return bindAll((_, text) => secrets.isIn(text));
@@ -117,22 +117,22 @@ export function prepare(loaded: Definition, options: RunOptions, secrets: Secret
   if (definition.kind === 'job' && (options.startAt ?? options.endAt))
     throw jobError(`${definition.name} is a job, and has no steps to start or end at`);
   const bound = bindDated(definition, given, options, secrets);
-  const survey = new Survey(bound, secrets);
-  refuseUndeclared(names, [...survey.declared]);
-  if (!definition.onStandIn) [bound, ...survey.jobs].forEach(ownDate);
+  const walk = new SequenceWalk(bound, secrets);
+  refuseUndeclared(names, [...walk.declared]);
+  if (!definition.onUnknown) [bound, ...walk.jobs].forEach(ownDate);
   const inherited = [...bound.parameters].filter(
     ([name]) => name.startsWith('$') && name.slice(1) in process.env,
   );
   const kept = secrets.hideAll([
     ...inherited,
-    ...[...bound.passed].filter(([name]) => isDeclared(name, survey.declared)),
+    ...[...bound.passed].filter(([name]) => isDeclared(name, walk.declared)),
   ]);
   for (const [name, earlier] of options.partlyHidden ?? [])
     if (String(kept[name]) !== String(earlier) && !given.some(([own]) => `$${own}` === name || own === name))
       throw jobError(`the earlier value of ${name} held a secret, and so was not stored`, {
         hint: 'Give it again.',
       });
-  return { ...bound, jobs: survey.jobs, warnings: [...warnings], given: kept };
+  return { ...bound, jobs: walk.jobs, warnings: [...warnings], given: kept };
 }
 
 /**

@@ -7,17 +7,18 @@ import { Recorder, type Recording } from './history/recorder.ts';
 import { instanceOf, isUnfinished, type LogEntry } from './history/records.ts';
 import { clockDate, dateOfSlot } from './ledger/dates.ts';
 import { identityOfJob } from './ledger/identity.ts';
+import { hashOf, type Ledger } from './ledger/ledger.ts';
 import { forgetCheckpoints } from './ledger/legacy/checkpoints.ts';
-import { hashOf, Ledger } from './ledger/ledger.ts';
+import { openLedger } from './ledger/open-ledger.ts';
 import { canResume, type NightRecord } from './ledger/records.ts';
 import { definitionAt } from './prepare.ts';
 import { isScheduled, type RunOptions } from './run-options.ts';
 
-type Start = Pick<NightRecord, 'given' | 'atMs' | 'isScheduled'> & Partial<NightRecord>;
+type StartedWith = Pick<NightRecord, 'given' | 'atMs' | 'isScheduled'> & Partial<NightRecord>;
 
 /** The options with which a night, or a run, was started. The caller's give the secrets. */
 export function asStarted(
-  { given = {}, atMs, isScheduled: isTold, slot, id, key, isLegacy }: Start,
+  { given = {}, atMs, isScheduled: isTold, slot, id, key, isLegacy }: StartedWith,
   options: RunOptions,
 ): RunOptions {
   const isHidden = ([, value]: [string, unknown]): boolean => String(value).includes(HIDDEN);
@@ -47,10 +48,14 @@ async function unfinishedNights(
   return nights.sort((a, b) => b.batch - a.batch);
 }
 
-async function startToResume(history: History, definition: Definition, options: RunOptions): Promise<Start> {
+async function startToResume(
+  history: History,
+  definition: Definition,
+  options: RunOptions,
+): Promise<StartedWith> {
   const { name, clock, file } = definition;
   const instance = instanceOf({ job: name, ...options });
-  const ledger = await Ledger.open(history);
+  const ledger = await openLedger(history);
   const run = await (options.batch === undefined ? history.latestOf(instance) : history.run(options.batch));
   const isChosen = ({ id, slot, atMs, batch }: NightRecord): boolean => {
     if (options.batch !== undefined) return id === run?.night?.[2] || batch === options.batch;
@@ -92,7 +97,7 @@ async function startToResume(history: History, definition: Definition, options: 
 }
 
 /** The options that resume an unfinished night. */
-export async function asBefore(job: string | object, options: RunOptions): Promise<RunOptions> {
+export async function restartOptions(job: string | object, options: RunOptions): Promise<RunOptions> {
   const definition = definitionAt(job, options);
   const start = await History.use(definition.project, 'read', (history) =>
     startToResume(history, definition, options),
@@ -123,7 +128,7 @@ function record<Result>(
 /** Makes the unfinished nights start from their first steps, whatever their parameters were. */
 export function reset(definition: Definition, invocation?: string): Promise<void> {
   return record(definition, invocation, ['RESET', 'Resetting'], async (recording, history) => {
-    const ledger = await Ledger.open(history);
+    const ledger = await openLedger(history);
     const nights = (await unfinishedNights(ledger, definition, invocation)).filter(canResume);
     recording.end({ status: 'reset' }, () => {
       forgetCheckpoints(history, hashOf(definition.file, invocation));

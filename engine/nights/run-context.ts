@@ -1,63 +1,66 @@
-// What a job or a step runs within, and the things that both do.
+// The context in which a job or a step runs, and what both do with it: log, evaluate, run a command, record a run.
 import { asRestageError, stoppedError, withNote } from '../../config/diagnostics.ts';
 import type { Path } from '../../config/document.ts';
 import type { Parameters } from '../../config/parameters.ts';
 import { type Command, type CommandResult, runCommand } from '../../partitions/disk/command.ts';
 import type { RunEvent, RunReport } from '../contract/events.ts';
 import { evaluate } from '../expression/evaluate.ts';
-import type { Definition } from '../jobs/definition.ts';
 import type { Bound } from '../jobs/bound.ts';
+import type { Definition } from '../jobs/definition.ts';
 import type { Recorder, Recording } from './history/recorder.ts';
 import { instanceOf, type RunRecord, type StatusEvent, statusEventOf } from './history/records.ts';
-import type { NightRun, Position } from './ledger/night-run.ts';
+import { conclusionOf } from './ledger/conclusion.ts';
+import type { NightRun, StepPosition } from './ledger/night-run.ts';
 import type { Session } from './session.ts';
 
-/** What some steps have done, in this run or an earlier one: the tick of the latest, and their change logs. */
+/** What the steps before this point have done, in this run or an earlier one: when the last of them ran, and the change logs they wrote. */
 export interface Trail {
   tick: number;
   logs: Set<string>;
 }
 
-export function extend(trail: Trail, { tick, logs }: { tick: number; logs: Iterable<string> }): void {
+export function extendTrail(trail: Trail, { tick, logs }: { tick: number; logs: Iterable<string> }): void {
   trail.tick = Math.max(trail.tick, tick);
   for (const log of logs) trail.logs.add(log);
 }
 
-export interface Setting {
+export interface RunContext {
   session: Session;
   recorder: Recorder;
   signal: AbortSignal;
   emit(event: RunEvent): void;
-  /** The run that it is a part of. The outermost has none. */
+  /** The run that this is a part of. Unset until the outermost run has begun. */
   recording?: Recording;
   invocation?: string;
   /** The step of that run that it is for. */
   step?: string;
   night: NightRun;
-  position: Position;
-  /** Starts as that of the steps before it, and takes what it does. */
+  position: StepPosition;
+  /** Starts as the trail of the steps before this one, which then adds its own work. */
   trail: Trail;
 }
 
-export type Recorded = Setting & { recording: Recording };
+/** The context inside a run, once the history has that run. */
+export type RecordedContext = RunContext & { recording: Recording };
 
 /** Goes into the log, and to whoever watches. */
-export function tell({ recording, emit }: Recorded, type: 'note' | 'warning', message: string): void {
+export function tell({ recording, emit }: RecordedContext, type: 'note' | 'warning', message: string): void {
   recording.log(type === 'note' ? 'INFO' : 'WARNING', message);
   emit({ type, job: recording.run.job, invocation: recording.run.invocation, message });
 }
 
-export async function valueIn(
-  setting: Recorded,
+/** Evaluates an expression that is written at `path` in a job file. */
+export async function evaluateIn(
+  context: RecordedContext,
   definition: Definition,
   parameters: Parameters,
   text: string,
   path: Path,
   isTest = false,
 ): Promise<string> {
-  const context = await setting.session.contextFor(definition, false);
+  const job = await context.session.contextFor(definition, false);
   const surroundings = {
-    job: { ...context, startedAt: setting.position.clock ?? context.startedAt },
+    job: { ...job, startedAt: context.position.clock ?? job.startedAt },
     parameters,
     dialect: definition.dialect,
     routines: definition.routines,
@@ -67,21 +70,22 @@ export async function valueIn(
   return evaluate(surroundings, text, path, isTest);
 }
 
-export async function commandIn(setting: Recorded, command: Command): Promise<CommandResult> {
-  setting.session.refuseSecrets(command.args);
-  const result = await runCommand({ ...command, isTied: true }, setting.signal);
+export async function runCommandIn(context: RecordedContext, command: Command): Promise<CommandResult> {
+  context.session.refuseSecrets(command.args);
+  const result = await runCommand({ ...command, isTied: true }, context.signal);
   const written = (result.output + result.messages).trimEnd();
-  if (written !== '') tell(setting, 'note', `${command.args[0]}: ${written}`);
+  if (written !== '') tell(context, 'note', `${command.args[0]}: ${written}`);
   return result;
 }
 
 /** Ends the night, where it is the outermost run that has succeeded. */
-function conclude(setting: Recorded): Pick<RunReport, 'alreadyLoaded'> {
-  const { night } = setting;
-  for (const warning of night.conclude()) tell(setting, 'warning', warning);
+function conclude(context: RecordedContext): Pick<RunReport, 'alreadyLoaded'> {
+  const { night } = context;
+  night.conclusion = conclusionOf(night);
+  for (const warning of night.conclusion.warnings) tell(context, 'warning', warning);
   if (!night.isLoaded) return {};
   tell(
-    setting,
+    context,
     'note',
     `${night.title} is already loaded, from the same inputs. To run it all the same, add --fresh.`,
   );
@@ -92,10 +96,10 @@ function conclude(setting: Recorded): Pick<RunReport, 'alreadyLoaded'> {
  * Does a job's or a sequence's work as a run of the history. However it ends, `summary` gives what is kept of it, and
  * `save` writes the ledger in the same transaction.
  */
-export async function recorded<Report extends RunReport>(
-  outer: Setting,
+export async function recordRun<Report extends RunReport>(
+  outer: RunContext,
   bound: Bound,
-  work: (setting: Recorded) => Promise<Report>,
+  work: (context: RecordedContext) => Promise<Report>,
   summary: () => Partial<RunRecord>,
   save?: () => void,
 ): Promise<Report> {
@@ -114,11 +118,11 @@ export async function recorded<Report extends RunReport>(
       night?.ended(run);
     });
   const signal = AbortSignal.any([outer.signal, recording.stopped]);
-  const setting = { ...outer, recording, signal };
+  const context = { ...outer, recording, signal };
   let report: Report;
   try {
     announce('running');
-    report = { ...(await work(setting)), ...(night && conclude(setting)) };
+    report = { ...(await work(context)), ...(night && conclude(context)) };
   } catch (thrown) {
     const error = session.secrets.hideInError(signal.aborted ? stoppedError() : asRestageError(thrown));
     const status = error.kind === 'stopped' ? 'stopped' : 'failed';

@@ -3,10 +3,10 @@ import type { SparkChoice } from '../../config/spark.ts';
 import type { Allowance } from '../contract/night.ts';
 import type { Moment } from '../jobs/cron.ts';
 import type { MetricsOptions } from './metrics/publishing.ts';
-import type { Stretch } from './sequence/step-range.ts';
+import type { StepRange } from './sequence/step-range.ts';
 import type { SessionOptions } from './session.ts';
 
-export interface RunOptions extends SessionOptions, Moment, Stretch, MetricsOptions {
+export interface RunOptions extends SessionOptions, Moment, StepRange, MetricsOptions {
   params?: Record<string, string | number | string[]>;
   /** Files of NAME=VALUE lines. `params` wins over them, and names that the job does not declare are passed over. */
   paramFile?: string | string[];
@@ -24,6 +24,8 @@ export interface RunOptions extends SessionOptions, Moment, Stretch, MetricsOpti
   allow?: Allowance[];
   /** A Spark master, or settings that go over the project's. False runs on this machine. Unset: the project's. */
   spark?: SparkChoice;
+  /** @internal Rejects a job that has mistakes before its run begins, so that the history has no failed run of it. */
+  checksFirst?: boolean;
   /** @internal */
   isScheduled?: boolean;
   /** @internal */

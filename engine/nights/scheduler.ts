@@ -3,15 +3,16 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { momentAt, showMoment } from '../../config/clock.ts';
 import { asRestageError, jobError, runError, showPath } from '../../config/diagnostics.ts';
 import { Lock } from '../../partitions/disk/lock.ts';
-import type { Definition } from '../jobs/definition.ts';
 import { timetableOf } from '../jobs/cron.ts';
+import type { Definition } from '../jobs/definition.ts';
 import { History } from './history/history.ts';
 import { hasSucceeded } from './history/records.ts';
 import { launch } from './launch.ts';
-import { type Watch, withMetrics } from './metrics/publishing.ts';
 import { clockDate } from './ledger/dates.ts';
-import { hashOf, Ledger } from './ledger/ledger.ts';
+import { hashOf, type Ledger } from './ledger/ledger.ts';
+import { openLedger } from './ledger/open-ledger.ts';
 import { hasEnded, type NightRecord } from './ledger/records.ts';
+import { type Watch, withMetrics } from './metrics/publishing.ts';
 import { definitionAt } from './prepare.ts';
 import type { RunOptions } from './run-options.ts';
 
@@ -173,13 +174,11 @@ export async function schedule(files: string[], options: ScheduleOptions): Promi
       Promise.all(
         definitions.map((definition) =>
           History.use(definition.project, 'write', async (history) =>
-            new JobScheduler(await Ledger.open(history), definition, options, watch).run(),
+            new JobScheduler(await openLedger(history), definition, options, watch).run(),
           ),
         ),
       ),
     );
-  } catch (error) {
-    throw asRestageError(error);
   } finally {
     for (const lock of locks) await lock.release();
   }

@@ -9,18 +9,18 @@ import { secretArgumentError, Secrets } from '../../config/secrets.ts';
 import type { SparkSettings } from '../../config/spark.ts';
 import { RunFolders } from '../../partitions/disk/run-folders.ts';
 import type { JobReport, RunEvent } from '../contract/events.ts';
-import type { Night } from '../contract/night.ts';
-import type { JobContext, SourcePlace, Tuning } from '../contract/job.ts';
-import type { StageDefinition } from '../stages/stage.ts';
+import type { JobContext, Tuning } from '../contract/job.ts';
+import type { Night, SourcePlace } from '../contract/night.ts';
 import { openUserModules } from '../expression/user/module.ts';
-import { planJob } from '../jobs/plan-job.ts';
 import type { Definition } from '../jobs/definition.ts';
-import type { JobPlan } from '../runtime/job-plan.ts';
+import { planJob } from '../jobs/plan-job.ts';
+import { STAGE_TYPES } from '../jobs/stage-list.ts';
 import { type CommitHooks, conduct } from '../runtime/conductor.ts';
 import { ThreadPool } from '../runtime/executor.ts';
+import type { JobPlan } from '../runtime/job-plan.ts';
 import { INLINE_BYTES_MAX } from '../runtime/phase-runner.ts';
 import type { Cluster } from '../runtime/spark/cluster.ts';
-import { stages } from '../stages/index.ts';
+import type { StageDefinition } from '../stages/stage.ts';
 
 export interface SessionOptions extends NodeChoice {
   /** The budget of all threads together: bytes, or text such as `512M`. */
@@ -71,10 +71,10 @@ export function wallClockMicroseconds(): number {
 
 export class Session {
   readonly secrets = new Secrets();
+  readonly configuration: Configuration;
   /** What the jobs checked so far will write. */
   readonly #plannedFiles: JobContext['plannedFiles'] = new Map();
   readonly #options: SessionOptions;
-  readonly #configuration: Configuration;
   readonly #memoryBytes: number;
   readonly #pool: ThreadPool;
   readonly #types: readonly StageDefinition[];
@@ -86,12 +86,12 @@ export class Session {
     moreTypes: StageDefinition[] = [],
   ) {
     this.#options = options;
-    this.#configuration = loadConfiguration(options, ownFolders);
-    const { length } = this.#configuration.nodes;
+    this.configuration = loadConfiguration(options, ownFolders);
+    const { length } = this.configuration.nodes;
     const { cluster, memory = cluster && length * limits.clusterMemoryBytes } = options;
     this.#pool = new ThreadPool(cluster ? Math.min(length, availableParallelism()) : length);
     this.#memoryBytes = Math.min(limits.threadMemoryBytesMax, Math.floor(budgetOf(memory) / length));
-    this.#types = [...stages, ...moreTypes] as StageDefinition[];
+    this.#types = [...STAGE_TYPES, ...moreTypes];
   }
 
   static inProject(
@@ -100,10 +100,6 @@ export class Session {
     moreTypes?: StageDefinition[],
   ): Session {
     return new Session(options, ownFoldersIn(stateFolder), moreTypes);
-  }
-
-  get configuration(): Configuration {
-    return this.#configuration;
   }
 
   /** Does some work, and then stops the threads and the cluster. Whatever it throws is a RestageError. */
@@ -174,6 +170,11 @@ export class Session {
     }
   }
 
+  /** Runs one job that has no parameters and no night, and ends the session. */
+  runOnly(definition: Definition, hooks?: JobHooks): Promise<JobReport> {
+    return this.serve(() => this.run(definition, new Map(), hooks));
+  }
+
   refuseSecrets(args: string[]): void {
     if (args.some((arg) => this.secrets.isIn(arg))) throw secretArgumentError();
   }
@@ -200,7 +201,7 @@ export class Session {
       functionModules: await openUserModules(functions),
       loads: new Set(),
       stateFolder: project.stateFolder,
-      configuration: this.#configuration,
+      configuration: this.configuration,
       memoryBytes: this.#memoryBytes,
       startedAt: wallClockMicroseconds(),
       folders: new RunFolders(),

@@ -1,7 +1,8 @@
 import type { Connection } from '../../config/connections.ts';
 import { type Position, showPosition } from '../../config/diagnostics.ts';
 import type { OriginFile } from '../../partitions/dataset/descriptor.ts';
-import type { FileUse, JobContext, SourcePlace } from '../contract/job.ts';
+import type { FileUse, JobContext } from '../contract/job.ts';
+import type { SourcePlace } from '../contract/night.ts';
 import type { Provenance } from '../contract/provenance.ts';
 import type { Target } from '../contract/target.ts';
 import type { Link } from '../logical/link.ts';

@@ -1,10 +1,8 @@
 // Lays a job or a sequence out from left to right.
 import { graphlib, layout } from '@dagrejs/dagre';
-import { asRestageError } from '../../config/diagnostics.ts';
-import { loadDefinition } from '../../engine/jobs/definition.ts';
-import { type Join, type Member, type Outline, outlineOf } from '../../engine/library/views/outline.ts';
+import { JobFile, type Outline, type OutlineEdge, type OutlineNode } from '../../engine/index.ts';
 import { fitted, widthOf } from './text-width.ts';
-import type { Graph, GraphEdge, GraphNode } from '../../engine/library/views/types.ts';
+import type { Graph, GraphEdge, GraphNode } from './types.ts';
 
 /** The sizes of the text for which room is kept. */
 export const LABEL_SIZE = 13;
@@ -27,7 +25,7 @@ function pathThrough(points: Point[]): string {
   return `M${show(points[0].x, points[0].y)}${curves.join('')}`;
 }
 
-function sizeOf({ label, type, detail }: Member): { width: number; height: number } {
+function sizeOf({ label, type, detail }: OutlineNode): { width: number; height: number } {
   const text = Math.max(
     widthOf(label, LABEL_SIZE),
     widthOf(type, SMALL_SIZE),
@@ -70,7 +68,7 @@ function laidOut(whole: Outline, isOpen: (id: string) => boolean): Graph {
     ...member,
     detail: member.detail && fitted(member.detail, SMALL_SIZE, NODE.detailWidthMax),
   }));
-  const joins = outline.joins.flatMap((join): Join[] => {
+  const joins = outline.joins.flatMap((join): OutlineEdge[] => {
     const label = join.label && fitted(join.label, SMALL_SIZE, EDGE.labelWidthMax);
     return endsOf(outline, join.from, 'from').flatMap((from) =>
       endsOf(outline, join.to, 'to').map((to) => ({ ...join, label, from, to })),
@@ -126,15 +124,10 @@ function laidOut(whole: Outline, isOpen: (id: string) => boolean): Graph {
   return { width: Math.ceil(width), height: Math.ceil(height), nodes, edges };
 }
 
-/** It needs only the definition. It rejects with a RestageError. */
+/** It reads only job files, and no data. */
 export async function graphOf(
   file: string,
   { env, open = [] }: { env?: string; open?: string[] | 'all' } = {},
 ): Promise<Graph> {
-  try {
-    const outline = outlineOf(loadDefinition(file, undefined, { env }));
-    return laidOut(outline, (id) => open === 'all' || open.includes(id));
-  } catch (error) {
-    throw asRestageError(error);
-  }
+  return laidOut(await new JobFile(file, env).outline(), (id) => open === 'all' || open.includes(id));
 }

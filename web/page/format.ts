@@ -26,3 +26,6 @@ export function moment(ms: number): string {
 }
 
 export const clock = (ms: number): string => moment(ms).slice(11);
+
+export const instanceName = ({ job, invocation }: { job: string; invocation?: string }): string =>
+  invocation === undefined ? job : `${job}.${invocation}`;

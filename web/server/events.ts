@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { FastifyReply } from 'fastify';
-import { limits } from '../../config/limits.ts';
+import { limits } from '../../engine/index.ts';
 import type { StreamEvent } from '../api.ts';
 import { HEADERS } from './access.ts';
 import type { Runs } from './runs.ts';

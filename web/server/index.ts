@@ -6,12 +6,21 @@ import { createRequire } from 'node:module';
 import type { AddressInfo } from 'node:net';
 import { dirname, join, resolve } from 'node:path';
 import Fastify, { type FastifyInstance, type FastifyReply, type FastifyRequest } from 'fastify';
-import { asRestageError, errorCode, jobError, RestageError, runError } from '../../config/diagnostics.ts';
-import { formatBytes, limits } from '../../config/limits.ts';
-import { findProject, type Project } from '../../config/project.ts';
-import type { RunEvent } from '../../engine/contract/events.ts';
-import { History } from '../../engine/nights/history/history.ts';
-import { schedule } from '../../engine/nights/scheduler.ts';
+import {
+  asRestageError,
+  errorCode,
+  findProject,
+  formatBytes,
+  History,
+  jobError,
+  limits,
+  loadViews,
+  type Project,
+  RestageError,
+  runError,
+  type RunEvent,
+  schedule,
+} from '../../engine/index.ts';
 import { guard, HEADERS } from './access.ts';
 import { JobList } from './jobs.ts';
 import { openApiOf } from './openapi.ts';
@@ -30,7 +39,7 @@ export interface ServeOptions {
   env?: string;
   /** Unset: one is made, and put into the URL. */
   token?: string;
-  /** The command of this program that calls `obey`. */
+  /** The command of this program that calls `runForServer`. */
   runCommand: string;
   signal: AbortSignal;
   onListening(url: string): void;
@@ -106,7 +115,7 @@ export async function serve(options: ServeOptions): Promise<void> {
   const project = findProject('.', options.env);
   const scheduled = options.schedule ? await scheduledFiles(project, options) : [];
   await History.use(project, 'write', async (history) => {
-    const runs = new Runs(history);
+    const runs = new Runs(history, await loadViews());
     await runs.index.refresh();
     const starter = new Starter(runs, options.runCommand, options.maxRuns);
     const app = application(apiRoutes(runs, starter));

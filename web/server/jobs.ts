@@ -1,13 +1,17 @@
 // The project's jobs, by name. No other file can be named over HTTP.
 import { statSync } from 'node:fs';
 import { relative, resolve } from 'node:path';
-import { asRestageError, suggest } from '../../config/diagnostics.ts';
-import { mergeDeclarations } from '../../config/parameters.ts';
-import type { Project } from '../../config/project.ts';
-import { isJob, jobFiles, yamlFiles } from '../../engine/jobs/job-files.ts';
-import { jobNameOf, loadDefinition } from '../../engine/jobs/definition.ts';
+import {
+  asRestageError,
+  isJob,
+  JobFile,
+  jobFiles,
+  jobNameOf,
+  type Project,
+  suggest,
+  yamlFiles,
+} from '../../engine/index.ts';
 import type { JobSummary } from '../api.ts';
-import { secretsOf } from './parameter-guard.ts';
 import { Refusal } from './refusal.ts';
 
 export async function fileOf(project: Project, name: string): Promise<string> {
@@ -26,15 +30,15 @@ export async function fileOf(project: Project, name: string): Promise<string> {
 function describeJob({ folder, env }: Project, file: string): JobSummary {
   const named = { name: jobNameOf(file), file: relative(folder, file) };
   try {
-    const definition = loadDefinition(file, folder, { env });
-    const { kind, settings, parameters } = definition;
-    const isSecret = secretsOf(definition);
-    const params = [...mergeDeclarations(parameters).values()].map(({ name, value, help, shared }) => ({
+    const job = new JobFile(file, env);
+    const uses = job.parameterUses();
+    const isSecret = (name: string): boolean => uses.becomesSecret(name);
+    const params = [...job.parameters.values()].map(({ name, value, help, shared }) => ({
       ...{ name, help, secret: isSecret(name) },
       default: isSecret(name) || value === null ? undefined : String(value),
       required: value === null && !shared && !(name.startsWith('$') && name.slice(1) in process.env),
     }));
-    return { ...named, kind, description: settings.description, cron: settings.schedule?.cron, params };
+    return { ...named, ...job.summary, params };
   } catch (error) {
     return { ...named, kind: 'job', params: [], error: asRestageError(error).message };
   }

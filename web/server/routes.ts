@@ -1,15 +1,13 @@
 // The API.
 import { resolve } from 'node:path';
 import * as z from 'zod';
-import { limits } from '../../config/limits.ts';
-import type { RunRecord } from '../../engine/nights/history/records.ts';
-import { filesOf, graphOf, pageOf } from '../../engine/library/views/index.ts';
+import { limits, type RunRecord } from '../../engine/index.ts';
 import type { JobSummary } from '../api.ts';
+import { graphOf } from '../graph/layout.ts';
 import { streamRun } from './events.ts';
 import { fileOf, JobList } from './jobs.ts';
-import { metricsOf } from './metrics.ts';
 import { Refusal } from './refusal.ts';
-import { type Route, route } from './route.ts';
+import { route, type Route } from './route.ts';
 import type { Runs } from './runs.ts';
 import * as shapes from './shapes.ts';
 import type { Starter } from './starter.ts';
@@ -26,7 +24,7 @@ const ofJob = z.object({ name: z.string() });
 const ofRun = z.object({ id: whole(1) });
 
 export function apiRoutes(runs: Runs, starter: Starter): Route[] {
-  const { history } = runs;
+  const { history, views } = runs;
   const { project } = history;
   const jobList = new JobList(project);
   const graph = (file: string, opened?: string) =>
@@ -154,8 +152,9 @@ export function apiRoutes(runs: Runs, starter: Starter): Route[] {
       gives: shapes.dataPage,
       async answer({ path: { id, index }, query }) {
         const run = await runs.record(id);
-        if (index >= filesOf(history, run).length) throw new Refusal(404, `run ${id} has no file ${index}`);
-        return pageOf(history, run, project, index, query);
+        if (index >= views.filesOf(history, run).length)
+          throw new Refusal(404, `run ${id} has no file ${index}`);
+        return views.pageOf(history, run, project, index, query);
       },
     }),
     route({
@@ -211,7 +210,7 @@ export function apiRoutes(runs: Runs, starter: Starter): Route[] {
       url: '/metrics',
       summary: "Prometheus gauges of each job's latest run",
       type: 'text/plain; version=0.0.4',
-      answer: () => metricsOf(history),
+      answer: () => views.metricsOf(history),
     }),
     route({
       name: 'getHealth',

@@ -1,12 +1,14 @@
 // The history, in the shapes of the API.
-import { momentAt, parseMoment } from '../../config/clock.ts';
-import type { History } from '../../engine/nights/history/history.ts';
-import { instanceOf, isUnfinished, type RunRecord } from '../../engine/nights/history/records.ts';
-import { type IndexedRun, type RunFilter, RunIndex } from '../../engine/nights/history/run-index.ts';
-import { dateOfSlot } from '../../engine/nights/ledger/dates.ts';
-import { Ledger } from '../../engine/nights/ledger/ledger.ts';
-import { canResume, type NightRecord } from '../../engine/nights/ledger/records.ts';
-import { filesOf, progressOf } from '../../engine/library/views/index.ts';
+import {
+  type History,
+  instanceOf,
+  isUnfinished,
+  momentAt,
+  type RunFilter,
+  type RunIndex,
+  type RunRecord,
+  type Views,
+} from '../../engine/index.ts';
 import type { LogEntry, Night, RunDetail, RunList, RunStatus, RunSummary } from '../api.ts';
 import { CALL_INVOCATION } from './call.ts';
 import { Refusal } from './refusal.ts';
@@ -14,28 +16,15 @@ import { Refusal } from './refusal.ts';
 /** The statuses that say how a night went, the worst last. */
 const SEVERITY: RunStatus[] = ['ok', 'warning', 'running', 'stopped', 'failed', 'crashed'];
 
-const DAY_MS = 86_400_000;
-
-function statusOf({ state, status }: NightRecord): RunStatus {
-  if (state === 'loaded') return status === 'warning' || status === 'running' ? status : 'ok';
-  return state === 'held' || state === 'incomplete' || state === 'stale' ? 'warning' : state;
-}
-
-function* nightsSince(ledger: Ledger, name: string, date: string): Generator<NightRecord> {
-  yield* ledger.nightsFrom(name, date.replaceAll('-', ''));
-  for (const night of ledger.nightsBackward(name, '')) {
-    if (night.atMs < Date.parse(date) - DAY_MS) return;
-    yield night;
-  }
-}
-
 export class Runs {
   readonly history: History;
+  readonly views: Views;
   readonly index: RunIndex;
 
-  constructor(history: History) {
+  constructor(history: History, views: Views) {
+    this.views = views;
     this.history = history;
-    this.index = new RunIndex(history);
+    this.index = new views.RunIndex(history);
   }
 
   async record(id: number): Promise<RunRecord> {
@@ -59,33 +48,27 @@ export class Runs {
     await this.index.refresh();
     const found = this.index.find(filter, limit + 1);
     return {
-      runs: this.#stored(found.slice(0, limit)).map((run) => this.summary(run)),
+      runs: this.index.recordsOf(found.slice(0, limit)).map((run) => this.summary(run)),
       next: found.length > limit ? found[limit - 1].batch : undefined,
     };
   }
 
   /** An undated night counts for the business date on which it began. */
   async nights(job: string | undefined, days: number, to?: string): Promise<Night[]> {
-    const ledger = await Ledger.open(this.history);
     const last = momentAt(Date.parse(to ?? this.index.dateOf({ atMs: Date.now() })), 'UTC');
     const dates = Array.from({ length: days }, (_, index) =>
       last.minus({ days: days - 1 - index }).toISODate()!,
     );
     const calendar = new Map(dates.map((date): [string, Night] => [date, { date, runs: 0 }]));
-    for (const name of ledger.names()) {
-      const seen = new Set<string>();
-      for (const record of nightsSince(ledger, name, dates[0])) {
-        const date = record.slot
-          ? parseMoment(dateOfSlot(record.slot)).toISODate()!
-          : this.index.dateOf(record);
-        const night = calendar.get(date);
-        if (!night || (job !== undefined && name !== job && !record.jobs.includes(job))) continue;
-        night.runs += record.runs;
-        // Of the undated nights of a date, the latest says how it went.
-        if (!record.slot && seen.size === seen.add(`${date} ${record.invocation}`).size) continue;
-        const status = statusOf(await ledger.current(record));
-        if (SEVERITY.indexOf(status) >= SEVERITY.indexOf(night.status ?? 'ok')) night.status = status;
-      }
+    const seen = new Set<string>();
+    for await (const record of this.views.nightsSince(this.history, dates[0])) {
+      const { name, invocation, jobs, status, date } = record;
+      const night = calendar.get(date || this.index.dateOf(record));
+      if (!night || (job !== undefined && name !== job && !jobs.includes(job))) continue;
+      night.runs += record.runs;
+      // Of a job's undated nights of one date, the latest says how it went.
+      if (!date && seen.size === seen.add(JSON.stringify([name, invocation, night.date])).size) continue;
+      if (SEVERITY.indexOf(status) >= SEVERITY.indexOf(night.status ?? 'ok')) night.status = status;
     }
     return [...calendar.values()];
   }
@@ -96,22 +79,18 @@ export class Runs {
     const { params, user, host, error, userStatus } = run;
     return {
       ...{ ...this.summary(run), params, user, host, error, userStatus },
-      progress: progressOf(this.history, run),
-      files: filesOf(this.history, run),
-      children: this.#stored(this.index.stepsOf(id)).map((own) => ({ ...this.summary(own), step: own.step })),
+      progress: this.views.progressOf(this.history, run),
+      files: this.views.filesOf(this.history, run),
+      children: this.index
+        .recordsOf(this.index.stepsOf(id))
+        .map((own) => ({ ...this.summary(own), step: own.step })),
       canResume: (await this.obstacleToResuming(run)) === undefined,
     };
   }
 
   async obstacleToResuming(run: RunRecord): Promise<string | undefined> {
-    const ledger = await Ledger.open(this.history);
-    const stored = run.night
-      ? ledger.night(...run.night)
-      : isUnfinished(run.status)
-        ? [...ledger.nightsBackward(run.job)].find(({ batch }) => batch === run.batch)
-        : undefined;
-    const night = stored && (await ledger.current(stored));
-    const isOpen = night?.name === run.job && canResume(night);
+    const night = await this.views.nightOfRun(this.history, run);
+    const isOpen = night?.name === run.job && night.canResume;
     if (!isUnfinished(run.status) && !isOpen)
       return 'only a run that failed, was stopped or crashed can be resumed';
     if (run.parent) return `it is a step of run ${run.parent}, so resume that`;
@@ -128,13 +107,6 @@ export class Runs {
     for (const entry of this.history.entriesOf(run, after))
       if (entry.id > after && entries.push(entry) === limit) break;
     return entries;
-  }
-
-  #stored(runs: IndexedRun[]): RunRecord[] {
-    return runs.flatMap(({ batch, status }) => {
-      const run = this.history.store.get<RunRecord>(['run', batch]);
-      return run ? { ...run, status: run.status === 'running' ? status : run.status } : [];
-    });
   }
 
   /** A run that crashed has no end. Its log goes as far as the instance's next run. */

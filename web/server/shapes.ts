@@ -1,8 +1,16 @@
 // What the API takes and answers. Checks, the OpenAPI description and the types of ../api.ts come from these.
 import * as z from 'zod';
-import { type Allowance, ALLOWANCES } from '../../engine/contract/night.ts';
-import { ENTRY_TYPES, type LogEntry, STATUSES } from '../../engine/nights/history/records.ts';
-import type * as views from '../../engine/library/views/types.ts';
+import {
+  type Allowance,
+  ALLOWANCES,
+  type DataFile,
+  type DataPage,
+  ENTRY_TYPES,
+  type LogEntry,
+  type Progress,
+  STATUSES,
+} from '../../engine/index.ts';
+import type { Graph, GraphEdge, GraphNode } from '../graph/types.ts';
 
 /** The shapes that the description gives by name. */
 export const components = z.registry<{ id: string }>();
@@ -129,7 +137,7 @@ const progress = z.object({
   links: byName(count).describe("Each link's rows."),
   partitions: byName(z.array(count)).describe("Each link's rows in each partition."),
   nodes: byName(z.enum([...STATUSES, 'waiting', 'not run'])).describe('By stage, container or step.'),
-} satisfies FieldsOf<views.Progress>);
+} satisfies FieldsOf<Progress>);
 
 const dataFile = z.object({
   stage: text,
@@ -137,7 +145,7 @@ const dataFile = z.object({
   role: z.enum(['input', 'output']),
   kind: z.enum(['rows', 'changes', 'rejects']),
   format: text,
-} satisfies FieldsOf<views.DataFile>);
+} satisfies FieldsOf<DataFile>);
 
 export const runDetail = named(
   'RunDetail',
@@ -170,18 +178,18 @@ const graphNode = z.object({
   ...{ id: text, label: text, type: text, detail: text.optional() },
   group: z.enum(['open', 'closed']).optional(),
   ...{ x: number, y: number, width: number, height: number },
-} satisfies FieldsOf<views.GraphNode>);
+} satisfies FieldsOf<GraphNode>);
 
 const graphEdge = z.object({
   ...{ from: text, to: text, link: text.optional(), label: text.optional(), isReject: flag.optional() },
   ...{ path: text.describe('The `d` of an SVG path.'), labelX: number, labelY: number },
-} satisfies FieldsOf<views.GraphEdge>);
+} satisfies FieldsOf<GraphEdge>);
 
 export const graph = named(
   'Graph',
   z.object({
     ...{ width: number, height: number, nodes: z.array(graphNode), edges: z.array(graphEdge) },
-  } satisfies FieldsOf<views.Graph>),
+  } satisfies FieldsOf<Graph>),
 );
 
 const cells = z.array(text.nullable());
@@ -210,5 +218,5 @@ export const dataPage = named(
         segments: z.array(size.extend({ writtenMs: count.optional() })),
       })
       .optional(),
-  } satisfies FieldsOf<views.DataPage>),
+  } satisfies FieldsOf<DataPage>),
 );

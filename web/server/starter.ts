@@ -2,16 +2,15 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { JobFile, jobNameOf } from '../../engine/index.ts';
 import { Detached } from '../detached.ts';
-import { definitionAt } from '../../engine/nights/prepare.ts';
-import { jobNameOf } from '../../engine/jobs/definition.ts';
-import { CALL_INVOCATION, type Call } from './call.ts';
+import { type Call, CALL_INVOCATION } from './call.ts';
 import { safeParameters } from './parameter-guard.ts';
 import { Refusal } from './refusal.ts';
-import type { Order, Outcome } from './run-process.ts';
+import type { RunAnswer, RunOrder } from './run-process.ts';
 import type { Runs } from './runs.ts';
 
-type Options = Omit<Order['options'], 'params' | 'env'> & { params?: Record<string, string> };
+type Options = Omit<RunOrder['options'], 'params' | 'env'> & { params?: Record<string, string> };
 
 /** After a call, a process is kept ready this long for the next, whose time would mostly go to starting one. */
 const SPARE_MS = 60_000;
@@ -21,7 +20,7 @@ export class Starter {
   readonly #command: string;
   readonly #runsMax: number;
   /** The requests that wait for their process to answer. */
-  readonly #waiting = new Set<Order>();
+  readonly #waiting = new Set<RunOrder>();
   #spare?: { process: Detached; timer: NodeJS.Timeout };
   readonly #asked = new Set<Detached>();
   #isClosed = false;
@@ -52,7 +51,7 @@ export class Starter {
   }
 
   /** The limit holds back no scheduled run. */
-  startScheduled(file: string, at: Date): Promise<Outcome> {
+  startScheduled(file: string, at: Date): Promise<RunAnswer> {
     return this.#ask({ file, options: { env: this.#runs.history.project.env }, atMs: at.getTime() });
   }
 
@@ -63,10 +62,10 @@ export class Starter {
     for (const own of this.#asked) own.letGo();
   }
 
-  async #admit(file: string, given: Options, call?: Call): Promise<Outcome> {
+  async #admit(file: string, given: Options, call?: Call): Promise<RunAnswer> {
     const { index, history } = this.#runs;
     const options = { ...given, env: history.project.env };
-    const params = safeParameters(definitionAt(file, options), given.params ?? {});
+    const params = safeParameters(new JobFile(file, options.env), given.params ?? {}, given.bizdate);
     const order = { file, options: { ...options, params }, call };
     const earlier = [...this.#waiting];
     await index.refresh();
@@ -110,11 +109,11 @@ export class Starter {
     return ready;
   }
 
-  async #ask(order: Order): Promise<Outcome> {
+  async #ask(order: RunOrder): Promise<RunAnswer> {
     if (this.#isClosed) throw new Refusal(503, 'the server is stopping');
     const own = order.call ? this.#processForCall() : this.#fork(jobNameOf(order.file));
     this.#asked.add(own);
-    const outcome = await own.ask<Outcome>(order).finally(() => this.#asked.delete(own));
+    const outcome = await own.ask<RunAnswer>(order).finally(() => this.#asked.delete(own));
     if (!outcome) throw new Refusal(500, "the run's process ended without an answer");
     if ('kind' in outcome)
       throw new Refusal(outcome.kind === 'job' ? 400 : order.call ? 422 : 409, outcome.message);

@@ -3,7 +3,7 @@ import { readFileSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { JSX } from 'preact';
 import { renderToString } from 'preact-render-to-string';
-import type { Review } from '../../engine/library/stages/review.ts';
+import type { DiffReview } from '../../engine/index.ts';
 import { Rows } from '../page/data/rows.tsx';
 import { count, counted } from '../page/format.ts';
 import { Card, Facts, Heading } from '../page/parts/layout.tsx';
@@ -23,7 +23,7 @@ interface Comparison {
   ignored?: string;
 }
 
-function Report({ review, before, after, keys, ignored }: Comparison & { review: Review }): JSX.Element {
+function Report({ review, before, after, keys, ignored }: Comparison & { review: DiffReview }): JSX.Element {
   const { columns, kinds, unchanged } = review;
   const present = KINDS.filter(({ name }) => kinds[name].total > 0);
   const totals = KINDS.map(({ name, title, tone }) => [
@@ -59,7 +59,7 @@ function Report({ review, before, after, keys, ignored }: Comparison & { review:
   );
 }
 
-export function diffPage(review: Review, comparison: Comparison): string {
+export function diffPage(review: DiffReview, comparison: Comparison): string {
   const styles = readFileSync(createRequire(import.meta.url).resolve('#styles'), 'utf8');
   const page = (
     <html lang="en">

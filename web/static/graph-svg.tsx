@@ -3,7 +3,7 @@ import type { JSX } from 'preact';
 import { renderToString } from 'preact-render-to-string';
 import { LABEL_SIZE, SMALL_SIZE } from '../graph/layout.ts';
 import { widthOf } from '../graph/text-width.ts';
-import type { Graph, GraphEdge, GraphNode } from '../../engine/library/views/types.ts';
+import type { Graph, GraphEdge, GraphNode } from '../graph/types.ts';
 
 const STYLES = `
 text { font-family: 'Segoe UI', Roboto, 'Noto Sans', 'Liberation Sans', 'PingFang SC', 'Microsoft YaHei', 'Noto Sans CJK SC', sans-serif; font-size: ${SMALL_SIZE}px; fill: #5e6878 }

@@ -1,8 +1,7 @@
 // Tells the plan what a read takes its rows from, and takes up what the ledger knows of them.
 import type { Schema } from '../../../config/schema.ts';
 import { checksumOf } from '../../../partitions/kernels/checksum.ts';
-import type { SourcePlace } from '../../contract/job.ts';
-import { refuseFirstLoad } from '../../contract/night.ts';
+import { refuseFirstLoad, type SourcePlace } from '../../contract/night.ts';
 import type { Io } from '../io.ts';
 
 /** `isWhole` says that the read takes all the rows that are there. */

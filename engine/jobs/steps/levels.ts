@@ -1,12 +1,12 @@
 // What a step runs, where that is a job or more steps.
 import { jobError } from '../../../config/diagnostics.ts';
-import type { Parameters } from '../../../config/parameters.ts';
+import type { BoundValue, Parameters } from '../../../config/parameters.ts';
 import type { Secrets } from '../../../config/secrets.ts';
-import { type Definition, loadDefinition } from '../definition.ts';
 import { bind, type Bound } from '../bound.ts';
-import { actionOf, isComputed, type Level, type Step } from './steps.ts';
+import { type Definition, loadDefinition } from '../definition.ts';
+import { actionOf, isComputed, type Step, type StepLevel } from './steps.ts';
 
-export function levelOf(bound: Bound, above: Level['above'] = []): Level {
+export function levelOf(bound: Bound, above: StepLevel['above'] = []): StepLevel {
   const { file, members, document } = bound.definition;
   if (file && above.includes(file))
     throw jobError('this sequence is a step of itself', { at: document.position([]) });
@@ -14,19 +14,19 @@ export function levelOf(bound: Bound, above: Level['above'] = []): Level {
 }
 
 /** The level with more values, which its jobs get too. */
-export function withValues(level: Level, values: Iterable<[string, string | string[]]>): Level {
+export function withValues(level: StepLevel, values: Iterable<[string, BoundValue]>): StepLevel {
   const added = [...values];
   const extend = (known: Parameters): Parameters => new Map([...known, ...added]);
   return { ...level, parameters: extend(level.parameters), passed: extend(level.passed) };
 }
 
-export function innerLevel(level: Level, { path }: Step, members: Record<string, unknown>): Level {
+export function innerLevel(level: StepLevel, { path }: Step, members: Record<string, unknown>): StepLevel {
   return { ...level, path, members };
 }
 
 /** The steps within a step, or those of the sequence that it runs, as far as they are known beforehand. */
-export function levelWithin(level: Level, step: Step, secrets: Secrets): Level | undefined {
-  const { steps, job, params } = actionOf(level, step, level.parameters);
+export function levelWithin(level: StepLevel, step: Step, secrets: Secrets): StepLevel | undefined {
+  const { steps, job, params } = actionOf(level, step);
   if (steps) return innerLevel(level, step, steps);
   const definition = job === undefined ? undefined : definitionFor(level, job);
   if (definition?.kind !== 'sequence') return undefined;
@@ -37,8 +37,8 @@ export function levelWithin(level: Level, step: Step, secrets: Secrets): Level |
 }
 
 export function definitionFor(
-  { definition: { folder, project, clock, onStandIn } }: Level,
+  { definition: { folder, project, clock, onUnknown } }: StepLevel,
   file: string,
 ): Definition {
-  return loadDefinition(file, folder, { env: project.env, clock, onStandIn });
+  return loadDefinition(file, folder, { env: project.env, clock, onUnknown });
 }

@@ -11,8 +11,8 @@ import {
 } from '../../../config/diagnostics.ts';
 import type { Path } from '../../../config/document.ts';
 import { commandLine, count, duration, flag, names, parseOptions, text } from '../../../config/options.ts';
-import { type Parameters, parameterValue, substitute } from '../../../config/parameters.ts';
-import type { Bound } from '../bound.ts';
+import { type Parameters, parameterValue } from '../../../config/parameters.ts';
+import { applyParameters, type Bound, parseSettings } from '../bound.ts';
 
 export const TRIGGERS = ['ok', 'warning', 'failed', 'always', 'otherwise'];
 
@@ -59,7 +59,7 @@ const whole = () =>
     .pipe(z.string().regex(/^-?\d{1,15}$/, { error: 'expected a whole number' }))
     .transform(Number);
 
-export const loopOption = z.union(
+const loopOption = z.union(
   [
     z.array(z.union([text(), values])),
     z.strictObject({ from: whole(), to: whole(), step: whole().prefault('1') }),
@@ -70,7 +70,7 @@ export const loopOption = z.union(
 );
 
 /** What a step does. */
-export const actionOptions = z.strictObject({
+const actionOptions = z.strictObject({
   job: text().optional().describe('A job file, or another sequence.'),
   params: z
     .record(
@@ -115,7 +115,7 @@ export const stepOptions = actionOptions.extend({
 });
 
 /** Each kind of step, and the settings that go with it. */
-export const KINDS = {
+export const STEP_KINDS = {
   job: ['params'],
   command: ['env'],
   wait: ['until', 'still'],
@@ -132,7 +132,7 @@ export const isComputed = (value: Action['params'][string]): value is { expr: st
   typeof value === 'object' && !Array.isArray(value);
 
 /** A sequence's steps, or a step's own. */
-export interface Level extends Bound {
+export interface StepLevel extends Bound {
   members: Record<string, unknown>;
   path: Path;
   /** The files of the sequences that it is within. */
@@ -151,7 +151,7 @@ export interface Step extends z.output<typeof flowOptions> {
 }
 
 /** OUTER/INNER for a step within another. */
-export const idOf = ({ path }: Step): string => path.filter((_, index) => index % 2 === 1).join('/');
+export const stepId = ({ path }: Step): string => path.filter((_, index) => index % 2 === 1).join('/');
 
 /** Whether it is a loop whose passes follow each other. */
 export const isOrdered = ({ forEach }: { forEach?: unknown }): boolean =>
@@ -179,7 +179,8 @@ export function namesOf(members: unknown): { steps: string[]; variables: string[
   };
 }
 
-function parseStep({ definition, parameters, members, path: above }: Level, name: string): Step {
+function parseStep(level: StepLevel, name: string): Step {
+  const { definition, members, path: above } = level;
   const path = [...above, 'steps', name];
   const position = (inner: Path = []) => definition.document.position([...path, ...inner]);
   if (!/^[\p{L}\p{N}_-]+$/u.test(name))
@@ -194,12 +195,12 @@ function parseStep({ definition, parameters, members, path: above }: Level, name
       hint: suggest(unknown, Object.keys(stepOptions.shape)),
     });
   const action = pick((setting) => Object.hasOwn(actionOptions.shape, setting));
-  const [kind, other] = Object.keys(KINDS).filter((known) => known in action);
+  const [kind, other] = Object.keys(STEP_KINDS).filter((known) => known in action);
   const stray =
-    other ?? Object.keys(action).find((setting) => setting !== kind && !KINDS[kind]?.includes(setting));
+    other ?? Object.keys(action).find((setting) => setting !== kind && !STEP_KINDS[kind]?.includes(setting));
   if (kind && stray) throw jobError(`${stray} does not go with ${kind}`, { at: position([stray]) });
   if (!kind && (stray || !(settings.after || settings.handler)))
-    throw jobError(`a step needs one of ${Object.keys(KINDS).join(', ')}`, { at: position() });
+    throw jobError(`a step needs one of ${Object.keys(STEP_KINDS).join(', ')}`, { at: position() });
   if (
     settings.through &&
     !(isOrdered(settings) && Object.hasOwn(action.steps ?? {}, String(settings.through)))
@@ -207,27 +208,16 @@ function parseStep({ definition, parameters, members, path: above }: Level, name
     throw jobError('through names one of the steps of a loop that goes in order', {
       at: position(['through']),
     });
-  const flow = substitute(
-    {
-      checkpoint: definition.settings.checkpoint,
-      ...pick((setting) => Object.hasOwn(flowOptions.shape, setting)),
-    },
-    parameters,
-    position,
-    ['when', 'after'],
-  );
-  return {
-    ...parseOptions(flowOptions, flow, position),
-    name,
-    path,
-    position,
-    action,
-    forEach: settings.forEach,
+  const written = {
+    checkpoint: definition.settings.checkpoint,
+    ...pick((setting) => Object.hasOwn(flowOptions.shape, setting)),
   };
+  const flow = parseSettings(flowOptions, level, path, written, { verbatim: ['when', 'after'] });
+  return { ...flow, name, path, position, action, forEach: settings.forEach };
 }
 
 /** In an order in which they can run. */
-export function stepsOf(level: Level): Step[] {
+export function stepsOf(level: StepLevel): Step[] {
   const [ordered, errors, visited] = [[] as Step[], [] as RestageError[], new Set<string>()];
   const visit = (name: string, waiting: string[]): void => {
     if (waiting.includes(name))
@@ -254,15 +244,11 @@ export function stepsOf(level: Level): Step[] {
   return ordered;
 }
 
-export function actionOf(
-  { definition }: Level,
-  { action: { steps, ...action }, position }: Step,
-  parameters: Parameters,
-): Action {
-  const { params, ...rest } = action;
+export function actionOf(level: StepLevel, { action, path, position }: Step): Action {
+  const [{ steps, params, ...rest }, { clock }] = [action, level.definition];
   const filled = {
-    ...(substitute(rest, parameters, position, ['variables', 'call']) as object),
-    ...(substitute({ params }, parameters, position, ['expr'], definition.clock) as object),
+    ...(applyParameters(level, path, rest, { verbatim: ['variables', 'call'] }) as object),
+    ...(applyParameters(level, path, { params }, { verbatim: ['expr'], clock }) as object),
   };
   return parseOptions(actionOptions, { ...filled, steps }, position);
 }
@@ -271,12 +257,11 @@ const ITEMS_MAX = 100_000;
 
 /** Each item's name, and the parameters that it sets. */
 export function itemsOf(
-  { forEach, as, position }: Step,
-  parameters: Parameters,
+  level: StepLevel,
+  { forEach, as, path, position }: Step,
 ): [name: string, values: Parameters][] {
-  const at = (path: Path) => position(['forEach', ...path]);
-  const given = parseOptions(loopOption, substitute(forEach, parameters, at), at);
-  const refuse = (message: string): Error => jobError(message, { at: at([]) });
+  const given = parseSettings(loopOption, level, [...path, 'forEach'], forEach);
+  const refuse = (message: string): Error => jobError(message, { at: position(['forEach']) });
   let items =
     typeof given === 'string'
       ? given

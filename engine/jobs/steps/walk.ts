@@ -1,4 +1,4 @@
-// Goes through a sequence without running it, and finds its mistakes and its jobs.
+// Walks through a sequence without running it, and finds its mistakes and its jobs.
 import {
   asRestageError,
   jobError,
@@ -9,13 +9,21 @@ import {
 import type { Path } from '../../../config/document.ts';
 import { referencesIn, refuseUndeclared } from '../../../config/parameters.ts';
 import { secretArgumentError, type Secrets } from '../../../config/secrets.ts';
-import { hasStandIn } from '../../../config/stand-ins.ts';
-import { systemVariableNames } from '../../expression/system-variables.ts';
+import { isUnknown } from '../../../config/unknown.ts';
 import { parseExpression, type Syntax } from '../../expression/syntax.ts';
-import { bind, type Bound } from '../bound.ts';
-import { commandOf } from '../../nights/job-run.ts';
+import { systemVariableNames } from '../../expression/system-variables.ts';
+import { bind, type Bound, commandOf, passedOn, refersToUnknown } from '../bound.ts';
 import { definitionFor, innerLevel, levelOf, withValues } from './levels.ts';
-import { actionOf, isComputed, itemsOf, type Level, namesOf, type Step, stepsOf, TRIGGERS } from './steps.ts';
+import {
+  actionOf,
+  isComputed,
+  itemsOf,
+  namesOf,
+  type Step,
+  type StepLevel,
+  stepsOf,
+  TRIGGERS,
+} from './steps.ts';
 
 /** What a step leaves for others, as STEP.NAME; beside `rows.LINK`. */
 const RESULTS = [
@@ -33,12 +41,12 @@ const RESULTS = [
 const ITEMS_CHECKED_MAX = 200;
 
 /** The names that will have values only in the run: of steps, and of variables. */
-interface Unknowns {
+interface SetInRun {
   steps: string[];
   variables: string[];
 }
 
-function isUnknown({ steps, variables }: Unknowns, name: string): boolean {
+function isSetInRun({ steps, variables }: SetInRun, name: string): boolean {
   const [step, ...rest] = name.split('.');
   return (
     variables.includes(name) ||
@@ -53,7 +61,7 @@ const namesIn = (syntax: Syntax): string[] =>
       ? [syntax.text]
       : [];
 
-export class Survey {
+export class SequenceWalk {
   /** The jobs whose parameters are all known beforehand, in an order in which they can run. */
   readonly jobs: Bound[] = [];
   /** The parameters of all its jobs. */
@@ -65,24 +73,24 @@ export class Survey {
   readonly #errors: RestageError[] = [];
   readonly #secrets: Secrets;
 
-  /** With a step, `whole` is its level, and only that step is surveyed. */
+  /** With a step, `whole` is its level, and only that step is looked at. */
   constructor(whole: Bound, secrets: Secrets, step?: Step) {
     this.#secrets = secrets;
-    if (step) this.#visitStep(whole as Level, step, namesOf((whole as Level).members));
+    if (step) this.#visitStep(whole as StepLevel, step, namesOf((whole as StepLevel).members));
     else this.#visit(whole, [], { steps: [], variables: [] });
     if (this.#errors.length > 0) throw together(this.#errors);
   }
 
   /** Undefined where the step has a mistake. */
-  static ofStep(level: Level, step: Step, secrets: Secrets): Survey | undefined {
+  static ofStep(level: StepLevel, step: Step, secrets: Secrets): SequenceWalk | undefined {
     try {
-      return new Survey(level, secrets, step);
+      return new SequenceWalk(level, secrets, step);
     } catch {
       return undefined;
     }
   }
 
-  #visit(bound: Bound, above: Level['above'], { variables }: Unknowns): void {
+  #visit(bound: Bound, above: StepLevel['above'], { variables }: SetInRun): void {
     const { definition } = bound;
     for (const { name } of definition.parameters) this.declared.add(name);
     if (definition.kind === 'sequence')
@@ -91,16 +99,16 @@ export class Survey {
     this.jobs.push(bound);
   }
 
-  #visitLevel(level: Level, outer: Unknowns): void {
+  #visitLevel(level: StepLevel, outer: SetInRun): void {
     const steps = stepsOf(level);
     const own = namesOf(level.members);
-    const unknowns = {
+    const later = {
       steps: [...outer.steps, ...own.steps],
       variables: [...outer.variables, ...own.variables],
     };
     for (const step of steps) {
       try {
-        this.#visitStep(level, step, unknowns);
+        this.#visitStep(level, step, later);
       } catch (error) {
         this.#errors.push(asRestageError(error));
       }
@@ -108,82 +116,80 @@ export class Survey {
   }
 
   #checkExpression(
-    { parameters, definition }: Level,
+    { parameters, definition }: StepLevel,
     { position }: Step,
     text: string,
     path: Path,
-    unknowns: Unknowns,
+    later: SetInRun,
   ): void {
     const names = namesIn(
       parseExpression(text, definition.dialect, (message) => jobError(message, { at: position(path) })),
     );
     const known = [...parameters.keys(), ...systemVariableNames];
     const odd = names.find(
-      (name) => !known.includes(name) && !known.includes(`$${name}`) && !isUnknown(unknowns, name),
+      (name) => !known.includes(name) && !known.includes(`$${name}`) && !isSetInRun(later, name),
     );
     if (odd === undefined) return;
-    const results = unknowns.steps.flatMap((step) => RESULTS.map((result) => `${step}.${result}`));
+    const results = later.steps.flatMap((step) => RESULTS.map((result) => `${step}.${result}`));
     throw jobError(`there is no trigger, parameter or variable ${odd}`, {
       at: position(path),
-      hint: suggest(odd, [...TRIGGERS, ...known, ...unknowns.variables, ...results]),
+      hint: suggest(odd, [...TRIGGERS, ...known, ...later.variables, ...results]),
     });
   }
 
-  #visitStep(level: Level, step: Step, unknowns: Unknowns): void {
-    if (step.when) this.#checkExpression(level, step, step.when, ['when'], unknowns);
+  #visitStep(level: StepLevel, step: Step, later: SetInRun): void {
+    if (step.when) this.#checkExpression(level, step, step.when, ['when'], later);
     for (const [other, trigger] of step.after)
-      if (!TRIGGERS.includes(trigger))
-        this.#checkExpression(level, step, trigger, ['after', other], unknowns);
-    if (step.forEach === undefined) return this.#visitAction(level, step, unknowns);
+      if (!TRIGGERS.includes(trigger)) this.#checkExpression(level, step, trigger, ['after', other], later);
+    if (step.forEach === undefined) return this.#visitAction(level, step, later);
     if (
-      referencesIn(step.forEach).some(
-        (name) => isUnknown(unknowns, name) || hasStandIn(level.parameters.get(name)),
-      )
+      referencesIn(step.forEach).some((name) => isSetInRun(later, name)) ||
+      refersToUnknown(level, step.forEach)
     )
-      return this.#visitAction(level, step, { ...unknowns, variables: [...unknowns.variables, step.as] });
-    const items = itemsOf(step, level.parameters);
+      return this.#visitAction(level, step, { ...later, variables: [...later.variables, step.as] });
+    const items = itemsOf(level, step);
     if (items.length === 0) this.isComplete = false;
     // The passes of a long loop differ too little to be worth checking one by one.
     for (const [, values] of items.slice(0, ITEMS_CHECKED_MAX))
-      this.#visitAction(withValues(level, values), step, unknowns);
+      this.#visitAction(withValues(level, values), step, later);
   }
 
-  #visitAction(level: Level, step: Step, unknowns: Unknowns): void {
-    const isOpen = (settings: unknown): boolean =>
-      referencesIn(settings).some((name) => isUnknown(unknowns, name));
-    const standIns = referencesIn(step.action)
-      .filter((name) => isUnknown(unknowns, name))
+  #visitAction(level: StepLevel, step: Step, later: SetInRun): void {
+    const needsRun = (settings: unknown): boolean =>
+      referencesIn(settings).some((name) => isSetInRun(later, name));
+    const zeros = referencesIn(step.action)
+      .filter((name) => isSetInRun(later, name))
       .map((name): [string, string] => [name, '0']);
-    const action = actionOf(level, step, new Map([...level.parameters, ...standIns]));
+    const action = actionOf({ ...level, parameters: new Map([...level.parameters, ...zeros]) }, step);
     for (const [name, text] of Object.entries(action.variables ?? {}))
-      this.#checkExpression(level, step, text, ['variables', name], unknowns);
-    if (action.call !== undefined) this.#checkExpression(level, step, action.call, ['call'], unknowns);
+      this.#checkExpression(level, step, text, ['variables', name], later);
+    if (action.call !== undefined) this.#checkExpression(level, step, action.call, ['call'], later);
     const given = new Map(level.passed);
     for (const [name, value] of Object.entries(action.params)) {
-      if (isComputed(value))
-        this.#checkExpression(level, step, value.expr, ['params', name, 'expr'], unknowns);
-      else given.set(name, value);
+      if (isComputed(value)) this.#checkExpression(level, step, value.expr, ['params', name, 'expr'], later);
+      else given.set(name, passedOn(level, value, Object(step.action.params)[name]));
     }
     if (action.command?.some((arg) => this.#secrets.isIn(arg)))
       throw secretArgumentError(step.position(['command']));
-    if (action.steps) this.#visitLevel(innerLevel(level, step, action.steps), unknowns);
+    if (action.steps) this.#visitLevel(innerLevel(level, step, action.steps), later);
     if (action.command) this.commands.push([...action.command, ...Object.values(action.env)]);
     if (action.job === undefined) return;
-    if (isOpen(step.action.job) || hasStandIn(action.job)) return void (this.isComplete = false);
+    if (needsRun(step.action.job) || refersToUnknown(level, step.action.job))
+      return void (this.isComplete = false);
 
     const definition = definitionFor(level, action.job);
     const declared = definition.parameters.map(({ name }) => name);
     for (const { name, secret } of definition.parameters) {
       this.declared.add(name);
-      if (secret && !hasStandIn(level.passed.get(name)))
-        for (const value of [level.passed.get(name) ?? []].flat()) this.#secrets.add(value);
+      if (secret && !isUnknown(level.passed.get(name)))
+        for (const value of [level.passed.get(name) ?? []].flat()) this.#secrets.add(String(value));
     }
     if (definition.kind === 'job')
       refuseUndeclared(Object.keys(action.params), declared, step.position(['params']));
-    const isLate = Object.values(action.params).some(isComputed) || isOpen(step.action.params);
-    if (isLate || declared.some((name) => unknowns.variables.includes(name)))
+    const isLate = Object.values(action.params).some(isComputed) || needsRun(step.action.params);
+    if (isLate || declared.some((name) => later.variables.includes(name)))
       return void (this.isComplete = false);
-    this.#visit(bind(definition, given, this.#secrets), level.above, unknowns);
+    this.#visit(bind(definition, given, this.#secrets), level.above, later);
     refuseUndeclared(Object.keys(action.params), [...this.declared], step.position(['params']));
   }
 }

@@ -4,13 +4,20 @@ import { asRestageError } from '../../../config/diagnostics.ts';
 import { type Configuration, loadConfiguration, ownFoldersIn } from '../../../config/nodes.ts';
 import { findProject } from '../../../config/project.ts';
 
-export function currentConfiguration(): Configuration {
-  return loadConfiguration({}, ownFoldersIn(findProject('.').stateFolder));
+const currentConfiguration = (): Configuration =>
+  loadConfiguration({}, ownFoldersIn(findProject('.').stateFolder));
+
+export const currentDisks = (): string[] => [
+  ...new Set(currentConfiguration().nodes.flatMap(({ disks }) => disks.map(({ path }) => path))),
+];
+
+export interface DiskChoice {
+  /** Looks for the data files on the disks of the configuration in use. */
+  onCurrentDisks?: boolean;
 }
 
-export function dataFolders({ nodes }: Configuration): string[] {
-  return [...new Set(nodes.flatMap(({ disks }) => disks.map(({ path }) => path)))];
-}
+export const disksFor = ({ onCurrentDisks }: DiskChoice): string[] | undefined =>
+  onCurrentDisks ? currentDisks() : undefined;
 
 export interface DiskReport {
   node: string;
@@ -39,8 +46,9 @@ function inspect(path: string, isOwn: boolean): Pick<DiskReport, 'problem' | 'sp
   }
 }
 
-export function reportDisks({ nodes, ownFolders }: Configuration): DiskReport[] {
-  return nodes.flatMap((node) =>
+export async function reportDisks(): Promise<{ file?: string; nodeCount: number; disks: DiskReport[] }> {
+  const { file, nodes, ownFolders } = currentConfiguration();
+  const disks = nodes.flatMap((node) =>
     (['disk', 'scratchdisk'] as const).flatMap((kind) =>
       (kind === 'disk' ? node.disks : node.scratchDisks).map(({ path, pools }) => ({
         ...{ node: node.name, nodePools: node.pools, kind, path, pools },
@@ -48,4 +56,5 @@ export function reportDisks({ nodes, ownFolders }: Configuration): DiskReport[] 
       })),
     ),
   );
+  return { file, nodeCount: nodes.length, disks };
 }

@@ -1,4 +1,5 @@
 import { resolve } from 'node:path';
+import { pipeline } from 'node:stream/promises';
 import { jobError } from '../../../config/diagnostics.ts';
 import { allColumns, requireColumn } from '../../../config/schema.ts';
 import type { Column } from '../../../partitions/batch/batch.ts';
@@ -10,8 +11,9 @@ import { allocateBytes, inScope, releaseScope, type Scope, u8 } from '../../../p
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { MISSING, NULL } from '../../../partitions/kernels/layout.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
+import { type DiskChoice, disksFor } from './disks.ts';
 
-export interface DumpOptions {
+export interface DumpOptions extends DiskChoice {
   delimiter?: string;
   fields?: string[];
   /** Puts `name:` before each value. */
@@ -21,11 +23,11 @@ export interface DumpOptions {
   skip?: number;
   period?: number;
   limit?: number;
-  disks?: string[];
+  signal?: AbortSignal;
 }
 
 /** Joins cells into lines, with no quoting. */
-class Liner {
+class LineJoiner {
   readonly #buffer = new Region(1 << 16);
   readonly #texts: [number, number][];
   #used = 0;
@@ -60,10 +62,9 @@ class Liner {
   }
 }
 
-/** A dataset's rows as lines of text, one partition after another. */
-export async function* dumpDataset(path: string, options: DumpOptions = {}): AsyncGenerator<Uint8Array> {
+async function* linesOf(path: string, options: DumpOptions): AsyncGenerator<Uint8Array> {
   const { delimiter = ' ', skip = 0, period = 1, limit = Infinity, partition } = options;
-  const dataset = await openDatasetFiles(resolve(path), options.disks);
+  const dataset = await openDatasetFiles(resolve(path), disksFor(options));
   const scope: Scope = new Set();
   try {
     const { schema, nodes } = dataset.descriptor;
@@ -73,11 +74,11 @@ export async function* dumpDataset(path: string, options: DumpOptions = {}): Asy
     const leads = wanted.map(
       (index, at) => (at === 0 ? '' : delimiter) + (options.withNames ? `${schema[index].name}:` : ''),
     );
-    const [liner, arena, formatters] = inScope(
+    const [joiner, arena, formatters] = inScope(
       scope,
       () =>
         [
-          new Liner([...leads, '\n']),
+          new LineJoiner([...leads, '\n']),
           new Arena(),
           wanted.map((index) => columnFormatter(schema[index].type)),
         ] as const,
@@ -90,9 +91,9 @@ export async function* dumpDataset(path: string, options: DumpOptions = {}): Asy
           next < batch.count
             ? formatters.map((format, at) => format(batch.columns[wanted[at]], batch.count, arena))
             : [];
-        for (; next < batch.count && left > 0; next += period, left--) liner.add(columns, next);
+        for (; next < batch.count && left > 0; next += period, left--) joiner.add(columns, next);
         next -= batch.count;
-        yield liner.take();
+        yield joiner.take();
         if (left === 0) break;
       }
     }
@@ -101,3 +102,10 @@ export async function* dumpDataset(path: string, options: DumpOptions = {}): Asy
     await dataset.close();
   }
 }
+
+/** Writes a dataset's rows as lines of text, one partition after another. */
+export const dumpDataset = (
+  path: string,
+  out: NodeJS.WritableStream,
+  options: DumpOptions = {},
+): Promise<void> => pipeline(linesOf(path, options), out, { end: false, signal: options.signal });

@@ -9,10 +9,12 @@ import { filesOf, isDescriptor, readDescriptor } from '../../../partitions/datas
 import { dataFilePrefix, isDataFileName } from '../../../partitions/dataset/ownership.ts';
 import { ARROW_MAGIC } from '../../../partitions/dataset/record-batch.ts';
 import { realPathOf, settle } from '../../../partitions/disk/commit.ts';
-import type { OpenFile } from '../../../partitions/disk/disk.ts';
+import { disk, type OpenFile } from '../../../partitions/disk/disk.ts';
 import { namesIn, openFile, readBytes, withFile } from '../../../partitions/disk/files.ts';
 import { commitsAt, sideFolderOf } from '../../../partitions/disk/journal.ts';
 import { findHolder } from '../../../partitions/disk/lock.ts';
+import { removeDeadRunFolders } from '../../../partitions/disk/run-folders.ts';
+import { currentDisks } from './disks.ts';
 
 /** A file with no end yet is being written, unless it has not changed for this long. */
 const UNFINISHED_MS = 3_600_000;
@@ -87,20 +89,21 @@ async function descriptorsNear(owners: string[], folders: string[]): Promise<str
   );
 }
 
-export async function findStrayFiles(disks: string[], folders: string[] = []): Promise<StrayFile[]> {
-  const files = disks.flatMap((disk) =>
-    namesIn(disk)
+async function findStrayFiles(disks: string[], folders: string[]): Promise<StrayFile[]> {
+  const files = disks.flatMap((folder) =>
+    namesIn(folder)
       .filter(isDataFileName)
-      .flatMap((name) => inspect(join(disk, name)) ?? []),
+      .flatMap((name) => inspect(join(folder, name)) ?? []),
   );
   // The files are listed before the locks are tried, and the descriptors are read after. So whatever a run writes
   // meanwhile is either not listed, or under its lock, or in its descriptor.
   const owners = [...new Set(files.flatMap(({ owner }) => owner ?? []))];
-  const toResend = new Set<string | undefined>();
+  /** The descriptors that a run is writing, or that cannot be read. Their files are left alone. */
+  const inDoubt = new Set<string | undefined>();
   /** How the names start of the files of runs that died with their descriptors still staged. */
   const uncommitted: string[] = [];
   for (const owner of owners) {
-    if (await findHolder(sideFolderOf(owner))) toResend.add(owner);
+    if (await findHolder(sideFolderOf(owner))) inDoubt.add(owner);
     else {
       await settle(owner);
       uncommitted.push(...commitsAt(owner, 'staged').map((id) => dataFilePrefix(owner, id)));
@@ -111,11 +114,11 @@ export async function findStrayFiles(disks: string[], folders: string[] = []): P
     try {
       for (const file of filesOf(readDescriptor(path).segments)) live.add(basename(file.path));
     } catch {
-      toResend.add(path);
+      inDoubt.add(path);
     }
   }
   return files.flatMap(({ path, bytes, owner, isFinished, isOld }) => {
-    if (live.has(basename(path)) || toResend.has(owner) || !existsSync(path)) return [];
+    if (live.has(basename(path)) || inDoubt.has(owner) || !existsSync(path)) return [];
     if (uncommitted.some((prefix) => basename(path).startsWith(prefix)))
       return { path, bytes, owner, isGarbage: true };
     if (!owner && !isFinished && !isOld) return [];
@@ -124,8 +127,32 @@ export async function findStrayFiles(disks: string[], folders: string[] = []): P
   });
 }
 
-/** Tells the files that were written for a descriptor at one of these paths, or in a folder there. */
-export function writtenFor(paths: string[]): (file: StrayFile) => boolean {
-  const starts = paths.map((path) => join(realPathOf(resolve(path)), sep));
-  return ({ owner }) => owner !== undefined && starts.some((start) => (owner + sep).startsWith(start));
+export interface GarbageOptions {
+  /** More folders in which to look for descriptors. */
+  folders: string[];
+  deletesGarbage: boolean;
+  /** Deletes the files that were written for a descriptor at one of these paths, or in a folder there. */
+  forget: string[];
+  onDeleted(file: StrayFile): void;
+}
+
+/** Resolves to the stray files that it has not deleted. */
+export async function collectGarbage({
+  folders,
+  deletesGarbage,
+  forget,
+  onDeleted,
+}: GarbageOptions): Promise<StrayFile[]> {
+  const disks = currentDisks();
+  const strays = await findStrayFiles(disks, folders);
+  const starts = forget.map((path) => join(realPathOf(resolve(path)), sep));
+  const mustGo = ({ owner, isGarbage }: StrayFile): boolean =>
+    (deletesGarbage && isGarbage) ||
+    (owner !== undefined && starts.some((start) => (owner + sep).startsWith(start)));
+  for (const file of strays.filter(mustGo)) {
+    disk.remove(file.path);
+    onDeleted(file);
+  }
+  if (deletesGarbage) for (const folder of disks) await removeDeadRunFolders(folder);
+  return strays.filter((file) => !mustGo(file));
 }

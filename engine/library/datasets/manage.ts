@@ -23,14 +23,13 @@ import { ownFiles } from '../../../partitions/dataset/ownership.ts';
 import { type Claim, Commit, settle } from '../../../partitions/disk/commit.ts';
 import { disk } from '../../../partitions/disk/disk.ts';
 import { writeWhole } from '../../../partitions/disk/files.ts';
-import { loadDefinition } from '../../jobs/definition.ts';
 import { Session, type SessionOptions } from '../../nights/session.ts';
+import { builtInJob } from '../built-in-job.ts';
+import { type DiskChoice, disksFor } from './disks.ts';
 
-export interface ManageOptions {
+export interface ManageOptions extends DiskChoice {
   /** Goes on past a node folder that is missing, or a damaged descriptor, and leaves what cannot be reached. */
   force?: boolean;
-  /** Other folders in which to look for the data files. */
-  disks?: string[];
 }
 
 export async function settledDescriptor(path: string, disks?: string[]): Promise<Descriptor> {
@@ -70,7 +69,8 @@ function deletable(
 }
 
 /** These two resolve to the number of data files that were left, because they were written for another descriptor. */
-export async function deleteDataset(path: string, { force, disks }: ManageOptions = {}): Promise<number> {
+export async function deleteDataset(path: string, options: ManageOptions = {}): Promise<number> {
+  const [{ force }, disks] = [options, disksFor(options)];
   const foreign = await holding(path, ({ target }) => {
     let segments: Segment[] = [];
     try {
@@ -78,22 +78,19 @@ export async function deleteDataset(path: string, { force, disks }: ManageOption
     } catch (error) {
       if (!force || !(error instanceof DamagedDescriptor)) throw error;
     }
-    const doomed = deletable(target, segments, force);
+    const data = deletable(target, segments, force);
     // The descriptor goes first, and for good, so that no crash leaves one without its data.
     disk.remove(target);
     disk.sync(dirname(target));
-    for (const file of doomed.files) disk.remove(file);
-    return doomed.foreign;
+    for (const file of data.files) disk.remove(file);
+    return data.foreign;
   });
   if (lstatSync(path, { throwIfNoEntry: false })?.isSymbolicLink()) disk.remove(path);
   return foreign;
 }
 
-export function truncateDataset(
-  path: string,
-  kept = 0,
-  { force, disks }: ManageOptions = {},
-): Promise<number> {
+export function truncateDataset(path: string, kept = 0, options: ManageOptions = {}): Promise<number> {
+  const [{ force }, disks] = [options, disksFor(options)];
   return holding(path, (claim, commit) => {
     const descriptor = readDescriptor(claim.target, disks);
     const { files, foreign } = deletable(claim.target, descriptor.segments.splice(kept), force);
@@ -119,13 +116,13 @@ export async function copyDataset(from: string, to: string, options: SessionOpti
       partitioning: partitioning.method === 'entire' ? 'entire' : 'same',
     },
   };
-  const definition = { ...loadDefinition({ stages }), name: 'copy', isLiteral: true };
-  await Session.inProject(definition, options).serve((session) => session.run(definition, new Map()));
+  const definition = builtInJob('copy', stages);
+  await Session.inProject(definition, options).runOnly(definition);
 }
 
 /** Reads every byte of a dataset, and reports all its damaged files together. Resolves to its number of rows. */
-export async function verifyDataset(path: string, { disks }: ManageOptions = {}): Promise<number> {
-  const descriptor = await settledDescriptor(path, disks);
+export async function verifyDataset(path: string, options: DiskChoice = {}): Promise<number> {
+  const descriptor = await settledDescriptor(path, disksFor(options));
   const errors: RestageError[] = [];
   let total = 0;
   for (const segment of validSegments(descriptor)) {

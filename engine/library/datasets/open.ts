@@ -1,7 +1,6 @@
 // Reads a dataset from a program.
 import { resolve } from 'node:path';
 import { type DataType, showType } from '../../../config/data-type.ts';
-import { asRestageError } from '../../../config/diagnostics.ts';
 import { allColumns, requireColumn } from '../../../config/schema.ts';
 import type { Column } from '../../../partitions/batch/batch.ts';
 import { cellText, isNullAt, numberAt } from '../../../partitions/batch/cells.ts';
@@ -27,9 +26,7 @@ function valueAt(column: Column, row: number, type: DataType): Value {
 }
 
 export async function openDataset(path: string): Promise<Dataset> {
-  const dataset = await openDatasetFiles(resolve(path)).catch((error: unknown) =>
-    Promise.reject(asRestageError(error)),
-  );
+  const dataset = await openDatasetFiles(resolve(path));
   const { schema, nodes } = dataset.descriptor;
   return {
     columns: schema.map(({ name, type, nullable }) => ({ name, type: showType(type), nullable })),

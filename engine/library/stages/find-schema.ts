@@ -5,9 +5,9 @@ import { bothGuesses, guessSink, typeGuessed } from '../../io/files/type-guess.t
 import { defineStage, link, type StageDefinition } from '../../stages/stage.ts';
 
 /** With `guesses`, the link's columns are all text, and its rows are read. */
-export function surveyStage(guesses: boolean, found: (schema: Schema) => void): StageDefinition {
+export function findSchemaStage(guesses: boolean, found: (schema: Schema) => void): StageDefinition {
   const stage = defineStage({
-    type: 'survey',
+    type: 'find schema',
     summary: "Tells a link's columns.",
     options: z.strictObject({ from: link() }),
     inputs: ({ from }) => [from],

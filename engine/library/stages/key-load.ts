@@ -17,6 +17,7 @@ import { defineStage, link } from '../../stages/stage.ts';
 
 /** A first row that is taken for a header would lose its key, so a guess needs good grounds. */
 const ID_NAME = /^\p{L}.*(id|key|sk|no|number)$|^(id|key|sk)$/iu;
+
 function loadPairs(io: Io, input: Link, id: number, options: { domain: string; next: string }): void {
   const { schema } = input;
   const { links: pairs, results: gathered } = io.custom(
@@ -105,7 +106,7 @@ export const keyLoad = defineStage({
     if (options.guessesHeader && !ID_NAME.test(schema[id].name)) {
       throw runError(`${showValue(schema[id].name)} is neither an id nor the usual name of a column of ids`, {
         at: input.file ? { file: input.file } : undefined,
-        hint: 'If it ends a header, say --header. Otherwise mend it, and remove any line above the first key.',
+        hint: 'If it ends a header, say --header. Otherwise fix it, and remove any line above the first key.',
       });
     }
     loadPairs(io, input, id, options);

@@ -22,7 +22,7 @@ export interface ReviewedRow {
   changed: number[];
 }
 
-export interface Review {
+export interface DiffReview {
   columns: { name: string; type: string }[];
   kinds: Record<keyof typeof FLAGS, { flag: string; total: number; rows: ReviewedRow[] }>;
   unchanged: number;
@@ -30,7 +30,7 @@ export interface Review {
 
 export interface ReviewPage {
   path: string;
-  render(review: Review): string;
+  render(review: DiffReview): string;
 }
 
 /** The first columns of the rows that have this flag. */
@@ -84,7 +84,7 @@ export const reviewStage = ({ path, render }: ReviewPage): StageDefinition =>
         effect: 'replace',
         open: async (commit) => void ({ staged } = await commit.claim(path)),
         async prepare() {
-          const found: Review['kinds'] = Object.fromEntries(kinds.map((kind) => kind()));
+          const found: DiffReview['kinds'] = Object.fromEntries(kinds.map((kind) => kind()));
           const columns = schema.map(({ name, type }) => ({ name, type: showType(type) }));
           const keys = io.rowsOf(after) - io.counted('duplicates');
           const unchanged = keys - found.inserts.total - found.updates.total;

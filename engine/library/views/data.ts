@@ -6,9 +6,10 @@ import { amended, asRestageError, jobError, runError, showCount } from '../../..
 import { limits } from '../../../config/limits.ts';
 import type { Project } from '../../../config/project.ts';
 import type { Schema } from '../../../config/schema.ts';
+import { kindOf, reasonColumnOf } from '../../nights/history/file-kinds.ts';
 import type { History } from '../../nights/history/history.ts';
 import type { RecordedFile, RunRecord } from '../../nights/history/records.ts';
-import { changesOf, kindOf, reasonColumnOf } from '../../nights/history/file-kinds.ts';
+import { changesOf } from './changes.ts';
 import { datasetRows, fileRows } from './rows.ts';
 import type { DataFile, DataPage } from './types.ts';
 

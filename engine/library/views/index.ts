@@ -1,5 +1,6 @@
-// What the console shows. It is loaded only when it is asked for.
+// What the console shows of a project's runs. It is loaded only when it is asked for.
+export { RunIndex } from '../../nights/history/run-index.ts';
 export { filesOf, pageOf } from './data.ts';
-export { graphOf } from '../../../web/graph/layout.ts';
+export { metricsOf } from './metrics.ts';
+export { nightOfRun, nightsSince } from './nights.ts';
 export { progressOf } from './progress.ts';
-export type * from './types.ts';

@@ -1,22 +1,11 @@
 // The stages or steps of a definition and what joins them, with no input read and no parameter needed.
 import * as z from 'zod';
-import { bindParameters, mergeDeclarations } from '../../../config/parameters.ts';
-import { STAND_IN } from '../../../config/stand-ins.ts';
-import type { StageDefinition } from '../../stages/stage.ts';
+import { bindParameters, mergeDeclarations, type ParameterValue } from '../../../config/parameters.ts';
+import { Unknown } from '../../../config/unknown.ts';
 import type { Definition } from '../../jobs/definition.ts';
-import { type End, linkName, type Stage, StageList } from '../../jobs/stage-list.ts';
-import { stages } from '../../stages/index.ts';
-import { KINDS, stepOptions } from '../../jobs/steps/steps.ts';
-import type { GraphEdge, GraphNode } from './types.ts';
-
-export type Member = Pick<GraphNode, 'id' | 'label' | 'type' | 'detail'> & { parent?: string };
-export type Join = Pick<GraphEdge, 'from' | 'to' | 'link' | 'label' | 'isReject'>;
-
-/** A group comes before its members. */
-export interface Outline {
-  members: Member[];
-  joins: Join[];
-}
+import { type End, linkName, type Stage, STAGE_TYPES, StageList } from '../../jobs/stage-list.ts';
+import { STEP_KINDS, stepOptions } from '../../jobs/steps/steps.ts';
+import type { Outline, OutlineEdge, OutlineNode } from './types.ts';
 
 type Settings = Record<string, unknown>;
 
@@ -33,13 +22,16 @@ function detailOf(settings: Settings): string | undefined {
   return names.join(', ') || undefined;
 }
 
-/** A stand-in does not suit every setting, and only the links matter here. */
-const LENIENT_TYPES = (stages as readonly unknown[] as StageDefinition[]).map((type) => ({
-  ...type,
-  options: z.object(
-    Object.fromEntries(Object.entries(type.options.shape).map(([name, own]) => [name, own.catch(undefined)])),
-  ),
-}));
+/** An unknown value does not suit every setting, and only the links matter here. */
+const lenientTypes = () =>
+  STAGE_TYPES.map((type) => ({
+    ...type,
+    options: z.object(
+      Object.fromEntries(
+        Object.entries(type.options.shape).map(([name, own]) => [name, own.catch(undefined)]),
+      ),
+    ),
+  }));
 
 /** A link that leads nowhere is left out: `check` tells of it. */
 function endOf(list: StageList, { level }: Stage, link: string): End | undefined {
@@ -53,11 +45,11 @@ function endOf(list: StageList, { level }: Stage, link: string): End | undefined
 function jobOutline(definition: Definition): Outline {
   const declarations = [...mergeDeclarations(definition.parameters).values()].map((own) => ({
     ...own,
-    value: own.value ?? (own.choices ? '' : STAND_IN),
+    value: own.value ?? (own.choices ? '' : String(new Unknown())),
   }));
   const parameters = bindParameters(declarations, new Map(), definition.clock);
-  const list = new StageList({ ...definition, onStandIn: () => () => undefined }, parameters, LENIENT_TYPES);
-  const membersOf = (members: Settings, parent?: string): Member[] =>
+  const list = new StageList({ ...definition, onUnknown: () => () => undefined }, parameters, lenientTypes());
+  const membersOf = (members: Settings, parent?: string): OutlineNode[] =>
     Object.entries(members).flatMap(([label, value]) => {
       const [id, settings] = [parent === undefined ? label : `${parent}/${label}`, settingsIn(value)];
       const type = list.stages.get(id)?.type.type ?? String(settings.type ?? '');
@@ -67,7 +59,7 @@ function jobOutline(definition: Definition): Outline {
       ];
     });
   const joins = [...list.stages.values()].flatMap((stage) =>
-    stage.inputs.flatMap((link): Join[] => {
+    stage.inputs.flatMap((link): OutlineEdge[] => {
       const end = endOf(list, stage, link);
       if (!end) return [];
       const [from, output] = end;
@@ -83,7 +75,7 @@ function stepsOutline(steps: Settings, parent?: string): Outline {
   const outline: Outline = { members: [], joins: [] };
   for (const [label, value] of Object.entries(steps)) {
     const [id, settings] = [idOf(label), settingsIn(value)];
-    const type = Object.keys(KINDS).find((kind) => kind in settings) ?? 'join';
+    const type = Object.keys(STEP_KINDS).find((kind) => kind in settings) ?? 'join';
     const notes = [detailOf(settings), 'forEach' in settings && 'for each', settings.handler && 'handler'];
     const inner = stepsOutline(settingsIn(settings.steps), id);
     outline.members.push(
@@ -105,3 +97,16 @@ function stepsOutline(steps: Settings, parent?: string): Outline {
 
 export const outlineOf = (definition: Definition): Outline =>
   definition.kind === 'job' ? jobOutline(definition) : stepsOutline(definition.members);
+
+/** Each stage of a job, with the names of the links that it reads. `values` go over the parameters' defaults. */
+export function stagesWithInputs(definition: Definition, values: Record<string, ParameterValue>) {
+  const defaults = [...mergeDeclarations(definition.parameters).values()].map(
+    ({ name, value }) => [name, value ?? '1'] as const,
+  );
+  const list = new StageList(definition, new Map([...defaults, ...Object.entries(values)]));
+  return [...list.stages.values()].map(({ name, type: { type }, level, inputs }) => ({
+    name,
+    type,
+    inputs: inputs.map((link) => linkName(list.endOf(level, link, undefined) ?? [link, ''])),
+  }));
+}

@@ -1,6 +1,11 @@
 import type { History } from '../../nights/history/history.ts';
 import { isWithin } from '../../nights/history/job-trace.ts';
-import { hasSucceeded, type NodeStatus, type RunProgress, type RunRecord } from '../../nights/history/records.ts';
+import {
+  hasSucceeded,
+  type NodeStatus,
+  type RunProgress,
+  type RunRecord,
+} from '../../nights/history/records.ts';
 import type { Progress } from './types.ts';
 
 /** A container shows the first of these that one of its stages has. */

@@ -1,17 +1,17 @@
-// Reads a stretch of a file's rows with the engine's own readers.
+// Reads a range of a file's rows with the engine's own readers.
 import { tmpdir } from 'node:os';
 import * as z from 'zod';
 import { allColumns } from '../../../config/schema.ts';
 import { type DataFile, filesOf, validSegments } from '../../../partitions/dataset/descriptor.ts';
 import { batchesOf, openDatasetFiles } from '../../../partitions/dataset/open-dataset.ts';
 import type { FileUse } from '../../contract/job.ts';
-import { defineStage, type StageDefinition } from '../../stages/stage.ts';
-import { loadDefinition } from '../../jobs/definition.ts';
-import { planShow, type Shown, shownRow, type ShownRow } from '../stages/show.ts';
 import { Session } from '../../nights/session.ts';
+import { defineStage, type StageDefinition } from '../../stages/stage.ts';
+import { builtInJob } from '../built-in-job.ts';
+import { planShow, type Shown, shownRow, type ShownRow } from '../stages/show.ts';
 import type { DataPage } from './types.ts';
 
-export type Stretch = Shown & Pick<DataPage, 'total' | 'dataset' | 'hasMalformed'>;
+export type RowRange = Shown & Pick<DataPage, 'total' | 'dataset' | 'hasMalformed'>;
 
 const sizeOf = (files: DataFile[]) => ({
   rows: files.reduce((sum, { rows }) => sum + rows, 0),
@@ -19,7 +19,7 @@ const sizeOf = (files: DataFile[]) => ({
 });
 
 /** One partition after another. Only the blocks that have the rows are read. */
-export async function datasetRows(path: string, first: number, end: number): Promise<Stretch> {
+export async function datasetRows(path: string, first: number, end: number): Promise<RowRange> {
   const dataset = await openDatasetFiles(path);
   try {
     const { schema, nodes, partitioning } = dataset.descriptor;
@@ -61,7 +61,7 @@ export async function fileRows(
   { path, format, settings }: FileUse,
   first: number,
   end: number,
-): Promise<Stretch> {
+): Promise<RowRange> {
   let shown: Shown;
   const show = defineStage({
     type: 'show',
@@ -76,13 +76,12 @@ export async function fileRows(
     },
   });
   const stages = { IN: { type: 'read', path, format, ...settings }, SHOW: { type: 'show' } };
-  const definition = { ...loadDefinition({ stages }, tmpdir()), name: 'page', isLiteral: true };
   const session = new Session(
     { nodes: 1, tuning: { executor: 'inline' } },
     [tmpdir(), tmpdir()],
     [show as unknown as StageDefinition],
   );
-  const report = await session.serve(() => session.run(definition, new Map()));
+  const report = await session.runOnly(builtInJob('page', stages, { folder: tmpdir() }));
   const { schema, rows } = shown!;
   const isLast = rows.length < end - first && (rows.length > 0 || first === 0);
   return {

@@ -1,10 +1,11 @@
 // What the console and the HTML and SVG outputs show. Every cell is text, or null.
+import type { RowKind } from '../../nights/history/file-kinds.ts';
 import type { RunStatus } from '../../nights/history/records.ts';
 
 export type Cell = string | null;
 
-/** Its place is that of its top left corner. */
-export interface GraphNode {
+/** A stage, a container or a step. */
+export interface OutlineNode {
   /** As reports name it: STAGE, CONTAINER/STAGE, or a step. */
   id: string;
   label: string;
@@ -12,15 +13,11 @@ export interface GraphNode {
   type: string;
   /** Such as its file or its table. */
   detail?: string;
-  /** For a container, or a step with steps of its own. An open one lies behind its members. */
-  group?: 'open' | 'closed';
-  x: number;
-  y: number;
-  width: number;
-  height: number;
+  /** The container or the step that it is within. */
+  parent?: string;
 }
 
-export interface GraphEdge {
+export interface OutlineEdge {
   from: string;
   to: string;
   /** The name under which a run counts its rows. */
@@ -28,18 +25,12 @@ export interface GraphEdge {
   /** An output's name, or a trigger. */
   label?: string;
   isReject?: boolean;
-  /** The `d` of an SVG path. */
-  path: string;
-  /** The middle of the room that is kept for its label and its count. */
-  labelX: number;
-  labelY: number;
 }
 
-export interface Graph {
-  width: number;
-  height: number;
-  nodes: GraphNode[];
-  edges: GraphEdge[];
+/** A group comes before its members. */
+export interface Outline {
+  members: OutlineNode[];
+  joins: OutlineEdge[];
 }
 
 /** How far a run has come, or how it ended. */
@@ -61,7 +52,7 @@ export interface DataFile {
   path: string;
   role: 'input' | 'output';
   /** `changes` has ETL_FLAG, and `rejects` is written from a reject link. */
-  kind: 'rows' | 'changes' | 'rejects';
+  kind: RowKind;
   format: string;
 }
 

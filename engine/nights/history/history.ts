@@ -84,6 +84,10 @@ export class History {
     return first;
   }
 
+  log(instance: string, entry: Omit<LogEntry, 'id'>): void {
+    this.store.transact(() => this.addEntries(instance, [entry]));
+  }
+
   /** Asks a run to stop, with the steps that it is running. */
   requestStop({ lock, batch }: RunRecord): void {
     if (existsSync(this.liveFolder(lock)))

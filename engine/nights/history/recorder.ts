@@ -47,7 +47,7 @@ export interface Recording {
   end(ending: Pick<RunRecord, 'status'> & Partial<RunRecord>, onEnd?: () => void): void;
 }
 
-interface Occasion extends Partial<Pick<RunRecord, 'invocation' | 'step'>> {
+interface RunStart extends Partial<Pick<RunRecord, 'invocation' | 'step'>> {
   parent?: RunRecord;
   /** Is called in the transaction that begins it, and may add to its record. */
   onBegin?(run: RunRecord): void;
@@ -91,7 +91,7 @@ export class Recorder {
   begin(
     { name: job, kind, project, clock, file }: Definition,
     parameters: Parameters,
-    { invocation, parent, step, onBegin, opening = ['STARTED', 'Starting'] }: Occasion,
+    { invocation, parent, step, onBegin, opening = ['STARTED', 'Starting'] }: RunStart,
   ): Recording {
     const { store } = this.history;
     const [instance, startMs] = [instanceOf({ job, invocation }), Date.now()];

@@ -104,6 +104,13 @@ export class RunIndex {
     return ownChanges(run) ?? sumOfChanges(within(run.batch));
   }
 
+  recordsOf(runs: IndexedRun[]): RunRecord[] {
+    return runs.flatMap(({ batch, status }) => {
+      const run = this.#history.store.get<RunRecord>(['run', batch]);
+      return run ? { ...run, status: run.status === 'running' ? status : run.status } : [];
+    });
+  }
+
   stepsOf(batch: number): IndexedRun[] {
     return this.#steps.get(batch) ?? [];
   }

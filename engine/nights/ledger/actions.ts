@@ -2,28 +2,27 @@
 import { RestageError } from '../../../config/diagnostics.ts';
 import type { Command } from '../../../partitions/disk/command.ts';
 import { refusal } from '../../contract/night.ts';
-import type { Outcome } from '../sequence/actions.ts';
 import { CommandFiles } from './command-files.ts';
 import { hasDate } from './dates.ts';
 import { redeliveredError } from './decision.ts';
 import { isAsItWas, noteGone, statesOf, unchanged } from './file-states.ts';
 import { hashOf } from './ledger.ts';
 import { LEGACY_TICK, legacyOutcome } from './legacy/nights.ts';
-import type { NightRun, Position } from './night-run.ts';
-import type { FileStates } from './records.ts';
+import type { NightRun, StepPosition } from './night-run.ts';
+import type { FileStates, Outcome } from './records.ts';
 
 export class ActionEntry {
   /** When it was done. */
   tick = 0;
   readonly #night: NightRun;
-  readonly #position: Position;
+  readonly #position: StepPosition;
   readonly #key: string;
   readonly #settings: string;
   readonly #command?: Command;
   #files?: CommandFiles;
 
   /** `settings` are all that it depends on. */
-  constructor(night: NightRun, position: Position, settings: unknown, command?: Command) {
+  constructor(night: NightRun, position: StepPosition, settings: unknown, command?: Command) {
     this.#night = night;
     this.#position = position;
     this.#key = hashOf(position.path);
@@ -37,7 +36,9 @@ export class ActionEntry {
     const night = this.#night;
     const { ledger, record, start, isLoaded } = night;
     const { path, follows } = this.#position;
-    const adopted = start.legacy?.action(path) ?? (computes ? undefined : legacyOutcome(night, path));
+    const adopted =
+      start.legacy?.action(path) ??
+      (computes ? undefined : legacyOutcome(ledger, record, night.root.definition, path));
     const step =
       ledger.step(record.id, this.#key) ??
       (adopted && { settings: this.#settings, tick: LEGACY_TICK, outcome: adopted, files: {} });

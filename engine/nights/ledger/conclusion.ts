@@ -5,17 +5,9 @@ import { sumOfChanges } from '../history/records.ts';
 import { skippedConsumers } from './consumers.ts';
 import { dateOfSlot } from './dates.ts';
 import { LEGACY_TICK, legacySelves } from './legacy/nights.ts';
-import type { NightRun } from './night-run.ts';
+import type { Conclusion, NightRun } from './night-run.ts';
 import { commandFor } from './order.ts';
 import type { NightRecord, WorkRecord } from './records.ts';
-
-export interface Conclusion {
-  warnings: string[];
-  /** Whether no run will resume it. */
-  isOver: boolean;
-  /** Must be called in a transaction. */
-  write(): void;
-}
 
 /** For each change log that is not to advance, why not; and the steps to do again in another run of this night. */
 function obstacles(night: NightRun, works: WorkRecord[]): { reasons: Map<string, string>; gates: string[] } {

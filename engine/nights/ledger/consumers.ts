@@ -3,30 +3,17 @@ import { createRequire } from 'node:module';
 import { basename, resolve } from 'node:path';
 import type Picomatch from 'picomatch';
 import { plainTableName } from '../../io/sql/driver/table-names.ts';
-import type { StageDefinition } from '../../stages/stage.ts';
-import { StageList } from '../../jobs/stage-list.ts';
-import { stages } from '../../stages/index.ts';
 import type { Bound } from '../../jobs/bound.ts';
-import type { Level, Step } from '../../jobs/steps/steps.ts';
-import { Survey } from '../../jobs/steps/walk.ts';
+import { StageList } from '../../jobs/stage-list.ts';
+import type { Step } from '../../jobs/steps/steps.ts';
+import { SequenceWalk } from '../../jobs/steps/walk.ts';
 import type { Ledger } from './ledger.ts';
-import type { NightRun } from './night-run.ts';
+import type { NightRun, Omission } from './night-run.ts';
 import type { WorkRecord } from './records.ts';
 import { tablePlace } from './works.ts';
 
-/** A step that has not succeeded, in a sequence that has. */
-export interface Omission {
-  level: Level;
-  step: Step;
-  hasFailed: boolean;
-  /** The change logs of the steps before it. */
-  logs: string[];
-  /** The places of the steps whose results decide whether it runs. */
-  gates: string[];
-}
-
 function reads(ledger: Ledger, { definition, parameters }: Bound, place: string): boolean {
-  const list = new StageList(definition, parameters, stages as readonly unknown[] as StageDefinition[]);
+  const list = new StageList(definition, parameters);
   const path = ledger.pathOf(place);
   const picomatch = createRequire(import.meta.url)('picomatch') as typeof Picomatch;
   return (
@@ -69,7 +56,7 @@ export function skippedConsumers(
   const held = new Map<string, Omission>();
   for (const omission of carriers.length > 0 ? omissions : []) {
     const { level, step, logs, hasFailed } = omission;
-    const { jobs = [], commands = [], isComplete = false } = Survey.ofStep(level, step, secrets) ?? {};
+    const { jobs = [], commands = [], isComplete = false } = SequenceWalk.ofStep(level, step, secrets) ?? {};
     for (const [place, log] of carriers.filter(([, own]) => !held.has(own))) {
       const isNamed = commands.some((args) => args.some((arg) => arg.includes(basename(place))));
       // What a command reads, or where it moves a file, cannot be known. So this step may be the one to load changes that

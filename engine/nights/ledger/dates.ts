@@ -2,11 +2,10 @@
 // dash and the time in seconds.
 import { businessDate, type Clock, momentAt, parseMoment } from '../../../config/clock.ts';
 import { placing } from '../../../config/diagnostics.ts';
-import { substitute } from '../../../config/parameters.ts';
 import { tellsTime, withScheduleValues } from '../../../config/schedule-parameters.ts';
-import type { Definition } from '../../jobs/definition.ts';
-import type { Bound } from '../../jobs/bound.ts';
+import { applyParameters, type Bound } from '../../jobs/bound.ts';
 import { slotsOf } from '../../jobs/cron.ts';
+import type { Definition } from '../../jobs/definition.ts';
 import { expressionsOf, followsClock, usedDeclarations } from './declarations.ts';
 
 const DATE_FORMAT = 'yyyyMMdd';
@@ -53,11 +52,12 @@ export const hasDate = (value: unknown, slot: string | undefined): boolean =>
   withoutDates(value, slot) !== String(value);
 
 /** The date that its parameters give it, if any does. */
-export function ownDate({ definition, parameters }: Bound): string | undefined {
+export function ownDate(bound: Bound): string | undefined {
+  const { definition, parameters } = bound;
   const { settings, document, clock } = definition;
   if (settings.businessDate !== undefined) {
     const at = () => document.position(['businessDate']);
-    const text = String(substitute(settings.businessDate, parameters, at));
+    const text = String(applyParameters(bound, ['businessDate'], settings.businessDate));
     return placing(at, () => parseMoment(text, clock.zone).toFormat(DATE_FORMAT));
   }
   const dates = usedDeclarations(definition).flatMap(({ name, value }) =>

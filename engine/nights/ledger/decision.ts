@@ -2,7 +2,7 @@
 import { identityOf } from '../../../partitions/disk/files.ts';
 import { refusal } from '../../contract/night.ts';
 import type { Verdict } from './input-review.ts';
-import type { NightRun, Position } from './night-run.ts';
+import type { NightRun, StepPosition } from './night-run.ts';
 import type { OutputRecord, WorkRecord } from './records.ts';
 import type { Review } from './review.ts';
 
@@ -15,7 +15,7 @@ export interface Decision {
 }
 
 /** Whether it runs whatever its inputs are like. */
-function isAskedFor(night: NightRun, position: Position, record: WorkRecord, inputs: Verdict[]): boolean {
+function isAskedFor(night: NightRun, position: StepPosition, record: WorkRecord, inputs: Verdict[]): boolean {
   const isAlone = position.path.length === 0;
   // In a sequence, the word is meant for the steps that have other rows, or whose file is gone.
   const isLost = ({ effect, identity, place }: OutputRecord): boolean =>
@@ -48,7 +48,12 @@ function settled(night: NightRun, verdict: Verdict): Verdict {
   throw redeliveredError(night, place);
 }
 
-export function decide(night: NightRun, position: Position, record: WorkRecord, review: Review): Decision {
+export function decide(
+  night: NightRun,
+  position: StepPosition,
+  record: WorkRecord,
+  review: Review,
+): Decision {
   const { ledger, order } = night;
   const inputs = review.inputs.map((verdict) => settled(night, verdict));
   const first = (wanted: Verdict['kind']): Verdict | undefined => inputs.find(({ kind }) => kind === wanted);

@@ -3,8 +3,8 @@ import { statSync } from 'node:fs';
 import { relative } from 'node:path';
 import { digestOf, hasContent } from '../../../partitions/disk/content.ts';
 import { identityOf, isFile, sizeIn } from '../../../partitions/disk/files.ts';
-import { isDataFile } from '../../io/files/partition-folders.ts';
 import { GLOB, matching } from '../../io/files/find.ts';
+import { isDataFile } from '../../io/files/partition-folders.ts';
 import type { Ledger } from './ledger.ts';
 import type { FileState, FileStates, InputRecord } from './records.ts';
 
@@ -51,7 +51,7 @@ export function isAsItWas(path: string, { identity, content }: FileState): boole
 }
 
 /** The files that an input's path stands for now. */
-export async function filesOf(ledger: Ledger, { place, isClosed }: InputRecord): Promise<string[]> {
+export async function presentFilesOf(ledger: Ledger, { place, isClosed }: InputRecord): Promise<string[]> {
   const [path, { folder }] = [ledger.pathOf(place)!, ledger.history.project];
   const stats = isClosed ? undefined : statSync(path, { throwIfNoEntry: false });
   if (stats?.isDirectory())

@@ -2,7 +2,7 @@
 import { digestOf, sumOf } from '../../../partitions/disk/content.ts';
 import { identityOf, sizeIn } from '../../../partitions/disk/files.ts';
 import { dateOfSlot, hasDate } from './dates.ts';
-import { changedMsIn, filesOf, isAsItWas, PIPE } from './file-states.ts';
+import { changedMsIn, presentFilesOf, isAsItWas, PIPE } from './file-states.ts';
 import { hashOf } from './ledger.ts';
 import type { NightRun } from './night-run.ts';
 import type { FileState, InputRecord, WorkRecord } from './records.ts';
@@ -48,7 +48,7 @@ export class InputReview {
     const kinds = files.map(([place, state]) => this.#kindOf(input, place, state));
     const first = (wanted: string): string | undefined =>
       files[kinds.indexOf(wanted as Verdict['kind'])]?.[0];
-    const present = await filesOf(ledger, input);
+    const present = await presentFilesOf(ledger, input);
     const added = present
       .map((path) => ledger.placeOf(path))
       .find((place) => !Object.hasOwn(input.files!, place) && !this.#isWritten(place));

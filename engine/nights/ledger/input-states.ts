@@ -1,7 +1,7 @@
 // What a planned job's inputs were like, once it has read them.
 import { sumOf } from '../../../partitions/disk/content.ts';
 import { identityOf, isFile, sizeIn } from '../../../partitions/disk/files.ts';
-import type { SourcePlace } from '../../contract/job.ts';
+import type { SourcePlace } from '../../contract/night.ts';
 import type { JobPlan } from '../../runtime/job-plan.ts';
 import { hasDate } from './dates.ts';
 import { changedMsIn, PIPE, UNREAD_BYTES_MAX } from './file-states.ts';

@@ -4,8 +4,8 @@ import type { Command } from '../../../partitions/disk/command.ts';
 import { identityOf } from '../../../partitions/disk/files.ts';
 import type { JobReport } from '../../contract/events.ts';
 import { refusal } from '../../contract/night.ts';
-import type { JobPlan } from '../../runtime/job-plan.ts';
 import type { Bound } from '../../jobs/bound.ts';
+import type { JobPlan } from '../../runtime/job-plan.ts';
 import type { Session } from '../session.ts';
 import { CommandFiles } from './command-files.ts';
 import { dateOfSlot } from './dates.ts';
@@ -16,7 +16,7 @@ import { JobNight } from './job-night.ts';
 import { hashOf, type Ledger } from './ledger.ts';
 import { LegacyRuns } from './legacy/runs.ts';
 import { JobLineage } from './lineage.ts';
-import type { NightRun, Position } from './night-run.ts';
+import type { NightRun, StepPosition } from './night-run.ts';
 import type { WorkRecord } from './records.ts';
 import { review } from './review.ts';
 import { TargetOrder } from './target-order.ts';
@@ -29,14 +29,14 @@ export class JobEntry {
   readonly #night: NightRun;
   readonly #ledger: Ledger;
   readonly #bound: Bound;
-  readonly #position: Position;
+  readonly #position: StepPosition;
   readonly #legacy: LegacyRuns;
   readonly #commands: Partial<Record<'before' | 'after', CommandFiles>> = {};
   #planned?: { lineage: JobLineage; order: TargetOrder };
   #hasPublished = false;
   #isSaved = true;
 
-  constructor(night: NightRun, bound: Bound, position: Position) {
+  constructor(night: NightRun, bound: Bound, position: StepPosition) {
     this.view = new JobNight(night, bound, position);
     this.#night = night;
     this.#ledger = night.ledger;

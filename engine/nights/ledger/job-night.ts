@@ -6,16 +6,16 @@ import {
   type Night,
   type Notes,
   refusal,
+  type SourcePlace,
   type UnknownLoad,
   type Written,
 } from '../../contract/night.ts';
-import type { SourcePlace } from '../../contract/job.ts';
 import type { Bound } from '../../jobs/bound.ts';
 import { asDate, dateOfSlot, ownDate, slotOf, timeOfSlot, usesTime, withoutDates } from './dates.ts';
 import { identityOfJob, identityOfValues, valuesOf } from './identity.ts';
 import type { InputStates } from './input-states.ts';
 import { hashOf } from './ledger.ts';
-import type { NightRun, Position } from './night-run.ts';
+import type { NightRun, StepPosition } from './night-run.ts';
 import { claimBaseline } from './owner.ts';
 import { queryReads } from './works.ts';
 
@@ -29,7 +29,7 @@ function slotFor({ record: { slot }, start, options }: NightRun, bound: Bound): 
 }
 
 /** A job that reads nothing, and is run for each try or each failure, keeps a log of those. */
-function isLogEntry({ definition: { members } }: Bound, { isRepeated, isAlarm }: Position): boolean {
+function isLogEntry({ definition: { members } }: Bound, { isRepeated, isAlarm }: StepPosition): boolean {
   const reads = Object.values(members).some((stage) => ['read', 'container'].includes(Object(stage).type));
   return Boolean(isRepeated || isAlarm) && !reads;
 }
@@ -39,7 +39,7 @@ function earlierWorkOf(
   { ledger, record }: NightRun,
   job: string,
   slot: string | undefined,
-  { path }: Position,
+  { path }: StepPosition,
 ): string | undefined {
   const step = slot === undefined ? undefined : ledger.step(record.id, hashOf(path));
   if (!step || !('work' in step)) return undefined;
@@ -69,7 +69,7 @@ export class JobNight implements Night {
   readonly #notes: [kind: keyof Notes, write: () => void][] = [];
   readonly #baselines = new Map<string, string>();
 
-  constructor(night: NightRun, bound: Bound, position: Position) {
+  constructor(night: NightRun, bound: Bound, position: StepPosition) {
     const { path } = position;
     this.#night = night;
     this.#bound = bound;

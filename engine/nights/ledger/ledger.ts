@@ -2,7 +2,7 @@
 import { rmSync, statSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
 import { showPath } from '../../../config/diagnostics.ts';
-import { Secrets } from '../../../config/secrets.ts';
+import type { Secrets } from '../../../config/secrets.ts';
 import { namesIn } from '../../../partitions/disk/files.ts';
 import { checksumOf } from '../../../partitions/kernels/checksum.ts';
 import type { RecordKey } from '../../../partitions/stores/record-store.ts';
@@ -42,18 +42,10 @@ export class Ledger {
   readonly history: History;
   readonly #secrets: Secrets;
 
-  private constructor(history: History, secrets: Secrets) {
+  /** Call `openLedger`, which also brings an older history up to date. */
+  constructor(history: History, secrets: Secrets) {
     this.history = history;
     this.#secrets = secrets;
-  }
-
-  static async open(history: History, secrets = new Secrets()): Promise<Ledger> {
-    const [ledger, { store }] = [new Ledger(history, secrets), history];
-    if (store.isOutdated) {
-      const { migrate } = await import('./legacy/migration.ts');
-      store.upgrade(() => migrate(ledger));
-    }
-    return ledger;
   }
 
   /** A file in the project is known from the project's folder, so that the project can be moved. */

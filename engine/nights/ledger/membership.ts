@@ -1,11 +1,11 @@
 // Which sequence a job belongs to, so that running it by hand is a step of that sequence's night.
 import { dirname, relative, resolve } from 'node:path';
 import { readDocument } from '../../../config/document.ts';
-import { REFERENCE } from '../../../config/parameters.ts';
+import { replaceReferences } from '../../../config/parameters.ts';
 import type { Project } from '../../../config/project.ts';
 import type { Secrets } from '../../../config/secrets.ts';
-import { type Definition, loadDefinition } from '../../jobs/definition.ts';
 import type { Bound } from '../../jobs/bound.ts';
+import { type Definition, loadDefinition } from '../../jobs/definition.ts';
 import { yamlFiles } from '../../jobs/job-files.ts';
 import { identityOfJob, identityOfValues, valuesOf } from './identity.ts';
 import type { Ledger } from './ledger.ts';
@@ -29,7 +29,7 @@ export function mayRun(sequence: string, job: string, seen = new Set<string>()):
     return false;
   }
   return jobsIn(steps).some((name) => {
-    const pieces = name.replace(REFERENCE, '\0').split('\0');
+    const pieces = replaceReferences(name, () => '\0').split('\0');
     if (pieces.length > 1) return job.endsWith(pieces.at(-1)!);
     const file = resolve(dirname(sequence), name);
     return file === job || mayRun(file, job, seen);

@@ -2,11 +2,10 @@
 import type { Secrets } from '../../../config/secrets.ts';
 import type { Allowance } from '../../contract/night.ts';
 import type { Bound } from '../../jobs/bound.ts';
+import type { Step, StepLevel } from '../../jobs/steps/steps.ts';
 import { hasSucceeded, type RunRecord } from '../history/records.ts';
 import type { Prepared } from '../prepare.ts';
 import { isScheduled, type RunOptions } from '../run-options.ts';
-import { type Conclusion, conclusionOf } from './conclusion.ts';
-import type { Omission } from './consumers.ts';
 import { asDate, dateOfSlot, showSlot } from './dates.ts';
 import { identityOfJob } from './identity.ts';
 import { hashOf, type Ledger } from './ledger.ts';
@@ -19,7 +18,7 @@ import { hasEnded, type NightRecord, type NightState, type WorkRecord } from './
 import { Works } from './works.ts';
 
 /** Where a step is in its night, and what has happened before it. */
-export interface Position {
+export interface StepPosition {
   /** The names of the steps and of the loops' items that lead to it. None for a job that is run alone. */
   path: string[];
   /** The latest tick at which a step that it depends on has run. */
@@ -33,7 +32,7 @@ export interface Position {
 }
 
 /** How a run finds its night. */
-export interface Start {
+export interface NightStart {
   record: NightRecord;
   commands: SeriesCommand[];
   order?: Order;
@@ -54,13 +53,33 @@ export interface Start {
   legacy?: LegacyCheckpoints;
 }
 
+/** A step that has not succeeded, in a sequence that has. */
+export interface Omission {
+  level: StepLevel;
+  step: Step;
+  hasFailed: boolean;
+  /** The change logs of the steps before it. */
+  logs: string[];
+  /** The places of the steps whose results decide whether it runs. */
+  gates: string[];
+}
+
+/** What a run's success does to its night. */
+export interface Conclusion {
+  warnings: string[];
+  /** Whether no run will resume it. */
+  isOver: boolean;
+  /** Must be called in a transaction. */
+  write(): void;
+}
+
 export class NightRun {
   readonly ledger: Ledger;
   readonly secrets: Secrets;
   readonly root: Prepared;
   readonly options: RunOptions;
   readonly locks: NightLocks;
-  readonly start: Start;
+  readonly start: NightStart;
   readonly record: NightRecord;
   readonly works: Works;
   readonly startMs = Date.now();
@@ -81,8 +100,9 @@ export class NightRun {
   readonly sequenceOf = new Map<string, { file: string; isSure: boolean }>();
   /** For a job that is run alone: its work, which is saved only as the run ends. */
   own?: [work: string, WorkRecord];
-  #standing: Start['standing'];
-  #conclusion?: Conclusion;
+  /** Set once the run has succeeded. */
+  conclusion?: Conclusion;
+  #standing: NightStart['standing'];
   /** What the ledger said of the night when this run last read or wrote it. */
   #storedState: NightState;
   /** Set once an earlier night has been loaded during this run. */
@@ -94,7 +114,7 @@ export class NightRun {
     root: Prepared,
     options: RunOptions,
     locks: NightLocks,
-    start: Start,
+    start: NightStart,
   ) {
     this.ledger = ledger;
     this.secrets = secrets;
@@ -123,12 +143,12 @@ export class NightRun {
   }
 
   /** Whether a step must run, whatever an earlier run did. */
-  forces({ isRepeated = false }: Position): boolean {
+  forces({ isRepeated = false }: StepPosition): boolean {
     return this.options.startAt !== undefined || (isRepeated && !this.isLoaded);
   }
 
   /** The time that a step's expressions were told, if they are to be told it again, so that the step stays the same one. */
-  clockOf(position: Position): number | undefined {
+  clockOf(position: StepPosition): number | undefined {
     const isNew = position.isRepeated || position.isAlarm || this.options.fresh;
     return isNew ? undefined : this.ledger.step(this.record.id, hashOf(position.path))?.clock;
   }
@@ -219,12 +239,6 @@ export class NightRun {
     return this.root.definition.kind === 'job' && this.own ? [this.own] : this.works.current();
   }
 
-  /** Decides what the run's success does to the night. It gives what the operator should be told. */
-  conclude(): string[] {
-    this.#conclusion = conclusionOf(this);
-    return this.#conclusion.warnings;
-  }
-
   /** In the transaction that ends the run. */
   ended({ status, error }: RunRecord): void {
     const { record } = this;
@@ -240,13 +254,13 @@ export class NightRun {
     }
     if (hasSucceeded(status)) {
       this.#standing = undefined;
-      this.#conclusion?.write();
+      this.conclusion?.write();
     }
     this.#save();
   }
 
   async close(hasSucceeded: boolean): Promise<void> {
-    const isOver = hasSucceeded && this.#conclusion?.isOver;
+    const isOver = hasSucceeded && this.conclusion?.isOver;
     // What a clean-up leaves behind is in nobody's way.
     for (const work of isOver ? this.cleanUps : []) await (async () => work())().catch(() => undefined);
     await this.locks.releaseAll();

@@ -11,14 +11,13 @@
 //   count, tick                   the last tick
 //   expiry, DAY, KEY              says that the record under KEY was written on that day
 //   legacy, ...                   see legacy/
-import type { Diagnostic } from '../../../config/diagnostics.ts';
+import type { Diagnostic, RestageError } from '../../../config/diagnostics.ts';
 import type { ParameterValue } from '../../../config/parameters.ts';
 import type { Stretch } from '../../../partitions/disk/content.ts';
-import type { JobReport } from '../../contract/events.ts';
+import type { JobReport, StepReport } from '../../contract/events.ts';
 import type { Allowance } from '../../contract/night.ts';
 import type { Target } from '../../contract/target.ts';
 import { type ChangeCounts, isUnfinished, type RunStatus } from '../history/records.ts';
-import type { Outcome } from '../sequence/actions.ts';
 
 /**
  * `held`: it has succeeded, but some changes did not reach their targets. `incomplete`: some of its steps are still to
@@ -147,6 +146,15 @@ export interface WorkRecord {
   hasState: boolean;
   printsRows: boolean;
   report: JobReport;
+}
+
+/** How a step ended. */
+export interface Outcome {
+  report: StepReport;
+  /** What later steps read as STEP.NAME; and the variables that it sets. */
+  results?: Record<string, string>;
+  variables?: Record<string, string>;
+  error?: RestageError;
 }
 
 /** A job's step names its work. Any other has what it did. `clock` is the time that its expressions were told. */

@@ -2,8 +2,8 @@
 import { resolveConnection } from '../../../config/connections.ts';
 import { RestageError } from '../../../config/diagnostics.ts';
 import { identityOf, sizeIn } from '../../../partitions/disk/files.ts';
+import type { SourcePlace } from '../../contract/night.ts';
 import { findTable, withDatabase } from '../../io/sql/driver/open.ts';
-import type { SourcePlace } from '../../contract/job.ts';
 import type { Bound } from '../../jobs/bound.ts';
 import type { Session } from '../session.ts';
 import { digestOfAfter, digestOfDefinition } from './identity.ts';

@@ -6,39 +6,31 @@ import { jobError, type RestageError, runError, showPath } from '../../../config
 import { type Command, commandError } from '../../../partitions/disk/command.ts';
 import { identityOf } from '../../../partitions/disk/files.ts';
 import { FIELD_MARK } from '../../../partitions/values/codes/code.ts';
-import type { StepReport } from '../../contract/events.ts';
 import { GLOB, matching } from '../../io/files/find.ts';
+import type { Action, Step, StepLevel } from '../../jobs/steps/steps.ts';
 import { changedMsIn } from '../ledger/file-states.ts';
-import { commandIn, type Recorded, tell, valueIn } from '../run-context.ts';
-import type { Action, Level, Step } from '../../jobs/steps/steps.ts';
+import type { Outcome } from '../ledger/records.ts';
+import { evaluateIn, type RecordedContext, runCommandIn, tell } from '../run-context.ts';
 
 const POLL_MS = 500;
 const WEBHOOK_MS_MAX = 30_000;
 
-export interface Outcome {
-  report: StepReport;
-  /** What later steps read as STEP.NAME; and the variables that it sets. */
-  results?: Record<string, string>;
-  variables?: Record<string, string>;
-  error?: RestageError;
-}
-
 export const DONE: Outcome = { report: { status: 'ok' } };
 
 export async function doCommand(
-  setting: Recorded,
-  { definition }: Level,
+  context: RecordedContext,
+  { definition }: StepLevel,
   { name }: Step,
   command: Command,
 ): Promise<Outcome> {
-  const result = await commandIn(setting, command);
+  const result = await runCommandIn(context, command);
   const output =
     definition.dialect === 'server' ? result.output.replace(/\r?\n/g, FIELD_MARK) : result.output.trimEnd();
   // An outcome that holds a secret is not stored, so that its step runs again.
   const isRead = JSON.stringify(definition.document.value).includes(`${name}.$CommandOutput`);
   const results = {
     $ReturnValue: String(result.code),
-    $CommandOutput: isRead ? output : setting.session.secrets.hide(output),
+    $CommandOutput: isRead ? output : context.session.secrets.hide(output),
   };
   if (result.code === 0) return { ...DONE, results };
   return {
@@ -50,21 +42,21 @@ export async function doCommand(
 
 /** Resolves to the files that have come, once none has changed for a while. */
 export async function doWait(
-  setting: Recorded,
-  { definition: { folder } }: Level,
+  context: RecordedContext,
+  { definition: { folder } }: StepLevel,
   { timeout = Infinity }: Step,
   { wait, until, still }: Action,
 ): Promise<string[]> {
   const path = resolve(folder, wait!);
   const stillMs = Math.min(still, timeout / 2);
   const pause = (ms: number): Promise<void> =>
-    sleep(Math.min(ms, POLL_MS), undefined, { signal: setting.signal });
+    sleep(Math.min(ms, POLL_MS), undefined, { signal: context.signal });
   let [seen, sinceMs, hasTold] = ['', 0, false];
   for (;;) {
     const files = existsSync(path) ? [path] : GLOB.test(wait!) ? await matching(wait!, folder) : [];
     const identities = files.flatMap((file) => identityOf(file) ?? []);
     if (identities.length > 0 !== (until === 'present')) {
-      if (!hasTold) tell(setting, 'note', `waiting for ${showPath(path)} to be ${until}`);
+      if (!hasTold) tell(context, 'note', `waiting for ${showPath(path)} to be ${until}`);
       hasTold = true;
       await pause(POLL_MS);
       continue;
@@ -80,15 +72,15 @@ export async function doWait(
 
 /** Each may read those before it. */
 export async function doVariables(
-  setting: Recorded,
-  { definition, parameters }: Level,
+  context: RecordedContext,
+  { definition, parameters }: StepLevel,
   { path }: Step,
   action: Action,
 ): Promise<Outcome> {
   const variables: Record<string, string> = {};
   for (const [name, text] of Object.entries(action.variables!))
-    variables[name] = await valueIn(
-      setting,
+    variables[name] = await evaluateIn(
+      context,
       definition,
       new Map([...parameters, ...Object.entries(variables)]),
       text,
@@ -98,12 +90,12 @@ export async function doVariables(
 }
 
 export async function doCall(
-  setting: Recorded,
-  { definition, parameters }: Level,
+  context: RecordedContext,
+  { definition, parameters }: StepLevel,
   { path }: Step,
   { call }: Action,
 ): Promise<Outcome> {
-  const value = await valueIn(setting, definition, parameters, call!, [...path, 'call']);
+  const value = await evaluateIn(context, definition, parameters, call!, [...path, 'call']);
   const results = { $ReturnValue: value };
   if (Number(value) === 0) return { ...DONE, results };
   return { report: { status: 'failed' }, results, error: runError(`its result is ${value}, and not 0`) };
@@ -111,7 +103,7 @@ export async function doCall(
 
 /** A webhook's path is often its password, so messages name only the host. */
 export async function doWebhook(
-  { recording, signal, session }: Recorded,
+  { recording, signal, session }: RecordedContext,
   { webhook, headers, body }: Action,
   failures: string[],
 ): Promise<Outcome> {

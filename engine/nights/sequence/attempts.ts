@@ -10,48 +10,57 @@ import {
 } from '../../../config/diagnostics.ts';
 import type { SequenceReport } from '../../contract/events.ts';
 import { bind, type Bound } from '../../jobs/bound.ts';
+import { definitionFor, innerLevel, withValues } from '../../jobs/steps/levels.ts';
+import {
+  type Action,
+  actionOf,
+  isComputed,
+  isOrdered,
+  itemsOf,
+  type Step,
+  type StepLevel,
+} from '../../jobs/steps/steps.ts';
 import { runJob } from '../job-run.ts';
 import { ActionEntry } from '../ledger/actions.ts';
+import type { Outcome } from '../ledger/records.ts';
+import { evaluateIn, extendTrail, type RecordedContext, type RunContext, tell } from '../run-context.ts';
 import { wallClockMicroseconds } from '../session.ts';
-import { extend, type Recorded, type Setting, tell, valueIn } from '../run-context.ts';
-import { doCall, doCommand, DONE, doVariables, doWait, doWebhook, type Outcome } from './actions.ts';
-import { definitionFor, innerLevel, withValues } from '../../jobs/steps/levels.ts';
-import { type Action, actionOf, isComputed, isOrdered, itemsOf, type Level, type Step } from '../../jobs/steps/steps.ts';
+import { doCall, doCommand, DONE, doVariables, doWait, doWebhook } from './actions.ts';
 
 const INVOCATION_CHARACTERS_MAX = 200;
 
 /** What a step needs of the sequence that it is in. */
-export interface Around {
+export interface SequenceHooks {
   parallel: number;
   failures(): string[];
-  runSequence(setting: Setting, bound: Bound, above: Level['above']): Promise<SequenceReport>;
-  runLevel(setting: Recorded, level: Level, parallel: number): Promise<SequenceReport>;
+  runSequence(context: RunContext, bound: Bound, above: StepLevel['above']): Promise<SequenceReport>;
+  runLevel(context: RecordedContext, level: StepLevel, parallel: number): Promise<SequenceReport>;
 }
 
-function ofSteps(report: SequenceReport): Outcome {
+function outcomeOfSteps(report: SequenceReport): Outcome {
   const done = Object.values(report.steps).filter(({ status }) => status !== 'not run');
   const resumed = done.length > 0 && done.every((step) => step.resumed);
   return { report: { ...report, resumed } };
 }
 
-function withClock(setting: Recorded): Recorded {
-  const { night, position } = setting;
-  return { ...setting, position: { ...position, clock: night.clockOf(position) ?? wallClockMicroseconds() } };
+function withClock(context: RecordedContext): RecordedContext {
+  const { night, position } = context;
+  return { ...context, position: { ...position, clock: night.clockOf(position) ?? wallClockMicroseconds() } };
 }
 
 async function doJob(
-  setting: Recorded,
-  level: Level,
+  context: RecordedContext,
+  level: StepLevel,
   { path }: Step,
   action: Action,
-  around: Around,
+  hooks: SequenceHooks,
 ): Promise<Outcome> {
   const given = new Map(level.passed);
   for (const [name, value] of Object.entries(action.params))
     given.set(
       name,
       isComputed(value)
-        ? await valueIn(setting, level.definition, level.parameters, value.expr, [
+        ? await evaluateIn(context, level.definition, level.parameters, value.expr, [
             ...path,
             'params',
             name,
@@ -60,19 +69,19 @@ async function doJob(
         : value,
     );
   const definition = definitionFor(level, action.job!);
-  const bound = bind(definition, given, setting.session.secrets);
+  const bound = bind(definition, given, context.session.secrets);
   if (definition.kind === 'sequence') {
-    const report = await around.runSequence(
-      { ...setting, position: { ...setting.position, clock: undefined } },
+    const report = await hooks.runSequence(
+      { ...context, position: { ...context.position, clock: undefined } },
       bound,
       level.above,
     );
     return {
-      ...ofSteps(report),
+      ...outcomeOfSteps(report),
       results: { $JobName: definition.name, $UserStatus: report.userStatus ?? '' },
     };
   }
-  const report = await runJob(setting, bound);
+  const report = await runJob(context, bound);
   const rows = Object.entries(report.links).map(([link, count]) => [`rows.${link}`, String(count)]);
   return {
     report,
@@ -80,26 +89,31 @@ async function doJob(
   };
 }
 
-async function doAction(setting: Recorded, level: Level, step: Step, around: Around): Promise<Outcome> {
-  const action = actionOf(level, step, level.parameters);
-  if (action.job !== undefined) return doJob(withClock(setting), level, step, action, around);
+async function doAction(
+  context: RecordedContext,
+  level: StepLevel,
+  step: Step,
+  hooks: SequenceHooks,
+): Promise<Outcome> {
+  const action = actionOf(level, step);
+  if (action.job !== undefined) return doJob(withClock(context), level, step, action, hooks);
   if (action.steps)
-    return ofSteps(
-      await around.runLevel(setting, innerLevel(level, step, action.steps), step.parallel ?? around.parallel),
+    return outcomeOfSteps(
+      await hooks.runLevel(context, innerLevel(level, step, action.steps), step.parallel ?? hooks.parallel),
     );
   if (action.terminate !== undefined) throw runError(action.terminate);
-  return doOnce(action.variables ? withClock(setting) : setting, level, step, action, around);
+  return doOnce(action.variables ? withClock(context) : context, level, step, action, hooks);
 }
 
 /** For a step that is neither a job nor more steps. */
 async function doOnce(
-  setting: Recorded,
-  level: Level,
+  context: RecordedContext,
+  level: StepLevel,
   step: Step,
   action: Action,
-  around: Around,
+  hooks: SequenceHooks,
 ): Promise<Outcome> {
-  const { night, position, trail, signal } = setting;
+  const { night, position, trail, signal } = context;
   const read = [...level.parameters].filter(([name]) =>
     [action.call ?? '', ...Object.values(action.variables ?? {})].some((text) =>
       text.includes(name.replace(/^\$/, '')),
@@ -114,32 +128,37 @@ async function doOnce(
   let outcome = entry.earlier((action.call ?? action.variables) !== undefined);
   if (!outcome) {
     entry.begin();
-    const arrived = action.wait === undefined ? [] : await doWait(setting, level, step, action);
+    const arrived = action.wait === undefined ? [] : await doWait(context, level, step, action);
     outcome = DONE;
-    if (command) outcome = await doCommand(setting, level, step, command);
-    if (action.webhook !== undefined) outcome = await doWebhook(setting, action, around.failures());
-    if (action.call !== undefined) outcome = await doCall(setting, level, step, action);
-    if (action.variables) outcome = await doVariables(setting, level, step, action);
+    if (command) outcome = await doCommand(context, level, step, command);
+    if (action.webhook !== undefined) outcome = await doWebhook(context, action, hooks.failures());
+    if (action.call !== undefined) outcome = await doCall(context, level, step, action);
+    if (action.variables) outcome = await doVariables(context, level, step, action);
     if (!signal.aborted || !outcome.error) entry.end(outcome, arrived);
   }
   const changesFiles = action.command !== undefined || action.wait !== undefined;
-  if (changesFiles && !position.isRepeated) extend(trail, { tick: entry.tick, logs: [] });
+  if (changesFiles && !position.isRepeated) extendTrail(trail, { tick: entry.tick, logs: [] });
   return outcome;
 }
 
-async function tryOnce(setting: Recorded, level: Level, step: Step, around: Around): Promise<Outcome> {
+async function tryOnce(
+  context: RecordedContext,
+  level: StepLevel,
+  step: Step,
+  hooks: SequenceHooks,
+): Promise<Outcome> {
   const late = new AbortController();
   const timer = step.timeout === undefined ? undefined : setTimeout(() => late.abort(), step.timeout);
   try {
     return await doAction(
-      { ...setting, signal: AbortSignal.any([setting.signal, late.signal]) },
+      { ...context, signal: AbortSignal.any([context.signal, late.signal]) },
       level,
       step,
-      around,
+      hooks,
     );
   } catch (thrown) {
     let error = asRestageError(thrown);
-    if (setting.signal.aborted) error = stoppedError();
+    if (context.signal.aborted) error = stoppedError();
     else if (late.signal.aborted) error = runError(`it had not ended after ${step.timeout! / 1000} s`);
     else if (error.kind === 'stopped') error = runError('it was stopped on request', { isRefusal: true });
     return { report: { status: 'failed' }, error };
@@ -148,64 +167,69 @@ async function tryOnce(setting: Recorded, level: Level, step: Step, around: Arou
   }
 }
 
-async function tryHard(
-  setting: Recorded,
-  level: Level,
+async function tryWithRetries(
+  context: RecordedContext,
+  level: StepLevel,
   step: Step,
   label: string,
-  around: Around,
+  hooks: SequenceHooks,
 ): Promise<Outcome> {
   for (let tries = 0; ; tries++) {
-    const outcome = await tryOnce(setting, level, step, around);
+    const outcome = await tryOnce(context, level, step, hooks);
     const error = outcome.error && amended(outcome.error, ({ at }) => ({ at: at ?? step.position() }));
-    // Waiting mends neither a mistake in a job file nor what a guard has refused.
+    // Another try would fix neither a mistake in a job file nor a refusal by a guard.
     const isFinal =
       error?.kind !== 'run' || outcome.report.resumed || error.diagnostics.some(({ isRefusal }) => isRefusal);
     if (isFinal || tries === step.retries || step.action.terminate) return { ...outcome, error };
     tell(
-      setting,
+      context,
       'warning',
       `${label} failed, and is tried again in ${step.retryDelay / 1000} s: ${error.diagnostics[0].message}`,
     );
-    await sleep(step.retryDelay, undefined, { signal: setting.signal }).catch(() => undefined);
+    await sleep(step.retryDelay, undefined, { signal: context.signal }).catch(() => undefined);
   }
 }
 
 /** A list's items are independent, and a failure leaves the others to run. In a loop that goes in order, it is the end. */
-async function runLoop(setting: Recorded, level: Level, step: Step, around: Around): Promise<Outcome> {
+async function runLoop(
+  context: RecordedContext,
+  level: StepLevel,
+  step: Step,
+  hooks: SequenceHooks,
+): Promise<Outcome> {
   const startedMs = performance.now();
-  const items = itemsOf(step, level.parameters);
+  const items = itemsOf(level, step);
   const isInOrder = isOrdered(step);
   const kept = isInOrder ? new Map<string, string>() : undefined;
-  const lanes = Math.min(items.length, step.parallel ?? (isInOrder ? 1 : around.parallel));
+  const lanes = Math.min(items.length, step.parallel ?? (isInOrder ? 1 : hooks.parallel));
   const outcomes: Outcome[] = [];
   let [next, isCutShort] = [0, false];
   const lane = async (): Promise<void> => {
-    while (next < items.length && !setting.signal.aborted && !(isInOrder && isCutShort)) {
+    while (next < items.length && !context.signal.aborted && !(isInOrder && isCutShort)) {
       const index = next++;
       const [name, label] = [
-        setting.session.secrets.hide(items[index][0]),
+        context.session.secrets.hide(items[index][0]),
         `${step.name}.${items[index][0]}`,
       ];
-      const invocation = [setting.invocation, name]
+      const invocation = [context.invocation, name]
         .filter((part) => part !== undefined)
         .join('_')
         .slice(0, INVOCATION_CHARACTERS_MAX);
-      const { path, follows } = setting.position;
+      const { path, follows } = context.position;
       const position = {
-        ...setting.position,
+        ...context.position,
         path: [...path, name],
-        follows: isInOrder && lanes === 1 ? setting.trail.tick : follows,
+        follows: isInOrder && lanes === 1 ? context.trail.tick : follows,
       };
-      const own = { ...setting, invocation, position };
-      const { error, ...outcome } = await tryHard(
+      const own = { ...context, invocation, position };
+      const { error, ...outcome } = await tryWithRetries(
         own,
         { ...withValues(level, [...(kept ?? []), ...items[index][1]]), kept },
         step,
         label,
-        around,
+        hooks,
       );
-      setting.recording.log(
+      context.recording.log(
         'INFO',
         `${label} ${outcome.report.resumed ? 'skipped' : `finished, status=${outcome.report.status}`}`,
       );
@@ -217,17 +241,17 @@ async function runLoop(setting: Recorded, level: Level, step: Step, around: Arou
   await Promise.all(Array.from({ length: lanes }, lane));
   const steps = Object.fromEntries(
     items.map(([name], index) => [
-      setting.session.secrets.hide(name),
+      context.session.secrets.hide(name),
       outcomes[index]?.report ?? { status: 'not run' as const },
     ]),
   );
   const errors = [
     ...outcomes.flatMap(({ error }) => error ?? []),
-    ...(setting.signal.aborted ? [stoppedError()] : []),
+    ...(context.signal.aborted ? [stoppedError()] : []),
   ];
   const status = Object.values(steps).some((report) => report.status === 'warning') ? 'warning' : 'ok';
   const outcome = {
-    ...ofSteps({
+    ...outcomeOfSteps({
       sequence: step.name,
       status,
       seconds: (performance.now() - startedMs) / 1000,
@@ -242,11 +266,16 @@ async function runLoop(setting: Recorded, level: Level, step: Step, around: Arou
 }
 
 /** It never rejects. */
-export async function runStep(setting: Recorded, level: Level, step: Step, around: Around): Promise<Outcome> {
+export async function runStep(
+  context: RecordedContext,
+  level: StepLevel,
+  step: Step,
+  hooks: SequenceHooks,
+): Promise<Outcome> {
   try {
     return await (step.forEach === undefined
-      ? tryHard(setting, level, step, step.name, around)
-      : runLoop(setting, level, step, around));
+      ? tryWithRetries(context, level, step, step.name, hooks)
+      : runLoop(context, level, step, hooks));
   } catch (error) {
     return { report: { status: 'failed' }, error: asRestageError(error) };
   }

@@ -1,7 +1,7 @@
 // What a step leaves for others to read, as STEP.NAME.
 import { jobNameOf } from '../../jobs/definition.ts';
-import type { Outcome } from './actions.ts';
-import { type Level, namesOf } from '../../jobs/steps/steps.ts';
+import { namesOf, type StepLevel } from '../../jobs/steps/steps.ts';
+import type { Outcome } from '../ledger/records.ts';
 
 export const JOB_STATUS: Record<string, string> = { ok: '1', warning: '2', failed: '3', 'not run': '99' };
 export const NOT_RUN: Outcome = { report: { status: 'not run' } };
@@ -22,7 +22,7 @@ export function resultsOf(step: string, { results, report }: Outcome, job: unkno
 }
 
 /** In BASIC, a variable or a result can be read before its step has run. */
-export function withBlanks(level: Level): Level {
+export function withBlanks(level: StepLevel): StepLevel {
   const { steps, variables } = namesOf(level.members);
   const blanks = [
     ...steps.flatMap((step) => resultsOf(step, NOT_RUN)),

@@ -7,28 +7,28 @@ import {
   withNote,
 } from '../../../config/diagnostics.ts';
 import type { Path } from '../../../config/document.ts';
-import { count, parseOptions } from '../../../config/options.ts';
-import { substitute } from '../../../config/parameters.ts';
+import { count } from '../../../config/options.ts';
 import type { SequenceReport, StepReport } from '../../contract/events.ts';
+import { type Bound, parseSettings } from '../../jobs/bound.ts';
 import { withoutYaml } from '../../jobs/definition.ts';
-import type { Bound } from '../../jobs/bound.ts';
-import { hasSucceeded, type NodeStatus } from '../history/records.ts';
-import { checkAll } from '../prepare.ts';
-import { type Recorded, recorded, type Setting, tell, valueIn } from '../run-context.ts';
-import { doVariables, type Outcome } from './actions.ts';
-import { runStep } from './attempts.ts';
 import { levelOf, levelWithin, withValues } from '../../jobs/steps/levels.ts';
+import { actionOf, type Step, stepId, type StepLevel, stepsOf } from '../../jobs/steps/steps.ts';
+import { SequenceWalk } from '../../jobs/steps/walk.ts';
+import { hasSucceeded, type NodeStatus } from '../history/records.ts';
+import type { Outcome } from '../ledger/records.ts';
+import { checkAll } from '../prepare.ts';
+import { evaluateIn, type RecordedContext, recordRun, type RunContext, tell } from '../run-context.ts';
+import { doVariables } from './actions.ts';
+import { runStep } from './attempts.ts';
 import { JOB_STATUS, named, NOT_RUN, resultsOf, withBlanks } from './results.ts';
-import { actionOf, idOf, type Level, type Step, stepsOf } from '../../jobs/steps/steps.ts';
-import { leftOut, type Stretch } from './step-range.ts';
-import { Survey } from '../../jobs/steps/walk.ts';
+import { leftOut, type StepRange } from './step-range.ts';
 import { Trails } from './trails.ts';
 
 const PARALLEL_STEPS = 4;
 
 /** Whether the step and its job files have no mistake. */
-async function isSound({ session }: Setting, level: Level, step: Step): Promise<boolean> {
-  const jobs = Survey.ofStep(level, step, session.secrets)?.jobs;
+async function isSound({ session }: RunContext, level: StepLevel, step: Step): Promise<boolean> {
+  const jobs = SequenceWalk.ofStep(level, step, session.secrets)?.jobs;
   return jobs !== undefined && (await checkAll(session, jobs, 'files').catch(() => undefined)) !== undefined;
 }
 
@@ -36,8 +36,8 @@ class LevelRun {
   readonly outcomes = new Map<string, Outcome>();
   /** The steps whose failures a handler has made good. */
   readonly forgiven = new Set<string>();
-  level: Level;
-  readonly #setting: Recorded;
+  level: StepLevel;
+  readonly #context: RecordedContext;
   readonly #steps: Step[];
   readonly #parallel: number;
   readonly #terminating = new AbortController();
@@ -47,15 +47,15 @@ class LevelRun {
   readonly #trails: Trails;
   readonly #unhandled: [step: string, error: RestageError][] = [];
 
-  constructor(setting: Recorded, level: Level, parallel: number, stretch: Stretch = {}) {
-    this.#setting = setting;
+  constructor(context: RecordedContext, level: StepLevel, parallel: number, range: StepRange = {}) {
+    this.#context = context;
     this.level = level;
     this.#steps = stepsOf(level);
-    this.#trails = new Trails(setting, this.#steps);
+    this.#trails = new Trails(context, this.#steps);
     this.#parallel = parallel;
     for (const step of this.#steps) this.#show(step, 'waiting');
     if (level.definition.dialect === 'server') this.level = withBlanks(level);
-    for (const { name } of leftOut(this.#steps, stretch)) {
+    for (const { name } of leftOut(this.#steps, range)) {
       const onward = this.#waitingFor(name).filter(([, trigger]) => trigger === 'ok' || trigger === 'always');
       this.#passOver(
         name,
@@ -69,7 +69,7 @@ class LevelRun {
     const woken = new Set(this.#trails.alarms);
     for (const step of this.#steps) {
       if (woken.has(step.name) || step.after.some(([other]) => woken.has(other))) woken.add(step.name);
-      else if (await isSound(this.#setting, this.level, step))
+      else if (await isSound(this.#context, this.level, step))
         this.#settle(step, await this.#variablesOf(step), []);
       else for (const name of await this.#failUnstarted(step, error)) woken.add(name);
     }
@@ -80,17 +80,16 @@ class LevelRun {
 
   /** Alarms may read them. */
   async #variablesOf(step: Step): Promise<Outcome> {
-    const compute = async () =>
-      doVariables(this.#setting, this.level, step, actionOf(this.level, step, this.level.parameters));
+    const compute = async () => doVariables(this.#context, this.level, step, actionOf(this.level, step));
     return step.action.variables ? compute().catch(() => NOT_RUN) : NOT_RUN;
   }
 
   /** Gives the steps that its failure wakes. The alarms within it run first. */
   async #failUnstarted(step: Step, error: RestageError): Promise<string[]> {
-    const setting = { ...this.#setting, ...this.#trails.begin(step) };
+    const context = { ...this.#context, ...this.#trails.begin(step) };
     const within = async (): Promise<void> => {
-      const level = levelWithin(this.level, step, setting.session.secrets);
-      if (level) await new LevelRun(setting, level, this.#parallel).raise(error);
+      const level = levelWithin(this.level, step, context.session.secrets);
+      if (level) await new LevelRun(context, level, this.#parallel).raise(error);
     };
     await within().catch(() => undefined);
     const outcome: Outcome = { report: { status: 'failed' }, error };
@@ -106,7 +105,7 @@ class LevelRun {
   async run(): Promise<SequenceReport> {
     const startedMs = performance.now();
     await this.#runAll();
-    if (this.#setting.signal.aborted) throw stoppedError();
+    if (this.#context.signal.aborted) throw stoppedError();
     this.#forgive();
     const errors = this.#steps.flatMap(({ name, tolerate }): RestageError[] => {
       const { error } = this.outcomes.get(name)!;
@@ -115,7 +114,7 @@ class LevelRun {
         : [];
     });
     if (errors.length > 0) throw together(errors);
-    this.#setting.night.omissions.push(...this.#trails.omissions(this.level, this.outcomes));
+    this.#context.night.omissions.push(...this.#trails.omissions(this.level, this.outcomes));
     const steps = Object.fromEntries(this.#steps.map(({ name }) => [name, this.outcomes.get(name)!.report]));
     const status = Object.values(steps).some(
       (report) => report.status === 'warning' || report.status === 'failed',
@@ -143,12 +142,12 @@ class LevelRun {
     for (const [name, error] of path.size > 0 ? this.#unhandled : []) {
       if (path.has(name) || this.#terminating.signal.aborted) continue;
       this.forgiven.add(name);
-      tell(this.#setting, 'warning', `${name} failed: ${error.message}`);
+      tell(this.#context, 'warning', `${name} failed: ${error.message}`);
     }
   }
 
   #show(step: Step, status: NodeStatus): void {
-    this.#setting.recording.setStep(idOf(step), status, this.#setting.invocation);
+    this.#context.recording.setStep(stepId(step), status, this.#context.invocation);
   }
 
   #passOver(name: string, fired: string[] = []): void {
@@ -183,7 +182,7 @@ class LevelRun {
       ...waiting.filter(({ handler }) => !handler),
       ...waiting.filter(({ handler }) => handler),
     ]) {
-      const isOver = this.#setting.signal.aborted || this.#terminating.signal.aborted;
+      const isOver = this.#context.signal.aborted || this.#terminating.signal.aborted;
       const isDue = isOver
         ? false
         : this.#isDue(step, this.#running.size === 0 && this.outcomes.size === ended);
@@ -207,7 +206,8 @@ class LevelRun {
 
   async #holds(text: string, path: Path): Promise<boolean> {
     return (
-      (await valueIn(this.#setting, this.level.definition, this.level.parameters, text, path, true)) === '1'
+      (await evaluateIn(this.#context, this.level.definition, this.level.parameters, text, path, true)) ===
+      '1'
     );
   }
 
@@ -226,7 +226,7 @@ class LevelRun {
 
   async #attempt(step: Step): Promise<Outcome> {
     const { name, when, handler, path, action } = step;
-    const { recording, signal, session } = this.#setting;
+    const { recording, signal, session } = this.#context;
     if (handler) {
       const [[source, { kind, message }]] = this.#unhandled;
       this.#learn(
@@ -243,8 +243,8 @@ class LevelRun {
     const { position, trail } = this.#trails.begin(step);
     const outcome = await runStep(
       {
-        ...this.#setting,
-        step: idOf(step),
+        ...this.#context,
+        step: stepId(step),
         position,
         trail,
         signal: AbortSignal.any([signal, this.#terminating.signal]),
@@ -256,7 +256,7 @@ class LevelRun {
         failures: () =>
           [...this.outcomes].flatMap(([other, { error }]) => (error ? `${other}: ${error.message}` : [])),
         runSequence,
-        runLevel: (setting, level, parallel) => new LevelRun(setting, level, parallel).run(),
+        runLevel: (context, level, parallel) => new LevelRun(context, level, parallel).run(),
       },
     );
     this.#trails.end(step, outcome, trail);
@@ -311,17 +311,17 @@ class LevelRun {
   }
 
   #note({ name, tolerate }: Step, { report, error }: Outcome): void {
-    const setting = this.#setting;
+    const context = this.#context;
     const skipped = `${name} skipped: an earlier run did it`;
     if (report.resumed)
-      return setting.night.isLoaded ? setting.recording.log('INFO', skipped) : tell(setting, 'note', skipped);
-    setting.recording.log(
+      return context.night.isLoaded ? context.recording.log('INFO', skipped) : tell(context, 'note', skipped);
+    context.recording.log(
       'INFO',
       report.status === 'not run'
         ? `${name} did not run`
         : `${name} finished, status=${JOB_STATUS[report.status]} (${report.status})`,
     );
-    if (error && tolerate) tell(setting, 'warning', `${name} failed: ${error.message}`);
+    if (error && tolerate) tell(context, 'warning', `${name} failed: ${error.message}`);
   }
 }
 
@@ -335,50 +335,50 @@ function flattened(name: string, report: StepReport): [string, string][] {
 
 /** A failed step fails the sequence. The steps that do not wait for it still run. `admit` may fail it before any does. */
 export function runSequence(
-  outer: Setting,
+  outer: RunContext,
   bound: Bound,
-  above: Level['above'] = [],
+  above: StepLevel['above'] = [],
   admit?: () => Promise<void>,
 ): Promise<SequenceReport> {
-  const { definition, parameters } = bound;
+  const { definition } = bound;
   let run: LevelRun | undefined;
-  const work = async (setting: Recorded): Promise<SequenceReport> => {
-    const position = () => definition.document.position(['parallel']);
-    const parallel = parseOptions(
+  const work = async (context: RecordedContext): Promise<SequenceReport> => {
+    const parallel = parseSettings(
       count(1),
-      substitute(definition.settings.parallel ?? PARALLEL_STEPS, parameters, position),
-      position,
+      bound,
+      ['parallel'],
+      definition.settings.parallel ?? PARALLEL_STEPS,
     );
     const night = outer.recording ? undefined : outer.night;
     const isRestart = night?.start.isResuming;
-    setting.recording.log(
+    context.recording.log(
       'INFO',
       isRestart ? 'Sequence restarted after failure' : 'Sequence started (checkpointing on)',
     );
     const level = levelOf(bound, above);
     await admit?.().catch(async (error: unknown) => {
       // A sequence whose own steps cannot be read has no handlers.
-      const raise = async () => (run = new LevelRun(setting, level, parallel)).raise(asRestageError(error));
+      const raise = async () => (run = new LevelRun(context, level, parallel)).raise(asRestageError(error));
       await raise().catch(() => undefined);
       throw error;
     });
-    run = new LevelRun(setting, level, parallel, night?.options);
+    run = new LevelRun(context, level, parallel, night?.options);
     try {
       const report = await run.run();
       const { userStatus } = definition.settings;
       if (userStatus)
-        report.userStatus = await valueIn(setting, definition, run.level.parameters, userStatus, [
+        report.userStatus = await evaluateIn(context, definition, run.level.parameters, userStatus, [
           'userStatus',
         ]);
       if (night) [night.forgiven] = run.forgiven;
-      setting.recording.log('INFO', 'Sequence finished OK');
+      context.recording.log('INFO', 'Sequence finished OK');
       return report;
     } catch (error) {
-      setting.recording.log('INFO', 'Sequence failed (restartable)');
+      context.recording.log('INFO', 'Sequence failed (restartable)');
       throw error;
     }
   };
-  return recorded(outer, bound, work, () => ({
+  return recordRun(outer, bound, work, () => ({
     steps: Object.fromEntries(
       [...(run?.outcomes ?? [])].flatMap(([name, { report }]) => flattened(name, report)),
     ),

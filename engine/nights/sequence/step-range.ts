@@ -2,14 +2,14 @@
 import { jobError, suggest } from '../../../config/diagnostics.ts';
 import type { Step } from '../../jobs/steps/steps.ts';
 
-export interface Stretch {
+export interface StepRange {
   /** Only this step of a sequence runs, and those after it. The steps that they wait for count as done. */
   startAt?: string;
   /** Only this step runs, and those before it. */
   endAt?: string;
 }
 
-export function leftOut(steps: Step[], { startAt, endAt }: Stretch): Step[] {
+export function leftOut(steps: Step[], { startAt, endAt }: StepRange): Step[] {
   const names = steps.map(({ name }) => name);
   const unknown = [startAt, endAt].find((name) => name !== undefined && !names.includes(name));
   if (unknown) throw jobError(`there is no step ${unknown}`, { hint: suggest(unknown, names) });

@@ -1,36 +1,35 @@
 // What each step of a level follows: the latest tick before it, and the change logs whose changes may reach it.
-import type { Omission } from '../ledger/consumers.ts';
+import { alarmsAmong, type Step, type StepLevel } from '../../jobs/steps/steps.ts';
 import { hashOf } from '../ledger/ledger.ts';
-import type { Position } from '../ledger/night-run.ts';
-import { extend, type Setting, type Trail } from '../run-context.ts';
-import type { Outcome } from './actions.ts';
-import { alarmsAmong, type Level, type Step } from '../../jobs/steps/steps.ts';
+import type { Omission, StepPosition } from '../ledger/night-run.ts';
+import type { Outcome } from '../ledger/records.ts';
+import { extendTrail, type RunContext, type Trail } from '../run-context.ts';
 
 export class Trails {
   /** The steps that run only after a failure. */
   readonly alarms: Set<string>;
-  readonly #setting: Setting;
+  readonly #context: RunContext;
   readonly #steps: Step[];
   /** What the level as a whole follows. */
   readonly #start: Trail;
   /** For each step that has ended: what it and those before it have done. */
   readonly #ended = new Map<string, Trail>();
 
-  constructor(setting: Setting, steps: Step[]) {
+  constructor(context: RunContext, steps: Step[]) {
     this.alarms = alarmsAmong(steps);
-    this.#setting = setting;
+    this.#context = context;
     this.#steps = steps;
-    this.#start = { tick: setting.position.follows, logs: new Set(setting.trail.logs) };
+    this.#start = { tick: context.position.follows, logs: new Set(context.trail.logs) };
   }
 
   /** For a step that starts. */
-  begin({ name, handler, after, checkpoint }: Step): { position: Position; trail: Trail } {
-    const { night, position: outer } = this.#setting;
+  begin({ name, handler, after, checkpoint }: Step): { position: StepPosition; trail: Trail } {
+    const { night, position: outer } = this.#context;
     const trail = {
       tick: handler ? night.ledger.nextTick() : this.#start.tick,
       logs: new Set(this.#start.logs),
     };
-    for (const [other] of after) extend(trail, this.#ended.get(other) ?? trail);
+    for (const [other] of after) extendTrail(trail, this.#ended.get(other) ?? trail);
     const position = {
       path: [...outer.path, name],
       follows: trail.tick,
@@ -42,13 +41,13 @@ export class Trails {
 
   /** What follows a failure is done anew each time. */
   end({ name }: Step, { error, report }: Outcome, trail: Trail = { tick: 0, logs: new Set() }): void {
-    if (error && !report.resumed) trail.tick = this.#setting.night.ledger.nextTick();
+    if (error && !report.resumed) trail.tick = this.#context.night.ledger.nextTick();
     this.#ended.set(name, trail);
-    extend(this.#setting.trail, trail);
+    extendTrail(this.#context.trail, trail);
   }
 
   /** The steps that have not succeeded, in a level that has. */
-  omissions(level: Level, outcomes: Map<string, Outcome>): Omission[] {
+  omissions(level: StepLevel, outcomes: Map<string, Outcome>): Omission[] {
     const reaching = new Map<string, Pick<Omission, 'logs' | 'gates'>>();
     return this.#steps.flatMap((step) => {
       const { report } = outcomes.get(step.name)!;
@@ -59,7 +58,7 @@ export class Trails {
       const own = this.#ended.get(step.name)?.logs ?? [];
       const logs = [...new Set([...this.#start.logs, ...own, ...earlier.flatMap((other) => other.logs)])];
       const gates = [...new Set(earlier.flatMap((other) => other.gates))];
-      const place = hashOf([...this.#setting.position.path, step.name]);
+      const place = hashOf([...this.#context.position.path, step.name]);
       reaching.set(step.name, { logs, gates: status === 'not run' ? gates : [place] });
       if (status === 'failed') return { level, step, logs, hasFailed: true, gates: [] };
       return status === 'not run' && !this.alarms.has(step.name)

@@ -3,7 +3,7 @@ import * as fs from 'node:fs';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { findProject } from '../../../config/project.ts';
 import { History } from '../../../engine/nights/history/history.ts';
-import { Ledger } from '../../../engine/nights/ledger/ledger.ts';
+import { openLedger } from '../../../engine/nights/ledger/open-ledger.ts';
 import { listRuns, schedule } from '../../../engine/index.ts';
 import { FaultyDisk } from '../faulty-disk.js';
 import { serve } from '../serve.js';
@@ -23,7 +23,7 @@ export function backUp({ project, backups }) {
 export function startSchedule({ project, world }) {
   const firstMs = Date.parse(world.dates[0].replace(/(\d\d)(\d\d)$/, '-$1-$2T12:00:00Z'));
   return History.use(findProject(project.folder), 'write', async (history) => {
-    const ledger = await Ledger.open(history);
+    const ledger = await openLedger(history);
     history.store.transact(() => ledger.setCursor('night', firstMs));
   });
 }

@@ -1,9 +1,8 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
-import { instanceOf } from '../../../engine/nights/history/records.ts';
 import type { LogEntry, RunDetail } from '../../api.ts';
 import { post } from '../client.ts';
-import { count, duration, moment } from '../format.ts';
+import { count, duration, instanceName, moment } from '../format.ts';
 import { ResumeDialog } from '../jobs/launch.tsx';
 import { Changes } from '../parts/changes.tsx';
 import { Card, Facts, Heading } from '../parts/layout.tsx';
@@ -28,7 +27,7 @@ function Summary({ run }: { run: RunDetail }): JSX.Element {
   }
   return (
     <>
-      <Heading title={`${instanceOf(run)} #${run.id}`} trail={trail}>
+      <Heading title={`${instanceName(run)} #${run.id}`} trail={trail}>
         <span role="status" aria-label="Run status">
           <Status status={run.status} />
         </span>

@@ -1,7 +1,6 @@
 import type { JSX } from 'preact';
-import { instanceOf } from '../../../engine/nights/history/records.ts';
 import type { RunSummary } from '../../api.ts';
-import { count, duration, moment } from '../format.ts';
+import { count, duration, instanceName, moment } from '../format.ts';
 import { Changes } from '../parts/changes.tsx';
 import { Table } from '../parts/layout.tsx';
 import { Status } from '../parts/status.tsx';
@@ -14,7 +13,7 @@ export function RunTable({ runs }: { runs: (RunSummary & { step?: string })[] })
         <tr key={run.id}>
           <td>
             <a href={runLink(run.id)}>
-              <span class="batch">#{run.id}</span> <strong>{instanceOf(run)}</strong>
+              <span class="batch">#{run.id}</span> <strong>{instanceName(run)}</strong>
             </a>
             {run.step && <span class="tag">{run.step}</span>}
             {run.kind === 'sequence' && <span class="tag">sequence</span>}

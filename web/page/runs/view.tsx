@@ -1,8 +1,8 @@
 import type { JSX } from 'preact';
-import { STATUSES } from '../../../engine/nights/history/records.ts';
 import type { JobSummary, RunList } from '../../api.ts';
 import { Card, Heading, PageLink } from '../parts/layout.tsx';
 import { Empty, Loaded } from '../parts/states.tsx';
+import { RUN_STATUSES } from '../parts/status.tsx';
 import { REFRESH_MS, useAnswer } from '../requests.ts';
 import { go, type Query, runsLink, withQuery } from '../route.ts';
 import { Calendar } from './calendar.tsx';
@@ -31,7 +31,7 @@ function Filters({ filters }: { filters: Query }): JSX.Element {
         'Job',
         jobs.map((job) => job.name),
       )}
-      {choice('status', 'Status', STATUSES)}
+      {choice('status', 'Status', RUN_STATUSES)}
       <input
         type="date"
         aria-label="Business date"

@@ -7,8 +7,8 @@ import type { History } from '../../history/history.ts';
 import { instanceOf, type RunProgress, type RunRecord } from '../../history/records.ts';
 import type { Prepared } from '../../prepare.ts';
 import { isScheduled, type RunOptions } from '../../run-options.ts';
-import type { Outcome } from '../../sequence/actions.ts';
 import { hashOf, type Ledger } from '../ledger.ts';
+import type { Outcome } from '../records.ts';
 
 /** Forgets the checkpoints whose keys start so. Must be called in a transaction. */
 export function forgetCheckpoints({ store }: History, start: string): void {

@@ -1,10 +1,9 @@
 // The nights that were made from format 1 of the history, which has runs and checkpoints and no ledger.
+import type { Definition } from '../../../jobs/definition.ts';
 import type { RunRecord } from '../../history/records.ts';
-import type { Outcome } from '../../sequence/actions.ts';
 import { dateOfSlot } from '../dates.ts';
 import { hashOf, type Ledger } from '../ledger.ts';
-import type { NightRun } from '../night-run.ts';
-import type { NightRecord } from '../records.ts';
+import type { NightRecord, Outcome } from '../records.ts';
 
 /** Below every tick of the ledger's own. */
 export const LEGACY_TICK = 1;
@@ -42,13 +41,18 @@ export function takenOver(ledger: Ledger, night: NightRecord): NightRecord {
 }
 
 /** Of a step in such a night. What a command printed was not kept, so nothing is taken up where that may be read. */
-export function legacyOutcome({ ledger, record, root }: NightRun, place: string[]): Outcome | undefined {
+export function legacyOutcome(
+  ledger: Ledger,
+  record: NightRecord,
+  sequence: Definition,
+  place: string[],
+): Outcome | undefined {
   const { steps } =
     (record.legacyBatch && ledger.history.store.get<RunRecord>(['run', record.legacyBatch])) || {};
   const status = steps?.[place.join('.')] ?? steps?.[place[0]];
   if (
     !['ok', 'warning', 'skipped'].includes(status!) ||
-    JSON.stringify(root.definition.members).includes('$CommandOutput')
+    JSON.stringify(sequence.members).includes('$CommandOutput')
   )
     return undefined;
   return { report: { status: 'ok' }, results: { $ReturnValue: '0' } };

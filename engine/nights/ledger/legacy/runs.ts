@@ -9,8 +9,8 @@ import { identityOf, removeIfEmpty } from '../../../../partitions/disk/files.ts'
 import { commitsAt, recover, sideFile, sideFolderOf } from '../../../../partitions/disk/journal.ts';
 import type { JobReport } from '../../../contract/events.ts';
 import { type LegacyRun, refusal } from '../../../contract/night.ts';
-import type { JobPlan } from '../../../runtime/job-plan.ts';
 import type { Bound } from '../../../jobs/bound.ts';
+import type { JobPlan } from '../../../runtime/job-plan.ts';
 import type { RecordedFile, RunRecord } from '../../history/records.ts';
 import { dateOfSlot, slotOf } from '../dates.ts';
 import { changedMsIn } from '../file-states.ts';

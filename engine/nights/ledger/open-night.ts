@@ -10,7 +10,7 @@ import { takenOver } from './legacy/nights.ts';
 import { locate, type Located, nightAround } from './locate.ts';
 import { mayOverlap, NightLocks } from './locks.ts';
 import type { Member } from './membership.ts';
-import { NightRun, type Start } from './night-run.ts';
+import { NightRun, type NightStart } from './night-run.ts';
 import { Order } from './order.ts';
 import { hasEnded, type NightRecord } from './records.ts';
 
@@ -40,7 +40,7 @@ function startOf(
   options: RunOptions,
   located: Located,
   parent: NightRecord | undefined,
-): Start {
+): NightStart {
   const { night, commands, runsOften } = located;
   const stored = parent ?? storedNight(ledger, night, options);
   const record = stored ?? takenOver(ledger, { ...night, id: night.id ?? undatedId() });

@@ -1,8 +1,8 @@
 // The gauges of each instance's latest run, from the history.
-import type { History } from '../../engine/nights/history/history.ts';
-import { instanceOf, statusEventOf } from '../../engine/nights/history/records.ts';
-import { projectLabel, registryOf, Samples } from '../../engine/nights/metrics/gauges.ts';
-import { progressOf } from '../../engine/library/views/index.ts';
+import type { History } from '../../nights/history/history.ts';
+import { instanceOf, statusEventOf } from '../../nights/history/records.ts';
+import { projectLabel, registryOf, Samples } from '../../nights/metrics/gauges.ts';
+import { progressOf } from './progress.ts';
 
 export async function metricsOf(history: History): Promise<string> {
   const samples = new Samples(projectLabel(history.project));

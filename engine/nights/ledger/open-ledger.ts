@@ -1,0 +1,12 @@
+import { Secrets } from '../../../config/secrets.ts';
+import type { History } from '../history/history.ts';
+import { Ledger } from './ledger.ts';
+
+export async function openLedger(history: History, secrets = new Secrets()): Promise<Ledger> {
+  const ledger = new Ledger(history, secrets);
+  if (history.store.isOutdated) {
+    const { migrate } = await import('./legacy/migration.ts');
+    history.store.upgrade(() => migrate(ledger));
+  }
+  return ledger;
+}
