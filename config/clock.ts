@@ -50,3 +50,5 @@ export function parseMoment(text: string, zone?: string): Luxon.DateTime {
 export function businessDate({ atMs, zone }: Clock): Luxon.DateTime {
   return momentAt(atMs, zone).minus({ days: 1 }).startOf('day');
 }
+
+export const DAY_MS = 86_400_000;

@@ -20,6 +20,10 @@ export interface Document {
   position(path: Path, offset?: number): Position | undefined;
 }
 
+/** A value that has not been checked yet, as settings. A scalar has none. */
+export const settingsIn = (value: unknown): Record<string, unknown> =>
+  typeof value === 'object' && value ? (value as Record<string, unknown>) : {};
+
 export function objectDocument(value: unknown): Document {
   return { value, position: () => undefined };
 }

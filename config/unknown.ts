@@ -37,7 +37,7 @@ export function withPlaceholders(value: unknown, onUnknown?: (path: Path) => voi
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, visit(item, key)]));
 }
 
-/** These two are for the messages of a check that has met an unknown value. */
+/** Ask only in a check that has met an unknown value: a real one may be spelt the same. */
 export const quotesUnknown = (message: string): boolean => message.includes(PLACEHOLDER);
 
 export const showUnknowns = (message: string): string => message.replaceAll(PLACEHOLDER, '???');

@@ -2,7 +2,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 
-/** This program, started again. It ends by itself if it is let go, or this process ends, before it is asked. */
+/** This program, started again. If it is released before it gets a request, or this process ends first, it exits. */
 export class Detached {
   readonly #child: ChildProcess;
   readonly #answer: Promise<unknown[]>;
@@ -19,20 +19,20 @@ export class Detached {
     this.#answer.catch(() => undefined);
   }
 
-  get isThere(): boolean {
+  get isConnected(): boolean {
     return this.#child.connected;
   }
 
   /** Resolves to its one answer, or to nothing if it ends without one. */
   async ask<Answer>(request: object): Promise<Answer | undefined> {
-    if (this.isThere) this.#child.send(request, () => undefined);
+    if (this.isConnected) this.#child.send(request, () => undefined);
     const [answer] = await this.#answer;
-    this.letGo();
+    this.release();
     return answer as Answer | undefined;
   }
 
-  letGo(): void {
-    if (this.isThere) this.#child.disconnect();
+  release(): void {
+    if (this.isConnected) this.#child.disconnect();
     this.#child.unref();
   }
 }

@@ -27,12 +27,8 @@ export interface Bound {
 }
 
 export function bind(definition: Definition, given: Parameters, secrets: Secrets): Bound {
-  const parameters = bindParameters(
-    definition.parameters,
-    given,
-    definition.clock,
-    definition.onUnknown?.(definition),
-  );
+  const { clock, onUnknown } = definition;
+  const parameters = bindParameters(definition.parameters, given, clock, onUnknown?.(definition));
   const declared = mergeDeclarations(definition.parameters);
   for (const [name, value] of parameters)
     if (declared.get(name)!.secret && !isUnknown(value))
@@ -41,15 +37,21 @@ export function bind(definition: Definition, given: Parameters, secrets: Secrets
   return { definition, parameters, passed: new Map([...given, ...own]) };
 }
 
-type Scope = Pick<Bound, 'definition' | 'parameters'>;
+/** A file, and the parameters that hold at some place in it. */
+export type ParameterScope = Pick<Bound, 'definition' | 'parameters'>;
 
 const positionsUnder =
-  ({ definition }: Scope, path: Path) =>
+  ({ definition }: ParameterScope, path: Path) =>
   (inner: Path) =>
     definition.document.position([...path, ...inner]);
 
 /** Puts the parameters into the settings that are written at `path` in a job, a sequence or a container. */
-export function applyParameters(scope: Scope, path: Path, settings: unknown, how?: Substitution): unknown {
+export function applyParameters(
+  scope: ParameterScope,
+  path: Path,
+  settings: unknown,
+  how?: Substitution,
+): unknown {
   return scope.definition.isLiteral
     ? settings
     : substitute(settings, scope.parameters, positionsUnder(scope, path), how);
@@ -58,7 +60,7 @@ export function applyParameters(scope: Scope, path: Path, settings: unknown, how
 /** Applies the parameters, and then checks the settings against their schema. */
 export function parseSettings<Schema extends z.ZodType>(
   schema: Schema,
-  scope: Scope,
+  scope: ParameterScope,
   path: Path,
   settings: unknown,
   how?: Substitution,
@@ -66,11 +68,11 @@ export function parseSettings<Schema extends z.ZodType>(
   return parseOptions(schema, applyParameters(scope, path, settings, how), positionsUnder(scope, path));
 }
 
-export const refersToUnknown = ({ parameters }: Scope, settings: unknown): boolean =>
+export const refersToUnknown = ({ parameters }: ParameterScope, settings: unknown): boolean =>
   referencesIn(settings).some((name) => isUnknown(valueNamed(parameters, name)));
 
 /** A value that a step or a container's `params` pass on. It stays unknown, if it was `written` with one that is. */
-export function passedOn(scope: Scope, value: ParameterValue, written: unknown): BoundValue {
+export function passedOn(scope: ParameterScope, value: ParameterValue, written: unknown): BoundValue {
   if (!refersToUnknown(scope, written)) return value;
   return Array.isArray(value) ? value.map((item) => new Unknown(item)) : new Unknown(value);
 }

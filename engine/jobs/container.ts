@@ -2,7 +2,7 @@
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { jobError, type Position, showPath, suggest } from '../../config/diagnostics.ts';
-import { type Document, type Path, readDocument } from '../../config/document.ts';
+import { type Document, type Path, readDocument, settingsIn } from '../../config/document.ts';
 import { limits } from '../../config/limits.ts';
 import { names, parseOptions, text } from '../../config/options.ts';
 import {
@@ -76,7 +76,8 @@ function openShared(
   given: Parameters,
   position: (path: Path) => Position | undefined,
 ) {
-  const file = resolve(outer.definition.folder, use!);
+  const { folder, project, clock, onUnknown } = outer.definition;
+  const file = resolve(folder, use!);
   for (let level: StageLevel | undefined = outer; level; level = level.outer) {
     if (level.definition.file === file)
       throw jobError(`the container ${showPath(file)} is inside itself`, { at: position(['use']) });
@@ -93,11 +94,7 @@ function openShared(
   if (lacking) throw jobError(`the container's input ${lacking} must be given`, { at: position(['inputs']) });
 
   const own = declaredParameters(document, options.params ?? {});
-  const declarations = [
-    ...outer.definition.project.parameters,
-    ...own,
-    ...outer.definition.project.overrides,
-  ];
+  const declarations = [...project.parameters, ...own, ...project.overrides];
   refuseUndeclared(
     Object.keys(params),
     declarations.map(({ name }) => name),
@@ -106,7 +103,7 @@ function openShared(
   const unset = own.find(
     ({ name, value, secret }) =>
       value === null &&
-      !(outer.definition.onUnknown && mayComeLater({ name, secret })) &&
+      !(onUnknown && mayComeLater({ name, secret })) &&
       !name.startsWith('$') &&
       !Object.hasOwn(params, name) &&
       !outer.parameters.has(name),
@@ -123,12 +120,7 @@ function openShared(
   ];
   return {
     definition: { ...outer.definition, file, folder: dirname(file), document, dialect, routines },
-    parameters: bindParameters(
-      declarations,
-      given,
-      outer.definition.clock,
-      outer.definition.onUnknown?.({ ...outer.definition, document }),
-    ),
+    parameters: bindParameters(declarations, given, clock, onUnknown?.({ ...outer.definition, document })),
     members: options.stages,
     outputs: options.outputs,
     path: [],
@@ -154,7 +146,7 @@ export function openContainer(
   if (prefix.split('/').length > limits.containerDepthMax + 1)
     throw jobError(`containers may be at most ${limits.containerDepthMax} deep`);
   const passed = Object.entries(options.params).map(
-    ([own, value]) => [own, passedOn(outer, value, Object(settings.params)[own])] as const,
+    ([own, value]) => [own, passedOn(outer, value, settingsIn(settings.params)[own])] as const,
   );
   const given = new Map([...outer.parameters, ...passed]);
   const inside = options.stages

@@ -5,7 +5,7 @@ import { type Project, PROJECT_FILE } from '../../config/project.ts';
 
 const FOLDER_DEPTH_MAX = 4;
 
-/** Containers are no jobs. A file that is not even YAML is taken for a job with a mistake in it. */
+/** A container is not a job. A file that is not even YAML is taken for a job with a mistake in it. */
 export function isJob(file: string): boolean {
   try {
     const settings = Object(readDocument(file, 'job file').value) as object;

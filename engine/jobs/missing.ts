@@ -2,7 +2,7 @@
 import { dirname, resolve } from 'node:path';
 import * as z from 'zod';
 import { jobError, type RestageError, together } from '../../config/diagnostics.ts';
-import { type Document, readDocument } from '../../config/document.ts';
+import { type Document, readDocument, settingsIn } from '../../config/document.ts';
 import { parseOptions, text } from '../../config/options.ts';
 
 export const missingOption = z
@@ -10,12 +10,9 @@ export const missingOption = z
   .nullish()
   .describe('Work that is still to be done. Each entry is an error.');
 
-const settingsOf = (value: unknown): Record<string, unknown> =>
-  typeof value === 'object' && value ? (value as Record<string, unknown>) : {};
-
 export function containersUsedBy(settings: unknown): string[] {
-  return Object.values(settingsOf(settingsOf(settings).stages)).flatMap((stage) => {
-    const { use } = settingsOf(stage);
+  return Object.values(settingsIn(settingsIn(settings).stages)).flatMap((stage) => {
+    const { use } = settingsIn(stage);
     return typeof use === 'string' ? [use] : containersUsedBy(stage);
   });
 }
@@ -30,7 +27,7 @@ function readable(file: string): Document | undefined {
 }
 
 function missingFrom({ value, position }: Document, folder: string, seen: Set<string>): RestageError[] {
-  const given = { missing: settingsOf(value).missing };
+  const given = { missing: settingsIn(value).missing };
   const { missing } = parseOptions(z.object({ missing: missingOption }), given, position);
   const errors = (missing ?? []).map((entry, index) =>
     jobError(entry, {

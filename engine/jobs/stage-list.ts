@@ -8,7 +8,7 @@ import {
   type RestageError,
   suggest,
 } from '../../config/diagnostics.ts';
-import type { Path } from '../../config/document.ts';
+import { type Path, settingsIn } from '../../config/document.ts';
 import { limits } from '../../config/limits.ts';
 import type { Parameters } from '../../config/parameters.ts';
 import { isUnknown, quotesUnknown } from '../../config/unknown.ts';
@@ -133,10 +133,7 @@ export class StageList {
           throw jobError(
             "a stage's name cannot have a dot or a slash, which come before an output's or an inner stage's",
           );
-        const { type: given, ...rest } = (typeof settings === 'object' && settings ? settings : {}) as Record<
-          string,
-          unknown
-        >;
+        const { type: given, ...rest } = settingsIn(settings);
         const type = applyParameters(level, [...path, 'type'], given);
         if (type === CONTAINER) inner = openContainer(level, own, rest);
         else

@@ -60,7 +60,7 @@ function diffStages(before: string, after: string, options: DiffOptions): Job['s
   };
 }
 
-/** A slip on the command line must not cost a snapshot. */
+/** A mistyped command must not overwrite one of its own inputs. */
 function refuseOverwriting({ files, targets }: JobPlan, { schema }: DiffOptions): void {
   const inputs = files.filter(({ role }) => role === 'input').map(({ path }) => path);
   if (typeof schema === 'string') inputs.push(resolve(schema));

@@ -4,11 +4,10 @@ import type { ParameterValue } from '../../config/parameters.ts';
 import { findProject, type ProjectChoice } from '../../config/project.ts';
 import { timetableOf } from '../jobs/cron.ts';
 import { loadDefinition } from '../jobs/definition.ts';
-import { History } from '../nights/history/history.ts';
 import type { ChangeCounts, RunRecord } from '../nights/history/records.ts';
 import { clockDate, dateOfSlot } from '../nights/ledger/dates.ts';
 import type { Ledger } from '../nights/ledger/ledger.ts';
-import { openLedger } from '../nights/ledger/open-ledger.ts';
+import { withLedger } from '../nights/ledger/open-ledger.ts';
 import type { NightRecord, NightState } from '../nights/ledger/records.ts';
 
 export interface NightSummary {
@@ -98,8 +97,7 @@ export function listNights(
   options: ProjectChoice & { job?: string; limit?: number } = {},
 ): Promise<NightSummary[]> {
   const { folder = '.', env, job, limit = 35 } = options;
-  return History.use(findProject(folder, env), 'read', async (history) => {
-    const ledger = await openLedger(history);
+  return withLedger(findProject(folder, env), 'read', async (ledger) => {
     const names = [...ledger.names()];
     const isAround = (name: string): boolean =>
       [...ledger.nightsBackward(name)].some(({ jobs }) => jobs.includes(job!));

@@ -5,12 +5,11 @@ import { Secrets } from '../../config/secrets.ts';
 import type { RunReport } from '../contract/events.ts';
 import { clockFor, slotsOf } from '../jobs/cron.ts';
 import type { Definition } from '../jobs/definition.ts';
-import { History } from './history/history.ts';
 import { launch } from './launch.ts';
 import { clockDate, dateOfSlot, hasDate, runsOften, slotOf, todayIn } from './ledger/dates.ts';
 import type { Ledger, Series } from './ledger/ledger.ts';
 import { locate } from './ledger/locate.ts';
-import { openLedger } from './ledger/open-ledger.ts';
+import { withLedger } from './ledger/open-ledger.ts';
 import { withMetrics } from './metrics/publishing.ts';
 import { definitionAt, prepare } from './prepare.ts';
 import { asStarted } from './recovery.ts';
@@ -105,8 +104,8 @@ export async function backfill(file: string, { from, to, ...given }: BackfillOpt
   const reports: RunReport[] = [];
   let { firstLoad } = options;
   await withMetrics([definition], options, (watch) =>
-    History.use(project, 'write', async (history) => {
-      for (const run of runsOf(await openLedger(history), file, times, options)) {
+    withLedger(project, 'write', async (ledger) => {
+      for (const run of runsOf(ledger, file, times, options)) {
         const own = { ...run, firstLoad, precedesOthers: (run.at as Date).getTime() < times.at(-1)! };
         firstLoad = false;
         const when = showMoment((run.at as Date).getTime(), clock.zone);

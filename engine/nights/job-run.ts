@@ -18,6 +18,7 @@ import {
   runCommandIn,
   type RunContext,
   tell,
+  withClock,
 } from './run-context.ts';
 
 async function runCommandOf(
@@ -56,7 +57,7 @@ function logCounts(
   }
 }
 
-/** Gives what to tell of them. */
+/** Copies the rejected rows of a failed job to the state folder, and gives a line that says where they are. */
 function keepRejects({ recording }: RecordedContext, plan: JobPlan): string | undefined {
   const folder = join(plan.context.stateFolder, 'rejects', String(recording.run.batch));
   const rejecting = [...plan.rejectFiles].filter(([stage]) => plan.countersOf(stage).rejected > 0);
@@ -106,25 +107,19 @@ function publish(
   });
 }
 
-function userStatusOf(
+/** As expressions name them. */
+export const rowCountsOf = (links: JobReport['links']): [string, string][] =>
+  Object.entries(links).map(([link, rows]) => [`rows.${link}`, String(rows)]);
+
+async function userStatusOf(
   context: RecordedContext,
-  { definition, parameters }: Bound,
+  bound: Bound,
   { links }: JobReport,
-): Promise<string> | undefined {
-  const { userStatus } = definition.settings;
-  const counts = Object.entries(links).map(([link, rows]): [string, string] => [
-    `rows.${link}`,
-    String(rows),
-  ]);
-  return userStatus
-    ? evaluateIn(
-        { ...context, position: { ...context.position, clock: undefined } },
-        definition,
-        new Map([...parameters, ...counts]),
-        userStatus,
-        ['userStatus'],
-      )
-    : undefined;
+): Promise<string | undefined> {
+  const { userStatus } = bound.definition.settings;
+  if (!userStatus) return undefined;
+  const scope = { ...bound, parameters: new Map([...bound.parameters, ...rowCountsOf(links)]) };
+  return evaluateIn(withClock(context, undefined), scope, userStatus, ['userStatus']);
 }
 
 /** Runs the job, or only its `after` command if its outputs are up to date. */
@@ -139,7 +134,7 @@ async function perform(
     if (before) entry.starting('before', before);
     await runCommandOf(context, bound, 'before');
     logCounts(context, bound, await publish(context, bound, entry));
-    if (after) context.recorder.history.store.transact(() => entry.save());
+    if (after) context.night.ledger.transact(() => entry.save());
   }
   if (after) entry.starting('after', after);
   await runCommandOf(context, bound, 'after');

@@ -93,7 +93,7 @@ function bindDated(definition: Definition, given: Given, options: RunOptions, se
   return bindGiven({ ...definition, clock }, given, secrets);
 }
 
-/** With its own parameters bound, whatever its steps may be like. */
+/** Binds only its own parameters, so it works though its steps have mistakes. */
 export function bindAlone(definition: Definition, options: RunOptions, secrets: Secrets): Bound {
   return bindDated(definition, givenBy(options, definition), options, secrets);
 }

@@ -9,7 +9,7 @@ import { clockDate, dateOfSlot } from './ledger/dates.ts';
 import { identityOfJob } from './ledger/identity.ts';
 import { hashOf, type Ledger } from './ledger/ledger.ts';
 import { forgetCheckpoints } from './ledger/legacy/checkpoints.ts';
-import { openLedger } from './ledger/open-ledger.ts';
+import { openLedger, withLedger } from './ledger/open-ledger.ts';
 import { canResume, type NightRecord } from './ledger/records.ts';
 import { definitionAt } from './prepare.ts';
 import { isScheduled, type RunOptions } from './run-options.ts';
@@ -49,13 +49,13 @@ async function unfinishedNights(
 }
 
 async function startToResume(
-  history: History,
+  ledger: Ledger,
   definition: Definition,
   options: RunOptions,
 ): Promise<StartedWith> {
   const { name, clock, file } = definition;
   const instance = instanceOf({ job: name, ...options });
-  const ledger = await openLedger(history);
+  const { history } = ledger;
   const run = await (options.batch === undefined ? history.latestOf(instance) : history.run(options.batch));
   const isChosen = ({ id, slot, atMs, batch }: NightRecord): boolean => {
     if (options.batch !== undefined) return id === run?.night?.[2] || batch === options.batch;
@@ -99,8 +99,8 @@ async function startToResume(
 /** The options that resume an unfinished night. */
 export async function restartOptions(job: string | object, options: RunOptions): Promise<RunOptions> {
   const definition = definitionAt(job, options);
-  const start = await History.use(definition.project, 'read', (history) =>
-    startToResume(history, definition, options),
+  const start = await withLedger(definition.project, 'read', (ledger) =>
+    startToResume(ledger, definition, options),
   );
   const say = (type: 'note' | 'warning', message: string): void =>
     options.onEvent?.({ type, job: definition.name, message });

@@ -1,12 +1,10 @@
 // The context in which a job or a step runs, and what both do with it: log, evaluate, run a command, record a run.
 import { asRestageError, stoppedError, withNote } from '../../config/diagnostics.ts';
 import type { Path } from '../../config/document.ts';
-import type { Parameters } from '../../config/parameters.ts';
 import { type Command, type CommandResult, runCommand } from '../../partitions/disk/command.ts';
 import type { RunEvent, RunReport } from '../contract/events.ts';
 import { evaluate } from '../expression/evaluate.ts';
-import type { Bound } from '../jobs/bound.ts';
-import type { Definition } from '../jobs/definition.ts';
+import type { Bound, ParameterScope } from '../jobs/bound.ts';
 import type { Recorder, Recording } from './history/recorder.ts';
 import { instanceOf, type RunRecord, type StatusEvent, statusEventOf } from './history/records.ts';
 import { conclusionOf } from './ledger/conclusion.ts';
@@ -43,6 +41,11 @@ export interface RunContext {
 /** The context inside a run, once the history has that run. */
 export type RecordedContext = RunContext & { recording: Recording };
 
+/** The context with another time for its expressions. Undefined: the present. */
+export function withClock(context: RecordedContext, clock: number | undefined): RecordedContext {
+  return { ...context, position: { ...context.position, clock } };
+}
+
 /** Goes into the log, and to whoever watches. */
 export function tell({ recording, emit }: RecordedContext, type: 'note' | 'warning', message: string): void {
   recording.log(type === 'note' ? 'INFO' : 'WARNING', message);
@@ -52,8 +55,7 @@ export function tell({ recording, emit }: RecordedContext, type: 'note' | 'warni
 /** Evaluates an expression that is written at `path` in a job file. */
 export async function evaluateIn(
   context: RecordedContext,
-  definition: Definition,
-  parameters: Parameters,
+  { definition, parameters }: ParameterScope,
   text: string,
   path: Path,
   isTest = false,

@@ -46,6 +46,6 @@ export interface RunOptions extends SessionOptions, Moment, StepRange, MetricsOp
   partlyHidden?: [name: string, value: ParameterValue][];
 }
 
-/** Whether the run was told its time. */
+/** Whether the run was given its time, and does not take the present. */
 export const isScheduled = (options: RunOptions): boolean =>
   options.isScheduled ?? (options.at ?? options.bizdate) !== undefined;

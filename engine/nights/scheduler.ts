@@ -10,7 +10,7 @@ import { hasSucceeded } from './history/records.ts';
 import { launch } from './launch.ts';
 import { clockDate } from './ledger/dates.ts';
 import { hashOf, type Ledger } from './ledger/ledger.ts';
-import { openLedger } from './ledger/open-ledger.ts';
+import { withLedger } from './ledger/open-ledger.ts';
 import { hasEnded, type NightRecord } from './ledger/records.ts';
 import { type Watch, withMetrics } from './metrics/publishing.ts';
 import { definitionAt } from './prepare.ts';
@@ -46,12 +46,11 @@ class JobScheduler {
   }
 
   async run(): Promise<void> {
-    const { store } = this.#ledger.history;
     const { signal } = this.#options;
     const { name, settings, clock } = this.#definition;
     let doneMs = this.#ledger.cursor(name);
     const advance = (toMs: number): void =>
-      store.transact(() => this.#ledger.setCursor(name, (doneMs = toMs)));
+      this.#ledger.transact(() => this.#ledger.setCursor(name, (doneMs = toMs)));
     if (doneMs === undefined)
       advance(
         settings.schedule!.start === 'immediate'
@@ -63,7 +62,7 @@ class JobScheduler {
       try {
         this.#definition = definitionAt(this.#definition.file!, this.#options);
         const atMs = timetableOf(this.#definition)?.after(doneMs!);
-        isDone = atMs !== undefined && (await this.#attend(atMs, isStarting));
+        isDone = atMs !== undefined && (await this.#runIfDue(atMs, isStarting));
         if (isDone) advance(atMs!);
         else if (atMs === undefined) this.#say('warning', 'it has no more scheduled times');
       } catch (error) {
@@ -106,8 +105,8 @@ class JobScheduler {
     );
   }
 
-  /** Says whether the scheduler is done with this time. */
-  async #attend(atMs: number, isStarting: boolean): Promise<boolean> {
+  /** Runs the job for a scheduled time, if that is due. Says whether the scheduler may go on to the next. */
+  async #runIfDue(atMs: number, isStarting: boolean): Promise<boolean> {
     const { file, clock, settings, project } = this.#definition;
     const { signal, skipFailed } = this.#options;
     const when = showMoment(atMs, clock.zone);
@@ -173,8 +172,8 @@ export async function schedule(files: string[], options: ScheduleOptions): Promi
     await withMetrics(definitions, options, (watch) =>
       Promise.all(
         definitions.map((definition) =>
-          History.use(definition.project, 'write', async (history) =>
-            new JobScheduler(await openLedger(history), definition, options, watch).run(),
+          withLedger(definition.project, 'write', (ledger) =>
+            new JobScheduler(ledger, definition, options, watch).run(),
           ),
         ),
       ),

@@ -58,8 +58,8 @@ export class Starter {
   /** Waits for no more answers. The runs go on. */
   close(): void {
     this.#isClosed = true;
-    this.#takeSpare()?.letGo();
-    for (const own of this.#asked) own.letGo();
+    this.#takeSpare()?.release();
+    for (const own of this.#asked) own.release();
   }
 
   async #admit(file: string, given: Options, call?: Call): Promise<RunAnswer> {
@@ -99,12 +99,12 @@ export class Starter {
     const { process, timer } = this.#spare ?? {};
     clearTimeout(timer);
     this.#spare = undefined;
-    return process?.isThere ? process : undefined;
+    return process?.isConnected ? process : undefined;
   }
 
   #processForCall(): Detached {
     const ready = this.#takeSpare() ?? this.#fork(CALL_INVOCATION);
-    const timer = setTimeout(() => this.#takeSpare()?.letGo(), SPARE_MS);
+    const timer = setTimeout(() => this.#takeSpare()?.release(), SPARE_MS);
     this.#spare = { process: this.#fork(CALL_INVOCATION), timer };
     return ready;
   }

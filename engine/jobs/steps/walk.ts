@@ -6,7 +6,7 @@ import {
   suggest,
   together,
 } from '../../../config/diagnostics.ts';
-import type { Path } from '../../../config/document.ts';
+import { type Path, settingsIn } from '../../../config/document.ts';
 import { referencesIn, refuseUndeclared } from '../../../config/parameters.ts';
 import { secretArgumentError, type Secrets } from '../../../config/secrets.ts';
 import { isUnknown } from '../../../config/unknown.ts';
@@ -167,7 +167,7 @@ export class SequenceWalk {
     const given = new Map(level.passed);
     for (const [name, value] of Object.entries(action.params)) {
       if (isComputed(value)) this.#checkExpression(level, step, value.expr, ['params', name, 'expr'], later);
-      else given.set(name, passedOn(level, value, Object(step.action.params)[name]));
+      else given.set(name, passedOn(level, value, settingsIn(step.action.params)[name]));
     }
     if (action.command?.some((arg) => this.#secrets.isIn(arg)))
       throw secretArgumentError(step.position(['command']));

@@ -1,4 +1,4 @@
-// Finds data files that no descriptor in sight lists. A descriptor that was moved or copied out of sight leaves the same
+// Finds data files that no known descriptor lists. A descriptor that was moved or copied elsewhere leaves the same
 // traces as one that was removed, so a file is garbage only if no descriptor can ever have listed it.
 import { existsSync, fstatSync, lstatSync } from 'node:fs';
 import { basename, dirname, join, resolve, sep } from 'node:path';

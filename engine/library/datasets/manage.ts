@@ -68,7 +68,7 @@ function deletable(
   return { files, foreign: filesOf(segments).length - files.length };
 }
 
-/** These two resolve to the number of data files that were left, because they were written for another descriptor. */
+/** This and `truncateDataset` resolve to the number of data files that were left, because they were written for another descriptor. */
 export async function deleteDataset(path: string, options: ManageOptions = {}): Promise<number> {
   const [{ force }, disks] = [options, disksFor(options)];
   const foreign = await holding(path, ({ target }) => {

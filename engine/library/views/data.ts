@@ -6,10 +6,10 @@ import { amended, asRestageError, jobError, runError, showCount } from '../../..
 import { limits } from '../../../config/limits.ts';
 import type { Project } from '../../../config/project.ts';
 import type { Schema } from '../../../config/schema.ts';
-import { kindOf, reasonColumnOf } from '../../nights/history/file-kinds.ts';
+import { kindOf, placeOfColumn, placeOfFlag, reasonColumnOf } from '../../nights/history/file-kinds.ts';
 import type { History } from '../../nights/history/history.ts';
 import type { RecordedFile, RunRecord } from '../../nights/history/records.ts';
-import { changesOf } from './changes.ts';
+import type { ShownRow } from '../stages/show.ts';
 import { datasetRows, fileRows } from './rows.ts';
 import type { DataFile, DataPage } from './types.ts';
 
@@ -36,6 +36,28 @@ function columnsOf(schema: Schema, { columns, format }: RecordedFile): RecordedF
     type: known.get(name)?.type ?? showType(type),
     isMasked: Boolean(mask) && (!isText || known.get(name)?.isMasked),
   }));
+}
+
+/** A cell has changed where it could be marked and is not. In a file with no marks, a COLUMN_OLD can still tell. */
+function changesOf(columns: RecordedFile['columns'], rows: ShownRow[]): DataPage['changes'] {
+  const flagAt = placeOfFlag(columns);
+  if (flagAt === undefined) return undefined;
+  // An earlier value is never marked, so a column that can be is one of the table's own.
+  const olds = columns
+    .map(({ name }) => placeOfColumn(columns, `${name}_OLD`))
+    .map((place) => (place !== undefined && columns[place].isMasked ? undefined : place));
+  const candidates = [...columns.keys()].filter((index) => index !== flagAt && !olds.includes(index));
+  return rows.map(({ cells, unchanged }) => {
+    const flag = cells[flagAt] ?? '';
+    if (flag !== 'U') return { flag, changed: [] };
+    const earlier = (index: number) => cells[olds[index] ?? index];
+    const changed = candidates.filter((index) =>
+      columns[index].isMasked ? !unchanged.includes(index) : cells[index] !== earlier(index),
+    );
+    const isKnown = changed.length > 0 && changed.every((index) => olds[index] !== undefined);
+    const before = cells.map((cell, index) => (changed.includes(index) ? earlier(index) : cell));
+    return { flag, changed, before: isKnown ? before : undefined };
+  });
 }
 
 /** Some rows of one of `filesOf`, as the file is now. It rejects with a RestageError. */

@@ -1,13 +1,11 @@
 // What the console needs of the ledger.
-import { parseMoment } from '../../../config/clock.ts';
+import { DAY_MS, parseMoment } from '../../../config/clock.ts';
 import type { History } from '../../nights/history/history.ts';
 import { isUnfinished, type RunRecord, type RunStatus } from '../../nights/history/records.ts';
 import { dateOfSlot } from '../../nights/ledger/dates.ts';
 import type { Ledger } from '../../nights/ledger/ledger.ts';
 import { openLedger } from '../../nights/ledger/open-ledger.ts';
 import { canResume, type NightRecord } from '../../nights/ledger/records.ts';
-
-const DAY_MS = 86_400_000;
 
 function statusOf({ state, status }: NightRecord): RunStatus {
   if (state === 'loaded') return status === 'warning' || status === 'running' ? status : 'ok';

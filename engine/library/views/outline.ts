@@ -1,5 +1,6 @@
 // The stages or steps of a definition and what joins them, with no input read and no parameter needed.
 import * as z from 'zod';
+import { settingsIn } from '../../../config/document.ts';
 import { bindParameters, mergeDeclarations, type ParameterValue } from '../../../config/parameters.ts';
 import { Unknown } from '../../../config/unknown.ts';
 import type { Definition } from '../../jobs/definition.ts';
@@ -8,9 +9,6 @@ import { STEP_KINDS, stepOptions } from '../../jobs/steps/steps.ts';
 import type { Outline, OutlineEdge, OutlineNode } from './types.ts';
 
 type Settings = Record<string, unknown>;
-
-const settingsIn = (value: unknown): Settings =>
-  typeof value === 'object' && value ? (value as Settings) : {};
 
 /** It is taken as it is written, so it holds no parameter's value. */
 function detailOf(settings: Settings): string | undefined {

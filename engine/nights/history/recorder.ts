@@ -176,7 +176,7 @@ export class Recorder {
       const isDue = ++this.#ticks % PROGRESS_TICKS === 0 && this.#details.size > 0;
       if (isDue || this.#unwritten.length > 0) this.#transact(() => undefined);
     } catch {
-      // The run's end writes the same entries, and has someone to tell.
+      // The run's end writes the same entries, and can report a failure.
     }
   }
 }

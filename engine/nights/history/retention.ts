@@ -1,8 +1,8 @@
+import { DAY_MS } from '../../../config/clock.ts';
 import type { RecordKey } from '../../../partitions/stores/record-store.ts';
 import type { History } from './history.ts';
 import { instanceOf, type RunRecord } from './records.ts';
 
-const DAY_MS = 86_400_000;
 /** For one transaction, so that no run waits long for it. */
 const RUNS_MAX = 500;
 

@@ -31,7 +31,7 @@ export class ActionEntry {
     night.hasCommands ||= command !== undefined;
   }
 
-  /** How an earlier run ended it, if that is up to date. A failure is so only once later nights have been loaded. */
+  /** Its outcome in an earlier run, if that still holds. A failed step is tried again, unless later nights have been loaded. */
   earlier(computes: boolean): Outcome | undefined {
     const night = this.#night;
     const { ledger, record, start, isLoaded } = night;
@@ -49,7 +49,7 @@ export class ActionEntry {
       (step.failure && !(isLoaded && night.hasLaterNight))
     )
       return undefined;
-    // A path that later nights use too says nothing of this one.
+    // Later nights may have put their own files at these paths, so a change there proves nothing.
     const files = night.hasLaterNight || night.allows('keep') ? [] : Object.entries(step.files);
     const [place, state] = files.find(([own, old]) => isAsItWas(ledger.pathOf(own)!, old) === false) ?? [];
     const isUsed = (): boolean => night.works.current().some(([, { firstTick }]) => firstTick > step.tick);
@@ -74,7 +74,7 @@ export class ActionEntry {
     const isWork = command !== undefined && !this.#position.isAlarm;
     if (isWork && night.isLoaded) night.requireTurn();
     if ((isWork && night.isUntouched) || ledger.step(record.id, this.#key))
-      ledger.history.store.transact(() => {
+      ledger.transact(() => {
         ledger.setStep(record.id, this.#key, undefined);
         if (isWork) night.reopen();
       });
@@ -100,7 +100,7 @@ export class ActionEntry {
       });
     };
     const files = { ...this.#files?.inputs(), ...statesOf(ledger, arrived) };
-    ledger.history.store.transact(() => {
+    ledger.transact(() => {
       save(files);
       this.#files?.noteCopies(tick);
     });

@@ -4,7 +4,7 @@ import { showPath } from '../../../config/diagnostics.ts';
 import { sumOfChanges } from '../history/records.ts';
 import { skippedConsumers } from './consumers.ts';
 import { dateOfSlot } from './dates.ts';
-import { LEGACY_TICK, legacySelves } from './legacy/nights.ts';
+import { LEGACY_TICK, legacyRecordsOf } from './legacy/nights.ts';
 import type { Conclusion, NightRun } from './night-run.ts';
 import { commandFor } from './order.ts';
 import type { NightRecord, WorkRecord } from './records.ts';
@@ -45,12 +45,12 @@ function obstacles(night: NightRun, works: WorkRecord[]): { reasons: Map<string,
   };
 }
 
-/** The other records that it makes good: tries that never started or had other dates in their parameters, and its jobs' own. */
+/** The records that this night replaces: tries that never started, stale ones of its series, and its jobs' runs by hand. */
 function superseded({ ledger, record }: NightRun): NightRecord[] {
   const { name, slot, id, series, jobs } = record;
   const nightsOf = (own: string): NightRecord[] => (slot ? [...ledger.nightsBackward(own, slot)] : []);
   return [
-    ...legacySelves(ledger, record),
+    ...legacyRecordsOf(ledger, record),
     ...nightsOf(name).filter(
       (other) => other.id !== id && (!other.given || (other.series === series && other.state === 'stale')),
     ),

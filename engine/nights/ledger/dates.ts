@@ -67,7 +67,7 @@ export function ownDate(bound: Bound): string | undefined {
 }
 
 /** Where values were given for all of its schedule parameters: the first time at which they would have those values. */
-export function clockToldBy(bound: Bound): Clock | undefined {
+export function clockImpliedBy(bound: Bound): Clock | undefined {
   const { definition, parameters } = bound;
   const { clock } = definition;
   const timed = usedDeclarations(definition).filter(followsClock);
@@ -102,8 +102,8 @@ export function runsOften(definition: Definition, date: string): boolean {
   return definition.settings.schedule !== undefined && slotsOf(definition, date, 2).length > 1;
 }
 
-/** The start of the hour, the minute or the second, whichever is the finest that some expressions tell. */
-export function timeAsTold({ atMs, zone }: Clock, expressions: string[]): number {
+/** The time, rounded down to the finest unit that the expressions show: the hour, the minute or the second. */
+export function roundedTime({ atMs, zone }: Clock, expressions: string[]): number {
   const text = expressions.filter(tellsTime).join();
   return momentAt(atMs, zone)
     .startOf(/cyctime|ss/.test(text) ? 'second' : /mi/.test(text) ? 'minute' : 'hour')

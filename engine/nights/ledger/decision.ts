@@ -1,5 +1,4 @@
 // Whether a job must run again for its night.
-import { identityOf } from '../../../partitions/disk/files.ts';
 import { refusal } from '../../contract/night.ts';
 import type { Verdict } from './input-review.ts';
 import type { NightRun, StepPosition } from './night-run.ts';
@@ -17,9 +16,9 @@ export interface Decision {
 /** Whether it runs whatever its inputs are like. */
 function isAskedFor(night: NightRun, position: StepPosition, record: WorkRecord, inputs: Verdict[]): boolean {
   const isAlone = position.path.length === 0;
-  // In a sequence, the word is meant for the steps that have other rows, or whose file is gone.
+  // In a sequence, `--allow again` is meant only for the steps that have other rows, or whose file is gone.
   const isLost = ({ effect, identity, place }: OutputRecord): boolean =>
-    effect === 'append' && (isAlone || (Boolean(identity) && !identityOf(night.ledger.pathOf(place)!)));
+    effect === 'append' && (isAlone || (Boolean(identity) && !night.ledger.identityAt(place)));
   const isAgain = night.allows('again') && inputs.every(({ kind }) => kind === 'same' || kind === 'own');
   return (
     record.state === 'committing' ||

@@ -36,7 +36,7 @@ export function statesOf(ledger: Ledger, paths: Iterable<string>, bytesMax = UNR
 /** A file that the run itself has changed is none of its inputs. One that it has moved away is. */
 export function unchanged(ledger: Ledger, files: FileStates): FileStates {
   const isKept = ([place, { identity }]: [string, FileState]): boolean =>
-    (identityOf(ledger.pathOf(place)!) ?? identity) === identity;
+    (ledger.identityAt(place) ?? identity) === identity;
   return Object.fromEntries(Object.entries(files).filter(isKept));
 }
 
@@ -63,5 +63,5 @@ export async function presentFilesOf(ledger: Ledger, { place, isClosed }: InputR
 /** Notes which files the run's own commands have taken away. */
 export function noteGone(ledger: Ledger, files: FileStates): void {
   for (const [place, state] of Object.entries(files))
-    state.isGone = identityOf(ledger.pathOf(place)!) === undefined || undefined;
+    state.isGone = ledger.identityAt(place) === undefined || undefined;
 }

@@ -109,7 +109,7 @@ export class InputReview {
     return this.#isRotated(place) || (state.isMade && this.#isReused(input)) ? 'own' : 'changed';
   }
 
-  /** A path that every night uses says nothing of whose delivery it holds, but its content may. */
+  /** Where every night reads the same path, only the content can show that it now holds another night's delivery. */
   #whose(input: InputRecord, place: string, digestNow: () => string): Verdict {
     const { ledger, order, options, hasLaterNight } = this.#night;
     const { job, slot, inputs } = this.#record;
@@ -143,7 +143,7 @@ export class InputReview {
     const { ledger } = this.#night;
     const { tick, inputs, outputs } = this.#record;
     const copied = ledger.recall('copied', place);
-    if (!copied || copied.tick < tick || copied.identity !== identityOf(ledger.pathOf(place)!)) return false;
+    if (!copied || copied.tick < tick || copied.identity !== ledger.identityAt(place)) return false;
     return [...inputs.filter(({ isSetting }) => !isSetting), ...outputs].some(
       (own) => own.place !== place && copied.from.includes(own.place),
     );

@@ -1,7 +1,6 @@
 // One job's entry in the ledger, from the review of what an earlier run did to the end of this run.
 import { resolve } from 'node:path';
 import type { Command } from '../../../partitions/disk/command.ts';
-import { identityOf } from '../../../partitions/disk/files.ts';
 import type { JobReport } from '../../contract/events.ts';
 import { refusal } from '../../contract/night.ts';
 import type { Bound } from '../../jobs/bound.ts';
@@ -82,13 +81,13 @@ export class JobEntry {
     if (reason) tell(`${name} runs again, because ${reason}`);
     if (mustRun) return false;
     for (const { place, effect, identity } of record.outputs)
-      if (effect === 'append' && identity && !identityOf(ledger.pathOf(place)!))
+      if (effect === 'append' && identity && !ledger.identityAt(place))
         tell(`${ledger.show(place)} is gone. To append this night's rows again, run with --allow again`);
     this.#pass();
     night.own = [work, record];
     const step = ledger.step(night.record.id, hashOf(this.#position.path));
     const isKnown = night.start.isManualStep || (step && 'work' in step && step.work === work);
-    if (!isKnown) ledger.history.store.transact(() => this.#write(true));
+    if (!isKnown) ledger.transact(() => this.#write(true));
     return true;
   }
 
@@ -154,7 +153,7 @@ export class JobEntry {
       definition: digestOfDefinition(this.#bound, night.secrets),
       ...lineage.describe(report, this.#commands.before?.inputs() ?? {}),
     };
-    this.#ledger.history.store.transact(() => {
+    this.#ledger.transact(() => {
       order.require();
       this.view.writeNotes(lineage.keepsState);
       order.noteCommitting();
@@ -216,8 +215,7 @@ export class JobEntry {
 
   #noteOutputs(): void {
     for (const output of this.record!.outputs)
-      if (output.identity !== undefined)
-        output.identity = identityOf(this.#ledger.pathOf(output.place)!) ?? null;
+      if (output.identity !== undefined) output.identity = this.#ledger.identityAt(output.place) ?? null;
   }
 
   /** What the run's own commands do to a job's files is no reason to run it again. */

@@ -19,7 +19,7 @@ import type { NightRun, StepPosition } from './night-run.ts';
 import { claimBaseline } from './owner.ts';
 import { queryReads } from './works.ts';
 
-/** A date's runs are apart by their times where the schedule has several; or else for a job that has no date of its own. */
+/** The slot has a time where the schedule has several a day, the job uses the time, or the job has no date of its own. */
 function slotFor({ record: { slot }, start, options }: NightRun, bound: Bound): string | undefined {
   const own = options.call || options.rowsMax ? undefined : ownDate(bound);
   if (slot === undefined) return own;
@@ -28,7 +28,7 @@ function slotFor({ record: { slot }, start, options }: NightRun, bound: Bound): 
   return slotOf(own ?? dateOfSlot(slot), isTimed ? timeOfSlot(slot) : undefined);
 }
 
-/** A job that reads nothing, and is run for each try or each failure, keeps a log of those. */
+/** A job that reads nothing, and runs at each try or each failure, writes a log: each of its runs is a new work. */
 function isLogEntry({ definition: { members } }: Bound, { isRepeated, isAlarm }: StepPosition): boolean {
   const reads = Object.values(members).some((stage) => ['read', 'container'].includes(Object(stage).type));
   return Boolean(isRepeated || isAlarm) && !reads;
@@ -177,7 +177,7 @@ export class JobNight implements Night {
   discover(slots: string[], cause: string, place: string, last: [name: string, UnknownLoad]): void {
     const { ledger, order, options, record } = this.#night;
     if (!order || this.allows('gap')) return;
-    ledger.history.store.transact(() => {
+    ledger.transact(() => {
       order.markStale(slots);
       ledger.note('unknown', ...last);
     });

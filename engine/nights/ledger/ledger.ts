@@ -1,16 +1,16 @@
-// Reads and writes the ledger of nights. Whatever writes must be called in a transaction of the history's store.
+// Reads and writes the ledger of nights. Whatever writes must be called inside `transact`.
 import { rmSync, statSync } from 'node:fs';
 import { isAbsolute, join, relative, resolve } from 'node:path';
+import { DAY_MS } from '../../../config/clock.ts';
 import { showPath } from '../../../config/diagnostics.ts';
 import type { Secrets } from '../../../config/secrets.ts';
-import { namesIn } from '../../../partitions/disk/files.ts';
+import { identityOf, namesIn } from '../../../partitions/disk/files.ts';
 import { checksumOf } from '../../../partitions/kernels/checksum.ts';
 import type { RecordKey } from '../../../partitions/stores/record-store.ts';
 import type { Notes } from '../../contract/night.ts';
 import type { History } from '../history/history.ts';
 import type { Membership, NightRecord, StepRecord, WorkRecord } from './records.ts';
 
-const DAY_MS = 86_400_000;
 /** For one transaction, so that no run waits long for it. */
 const EXPIRED_MAX = 100_000;
 const LASTING_NOTES: (keyof Notes)[] = [
@@ -48,6 +48,10 @@ export class Ledger {
     this.#secrets = secrets;
   }
 
+  transact(work: () => void): void {
+    this.history.store.transact(work);
+  }
+
   /** A file in the project is known from the project's folder, so that the project can be moved. */
   placeOf(path: string): string {
     if (!isAbsolute(path))
@@ -61,6 +65,11 @@ export class Ledger {
     return place.startsWith('@')
       ? undefined
       : resolve(this.history.project.folder, this.#secrets.unmask(place));
+  }
+
+  /** The present identity of the file at a place. Undefined where it is gone. */
+  identityAt(place: string): string | undefined {
+    return identityOf(this.pathOf(place)!);
   }
 
   show(place: string): string {
@@ -83,7 +92,7 @@ export class Ledger {
     return this.#get(['night', name, slot ?? '', id]);
   }
 
-  /** The dated nights from a slot on, in their order; or, for '', first the undated ones. */
+  /** The nights from a slot on, the earliest first. From '', the undated ones come first. */
   *nightsFrom(name: string, slot: string): Generator<NightRecord> {
     for (const [, [, night]] of this.history.store.list<[number, NightRecord]>(['night', name], {
       from: slot,
@@ -91,7 +100,7 @@ export class Ledger {
       yield night;
   }
 
-  /** The latest first. '' gives the undated ones, and no slot the dated ones and then those. */
+  /** A slot's nights, the latest first. The slot '' has the undated ones. With no slot: all, the undated ones last. */
   *nightsBackward(name: string, slot?: string): Generator<NightRecord> {
     const prefix = slot === undefined ? ['night', name] : ['night', name, slot];
     for (const [, [, night]] of this.history.store.list<[number, NightRecord]>(prefix, { backward: true }))
@@ -131,7 +140,7 @@ export class Ledger {
     return nights;
   }
 
-  /** The latest night of a series in a slot that any run could start. */
+  /** A series' latest night in a slot, leaving out those that no run could start. */
   latestIn({ name, series }: Series, slot: string): NightRecord | undefined {
     const nights = [...this.nightsBackward(name, slot)].filter(
       (night) => night.given && (night.series === series || night.staleIn === series || night.isLegacy),
@@ -139,7 +148,7 @@ export class Ledger {
     return nights.sort((a, b) => b.batch - a.batch)[0];
   }
 
-  /** A night whose run has died says so. */
+  /** The night as it is now: one whose process has died is `crashed`, though it is stored as running. */
   async current(night: NightRecord): Promise<NightRecord> {
     if (night.status !== 'running' || (await this.history.run(night.batch))?.status === 'running')
       return night;
@@ -161,8 +170,7 @@ export class Ledger {
   }
 
   setOpenNight(hash: string, id: string | undefined): void {
-    if (id === undefined) this.history.store.remove(['open', hash]);
-    else this.#put(['open', hash], id);
+    this.#put(['open', hash], id);
   }
 
   /** The slot and the id of the night that the scheduler has run for a time. */
@@ -193,8 +201,7 @@ export class Ledger {
   }
 
   setStep(night: string, place: string, step: StepRecord | undefined): void {
-    if (step) this.#put(['step', night, place], step);
-    else this.history.store.remove(['step', night, place]);
+    this.#put(['step', night, place], step);
   }
 
   work(hash: string): WorkRecord | undefined {
@@ -202,8 +209,7 @@ export class Ledger {
   }
 
   setWork(hash: string, work: WorkRecord | undefined): void {
-    if (work) this.#put(['work', hash], work);
-    else this.history.store.remove(['work', hash]);
+    this.#put(['work', hash], work);
   }
 
   /** In their order, each with its scheduled time. */
@@ -259,8 +265,10 @@ export class Ledger {
     return this.history.store.get<[day: number, Value]>(key)?.[1];
   }
 
+  /** Undefined removes the record. */
   #put(key: RecordKey, value: unknown, isLasting = false): void {
     const { store } = this.history;
+    if (value === undefined) return void store.remove(key);
     const day = Math.floor(Date.now() / DAY_MS);
     store.put(key, [day, value]);
     if (!isLasting) store.put(['expiry', day, ...key], true);

@@ -155,7 +155,7 @@ export class JobLineage {
           ...content,
         });
       }
-      // A topic's readers take repeats.
+      // A topic is left out, since its readers must cope with repeated messages anyway.
       if (effect === 'append' && rows > 0 && (table || !remote))
         for (const { log } of changes) ledger.note('appended', log, { night: id, place });
     });

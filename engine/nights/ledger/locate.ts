@@ -9,13 +9,13 @@ import { isScheduled, type RunOptions } from '../run-options.ts';
 import {
   asDate,
   clockDate,
-  clockToldBy,
+  clockImpliedBy,
   dateOfSlot,
   hasDate,
   ownDate,
   runsOften,
   slotOf,
-  timeAsTold,
+  roundedTime,
   todayIn,
 } from './dates.ts';
 import { expressionsOf } from './declarations.ts';
@@ -61,7 +61,7 @@ function timeOf(
 ): number | undefined {
   const { clock } = definition;
   if (!expressions.some(tellsTime)) return isOften || member?.isTimed ? clock.atMs : undefined;
-  if (!isOften) return timeAsTold(clock, expressions);
+  if (!isOften) return roundedTime(clock, expressions);
   // Between two scheduled times, the same values make the same night as the earlier time had.
   return timetableOf(member?.sequence ?? definition)!.before(clock.atMs + 1);
 }
@@ -85,7 +85,7 @@ function lastingOptions(
 }
 
 export function locate(asked: Prepared, options: RunOptions, secrets: Secrets, member?: Member): Located {
-  const told = asked.given && !isScheduled(options) ? clockToldBy(asked) : undefined;
+  const told = asked.given && !isScheduled(options) ? clockImpliedBy(asked) : undefined;
   const prepared = told ? { ...asked, definition: { ...asked.definition, clock: told } } : asked;
   const { definition, given, jobs } = prepared;
   const { name, file, clock, project } = definition;

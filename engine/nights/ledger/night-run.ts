@@ -10,7 +10,7 @@ import { asDate, dateOfSlot, showSlot } from './dates.ts';
 import { identityOfJob } from './identity.ts';
 import { hashOf, type Ledger } from './ledger.ts';
 import type { LegacyCheckpoints } from './legacy/checkpoints.ts';
-import { legacySelves } from './legacy/nights.ts';
+import { legacyRecordsOf } from './legacy/nights.ts';
 import type { NightLocks } from './locks.ts';
 import { type Member, useOf } from './membership.ts';
 import type { Order, SeriesCommand } from './order.ts';
@@ -25,13 +25,13 @@ export interface StepPosition {
   follows: number;
   /** Set where it has `checkpoint: false`, or is within a step that has. */
   isRepeated?: boolean;
-  /** Set where it is there only to tell of a failure. */
+  /** Set for a handler, a step that waits for a failure, and the steps after those. */
   isAlarm?: boolean;
-  /** The time that the expressions of its parameters were told. */
+  /** The time that its expressions take for the present. */
   clock?: number;
 }
 
-/** How a run finds its night. */
+/** The state in which a run finds its night. */
 export interface NightStart {
   record: NightRecord;
   commands: SeriesCommand[];
@@ -48,7 +48,7 @@ export interface NightStart {
   wasCutShort: boolean;
   /** Set where it is undated, and so old that a plain run may well be meant as the next night. */
   isOverdue: boolean;
-  /** What the ledger goes on saying of a night that had ended, until this run changes anything. */
+  /** For a night that had ended: the state that it keeps until this run changes something. */
   standing?: Pick<NightRecord, 'state' | 'reason' | 'freshTick' | 'isEarly'>;
   legacy?: LegacyCheckpoints;
 }
@@ -88,8 +88,9 @@ export class NightRun {
   /** True until a run of a loaded night finds something to do. */
   isLoaded: boolean;
   readonly omissions: Omission[] = [];
-  /** Work for the run's last transaction, if any command has run; and for after it, if the night is then over. */
+  /** Called in the run's last transaction, if any command has run. */
   readonly afterCommands: (() => void)[] = [];
+  /** Called after the run, if the night is then over. */
   readonly cleanUps: (() => void | Promise<void>)[] = [];
   /** Whether any command is a part of the night, and whether any has run in this run. */
   hasCommands = false;
@@ -147,7 +148,7 @@ export class NightRun {
     return this.options.startAt !== undefined || (isRepeated && !this.isLoaded);
   }
 
-  /** The time that a step's expressions were told, if they are to be told it again, so that the step stays the same one. */
+  /** The time that a step's expressions saw in an earlier run. They see it again, or the step would count as changed. */
   clockOf(position: StepPosition): number | undefined {
     const isNew = position.isRepeated || position.isAlarm || this.options.fresh;
     return isNew ? undefined : this.ledger.step(this.record.id, hashOf(position.path))?.clock;
@@ -178,7 +179,7 @@ export class NightRun {
     const latest = order.later.findLast(({ isOrdered }) => isOrdered);
     if (latest && !this.mayGoBack) throw order.earlierError(latest.slot!);
     if (!gap && !latest) return;
-    this.ledger.history.store.transact(() => {
+    this.ledger.transact(() => {
       order.clearStale((slot) => slot < record.slot!);
       if (latest) order.markLaterStale();
     });
@@ -227,7 +228,7 @@ export class NightRun {
       if (record.slot === undefined) ledger.setOpenNight(record.key, record.id);
       if (options.byScheduler) ledger.setScheduled(record, run.atMs);
       for (const job of this.root.jobs) this.noteMember(job);
-      if (record.legacyBatch) for (const own of legacySelves(ledger, record)) ledger.removeNight(own);
+      if (record.legacyBatch) for (const own of legacyRecordsOf(ledger, record)) ledger.removeNight(own);
       ledger.forgetOld();
     }
     if (this.start.isStored || this.start.isManualStep)
@@ -261,7 +262,7 @@ export class NightRun {
 
   async close(hasSucceeded: boolean): Promise<void> {
     const isOver = hasSucceeded && this.conclusion?.isOver;
-    // What a clean-up leaves behind is in nobody's way.
+    // A clean-up that fails only leaves files behind, so it does not fail the run.
     for (const work of isOver ? this.cleanUps : []) await (async () => work())().catch(() => undefined);
     await this.locks.releaseAll();
   }

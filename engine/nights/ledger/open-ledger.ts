@@ -1,5 +1,6 @@
+import type { Project } from '../../../config/project.ts';
 import { Secrets } from '../../../config/secrets.ts';
-import type { History } from '../history/history.ts';
+import { History } from '../history/history.ts';
 import { Ledger } from './ledger.ts';
 
 export async function openLedger(history: History, secrets = new Secrets()): Promise<Ledger> {
@@ -9,4 +10,12 @@ export async function openLedger(history: History, secrets = new Secrets()): Pro
     history.store.upgrade(() => migrate(ledger));
   }
   return ledger;
+}
+
+export function withLedger<Result>(
+  project: Project,
+  access: 'read' | 'write',
+  work: (ledger: Ledger) => Promise<Result>,
+): Promise<Result> {
+  return History.use(project, access, async (history) => work(await openLedger(history)));
 }

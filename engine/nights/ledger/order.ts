@@ -20,7 +20,7 @@ export function commandFor({ name, file, options }: SeriesCommand, verb: string,
 }
 
 /** One that failed before any of its jobs had written has nothing to load again. */
-const hasLeftItsMark = ({ given, state, jobs, isOrdered }: NightRecord): boolean =>
+const hasChangedAnything = ({ given, state, jobs, isOrdered }: NightRecord): boolean =>
   given !== undefined && (hasEnded(state) || state === 'stale' || jobs.length > 0 || isOrdered === true);
 
 export class Order {
@@ -97,7 +97,7 @@ export class Order {
   /** Must be called in a transaction. */
   markLaterStale(baselines: string[] = []): void {
     const [own] = this.#commands;
-    const later = this.#findLater(baselines).filter(hasLeftItsMark);
+    const later = this.#findLater(baselines).filter(hasChangedAnything);
     for (const night of later) {
       const isOwn = this.#commands.some(({ series }) => series === night.series);
       if (night.state !== 'stale')

@@ -1,7 +1,14 @@
-// What the ledger of nights holds, and under which keys of the history's store. A name is a job's or a sequence's.
+// What the ledger of nights holds. Its words:
+//   night    all the runs of a job or a sequence for one business date and one set of parameters
+//   slot     a night's date; with its time too, where a date has several nights
+//   series   the nights of one job or sequence whose parameters differ only in their dates
+//   work     what one job did for a date and its parameters, whichever night it ran in
+//   tick     a number that grows with each step that runs, and so says which of two ran later
+//   place    the ledger's name for a file, a table or a topic
+// Its keys in the history's store, where NAME is a job's or a sequence's:
 //   night, NAME, SLOT, ID         a NightRecord. An undated night has an empty slot
 //   open, HASH                    the id of the unfinished undated night with these parameters
-//   step, ID, PLACE               a StepRecord of that night
+//   step, ID, HASH                a StepRecord of that night, by its StepPosition
 //   work, HASH                    a WorkRecord: what a job did for a date and its parameters
 //   stale, NAME, SERIES, SLOT     the scheduled time of a night that must be loaded again
 //   member, HASH                  the sequence that a job is a step of
@@ -82,7 +89,7 @@ export interface NightRecord {
 
 export const hasEnded = (state?: NightState): boolean => state === 'loaded' || state === 'held';
 
-/** A loaded night can be too, where a run that was to correct it has failed. */
+/** Even a loaded night can be resumed, where a run that was to correct it has failed. */
 export const canResume = ({ given, state, status, isForgiven }: NightRecord): boolean =>
   given !== undefined &&
   status !== 'reset' &&
@@ -157,7 +164,7 @@ export interface Outcome {
   error?: RestageError;
 }
 
-/** A job's step names its work. Any other has what it did. `clock` is the time that its expressions were told. */
+/** A step that runs a job refers to its work, and any other keeps its own outcome. `clock` is the time that its expressions saw. */
 export type StepRecord =
   | { work: string; clock?: number }
   | {

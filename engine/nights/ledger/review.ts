@@ -1,7 +1,7 @@
 // Whether what a job did for a night is up to date: its job file, its inputs and its outputs are as they were.
 import { resolveConnection } from '../../../config/connections.ts';
 import { RestageError } from '../../../config/diagnostics.ts';
-import { identityOf, sizeIn } from '../../../partitions/disk/files.ts';
+import { sizeIn } from '../../../partitions/disk/files.ts';
 import type { SourcePlace } from '../../contract/night.ts';
 import { findTable, withDatabase } from '../../io/sql/driver/open.ts';
 import type { Bound } from '../../jobs/bound.ts';
@@ -36,7 +36,7 @@ function isLost(night: NightRun, record: WorkRecord, output: OutputRecord): bool
   const { place, effect, identity } = output;
   if ((ledger.recall('written', place)?.tick ?? 0) > record.tick) return isOverwritten(night, record, output);
   if (!identity) return false;
-  const now = identityOf(ledger.pathOf(place)!);
+  const now = ledger.identityAt(place);
   if (effect === 'append') return !isLoaded && now === undefined;
   if (!isLoaded || now === undefined) return now !== identity;
   const modifiedIn = (own: string): string => own.split(':')[3];

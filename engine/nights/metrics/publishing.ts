@@ -81,7 +81,7 @@ class Publisher {
   readonly #options: Watched;
   readonly #samples = new Map<string, Samples>();
   readonly #warned = new Set<string>();
-  /** Pushes and writes go one after another, so that the last word stands. */
+  /** Pushes and writes go one after another, so that an older one cannot overwrite a newer. */
   queue: Promise<void> = Promise.resolve();
 
   constructor(options: Watched) {

@@ -2,51 +2,48 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { jobError, type RestageError, runError, showPath } from '../../../config/diagnostics.ts';
+import { jobError, runError, showPath } from '../../../config/diagnostics.ts';
 import { type Command, commandError } from '../../../partitions/disk/command.ts';
 import { identityOf } from '../../../partitions/disk/files.ts';
 import { FIELD_MARK } from '../../../partitions/values/codes/code.ts';
 import { GLOB, matching } from '../../io/files/find.ts';
+import { withValues } from '../../jobs/steps/levels.ts';
 import type { Action, Step, StepLevel } from '../../jobs/steps/steps.ts';
 import { changedMsIn } from '../ledger/file-states.ts';
 import type { Outcome } from '../ledger/records.ts';
 import { evaluateIn, type RecordedContext, runCommandIn, tell } from '../run-context.ts';
+import { DONE, failed } from './results.ts';
 
 const POLL_MS = 500;
 const WEBHOOK_MS_MAX = 30_000;
 
-export const DONE: Outcome = { report: { status: 'ok' } };
+/** One step, the level that it is in, and the context that it runs in. */
+export interface ActiveStep {
+  context: RecordedContext;
+  level: StepLevel;
+  step: Step;
+}
 
-export async function doCommand(
-  context: RecordedContext,
-  { definition }: StepLevel,
-  { name }: Step,
-  command: Command,
-): Promise<Outcome> {
+export async function doCommand({ context, level, step }: ActiveStep, command: Command): Promise<Outcome> {
+  const { definition } = level;
   const result = await runCommandIn(context, command);
   const output =
     definition.dialect === 'server' ? result.output.replace(/\r?\n/g, FIELD_MARK) : result.output.trimEnd();
   // An outcome that holds a secret is not stored, so that its step runs again.
-  const isRead = JSON.stringify(definition.document.value).includes(`${name}.$CommandOutput`);
+  const isRead = JSON.stringify(definition.document.value).includes(`${step.name}.$CommandOutput`);
   const results = {
     $ReturnValue: String(result.code),
     $CommandOutput: isRead ? output : context.session.secrets.hide(output),
   };
-  if (result.code === 0) return { ...DONE, results };
-  return {
-    report: { status: 'failed' },
-    results,
-    error: commandError(command, result) as RestageError,
-  };
+  return { ...(result.code === 0 ? DONE : failed(commandError(command, result))), results };
 }
 
 /** Resolves to the files that have come, once none has changed for a while. */
 export async function doWait(
-  context: RecordedContext,
-  { definition: { folder } }: StepLevel,
-  { timeout = Infinity }: Step,
+  { context, level, step }: ActiveStep,
   { wait, until, still }: Action,
 ): Promise<string[]> {
+  const [{ folder }, { timeout = Infinity }] = [level.definition, step];
   const path = resolve(folder, wait!);
   const stillMs = Math.min(still, timeout / 2);
   const pause = (ms: number): Promise<void> =>
@@ -70,35 +67,20 @@ export async function doWait(
   }
 }
 
-/** Each may read those before it. */
-export async function doVariables(
-  context: RecordedContext,
-  { definition, parameters }: StepLevel,
-  { path }: Step,
-  action: Action,
-): Promise<Outcome> {
+/** Each variable may read those before it. */
+export async function doVariables({ context, level, step }: ActiveStep, action: Action): Promise<Outcome> {
   const variables: Record<string, string> = {};
-  for (const [name, text] of Object.entries(action.variables!))
-    variables[name] = await evaluateIn(
-      context,
-      definition,
-      new Map([...parameters, ...Object.entries(variables)]),
-      text,
-      [...path, 'variables', name],
-    );
+  for (const [name, text] of Object.entries(action.variables!)) {
+    const scope = withValues(level, Object.entries(variables));
+    variables[name] = await evaluateIn(context, scope, text, [...step.path, 'variables', name]);
+  }
   return { ...DONE, variables };
 }
 
-export async function doCall(
-  context: RecordedContext,
-  { definition, parameters }: StepLevel,
-  { path }: Step,
-  { call }: Action,
-): Promise<Outcome> {
-  const value = await evaluateIn(context, definition, parameters, call!, [...path, 'call']);
-  const results = { $ReturnValue: value };
-  if (Number(value) === 0) return { ...DONE, results };
-  return { report: { status: 'failed' }, results, error: runError(`its result is ${value}, and not 0`) };
+export async function doCall({ context, level, step }: ActiveStep, { call }: Action): Promise<Outcome> {
+  const value = await evaluateIn(context, level, call!, [...step.path, 'call']);
+  const outcome = Number(value) === 0 ? DONE : failed(runError(`its result is ${value}, and not 0`));
+  return { ...outcome, results: { $ReturnValue: value } };
 }
 
 /** A webhook's path is often its password, so messages name only the host. */
@@ -128,11 +110,6 @@ export async function doWebhook(
       `the request to ${url.host} failed: ${cause?.code ?? (name === 'TimeoutError' ? 'no answer came' : 'it cannot be sent')}`,
     );
   }
-  const results = { $ReturnValue: String(response.status) };
-  if (response.ok) return { ...DONE, results };
-  return {
-    report: { status: 'failed' },
-    results,
-    error: runError(`${url.host} answered ${response.status}`),
-  };
+  const outcome = response.ok ? DONE : failed(runError(`${url.host} answered ${response.status}`));
+  return { ...outcome, results: { $ReturnValue: String(response.status) } };
 }

@@ -8,7 +8,7 @@ import {
   together,
   withNote,
 } from '../../../config/diagnostics.ts';
-import type { SequenceReport } from '../../contract/events.ts';
+import type { RunReport, SequenceReport } from '../../contract/events.ts';
 import { bind, type Bound } from '../../jobs/bound.ts';
 import { definitionFor, innerLevel, withValues } from '../../jobs/steps/levels.ts';
 import {
@@ -17,20 +17,27 @@ import {
   isComputed,
   isOrdered,
   itemsOf,
-  type Step,
   type StepLevel,
 } from '../../jobs/steps/steps.ts';
-import { runJob } from '../job-run.ts';
+import { rowCountsOf, runJob } from '../job-run.ts';
 import { ActionEntry } from '../ledger/actions.ts';
 import type { Outcome } from '../ledger/records.ts';
-import { evaluateIn, extendTrail, type RecordedContext, type RunContext, tell } from '../run-context.ts';
+import {
+  evaluateIn,
+  extendTrail,
+  type RecordedContext,
+  type RunContext,
+  tell,
+  withClock,
+} from '../run-context.ts';
 import { wallClockMicroseconds } from '../session.ts';
-import { doCall, doCommand, DONE, doVariables, doWait, doWebhook } from './actions.ts';
+import { type ActiveStep, doCall, doCommand, doVariables, doWait, doWebhook } from './actions.ts';
+import { DONE, failed } from './results.ts';
 
 const INVOCATION_CHARACTERS_MAX = 200;
 
-/** What a step needs of the sequence that it is in. */
-export interface SequenceHooks {
+/** A step, with what it needs of the sequence that it is in. */
+interface StepRun extends ActiveStep {
   parallel: number;
   failures(): string[];
   runSequence(context: RunContext, bound: Bound, above: StepLevel['above']): Promise<SequenceReport>;
@@ -43,76 +50,47 @@ function outcomeOfSteps(report: SequenceReport): Outcome {
   return { report: { ...report, resumed } };
 }
 
-function withClock(context: RecordedContext): RecordedContext {
-  const { night, position } = context;
-  return { ...context, position: { ...position, clock: night.clockOf(position) ?? wallClockMicroseconds() } };
+/** Its expressions are told the same time as in an earlier run of the night, so that it stays the same step. */
+function withFixedClock(run: StepRun): StepRun {
+  const { night, position } = run.context;
+  return { ...run, context: withClock(run.context, night.clockOf(position) ?? wallClockMicroseconds()) };
 }
 
-async function doJob(
-  context: RecordedContext,
-  level: StepLevel,
-  { path }: Step,
-  action: Action,
-  hooks: SequenceHooks,
-): Promise<Outcome> {
+async function doJob({ context, level, step, runSequence }: StepRun, action: Action): Promise<Outcome> {
   const given = new Map(level.passed);
-  for (const [name, value] of Object.entries(action.params))
-    given.set(
-      name,
-      isComputed(value)
-        ? await evaluateIn(context, level.definition, level.parameters, value.expr, [
-            ...path,
-            'params',
-            name,
-            'expr',
-          ])
-        : value,
-    );
+  for (const [name, value] of Object.entries(action.params)) {
+    const path = [...step.path, 'params', name, 'expr'];
+    given.set(name, isComputed(value) ? await evaluateIn(context, level, value.expr, path) : value);
+  }
   const definition = definitionFor(level, action.job!);
   const bound = bind(definition, given, context.session.secrets);
+  const results = ({ userStatus = '' }: RunReport) => ({
+    $JobName: definition.name,
+    $UserStatus: userStatus,
+  });
   if (definition.kind === 'sequence') {
-    const report = await hooks.runSequence(
-      { ...context, position: { ...context.position, clock: undefined } },
-      bound,
-      level.above,
-    );
-    return {
-      ...outcomeOfSteps(report),
-      results: { $JobName: definition.name, $UserStatus: report.userStatus ?? '' },
-    };
+    const report = await runSequence(withClock(context, undefined), bound, level.above);
+    return { ...outcomeOfSteps(report), results: results(report) };
   }
   const report = await runJob(context, bound);
-  const rows = Object.entries(report.links).map(([link, count]) => [`rows.${link}`, String(count)]);
-  return {
-    report,
-    results: { $JobName: definition.name, $UserStatus: report.userStatus ?? '', ...Object.fromEntries(rows) },
-  };
+  return { report, results: { ...results(report), ...Object.fromEntries(rowCountsOf(report.links)) } };
 }
 
-async function doAction(
-  context: RecordedContext,
-  level: StepLevel,
-  step: Step,
-  hooks: SequenceHooks,
-): Promise<Outcome> {
+async function doAction(run: StepRun): Promise<Outcome> {
+  const { context, level, step, parallel, runLevel } = run;
   const action = actionOf(level, step);
-  if (action.job !== undefined) return doJob(withClock(context), level, step, action, hooks);
+  if (action.job !== undefined) return doJob(withFixedClock(run), action);
   if (action.steps)
     return outcomeOfSteps(
-      await hooks.runLevel(context, innerLevel(level, step, action.steps), step.parallel ?? hooks.parallel),
+      await runLevel(context, innerLevel(level, step, action.steps), step.parallel ?? parallel),
     );
   if (action.terminate !== undefined) throw runError(action.terminate);
-  return doOnce(action.variables ? withClock(context) : context, level, step, action, hooks);
+  return doOnce(action.variables ? withFixedClock(run) : run, action);
 }
 
-/** For a step that is neither a job nor more steps. */
-async function doOnce(
-  context: RecordedContext,
-  level: StepLevel,
-  step: Step,
-  action: Action,
-  hooks: SequenceHooks,
-): Promise<Outcome> {
+/** For a step that is neither a job nor more steps. It is skipped where the ledger has it as done. */
+async function doOnce(run: StepRun, action: Action): Promise<Outcome> {
+  const { context, level } = run;
   const { night, position, trail, signal } = context;
   const read = [...level.parameters].filter(([name]) =>
     [action.call ?? '', ...Object.values(action.variables ?? {})].some((text) =>
@@ -128,12 +106,12 @@ async function doOnce(
   let outcome = entry.earlier((action.call ?? action.variables) !== undefined);
   if (!outcome) {
     entry.begin();
-    const arrived = action.wait === undefined ? [] : await doWait(context, level, step, action);
+    const arrived = action.wait === undefined ? [] : await doWait(run, action);
     outcome = DONE;
-    if (command) outcome = await doCommand(context, level, step, command);
-    if (action.webhook !== undefined) outcome = await doWebhook(context, action, hooks.failures());
-    if (action.call !== undefined) outcome = await doCall(context, level, step, action);
-    if (action.variables) outcome = await doVariables(context, level, step, action);
+    if (command) outcome = await doCommand(run, command);
+    if (action.webhook !== undefined) outcome = await doWebhook(context, action, run.failures());
+    if (action.call !== undefined) outcome = await doCall(run, action);
+    if (action.variables) outcome = await doVariables(run, action);
     if (!signal.aborted || !outcome.error) entry.end(outcome, arrived);
   }
   const changesFiles = action.command !== undefined || action.wait !== undefined;
@@ -141,41 +119,28 @@ async function doOnce(
   return outcome;
 }
 
-async function tryOnce(
-  context: RecordedContext,
-  level: StepLevel,
-  step: Step,
-  hooks: SequenceHooks,
-): Promise<Outcome> {
+async function tryOnce(run: StepRun): Promise<Outcome> {
+  const { context, step } = run;
   const late = new AbortController();
   const timer = step.timeout === undefined ? undefined : setTimeout(() => late.abort(), step.timeout);
   try {
-    return await doAction(
-      { ...context, signal: AbortSignal.any([context.signal, late.signal]) },
-      level,
-      step,
-      hooks,
-    );
+    const signal = AbortSignal.any([context.signal, late.signal]);
+    return await doAction({ ...run, context: { ...context, signal } });
   } catch (thrown) {
     let error = asRestageError(thrown);
     if (context.signal.aborted) error = stoppedError();
     else if (late.signal.aborted) error = runError(`it had not ended after ${step.timeout! / 1000} s`);
     else if (error.kind === 'stopped') error = runError('it was stopped on request', { isRefusal: true });
-    return { report: { status: 'failed' }, error };
+    return failed(error);
   } finally {
     clearTimeout(timer);
   }
 }
 
-async function tryWithRetries(
-  context: RecordedContext,
-  level: StepLevel,
-  step: Step,
-  label: string,
-  hooks: SequenceHooks,
-): Promise<Outcome> {
+async function tryWithRetries(run: StepRun, label: string): Promise<Outcome> {
+  const { context, step } = run;
   for (let tries = 0; ; tries++) {
-    const outcome = await tryOnce(context, level, step, hooks);
+    const outcome = await tryOnce(run);
     const error = outcome.error && amended(outcome.error, ({ at }) => ({ at: at ?? step.position() }));
     // Another try would fix neither a mistake in a job file nor a refusal by a guard.
     const isFinal =
@@ -191,26 +156,20 @@ async function tryWithRetries(
 }
 
 /** A list's items are independent, and a failure leaves the others to run. In a loop that goes in order, it is the end. */
-async function runLoop(
-  context: RecordedContext,
-  level: StepLevel,
-  step: Step,
-  hooks: SequenceHooks,
-): Promise<Outcome> {
+async function runLoop(run: StepRun): Promise<Outcome> {
+  const { context, level, step } = run;
   const startedMs = performance.now();
   const items = itemsOf(level, step);
   const isInOrder = isOrdered(step);
   const kept = isInOrder ? new Map<string, string>() : undefined;
-  const lanes = Math.min(items.length, step.parallel ?? (isInOrder ? 1 : hooks.parallel));
+  const lanes = Math.min(items.length, step.parallel ?? (isInOrder ? 1 : run.parallel));
   const outcomes: Outcome[] = [];
   let [next, isCutShort] = [0, false];
   const lane = async (): Promise<void> => {
     while (next < items.length && !context.signal.aborted && !(isInOrder && isCutShort)) {
       const index = next++;
-      const [name, label] = [
-        context.session.secrets.hide(items[index][0]),
-        `${step.name}.${items[index][0]}`,
-      ];
+      const name = context.session.secrets.hide(items[index][0]);
+      const label = `${step.name}.${items[index][0]}`;
       const invocation = [context.invocation, name]
         .filter((part) => part !== undefined)
         .join('_')
@@ -221,14 +180,9 @@ async function runLoop(
         path: [...path, name],
         follows: isInOrder && lanes === 1 ? context.trail.tick : follows,
       };
-      const own = { ...context, invocation, position };
-      const { error, ...outcome } = await tryWithRetries(
-        own,
-        { ...withValues(level, [...(kept ?? []), ...items[index][1]]), kept },
-        step,
-        label,
-        hooks,
-      );
+      const pass = { ...withValues(level, [...(kept ?? []), ...items[index][1]]), kept };
+      const own = { ...run, level: pass, context: { ...context, invocation, position } };
+      const { error, ...outcome } = await tryWithRetries(own, label);
       context.recording.log(
         'INFO',
         `${label} ${outcome.report.resumed ? 'skipped' : `finished, status=${outcome.report.status}`}`,
@@ -266,17 +220,10 @@ async function runLoop(
 }
 
 /** It never rejects. */
-export async function runStep(
-  context: RecordedContext,
-  level: StepLevel,
-  step: Step,
-  hooks: SequenceHooks,
-): Promise<Outcome> {
+export async function runStep(run: StepRun): Promise<Outcome> {
   try {
-    return await (step.forEach === undefined
-      ? tryWithRetries(context, level, step, step.name, hooks)
-      : runLoop(context, level, step, hooks));
+    return await (run.step.forEach === undefined ? tryWithRetries(run, run.step.name) : runLoop(run));
   } catch (error) {
-    return { report: { status: 'failed' }, error: asRestageError(error) };
+    return failed(error);
   }
 }

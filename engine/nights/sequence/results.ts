@@ -1,10 +1,17 @@
 // What a step leaves for others to read, as STEP.NAME.
+import { asRestageError } from '../../../config/diagnostics.ts';
 import { jobNameOf } from '../../jobs/definition.ts';
 import { namesOf, type StepLevel } from '../../jobs/steps/steps.ts';
 import type { Outcome } from '../ledger/records.ts';
 
 export const JOB_STATUS: Record<string, string> = { ok: '1', warning: '2', failed: '3', 'not run': '99' };
+export const DONE: Outcome = { report: { status: 'ok' } };
 export const NOT_RUN: Outcome = { report: { status: 'not run' } };
+
+export const failed = (error: unknown): Outcome => ({
+  report: { status: 'failed' },
+  error: asRestageError(error),
+});
 
 export const named = (step: string, values: Record<string, string>): [string, string][] =>
   Object.entries(values).map(([result, value]) => [`${step}.${result}`, value]);

@@ -20,7 +20,7 @@ import { checkAll } from '../prepare.ts';
 import { evaluateIn, type RecordedContext, recordRun, type RunContext, tell } from '../run-context.ts';
 import { doVariables } from './actions.ts';
 import { runStep } from './attempts.ts';
-import { JOB_STATUS, named, NOT_RUN, resultsOf, withBlanks } from './results.ts';
+import { failed, JOB_STATUS, named, NOT_RUN, resultsOf, withBlanks } from './results.ts';
 import { leftOut, type StepRange } from './step-range.ts';
 import { Trails } from './trails.ts';
 
@@ -34,7 +34,7 @@ async function isSound({ session }: RunContext, level: StepLevel, step: Step): P
 
 class LevelRun {
   readonly outcomes = new Map<string, Outcome>();
-  /** The steps whose failures a handler has made good. */
+  /** The steps whose failures a handler has forgiven. */
   readonly forgiven = new Set<string>();
   level: StepLevel;
   readonly #context: RecordedContext;
@@ -55,16 +55,15 @@ class LevelRun {
     this.#parallel = parallel;
     for (const step of this.#steps) this.#show(step, 'waiting');
     if (level.definition.dialect === 'server') this.level = withBlanks(level);
-    for (const { name } of leftOut(this.#steps, range)) {
-      const onward = this.#waitingFor(name).filter(([, trigger]) => trigger === 'ok' || trigger === 'always');
-      this.#passOver(
-        name,
-        onward.map(([step]) => step.name),
+    for (const step of leftOut(this.#steps, range)) {
+      const onward = this.#waitingFor(step.name).flatMap(([{ name }, trigger]) =>
+        trigger === 'ok' || trigger === 'always' ? name : [],
       );
+      this.#settle(step, NOT_RUN, onward);
     }
   }
 
-  /** For a failure before any step has run: only the steps that tell of it run. The steps at fault count as failed. */
+  /** For a failure before any step has run: only the handlers, and the steps that wait for a failure, run. The steps at fault count as failed. */
   async raise(error: RestageError): Promise<void> {
     const woken = new Set(this.#trails.alarms);
     for (const step of this.#steps) {
@@ -78,13 +77,14 @@ class LevelRun {
     await this.#runAll();
   }
 
-  /** Alarms may read them. */
+  /** Variables are still computed, since the steps that report the failure may read them. */
   async #variablesOf(step: Step): Promise<Outcome> {
-    const compute = async () => doVariables(this.#context, this.level, step, actionOf(this.level, step));
+    const compute = async () =>
+      doVariables({ context: this.#context, level: this.level, step }, actionOf(this.level, step));
     return step.action.variables ? compute().catch(() => NOT_RUN) : NOT_RUN;
   }
 
-  /** Gives the steps that its failure wakes. The alarms within it run first. */
+  /** Fails a step without starting it, and gives the steps that this triggers. Its own handlers run first. */
   async #failUnstarted(step: Step, error: RestageError): Promise<string[]> {
     const context = { ...this.#context, ...this.#trails.begin(step) };
     const within = async (): Promise<void> => {
@@ -92,8 +92,8 @@ class LevelRun {
       if (level) await new LevelRun(context, level, this.#parallel).raise(error);
     };
     await within().catch(() => undefined);
-    const outcome: Outcome = { report: { status: 'failed' }, error };
-    this.#learnOutcome(step.name, outcome);
+    const outcome = failed(error);
+    this.#learnOutcome(step, outcome);
     const fired = await this.#fire({ ...step, tolerate: false }, outcome).catch(() => new Set<string>());
     const woken = this.#waitingFor(step.name).flatMap(([{ name }, trigger]) =>
       fired.has(name) && trigger !== 'always' ? name : [],
@@ -134,7 +134,7 @@ class LevelRun {
       if (this.#running.size > 0) await Promise.race(this.#running.values());
   }
 
-  /** A failure on the handler's own path stands, since nothing handles that. */
+  /** A handler with `forgive` excuses every failure but its own and those of the steps after it. */
   #forgive(): void {
     const path = new Set<string>();
     for (const { name, handler, forgive, after } of this.#steps)
@@ -150,20 +150,12 @@ class LevelRun {
     this.#context.recording.setStep(stepId(step), status, this.#context.invocation);
   }
 
-  #passOver(name: string, fired: string[] = []): void {
-    this.#settle(
-      this.#steps.find((step) => step.name === name)!,
-      NOT_RUN,
-      fired,
-    );
-  }
-
-  /** For a step that is not started. */
+  /** Ends a step that is not started. `fired` are the steps that may start after it all the same. */
   #settle(step: Step, outcome: Outcome, fired: string[]): void {
     this.#show(step, outcome.report.status);
     this.outcomes.set(step.name, outcome);
     this.#fired.set(step.name, new Set(fired));
-    this.#learnOutcome(step.name, outcome);
+    this.#learnOutcome(step, outcome);
     this.#trails.end(step, outcome);
   }
 
@@ -186,7 +178,7 @@ class LevelRun {
       const isDue = isOver
         ? false
         : this.#isDue(step, this.#running.size === 0 && this.outcomes.size === ended);
-      if (isDue === false) this.#passOver(step.name);
+      if (isDue === false) this.#settle(step, NOT_RUN, []);
       else if (isDue && (this.#running.size < this.#parallel || step.action.terminate !== undefined))
         this.#running.set(
           step.name,
@@ -196,7 +188,7 @@ class LevelRun {
     return this.outcomes.size > ended;
   }
 
-  /** Undefined while it cannot be told. */
+  /** Whether the step is to run. Undefined while the steps that decide that have not ended. */
   #isDue({ name, after, join, handler }: Step, isIdle: boolean): boolean | undefined {
     if (handler) return this.#unhandled.length > 0 || (isIdle ? false : undefined);
     const fired = after.map(([other]) => this.#fired.get(other)?.has(name));
@@ -205,18 +197,15 @@ class LevelRun {
   }
 
   async #holds(text: string, path: Path): Promise<boolean> {
-    return (
-      (await evaluateIn(this.#context, this.level.definition, this.level.parameters, text, path, true)) ===
-      '1'
-    );
+    return (await evaluateIn(this.#context, this.level, text, path, true)) === '1';
   }
 
   #learn(values: [string, string][]): void {
     this.level = { ...this.level, parameters: new Map([...this.level.parameters, ...values]) };
   }
 
-  #learnOutcome(name: string, outcome: Outcome): void {
-    const results = resultsOf(name, outcome, this.#steps.find((own) => own.name === name)!.action.job);
+  #learnOutcome({ name, action }: Step, outcome: Outcome): void {
+    const results = resultsOf(name, outcome, action.job);
     this.level = withValues(this.level, Object.entries(outcome.variables ?? {}));
     this.#learn(results);
     if (outcome !== NOT_RUN)
@@ -241,37 +230,26 @@ class LevelRun {
     recording.log('INFO', `${name}${action.job ? ` (JOB ${withoutYaml(String(action.job))})` : ''} started`);
     this.#show(step, 'running');
     const { position, trail } = this.#trails.begin(step);
-    const outcome = await runStep(
-      {
-        ...this.#context,
-        step: stepId(step),
-        position,
-        trail,
-        signal: AbortSignal.any([signal, this.#terminating.signal]),
-      },
-      this.level,
+    const stopping = AbortSignal.any([signal, this.#terminating.signal]);
+    const outcome = await runStep({
+      context: { ...this.#context, step: stepId(step), position, trail, signal: stopping },
+      level: this.level,
       step,
-      {
-        parallel: this.#parallel,
-        failures: () =>
-          [...this.outcomes].flatMap(([other, { error }]) => (error ? `${other}: ${error.message}` : [])),
-        runSequence,
-        runLevel: (context, level, parallel) => new LevelRun(context, level, parallel).run(),
-      },
-    );
+      parallel: this.#parallel,
+      failures: () =>
+        [...this.outcomes].flatMap(([other, { error }]) => (error ? `${other}: ${error.message}` : [])),
+      runSequence,
+      runLevel: (context, level, parallel) => new LevelRun(context, level, parallel).run(),
+    });
     this.#trails.end(step, outcome, trail);
     return outcome;
   }
 
   async #perform(step: Step): Promise<void> {
-    const failure = (error: unknown): Outcome => ({
-      report: { status: 'failed' },
-      error: asRestageError(error),
-    });
-    let outcome = await this.#attempt(step).catch(failure);
-    this.#learnOutcome(step.name, outcome);
+    let outcome = await this.#attempt(step).catch(failed);
+    this.#learnOutcome(step, outcome);
     const fired = await this.#fire(step, outcome).catch((error: unknown) => {
-      outcome = outcome.error ? outcome : failure(error);
+      outcome = outcome.error ? outcome : failed(error);
       this.#unhandled.push([step.name, outcome.error!]);
       return new Set<string>();
     });
@@ -366,10 +344,7 @@ export function runSequence(
     try {
       const report = await run.run();
       const { userStatus } = definition.settings;
-      if (userStatus)
-        report.userStatus = await evaluateIn(context, definition, run.level.parameters, userStatus, [
-          'userStatus',
-        ]);
+      if (userStatus) report.userStatus = await evaluateIn(context, run.level, userStatus, ['userStatus']);
       if (night) [night.forgiven] = run.forgiven;
       context.recording.log('INFO', 'Sequence finished OK');
       return report;

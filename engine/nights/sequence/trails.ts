@@ -39,7 +39,7 @@ export class Trails {
     return { position, trail };
   }
 
-  /** What follows a failure is done anew each time. */
+  /** A failure gets a new tick, so that the steps after it run again in each run. */
   end({ name }: Step, { error, report }: Outcome, trail: Trail = { tick: 0, logs: new Set() }): void {
     if (error && !report.resumed) trail.tick = this.#context.night.ledger.nextTick();
     this.#ended.set(name, trail);

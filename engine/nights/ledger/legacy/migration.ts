@@ -1,11 +1,10 @@
 // Makes nights of the runs in format 1 of the history.
+import { DAY_MS } from '../../../../config/clock.ts';
 import { hasSucceeded, type RunRecord, sumOfChanges } from '../../history/records.ts';
 import { asDate, clockDate, slotOf } from '../dates.ts';
 import { hashOf, type Ledger } from '../ledger.ts';
 import type { NightRecord } from '../records.ts';
 import { legacyId } from './nights.ts';
-
-const DAY_MS = 86_400_000;
 
 /** The date that a run was for: that of its scheduled time, or the latest among its parameters that had begun. */
 function dateOfRun(run: RunRecord, root: RunRecord, zone?: string): string | undefined {

@@ -17,9 +17,9 @@ export const legacyId = ({
   `0-${hashOf(name, invocation, Object.entries(given).sort())}`;
 
 /** The records that format 1 has of a night. */
-export function legacySelves(ledger: Ledger, night: NightRecord): NightRecord[] {
+export function legacyRecordsOf(ledger: Ledger, night: NightRecord): NightRecord[] {
   const { name, slot, atMs, invocation, params } = night;
-  const isSelf = (other: NightRecord): boolean =>
+  const isSameNight = (other: NightRecord): boolean =>
     other.isLegacy === true &&
     other.invocation === invocation &&
     (other.slot === slot || other.atMs === atMs) &&
@@ -27,14 +27,14 @@ export function legacySelves(ledger: Ledger, night: NightRecord): NightRecord[] 
   const undated = ledger.night(name, undefined, legacyId(night));
   return [
     ...(undated ? [undated] : []),
-    ...(slot ? ledger.nightsOf(name, dateOfSlot(slot)).filter(isSelf) : []),
+    ...(slot ? ledger.nightsOf(name, dateOfSlot(slot)).filter(isSameNight) : []),
   ];
 }
 
 /** A night's first record. It is loaded already if its latest run in format 1 loaded it. */
 export function takenOver(ledger: Ledger, night: NightRecord): NightRecord {
-  const selves = night.slot && night.given ? legacySelves(ledger, night) : [];
-  const [legacy] = selves.sort((a, b) => b.batch - a.batch);
+  const records = night.slot && night.given ? legacyRecordsOf(ledger, night) : [];
+  const [legacy] = records.sort((a, b) => b.batch - a.batch);
   if (legacy?.state !== 'loaded') return night;
   const { state, jobs, changes, runs, batch } = legacy;
   return { ...night, state, jobs, changes, runs, legacyBatch: batch };
