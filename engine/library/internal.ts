@@ -53,7 +53,7 @@ export type { DatasetDescription } from './datasets/describe.ts';
 export type { StrayFile } from './datasets/garbage.ts';
 export const describeDataset = onDemand(() => import('./datasets/describe.ts'), 'describeDataset');
 export const dumpDataset = onDemand(() => import('./datasets/dump.ts'), 'dumpDataset');
-export const copyDataset = onDemand(() => import('./datasets/manage.ts'), 'copyDataset');
+export const copyDataset = onDemand(() => import('./datasets/copy.ts'), 'copyDataset');
 export const deleteDataset = onDemand(() => import('./datasets/manage.ts'), 'deleteDataset');
 export const truncateDataset = onDemand(() => import('./datasets/manage.ts'), 'truncateDataset');
 export const verifyDataset = onDemand(() => import('./datasets/manage.ts'), 'verifyDataset');

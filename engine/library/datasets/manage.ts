@@ -1,4 +1,4 @@
-// Copies, empties, deletes and verifies datasets.
+// Empties, deletes and verifies datasets.
 import { existsSync, lstatSync, statSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import {
@@ -23,8 +23,6 @@ import { ownFiles } from '../../../partitions/dataset/ownership.ts';
 import { type Claim, Commit, settle } from '../../../partitions/disk/commit.ts';
 import { disk } from '../../../partitions/disk/disk.ts';
 import { writeWhole } from '../../../partitions/disk/files.ts';
-import { Session, type SessionOptions } from '../../nights/session.ts';
-import { builtInJob } from '../built-in-job.ts';
 import { type DiskChoice, disksFor } from './disks.ts';
 
 export interface ManageOptions extends DiskChoice {
@@ -100,24 +98,6 @@ export function truncateDataset(path: string, kept = 0, options: ManageOptions =
     commit.publish();
     return foreign;
   });
-}
-
-/** The copy has its own data, laid out by the configuration in use. */
-export async function copyDataset(from: string, to: string, options: SessionOptions = {}): Promise<void> {
-  const { partitioning } = await settledDescriptor(from);
-  const stages = {
-    FROM: { type: 'read', path: from, format: 'dataset' },
-    TO: {
-      type: 'write',
-      from: 'FROM',
-      path: to,
-      format: 'dataset',
-      mode: 'create',
-      partitioning: partitioning.method === 'entire' ? 'entire' : 'same',
-    },
-  };
-  const definition = builtInJob('copy', stages);
-  await Session.inProject(definition, options).runOnly(definition);
 }
 
 /** Reads every byte of a dataset, and reports all its damaged files together. Resolves to its number of rows. */
