@@ -115,6 +115,8 @@ export interface Notes {
   unknown: UnknownLoad | null;
   /** A column of a table: the domains whose ids it holds. */
   domains: string[];
+  /** No name: set in a project that version 0.2.0 has run. */
+  upgraded: true;
   /** A mark in a database: the rows that it refused, and those of them that went to a table of exceptions. */
   refused: Record<'refusals' | 'exceptions', [row: number, column: string, reason: string][]>;
 }

@@ -47,8 +47,12 @@ function settingsOf({ serverZone }: Draft, scheme: string, query: string): strin
   const [session] = SESSION_SETTING.exec(query) ?? [];
   if (session) throw new Refusal('jdbcUrl', `has ${session}, which has no counterpart in restage`);
   const isPostgres = scheme === 'postgresql';
-  // JDBC leaves a MySQL session in the server's zone, and puts a PostgreSQL session in Java's.
-  return driverSettings(isPostgres, query, { zone: isPostgres ? (serverZone ?? 'local') : 'server' });
+  // JDBC leaves a MySQL session in the server's zone, and puts a PostgreSQL session in Java's. It keeps a CHAR's padding.
+  return driverSettings(
+    isPostgres,
+    query,
+    isPostgres ? { zone: serverZone ?? 'local', padded: 'true' } : { zone: 'server' },
+  );
 }
 
 /** The zone that a job says its MySQL server is in. Its other database must agree, or instants would shift between them. */

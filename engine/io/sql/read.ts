@@ -43,6 +43,7 @@ import { extract, type Selection } from './driver/extract.ts';
 import { findTable, withDatabase } from './driver/open.ts';
 import { enclosed, withParameters } from './driver/sql-text.ts';
 import type { TableReadOptions } from './options.ts';
+import { keepsPadding, refusePadded } from './padding.ts';
 
 const QUOTE = 34;
 
@@ -53,6 +54,7 @@ function fetchedDialect(width: number): Dialect {
     finalDelimiter: '',
     lineEnd: '\n',
     encoding: UTF8,
+    hasReasons: true,
     nulls: Array<string>(width).fill('\\N'),
   };
 }
@@ -71,6 +73,7 @@ async function selectionOf(
   database: Database,
   options: TableReadOptions,
   declared: SchemaFile | undefined,
+  isPaddingKept?: boolean,
 ): Promise<Selection | undefined> {
   const { dialect } = database;
   const sqlOf = (setting: 'query' | 'where'): string =>
@@ -90,24 +93,23 @@ async function selectionOf(
   if (declared) refuseSettings(io, options, ['columns'], 'a read with a schema, which names the columns');
   const chosen = declared ? namesOf(plainSchema(declared)) : options.columns;
   const columns = (chosen?.map((name) => named(declared ? 'schema' : 'columns', name)) ?? table.columns).map(
-    (column, at) => asWanted(column, options.inWords, declared && plainSchema(declared)[at]),
+    (column, at) =>
+      column.isPadded && isPaddingKept
+        ? { ...column, isPadded: false, output: undefined }
+        : asWanted(column, options.inWords, declared && plainSchema(declared)[at]),
   );
   const twice = repeatedName(columns.map(({ name }) => name));
   if (twice)
     throw jobError(`two columns are named ${twice}`, {
       hint: 'In a query, give each a name of its own with AS.',
     });
+  const constant = (value: string): string => literal(dialect, value);
   const partitions = Object.entries(options.tablePartition ?? {}).flatMap(([name, wanted]) => {
     const column = levelIn(dialect, named('tablePartition', name));
     if (typeof wanted === 'string' || Array.isArray(wanted))
-      return `${column} IN (${
-        [wanted]
-          .flat()
-          .map((value) => literal(dialect, value))
-          .join() || 'NULL'
-      })`;
+      return `${column} IN (${[wanted].flat().map(constant).join() || 'NULL'})`;
     return Object.entries(wanted).map(
-      ([end, value]) => `${column} ${end === 'from' ? '>=' : '<='} ${literal(dialect, value)}`,
+      ([end, value]) => `${column} ${end === 'from' ? '>=' : '<='} ${constant(value)}`,
     );
   });
   const conditions: string[] = [];
@@ -160,21 +162,16 @@ export async function planTableRead(
   if (isEarlyCheck) return declaredOnly(declared);
   const fetched = await ifReachable(io, () =>
     withDatabase(connection, place, signal, async (database, open) => {
-      const selection = await selectionOf(io, database, options, declared);
+      const isPaddingKept = keepsPadding(connection);
+      const selection = await selectionOf(io, database, options, declared, isPaddingKept);
       if (!selection || isDryRun) return { selection, paths: [] };
       io.job.announce(`${io.name}: fetch ${place}`);
       const folder = await io.scratchFolder();
-      return {
-        selection,
-        paths: await extract(
-          connection,
-          open,
-          selection,
-          io.nodes.length,
-          () => join(folder, uniqueId()),
-          signal,
-        ),
-      };
+      const newPath = (): string => join(folder, uniqueId());
+      const paths = await extract(connection, open, selection, io.nodes.length, newPath, signal);
+      if (isPaddingKept === undefined && io.job.night?.recall('upgraded', ''))
+        await refusePadded(database, selection, connection, place);
+      return { selection, paths };
     }),
   );
   const columns = fetched?.selection?.columns;

@@ -20,6 +20,7 @@ function dateOfRun(run: RunRecord, root: RunRecord, zone?: string): string | und
 /** Must be called in a transaction. */
 export function migrate(ledger: Ledger): void {
   const { store, project } = ledger.history;
+  ledger.note('upgraded', '', true, true);
   const roots = new Map<number, RunRecord>();
   const nights = new Map<string, NightRecord>();
   const nightOf = new Map<number, NightRecord>();

@@ -17,6 +17,8 @@ export interface SqlColumn extends Field {
   isComputed?: boolean;
   /** It takes a value in a new row, and cannot be updated. */
   isFixed?: boolean;
+  /** A CHAR(n), whose padding is taken off as it is read. */
+  isPadded?: boolean;
   /** What its text means depends on the session's zone. */
   isInstant?: boolean;
   capacity?: Capacity;
@@ -39,6 +41,13 @@ export interface Table {
   /** As SQL. */
   name: string;
   columns: SqlColumn[];
+}
+
+export interface Load extends Table {
+  /** Indexes of columns. With none, rows are only inserted, and their lines have no operation. */
+  key: number[];
+  /** Hears why keyed rows cannot go in batches. */
+  onRowByRow?(reason: string): void;
 }
 
 /** A database may have columns that differ only in letter case, so the same spelling wins. */
@@ -126,18 +135,18 @@ export interface Database {
 
   /** Starts a transaction that has the tables to itself among loads. Readers go on seeing the old rows. */
   beginWriting(tables: string[], goesOnAfterRefusals: boolean): Promise<void>;
-  /** Undoes all of some work if it throws. */
-  atomically(work: () => Promise<void>): Promise<void>;
+  /** Set where an INSERT that fails needs no savepoint, which would slow each down. */
+  readonly undoesInserts?: boolean;
   /** Inserts the lines, where there is a quicker way than INSERT. */
   copyIn?(table: Table, lines: Lines): Promise<void>;
-  /** Undefined where this user may not have one. */
-  stageFor?(table: Table): Promise<Stage | undefined>;
+  /** Undefined where this user may not have one, or the load needs none. */
+  stageFor?(load: Load): Promise<Stage | undefined>;
   /** Does some work with the session in the zone of values: see zone.ts. */
   inValueZone?(work: () => Promise<void>): Promise<void>;
   /** Moves the sequences of some columns past their values. Gives those that this user may not move. */
   advanceSequences?(table: Table): Promise<string[]>;
   /** Without a stage: what applies keyed lines together, or throws a refusal if they must go one by one. */
-  mergerFor?(load: Table & { key: number[] }): Promise<{ merge(lines: Lines): Promise<void> } | undefined>;
+  mergerFor?(load: Load): Promise<{ merge(lines: Lines): Promise<void> } | undefined>;
   /** Stops checking the foreign keys from and to some tables, and gives them. */
   suspendKeys?(tables: string[]): Promise<{ keys: ForeignKey[]; resume(): Promise<void> }>;
   /** Makes now any check that would otherwise wait for the commit. */
@@ -148,7 +157,10 @@ export interface Database {
 }
 
 /** What some databases can do, whichever driver reaches them. */
-export type Abilities = Pick<Database, 'uniqueKeysOf' | 'withJobTimes' | 'inValueZone' | 'advanceSequences'>;
+export type Abilities = Pick<
+  Database,
+  'uniqueKeysOf' | 'withJobTimes' | 'inValueZone' | 'advanceSequences' | 'stageFor'
+>;
 
 export interface Dialect {
   quote(name: string): string;
@@ -160,6 +172,7 @@ export interface Dialect {
   hasPlaceholders: boolean;
   /** Whether text may hold the character 0. */
   takesZeros?: boolean;
+  savepoint?: { set: string; undo: string; release?: string };
   /** The most rows in one INSERT. */
   insertedRowsMax: number;
   /** The most placeholders in one statement, where that is few. */
@@ -203,21 +216,45 @@ export async function inJobZone(database: Database, sql: string, columns?: SqlCo
   return (await database.withJobTimes?.(sql, columns)) ?? sql;
 }
 
+/** `rows` is all of a query from FROM on. */
+export const countOf = async (database: Database, rows: string): Promise<number> =>
+  Number((await database.query(`SELECT COUNT(*) ${rows}`))[0][0]);
+
 /** All of an INSERT that comes before its rows. */
 export function insertInto(dialect: Dialect, { name, columns }: Table): string {
   return `INSERT INTO ${name} (${namesIn(dialect, columns)}) ${dialect.overriding ?? ''}`.trim();
 }
 
-/** Undoes some work by a savepoint. */
-export async function withSavepoint(database: Database, work: () => Promise<void>): Promise<void> {
-  await database.run('SAVEPOINT restage');
+/** SQL for whether a column has a key's value. Each call of `value` gives SQL for that. */
+export function equalTo({ matching }: SqlColumn, column: string, value: () => string): string {
+  return matching?.(column, value) ?? `${column} = ${value()}`;
+}
+
+export const SAVEPOINT = {
+  set: 'SAVEPOINT restage',
+  undo: 'ROLLBACK TO SAVEPOINT restage',
+  release: 'RELEASE SAVEPOINT restage',
+};
+
+export const lostTransaction = ({ message }: SqlError): SqlError =>
+  new SqlError('other', `a row is refused, and the whole transaction was undone with it: ${message}`);
+
+/** Gives the database's error, if any, once the work is undone. It throws where the transaction cannot go on. */
+export async function attempt(
+  database: Database,
+  work: () => Promise<unknown>,
+): Promise<SqlError | undefined> {
+  const { set, undo, release } = database.dialect.savepoint ?? {};
+  let failure: SqlError | undefined;
+  if (set) await database.run(set);
   try {
     await work();
   } catch (error) {
-    if (!isRefusal(error)) throw error;
-    await database.run('ROLLBACK TO SAVEPOINT restage');
-    await database.run('RELEASE SAVEPOINT restage');
-    throw error;
+    if (!(error instanceof SqlError)) throw error;
+    if (undo)
+      await database.run(undo).catch(() => Promise.reject(isRefusal(error) ? lostTransaction(error) : error));
+    failure = error;
   }
-  await database.run('RELEASE SAVEPOINT restage');
+  if (release) await database.run(release);
+  return failure;
 }

@@ -2,7 +2,7 @@
 import { STRING } from '../../../../config/data-type.ts';
 import { runError, showCount } from '../../../../config/diagnostics.ts';
 import type { Schema } from '../../../../config/schema.ts';
-import { type Database, type ForeignKey, literal, namesIn, type Table } from './database.ts';
+import { countOf, type Database, type ForeignKey, literal, namesIn, type Table } from './database.ts';
 import { Lines } from './lines.ts';
 import { Loader } from './loader.ts';
 
@@ -52,7 +52,7 @@ export async function settleKeys(
   for (let hasMoved = true; hasMoved;) {
     hasMoved = false;
     for (const key of keys) {
-      const rows = Number((await database.query(`SELECT COUNT(*) ${orphansOf(key)}`))[0][0]);
+      const rows = await countOf(database, orphansOf(key));
       if (rows === 0) continue;
       const [keeper, reason] = [keeperOf(key.table), `it breaks the foreign key ${key.name}`];
       if (!keeper)

@@ -3,7 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from '../../../../config/connections.ts';
 import { disk } from '../../../../partitions/disk/disk.ts';
 import { closeFile } from '../../../../partitions/disk/files.ts';
-import { type Database, literal, type SqlColumn } from './database.ts';
+import { countOf, type Database, literal, type SqlColumn } from './database.ts';
 import { openDatabase } from './open.ts';
 
 const SAMPLE_ROWS = 10_000;
@@ -22,7 +22,7 @@ export interface Selection {
   splitBy?: SqlColumn;
 }
 
-function filtered({ from, conditions }: Selection, ...more: string[]): string {
+export function filtered({ from, conditions }: Selection, ...more: string[]): string {
   const all = [...conditions, ...more].map((condition) => `(${condition})`);
   return all.length > 0 ? `${from} WHERE ${all.join(' AND ')}` : from;
 }
@@ -39,8 +39,7 @@ async function rangesBy(
 ): Promise<string[]> {
   const { dialect } = database;
   const key = dialect.quote(column.name);
-  const [[rows]] = await database.query(`SELECT COUNT(*) FROM ${filtered(selection)}`);
-  const share = SAMPLE_ROWS / Number(rows);
+  const share = SAMPLE_ROWS / (await countOf(database, `FROM ${filtered(selection)}`));
   const sample = filtered(
     selection,
     `${key} IS NOT NULL`,

@@ -1,16 +1,17 @@
 // Puts rows into a table in bulk, and finds those that the database refuses. The result is always what loading
 // them one by one, in order, would give.
-import { type Database, insertInto, isRefusal, literal, SqlError, type Stage } from './database.ts';
-import type { Lines } from './lines.ts';
 import {
-  applyRow,
-  DELETE,
-  insertedRowsMax,
-  insertRows,
+  attempt,
+  type Database,
+  insertInto,
+  isRefusal,
+  literal,
   type Load,
-  NO_ROW_TO_KEEP,
-  WHOLE,
-} from './row-statements.ts';
+  SqlError,
+  type Stage,
+} from './database.ts';
+import type { Lines } from './lines.ts';
+import { applyRow, DELETE, insertedRowsMax, insertRows, NO_ROW_TO_KEEP, WHOLE } from './row-statements.ts';
 
 /** So few rows are tried one by one, when they have failed together. */
 const FEW_ROWS = 64;
@@ -28,7 +29,7 @@ export class Loader {
   readonly #database: Database;
   readonly #load: Load;
   readonly #refusalsMax: number;
-  #stage?: Stage;
+  #stage?: Promise<Stage | undefined>;
   #merger?: { merge(lines: Lines): Promise<void> };
   #rowsAtOnce = Infinity;
   #isSifting = false;
@@ -43,12 +44,12 @@ export class Loader {
   async load(all: Lines): Promise<void> {
     const [database, isKeyed] = [this.#database, this.#load.key.length > 0];
     const most = database.copyIn || isKeyed ? Infinity : insertedRowsMax(database, this.#load, all);
-    if (isKeyed) this.#stage ??= await database.stageFor?.(this.#load);
-    if (isKeyed) this.#merger ??= await database.mergerFor?.(this.#load);
+    const stage = isKeyed ? await this.#staged() : undefined;
+    if (isKeyed && !stage) this.#merger ??= await database.mergerFor?.(this.#load);
     for (let done = 0; done < all.count && this.refusals.length <= this.#refusalsMax;) {
-      const mustSift = this.#isSifting || (isKeyed && !this.#stage && !this.#merger);
+      const mustSift = this.#isSifting || (isKeyed && !stage && !this.#merger);
       const lines = all.slice(done, done + Math.min(this.#rowsAtOnce, mustSift ? SIFTED_ROWS_MAX : most));
-      if (mustSift || !(await this.#succeeds(() => this.#together(lines)))) {
+      if (mustSift || (await this.#refusalOf(() => this.#together(lines, stage), !database.undoesInserts))) {
         if (!mustSift && lines.count > FEW_ROWS) {
           this.#rowsAtOnce = Math.ceil(lines.count / 8);
           continue;
@@ -62,22 +63,23 @@ export class Loader {
     }
   }
 
-  async #succeeds(work: () => Promise<void>): Promise<boolean> {
-    try {
-      await this.#database.atomically(work);
-      return true;
-    } catch (error) {
-      if (isRefusal(error)) return false;
-      throw error;
-    }
+  #staged(): Promise<Stage | undefined> | undefined {
+    return (this.#stage ??= this.#database.stageFor?.(this.#load));
   }
 
-  async #together(lines: Lines): Promise<void> {
+  async #refusalOf(work: () => Promise<void>, needsSavepoint: boolean): Promise<SqlError | void> {
+    const failure = await (needsSavepoint
+      ? attempt(this.#database, work)
+      : work().catch((error: unknown) => error));
+    if (failure === undefined || isRefusal(failure)) return failure;
+    throw failure;
+  }
+
+  async #together(lines: Lines, stage?: Stage): Promise<void> {
     const [database, load] = [this.#database, this.#load];
     if (load.key.length === 0)
       return database.copyIn ? database.copyIn(load, lines) : insertRows(database, load, lines.rows());
-    if (this.#merger) return this.#merger.merge(lines);
-    const stage = this.#stage!;
+    if (!stage) return this.#merger!.merge(lines);
     await stage.fill(lines.numbered(''));
     const repeats = await database.query(
       `SELECT 1 FROM ${stage.name} s GROUP BY ${load.key.map(stage.value)} HAVING COUNT(*) > 1 LIMIT 1`,
@@ -89,25 +91,20 @@ export class Loader {
 
   async #oneByOne(lines: Lines): Promise<void> {
     const [database, load] = [this.#database, this.#load];
-    const stage = (this.#stage ??= await database.stageFor?.(load));
+    const [stage, isKeyed] = [await this.#staged(), load.key.length > 0];
     if (
       stage?.sift &&
-      (await this.#succeeds(() => stage.fill(lines.numbered(load.key.length > 0 ? '' : '\t'))))
+      !(await this.#refusalOf(() => stage.fill(lines.numbered(isKeyed ? '' : '\t')), true))
     ) {
       await stage.sift(this.#statements(stage, 's.n = this_row'));
       return this.#takeRefusals(stage);
     }
     for (const [index, row] of lines.rows().entries()) {
-      const work = () =>
-        load.key.length > 0 ? applyRow(database, load, row) : insertRows(database, load, [row]);
-      try {
-        // A database that has no placeholders is PostgreSQL, whose transactions do not outlive an error.
-        await (database.dialect.hasPlaceholders ? work() : database.atomically(work));
-      } catch (error) {
-        if (!isRefusal(error)) throw error;
-        if (this.refusals.push([lines.first + index, error.column, error.message]) > this.#refusalsMax)
-          return;
-      }
+      const work = () => (isKeyed ? applyRow(database, load, row) : insertRows(database, load, [row]));
+      // A database that has no placeholders is PostgreSQL, whose transactions do not outlive an error.
+      const refusal = await this.#refusalOf(work, !database.dialect.hasPlaceholders);
+      if (refusal) this.refusals.push([lines.first + index, refusal.column, refusal.message]);
+      if (this.refusals.length > this.#refusalsMax) return;
     }
   }
 
@@ -135,25 +132,17 @@ export class Loader {
     const fixed = [...columns.keys()].filter((index) => !key.includes(index) && columns[index].isFixed);
     const differs = (index: number): string => `t.${own(index)} <> ${stage.value(index)}`;
     const updated = `s.op <> '${DELETE}' AND ${chosen}`;
+    const refuse = (column: string, reason: string, rows: string): string =>
+      `INSERT INTO ${stage.refusals} SELECT s.n, ${literal(dialect, column)}, ${literal(dialect, reason)} ${rows}`;
+    const unrefused = `FROM ${stage.name} s JOIN ${name} t ON ${join} WHERE ${updated} AND s.n NOT IN (SELECT n FROM ${stage.refusals})`;
+    const keepsFixed = fixed.map((index) => ` AND (${differs(index)}) IS NOT TRUE`).join('');
     return [
-      ...fixed.map(
-        (
-          index,
-        ) => `INSERT INTO ${stage.refusals} SELECT s.n, ${literal(dialect, columns[index].name)}, ${literal(dialect, NOT_TO_BE_UPDATED)}
-          FROM ${stage.name} s JOIN ${name} t ON ${join} WHERE ${differs(index)} AND ${updated}
-            AND s.n NOT IN (SELECT n FROM ${stage.refusals})`,
+      ...fixed.map((index) =>
+        refuse(columns[index].name, NOT_TO_BE_UPDATED, `${unrefused} AND ${differs(index)}`),
       ),
-      `INSERT INTO ${stage.refusals} SELECT s.n, '', ${literal(dialect, NO_ROW_TO_KEEP)} ${absent} AND s.op NOT IN ('${WHOLE}', '${DELETE}')`,
+      refuse('', NO_ROW_TO_KEEP, `${absent} AND s.op NOT IN ('${WHOLE}', '${DELETE}')`),
       stage.remove(join, `s.op = '${DELETE}' AND ${chosen}`),
-      ...(set.length > 0
-        ? [
-            stage.update(
-              join,
-              set,
-              [updated, ...fixed.map((index) => `(${differs(index)}) IS NOT TRUE`)].join(' AND '),
-            ),
-          ]
-        : []),
+      ...(set.length > 0 ? [stage.update(join, set, updated + keepsFixed)] : []),
       `${insert} ${absent} AND s.op = '${WHOLE}'`,
     ];
   }

@@ -7,6 +7,9 @@ import { findTable, newName } from './open.ts';
 
 const MARKS = 'restage_commits';
 
+/** A connection, and the table of marks as SQL. Its letter case depends on who made it. */
+export type Marks = { database: Database; table: string };
+
 export function createTable(dialect: Dialect, name: string, schema: Schema, key: number[] = []): string {
   const nameAt = (index: number): string => dialect.quote(newName(dialect, schema[index].name));
   const columns = schema.map(({ type, nullable }, index) => {
@@ -17,53 +20,46 @@ export function createTable(dialect: Dialect, name: string, schema: Schema, key:
   return `CREATE TABLE ${name} (${[...columns, ...primary].join(', ')}) ${dialect.tableOptions ?? ''}`.trim();
 }
 
-const marksIn = (dialect: Dialect): string => dialect.quote(newName(dialect, MARKS));
-
 /** Call it outside a transaction. */
-export async function requireMarksTable(database: Database): Promise<void> {
-  if (await findTable(database, MARKS)) return;
+export async function requireMarks(database: Database): Promise<Marks> {
   const { dialect } = database;
-  const sql = createTable(
-    dialect,
-    marksIn(dialect),
-    [{ name: 'mark', type: parseDataType('string[max=64]'), nullable: false }],
-    [0],
-  );
-  await database.run(sql).catch(async (error: Error) => {
-    // Another run may have just made it.
-    if (await findTable(database, MARKS)) return;
-    throw runError(
-      `the table ${MARKS}, which keeps a rerun from loading twice, cannot be created: ${error.message}`,
-      {
-        hint: `Have it created, and let this user select, insert and delete there: ${sql}`,
-      },
-    );
-  });
+  const name = dialect.quote(newName(dialect, MARKS));
+  const column = { name: 'mark', type: parseDataType('string[max=64]'), nullable: false };
+  const sql = createTable(dialect, name, [column], [0]);
+  let found = await findTable(database, MARKS);
+  if (!found)
+    await database.run(sql).catch(async ({ message }: Error) => {
+      // Another run may have just made it.
+      if ((found = await findTable(database, MARKS))) return;
+      throw runError(
+        `the table ${MARKS}, which keeps a rerun from loading twice, cannot be created: ${message}`,
+        {
+          hint: `Have it created, and let this user select, insert and delete there: ${sql}`,
+        },
+      );
+    });
+  return { database, table: found?.name ?? name };
 }
 
-const startingWith = (start: string): string => `mark LIKE '${start}%'`;
-
-export async function marksFrom(database: Database, start: string): Promise<string[]> {
-  const rows = await database.query(
-    `SELECT mark FROM ${marksIn(database.dialect)} WHERE ${startingWith(start)}`,
-  );
+export async function marksFrom({ database, table }: Marks, start: string): Promise<string[]> {
+  const rows = await database.query(`SELECT mark FROM ${table} WHERE mark LIKE '${start}%'`);
   return rows.map(([mark]) => mark!.trimEnd());
 }
 
-export async function removeMarks(database: Database, start: string): Promise<void> {
-  await database.run(`DELETE FROM ${marksIn(database.dialect)} WHERE ${startingWith(start)}`);
+export async function removeMarks({ database, table }: Marks, start: string): Promise<void> {
+  await database.run(`DELETE FROM ${table} WHERE mark LIKE '${start}%'`);
 }
 
 /** It takes the place of any mark of that name. */
-export async function leaveMark(database: Database, name: string, facts: string[]): Promise<void> {
-  await removeMarks(database, `${name}:`);
-  await database.run(`INSERT INTO ${marksIn(database.dialect)} VALUES ('${[name, ...facts].join(':')}')`);
+export async function leaveMark(marks: Marks, name: string, facts: string[]): Promise<void> {
+  await removeMarks(marks, `${name}:`);
+  await marks.database.run(`INSERT INTO ${marks.table} VALUES ('${[name, ...facts].join(':')}')`);
 }
 
 /** Gives a mark's facts. If another transaction that asked for them is still under way, this waits for it. */
-export async function takeMark(database: Database, name: string): Promise<string[] | undefined> {
-  const table = marksIn(database.dialect);
+export async function takeMark(marks: Marks, name: string): Promise<string[] | undefined> {
+  const { database, table } = marks;
   await database.run(`INSERT INTO ${table} VALUES ('${name}')`);
   await database.run(`DELETE FROM ${table} WHERE mark = '${name}'`);
-  return (await marksFrom(database, `${name}:`))[0]?.split(':').slice(1);
+  return (await marksFrom(marks, `${name}:`))[0]?.split(':').slice(1);
 }

@@ -6,7 +6,7 @@ import { BITS, RAW, sqlType, type SqlType, typeNameOf } from './types.ts';
 import { UTC, type Zones } from './zone.ts';
 
 const BINARY_CHARSET = 63;
-const [NOT_NULL, PRIMARY, UNSIGNED, ENUM_OR_SET] = [1, 2, 32, 256 | 2048];
+const [PRIMARY, UNSIGNED, ENUM_OR_SET] = [2, 32, 256 | 2048];
 /** What the server gives for the decimals of a float that declares none. */
 const ANY_DECIMALS = 31;
 const OWN_TYPES = {
@@ -28,40 +28,53 @@ const NAMES = new Map([
   [Types.INT24, 'int'],
   [Types.LONG, 'int'],
   [Types.LONGLONG, 'bigint'],
+  [Types.YEAR, 'year'],
   [Types.DATE, 'date'],
   [Types.TIME, 'time(#)'],
   [Types.DATETIME, 'datetime(#)'],
-  [Types.TIMESTAMP, 'datetime(#)'],
+  [Types.TIMESTAMP, 'timestamp(#)'],
+  [Types.JSON, 'json'],
+  [Types.NULL, 'json'],
 ]);
 
-function typeOf({
-  columnType: code,
-  columnLength: length = 0,
-  decimals,
-  flags,
-  characterSet,
-}: mysql.FieldPacket): SqlType {
+/** The type that the protocol describes, as SHOW COLUMNS would spell it. */
+function spellingOf(field: mysql.FieldPacket): string {
+  const { columnType: code, columnLength: length = 0, decimals, flags, characterSet } = field;
   const isUnsigned = (Number(flags) & UNSIGNED) !== 0;
   const name = NAMES.get(code!);
-  if (name)
-    return sqlType(name.replace('#', String(Math.min(decimals, 6))) + (isUnsigned ? ' unsigned' : ''));
-  // As text, 0 would be the year 2000.
-  if (code === Types.YEAR)
-    return { ...sqlType('year'), capacity: { kind: 'year' }, input: (value) => `${value} + 0` };
+  if (name) return name.replace('#', String(Math.min(decimals, 6))) + (isUnsigned ? ' unsigned' : '');
   if (code === Types.NEWDECIMAL)
-    return sqlType(`decimal(${length - Number(decimals > 0) - Number(!isUnsigned)},${decimals})`);
-  const capacity = decimals < ANY_DECIMALS ? ({ kind: 'fraction', digits: decimals } as const) : undefined;
-  if (code === Types.DOUBLE) return { ...sqlType('double'), capacity };
+    return `decimal(${length - Number(decimals > 0) - Number(!isUnsigned)},${decimals})`;
+  if (code === Types.DOUBLE || code === Types.FLOAT)
+    return (
+      (code === Types.FLOAT ? 'float' : 'double') + (decimals < ANY_DECIMALS ? `(${length},${decimals})` : '')
+    );
+  if (code === Types.BIT) return `bit(${length})`;
+  if (characterSet === BINARY_CHARSET) return 'blob';
+  const isSized = (code === Types.VAR_STRING || code === Types.STRING) && !(Number(flags) & ENUM_OR_SET);
+  return isSized ? `varchar(${length / 4})` : 'text';
+}
+
+function typeOf(spelling: string): SqlType {
+  const [, name, size = 0, scale] = /^(\w+)(?:\((\d+)(?:,(\d+))?\))?/.exec(spelling)!;
+  const length = Number(size);
+  if (/^((tiny|small|medium|big)?int|decimal|date|(var)?char)$/.test(name)) return sqlType(spelling);
+  if (name.includes('time')) return sqlType(`${name}(${length})`);
+  // As text, 0 would be the year 2000.
+  if (name === 'year')
+    return { ...sqlType('year'), capacity: { kind: 'year' }, input: (value) => `${value} + 0` };
+  const capacity = scale ? ({ kind: 'fraction', digits: Number(scale) } as const) : undefined;
+  if (name === 'double') return { ...sqlType('double'), capacity };
   // As text, a FLOAT has only six digits.
-  if (code === Types.FLOAT) return { ...sqlType('real'), capacity, output: (value) => `${value} + 0e0` };
-  if (code === Types.BIT && length === 1)
+  if (name === 'float') return { ...sqlType('real'), capacity, output: (value) => `${value} + 0e0` };
+  if (name === 'bit' && length === 1)
     return {
       type: INT64,
       output: (value) => `${value} + 0`,
       input: (value) => `CAST(${value} AS UNSIGNED)`,
       wording: (value) => `IF(${value}, 'true', 'false')`,
     };
-  if (code === Types.BIT)
+  if (name === 'bit')
     return {
       type: BITS,
       isForeign: true,
@@ -70,59 +83,15 @@ function typeOf({
       input: (text) => `CAST(CONV(${text}, 2, 10) AS UNSIGNED)`,
       asNumber: (value) => `${value} + 0`,
     };
-  if (code === Types.JSON || code === Types.NULL) return { type: STRING, isForeign: true };
-  if (characterSet === BINARY_CHARSET)
+  if (name === 'json') return { type: STRING, isForeign: true };
+  if (/binary|blob|geom|point|linestring|polygon/.test(name))
     return {
       type: RAW,
       output: (value) => `HEX(${value})`,
       input: (value) => `UNHEX(${value})`,
       wording: String,
     };
-  const isSized = (code === Types.VAR_STRING || code === Types.STRING) && !(Number(flags) & ENUM_OR_SET);
-  return sqlType(isSized ? `varchar(${length / 4})` : 'text');
-}
-
-const CODES: Record<string, number> = {
-  ...{
-    tinyint: Types.TINY,
-    smallint: Types.SHORT,
-    mediumint: Types.INT24,
-    int: Types.LONG,
-    bigint: Types.LONGLONG,
-  },
-  ...{
-    date: Types.DATE,
-    time: Types.TIME,
-    datetime: Types.DATETIME,
-    timestamp: Types.TIMESTAMP,
-    year: Types.YEAR,
-  },
-  ...{
-    decimal: Types.NEWDECIMAL,
-    double: Types.DOUBLE,
-    float: Types.FLOAT,
-    bit: Types.BIT,
-    json: Types.JSON,
-  },
-  ...{ char: Types.STRING, varchar: Types.VAR_STRING },
-};
-
-/** What the protocol would say of a column, from its row in SHOW COLUMNS. */
-export function fieldShown([name, declared, isNullable, key]: (string | null)[]): mysql.FieldPacket {
-  const [, type, size = 0, scale] = /^(\w+)(?:\((\d+)(?:,(\d+))?\))?/.exec(declared!)!;
-  const [code, isUnsigned] = [CODES[type] ?? Types.BLOB, /^[^']* unsigned/.test(declared!)];
-  const decimals = Number(
-    scale ?? (/^(float|double)$/.test(type) ? ANY_DECIMALS : type.includes('time') ? size : 0),
-  );
-  const signs = type === 'decimal' ? Number(decimals > 0) + Number(!isUnsigned) : 0;
-  return {
-    name,
-    decimals,
-    columnType: code,
-    columnLength: type.endsWith('char') ? 4 * Number(size) : Number(size) + signs,
-    flags: (isUnsigned ? UNSIGNED : 0) | (isNullable === 'NO' ? NOT_NULL : 0) | (key === 'PRI' ? PRIMARY : 0),
-    characterSet: /binary|blob|geom|point|linestring|polygon/.test(type) ? BINARY_CHARSET : undefined,
-  } as mysql.FieldPacket;
+  return sqlType('text');
 }
 
 /** It goes by the seconds that are stored, for the session's clocks may show one time twice. */
@@ -133,20 +102,36 @@ function inValueZone(value: string, { session, values }: Zones): string {
   return `IF(UNIX_TIMESTAMP(${value}) > 0, ${values === UTC ? utc : `CONVERT_TZ(${utc}, '${UTC}', ${zone})`}, CONCAT(${value}))`;
 }
 
-/** `shown` is the column's row in SHOW COLUMNS, where it is a table's. */
-export function columnOf(field: mysql.FieldPacket, zones: Zones, shown: (string | null)[] = []): SqlColumn {
-  const [, declared, , , , extra] = shown;
+/** A column's row in SHOW COLUMNS. */
+export type Shown = (string | null)[];
+
+export function columnOf(
+  [name, declared, isNullable, key, , extra]: Shown,
+  zones: Zones,
+  spelling = declared!,
+): SqlColumn {
   const labels = /^(enum|set)\(/.test(declared ?? '') && declared!.match(/'(?:[^']|'')*'/g)!;
-  const isInstant = field.columnType === Types.TIMESTAMP;
   return {
-    ...typeOf(field),
+    ...typeOf(spelling),
     ...(labels && { capacity: { kind: 'labels', labels: labels.map((label) => label.slice(1, -1)) } }),
-    ...(isInstant && { isInstant, output: (value) => inValueZone(value, zones) }),
+    ...(spelling.startsWith('timestamp') && {
+      isInstant: true,
+      output: (value) => inValueZone(value, zones),
+    }),
     // Under a NO PAD collation, a key with its padding would find no row.
     ...(declared?.startsWith('char(') && { matching: (column, value) => `${column} = RTRIM(${value()})` }),
-    name: field.name,
-    isKey: (Number(field.flags) & PRIMARY) !== 0,
+    name: name!,
+    isKey: key === 'PRI',
     isComputed: /\b(virtual|stored|persistent)\b/i.test(extra ?? ''),
-    nullable: !declared || !(Number(field.flags) & NOT_NULL),
+    nullable: isNullable !== 'NO',
   };
+}
+
+/** Only a table's column is `shown`. The protocol knows the key of a view too. */
+export function columnOfField(
+  field: mysql.FieldPacket,
+  zones: Zones,
+  shown: Shown = [field.name],
+): SqlColumn {
+  return { ...columnOf(shown, zones, spellingOf(field)), isKey: (Number(field.flags) & PRIMARY) !== 0 };
 }

@@ -8,16 +8,16 @@ import {
   type Database,
   faultOfState,
   type ForeignKey,
+  type Load,
   type SqlColumn,
   SqlError,
   type SqlValue,
   type Stage,
   type Table,
-  withSavepoint,
 } from './database.ts';
 import type { Lines } from './lines.ts';
 import { dialect, faultOfCode, lineOf, MySqlSession, partsOf, ROW_ERRORS } from './mysql-session.ts';
-import { columnOf } from './mysql-types.ts';
+import { columnOfField } from './mysql-types.ts';
 import { insertLines } from './row-statements.ts';
 import { type Zones, zonesFor } from './zone.ts';
 
@@ -39,7 +39,6 @@ class MySql implements Database {
   readonly #connection: mysql.Connection;
   readonly #zones: Zones;
   readonly #session: MySqlSession;
-  #mayStage = true;
   #stages = 0;
 
   constructor(connection: mysql.Connection, zones: Zones) {
@@ -68,7 +67,7 @@ class MySql implements Database {
     const { fields } = await this.#ask({ sql: `SELECT * FROM ${from} LIMIT 0` });
     const shown = isTable ? await this.query(`SHOW COLUMNS FROM ${from}`) : [];
     const byName = new Map(shown.map((row) => [row[0], row]));
-    return fields.map((field) => columnOf(field, this.#zones, byName.get(field.name)));
+    return fields.map((field) => columnOfField(field, this.#zones, byName.get(field.name)));
   }
 
   async beginReading(): Promise<undefined> {
@@ -104,18 +103,11 @@ class MySql implements Database {
     await this.run('START TRANSACTION');
   }
 
-  atomically(work: () => Promise<void>): Promise<void> {
-    return withSavepoint(this, work);
-  }
-
-  async stageFor(table: Table): Promise<Stage | undefined> {
-    try {
-      return this.#mayStage ? await this.#newStage(table) : undefined;
-    } catch (error) {
-      if (!NO_STAGE_ERRORS.includes((error as mysql.QueryError).errno!)) throw error;
-      this.#mayStage = false;
-      return undefined;
-    }
+  stageFor(load: Load): Promise<Stage | undefined> {
+    return this.#newStage(load).catch((error: mysql.QueryError) => {
+      if (!NO_STAGE_ERRORS.includes(error.errno!)) throw error;
+      return void load.onRowByRow?.(error.message);
+    });
   }
 
   async suspendKeys(tables: string[]): Promise<{ keys: ForeignKey[]; resume(): Promise<void> }> {
@@ -245,7 +237,7 @@ class MySql implements Database {
 
 export const connect: Connect = async ({ url, settings: { zone } }, _signal, clock) => {
   const uri = new URL(url);
-  uri.searchParams.delete('zone');
+  for (const own of ['zone', 'padded']) uri.searchParams.delete(own);
   const connection = mysql.createConnection({
     uri: uri.href,
     connectTimeout: CONNECT_TIMEOUT_MS,

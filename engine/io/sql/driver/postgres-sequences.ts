@@ -1,5 +1,6 @@
 // Moves the sequences that number a table's rows past the numbers that a load has given them.
-import { type Database, doubleQuoted, literal, type Table } from './database.ts';
+import { type Database, doubleQuoted, type Table } from './database.ts';
+import { text } from './postgres-types.ts';
 
 interface PlanNode {
   Schema?: string;
@@ -28,7 +29,7 @@ const sequencesOf = (table: string, column: string): string => `
     has_sequence_privilege(seqrelid, 'UPDATE'), has_sequence_privilege(seqrelid, 'SELECT'),
     CASE WHEN has_sequence_privilege(seqrelid, 'SELECT, USAGE') THEN pg_sequence_last_value(seqrelid) END
   FROM pg_sequence, pg_attribute a LEFT JOIN pg_attrdef d ON (adrelid, adnum) = (attrelid, attnum)
-  WHERE attrelid = ${literal({}, table)}::regclass AND attname = ${literal({}, column)} AND seqrelid IN (
+  WHERE attrelid = ${text(table)}::regclass AND attname = ${text(column)} AND seqrelid IN (
     SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND refclassid = classid
       AND (refobjid, refobjsubid, deptype) = (a.attrelid, a.attnum, 'i')
     UNION ALL SELECT refobjid FROM pg_depend WHERE classid = 'pg_attrdef'::regclass AND objid = d.oid
@@ -39,7 +40,7 @@ export async function advanceSequences(database: Database, { name, columns }: Ta
   const numbered = columns.filter(({ type }) => type.kind === 'integer' || type.kind === 'decimal');
   const [[isView, defaulted]] = await database.query(`SELECT relkind = 'v',
       (SELECT coalesce(json_agg(attname), '[]') FROM pg_attribute WHERE attrelid = c.oid AND (atthasdef OR attidentity <> ''))
-    FROM pg_class c WHERE oid = ${literal({}, name)}::regclass`);
+    FROM pg_class c WHERE oid = ${text(name)}::regclass`);
   const stuck: string[] = [];
   for (const { name: column } of numbered) {
     const hasDefault = (JSON.parse(defaulted!) as string[]).includes(column);
@@ -60,7 +61,7 @@ export async function advanceSequences(database: Database, { name, columns }: Ta
       const last = given === null ? BigInt(next!) - step : BigInt(given);
       if (loaded === null || (BigInt(loaded) - last) * step <= 0n) continue;
       if (maySet !== 't' || (given === null && mayRead !== 't')) stuck.push(sequence!);
-      else await database.run(`SELECT setval(${literal({}, sequence!)}, ${loaded})`);
+      else await database.run(`SELECT setval(${text(sequence!)}, ${loaded})`);
     }
   }
   return stuck;

@@ -1,9 +1,31 @@
 // What a session with PostgreSQL does, whichever driver carries it.
 import { momentAt } from '../../../../config/clock.ts';
-import { type Database, literal, LOCK_WAIT_SECONDS } from './database.ts';
+import {
+  type Abilities,
+  type Database,
+  type Dialect,
+  doubleQuoted,
+  LOCK_WAIT_SECONDS,
+  SAVEPOINT,
+} from './database.ts';
+import { advanceSequences } from './postgres-sequences.ts';
+import { text } from './postgres-types.ts';
+import { typeNameOf } from './types.ts';
 import { postgresZone, type Zones } from './zone.ts';
 
-const text = (value: string): string => literal({}, value);
+export const dialect: Dialect = {
+  quote: doubleQuoted,
+  hasTransactionalDdl: true,
+  hasPlaceholders: false,
+  savepoint: SAVEPOINT,
+  insertedRowsMax: 1000,
+  random: 'random()',
+  overriding: 'OVERRIDING SYSTEM VALUE',
+  rawPrefix: '\\x',
+  folded: (name) => name.replace(/[A-Z]/g, (letter) => letter.toLowerCase()),
+  typeName: (type) => typeNameOf(type, { raw: 'BYTEA' }, 10_485_760),
+  asText: (value) => `${value}::text`,
+};
 
 /** Where the server lacks the name of the job's zone, an offset does for one whose clocks never change. */
 export async function setUpSession(
@@ -22,14 +44,32 @@ export async function setUpSession(
   }
 }
 
-export async function inValueZone(
-  database: Database,
-  zones: Zones,
-  work: () => Promise<void>,
-): Promise<void> {
-  await database.run(`SET TIME ZONE ${postgresZone(zones.values)}`);
-  await work();
-  await database.run(`SET TIME ZONE ${postgresZone(zones.session)}`);
+export function abilitiesOf(database: Database, zones: Zones): Abilities {
+  return {
+    uniqueKeysOf: (table) => uniqueKeysOf(database, table),
+    advanceSequences: (table) => advanceSequences(database, table),
+    async inValueZone(work) {
+      await database.run(`SET TIME ZONE ${postgresZone(zones.values)}`);
+      await work();
+      await database.run(`SET TIME ZONE ${postgresZone(zones.session)}`);
+    },
+  };
+}
+
+type Relation = { isView: boolean; isSecured: boolean };
+
+/** Asks once for each table whether it is a view, and whether row security applies to this user there. */
+export function relationsOf(database: Database): (table: string) => Promise<Relation> {
+  const known = new Map<string, Relation>();
+  return async (table) => {
+    if (!known.has(table)) {
+      const [[isView, isSecured]] = await database.query(
+        `SELECT relkind = 'v', row_security_active(oid) FROM pg_class WHERE oid = ${text(table)}::regclass`,
+      );
+      known.set(table, { isView: isView === 't', isSecured: isSecured === 't' });
+    }
+    return known.get(table)!;
+  };
 }
 
 export async function lockTables(database: Database, tables: string[]): Promise<void> {
@@ -40,7 +80,7 @@ export async function lockTables(database: Database, tables: string[]): Promise<
     );
 }
 
-export async function uniqueKeysOf(database: Database, table: string): Promise<string[][]> {
+async function uniqueKeysOf(database: Database, table: string): Promise<string[][]> {
   const rows = await database.query(`SELECT json_agg(attname ORDER BY attnum)
     FROM pg_index JOIN pg_attribute ON attrelid = indrelid AND attnum = ANY (indkey[0:indnkeyatts - 1])
     WHERE indrelid = ${text(table)}::regclass AND indisunique AND NOT indisprimary AND indpred IS NULL AND indexprs IS NULL

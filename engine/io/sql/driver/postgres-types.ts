@@ -1,9 +1,54 @@
-// What PostgreSQL's catalog says of how much a table's columns keep, down through domains, arrays, ranges and records.
+// What PostgreSQL's catalog says of columns: their types, and how much they keep, down through domains, arrays, ranges and records.
 import type { Capacity } from './capacity.ts';
 import { type Database, literal, type SqlColumn } from './database.ts';
-import { sqlType } from './types.ts';
+import { BITS, sqlType, type SqlType } from './types.ts';
+import { postgresZone } from './zone.ts';
 
 const NAME_BYTES = 63;
+/** Types from this number on are not built in. */
+const FIRST_OWN_TYPE = 16_384;
+
+export const text = (value: string): string => literal({}, value);
+
+const OUTPUTS: Record<string, string> = {
+  boolean: '#::int',
+  bytea: "encode(#, 'hex')",
+  money: '#::numeric',
+  // The cast takes its padding off.
+  bpchar: '#::text',
+};
+
+const WORDINGS: Record<string, SqlColumn['wording']> = {
+  boolean: (value) => `${value}::text`,
+  bytea: (value) => `convert_from(${value}, 'UTF8')`,
+};
+
+/** Types of which empty text is a value. */
+const WITH_BLANKS = /^(bit varying|xml|tsvector|tsquery|(.*\.)?(hstore|ltree))$/;
+
+const numberOfBits = (value: string): string =>
+  `(SELECT sum(trunc(2::numeric ^ (length(${value}) - restage_bit)) * get_bit(${value}, restage_bit - 1))
+    FROM generate_series(1, length(${value})) restage_bit)`;
+
+/** `bare` is the type without its length, by which an explicit cast would cut a value. */
+function typeOf(full: string, bare: string, hasBlankLabel: boolean, valueZone: string): SqlType {
+  const isFlag = full === 'bit(1)';
+  const known = sqlType(
+    full.endsWith(']') ? 'array' : bare === 'money' ? 'numeric' : isFlag ? 'boolean' : full,
+  );
+  return {
+    ...known,
+    ...(!isFlag && /^("bit"|bit varying)$/.test(bare) && { type: BITS, asNumber: numberOfBits }),
+    isForeign: known.isForeign && !hasBlankLabel && !WITH_BLANKS.test(bare),
+    output: (value) =>
+      bare === 'timestamp with time zone'
+        ? `${value} AT TIME ZONE ${postgresZone(valueZone)}`
+        : (OUTPUTS[isFlag ? 'boolean' : bare] ?? '#').replace('#', () => value),
+    isPadded: bare === 'bpchar',
+    input: (value) => `${value}::${bare}`,
+    wording: isFlag ? (value) => `(${value} = B'1')::text` : WORDINGS[bare],
+  };
+}
 
 /** Each query of members gives their places, types and modifiers. */
 const columnsOf = (relation: string): string =>
@@ -62,19 +107,49 @@ async function membersOf(
 }
 
 /** `columns` are all of the table's. */
-export async function withCapacities(
-  database: Database,
-  table: string,
-  columns: SqlColumn[],
-): Promise<SqlColumn[]> {
-  const members = await membersOf(database, columnsOf(`${literal({}, table)}::regclass`));
+async function withCapacities(database: Database, table: string, columns: SqlColumn[]): Promise<SqlColumn[]> {
+  const members = await membersOf(database, columnsOf(`${text(table)}::regclass`));
   return columns.map((column, at) => {
     const { spelling, capacity } = members[at];
     const inner = capacity?.kind === 'list' ? capacity.item : capacity;
     if (inner?.kind !== 'interval' || inner.step.endsWith(' s')) return { ...column, capacity };
     // To COPY, 5 in an INTERVAL DAY is five days. A cast takes it for seconds, and then drops them.
-    const input = (text: string): string =>
-      `(SELECT v FROM json_to_record(json_build_object('v', ${text}::text)) r (v ${spelling}))`;
+    const input = (value: string): string =>
+      `(SELECT v FROM json_to_record(json_build_object('v', ${value}::text)) r (v ${spelling}))`;
     return { ...column, capacity, input };
   });
+}
+
+/** The columns of a table, or else of a query. Each `type` is the number of one that is no domain. */
+export async function describedColumns(
+  database: Database,
+  table: string | undefined,
+  fields: { name: string; type: number; modifier: number }[],
+  valueZone: string,
+): Promise<SqlColumn[]> {
+  if (fields.length === 0) return [];
+  const given = fields.map(
+    ({ name, type, modifier }, at) => `(${at}, ${text(name)}, ${type}::oid, ${modifier})`,
+  );
+  // The last says whether it has members, which may be instants.
+  const rows =
+    await database.query(`SELECT format_type(type, coalesce(nullif(atttypmod, -1), modifier)), format_type(type, -1),
+      attnotnull, to_jsonb(a) ->> 'attidentity', to_jsonb(a) ->> 'attgenerated',
+      (SELECT attnum = ANY (conkey) FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p'),
+      EXISTS (SELECT FROM pg_enum WHERE enumtypid = type AND enumlabel = ''),
+      (SELECT oid >= ${FIRST_OWN_TYPE} AND typcategory IN ('A', 'C', 'R') FROM pg_type WHERE oid = type)
+    FROM (VALUES ${given}) f (place, name, type, modifier)
+      LEFT JOIN pg_attribute a ON attrelid = ${table ? text(table) : 'NULL'}::regclass AND attname = name::name ORDER BY place`);
+  const columns = rows.map(
+    ([full, bare, isRequired, identity, generated, isKey, hasBlankLabel, hasMembers], at) => ({
+      ...typeOf(full!, bare!, hasBlankLabel === 't', valueZone),
+      name: fields[at].name,
+      nullable: isRequired !== 't',
+      isKey: isKey === 't',
+      isComputed: Boolean(generated),
+      isFixed: identity === 'a',
+      isInstant: hasMembers === 't' || /with time zone|^tstz/.test(bare!),
+    }),
+  );
+  return table ? withCapacities(database, table, columns) : columns;
 }

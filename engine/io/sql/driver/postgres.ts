@@ -6,84 +6,26 @@ import { reasonOf } from '../../reach.ts';
 import {
   type Connect,
   type Database,
-  type Dialect,
   doubleQuoted,
   faultOfState,
   type ForeignKey,
-  literal,
   namesIn,
   type SqlColumn,
   SqlError,
   type Stage,
   type Table,
-  withSavepoint,
 } from './database.ts';
 import type { Lines } from './lines.ts';
 import { openClient } from './postgres-client.ts';
 import { CopyOut } from './postgres-copy.ts';
-import { advanceSequences } from './postgres-sequences.ts';
-import { inValueZone, lockTables, setUpSession, uniqueKeysOf } from './postgres-session.ts';
-import { withCapacities } from './postgres-types.ts';
+import { abilitiesOf, dialect, lockTables, relationsOf, setUpSession } from './postgres-session.ts';
+import { newStage } from './postgres-stage.ts';
+import { describedColumns, text } from './postgres-types.ts';
 import { insertLines } from './row-statements.ts';
-import { BITS, sqlType, type SqlType, typeNameOf } from './types.ts';
-import { postgresZone, type Zones, zonesFor } from './zone.ts';
+import { type Zones, zonesFor } from './zone.ts';
 
 /** Below this many pages of 8 KiB, a second connection costs more than it saves. */
 const STRETCH_PAGES_MIN = 2048;
-
-export const dialect: Dialect = {
-  quote: doubleQuoted,
-  hasTransactionalDdl: true,
-  hasPlaceholders: false,
-  insertedRowsMax: 1000,
-  random: 'random()',
-  overriding: 'OVERRIDING SYSTEM VALUE',
-  rawPrefix: '\\x',
-  folded: (name) => name.replace(/[A-Z]/g, (letter) => letter.toLowerCase()),
-  typeName: (type) => typeNameOf(type, { raw: 'BYTEA' }, 10_485_760),
-  asText: (value) => `${value}::text`,
-};
-
-const text = (value: string): string => literal(dialect, value);
-
-const OUTPUTS: Record<string, string> = {
-  boolean: '#::int',
-  bytea: "encode(#, 'hex')",
-  money: '#::numeric',
-  // The cast takes its padding off.
-  bpchar: '#::text',
-};
-
-const WORDINGS: Record<string, SqlColumn['wording']> = {
-  boolean: dialect.asText,
-  bytea: (value) => `convert_from(${value}, 'UTF8')`,
-};
-
-/** Types of which empty text is a value. */
-const WITH_BLANKS = /^(bit varying|xml|tsvector|tsquery|(.*\.)?(hstore|ltree))$/;
-
-const numberOfBits = (value: string): string =>
-  `(SELECT sum(trunc(2::numeric ^ (length(${value}) - restage_bit)) * get_bit(${value}, restage_bit - 1))
-    FROM generate_series(1, length(${value})) restage_bit)`;
-
-/** `bare` is the type without its length, by which an explicit cast would cut a value. */
-export function typeOf(full: string, bare: string, hasBlankLabel: boolean, valueZone: string): SqlType {
-  const isFlag = full === 'bit(1)';
-  const known = sqlType(
-    full.endsWith(']') ? 'array' : bare === 'money' ? 'numeric' : isFlag ? 'boolean' : full,
-  );
-  return {
-    ...known,
-    ...(!isFlag && /^("bit"|bit varying)$/.test(bare) && { type: BITS, asNumber: numberOfBits }),
-    isForeign: known.isForeign && !hasBlankLabel && !WITH_BLANKS.test(bare),
-    output: (value) =>
-      bare === 'timestamp with time zone'
-        ? `${value} AT TIME ZONE ${postgresZone(valueZone)}`
-        : (OUTPUTS[isFlag ? 'boolean' : bare] ?? '#').replace('#', () => value),
-    input: (value) => `${value}::${bare}`,
-    wording: isFlag ? (value) => `(${value} = B'1')::text` : WORDINGS[bare],
-  };
-}
 
 function translated(error: unknown): SqlError {
   const { code, detail, column, routine } = error as pg.DatabaseError;
@@ -92,13 +34,6 @@ function translated(error: unknown): SqlError {
   const fault = routine === 'ExecWithCheckOptions' ? 'row' : faultOfState(code);
   return new SqlError(error instanceof pg.DatabaseError ? fault : 'other', reasonOf(error) + more, column);
 }
-
-const HIDDEN_BY_POLICY = 'row security does not let this user change the row with this key';
-/** Types from this number on are not built in. */
-const FIRST_OWN_TYPE = 16_384;
-/** Of a row of pg_type, and of a type's name: whether its text may depend on the session's zone. */
-export const HAS_MEMBERS = `oid >= ${FIRST_OWN_TYPE} AND typcategory IN ('A', 'C', 'R')`;
-export const ZONED_TYPE = /with time zone|^tstz/;
 
 const FOREIGN_KEYS = `
   SELECT quote_ident(conname), conrelid::regclass, confrelid::regclass, pg_get_constraintdef(oid),
@@ -116,9 +51,7 @@ class Postgres implements Database {
   readonly dialect = dialect;
   readonly #client: pg.Client;
   readonly #zones: Zones;
-  /** By their names: whether each table is a view, and whether row security applies to this user there. */
-  readonly #relations = new Map<string, { isView: boolean; isSecured: boolean }>();
-  #stages = 0;
+  readonly #relationOf = relationsOf(this);
 
   constructor(client: pg.Client, zones: Zones) {
     this.#client = client;
@@ -135,35 +68,12 @@ class Postgres implements Database {
 
   async describe(from: string, isTable: boolean): Promise<SqlColumn[]> {
     const { fields } = await this.#ask(`SELECT * FROM ${from} LIMIT 0`);
-    const facts = fields.map(
-      ({ dataTypeID: type, dataTypeModifier: modifier, tableID, columnID }, place) =>
-        `(${place}, format_type(${type}::oid, ${modifier}), format_type(${type}::oid, -1),
-          (SELECT to_jsonb(a) FROM pg_attribute a WHERE attrelid = ${tableID}::oid AND attnum = ${columnID}),
-          (SELECT ${columnID} = ANY (conkey) FROM pg_constraint WHERE conrelid = ${tableID}::oid AND contype = 'p'),
-          EXISTS (SELECT FROM pg_enum WHERE enumtypid = ${type}::oid AND enumlabel = ''),
-          (SELECT ${HAS_MEMBERS} FROM pg_type WHERE oid = ${type}::oid))`,
-    );
-    const rows = fields.length > 0 ? await this.query(`VALUES ${facts} ORDER BY 1`) : [];
-    const columns = rows.map(([, full, bare, attribute, isKey, hasBlankLabel, hasMembers], place) => {
-      const { attnotnull, attidentity, attgenerated } = JSON.parse(attribute ?? '{}') as Record<
-        string,
-        unknown
-      >;
-      return {
-        ...typeOf(full!, bare!, hasBlankLabel === 't', this.#zones.values),
-        name: fields[place].name,
-        isKey: isKey === 't',
-        isComputed: Boolean(attgenerated),
-        isFixed: attidentity === 'a',
-        isInstant: hasMembers === 't' || ZONED_TYPE.test(bare!),
-        nullable: !isTable || !attnotnull,
-      };
-    });
-    return isTable ? withCapacities(this, from, columns) : columns;
-  }
-
-  uniqueKeysOf(table: string): Promise<string[][]> {
-    return uniqueKeysOf(this, table);
+    const types = fields.map(({ name, dataTypeID, dataTypeModifier }) => ({
+      name,
+      type: dataTypeID,
+      modifier: dataTypeModifier,
+    }));
+    return describedColumns(this, isTable ? from : undefined, types, this.#zones.values);
   }
 
   async beginReading(snapshot?: string): Promise<string | undefined> {
@@ -189,7 +99,7 @@ class Postgres implements Database {
   }
 
   async *copyOut(columns: SqlColumn[], from: string): AsyncIterable<Uint8Array> {
-    const list = columns.map(({ name, output }) => output!(doubleQuoted(name)));
+    const list = columns.map(({ name, output = String }) => output(doubleQuoted(name)));
     // A row of one empty text would be a blank line.
     const quoting = columns.length === 1 ? ', FORCE_QUOTE *' : '';
     try {
@@ -206,32 +116,10 @@ class Postgres implements Database {
     await lockTables(this, tables);
   }
 
-  atomically(work: () => Promise<void>): Promise<void> {
-    return withSavepoint(this, work);
-  }
-
-  inValueZone(work: () => Promise<void>): Promise<void> {
-    return inValueZone(this, this.#zones, work);
-  }
-
-  advanceSequences(table: Table): Promise<string[]> {
-    return advanceSequences(this, table);
-  }
-
   /** COPY goes neither through a view nor past a policy. */
   async copyIn(table: Table, lines: Lines): Promise<void> {
-    const { isView, isSecured } = await this.#relation(table.name);
+    const { isView, isSecured } = await this.#relationOf(table.name);
     await (isView || isSecured ? insertLines(this, table, lines) : this.#copy(table, lines));
-  }
-
-  async #relation(name: string): Promise<{ isView: boolean; isSecured: boolean }> {
-    if (!this.#relations.has(name)) {
-      const [[isView, isSecured]] = await this.query(
-        `SELECT relkind = 'v', row_security_active(oid) FROM pg_class WHERE oid = ${text(name)}::regclass`,
-      );
-      this.#relations.set(name, { isView: isView === 't', isSecured: isSecured === 't' });
-    }
-    return this.#relations.get(name)!;
   }
 
   async #copy({ name, columns }: Table, lines: Lines): Promise<void> {
@@ -243,54 +131,9 @@ class Postgres implements Database {
     );
   }
 
-  /** Its values are text, so that one that the type refuses is found with its row. */
   async stageFor(table: Table): Promise<Stage> {
-    const [name, refusals] = ['stage', 'refusals'].map((what) => `pg_temp.restage_${what}_${this.#stages++}`);
-    const columns = ['n', 'op', ...table.columns.map((_, index) => `c${index}`)].map(
-      (own) => ({ name: own }) as SqlColumn,
-    );
-    await this
-      .run(`CREATE TABLE ${name} (n bigint PRIMARY KEY, ${columns.slice(1).map((own) => `${own.name} text`)}) ON COMMIT DROP;
-      CREATE TABLE ${refusals} (n bigint, culprit text, reason text) ON COMMIT DROP`);
-    const { isSecured } = await this.#relation(table.name);
-    // A policy passes over the rows that it forbids to change, without a word.
-    const checked = (change: string, test: string): string =>
-      isSecured
-        ? `WITH changed AS (${change} WHERE ${test} RETURNING s.n) INSERT INTO ${refusals}
-            SELECT DISTINCT s.n, '', '${HIDDEN_BY_POLICY}' FROM ${name} s, ${table.name} t
-            WHERE ${test} AND NOT EXISTS (SELECT FROM changed WHERE changed.n = s.n)`
-        : `${change} WHERE ${test}`;
-    return {
-      name,
-      refusals,
-      value: (index) => table.columns[index].input!(`s.c${index}`),
-      fill: async (lines) => {
-        await this.run(`TRUNCATE ${name}, ${refusals}`);
-        await this.#copy({ name, columns }, lines);
-        await this.run(`ANALYZE ${name} (n, op)`);
-      },
-      update: (join, set, where) =>
-        checked(
-          `UPDATE ${table.name} t SET ${set.map((pair) => pair.join(' = '))} FROM ${name} s`,
-          `${join} AND ${where}`,
-        ),
-      remove: (join, where) => checked(`DELETE FROM ${table.name} t USING ${name} s`, `${join} AND ${where}`),
-      sift: async (statements) => {
-        const block = `#variable_conflict use_variable
-          DECLARE this_row bigint; this_column text; this_detail text;
-          BEGIN FOR this_row IN SELECT s.n FROM ${name} s ORDER BY 1 LOOP
-            BEGIN ${statements.join(';\n')};
-            EXCEPTION WHEN data_exception OR integrity_constraint_violation OR with_check_option_violation
-                OR raise_exception OR program_limit_exceeded OR insufficient_privilege THEN
-              IF SQLSTATE = '42501' AND SQLERRM NOT LIKE '%row-level security%' THEN RAISE; END IF;
-              GET STACKED DIAGNOSTICS this_column = COLUMN_NAME, this_detail = PG_EXCEPTION_DETAIL;
-              INSERT INTO ${refusals} VALUES (this_row, this_column,
-                SQLERRM || CASE WHEN this_detail = '' OR this_detail LIKE 'Failing row%' THEN '' ELSE ': ' || this_detail END);
-            END;
-          END LOOP; END`;
-        await this.run(`DO ${text(block)}`);
-      },
-    };
+    const { isSecured } = await this.#relationOf(table.name);
+    return newStage(this, table, isSecured, (stage, lines) => this.#copy(stage, lines));
   }
 
   /** Dropping a key and adding it again needs no superuser, and then checks all rows in one pass. */
@@ -348,5 +191,6 @@ export const connect: Connect = async (address, signal, clock) => {
     await own.query("SET client_encoding = 'UTF8'");
     await setUpSession((sql) => own.query(sql), zones, clock?.atMs ?? Date.now());
   });
-  return new Postgres(client, zones);
+  const database = new Postgres(client, zones);
+  return Object.assign(database, abilitiesOf(database, zones));
 };

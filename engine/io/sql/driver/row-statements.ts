@@ -1,8 +1,11 @@
 // Loads rows by statements that hold their values, which any database takes.
 import {
+  countOf,
   type Database,
+  equalTo,
   insertInto,
   literal,
+  type Load,
   type SqlColumn,
   SqlError,
   type SqlValue,
@@ -18,11 +21,6 @@ export const [WHOLE, DELETE] = ['', 'D'];
 
 export const NO_ROW_TO_KEEP =
   'some of its cells are marked unchanged, but the table has no row with this key';
-
-export interface Load extends Table {
-  /** Indexes of columns. With none, rows are only inserted, and their lines have no operation. */
-  key: number[];
-}
 
 /** Gathers a statement's values, and gives the SQL for each. */
 export function binder({ dialect }: Database): {
@@ -91,10 +89,7 @@ export async function hasRow(
       ? `${dialect.quote(column)} = ${input(literal(dialect, text))}`
       : [];
   });
-  const [[count]] = await database.query(
-    `SELECT COUNT(*) FROM ${name} WHERE ${tests.join(' AND ') || '1 = 1'}`,
-  );
-  return Number(count) > 0;
+  return (await countOf(database, `FROM ${name} WHERE ${tests.join(' AND ') || '1 = 1'}`)) > 0;
 }
 
 export async function applyRow(
@@ -104,24 +99,15 @@ export async function applyRow(
 ): Promise<void> {
   const { name, columns, key } = load;
   const { values, bind } = binder(database);
-  const equations = (indexes: number[]): string[] =>
-    indexes.map(
-      (index) => `${database.dialect.quote(columns[index].name)} = ${bind(columns[index], row[index])}`,
-    );
+  const own = (index: number): string => database.dialect.quote(columns[index].name);
+  const value = (index: number): string => bind(columns[index], row[index]);
   const keyTest = (): string =>
-    key
-      .map(
-        (index) =>
-          columns[index].matching?.(database.dialect.quote(columns[index].name), () =>
-            bind(columns[index], row[index]),
-          ) ?? equations([index]),
-      )
-      .join(' AND ');
+    key.map((index) => equalTo(columns[index], own(index), () => value(index))).join(' AND ');
   if (operation === DELETE)
     return void (await database.run(`DELETE FROM ${name} WHERE ${keyTest()}`, values));
   const given = [...columns.keys()].filter((index) => !key.includes(index) && operation![index] !== '1');
-  const sql = `UPDATE ${name} SET ${equations(given.length > 0 ? given : key.slice(0, 1))} WHERE ${keyTest()}`;
-  if ((await database.run(sql, values)) > 0) return;
+  const set = (given.length > 0 ? given : key.slice(0, 1)).map((index) => `${own(index)} = ${value(index)}`);
+  if ((await database.run(`UPDATE ${name} SET ${set} WHERE ${keyTest()}`, values)) > 0) return;
   if (operation !== WHOLE) throw new SqlError('row', NO_ROW_TO_KEEP);
   await insertRows(database, load, [row]);
 }

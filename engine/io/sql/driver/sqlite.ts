@@ -15,10 +15,10 @@ import {
   type ForeignKey,
   literal,
   LOCK_WAIT_SECONDS,
+  SAVEPOINT,
   type SqlColumn,
   SqlError,
   type SqlValue,
-  withSavepoint,
 } from './database.ts';
 import { sqlType, type SqlType, typeNameOf } from './types.ts';
 
@@ -31,6 +31,7 @@ const dialect: Dialect = {
   hasTransactionalDdl: true,
   hasPlaceholders: true,
   takesZeros: true,
+  savepoint: SAVEPOINT,
   insertedRowsMax: 1000,
   folded: (name) => name,
   typeName(type) {
@@ -51,6 +52,7 @@ const holding: SqlColumn['holding'] = (type) =>
 /** SQLite itself gives CHAR(n) no meaning, so rows that others wrote may have their padding. */
 const paddedText = (length: number): SqlType => ({
   type: STRING,
+  isPadded: true,
   output: (value) => `rtrim(${value})`,
   input: (text) => `rtrim(${text})`,
   matching: (column, value) =>
@@ -182,10 +184,6 @@ class Sqlite implements Database {
     await this.run('PRAGMA foreign_keys = ON; PRAGMA cache_size = -262144; BEGIN IMMEDIATE');
   }
 
-  atomically(work: () => Promise<void>): Promise<void> {
-    return withSavepoint(this, work);
-  }
-
   async suspendKeys(tables: string[]): Promise<{ keys: ForeignKey[]; resume(): Promise<void> }> {
     const list = tables.map((table) => this.#nameOf(table));
     const rows = await this.query(`SELECT t.name, k."table", k.id, json_group_array(k."from"),
@@ -254,4 +252,4 @@ class Sqlite implements Database {
 }
 
 export const connect: Connect = async ({ rest, folder }, signal) =>
-  new Sqlite(resolve(folder, rest.replace(/^\/\//, '')), signal);
+  new Sqlite(resolve(folder, rest.replace(/^\/\/|\?padded=\w*$/g, '')), signal);

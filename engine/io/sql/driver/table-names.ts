@@ -21,20 +21,20 @@ export function namesTable(sql: string, table: string): boolean {
   });
 }
 
-/** If a statement takes rows out of this table: a query for their number. */
-export function countingQuery(sql: string, table: string): string | undefined {
+/** If a statement takes rows out of this table: which, as a query from FROM on. */
+export function rowsDeletedBy(sql: string, table: string): string | undefined {
   const [, verb, name, rest] = DELETES.exec(sql) ?? [];
   if (!verb || plainTableName(name) !== plainTableName(table)) return undefined;
-  return `SELECT COUNT(*) FROM ${name} ${verb.toLowerCase() === 'delete' ? rest : ''}`;
+  return `FROM ${name} ${verb.toLowerCase() === 'delete' ? rest : ''}`;
 }
 
 export const deletesAll = (sql: string, table: string): boolean =>
-  countingQuery(sql, table) !== undefined && !/\bwhere\b/i.test(sql);
+  rowsDeletedBy(sql, table) !== undefined && !/\bwhere\b/i.test(sql);
 
 /** The table to which a statement adds selected rows, each time it is run, if none of `all` takes any out of it. */
 export function tableAppendedBy(sql: string, all: string[]): string | undefined {
   const [, table] = INSERTS_ROWS.exec(sql) ?? [];
-  return table && !AVOIDS_REPEATS.test(sql) && !all.some((other) => countingQuery(other, table))
+  return table && !AVOIDS_REPEATS.test(sql) && !all.some((other) => rowsDeletedBy(other, table))
     ? table
     : undefined;
 }

@@ -66,6 +66,8 @@ export function sqlType(spelling: string): SqlType {
   return { type: STRING, isForeign: !/char|text|clob|string|^name$/.test(name) };
 }
 
+export const unpadded = (text: string): string => text.replace(/(?<! ) +$/, '');
+
 const STANDARD_NAMES: Record<string, string> = {
   ...{ int8: 'SMALLINT', uint8: 'SMALLINT', int16: 'SMALLINT', uint16: 'INTEGER', int32: 'INTEGER' },
   ...{

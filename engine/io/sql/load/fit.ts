@@ -66,9 +66,13 @@ export function matchColumns(
     });
   });
   const key = options.key?.map((name) => name.toLowerCase()) ?? [];
-  return matches.filter(
-    ({ column: { name, isComputed } }) => !isComputed || isLevel(name) || key.includes(name.toLowerCase()),
-  );
+  return matches.filter(({ column: { name, isComputed } }) => {
+    if (!isComputed || isLevel(name) || key.includes(name.toLowerCase())) return true;
+    io.warn(
+      `${options.table} computes ${name} itself, so the rows' values for it are not loaded: leave that column out`,
+    );
+    return false;
+  });
 }
 
 /** The primary key; or, where the rows do not have that, the only unique key that they do have. */

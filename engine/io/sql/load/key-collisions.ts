@@ -11,9 +11,10 @@ import { openFile, readInto, withFile } from '../../../../partitions/disk/files.
 import type { Chunk } from '../../../../partitions/exchange/run-file.ts';
 import { u8 } from '../../../../partitions/kernels/heap.ts';
 import type { Task } from '../../../contract/operator.ts';
-import { type Database, literal, namesIn } from '../driver/database.ts';
+import { attempt, type Database, literal, type Load, namesIn } from '../driver/database.ts';
 import type { Lines } from '../driver/lines.ts';
-import { DELETE, type Load } from '../driver/row-statements.ts';
+import { DELETE } from '../driver/row-statements.ts';
+import { unpadded } from '../driver/types.ts';
 
 export const KEY_COLLIDES = 'a different row has the same key in the table';
 
@@ -75,13 +76,16 @@ const looseKeyIn = (words: Uint32Array, row: number): number =>
 async function meet(database: Database, { name, columns, key }: Load, keys: string[][]): Promise<boolean> {
   const { dialect } = database;
   const own = key.map((index) => columns[index]);
-  const rows = keys.map((values) => `SELECT ${values.map((text) => literal(dialect, text))}`);
+  // Oracle and DB2 select nothing without a FROM.
+  const oneRow = `(SELECT COUNT(*) AS n FROM ${name} WHERE 1 = 0) one`;
+  const constant = (text: string, at: number): string =>
+    literal(dialect, own[at].matching ? unpadded(text) : text);
+  const rows = keys.map((values) => `SELECT ${values.map(constant)} FROM ${oneRow}`);
   const sql = [`SELECT ${namesIn(dialect, own)} FROM ${name} WHERE 1 = 0`, ...rows].join(' UNION ');
-  // A table that this load is still creating tells keys apart by their bytes.
-  return database.query(sql).then(
-    (found) => found.length === 1,
-    () => false,
-  );
+  let count = keys.length;
+  // A key that the column's type refuses meets no other.
+  await attempt(database, async () => (count = (await database.query(sql)).length));
+  return count === 1;
 }
 
 export class KeyCollisions {
@@ -138,7 +142,7 @@ export class KeyCollisions {
     return this.#doubled.size > 0;
   }
 
-  /** The numbers of the rows that meet a different row. `database` is a connection outside the load's transaction. */
+  /** The numbers of the rows that meet a different row. */
   async clashes(all: AsyncIterable<Lines>, database: Database, load: Load): Promise<Set<number>> {
     type Suspect = { row: number; key: string[]; rest: string; spelling: number };
     const groups = new Map<number, Suspect[]>([...this.#doubled].map((key) => [key, []]));

@@ -6,10 +6,10 @@ import { showPath } from '../../../../config/diagnostics.ts';
 import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
 import { type Night, refusal } from '../../../contract/night.ts';
 import { isDueAgain, type Receipt, UNKNOWN_RECEIPT } from '../../state/append-once.ts';
-import { type Database, inJobZone, type Table } from '../driver/database.ts';
-import { leaveMark, marksFrom, removeMarks, takeMark } from '../driver/marks.ts';
+import { attempt, countOf, type Database, inJobZone, type Table } from '../driver/database.ts';
+import { leaveMark, type Marks, marksFrom, removeMarks, takeMark } from '../driver/marks.ts';
 import { hasRow } from '../driver/row-statements.ts';
-import { countingQuery, tableAppendedBy } from '../driver/table-names.ts';
+import { rowsDeletedBy, tableAppendedBy } from '../driver/table-names.ts';
 import type { TableWrite } from './table-write.ts';
 
 /** Works on a connection outside the transaction. */
@@ -49,10 +49,10 @@ export class LoadMarks {
   }
 
   /** Call it in the transaction. `isRenewed` says that the transaction creates or clears the table. */
-  async read(database: Database, apart: Apart, isRenewed: boolean, wasCommitted: boolean): Promise<void> {
-    await this.#findUnknownNights(database);
+  async read(marks: Marks, isRenewed: boolean, wasCommitted: boolean): Promise<void> {
+    await this.#findUnknownNights(marks);
     if (this.#work === undefined) return;
-    const [digest, rows, tick] = (await takeMark(database, this.#work)) ?? [];
+    const [digest, rows, tick] = (await takeMark(marks, this.#work)) ?? [];
     const { sameAs, legacy } = this.#night;
     const earlier = tick && { digest, rows: parseInt(rows, 36), tick: parseInt(tick, 36) };
     this.#earlier = earlier || (legacy?.isDone ? UNKNOWN_RECEIPT : undefined);
@@ -61,18 +61,16 @@ export class LoadMarks {
       this.#passOver();
       this.#write.io.job.tell(`${this.#write.io.name} loads nothing: an interrupted run had committed it`);
     } else if (this.#earlier?.rows && this.#write.effect === 'append' && !isRenewed)
-      if ((await this.#rowsDeletedFirst(apart)) < this.#earlier.rows) this.state = 'undecided';
+      if ((await this.#rowsDeletedFirst(marks.database)) < this.#earlier.rows) this.state = 'undecided';
   }
 
   /** Call it once the write's rows have flowed. */
   async decide(database: Database, table: Table): Promise<void> {
     const { io, place, digest } = this.#write;
     const isThere = () => this.#isAnyRowIn(database, table);
-    const isEmpty = async (): Promise<boolean> =>
-      Number((await database.query(`SELECT COUNT(*) FROM ${table.name}`))[0][0]) === 0;
     // A step before it may have emptied the table for just this load.
     if (
-      (this.#night.followsCommand && (await isEmpty())) ||
+      (this.#night.followsCommand && (await countOf(database, `FROM ${table.name}`)) === 0) ||
       (await isDueAgain(io, place, [this.#earlier!, digest!()], isThere))
     )
       this.state = 'due';
@@ -94,12 +92,12 @@ export class LoadMarks {
   }
 
   /** Gives how the marks start that only this run can have left. */
-  async leave(database: Database, apart: Apart): Promise<{ name: string; tick: string }[]> {
+  async leave(marks: Marks, apart: Apart): Promise<{ name: string; tick: string }[]> {
     const [night, { digest, rowCount, refusals, excepted, effect, appending }] = [this.#night, this.#write];
     const [work, tick] = [this.#work, night.tick.toString(36)];
     const left: { name: string; tick: string }[] = [];
     const leave = async (name: string, facts: string[]): Promise<void> => {
-      await leaveMark(database, name, [...facts, tick]);
+      await leaveMark(marks, name, [...facts, tick]);
       left.push({ name, tick });
     };
     if (this.#series) await leave(`${this.#series}-${night.slot}`, [this.#requireSameDelivery()]);
@@ -113,7 +111,7 @@ export class LoadMarks {
         night.note('refused', work, () => ({ refusals, exceptions: excepted }));
     }
     if (night.slot === undefined || (effect !== 'append' && appending.length === 0))
-      night.onLoaded(() => apart((own) => removeMarks(own, `${work}:`)));
+      night.onLoaded(() => apart((database) => removeMarks({ ...marks, database }, `${work}:`)));
     return left;
   }
 
@@ -124,7 +122,7 @@ export class LoadMarks {
     this.state = 'done';
   }
 
-  async #findUnknownNights(database: Database): Promise<void> {
+  async #findUnknownNights(table: Marks): Promise<void> {
     const [night, { place }] = [this.#night, this.#write];
     const series = this.#series;
     const known = series && night.recall('loadOfTable', `${night.series} ${night.placeOf(place)}`);
@@ -134,7 +132,7 @@ export class LoadMarks {
       known && known.isPublished && known.tick === marked?.tick ? marked.tick : (marked?.floor ?? 0);
     night.note('marked', series, () => ({ tick: night.tick, floor }));
     if (!known) return;
-    const marks = (await marksFrom(database, `${series}-`))
+    const marks = (await marksFrom(table, `${series}-`))
       .map((mark) => mark.slice(series.length + 1).split(':'))
       .map(([slot, delivered, tick]) => ({ slot, delivered, tick: parseInt(tick, 36) }))
       .sort((a, b) => b.tick - a.tick);
@@ -180,12 +178,13 @@ export class LoadMarks {
   }
 
   /** By the write's own `before`, as where it deletes its date's rows. */
-  async #rowsDeletedFirst(apart: Apart): Promise<number> {
+  async #rowsDeletedFirst(database: Database): Promise<number> {
     let rows = 0;
-    for (const query of this.#write.before.flatMap((sql) => countingQuery(sql, this.#write.table) ?? []))
-      rows += await apart(async (database) =>
-        Number((await database.query(await inJobZone(database, query)))[0][0]),
-      ).catch(() => 0);
+    for (const query of this.#write.before.flatMap((sql) => rowsDeletedBy(sql, this.#write.table) ?? []))
+      await attempt(
+        database,
+        async () => (rows += await countOf(database, await inJobZone(database, query))),
+      );
     return rows;
   }
 
@@ -193,8 +192,7 @@ export class LoadMarks {
   async #isAnyRowIn(database: Database, table: Table): Promise<boolean> {
     const { after, digest, lines } = this.#write;
     if (after.length > 0) return true;
-    const [[count]] = await database.query(`SELECT COUNT(*) FROM ${table.name}`);
-    if (Number(count) < this.#earlier!.rows) return false;
+    if ((await countOf(database, `FROM ${table.name}`)) < this.#earlier!.rows) return false;
     if (this.#earlier!.digest !== digest!().digest) return true;
     const { refusals = [], exceptions = [] } = this.#night.recall('refused', this.#work!) ?? {};
     const refused = new Set([...refusals, ...exceptions].map(([row]) => row));

@@ -3,26 +3,24 @@ import { recordExceptions } from '../driver/exceptions.ts';
 import type { Lines } from '../driver/lines.ts';
 import { Loader, type Refusal } from '../driver/loader.ts';
 import { KEY_COLLIDES } from './key-collisions.ts';
-import type { Apart } from './load-marks.ts';
 import type { TableWrite } from './table-write.ts';
 
 /** Loads a write's rows, and notes in it those that are refused. `exceptions` is its table for them. */
 export async function loadRows(
   database: Database,
-  apart: Apart,
   write: TableWrite,
   table: Table,
   exceptions?: Table,
 ): Promise<void> {
   const { io, refusalsMax } = write;
   const isKeyed = write.effect === 'merge';
-  const load = { ...table, key: isKeyed ? write.key : [] };
+  const onRowByRow = (reason: string): void =>
+    io.warn(`${write.place} is loaded a row at a time, which is slow, since batches fail: ${reason}`);
+  const load = isKeyed ? { ...table, key: write.key, onRowByRow } : { ...table, key: [] };
   const loader = new Loader(database, load, refusalsMax);
   const refused: Refusal[] = [];
   const collisions = write.keyCollisions?.();
-  const clashes = collisions?.mayClash
-    ? await apart((own) => collisions.clashes(write.lines(), own, load))
-    : undefined;
+  const clashes = collisions?.mayClash ? await collisions.clashes(write.lines(), database, load) : undefined;
 
   const loadSome = async (lines: Lines, isChosen: (row: number) => boolean): Promise<void> => {
     const rows = Array.from(

@@ -50,7 +50,7 @@ export interface SpoolBlock {
   keys: Chunk;
 }
 
-/** See connectors/sql/row-statements.ts. */
+/** What starts each keyed line: see WHOLE and DELETE. */
 function operations({ schema, changes }: SpoolConfig): (batch: Batch) => Column {
   if (!changes) return () => EMPTIES;
   const { letter, marks } = changes;

@@ -9,13 +9,14 @@ import {
   columnFor,
   columnNamed,
   type Database,
+  equalTo,
   inJobZone,
   levelIn,
   literal,
   type Table,
 } from '../driver/database.ts';
 import { exceptionsSchema, type Keeper, settleKeys } from '../driver/exceptions.ts';
-import { createTable, marksFrom, removeMarks, requireMarksTable, takeMark } from '../driver/marks.ts';
+import { createTable, type Marks, marksFrom, removeMarks, requireMarks, takeMark } from '../driver/marks.ts';
 import {
   blamingDatabase,
   findTable,
@@ -62,6 +63,8 @@ export class Transaction {
   /** What it has created outside the transaction, and must take away if that fails. */
   readonly #created: string[] = [];
   #database?: Database;
+  /** Set where a write wants marks, and can have them. */
+  #marksTable!: Marks;
   readonly #marks = new Map<TableWrite, LoadMarks>();
   /** The marks that it leaves, by which a commit that gets no answer can be told. */
   readonly #left: { name: string; tick: string }[] = [];
@@ -106,7 +109,7 @@ export class Transaction {
         );
         await this.#marks
           .get(write)
-          ?.read(database, this.#apart, isCleared || created.includes(write), wasCommitted);
+          ?.read(this.#marksTable, isCleared || created.includes(write), wasCommitted);
       }
       for (const create of absent) await create();
     });
@@ -132,7 +135,7 @@ export class Transaction {
       refuseEmptying(write.io, write.place, write.allowEmpty);
     const exceptions =
       write.exceptions && narrowed(this.#tables.get(write.exceptions)!, exceptionsSchema(write.columns));
-    await this.#loading(write, () => loadRows(database, this.#apart, write, table, exceptions || undefined));
+    await this.#loading(write, () => loadRows(database, write, table, exceptions || undefined));
     const isApplied = (own: TableWrite): boolean =>
       own.table === write.table && own.keyCollisions !== undefined;
     for (const earlier of isApplied(write)
@@ -158,7 +161,7 @@ export class Transaction {
     await this.#doing(last, async () => {
       await database.checkDeferred?.();
       for (const marks of this.#marks.values())
-        this.#left.push(...(await marks.leave(database, this.#apart)));
+        this.#left.push(...(await marks.leave(this.#marksTable, this.#apart)));
     });
   }
 
@@ -195,7 +198,7 @@ export class Transaction {
     const all = [...this.#marks.values()];
     if (!all.some(({ isWanted }) => isWanted)) return;
     try {
-      await requireMarksTable(this.#database!);
+      this.#marksTable = await requireMarks(this.#database!);
     } catch (error) {
       if (all.some(({ isNeeded }) => isNeeded)) throw error;
       for (const marks of all) marks.doWithout();
@@ -206,8 +209,8 @@ export class Transaction {
   async #takeLegacyMark(): Promise<boolean> {
     const { mark, isCommitted = false } = this.writes[0].io.job.night?.legacy ?? {};
     if (!mark || ![...this.#marks.values()].some(({ isNeeded }) => isNeeded)) return false;
-    const isFound = (await marksFrom(this.#database!, `${mark}-${this.#number}`)).length > 0;
-    await removeMarks(this.#database!, `${mark}-${this.#number}`);
+    const isFound = (await marksFrom(this.#marksTable, `${mark}-${this.#number}`)).length > 0;
+    await removeMarks(this.#marksTable, `${mark}-${this.#number}`);
     return isFound || isCommitted;
   }
 
@@ -239,10 +242,9 @@ export class Transaction {
     if (!cleared) return;
     const [{ dialect }, found] = [this.#database!, this.#tables.get(table)!];
     const own = narrowed(found, columns).columns;
-    const conditions = cleared.map(([index, value]) => {
-      const [level, constant] = [levelIn(dialect, own[index]), literal(dialect, value)];
-      return own[index].matching?.(level, () => constant) ?? `${level} = ${constant}`;
-    });
+    const conditions = cleared.map(([index, value]) =>
+      equalTo(own[index], levelIn(dialect, own[index]), () => literal(dialect, value)),
+    );
     const rows = await this.#database!.run(
       `DELETE FROM ${found.name}${conditions.length > 0 ? ` WHERE ${conditions.join(' AND ')}` : ''}`,
     );
@@ -275,7 +277,7 @@ export class Transaction {
     if (!own) return undefined;
     return this.#apart(async (database) => {
       await database.beginWriting([], false);
-      return (await takeMark(database, own.name))?.at(-1) === own.tick;
+      return (await takeMark({ ...this.#marksTable, database }, own.name))?.at(-1) === own.tick;
     });
   }
 

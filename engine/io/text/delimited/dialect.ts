@@ -27,6 +27,8 @@ export interface Dialect {
   escape?: string;
   /** For reading: a record of just these names, in any order, is a header among the rows. */
   names?: string[];
+  /** For reading fetched rows: one with a field too many is bad, and its first field says why. */
+  hasReasons?: boolean;
 }
 
 export function terminatorOf({ lineEnd }: Pick<Dialect, 'lineEnd'>): number {

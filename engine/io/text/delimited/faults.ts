@@ -82,6 +82,8 @@ export function misshapen(
   dialect: Dialect,
   isUsual: boolean,
 ): BadValue {
+  const [, reason] = (dialect.hasReasons && found > fields && /^"((?:[^"]|"")*)"/.exec(text)) || [];
+  if (reason) return new BadValue(reason.replaceAll('""', '"'));
   if (!text.endsWith(dialect.finalDelimiter))
     return new BadValue(
       `the record does not end with ${showValue(dialect.finalDelimiter)}`,

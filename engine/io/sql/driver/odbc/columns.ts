@@ -42,8 +42,6 @@ export function plainNumber(text: string): string {
 /** Zeros beyond the microseconds say nothing. */
 export const plainFraction = (text: string): string => text.replace(/(?<=\.\d{6})0+$|\.$/, '');
 
-const unpadded = (text: string): string => text.replace(/(?<! ) +$/, '');
-
 export function bufferBytesOf({ dataType, columnSize }: ColumnFacts): number {
   const isFetchedInPieces =
     LONG_TYPES.includes(dataType) ||
@@ -60,7 +58,7 @@ export function usualColumn(
   const known = sqlType(`${spelling}(${columnSize},${decimalDigits})`);
   const column = { ...known, name, nullable, bufferBytes: bufferBytesOf(facts) };
   if (facts.dataType === TYPES.char || facts.dataType === TYPES.wideChar)
-    return { ...column, respell: unpadded };
+    return { ...column, isPadded: true };
   // The package gives decimals as doubles, and drivers cut the digits of reals and seconds, so those travel as text.
   if (known.type.kind === 'decimal' || known.type.name === 'sfloat')
     return { ...column, output: asShortText, respell: plainNumber };

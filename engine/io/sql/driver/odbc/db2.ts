@@ -1,11 +1,11 @@
 // DB2, as its manuals describe it.
 import type { DataType } from '../../../../../config/data-type.ts';
-import { literal, SqlError } from '../database.ts';
+import { literal, SAVEPOINT, SqlError } from '../database.ts';
 import { sqlType, typeNameOf } from '../types.ts';
 import { asShortText, plainFraction, plainNumber, usualColumn } from './columns.ts';
 import { withSetting } from './connection-string.ts';
 import type { ColumnFacts } from './link.ts';
-import { type OdbcColumn, type Product, RELEASED_SAVEPOINT, type Session, stagedColumns } from './product.ts';
+import { type OdbcColumn, type Product, type Session, stagedColumns } from './product.ts';
 
 const DIGITS_MAX = 31;
 const TEXT_BYTES = 4000;
@@ -81,6 +81,7 @@ export const product: Product = {
   dialect: {
     hasTransactionalDdl: true,
     random: 'RAND()',
+    savepoint: { ...SAVEPOINT, set: `${SAVEPOINT.set} ON ROLLBACK RETAIN CURSORS` },
     typeName,
     nestable: (query) => query.replace(STATEMENT_END, '\n'),
   },
@@ -92,7 +93,6 @@ export const product: Product = {
   async lock(session, tables) {
     for (const table of tables) await session.run(`LOCK TABLE ${table} IN SHARE MODE`);
   },
-  savepoint: { ...RELEASED_SAVEPOINT, set: `${RELEASED_SAVEPOINT.set} ON ROLLBACK RETAIN CURSORS` },
   staging: {
     // The outer join lets every column be null.
     async create(session, name, table) {

@@ -3,6 +3,7 @@
 import { showCount } from '../../../../../config/diagnostics.ts';
 import { limits } from '../../../../../config/limits.ts';
 import { SqlError } from '../database.ts';
+import { unpadded } from '../types.ts';
 import { succeeds } from './link.ts';
 import type { OdbcColumn, Product, Session } from './product.ts';
 
@@ -15,10 +16,10 @@ const LONG_BINARY_BYTES = limits.recordBytesMax / 2 + 1;
 
 const quoted = (text: string): string => `"${text.replaceAll('"', '""')}"`;
 
-function fieldOf(value: unknown, { respell }: OdbcColumn): string {
+function fieldOf(value: unknown, { isPadded, respell = isPadded ? unpadded : String }: OdbcColumn): string {
   if (value === null) return '\\N';
   if (value instanceof ArrayBuffer) return `"${Buffer.from(value).toString('hex')}"`;
-  return typeof value === 'string' ? quoted(respell ? respell(value) : value) : String(value);
+  return typeof value === 'string' ? quoted(respell(value)) : String(value);
 }
 
 /** For each column: SQL for its length, where it is text that the server can measure. */
@@ -74,7 +75,7 @@ class Fetched {
       if (at >= 0 && typeof value === 'string' && Number(row[at]) > value.length)
         loss ||= `${column.name} has ${showCount(Number(row[at]), 'character')}, of which the driver gives only ${showCount(value.length)}`;
     });
-    // A field too many makes it a bad row.
+    // A field too many makes it a bad row, and the reader takes that field for the reason.
     return loss ? `${quoted(loss)},${line}\n` : `${line}\n`;
   }
 }

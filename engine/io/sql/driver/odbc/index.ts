@@ -4,11 +4,13 @@ import {
   type Dialect,
   doubleQuoted,
   isRefusal,
+  type Load,
+  lostTransaction,
+  SAVEPOINT,
   type SqlColumn,
   SqlError,
   type SqlValue,
 } from '../database.ts';
-import type { Load } from '../row-statements.ts';
 import { typeNameOf } from '../types.ts';
 import { type Zones, zonesFor } from '../zone.ts';
 import { TYPES, usualColumn } from './columns.ts';
@@ -16,7 +18,7 @@ import { settingIn, withoutSetting } from './connection-string.ts';
 import { fetchLines } from './fetch.ts';
 import { Link, succeeds } from './link.ts';
 import { Merger } from './merger.ts';
-import { type Product, SAVEPOINT, type Session } from './product.ts';
+import type { Product, Session } from './product.ts';
 import { standard } from './standard.ts';
 
 /** Each after a query that only it answers. */
@@ -35,6 +37,7 @@ async function productBehind(link: Link): Promise<Product> {
 
 class Odbc implements Session {
   readonly dialect: Dialect;
+  readonly undoesInserts: boolean;
   readonly link: Link;
   readonly zones: Zones;
   readonly #product: Product;
@@ -55,6 +58,7 @@ class Odbc implements Session {
       asText: (value) => `CAST(${value} AS VARCHAR(4000))`,
       ...product.dialect,
     };
+    this.undoesInserts = this.dialect.hasPlaceholders;
     link.faultOf = product.faultOf;
   }
 
@@ -99,15 +103,9 @@ class Odbc implements Session {
     if (goesOnAfterRefusals) await this.#requireStatementRollback();
   }
 
-  /** Elsewhere than in PostgreSQL, a statement that fails is undone alone. A merge has a savepoint of its own. */
-  async atomically(work: () => Promise<void>): Promise<void> {
-    const failure = this.dialect.hasPlaceholders ? await work() : await this.#attempt(work);
-    if (failure) throw failure;
-  }
-
   async mergerFor(load: Load): Promise<Merger | undefined> {
     const { staging } = this.#product;
-    const merger = staging && new Merger(this, staging, load, (work) => this.#attempt(work));
+    const merger = staging && new Merger(this, staging, load);
     await merger?.prepare(`restage_stage_${this.#stages++}`);
     return merger;
   }
@@ -120,29 +118,13 @@ class Odbc implements Session {
     return this.link.close();
   }
 
-  /** Gives the error at which the work was undone. */
-  async #attempt(work: () => Promise<void>): Promise<SqlError | undefined> {
-    const { set, undo, release } = this.#product.savepoint!;
-    let failure: SqlError | undefined;
-    await this.run(set);
-    try {
-      await work();
-    } catch (error) {
-      if (!(error instanceof SqlError)) throw error;
-      if (!(await succeeds(this.run(undo)))) throw isRefusal(error) ? lostTransaction(error) : error;
-      failure = error;
-    }
-    if (release) await this.run(release);
-    return failure;
-  }
-
   /** A driver can be set to undo the whole transaction at an error, which would lose the rows before a refused one. */
   async #requireStatementRollback(): Promise<void> {
-    const { set, undo } = this.#product.savepoint ?? SAVEPOINT;
+    const { set, undo } = this.dialect.savepoint ?? SAVEPOINT;
     await this.run(set);
     await succeeds(this.run('SELECT * FROM restage_no_such_table'));
     // A database that is not known may refuse all work after an error, as PostgreSQL does.
-    const goesOn = this.#product.savepoint || (await succeeds(this.run(`${set}_2`)));
+    const goesOn = this.dialect.savepoint || (await succeeds(this.run(`${set}_2`)));
     if (!goesOn || !(await succeeds(this.run(undo))))
       throw new SqlError(
         'other',
@@ -151,12 +133,8 @@ class Odbc implements Session {
   }
 }
 
-function lostTransaction({ message }: SqlError): SqlError {
-  return new SqlError('other', `a row is refused, and the whole transaction was undone with it: ${message}`);
-}
-
 export const connect: Connect = async ({ rest, folder }, _signal, clock) => {
-  const given = withoutSetting(rest, 'zone');
+  const given = withoutSetting(withoutSetting(rest, 'zone'), 'padded');
   let link = await Link.open(given, folder);
   const product = await productBehind(link);
   const configured = product.configured?.(given) ?? given;

@@ -1,37 +1,25 @@
 // MariaDB and MySQL. Their drivers do not say which numbers are unsigned, and hold whole results.
-import { SqlError } from '../database.ts';
+import { insertInto, SqlError } from '../database.ts';
 import { dialect, faultOfCode, lineOf, MySqlSession } from '../mysql-session.ts';
-import { columnOf, fieldShown } from '../mysql-types.ts';
+import { columnOf, type Shown } from '../mysql-types.ts';
 import { bufferBytesOf, TYPES } from './columns.ts';
 import { settingIn, withSetting } from './connection-string.ts';
 import { fetchLines } from './fetch.ts';
 import type { ColumnFacts } from './link.ts';
-import { insertAbsent } from './merger.ts';
-import { type OdbcColumn, type Product, RELEASED_SAVEPOINT, type Session, stagedColumns } from './product.ts';
+import { type OdbcColumn, type Product, type Session, stagedColumns } from './product.ts';
 
 /** The flag with which an UPDATE counts the rows that it matches, and not those that it changes. */
 const FOUND_ROWS = 2;
 const PAGE_ROWS_MAX = 16_384;
 const PAGE_BYTES_MAX = 1024 * 1024;
 
-type Shown = (string | null)[];
-
 /** What holds any value of a column that the driver describes so. */
 const WIDEST_TYPES: Record<number, string> = {
-  ...{
-    [TYPES.bit]: 'bit(1)',
-    [TYPES.tinyint]: 'smallint',
-    [TYPES.smallint]: 'int',
-    [TYPES.integer]: 'bigint',
-  },
-  ...{
-    [TYPES.bigint]: 'decimal(20,0)',
-    [TYPES.real]: 'float',
-    [TYPES.double]: 'double',
-    [TYPES.date]: 'date',
-  },
-  ...{ [TYPES.time]: 'time(6)', [TYPES.timestamp]: 'datetime(6)' },
-  ...{ [TYPES.binary]: 'blob', [TYPES.varbinary]: 'blob', [TYPES.longBinary]: 'blob' },
+  ...{ [TYPES.bit]: 'bit(1)', [TYPES.tinyint]: 'smallint', [TYPES.smallint]: 'int' },
+  ...{ [TYPES.integer]: 'bigint', [TYPES.bigint]: 'decimal(20,0)', [TYPES.real]: 'float' },
+  ...{ [TYPES.double]: 'double', [TYPES.date]: 'date', [TYPES.time]: 'time(6)' },
+  ...{ [TYPES.timestamp]: 'datetime(6)', [TYPES.binary]: 'blob', [TYPES.varbinary]: 'blob' },
+  [TYPES.longBinary]: 'blob',
 };
 
 /** The driver tells neither a BIT from a BINARY, but arithmetic does; nor a TIMESTAMP from a DATETIME. */
@@ -75,7 +63,7 @@ async function refined(
     : queriedColumns(session, from, facts));
   return facts.map((own, index) => {
     const shown = all.find(([name]) => name === own.name) ?? all[index];
-    const column = columnOf(fieldShown(shown), session.zones, isTable ? shown : []);
+    const column = columnOf(isTable ? shown : [own.name], session.zones, shown[1]!);
     return {
       ...column,
       name: own.name,
@@ -153,7 +141,6 @@ export const product: Product = {
       : fetchLines(session, product, columns.map(asText), from);
   },
   lock: (session, tables) => new MySqlSession(session, session.zones).lock(tables),
-  savepoint: RELEASED_SAVEPOINT,
   staging: {
     // The outer join lets every column be null.
     async create(session, name, table) {
@@ -163,11 +150,14 @@ export const product: Product = {
     },
     remove: ({ table, source, join, isDelete }) =>
       `DELETE t FROM ${source} s JOIN ${table.name} t ON ${join} WHERE ${isDelete}`,
-    put(merge, session) {
-      const { table, source, join, set, isPut } = merge;
-      const update = `UPDATE ${source} s JOIN ${table.name} t ON ${join}
-        SET ${set.map(([column, value]) => `t.${column} = ${value}`)} WHERE ${isPut}`;
-      return [...(set.length > 0 ? [update] : []), insertAbsent(session, merge)];
-    },
+    put: ({ table, source, join, set, values, isPut }) => [
+      ...(set.length > 0
+        ? [
+            `UPDATE ${source} s JOIN ${table.name} t ON ${join} SET ${set.map((pair) => `t.${pair.join(' = ')}`)} WHERE ${isPut}`,
+          ]
+        : []),
+      `${insertInto(dialect, table)} SELECT ${values} FROM ${source} s
+        WHERE ${isPut} AND NOT EXISTS (SELECT 1 FROM ${table.name} t WHERE ${join})`,
+    ],
   },
 };

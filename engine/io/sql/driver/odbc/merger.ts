@@ -1,7 +1,9 @@
 // Applies keyed rows in batches: they are staged on the server, and merged from there.
 import {
-  insertInto,
+  attempt,
+  equalTo,
   isRefusal,
+  type Load,
   namesIn,
   type SqlColumn,
   SqlError,
@@ -9,12 +11,12 @@ import {
   type Table,
 } from '../database.ts';
 import type { Lines } from '../lines.ts';
-import { binder, DELETE, insertedRowsMax, insertRows, type Load, WHOLE } from '../row-statements.ts';
+import { binder, DELETE, insertedRowsMax, insertRows, WHOLE } from '../row-statements.ts';
 import type { Merge, Session, Staging } from './product.ts';
 
 type Row = (string | null)[];
-/** Runs work, and undoes it whatever it throws. Gives that error, unless the transaction itself is lost. */
-type Attempt = (work: () => Promise<void>) => Promise<SqlError | undefined>;
+/** Where a statement finds the rows, and the values of the placeholders there. */
+type Source = [sql: string, bound: SqlValue[]];
 
 const STAGED_BYTES_MAX = 2 * 1024 * 1024;
 const CARRIED_ROWS_MAX = 128;
@@ -44,27 +46,19 @@ export function mergeStatement(session: Session, { table, source, join, set, val
     WHEN NOT MATCHED THEN INSERT (${namesIn(dialect, table.columns)}) ${dialect.overriding ?? ''} VALUES (${values})`;
 }
 
-/** What does the work of MERGE where there is none, after the update. */
-export function insertAbsent({ dialect }: Session, { table, source, join, values, isPut }: Merge): string {
-  return `${insertInto(dialect, table)} SELECT ${values} FROM ${source} s
-    WHERE ${isPut} AND NOT EXISTS (SELECT 1 FROM ${table.name} t WHERE ${join})`;
-}
-
 export class Merger {
   readonly #session: Session;
   readonly #staging: Staging;
   readonly #load: Load;
-  readonly #attempt: Attempt;
   /** The columns of a staged row. */
   readonly #columns: SqlColumn[];
   #stage?: Table;
   #isPossible = true;
 
-  constructor(session: Session, staging: Staging, load: Load, attempt: Attempt) {
+  constructor(session: Session, staging: Staging, load: Load) {
     this.#session = session;
     this.#staging = staging;
     this.#load = load;
-    this.#attempt = attempt;
     this.#columns = [
       OPERATION,
       ...load.columns.map((column, index) => ({ ...column, name: `c${index}` })),
@@ -77,18 +71,23 @@ export class Merger {
 
   async prepare(name: string): Promise<void> {
     const { create } = this.#staging;
-    if (!create) return;
-    this.#isPossible = !(await this.#attempt(async () => {
-      this.#stage = { name: await create(this.#session, name, this.#load), columns: this.#columns };
-    }));
+    if (create)
+      await this.#try(async () => {
+        this.#stage = { name: await create(this.#session, name, this.#load), columns: this.#columns };
+      });
   }
 
   /** Applies all of the lines, or none and throws a refusal. So it does too where the table or the user cannot merge. */
   async merge(lines: Lines): Promise<void> {
-    const failure = this.#isPossible ? await this.#attempt(() => this.#applyAll(lines)) : undefined;
-    if (isRefusal(failure)) throw failure;
-    if (failure) this.#isPossible = false;
+    if (this.#isPossible) await this.#try(() => this.#applyAll(lines), true);
     if (!this.#isPossible) throw oneByOne('the rows cannot be merged');
+  }
+
+  async #try(work: () => Promise<void>, hasRows = false): Promise<void> {
+    const failure = await attempt(this.#session, work);
+    if (hasRows && isRefusal(failure)) throw failure;
+    if (failure) this.#load.onRowByRow?.(failure.message);
+    this.#isPossible = !failure;
   }
 
   async #applyAll(lines: Lines): Promise<void> {
@@ -105,16 +104,12 @@ export class Merger {
       for (const rows of roundsOf(lines.slice(first, first + batchRows).rows(), this.#load.key))
         await this.#apply(
           rows,
-          ...(this.#stage ? await this.#fill(this.#stage, rows, statementRows) : this.#carried(rows)),
+          this.#stage ? await this.#fill(this.#stage, rows, statementRows) : this.#carried(rows),
         );
     }
   }
 
-  async #fill(
-    stage: Table,
-    rows: Row[],
-    statementRows: number,
-  ): Promise<[source: string, bound: SqlValue[]]> {
+  async #fill(stage: Table, rows: Row[], statementRows: number): Promise<Source> {
     const [session, { clear, analyze }] = [this.#session, this.#staging];
     await session.run(clear?.(stage.name) ?? `DELETE FROM ${stage.name}`);
     for (let first = 0; first < rows.length; first += statementRows)
@@ -123,7 +118,7 @@ export class Merger {
     return [stage.name, []];
   }
 
-  #carried(rows: Row[]): [source: string, bound: SqlValue[]] {
+  #carried(rows: Row[]): Source {
     const { values, bind } = binder(this.#session);
     const selections = rows.map(
       (row) =>
@@ -133,7 +128,7 @@ export class Merger {
   }
 
   /** No two of the rows spell their keys alike. */
-  async #apply(rows: Row[], source: string, bound: SqlValue[]): Promise<void> {
+  async #apply(rows: Row[], [source, bound]: Source): Promise<void> {
     const [session, staging, table] = [this.#session, this.#staging, this.#load];
     const { columns, key } = table;
     const operations = new Set(rows.map(([operation]) => operation!));
@@ -142,11 +137,7 @@ export class Merger {
     const own = (index: number): string => session.dialect.quote(columns[index].name);
     const values = columns.map((column, index) => staging.value?.(column, `s.C${index}`) ?? `s.C${index}`);
     const join = key
-      .map(
-        (index) =>
-          columns[index].matching?.(`t.${own(index)}`, () => values[index]) ??
-          `t.${own(index)} = ${values[index]}`,
-      )
+      .map((index) => equalTo(columns[index], `t.${own(index)}`, () => values[index]))
       .join(' AND ');
     const given = (index: number): string => {
       if (!partial.some((operation) => operation[index] === '1')) return values[index];
@@ -184,9 +175,8 @@ export class Merger {
           `DELETE FROM ${table.name} t WHERE EXISTS (SELECT 1 FROM ${source} s WHERE ${merge.isDelete} AND ${merge.join})`,
         bound,
       );
-    for (const sql of operations.size > 0
-      ? (staging.put?.(merge, session) ?? [mergeStatement(session, merge)])
-      : [])
+    if (operations.size === 0) return;
+    for (const sql of staging.put?.(merge, session) ?? [mergeStatement(session, merge)])
       await session.run(sql, bound);
   }
 }

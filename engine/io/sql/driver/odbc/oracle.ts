@@ -1,10 +1,10 @@
 // Oracle, as its manuals describe it.
 import type { DataType } from '../../../../../config/data-type.ts';
-import { type Abilities, literal, type SqlFault } from '../database.ts';
+import { type Abilities, literal, SAVEPOINT, type SqlFault } from '../database.ts';
 import { sqlType, typeNameOf } from '../types.ts';
 import { asShortText, plainNumber, TYPES } from './columns.ts';
 import type { ColumnFacts, Diagnostic } from './link.ts';
-import { type OdbcColumn, type Product, SAVEPOINT, type Session } from './product.ts';
+import type { OdbcColumn, Product, Session } from './product.ts';
 
 const TIMESTAMP_FORMAT = 'YYYY-MM-DD HH24:MI:SS.FF9';
 const VARCHAR_BYTES_MAX = 4000;
@@ -89,7 +89,12 @@ async function setUp(session: Session): Promise<Abilities> {
 export const product: Product = {
   setUp,
   hasZones: true,
-  dialect: { insertedRowsMax: 1, random: 'DBMS_RANDOM.VALUE', typeName },
+  dialect: {
+    insertedRowsMax: 1,
+    random: 'DBMS_RANDOM.VALUE',
+    savepoint: { ...SAVEPOINT, release: undefined },
+    typeName,
+  },
   faultOf,
   columnOf,
   lengths: [(value) => `LENGTH(${value})`],
@@ -97,7 +102,6 @@ export const product: Product = {
     // Oracle's readers wait for no lock.
     for (const table of tables) await session.run(`LOCK TABLE ${table} IN EXCLUSIVE MODE`);
   },
-  savepoint: SAVEPOINT,
   // To create a temporary table would commit the load.
   staging: {
     oneRowTable: 'DUAL',

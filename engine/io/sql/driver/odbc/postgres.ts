@@ -1,13 +1,13 @@
 // PostgreSQL through psqlODBC, which guesses at sizes and holds whole results.
-import { doubleQuoted, literal, type SqlColumn } from '../database.ts';
-import { dialect, HAS_MEMBERS, typeOf, ZONED_TYPE } from '../postgres.ts';
-import { advanceSequences } from '../postgres-sequences.ts';
-import { inValueZone, lockTables, setUpSession, uniqueKeysOf } from '../postgres-session.ts';
-import { withCapacities } from '../postgres-types.ts';
+import { doubleQuoted, type SqlColumn } from '../database.ts';
+import { abilitiesOf, dialect, lockTables, relationsOf, setUpSession } from '../postgres-session.ts';
+import { newStage } from '../postgres-stage.ts';
+import { describedColumns } from '../postgres-types.ts';
+import { insertLines } from '../row-statements.ts';
 import { TYPES } from './columns.ts';
 import { withSetting } from './connection-string.ts';
 import type { ColumnFacts } from './link.ts';
-import { type Product, RELEASED_SAVEPOINT, type Session } from './product.ts';
+import type { Product, Session } from './product.ts';
 
 /** With these the catalog's answers come whole, and an error undoes no more than its statement. */
 const SETTINGS = {
@@ -20,19 +20,9 @@ const SETTINGS = {
 const PIECE_BYTES = 2048;
 const FETCHED_PIECES = 4096;
 
-const text = (value: string): string => literal(dialect, value);
-
-/** The brackets of a type in a query. The driver gives a number a size even where it has none: that of `unsized`. */
-function modifierOf(
-  { dataType, columnSize, decimalDigits }: ColumnFacts,
-  bare: string,
-  unsized: ColumnFacts[],
-): string {
-  if (unsized.some((own) => own.dataType === dataType && own.columnSize === columnSize) || columnSize < 1)
-    return '';
-  if (dataType === TYPES.numeric) return `(${columnSize},${decimalDigits})`;
-  return /^(character varying|bpchar)$/.test(bare) ? `(${columnSize})` : '';
-}
+/** PostgreSQL adds this to a length, or to a precision and a scale, to make a type's modifier. */
+const MODIFIER_BASE = 4;
+const CHARACTER_TYPES = /^(character varying|bpchar)$/;
 
 async function refined(
   session: Session,
@@ -42,39 +32,26 @@ async function refined(
 ): Promise<SqlColumn[]> {
   const names = facts.map((_, index) => `c${index}`);
   // COALESCE gives a domain's base type.
-  const types = await session.query(`SELECT format_type(type, -1),
-      EXISTS (SELECT FROM pg_enum WHERE enumtypid = type AND enumlabel = ''), (SELECT ${HAS_MEMBERS} FROM pg_type WHERE oid = type)
+  const types = await session.query(`SELECT type::bigint, format_type(type, -1)
     FROM (SELECT) one LEFT JOIN (SELECT * FROM ${from} LIMIT 0) r (${names}) ON false,
       unnest(ARRAY[${names.map((name) => `pg_typeof(COALESCE(${name}, NULL))::oid`)}]) WITH ORDINALITY t (type, place)
     ORDER BY place`);
-  const { columns: unsized } = await session.link.result(
-    'SELECT NULL::varchar, NULL::bpchar, NULL::numeric WHERE false',
-  );
-  const declared = isTable
-    ? await session.query(`SELECT CASE WHEN atttypmod >= 0 THEN format_type(atttypid, atttypmod) END,
-          (SELECT attnum = ANY (conkey) FROM pg_constraint WHERE conrelid = attrelid AND contype = 'p'), row_to_json(a) ->> 'attgenerated'
-        FROM pg_attribute a WHERE attrelid = ${text(from)}::regclass AND attnum > 0 AND NOT attisdropped ORDER BY attnum`)
-    : [];
-  const columns = facts.map((own, index) => {
-    const [[bare, hasBlankLabel, hasMembers], [full, isKey, generated] = []] = [
-      types[index] as string[],
-      declared[index],
-    ];
-    return {
-      ...typeOf(
-        full ?? bare + modifierOf(own, bare, unsized),
-        bare,
-        hasBlankLabel === 't',
-        session.zones.values,
-      ),
-      name: own.name,
-      nullable: own.nullable,
-      isKey: isKey === 't',
-      isComputed: Boolean(generated),
-      isInstant: hasMembers === 't' || ZONED_TYPE.test(bare),
-    };
+  // The driver gives a size even where there is none.
+  const unsized = await session.link.result('SELECT NULL::varchar, NULL::bpchar, NULL::numeric WHERE false');
+  const fields = facts.map(({ name, dataType, columnSize, decimalDigits }, index) => {
+    const [type, bare] = types[index];
+    const isSized = !unsized.columns.some(
+      (own) => own.dataType === dataType && own.columnSize === columnSize,
+    );
+    const size =
+      dataType === TYPES.numeric
+        ? (columnSize << 16) + decimalDigits
+        : CHARACTER_TYPES.test(bare!)
+          ? columnSize
+          : 0;
+    return { name, type: Number(type), modifier: isSized && size > 0 ? size + MODIFIER_BASE : -1 };
   });
-  return isTable ? withCapacities(session, from, columns) : columns;
+  return describedColumns(session, isTable ? from : undefined, fields, session.zones.values);
 }
 
 /** The server makes the lines and cuts them into pieces, so a fetch has a bound however long a value is. */
@@ -107,10 +84,16 @@ export const product: Product = {
     Object.entries(SETTINGS).reduce((all, [name, value]) => withSetting(all, name, value), given),
   async setUp(session, atMs) {
     await setUpSession((sql) => session.run(sql), session.zones, atMs);
+    const relationOf = relationsOf(session);
     return {
-      uniqueKeysOf: (table) => uniqueKeysOf(session, table),
-      inValueZone: (work) => inValueZone(session, session.zones, work),
-      advanceSequences: (table) => advanceSequences(session, table),
+      ...abilitiesOf(session, session.zones),
+      // MERGE would pass over the deletes that a policy forbids, and cannot carry a column that is GENERATED ALWAYS.
+      async stageFor(load) {
+        const { isSecured } = await relationOf(load.name);
+        const hasFixed = load.columns.some(({ isFixed }, at) => isFixed && !load.key.includes(at));
+        if (load.key.length === 0 || !(isSecured || hasFixed)) return undefined;
+        return newStage(session, load, isSecured, (stage, lines) => insertLines(session, stage, lines));
+      },
     };
   },
   hasZones: true,
@@ -124,7 +107,6 @@ export const product: Product = {
   beforeReading: 'SET default_transaction_read_only = on',
   copyOut,
   lock: lockTables,
-  savepoint: RELEASED_SAVEPOINT,
   staging: {
     async create(session, name, { columns }) {
       await session.run(

@@ -77,14 +77,10 @@ export interface Product {
 
   /** Has the tables to itself among loads, and lets readers in. */
   lock?(session: Session, tables: string[]): Promise<void>;
-  savepoint?: { set: string; undo: string; release?: string };
   /** Where an error may undo the transaction: a query that gives 1 if it is still there. */
   transactionState?: string;
   staging?: Staging;
 }
-
-export const SAVEPOINT = { set: 'SAVEPOINT restage', undo: 'ROLLBACK TO SAVEPOINT restage' };
-export const RELEASED_SAVEPOINT = { ...SAVEPOINT, release: 'RELEASE SAVEPOINT restage' };
 
 /** The columns of a temporary table for the rows of a table `t`. */
 export function stagedColumns({ quote }: Dialect, { columns }: Table): string[] {

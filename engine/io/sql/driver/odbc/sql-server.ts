@@ -87,6 +87,7 @@ export const product: Product = {
     hasTransactionalDdl: true,
     valuesMax: 2000,
     random: 'RAND(CHECKSUM(NEWID()))',
+    savepoint: { set: 'SAVE TRANSACTION restage', undo: 'ROLLBACK TRANSACTION restage' },
     typeName,
     asText: (value) => `CONVERT(NVARCHAR(4000), ${value}, 126)`,
     // A derived table may have an order only with a limit.
@@ -100,7 +101,6 @@ export const product: Product = {
   lengths: [(value) => `LEN(CAST(${value} AS NVARCHAR(MAX)))`],
   rowCount: 'COUNT_BIG(*) OVER ()',
   lock,
-  savepoint: { set: 'SAVE TRANSACTION restage', undo: 'ROLLBACK TRANSACTION restage' },
   transactionState: 'SELECT XACT_STATE()',
   staging: {
     // The outer join lets every column be null, and none be an identity.
