@@ -22,6 +22,17 @@ for (const kind of Object.keys(KINDS)) {
       expect(project.rows('out.csv')).toEqual([' c,x ', 'a,new', 'b,new', 'e,new']);
     });
 
+    test('a connection may keep the padding of a CHAR, where the database has any', async () => {
+      const project = await fresh('CREATE TABLE t (code CHAR(3))', "INSERT INTO t VALUES ('a  ')");
+      const saying = (value) =>
+        project.write({
+          'restage.yaml': { connections: { db: `${project.url}${isOdbc ? ';' : '?'}padded=${value}` } },
+        });
+      await saying(true).run({ IN: from('t'), OUT });
+      expect(project.lines('out.csv')).toEqual([kind.startsWith('MariaDB') ? 'a' : 'a  ']);
+      await expect(saying('yes').run({ IN: from('t'), OUT })).rejects.toThrow('true or false');
+    });
+
     test('a partition of a CHAR column is replaced, however it is padded', async () => {
       const project = await fresh(
         'CREATE TABLE t (v INTEGER, pt CHAR(3))',
@@ -36,7 +47,10 @@ for (const kind of Object.keys(KINDS)) {
       const project = await fresh(
         'CREATE TABLE t (id INTEGER PRIMARY KEY, twice INTEGER GENERATED ALWAYS AS (v * 2) STORED, v INTEGER)',
       );
-      await project.write({ 'in.csv': 'a,b,c\n1,6,3\n' }).run(load('t', mode, { columns: '*' }));
+      const { warnings } = await project
+        .write({ 'in.csv': 'a,b,c\n1,7,3\n' })
+        .run(load('t', mode, { columns: '*' }));
+      expect(String(warnings)).toContain('t computes twice itself');
       expect(await project.sql('SELECT * FROM t')).toEqual(['1|6|3']);
     });
 
@@ -178,8 +192,39 @@ for (const kind of Object.keys(KINDS)) {
       project.write({ 'restage.yaml': { zone: 'America/New_York', connections: { db: project.url } } });
       const run = (where) => project.run({ IN: from('t', { where }), OUT }, { at: '2026-03-09 00:05:00' });
       await expect(run("DATE(v) >= '2026-03-08'")).rejects.toThrow("as in v >= '2026-03-08'");
-      await run("v >= '2026-03-08'");
-      expect(project.lines('out.csv')).toEqual([]);
+      for (const time of ['2026-03-08', '2026/03/08', '2026-3-8 0:0:0']) {
+        await run(`v >= '${time}'`);
+        expect(project.lines('out.csv')).toEqual([]);
+      }
+    });
+
+    test.each(['append', 'upsert'])('spaces that a TEXT would cut make a bad row: %s', async (mode) => {
+      const project = await fresh('CREATE TABLE t (id INTEGER PRIMARY KEY, v TINYTEXT)');
+      project.write({ 'in.csv': text(['id,v', `1,${'x'.padEnd(255)}`, `2,${'x'.padEnd(256)}`]) });
+      await project.run({ ...load('t', mode), BAD });
+      expect(await project.sql('SELECT id, LENGTH(v) FROM t')).toEqual(['1|255']);
+      expect(project.read('bad.csv')).toContain('keeps 255 bytes');
+    });
+
+    test('two spellings of a CHAR key meet, even where the collation counts spaces', async () => {
+      const collation = process.env.MYSQL_PORT ? '' : 'COLLATE utf8mb4_nopad_bin';
+      const project = await fresh(`CREATE TABLE t (id CHAR(3) ${collation} PRIMARY KEY, v INTEGER)`);
+      project.write({ 'in.csv': text(['id,v,ETL_FLAG', 'a,1,I', 'a ,2,I', 'b,3,I']) });
+      await project.run({ ...load('t', 'apply'), BAD });
+      expect(await project.sql('SELECT v FROM t')).toEqual(['3']);
+    });
+
+    test('marks go into a table that was made in capitals', async () => {
+      const project = await fresh(
+        'CREATE TABLE t (id INTEGER)',
+        'CREATE TABLE RESTAGE_COMMITS (MARK VARCHAR(64) PRIMARY KEY)',
+      );
+      project.write({
+        'in.csv': 'id\n1\n',
+        'job.yaml': { params: { DAY: '$bizdate' }, stages: load('t', 'append') },
+      });
+      expect(project.restage('run', 'job.yaml', '--bizdate', '20260301').status).toBe(0);
+      expect(await project.sql('SELECT COUNT(*) FROM RESTAGE_COMMITS')).toEqual(['1']);
     });
 
     test.each(['append', 'upsert'])(
@@ -209,9 +254,10 @@ for (const kind of Object.keys(KINDS)) {
       await project.sql(`CREATE USER ${user}`);
       await project.sql(`GRANT SELECT, INSERT, UPDATE, DELETE ON ${user}.* TO ${user}`);
       const db = project.url.replace(/etl:.*@/, `${user}@`).replace(/UID=.*/, `UID=${user}`);
-      await project
+      const { warnings } = await project
         .write({ 'in.csv': lines(2), 'restage.yaml': { connections: { db } } })
         .run(load('t', 'upsert'));
+      expect(String(warnings)).toMatch(/a row at a time.*Access denied/);
       expect(await project.sql('SELECT SUM(v) FROM t')).toEqual(['1000']);
     });
 

@@ -446,6 +446,12 @@ for (const [kind, name] of [
       });
     });
 
+    test('a CHAR has the padding that JDBC would give it', async () => {
+      expect(
+        await printed({ table: 't_00', column: ["CAST('a' AS CHAR(3)) AS c", 'id'], where: 'k = 1' }),
+      ).toEqual([name === 'mysql' ? 'a|1' : 'a  |1']);
+    });
+
     test("a DataWorks script overwrites a business date's partition", async () => {
       const project = await fresh(
         ...SHARDS,

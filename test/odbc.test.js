@@ -77,9 +77,10 @@ withServer('PostgreSQL through ODBC', (fresh) => {
       "CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT); INSERT INTO t VALUES (1, 'old')",
       'CREATE RULE noted AS ON UPDATE TO t DO ALSO NOTIFY changed',
     );
-    await project
+    const { warnings } = await project
       .write({ 'in.csv': text(['id,v', ...range(200, (id) => `${id},{new?}`)]) })
       .run(load('t', 'upsert'));
+    expect(String(warnings)).toMatch(/a row at a time.*MERGE/);
     expect(await project.sql('SELECT v, COUNT(*) FROM t GROUP BY v')).toEqual(['{new?}|200']);
   });
 
@@ -89,7 +90,9 @@ withServer('PostgreSQL through ODBC', (fresh) => {
     );
     expect(runOver(project, { real: realPackage() }, { IN: from('t'), OUT, UNREAD }).status).toBe(0);
     expect(project.lines('out.csv')).toEqual(['5,xxxxx']);
-    expect(project.read('bad.csv')).toContain('v has 2,000 characters');
+    expect(project.read('bad.csv')).toMatch(
+      /,"v has 2,000 characters, of which the driver gives only [\d,]+"/,
+    );
   });
 
   test('of a database that is not known, bytes that just fill a buffer do not end the rows', async () => {
@@ -190,7 +193,7 @@ withServer('MariaDB through ODBC', (fresh) => {
     expect(project.lines('out.csv')).toEqual(['a\0b', 'c']);
     await (await restricted(project)).run({ IN: from('t'), OUT, UNREAD });
     expect(project.lines('out.csv')).toEqual(['c']);
-    expect(project.read('bad.csv')).toContain('v has 3 characters');
+    expect(project.read('bad.csv')).toContain(',"v has 3 characters, of which the driver gives only 1"');
   });
 
   test('long values are written whole', async () => {

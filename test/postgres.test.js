@@ -77,6 +77,24 @@ withServer('PostgreSQL', (fresh) => {
       onTestFinished(pooler.stop);
       await readsAll(project.via(pooler.port));
     });
+
+    test('a load needs one connection, to count a rerun and to compare keys too', async () => {
+      const project = await fresh(
+        'CREATE TABLE t (id INTEGER); CREATE TABLE k (id CHAR(3) PRIMARY KEY, v TEXT)',
+      );
+      const pooler = await startPgBouncer(project.port, ['pool_mode = session', 'default_pool_size = 1']);
+      onTestFinished(pooler.stop);
+      const stages = load('t', 'append', { before: 'DELETE FROM t WHERE id > 0' });
+      project.via(pooler.port).write({ 'job.yaml': { params: { DAY: '$bizdate' }, stages } });
+      for (const id of ['1', '2']) {
+        project.write({ 'in.csv': text(['id', id]) });
+        expect(project.restage('run', 'job.yaml', '--bizdate', '20260301').status).toBe(0);
+        expect(await project.sql('SELECT * FROM t')).toEqual([id]);
+      }
+      project.write({ 'in.csv': text(['id,v,ETL_FLAG', 'a,1,I', 'a ,2,I', 'A,3,I']) });
+      await project.run({ ...load('k', 'apply'), BAD });
+      expect(await project.sql('SELECT v FROM k')).toEqual(['3']);
+    });
   });
 
   test.each([
@@ -107,18 +125,6 @@ withServer('PostgreSQL', (fresh) => {
     expect(await project.sql('SELECT id FROM t')).toEqual(['7']);
   });
 
-  test.each([[[]], [['4,x,junk']]])('an upsert may carry an identity beside its key: %j', async (more) => {
-    const project = await fresh(
-      "CREATE TABLE t (id INTEGER GENERATED ALWAYS AS IDENTITY, code TEXT UNIQUE, v TEXT CHECK (v <> 'junk'))",
-      "INSERT INTO t (code, v) VALUES ('a', 'old'), ('b', 'old')",
-    );
-    project.write({ 'in.csv': text(['id,code,v', '1,a,new', '5,b,new', '9,c,new', ...more]) });
-    await project.run({ ...load('t', 'upsert', { key: ['code'] }), BAD });
-    expect(await project.sql('SELECT * FROM t ORDER BY id')).toEqual(['1|a|new', '2|b|old', '9|c|new']);
-    expect(project.lines('bad.csv')[0]).toMatch(/^5,b,.*GENERATED ALWAYS/);
-    expect(project.lines('bad.csv')).toHaveLength(1 + more.length);
-  });
-
   test.each([
     ['a view', 'CREATE VIEW t AS SELECT * FROM base WHERE id % 100 > 0 WITH CHECK OPTION'],
     [
@@ -140,18 +146,40 @@ withServer('PostgreSQL', (fresh) => {
       expect(project.lines('bad.csv')).toHaveLength(12);
     }
   });
-
-  test('a change that a policy would pass over is a bad row', async () => {
-    const project = await fresh(
-      "CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT); INSERT INTO t SELECT g, 'old' FROM generate_series(1, 4) g",
-      `ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
-       CREATE POLICY seen ON t FOR SELECT USING (true); CREATE POLICY own ON t USING (id > 2)`,
-    );
-    project.write({ 'in.csv': text(['id,v,ETL_FLAG', '1,new,U', '2,,D', '3,new,U', '4,,D']) });
-    await project.run({ ...load('t', 'apply'), BAD });
-    expect(await project.sql('SELECT * FROM t ORDER BY id')).toEqual(['1|old', '2|old', '3|new']);
-    expect(project.rows('bad.csv')).toEqual(
-      [1, 2].map((id) => expect.stringMatching(`^${id},.*row security`)),
-    );
-  });
 });
+
+for (const kind of ['PostgreSQL', 'PostgreSQL through ODBC'])
+  withServer(kind, (fresh) => {
+    test.each([[[]], [['4,x,junk']]])('an upsert may carry an identity beside its key: %j', async (more) => {
+      const project = await fresh(
+        "CREATE TABLE t (id INTEGER GENERATED ALWAYS AS IDENTITY, code TEXT UNIQUE, v TEXT CHECK (v <> 'junk'))",
+        "INSERT INTO t (code, v) VALUES ('a', 'old'), ('b', 'old')",
+      );
+      project.write({ 'in.csv': text(['id,code,v', '1,a,new', '5,b,new', '9,c,new', ...more]) });
+      await project.run({ ...load('t', 'upsert', { key: ['code'] }), BAD });
+      expect(await project.sql('SELECT * FROM t ORDER BY id')).toEqual(['1|a|new', '2|b|old', '9|c|new']);
+      expect(project.lines('bad.csv')[0]).toMatch(/^5,b,.*GENERATED ALWAYS/);
+      expect(project.lines('bad.csv')).toHaveLength(1 + more.length);
+    });
+
+    test('a change that a policy would pass over is a bad row', async () => {
+      const project = await fresh(
+        "CREATE TABLE t (id INTEGER PRIMARY KEY, v TEXT); INSERT INTO t SELECT g, 'old' FROM generate_series(1, 4) g",
+        `ALTER TABLE t ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+       CREATE POLICY seen ON t FOR SELECT USING (true); CREATE POLICY own ON t USING (id > 2)`,
+      );
+      project.write({ 'in.csv': text(['id,v,ETL_FLAG', '1,new,U', '2,,D', '3,new,U', '4,,D']) });
+      await project.run({ ...load('t', 'apply'), BAD });
+      expect(await project.sql('SELECT * FROM t ORDER BY id')).toEqual(['1|old', '2|old', '3|new']);
+      expect(project.rows('bad.csv')).toEqual(
+        [1, 2].map((id) => expect.stringMatching(`^${id},.*row security`)),
+      );
+    });
+
+    test('a deferred constraint fails the run before anything commits', async () => {
+      const project = await fresh('CREATE TABLE t (id INTEGER UNIQUE DEFERRABLE INITIALLY DEFERRED)');
+      const { message } = await project.write({ 'in.csv': 'id\n1\n1\n' }).failure(load('t', 'replace'));
+      expect(message).toContain('duplicate key');
+      expect(message).not.toContain('the commit');
+    });
+  });

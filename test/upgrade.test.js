@@ -157,6 +157,30 @@ withRelease('after version 0.2.0', (old) =>
       expect(project.rows('out.csv')).toEqual(changes);
     });
 
+    test('keys that it read with their padding get no new ids unasked', async () => {
+      const project = await fresh('CREATE TABLE t (k CHAR(3))', "INSERT INTO t VALUES ('a  '), ('abc')");
+      const job = (where) => ({
+        stages: {
+          IN: { type: 'read', connection: 'db', table: 't', where },
+          KEYS: { type: 'keygen', from: 'IN', keys: { id: { domain: 'K', of: 'k' } } },
+          OUT: write('KEYS', 'out.csv'),
+        },
+      });
+      project.write({ 'job.yaml': job(), 'full.yaml': job("k = 'abc'") });
+      expect(old(project, 'run', 'job.yaml', '--first-load').status).toBe(0);
+      const rows = project.rows('out.csv');
+      succeed(project, 'run', 'full.yaml');
+      const { status, stderr } = project.restage('run', 'job.yaml');
+      expect(status).toBe(1);
+      const [, keeping, trimming] = /add (\S+) to the URL of db.* add (\S+)\./.exec(stderr);
+      const adding = (setting) =>
+        project.write({ 'restage.yaml': { connections: { db: project.url + setting } } });
+      succeed(adding(keeping), 'run', 'job.yaml');
+      expect(project.rows('out.csv')).toEqual(rows);
+      succeed(adding(trimming), 'run', 'job.yaml');
+      expect(project.rows('out.csv')[0]).toBe('a,3');
+    });
+
     test('it cannot take up the state again, and so lose track of a night', async () => {
       const project = await firstNight();
       succeed(project, 'run', 'night.yaml', ...bizdate(2));

@@ -18,6 +18,8 @@ export type Capacity =
   /** `step` is the least that it keeps, as an interval. */
   | { kind: 'interval'; step: string }
   | { kind: 'character' | 'byte'; most: number }
+  /** MySQL's TEXT refuses what is too long, but cuts the spaces at its end. */
+  | { kind: 'spaces'; most: number }
   /** A bit string of just so many bits. */
   | { kind: 'bits'; length: number }
   /** PostgreSQL's arrays and ranges, and its composite types. */
@@ -145,6 +147,8 @@ export function lossOf(capacity: Capacity, text: string): string | undefined {
       const step = stepMissedBy(text, capacity.step);
       return step && rounded(`steps of ${step}`);
     }
+    case 'spaces':
+      return text.endsWith(' ') ? lossOf({ ...capacity, kind: 'byte' }, text) : undefined;
     case 'character':
     case 'byte': {
       const { kind, most } = capacity;

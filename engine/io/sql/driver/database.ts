@@ -95,6 +95,8 @@ export interface ForeignKey {
   parentColumns: string[];
 }
 
+export type SuspendedKeys = { keys: ForeignKey[]; resume(): Promise<unknown> };
+
 /** A temporary table, from which whole sets of rows are applied. Its columns are n, op, and c0 onwards. */
 export interface Stage {
   name: string;
@@ -148,19 +150,16 @@ export interface Database {
   /** Without a stage: what applies keyed lines together, or throws a refusal if they must go one by one. */
   mergerFor?(load: Load): Promise<{ merge(lines: Lines): Promise<void> } | undefined>;
   /** Stops checking the foreign keys from and to some tables, and gives them. */
-  suspendKeys?(tables: string[]): Promise<{ keys: ForeignKey[]; resume(): Promise<void> }>;
+  suspendKeys?(tables: string[]): Promise<SuspendedKeys>;
   /** Makes now any check that would otherwise wait for the commit. */
-  checkDeferred?(): Promise<void>;
+  checkDeferred?(): Promise<unknown>;
   commit(): Promise<void>;
   /** Ends the connection at once, which undoes any transaction. */
   close(): Promise<void>;
 }
 
 /** What some databases can do, whichever driver reaches them. */
-export type Abilities = Pick<
-  Database,
-  'uniqueKeysOf' | 'withJobTimes' | 'inValueZone' | 'advanceSequences' | 'stageFor'
->;
+export type Abilities = Partial<Database>;
 
 export interface Dialect {
   quote(name: string): string;
@@ -219,6 +218,11 @@ export async function inJobZone(database: Database, sql: string, columns?: SqlCo
 /** `rows` is all of a query from FROM on. */
 export const countOf = async (database: Database, rows: string): Promise<number> =>
   Number((await database.query(`SELECT COUNT(*) ${rows}`))[0][0]);
+
+/** The columns of a temporary table for the rows of a table `t`. */
+export function stagedColumns({ quote }: Dialect, { columns }: Table): string[] {
+  return columns.map(({ name }, index) => `t.${quote(name)} AS C${index}`);
+}
 
 /** All of an INSERT that comes before its rows. */
 export function insertInto(dialect: Dialect, { name, columns }: Table): string {

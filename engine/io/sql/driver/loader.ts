@@ -1,5 +1,5 @@
-// Puts rows into a table in bulk, and finds those that the database refuses. The result is always what loading
-// them one by one, in order, would give.
+// Puts rows into a table in bulk, and finds those that the database refuses. Rows that fail together are
+// loaded one by one, in their order.
 import {
   attempt,
   type Database,

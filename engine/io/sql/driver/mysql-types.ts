@@ -9,6 +9,7 @@ const BINARY_CHARSET = 63;
 const [PRIMARY, UNSIGNED, ENUM_OR_SET] = [2, 32, 256 | 2048];
 /** What the server gives for the decimals of a float that declares none. */
 const ANY_DECIMALS = 31;
+const TEXT_BYTES: Record<string, number> = { tinytext: 255, text: 65_535, mediumtext: 16_777_215 };
 const OWN_TYPES = {
   ...{ int8: 'TINYINT', uint64: 'BIGINT UNSIGNED', sfloat: 'FLOAT', timestamp: 'DATETIME(6)' },
   ...{ string: 'LONGTEXT', raw: 'LONGBLOB' },
@@ -95,7 +96,7 @@ function typeOf(spelling: string): SqlType {
 }
 
 /** It goes by the seconds that are stored, for the session's clocks may show one time twice. */
-function inValueZone(value: string, { session, values }: Zones): string {
+function instantOf(value: string, { session, values }: Zones): string {
   if (session === values) return value;
   const utc = `TIMESTAMP '1970-01-01 00:00:00' + INTERVAL UNIX_TIMESTAMP(${value}) SECOND`;
   const zone = values === 'server' ? '@@global.time_zone' : literal({ hasBackslashes: true }, values);
@@ -111,12 +112,14 @@ export function columnOf(
   spelling = declared!,
 ): SqlColumn {
   const labels = /^(enum|set)\(/.test(declared ?? '') && declared!.match(/'(?:[^']|'')*'/g)!;
+  const most = TEXT_BYTES[declared ?? ''];
   return {
     ...typeOf(spelling),
+    ...(most && { capacity: { kind: 'spaces', most } }),
     ...(labels && { capacity: { kind: 'labels', labels: labels.map((label) => label.slice(1, -1)) } }),
     ...(spelling.startsWith('timestamp') && {
       isInstant: true,
-      output: (value) => inValueZone(value, zones),
+      output: (value) => instantOf(value, zones),
     }),
     // Under a NO PAD collation, a key with its padding would find no row.
     ...(declared?.startsWith('char(') && { matching: (column, value) => `${column} = RTRIM(${value()})` }),

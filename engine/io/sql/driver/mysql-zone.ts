@@ -5,7 +5,11 @@ import { runError } from '../../../../config/diagnostics.ts';
 import { type Database, literal, type SqlColumn } from './database.ts';
 import { isMeaningful, joined, type Token, tokensOf } from './sql-text.ts';
 
-const TIME = /^['"]?(\d{4})-?(\d\d)-?(\d\d)(?:[ T]?(\d\d)(?::?(\d\d))?(?::?(\d\d))?(\.\d+)?)?['"]?$/;
+/** After a separator, a part may have one digit. */
+const PART = String.raw`(\d\d|(?<=\D)\d)`;
+const TIME = new RegExp(
+  String.raw`^['"]?(\d{4})[-/]?${PART}[-/]?${PART}(?:[ T]?${PART}(?::?${PART})?(?::?${PART})?(\.\d+)?)?['"]?$`,
+);
 const BETWEEN_TESTS =
   /^(and|or|not|where|on|having|select|from|set|case|when|then|else|end|group|order|limit|union)$/i;
 /** In the shape of a test, c is a column that holds an instant, and t a time. */
@@ -18,9 +22,8 @@ const nameIn = ({ text }: Token): string => text.replaceAll('`', '').split('.').
 
 /** The same instant at the session's offset, where that is not the zone's. */
 function respelt({ text }: Token, zone: string, offsetMinutes: number): string | undefined {
-  const [, year, month, day, hour = '00', minute = '00', second = '00', fraction = ''] =
-    TIME.exec(text) ?? [];
-  const local = `${year}-${month}-${day}T${hour}:${minute}:${second}`;
+  const [, year, month, day, hour = '0', minute = '0', second = '0', fraction = ''] = TIME.exec(text) ?? [];
+  const local = `${year}-${month}-${day}T${hour}:${minute}:${second}`.replace(/(?<!\d)\d(?!\d)/g, '0$&');
   // No TIMESTAMP lies outside these years, so a bound there needs no care.
   if (!(year > '1970' && year < '2107')) return undefined;
   if (!new Date(`${local}Z`).toJSON()?.startsWith(local)) return undefined;

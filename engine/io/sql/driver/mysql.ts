@@ -13,10 +13,20 @@ import {
   SqlError,
   type SqlValue,
   type Stage,
+  type SuspendedKeys,
   type Table,
 } from './database.ts';
 import type { Lines } from './lines.ts';
-import { dialect, faultOfCode, lineOf, MySqlSession, partsOf, ROW_ERRORS } from './mysql-session.ts';
+import {
+  dialect,
+  faultOfCode,
+  lineOf,
+  lockTables,
+  partsOf,
+  ROW_ERRORS,
+  setUpSession,
+  stageStatement,
+} from './mysql-session.ts';
 import { columnOfField } from './mysql-types.ts';
 import { insertLines } from './row-statements.ts';
 import { type Zones, zonesFor } from './zone.ts';
@@ -38,18 +48,18 @@ class MySql implements Database {
   copyIn?: Database['copyIn'];
   readonly #connection: mysql.Connection;
   readonly #zones: Zones;
-  readonly #session: MySqlSession;
+  #isMariaDb = false;
   #stages = 0;
 
   constructor(connection: mysql.Connection, zones: Zones) {
     this.#connection = connection;
     this.#zones = zones;
-    this.#session = new MySqlSession(this, zones);
   }
 
   async setUp(atMs: number): Promise<void> {
     await this.run('SET NAMES utf8mb4');
-    const { mayLoad, abilities } = await this.#session.setUp(atMs);
+    const { isMariaDb, mayLoad, abilities } = await setUpSession(this, this.#zones, atMs);
+    this.#isMariaDb = isMariaDb;
     Object.assign(this, abilities);
     if (mayLoad) this.copyIn = this.#load;
   }
@@ -99,7 +109,7 @@ class MySql implements Database {
   }
 
   async beginWriting(tables: string[]): Promise<void> {
-    await this.#session.lock(tables);
+    await lockTables(this, tables);
     await this.run('START TRANSACTION');
   }
 
@@ -110,7 +120,7 @@ class MySql implements Database {
     });
   }
 
-  async suspendKeys(tables: string[]): Promise<{ keys: ForeignKey[]; resume(): Promise<void> }> {
+  async suspendKeys(tables: string[]): Promise<SuspendedKeys> {
     const list = tables.map(partsOf);
     const rows = await this
       .query(`SELECT constraint_name, IF(table_schema = DATABASE(), NULL, table_schema), table_name,
@@ -124,24 +134,19 @@ class MySql implements Database {
         (part) => part && dialect.quote(part),
       ) as string[];
       const table = schema ? `${schema}.${own}` : own;
-      const key = keys.get(table + name) ?? {
-        name,
-        table,
-        parent: `${parentSchema}.${parent}`,
-        columns: [],
-        parentColumns: [],
-      };
-      keys.set(table + name, {
-        ...key,
-        columns: [...key.columns, column],
-        parentColumns: [...key.parentColumns, parentColumn],
-      });
+      if (!keys.has(table + name))
+        keys.set(table + name, {
+          name,
+          table,
+          parent: `${parentSchema}.${parent}`,
+          columns: [],
+          parentColumns: [],
+        });
+      keys.get(table + name)!.columns.push(column);
+      keys.get(table + name)!.parentColumns.push(parentColumn);
     }
     await this.run('SET foreign_key_checks = 0');
-    return {
-      keys: [...keys.values()],
-      resume: async () => void (await this.run('SET foreign_key_checks = 1')),
-    };
+    return { keys: [...keys.values()], resume: () => this.run('SET foreign_key_checks = 1') };
   }
 
   async commit(): Promise<void> {
@@ -176,9 +181,7 @@ class MySql implements Database {
   async #newStage(table: Table): Promise<Stage> {
     const [name, refusals] = ['stage', 'refusals'].map((what) => `restage_${what}_${this.#stages++}`);
     const own = table.columns.map((column, index) => ({ ...column, name: `c${index}` }));
-    const copies = table.columns.map((column, index) => `t.${dialect.quote(column.name)} AS c${index}`);
-    await this.run(`CREATE TEMPORARY TABLE ${name} (n BIGINT PRIMARY KEY DEFAULT 0, op TEXT) ENGINE InnoDB
-      SELECT ${copies} FROM (SELECT 1) one LEFT JOIN ${table.name} t ON FALSE LIMIT 0`);
+    await this.run(stageStatement(name, 'n BIGINT PRIMARY KEY DEFAULT 0, op TEXT', table));
     await this.run(
       `CREATE TEMPORARY TABLE ${refusals} (n BIGINT, culprit TEXT, reason TEXT) ENGINE InnoDB CHARACTER SET utf8mb4`,
     );
@@ -214,7 +217,7 @@ class MySql implements Database {
       update: (join, set, where) =>
         `UPDATE ${name} s JOIN ${table.name} t ON ${join} SET ${set.map(([column, value]) => `t.${column} = ${value}`)} WHERE ${where}`,
       remove: (join, where) => `DELETE t FROM ${name} s JOIN ${table.name} t ON ${join} WHERE ${where}`,
-      sift: this.#session.isMariaDb ? sift : undefined,
+      sift: this.#isMariaDb ? sift : undefined,
     };
   }
 

@@ -11,7 +11,7 @@ import {
 import { advanceSequences } from './postgres-sequences.ts';
 import { text } from './postgres-types.ts';
 import { typeNameOf } from './types.ts';
-import { postgresZone, type Zones } from './zone.ts';
+import { inValueZone, postgresZone, type Zones } from './zone.ts';
 
 export const dialect: Dialect = {
   quote: doubleQuoted,
@@ -48,11 +48,9 @@ export function abilitiesOf(database: Database, zones: Zones): Abilities {
   return {
     uniqueKeysOf: (table) => uniqueKeysOf(database, table),
     advanceSequences: (table) => advanceSequences(database, table),
-    async inValueZone(work) {
-      await database.run(`SET TIME ZONE ${postgresZone(zones.values)}`);
-      await work();
-      await database.run(`SET TIME ZONE ${postgresZone(zones.session)}`);
-    },
+    inValueZone: (work) =>
+      inValueZone(zones, (zone) => database.run(`SET TIME ZONE ${postgresZone(zone)}`), work),
+    checkDeferred: () => database.run('SET CONSTRAINTS ALL IMMEDIATE'),
   };
 }
 

@@ -8,11 +8,11 @@ import {
   type Database,
   doubleQuoted,
   faultOfState,
-  type ForeignKey,
   namesIn,
   type SqlColumn,
   SqlError,
   type Stage,
+  type SuspendedKeys,
   type Table,
 } from './database.ts';
 import type { Lines } from './lines.ts';
@@ -137,7 +137,7 @@ class Postgres implements Database {
   }
 
   /** Dropping a key and adding it again needs no superuser, and then checks all rows in one pass. */
-  async suspendKeys(tables: string[]): Promise<{ keys: ForeignKey[]; resume(): Promise<void> }> {
+  async suspendKeys(tables: string[]): Promise<SuspendedKeys> {
     const list = tables.map((table) => `${text(table)}::regclass`);
     const rows = (await this.query(
       `${FOREIGN_KEYS} AND (conrelid IN (${list}) OR confrelid IN (${list}))`,
@@ -159,10 +159,6 @@ class Postgres implements Database {
           );
       },
     };
-  }
-
-  async checkDeferred(): Promise<void> {
-    await this.run('SET CONSTRAINTS ALL IMMEDIATE');
   }
 
   async commit(): Promise<void> {

@@ -12,13 +12,13 @@ import {
   type Database,
   type Dialect,
   doubleQuoted,
-  type ForeignKey,
   literal,
   LOCK_WAIT_SECONDS,
   SAVEPOINT,
   type SqlColumn,
   SqlError,
   type SqlValue,
+  type SuspendedKeys,
 } from './database.ts';
 import { sqlType, type SqlType, typeNameOf } from './types.ts';
 
@@ -184,7 +184,7 @@ class Sqlite implements Database {
     await this.run('PRAGMA foreign_keys = ON; PRAGMA cache_size = -262144; BEGIN IMMEDIATE');
   }
 
-  async suspendKeys(tables: string[]): Promise<{ keys: ForeignKey[]; resume(): Promise<void> }> {
+  async suspendKeys(tables: string[]): Promise<SuspendedKeys> {
     const list = tables.map((table) => this.#nameOf(table));
     const rows = await this.query(`SELECT t.name, k."table", k.id, json_group_array(k."from"),
         json_group_array(coalesce(k."to", (SELECT name FROM pragma_table_info(k."table") WHERE pk = k.seq + 1)))
@@ -196,7 +196,7 @@ class Sqlite implements Database {
       ...{ name: `to ${parent}`, table: doubleQuoted(table), parent: doubleQuoted(parent) },
       ...{ columns: names(own), parentColumns: names(theirs) },
     }));
-    return { keys, resume: async () => void (await this.run('PRAGMA defer_foreign_keys = OFF')) };
+    return { keys, resume: () => this.run('PRAGMA defer_foreign_keys = OFF') };
   }
 
   async checkDeferred(): Promise<void> {

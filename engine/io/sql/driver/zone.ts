@@ -40,3 +40,13 @@ export function zonesFor(given: string | undefined, clock?: Clock): Zones {
 /** PostgreSQL takes an offset in plain text to be west of Greenwich. */
 export const postgresZone = (zone: string): string =>
   zone === UTC ? "'UTC'" : `${/^[-+]/.test(zone) ? 'INTERVAL ' : ''}${literal({}, zone)}`;
+
+export async function inValueZone(
+  zones: Zones,
+  setZone: (zone: string) => Promise<unknown>,
+  work: () => Promise<void>,
+): Promise<void> {
+  await setZone(zones.values);
+  await work();
+  await setZone(zones.session);
+}

@@ -42,6 +42,12 @@ export const capacityOperator = defineOperator<{ schema: Schema; limited: Limite
             if (isNullAt(column, row)) continue;
             // Times are common, so nearly all pass with no string made of them.
             if (capacity.kind === 'seconds' && !mayBeFiner(column, row, type, capacity.digits)) continue;
+            if (
+              'most' in capacity &&
+              type.kind === 'text' &&
+              endAt(column, row) - startAt(column, row) <= capacity.most
+            )
+              continue;
             const text = cellText(column, row, type)!;
             const loss = lossOf(capacity, text);
             if (loss) rejects.add(row, name, new BadValue(`${showValue(text)} ${loss}`));

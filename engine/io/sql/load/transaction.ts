@@ -13,6 +13,7 @@ import {
   inJobZone,
   levelIn,
   literal,
+  type SuspendedKeys,
   type Table,
 } from '../driver/database.ts';
 import { exceptionsSchema, type Keeper, settleKeys } from '../driver/exceptions.ts';
@@ -71,7 +72,7 @@ export class Transaction {
   /** The writes that have taken rows out of their tables. */
   readonly #emptying = new Set<TableWrite>();
   #mayBeCommitted = false;
-  #suspended?: Awaited<ReturnType<NonNullable<Database['suspendKeys']>>>;
+  #suspended?: SuspendedKeys;
 
   /** `number` tells it from the job's others. */
   constructor(connection: Connection, number: number) {
@@ -125,7 +126,7 @@ export class Transaction {
 
   async load(write: TableWrite): Promise<void> {
     const [database, marks] = [this.#database!, this.#marks.get(write)];
-    const table = narrowed(this.#tables.get(write.table)!, write.columns);
+    const table = this.#tableOf(write);
     if (marks?.state === 'undecided') {
       await this.#doing(write, () => marks.decide(database, table));
       if (this.#due().includes(write)) await this.#runAll(write, write.before);
@@ -136,14 +137,9 @@ export class Transaction {
     const exceptions =
       write.exceptions && narrowed(this.#tables.get(write.exceptions)!, exceptionsSchema(write.columns));
     await this.#loading(write, () => loadRows(database, write, table, exceptions || undefined));
-    const isApplied = (own: TableWrite): boolean =>
-      own.table === write.table && own.keyCollisions !== undefined;
-    for (const earlier of isApplied(write)
-      ? this.writes.slice(0, this.writes.indexOf(write)).filter(isApplied)
-      : [])
-      await this.#loading(write, () =>
-        restoreRows(database, earlier, write, narrowed(this.#tables.get(write.table)!, earlier.columns)),
-      );
+    const applied = this.writes.filter((own) => own.table === write.table && own.keyCollisions);
+    for (const earlier of write.keyCollisions ? applied.slice(0, applied.indexOf(write)) : [])
+      await this.#loading(write, () => restoreRows(database, earlier, write, this.#tableOf(earlier)));
     for (const sequence of (await this.#doing(write, async () => database.advanceSequences?.(table))) ?? [])
       write.io.warn(
         `the sequence ${sequence} may give numbers that were loaded, for this user may not read and move it`,
@@ -187,6 +183,10 @@ export class Transaction {
     await this.#database?.close();
     for (const table of this.#mayBeCommitted ? [] : this.#created.splice(0))
       await this.#apart((database) => database.run(`DROP TABLE ${table}`));
+  }
+
+  #tableOf({ table, columns }: TableWrite): Table {
+    return narrowed(this.#tables.get(table)!, columns);
   }
 
   #due(): TableWrite[] {
@@ -238,17 +238,14 @@ export class Transaction {
   }
 
   async #clear(write: TableWrite): Promise<void> {
-    const { table, columns, cleared } = write;
-    if (!cleared) return;
-    const [{ dialect }, found] = [this.#database!, this.#tables.get(table)!];
-    const own = narrowed(found, columns).columns;
-    const conditions = cleared.map(([index, value]) =>
-      equalTo(own[index], levelIn(dialect, own[index]), () => literal(dialect, value)),
+    if (!write.cleared) return;
+    const [database, { name, columns }] = [this.#database!, this.#tableOf(write)];
+    const { dialect } = database;
+    const tests = write.cleared.map(([at, value]) =>
+      equalTo(columns[at], levelIn(dialect, columns[at]), () => literal(dialect, value)),
     );
-    const rows = await this.#database!.run(
-      `DELETE FROM ${found.name}${conditions.length > 0 ? ` WHERE ${conditions.join(' AND ')}` : ''}`,
-    );
-    if (rows > 0) this.#emptying.add(write);
+    const where = tests.length > 0 ? ` WHERE ${tests.join(' AND ')}` : '';
+    if ((await database.run(`DELETE FROM ${name}${where}`)) > 0) this.#emptying.add(write);
   }
 
   #keeperOf(name: string): Keeper | undefined {
@@ -287,7 +284,7 @@ export class Transaction {
 
   /** For work that gives the database a write's values. A zone that the job's own SQL has set is left alone. */
   #loading(write: TableWrite, work: () => Promise<void>): Promise<void> {
-    const { columns } = narrowed(this.#tables.get(write.table)!, write.columns);
+    const { columns } = this.#tableOf(write);
     const isMoved =
       columns.some(({ isInstant }) => isInstant) &&
       !this.writes.some(({ before }) =>

@@ -1,11 +1,11 @@
 // DB2, as its manuals describe it.
 import type { DataType } from '../../../../../config/data-type.ts';
-import { literal, SAVEPOINT, SqlError } from '../database.ts';
+import { literal, SAVEPOINT, SqlError, stagedColumns } from '../database.ts';
 import { sqlType, typeNameOf } from '../types.ts';
 import { asShortText, plainFraction, plainNumber, usualColumn } from './columns.ts';
 import { withSetting } from './connection-string.ts';
 import type { ColumnFacts } from './link.ts';
-import { type OdbcColumn, type Product, type Session, stagedColumns } from './product.ts';
+import type { OdbcColumn, Product, Session } from './product.ts';
 
 const DIGITS_MAX = 31;
 const TEXT_BYTES = 4000;

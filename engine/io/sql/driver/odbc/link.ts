@@ -57,13 +57,8 @@ const BUFFER_BYTES = 64 * 1024;
 const bindable = (values: SqlValue[]): Exclude<SqlValue, number>[] =>
   values.map((value) => (typeof value === 'number' ? String(value) : value));
 
-export const succeeds = (step: Promise<unknown>): Promise<boolean> =>
-  step.then(
-    () => true,
-    () => false,
-  );
-
-const quietly = (step?: Promise<unknown>): Promise<unknown> | undefined => step?.catch(() => undefined);
+export const succeeds = async (step?: Promise<unknown>): Promise<boolean> =>
+  (await Promise.allSettled([step]))[0].status === 'fulfilled';
 
 /** The package takes all text for UTF-8. The clients of Oracle and DB2 must be told so before they connect. */
 function holdUtf8Clients(): () => void {
@@ -130,7 +125,7 @@ export class Link {
     try {
       while (!cursor.noData) yield await this.#inTurn(() => cursor.fetch());
     } finally {
-      await quietly(this.#inTurn(() => cursor.close()));
+      await succeeds(this.#inTurn(() => cursor.close()));
     }
   }
 
@@ -144,11 +139,11 @@ export class Link {
 
   close(): Promise<void> {
     return (this.#closing ??= (async () => {
-      await quietly(this.#handle.cancel?.());
+      await succeeds(this.#handle.cancel?.());
       await this.#latest;
-      await quietly(this.#forgetStatements());
-      await quietly(this.#handle.rollback());
-      await quietly(this.#handle.close());
+      await succeeds(this.#forgetStatements());
+      await succeeds(this.#handle.rollback());
+      await succeeds(this.#handle.close());
       this.#releaseClients();
     })());
   }
@@ -171,7 +166,7 @@ export class Link {
   #inTurn<Answer>(call: () => Promise<Answer>): Promise<Answer> {
     if (this.#closing) return Promise.reject(new SqlError('other', 'the connection is closed'));
     const answer = this.#latest.then(call).catch((error: unknown) => Promise.reject(this.#translated(error)));
-    this.#latest = quietly(answer)!;
+    this.#latest = succeeds(answer);
     return answer;
   }
 

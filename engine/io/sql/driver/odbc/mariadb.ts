@@ -1,12 +1,12 @@
 // MariaDB and MySQL. Their drivers do not say which numbers are unsigned, and hold whole results.
 import { insertInto, SqlError } from '../database.ts';
-import { dialect, faultOfCode, lineOf, MySqlSession } from '../mysql-session.ts';
+import { dialect, faultOfCode, lineOf, lockTables, setUpSession, stageStatement } from '../mysql-session.ts';
 import { columnOf, type Shown } from '../mysql-types.ts';
 import { bufferBytesOf, TYPES } from './columns.ts';
 import { settingIn, withSetting } from './connection-string.ts';
 import { fetchLines } from './fetch.ts';
 import type { ColumnFacts } from './link.ts';
-import { type OdbcColumn, type Product, type Session, stagedColumns } from './product.ts';
+import type { OdbcColumn, Product, Session } from './product.ts';
 
 /** The flag with which an UPDATE counts the rows that it matches, and not those that it changes. */
 const FOUND_ROWS = 2;
@@ -126,7 +126,7 @@ export const product: Product = {
     ),
   async setUp(session, atMs) {
     await session.run(`SET group_concat_max_len = ${2 ** 30}`);
-    return (await new MySqlSession(session, session.zones).setUp(atMs)).abilities;
+    return (await setUpSession(session, session.zones, atMs)).abilities;
   },
   hasZones: true,
   dialect: { ...dialect, takesZeros: false },
@@ -140,14 +140,9 @@ export const product: Product = {
       ? pagesOf(session)
       : fetchLines(session, product, columns.map(asText), from);
   },
-  lock: (session, tables) => new MySqlSession(session, session.zones).lock(tables),
+  lock: lockTables,
   staging: {
-    // The outer join lets every column be null.
-    async create(session, name, table) {
-      await session.run(`CREATE TEMPORARY TABLE ${name} (op TEXT) ENGINE InnoDB
-        SELECT ${stagedColumns(dialect, table)} FROM (SELECT 1) one LEFT JOIN ${table.name} t ON FALSE LIMIT 0`);
-      return name;
-    },
+    create: (session, name, table) => session.run(stageStatement(name, 'op TEXT', table)).then(() => name),
     remove: ({ table, source, join, isDelete }) =>
       `DELETE t FROM ${source} s JOIN ${table.name} t ON ${join} WHERE ${isDelete}`,
     put: ({ table, source, join, set, values, isPut }) => [

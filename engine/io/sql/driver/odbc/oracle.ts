@@ -2,6 +2,7 @@
 import type { DataType } from '../../../../../config/data-type.ts';
 import { type Abilities, literal, SAVEPOINT, type SqlFault } from '../database.ts';
 import { sqlType, typeNameOf } from '../types.ts';
+import { inValueZone } from '../zone.ts';
 import { asShortText, plainNumber, TYPES } from './columns.ts';
 import type { ColumnFacts, Diagnostic } from './link.ts';
 import type { OdbcColumn, Product, Session } from './product.ts';
@@ -77,13 +78,7 @@ async function setUp(session: Session): Promise<Abilities> {
     NLS_TIMESTAMP_FORMAT = '${TIMESTAMP_FORMAT}' NLS_TIMESTAMP_TZ_FORMAT = '${TIMESTAMP_FORMAT} TZR'
     NLS_NUMERIC_CHARACTERS = '.,' NLS_NCHAR_CONV_EXCP = TRUE`);
   await setZone(zones.session);
-  return {
-    async inValueZone(work) {
-      await setZone(zones.values);
-      await work();
-      await setZone(zones.session);
-    },
-  };
+  return { inValueZone: (work) => inValueZone(zones, setZone, work) };
 }
 
 export const product: Product = {

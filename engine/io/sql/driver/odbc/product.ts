@@ -81,8 +81,3 @@ export interface Product {
   transactionState?: string;
   staging?: Staging;
 }
-
-/** The columns of a temporary table for the rows of a table `t`. */
-export function stagedColumns({ quote }: Dialect, { columns }: Table): string[] {
-  return columns.map(({ name }, index) => `t.${quote(name)} AS C${index}`);
-}

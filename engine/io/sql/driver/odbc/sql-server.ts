@@ -1,14 +1,14 @@
 // SQL Server, as its manuals describe it.
 import type { DataType } from '../../../../../config/data-type.ts';
 import { uniqueId } from '../../../../../partitions/disk/unique-id.ts';
-import { literal, LOCK_WAIT_SECONDS, type SqlFault } from '../database.ts';
+import { literal, LOCK_WAIT_SECONDS, type SqlFault, stagedColumns } from '../database.ts';
 import { outlineOf } from '../sql-text.ts';
 import { plainTableName } from '../table-names.ts';
 import { typeNameOf } from '../types.ts';
 import { SHORT_TEXT, usualColumn } from './columns.ts';
 import type { ColumnFacts, Diagnostic } from './link.ts';
 import { mergeStatement } from './merger.ts';
-import { type OdbcColumn, type Product, type Session, stagedColumns } from './product.ts';
+import type { OdbcColumn, Product, Session } from './product.ts';
 
 const [TIME, DATETIMEOFFSET] = [-154, -155];
 const NVARCHAR_LENGTH_MAX = 4000;
