@@ -9,13 +9,15 @@ import {
   columnFor,
   columnNamed,
   type Database,
+  equalTo,
   inJobZone,
   levelIn,
   literal,
+  type SuspendedKeys,
   type Table,
 } from '../driver/database.ts';
 import { exceptionsSchema, type Keeper, settleKeys } from '../driver/exceptions.ts';
-import { createTable, marksFrom, removeMarks, requireMarksTable, takeMark } from '../driver/marks.ts';
+import { createTable, type Marks, marksFrom, removeMarks, requireMarks, takeMark } from '../driver/marks.ts';
 import {
   blamingDatabase,
   findTable,
@@ -62,13 +64,15 @@ export class Transaction {
   /** What it has created outside the transaction, and must take away if that fails. */
   readonly #created: string[] = [];
   #database?: Database;
+  /** Set where a write wants marks, and can have them. */
+  #marksTable!: Marks;
   readonly #marks = new Map<TableWrite, LoadMarks>();
   /** The marks that it leaves, by which a commit that gets no answer can be told. */
   readonly #left: { name: string; tick: string }[] = [];
   /** The writes that have taken rows out of their tables. */
   readonly #emptying = new Set<TableWrite>();
   #mayBeCommitted = false;
-  #suspended?: Awaited<ReturnType<NonNullable<Database['suspendKeys']>>>;
+  #suspended?: SuspendedKeys;
 
   /** `number` tells it from the job's others. */
   constructor(connection: Connection, number: number) {
@@ -106,7 +110,7 @@ export class Transaction {
         );
         await this.#marks
           .get(write)
-          ?.read(database, this.#apart, isCleared || created.includes(write), wasCommitted);
+          ?.read(this.#marksTable, isCleared || created.includes(write), wasCommitted);
       }
       for (const create of absent) await create();
     });
@@ -122,7 +126,7 @@ export class Transaction {
 
   async load(write: TableWrite): Promise<void> {
     const [database, marks] = [this.#database!, this.#marks.get(write)];
-    const table = narrowed(this.#tables.get(write.table)!, write.columns);
+    const table = this.#tableOf(write);
     if (marks?.state === 'undecided') {
       await this.#doing(write, () => marks.decide(database, table));
       if (this.#due().includes(write)) await this.#runAll(write, write.before);
@@ -132,15 +136,10 @@ export class Transaction {
       refuseEmptying(write.io, write.place, write.allowEmpty);
     const exceptions =
       write.exceptions && narrowed(this.#tables.get(write.exceptions)!, exceptionsSchema(write.columns));
-    await this.#loading(write, () => loadRows(database, this.#apart, write, table, exceptions || undefined));
-    const isApplied = (own: TableWrite): boolean =>
-      own.table === write.table && own.keyCollisions !== undefined;
-    for (const earlier of isApplied(write)
-      ? this.writes.slice(0, this.writes.indexOf(write)).filter(isApplied)
-      : [])
-      await this.#loading(write, () =>
-        restoreRows(database, earlier, write, narrowed(this.#tables.get(write.table)!, earlier.columns)),
-      );
+    await this.#loading(write, () => loadRows(database, write, table, exceptions || undefined));
+    const applied = this.writes.filter((own) => own.table === write.table && own.keyCollisions);
+    for (const earlier of write.keyCollisions ? applied.slice(0, applied.indexOf(write)) : [])
+      await this.#loading(write, () => restoreRows(database, earlier, write, this.#tableOf(earlier)));
     for (const sequence of (await this.#doing(write, async () => database.advanceSequences?.(table))) ?? [])
       write.io.warn(
         `the sequence ${sequence} may give numbers that were loaded, for this user may not read and move it`,
@@ -158,7 +157,7 @@ export class Transaction {
     await this.#doing(last, async () => {
       await database.checkDeferred?.();
       for (const marks of this.#marks.values())
-        this.#left.push(...(await marks.leave(database, this.#apart)));
+        this.#left.push(...(await marks.leave(this.#marksTable, this.#apart)));
     });
   }
 
@@ -186,6 +185,10 @@ export class Transaction {
       await this.#apart((database) => database.run(`DROP TABLE ${table}`));
   }
 
+  #tableOf({ table, columns }: TableWrite): Table {
+    return narrowed(this.#tables.get(table)!, columns);
+  }
+
   #due(): TableWrite[] {
     return this.writes.filter((write) => (this.#marks.get(write)?.state ?? 'due') === 'due');
   }
@@ -195,7 +198,7 @@ export class Transaction {
     const all = [...this.#marks.values()];
     if (!all.some(({ isWanted }) => isWanted)) return;
     try {
-      await requireMarksTable(this.#database!);
+      this.#marksTable = await requireMarks(this.#database!);
     } catch (error) {
       if (all.some(({ isNeeded }) => isNeeded)) throw error;
       for (const marks of all) marks.doWithout();
@@ -206,8 +209,8 @@ export class Transaction {
   async #takeLegacyMark(): Promise<boolean> {
     const { mark, isCommitted = false } = this.writes[0].io.job.night?.legacy ?? {};
     if (!mark || ![...this.#marks.values()].some(({ isNeeded }) => isNeeded)) return false;
-    const isFound = (await marksFrom(this.#database!, `${mark}-${this.#number}`)).length > 0;
-    await removeMarks(this.#database!, `${mark}-${this.#number}`);
+    const isFound = (await marksFrom(this.#marksTable, `${mark}-${this.#number}`)).length > 0;
+    await removeMarks(this.#marksTable, `${mark}-${this.#number}`);
     return isFound || isCommitted;
   }
 
@@ -235,18 +238,14 @@ export class Transaction {
   }
 
   async #clear(write: TableWrite): Promise<void> {
-    const { table, columns, cleared } = write;
-    if (!cleared) return;
-    const [{ dialect }, found] = [this.#database!, this.#tables.get(table)!];
-    const own = narrowed(found, columns).columns;
-    const conditions = cleared.map(([index, value]) => {
-      const [level, constant] = [levelIn(dialect, own[index]), literal(dialect, value)];
-      return own[index].matching?.(level, () => constant) ?? `${level} = ${constant}`;
-    });
-    const rows = await this.#database!.run(
-      `DELETE FROM ${found.name}${conditions.length > 0 ? ` WHERE ${conditions.join(' AND ')}` : ''}`,
+    if (!write.cleared) return;
+    const [database, { name, columns }] = [this.#database!, this.#tableOf(write)];
+    const { dialect } = database;
+    const tests = write.cleared.map(([at, value]) =>
+      equalTo(columns[at], levelIn(dialect, columns[at]), () => literal(dialect, value)),
     );
-    if (rows > 0) this.#emptying.add(write);
+    const where = tests.length > 0 ? ` WHERE ${tests.join(' AND ')}` : '';
+    if ((await database.run(`DELETE FROM ${name}${where}`)) > 0) this.#emptying.add(write);
   }
 
   #keeperOf(name: string): Keeper | undefined {
@@ -275,7 +274,7 @@ export class Transaction {
     if (!own) return undefined;
     return this.#apart(async (database) => {
       await database.beginWriting([], false);
-      return (await takeMark(database, own.name))?.at(-1) === own.tick;
+      return (await takeMark({ ...this.#marksTable, database }, own.name))?.at(-1) === own.tick;
     });
   }
 
@@ -285,7 +284,7 @@ export class Transaction {
 
   /** For work that gives the database a write's values. A zone that the job's own SQL has set is left alone. */
   #loading(write: TableWrite, work: () => Promise<void>): Promise<void> {
-    const { columns } = narrowed(this.#tables.get(write.table)!, write.columns);
+    const { columns } = this.#tableOf(write);
     const isMoved =
       columns.some(({ isInstant }) => isInstant) &&
       !this.writes.some(({ before }) =>
