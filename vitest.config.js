@@ -1,8 +1,29 @@
 import { defineConfig } from 'vitest/config';
 
-export default defineConfig({
+/** For `npm run test:quick`: they need no server, and reach most layers. */
+const QUICK = [
+  'basic-routines',
+  'checks',
+  'combinations',
+  'compare-guards',
+  'config',
+  'containers',
+  'import-parallel',
+  'import-passwords',
+  'kernels',
+  'language',
+  'layout',
+  'lookup',
+  'night-routines',
+  'optimizer',
+  'schedule-parameters',
+  'stand-ins',
+  'values',
+];
+
+export default defineConfig(({ mode }) => ({
   test: {
-    include: ['test/**/*.test.js'],
+    include: [`test/**/${mode === 'quick' ? `{${QUICK}}` : '*'}.test.js`],
     globalSetup: ['test/support/build.js'],
     setupFiles: ['test/support/setup.js'],
     pool: 'forks',
@@ -10,4 +31,4 @@ export default defineConfig({
     testTimeout: 600_000,
     hookTimeout: 600_000,
   },
-});
+}));

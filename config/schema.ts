@@ -1,15 +1,18 @@
 import { type DataType, showType } from './data-type.ts';
 import { jobError, suggest } from './diagnostics.ts';
 
+// Descriptors store these two words.
+/** A cell that is marked as unchanged keeps its value. */
+export const VALUE_KEPT = 'beside';
+/** It may have none, because it came from a change file. */
+export const VALUE_MISSING = 'hollow';
+
 export interface Field {
   name: string;
   type: DataType;
   nullable: boolean;
-  /**
-   * Whether cells may be marked unchanged. `beside`: they keep their values.
-   * `hollow`: they may have none, because they came from a change file.
-   */
-  mask?: 'beside' | 'hollow';
+  /** Set where cells may be marked as unchanged. */
+  mask?: typeof VALUE_KEPT | typeof VALUE_MISSING;
 }
 
 export type Schema = Field[];
@@ -65,7 +68,7 @@ export function plainField({ name, type, nullable, mask }: Field): Field {
 /** The mask of a column that is a function of columns with these masks. */
 export function derivedMask(masks: Field['mask'][]): Field['mask'] {
   if (masks.length === 0 || masks.includes(undefined)) return undefined;
-  return masks.includes('hollow') ? 'hollow' : 'beside';
+  return masks.includes(VALUE_MISSING) ? VALUE_MISSING : VALUE_KEPT;
 }
 
 /** The mask of a column whose cells come from any of these. */

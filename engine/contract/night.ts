@@ -1,6 +1,6 @@
 // What a job's stages know of the night that it runs for, and what they leave in the ledger for later nights.
 import { type Diagnostic, type RestageError, runError } from '../../config/diagnostics.ts';
-import type { Stretch } from '../../partitions/disk/content.ts';
+import type { DigestedRange } from '../../partitions/disk/content.ts';
 import type { Changes } from './provenance.ts';
 
 /** The words of `--allow`, and what each lets a run do. */
@@ -105,7 +105,7 @@ export interface Notes {
     earlier: (RejectedRow[] | true)[];
   };
   /** A file's identity: its digest, for a night that finds the file's rows in the cache and does not read it. */
-  content: Stretch[];
+  content: DigestedRange[];
   /** A baseline. */
   owner: { job: string; stage: string; sequence?: string };
   /** A key domain. `born` is the night that made it, and `seen` its identity after the latest load. */

@@ -1,6 +1,6 @@
 // An expression as a loop over some rows of a batch. Each column has a small loop of its own, which is quick to
 // optimise however wide the table is; columns with the same expression share one.
-import type { Schema } from '../../config/schema.ts';
+import { type Schema, VALUE_MISSING } from '../../config/schema.ts';
 import {
   ALL_ROWS,
   type Batch,
@@ -145,7 +145,7 @@ function computation(task: Task, schema: Schema, expression: Expression): Deriva
   const masks = mask ? allocate(BATCH_ROWS) : 0;
   const loop = loopOver(task, 'derive', expression, (generator) => {
     generator.lines.push(`const mask = ${mask ? 'u8[masks + row]' : 0};`);
-    if (mask === 'hollow')
+    if (mask === VALUE_MISSING)
       generator.lines.push(`if (mask & ${MISSING}) { setSpan(out, row, 0, 0, mask); continue; }`);
     generator.lines.push(
       storeCode(generator.inHeap(generator.generate(expression)), 'out', 'row', 'mask'),

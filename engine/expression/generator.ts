@@ -1,6 +1,7 @@
 // Writes the JavaScript that computes an expression for one row. Nothing of the user's goes into that text:
 // constants and functions are handed over in numbered slots.
 import { type DataType, holdsBytes, showType } from '../../config/data-type.ts';
+import { VALUE_MISSING } from '../../config/schema.ts';
 import { notNullable } from '../../partitions/batch/column-text.ts';
 import { allocateBytes } from '../../partitions/kernels/heap.ts';
 import { FLAGS_AT, MISSING, NULL, RESULT_END, UNCHANGED, WIDE } from '../../partitions/kernels/layout.ts';
@@ -166,7 +167,7 @@ export class Generator {
   #column({ column, type, nullable, mask }: Node<'column'>): Value {
     const [name, id] = [this.columnName(column), this.#names++];
     this.lines.push(`const f${id} = ${this.#flags(column)};`);
-    if (mask === 'hollow')
+    if (mask === VALUE_MISSING)
       this.lines.push(`if (f${id} & ${MISSING}) throw frame.missing(${this.columns.indexOf(column)}, row);`);
     const isNull = nullable ? `((f${id} & ${NULL}) !== 0)` : 'false';
     if (holdsBytes(type)) {

@@ -1,6 +1,6 @@
 import type { Connection } from '../../config/connections.ts';
 import type { OriginFile } from '../../partitions/dataset/descriptor.ts';
-import type { Stretch } from '../../partitions/disk/content.ts';
+import type { DigestedRange } from '../../partitions/disk/content.ts';
 import type { FileUse, JobContext } from '../contract/job.ts';
 import type { SourcePlace } from '../contract/night.ts';
 import type { Target } from '../contract/target.ts';
@@ -52,7 +52,7 @@ export interface Io extends Planner, StageRun {
   /** Declares an input by its identity, with a check that it has not changed by the end of the run. */
   dependsOn(identity: string | (() => string), verify?: () => void): void;
   /** Gives the digest of one of the job's input files, once its rows have flowed. */
-  contentOf(path: string): Stretch[];
+  contentOf(path: string): DigestedRange[];
   /** Tells of files for the history to keep. Without `paths`, they are the stage's targets. */
   usesFiles(use: Omit<FileUse, 'path'>, paths?: string[]): void;
   countBytesRead(bytes: number): void;

@@ -4,7 +4,7 @@ import { homedir, tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { amended, asRestageError, jobError } from '../../config/diagnostics.ts';
 import { realPathOf } from '../../partitions/disk/commit.ts';
-import { identityOf } from '../../partitions/disk/files.ts';
+import { identityOf, isStandardStream } from '../../partitions/disk/files.ts';
 import { formatOf } from '../io/kinds.ts';
 import { Session, type SessionOptions } from '../nights/session.ts';
 import type { JobPlan } from '../runtime/job-plan.ts';
@@ -75,7 +75,7 @@ function refuseOverwriting({ files, targets }: JobPlan, { schema }: DiffOptions)
 function pageStages({ page, out }: DiffOptions): StageDefinition[] {
   if (!page) return [];
   const path = resolve(page.path);
-  if (statSync(path, { throwIfNoEntry: false })?.isFile() === false || /^\/dev\/(std|fd\/)/.test(path))
+  if (statSync(path, { throwIfNoEntry: false })?.isFile() === false || isStandardStream(path))
     throw jobError('the page must go to an ordinary file', { at: { file: path } });
   if (typeof out === 'string' && realPathOf(resolve(out)) === realPathOf(path))
     throw jobError('the page and the changes cannot go to one file', { at: { file: path } });

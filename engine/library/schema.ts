@@ -17,7 +17,7 @@ export type SchemaSource = Omit<Stage & { type: 'read' }, 'type'>;
 
 async function schemaOfRows(source: SchemaSource, options: SessionOptions & ProjectChoice): Promise<Schema> {
   const { path, query, format } = source;
-  const guesses = path !== undefined && ['text', 'jsonl'].includes(formatOf(String(path), format).name);
+  const guesses = path !== undefined && Boolean(formatOf(String(path), format).isUntyped);
   const stages = { IN: { type: 'read', ...source }, SCHEMA: { type: 'find schema', from: 'IN' } };
   const definition = builtInJob('schema', stages, options);
   let schema: Schema = [];

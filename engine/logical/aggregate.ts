@@ -1,6 +1,6 @@
 // Plans an aggregation: each row becomes a row of states, the rows of each key are combined, and the results follow.
 import { INT64 } from '../../config/data-type.ts';
-import { allColumns } from '../../config/schema.ts';
+import { allColumns, VALUE_MISSING } from '../../config/schema.ts';
 import type { Key } from '../../partitions/batch/key-encoder.ts';
 import { callerFor } from '../expression/checker.ts';
 import { columnOf, constant, type Expression, maskOf, rewritten } from '../expression/expression.ts';
@@ -60,7 +60,7 @@ export class Grouping {
       ...this.#states.map(({ value, owner }) => ({
         name: owner,
         // So that a cell with no value is blamed on its own column, and not on the result.
-        expression: maskOf(value) === 'hollow' ? unmasked(value, callerFor(planner)) : value,
+        expression: maskOf(value) === VALUE_MISSING ? unmasked(value, callerFor(planner)) : value,
       })),
     ];
     const seeded = planProgram(planner, input, {

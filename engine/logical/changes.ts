@@ -1,7 +1,7 @@
 // Checks the rows of a change file, and gives them the types of the snapshot that they are for.
 import { STRING } from '../../config/data-type.ts';
 import { jobError } from '../../config/diagnostics.ts';
-import { indexOfColumn, type Schema } from '../../config/schema.ts';
+import { indexOfColumn, type Schema, VALUE_MISSING } from '../../config/schema.ts';
 import { type Call, callerFor } from '../expression/checker.ts';
 import { assign, asText } from '../expression/coercion.ts';
 import { constant, type Expression, maskOf } from '../expression/expression.ts';
@@ -71,7 +71,8 @@ export function typedChanges(
     }
     const expression = assign(converted?.(value, index) ?? value, type, nullable && !key.includes(index));
     if (key.includes(index) || expression.kind === 'column') return { name, expression };
-    const isVoid = maskOf(value) === 'hollow' ? call('Or', isDelete, call('IsUnchanged', value)) : isDelete;
+    const isVoid =
+      maskOf(value) === VALUE_MISSING ? call('Or', isDelete, call('IsUnchanged', value)) : isDelete;
     return { name, expression: { ...call('If', isVoid, constant(null, type), expression), type } };
   });
   const letter = { name: changes.schema[flag].name, expression: letterOf(spelling, pairs, call) };

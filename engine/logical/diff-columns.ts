@@ -7,6 +7,7 @@ import {
   namesOf,
   sameName,
   type Schema,
+  VALUE_KEPT,
 } from '../../config/schema.ts';
 import { columnsNamed, requireDistinctNames, typeInCommon } from './columns.ts';
 import type { DiffOptions } from './diff-options.ts';
@@ -79,7 +80,7 @@ export function alignColumns(planner: Planner, options: DiffOptions, before: Lin
   const output: Schema = [
     ...schema.map((field, index) => ({
       ...field,
-      mask: masked.includes(index) ? ('beside' as const) : undefined,
+      mask: masked.includes(index) ? VALUE_KEPT : undefined,
     })),
     ...previous.map((index) => ({
       name: `${schema[index].name}${options.previousSuffix ?? '_OLD'}`,

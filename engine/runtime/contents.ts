@@ -1,5 +1,5 @@
 // Gathers the digests of a job's input files from the tasks that read them.
-import { completed, type Stretch } from '../../partitions/disk/content.ts';
+import { completed, type DigestedRange } from '../../partitions/disk/content.ts';
 import { identityOf, sizeIn } from '../../partitions/disk/files.ts';
 
 /** A stage that has read this share of its files has digested enough of them. */
@@ -7,7 +7,7 @@ const READ_SHARE = 0.9;
 
 interface Content {
   identity: string;
-  stretches: Stretch[];
+  ranges: DigestedRange[];
 }
 
 export class Contents {
@@ -19,7 +19,7 @@ export class Contents {
   expect(stage: string, paths: string[]): void {
     for (const path of paths) {
       const identity = identityOf(path)!;
-      if (!this.#files.has(path)) this.#files.set(path, { identity, stretches: [] });
+      if (!this.#files.has(path)) this.#files.set(path, { identity, ranges: [] });
       this.#unread.set(stage, (this.#unread.get(stage) ?? 0) + READ_SHARE * sizeIn(identity));
     }
   }
@@ -29,11 +29,11 @@ export class Contents {
     return this.isWanted && (this.#unread.get(stage) ?? 0) > 0;
   }
 
-  add(stage: string, path: string, stretches: Stretch[]): void {
-    const known = this.#files.get(path)?.stretches;
-    for (const stretch of stretches) {
-      known?.push(stretch);
-      this.#unread.set(stage, this.#unread.get(stage)! - (stretch[1] - stretch[0]));
+  add(stage: string, path: string, ranges: DigestedRange[]): void {
+    const known = this.#files.get(path)?.ranges;
+    for (const range of ranges) {
+      known?.push(range);
+      this.#unread.set(stage, this.#unread.get(stage)! - (range[1] - range[0]));
     }
   }
 
@@ -43,9 +43,9 @@ export class Contents {
   }
 
   /** What no task has read is read now, unless that is more than `bytesMax`. */
-  of(path: string, bytesMax: number): Stretch[] | undefined {
+  of(path: string, bytesMax: number): DigestedRange[] | undefined {
     const content = this.#files.get(path)!;
-    const whole = completed(path, sizeIn(content.identity), content.stretches, bytesMax);
-    return whole && (content.stretches = whole);
+    const whole = completed(path, sizeIn(content.identity), content.ranges, bytesMax);
+    return whole && (content.ranges = whole);
   }
 }

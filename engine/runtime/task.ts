@@ -10,7 +10,7 @@ import {
   stoppedError,
 } from '../../config/diagnostics.ts';
 import type { Push } from '../../partitions/batch/batch.ts';
-import { Digester, type Stretch } from '../../partitions/disk/content.ts';
+import { Digester, type DigestedRange } from '../../partitions/disk/content.ts';
 import { disk, type OpenFile } from '../../partitions/disk/disk.ts';
 import { openFile } from '../../partitions/disk/files.ts';
 import { uniqueId } from '../../partitions/disk/unique-id.ts';
@@ -82,7 +82,7 @@ export type TaskResult =
   | {
       steps: StepResult[];
       proposals: Proposal[];
-      contents: [path: string, stretches: Stretch[]][];
+      contents: [path: string, ranges: DigestedRange[]][];
       spilledBytes: number;
       seconds: number;
     }
@@ -138,7 +138,7 @@ class TaskRun {
   readonly #pulled = new Map<Pipeline, Started>();
   #pulling: Push = () => undefined;
   #reading?: Started;
-  readonly #contents: [string, Stretch[]][] = [];
+  readonly #contents: [string, DigestedRange[]][] = [];
   readonly #digester?: Digester;
   #digestedPath = '';
 
@@ -165,7 +165,7 @@ class TaskRun {
     this.#end(root);
   }
 
-  contents(): [string, Stretch[]][] {
+  contents(): [string, DigestedRange[]][] {
     if (this.#digestedPath) this.#contents.push([this.#digestedPath, this.#digester!.take()]);
     return this.#contents;
   }

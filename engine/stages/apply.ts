@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { jobError } from '../../config/diagnostics.ts';
 import { someNames, text } from '../../config/options.ts';
-import { indexOfColumn } from '../../config/schema.ts';
+import { indexOfColumn, VALUE_MISSING } from '../../config/schema.ts';
 import { callerFor } from '../expression/checker.ts';
 import { assign } from '../expression/coercion.ts';
 import { constant, maskOf } from '../expression/expression.ts';
@@ -61,7 +61,7 @@ function planInserts(
   const columns = schema.map(({ name, type, nullable }, index) => {
     const value = values[width - 1 - schema.length + index];
     const given = values[indexOfColumn(both.schema, name)];
-    if (maskOf(given) !== 'hollow')
+    if (maskOf(given) !== VALUE_MISSING)
       return { name, expression: assign(unmasked(value, call), type, nullable) };
     const lost = refusal(call, type, [`it is marked unchanged, but ${found.name} has no row with this key`]);
     return {

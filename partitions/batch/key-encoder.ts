@@ -1,12 +1,12 @@
 import { type DataType, holdsBytes } from '../../config/data-type.ts';
 import { runError } from '../../config/diagnostics.ts';
-import type { Schema } from '../../config/schema.ts';
+import { type Schema, VALUE_MISSING } from '../../config/schema.ts';
 import { Arena } from '../kernels/arena.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { IS_DESCENDING, IS_TEXT, MISSING } from '../kernels/layout.ts';
 import { type Batch, type Column, ColumnList, EMPTIES, newColumn, originOf } from './batch.ts';
 import { flagsAt } from './cells.ts';
-import { type ColumnCaster, columnCaster } from './column-cast.ts';
+import { columnCaster, type ColumnCaster } from './column-cast.ts';
 import { inCapitals, nullMarks } from './key-parts.ts';
 
 export interface Key {
@@ -35,7 +35,7 @@ export function missingValueError(column: string, origin: number): Error {
 export function requireValues(batch: Batch, schema: Schema, indexes: readonly number[]): void {
   for (const index of indexes) {
     const column = batch.columns[index];
-    if (schema[index].mask !== 'hollow' || !(kernels.flagsSeen(column, batch.count) & MISSING)) continue;
+    if (schema[index].mask !== VALUE_MISSING || !(kernels.flagsSeen(column, batch.count) & MISSING)) continue;
     let row = 0;
     while (!(flagsAt(column, row) & MISSING)) row++;
     throw missingValueError(schema[index].name, originOf(batch, row));

@@ -13,7 +13,7 @@ import {
   Utf8,
 } from 'apache-arrow/type';
 import { type DataType, DFLOAT } from '../../config/data-type.ts';
-import type { Schema } from '../../config/schema.ts';
+import { type Schema, VALUE_MISSING } from '../../config/schema.ts';
 import { BRANCH, ORDINAL, ORIGIN } from '../batch/batch.ts';
 
 export interface FileShape {
@@ -40,7 +40,7 @@ export function valueColumns(schema: Schema): StoredColumn[] {
     index,
     name,
     type,
-    nullable: nullable || mask === 'hollow',
+    nullable: nullable || mask === VALUE_MISSING,
   }));
 }
 

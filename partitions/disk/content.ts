@@ -1,5 +1,5 @@
 // Tells whether a file has the bytes that it had, whatever its name and times. A digest is made from the reads that a job
-// does anyway, in whatever stretches its tasks take.
+// does anyway, in whatever ranges its tasks take.
 import { allocate, u8, withScope } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { openFile, readInto, withFile } from './files.ts';
@@ -12,16 +12,16 @@ const BLOCK_BYTES = 512 * 1024;
  * not depend on how the file was read. With `chainedBytes`, as in format 1 of baselines, the pieces have that size and
  * each is seeded with the checksum of the one before.
  */
-export type Stretch = [start: number, end: number, checksum: string, chainedBytes?: number];
+export type DigestedRange = [start: number, end: number, checksum: string, chainedBytes?: number];
 
 const asText = (checksum: bigint): string => BigInt.asUintN(64, checksum).toString(16);
 
-export const sumOf = (stretches: Stretch[]): string =>
-  asText(stretches.reduce((sum, [, , checksum]) => sum + BigInt(`0x${checksum}`), 0n));
+export const sumOf = (ranges: DigestedRange[]): string =>
+  asText(ranges.reduce((sum, [, , checksum]) => sum + BigInt(`0x${checksum}`), 0n));
 
-/** Takes a file's bytes as they are read. A read that goes on from the last, or overlaps it, lengthens its stretch. */
+/** Takes a file's bytes as they are read. A read that goes on from the last, or overlaps it, lengthens its range. */
 export class Digester {
-  readonly #stretches: Stretch[] = [];
+  readonly #ranges: DigestedRange[] = [];
   readonly #held = allocate(PIECE_BYTES);
   #start = 0;
   #end = 0;
@@ -43,19 +43,19 @@ export class Digester {
     }
   };
 
-  /** Gives the stretches so far, and forgets them. Part of a piece is a stretch of its own. */
-  take(): Stretch[] {
+  /** Gives the ranges so far, and forgets them. Part of a piece is a range of its own. */
+  take(): DigestedRange[] {
     this.#close(0);
-    return this.#stretches.splice(0);
+    return this.#ranges.splice(0);
   }
 
   #close(next: number): void {
     const held = this.#end % PIECE_BYTES;
     const whole = this.#end - held;
-    if (whole > this.#start) this.#stretches.push([this.#start, whole, asText(this.#checksum)]);
+    if (whole > this.#start) this.#ranges.push([this.#start, whole, asText(this.#checksum)]);
     if (held > 0) {
       const checksum = kernels.hashBytes(this.#held, this.#held + held, BigInt(whole));
-      this.#stretches.push([whole, this.#end, asText(checksum)]);
+      this.#ranges.push([whole, this.#end, asText(checksum)]);
     }
     this.#start = this.#end = next;
     this.#checksum = 0n;
@@ -63,7 +63,7 @@ export class Digester {
 }
 
 /** `start` is that of a piece. */
-export function digestOf(path: string, start: number, end: number, chainedBytes?: number): Stretch {
+export function digestOf(path: string, start: number, end: number, chainedBytes?: number): DigestedRange {
   const [pieceBytes, blockBytes] = [chainedBytes ?? PIECE_BYTES, chainedBytes ?? BLOCK_BYTES];
   let checksum = 0n;
   withScope(() =>
@@ -83,9 +83,9 @@ export function digestOf(path: string, start: number, end: number, chainedBytes?
   return [start, end, asText(checksum)];
 }
 
-/** The file must reach to the end of the stretches. */
-export function hasContent(path: string, stretches: Stretch[]): boolean {
-  return stretches.every(
+/** The file must reach to the end of the ranges. */
+export function hasContent(path: string, ranges: DigestedRange[]): boolean {
+  return ranges.every(
     ([start, end, checksum, chainedBytes]) => digestOf(path, start, end, chainedBytes)[2] === checksum,
   );
 }
@@ -94,23 +94,23 @@ export function hasContent(path: string, stretches: Stretch[]): boolean {
 export function completed(
   path: string,
   size: number,
-  known: Stretch[],
+  known: DigestedRange[],
   bytesMax: number,
-): Stretch[] | undefined {
+): DigestedRange[] | undefined {
   const usable = known.filter(([, end]) => end % PIECE_BYTES === 0 || end === size);
-  const parts: (() => Stretch)[] = [];
+  const parts: (() => DigestedRange)[] = [];
   let [reached, unread] = [0, 0];
   const readUpTo = (end: number, start = reached): void => {
     if (end <= start) return;
     unread += end - start;
     parts.push(() => digestOf(path, start, end));
   };
-  for (const stretch of usable.toSorted((a, b) => a[0] - b[0] || b[1] - a[1])) {
-    const [[start, end, checksum], from] = [stretch, reached];
+  for (const range of usable.toSorted((a, b) => a[0] - b[0] || b[1] - a[1])) {
+    const [[start, end, checksum], from] = [range, reached];
     if (end - from <= from - start) continue;
     readUpTo(start);
     const lessOverlap = () => asText(BigInt(`0x${checksum}`) - BigInt(`0x${digestOf(path, start, from)[2]}`));
-    parts.push(() => (start < from ? [from, end, lessOverlap()] : stretch));
+    parts.push(() => (start < from ? [from, end, lessOverlap()] : range));
     reached = end;
   }
   readUpTo(size);

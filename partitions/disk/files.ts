@@ -117,3 +117,6 @@ export function identityOf(file: string | OpenFile): string | undefined {
 }
 
 export const sizeIn = (identity: string): number => Number(identity.split(':')[2]);
+
+/** Such a path stands for whatever the process was given, which may look like an ordinary file. */
+export const isStandardStream = (path: string): boolean => /^\/dev\/(std|fd\/)/.test(path);

@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { jobError } from '../../config/diagnostics.ts';
 import type { SchemaFile } from '../../config/schema-file.ts';
 import { settle } from '../disk/commit.ts';
-import type { Stretch } from '../disk/content.ts';
+import type { DigestedRange } from '../disk/content.ts';
 import { identityOf, sizeIn } from '../disk/files.ts';
 import { readSealed, sealedText } from '../disk/sealed.ts';
 
@@ -20,14 +20,14 @@ export interface KeptFile {
   source: string;
   /** The copy's, without the change time. */
   identity: string;
-  content: Stretch[];
+  content: DigestedRange[];
 }
 
 /** A snapshot that the user keeps. */
 export interface KnownFile {
   place: string;
   identity?: string;
-  content?: Stretch[];
+  content?: DigestedRange[];
 }
 
 export interface Snapshot {

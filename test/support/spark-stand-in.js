@@ -1,4 +1,4 @@
-// Takes Spark's place for jobs that run in the test's own process. test/spark.test.js has the real thing.
+// Takes Spark's place for jobs that run in the test's own process. test/engine/runtime/spark.test.js has the real thing.
 import { endInlinePhase, runInline } from '../../engine/runtime/executor.ts';
 import { answerTo } from '../../engine/runtime/spark/executor.ts';
 

@@ -23,7 +23,7 @@ import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { rangeTest } from '../../../partitions/values/range.ts';
 import { isValidAt, NOT_TEXT, outOfRange, type Reading, requireInside } from './arrow-values.ts';
 
-export interface Stretch {
+export interface ArraySlice {
   data: Data;
   first: number;
   count: number;
@@ -40,7 +40,7 @@ function copied(buffer: ArrayBufferView, start: number, end: number, arena: Aren
 /** Returns whether each cell is sure to be whole characters. */
 function copyNative(
   { type }: Reading,
-  { data, first, count }: Stretch,
+  { data, first, count }: ArraySlice,
   column: Column,
   arena: Arena,
 ): boolean {
@@ -70,7 +70,7 @@ function copyNative(
 
 function convert(
   { valueAt }: Reading,
-  { data, first, count }: Stretch,
+  { data, first, count }: ArraySlice,
   column: Column,
   arena: Arena,
   refuse: Refuse,
@@ -95,7 +95,7 @@ function convert(
 /** A refused cell becomes null. */
 export function arrayLoader(
   reading: Reading,
-): (stretch: Stretch, column: Column, arena: Arena, refuse: Refuse) => void {
+): (stretch: ArraySlice, column: Column, arena: Arena, refuse: Refuse) => void {
   const { type, isNative } = reading;
   const fits = holdsBytes(type) || type.kind === 'integer' ? undefined : rangeTest(type);
   return (stretch, column, arena, refuse) => {

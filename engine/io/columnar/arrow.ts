@@ -42,12 +42,12 @@ const PREFIX_BYTES = 8;
 /** The schema's message in base 64, and where the dictionaries and then the record batches lie. */
 interface Place {
   schema: string;
-  stretches: Stretch[];
+  stretches: ByteRange[];
 }
 
-type Stretch = [position: number, bytes: number];
+type ByteRange = [position: number, bytes: number];
 
-function messageAt(file: OpenFile, position: number): { message: Message; stretch: Stretch } | undefined {
+function messageAt(file: OpenFile, position: number): { message: Message; stretch: ByteRange } | undefined {
   if (position < 0) throw new Error('a message lies outside it');
   const prefix = readBytes(file, PREFIX_BYTES, position);
   if (prefix.readInt32LE(0) !== -1) throw new Error('a message does not start as one must');
@@ -100,7 +100,7 @@ function describe(file: OpenFile, size: number): Contents<Place> {
   }
   const head = schemaMessage(schema).toString('base64');
   const groups: RowGroup<Place>[] = [];
-  let dictionaries: { id: number; stretch: Stretch }[] = [];
+  let dictionaries: { id: number; stretch: ByteRange }[] = [];
   let open: RowGroup<Place> | undefined;
   for (const { message, stretch } of messages) {
     if (!message.isRecordBatch()) {

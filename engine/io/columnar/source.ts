@@ -21,7 +21,7 @@ import { defineOperator } from '../../contract/operator.ts';
 import type { RejectPolicy } from '../../logical/rules.ts';
 import { RecordOutputs } from '../files/bad-records.ts';
 import { requireUnchanged, type Seekable } from '../files/input-file.ts';
-import { arrayLoader, type Stretch } from './arrow-cells.ts';
+import { arrayLoader, type ArraySlice } from './arrow-cells.ts';
 import { jsonWriter, readingFor } from './arrow-values.ts';
 import { COLUMNAR_TITLES, type ColumnarName, nameOf, type RowGroup } from './columnar.ts';
 import { columnarFormat } from './formats.ts';
@@ -67,7 +67,7 @@ const ROUNDED = new BadValue(
   'Give it one type, in a schema.',
 );
 
-type Loader = (stretch: Stretch, column: Column, arena: Arena, refuse: Refuse) => void;
+type Loader = (stretch: ArraySlice, column: Column, arena: Arena, refuse: Refuse) => void;
 
 /** A value of another type than its column's goes by way of its text. */
 function loaderOf(stored: ArrowField, field: Field, format: ValueFormat, isDeclared: boolean): Loader {

@@ -5,6 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { jobError, runError } from '../../../config/diagnostics.ts';
 import type { Claim, Commit } from '../../../partitions/disk/commit.ts';
 import type { Extension } from '../../../partitions/disk/extension.ts';
+import { isStandardStream } from '../../../partitions/disk/files.ts';
 import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import { type Target, TURNS } from '../../contract/target.ts';
 import type { Io } from '../io.ts';
@@ -119,6 +120,6 @@ export function destinationOf(io: Io, options: FileWriteOptions, extension: stri
   if (isObjectPath(given)) return inBucket(io, given, options, own);
   const path = io.path(given);
   const stats = existsSync(path) ? statSync(path) : undefined;
-  const isDevice = /^\/dev\/(std|fd\/)/.test(path) || (stats && !stats.isFile() && !stats.isDirectory());
+  const isDevice = isStandardStream(path) || (stats && !stats.isFile() && !stats.isDirectory());
   return isDevice ? toDevice(io, path) : inFolder(path, options, own);
 }

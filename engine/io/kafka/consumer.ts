@@ -3,7 +3,7 @@ import { promisify } from 'node:util';
 import { RestageError, runError, showCount, stoppedError } from '../../../config/diagnostics.ts';
 import { reasonOf } from '../reach.ts';
 import { ANSWER_TIMEOUT_MS, type Callback, type Client, connectTo, placeOf, type Topic } from './client.ts';
-import { type Bounds, type Milestones, Stretch, type Window } from './window.ts';
+import { type Bounds, type Milestones, PartitionWindow, type Window } from './window.ts';
 
 const POLLED_MESSAGES = 10_000;
 const POLL_MS = 20;
@@ -36,12 +36,12 @@ interface Consumer extends Client {
 const boundsOf = (consumer: Consumer, topic: string, partition: number): Promise<Bounds> =>
   promisify(consumer.queryWatermarkOffsets).call(consumer, topic, partition, ANSWER_TIMEOUT_MS);
 
-async function stretchOf(
+async function partOf(
   consumer: Consumer,
   topic: string,
   partition: number,
   window: Window,
-): Promise<Stretch> {
+): Promise<PartitionWindow> {
   const firstFrom = async (ms: number): Promise<number> => {
     const times = [{ topic, partition, offset: ms }];
     return (await promisify(consumer.offsetsForTimes).call(consumer, times, ANSWER_TIMEOUT_MS))[0].offset;
@@ -53,16 +53,16 @@ async function stretchOf(
     // -1 means that no message is so late, but only from a broker that can find the earliest.
     start = Math.max(start, found < 0 && (await firstFrom(0)) >= 0 ? bounds.highOffset : found);
   }
-  return new Stretch(window, partition, bounds, start);
+  return new PartitionWindow(window, partition, bounds, start);
 }
 
 /** The driver swallows an error that comes behind messages, and the partition then falls silent. */
 async function refuseOvertaken(
   consumer: Consumer,
   topic: string,
-  stretches: Iterable<Stretch>,
+  parts: Iterable<PartitionWindow>,
 ): Promise<void> {
-  for (const { partition, next } of stretches) {
+  for (const { partition, next } of parts) {
     const { lowOffset } = await boundsOf(consumer, topic, partition);
     if (lowOffset > next)
       throw new Error(
@@ -74,15 +74,15 @@ async function refuseOvertaken(
 async function consumeAll(
   consumer: Consumer,
   topic: string,
-  stretches: Stretch[],
+  parts: PartitionWindow[],
   take: (messages: Message[]) => void,
   signal: AbortSignal,
 ): Promise<void> {
-  const byPartition = new Map(stretches.map((stretch) => [stretch.partition, stretch]));
-  const open = new Set(stretches.filter(({ next, end }) => next < end));
+  const byPartition = new Map(parts.map((part) => [part.partition, part]));
+  const open = new Set(parts.filter(({ next, end }) => next < end));
   const reach = ({ partition, offset }: Omit<Place, 'topic'>): void => {
-    const stretch = byPartition.get(partition)!;
-    if (offset >= stretch.end && open.delete(stretch)) consumer.pause([{ topic, partition }]);
+    const part = byPartition.get(partition)!;
+    if (offset >= part.end && open.delete(part)) consumer.pause([{ topic, partition }]);
   };
   // Offsets have gaps, so a partition's last message need not be just before its end.
   consumer.on('partition.eof', reach);
@@ -125,11 +125,11 @@ export async function readWindow(
   try {
     const absent = window.partitions?.find((partition) => !partitions.includes(partition));
     if (absent !== undefined) throw new Error(`there is no partition ${absent}`);
-    const stretches = await Promise.all(
-      (window.partitions ?? partitions).map((partition) => stretchOf(client, topic.name, partition, window)),
+    const parts = await Promise.all(
+      (window.partitions ?? partitions).map((partition) => partOf(client, topic.name, partition, window)),
     );
-    await consumeAll(client, topic.name, stretches, take, signal);
-    return Object.fromEntries(stretches.map((stretch) => [stretch.partition, stretch.finish()]));
+    await consumeAll(client, topic.name, parts, take, signal);
+    return Object.fromEntries(parts.map((part) => [part.partition, part.finish()]));
   } catch (error) {
     throw error instanceof RestageError ? error : runError(reasonOf(error), { at: { file: placeOf(topic) } });
   } finally {

@@ -23,7 +23,7 @@ export interface Bounds {
 }
 
 /** A window's offsets in one partition. Producers set the times, so it is read to its end, and filtered. */
-export class Stretch {
+export class PartitionWindow {
   readonly partition: number;
   readonly end: number;
   next: number;

@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { runError } from '../../../config/diagnostics.ts';
-import { hasContent, type Stretch } from '../../../partitions/disk/content.ts';
+import { hasContent, type DigestedRange } from '../../../partitions/disk/content.ts';
 import { sizeIn } from '../../../partitions/disk/files.ts';
 import { type KeptFile, lastingIdentity } from '../../../partitions/stores/baseline.ts';
 import { defineOperator } from '../../contract/operator.ts';
@@ -13,9 +13,9 @@ function damaged(file: string, cause: string): Error {
   });
 }
 
-const auditSource = defineOperator<null, { file: string; stretch: Stretch }>('check copies', () => ({
-  read({ file, stretch }) {
-    if (!hasContent(file, [stretch])) throw damaged(file, 'this file fails its checksum');
+const auditSource = defineOperator<null, { file: string; range: DigestedRange }>('check copies', () => ({
+  read({ file, range }) {
+    if (!hasContent(file, [range])) throw damaged(file, 'this file fails its checksum');
   },
 }));
 
@@ -31,7 +31,7 @@ export function planAudit(io: Io, folder: string, files: KeptFile[]): void {
       );
     return found === identity
       ? []
-      : content.map((stretch) => ({ data: { file, stretch }, bytes: stretch[1] - stretch[0] }));
+      : content.map((range) => ({ data: { file, range }, bytes: range[1] - range[0] }));
   });
   if (splits.length === 0) return;
   io.custom([], {

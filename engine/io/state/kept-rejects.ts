@@ -1,4 +1,5 @@
 import { join } from 'node:path';
+import { VALUE_MISSING } from '../../../config/schema.ts';
 import { writeWhole } from '../../../partitions/disk/files.ts';
 import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import type { Link } from '../../logical/link.ts';
@@ -8,7 +9,7 @@ import { textContent } from '../text/write.ts';
 /** Writes a reject link to a scratch file too, which is kept if the job fails a check. Gives its path. */
 export function planKeptRejects(io: Io, rejects: Link): () => string {
   const file = { path: '', size: 0 };
-  const unchanged = rejects.schema.some(({ mask }) => mask === 'hollow') ? 'BDWNOCHG' : undefined;
+  const unchanged = rejects.schema.some(({ mask }) => mask === VALUE_MISSING) ? 'BDWNOCHG' : undefined;
   const { rows, opening, sink } = textContent(
     io,
     rejects,

@@ -6,6 +6,7 @@ import { amended, asRestageError, jobError, runError, showCount } from '../../..
 import { limits } from '../../../config/limits.ts';
 import type { Project } from '../../../config/project.ts';
 import type { Schema } from '../../../config/schema.ts';
+import { formatOf } from '../../io/kinds.ts';
 import { kindOf, placeOfColumn, placeOfFlag, reasonColumnOf } from '../../nights/history/file-kinds.ts';
 import type { History } from '../../nights/history/history.ts';
 import type { RecordedFile, RunRecord } from '../../nights/history/records.ts';
@@ -29,7 +30,7 @@ export function filesOf(history: History, run: RunRecord): DataFile[] {
 
 /** Text is read as text, so its types, and which columns can be marked, are as the run knew them. */
 function columnsOf(schema: Schema, { columns, format }: RecordedFile): RecordedFile['columns'] {
-  const isText = format === 'text' || format === 'jsonl';
+  const isText = formatOf('', format).isUntyped;
   const known = new Map(isText ? columns.map((column) => [column.name, column]) : []);
   return schema.map(({ name, type, mask }) => ({
     name,

@@ -1,7 +1,7 @@
 // What a command reads and writes, as far as the files among its words tell.
 import { basename, join, resolve } from 'node:path';
 import type { Command } from '../../../partitions/disk/command.ts';
-import { identityOf, isFile, sizeIn } from '../../../partitions/disk/files.ts';
+import { identityOf, isFile, isStandardStream, sizeIn } from '../../../partitions/disk/files.ts';
 import { changedMsIn, statesOf, unchanged } from './file-states.ts';
 import type { NightRun } from './night-run.ts';
 import type { FileStates } from './records.ts';
@@ -26,7 +26,7 @@ export class CommandFiles {
       ),
     ];
     this.#night = night;
-    this.#named = paths.filter((path) => isFile(path) && !path.startsWith('/dev/'));
+    this.#named = paths.filter((path) => isFile(path) && !isStandardStream(path));
     const isOthers = (path: string): boolean =>
       !ledger.recall('written', ledger.placeOf(path)) && changedMsIn(identityOf(path) ?? '') < startMs;
     this.#inputs = statesOf(ledger, this.#named.filter(isOthers));

@@ -1,6 +1,6 @@
 // What a planned job's inputs were like, once it has read them.
 import { sumOf } from '../../../partitions/disk/content.ts';
-import { identityOf, isFile, sizeIn } from '../../../partitions/disk/files.ts';
+import { identityOf, isFile, isStandardStream, sizeIn } from '../../../partitions/disk/files.ts';
 import type { SourcePlace } from '../../contract/night.ts';
 import type { JobPlan } from '../../runtime/job-plan.ts';
 import { hasDate } from './dates.ts';
@@ -59,7 +59,7 @@ export class InputStates {
 
   #findState(path: string): FileState {
     const { contents } = this.#plan;
-    if (!isFile(path) || /^\/dev\/(std|fd\/)/.test(path)) return { identity: PIPE };
+    if (!isFile(path) || isStandardStream(path)) return { identity: PIPE };
     const identity = contents.identityOf(path);
     if (identityOf(path) !== identity) return { identity };
     const isNoted = sizeIn(identity) >= NOTED_BYTES_MIN;

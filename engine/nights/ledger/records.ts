@@ -20,7 +20,7 @@
 //   legacy, ...                   see legacy/
 import type { Diagnostic, RestageError } from '../../../config/diagnostics.ts';
 import type { ParameterValue } from '../../../config/parameters.ts';
-import type { Stretch } from '../../../partitions/disk/content.ts';
+import type { DigestedRange } from '../../../partitions/disk/content.ts';
 import type { JobReport, StepReport } from '../../contract/events.ts';
 import type { Allowance } from '../../contract/night.ts';
 import type { Target } from '../../contract/target.ts';
@@ -97,7 +97,7 @@ export const canResume = ({ given, state, status, isForgiven }: NightRecord): bo
 
 export interface FileState {
   identity: string;
-  content?: Stretch[];
+  content?: DigestedRange[];
   /** Set where it came while the run was going, and where it had gone by the run's end. */
   isMade?: boolean;
   isGone?: boolean;

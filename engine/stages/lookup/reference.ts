@@ -3,7 +3,13 @@ import * as z from 'zod';
 import { jobError } from '../../../config/diagnostics.ts';
 import type { Path } from '../../../config/document.ts';
 import { flag, namePairs, names, text } from '../../../config/options.ts';
-import { allColumns, derivedMask, requireColumn, type Schema } from '../../../config/schema.ts';
+import {
+  allColumns,
+  derivedMask,
+  requireColumn,
+  type Schema,
+  VALUE_MISSING,
+} from '../../../config/schema.ts';
 import type { Key } from '../../../partitions/batch/key-encoder.ts';
 import { callerFor, Checker } from '../../expression/checker.ts';
 import { columnOf, type Expression } from '../../expression/expression.ts';
@@ -162,7 +168,7 @@ export function planReference(
   const added = sources.map(({ name, index }): JoinColumn => {
     const { type, nullable, mask: own } = right.field(index);
     // A looked-up cell takes its mark from the input's key, so a reference's cell that has only a mark must stop the run.
-    if (own === 'hollow') right.change(index, (value) => unmasked(value, callerFor(planner)));
+    if (own === VALUE_MISSING) right.change(index, (value) => unmasked(value, callerFor(planner)));
     return { name, type, nullable: nullable || addsNulls, mask, right: index };
   });
   const columns = [...input.schema.map((field, index): JoinColumn => ({ ...field, left: index })), ...added];

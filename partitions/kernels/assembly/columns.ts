@@ -91,7 +91,7 @@ export function maskDerived(inputs: usize, inputCount: i32, count: i32, out: usi
       any = v128.or(any, flags);
     }
     const zero = i8x16.splat(0);
-    const hollow = v128.and(i8x16.ne(all, zero), i8x16.ne(v128.and(any, i8x16.splat(<i8>MISSING)), zero));
-    v128.store(out + row, v128.or(all, v128.and(hollow, i8x16.splat(<i8>(MISSING | NULL)))));
+    const valueless = v128.and(i8x16.ne(all, zero), i8x16.ne(v128.and(any, i8x16.splat(<i8>MISSING)), zero));
+    v128.store(out + row, v128.or(all, v128.and(valueless, i8x16.splat(<i8>(MISSING | NULL)))));
   }
 }

@@ -1,6 +1,6 @@
 // A table's rows wait on a scratch disk, as the text that databases load, until it is their turn.
 import { open } from 'node:fs/promises';
-import type { Schema } from '../../../../config/schema.ts';
+import { type Schema, VALUE_MISSING } from '../../../../config/schema.ts';
 import {
   type Batch,
   type Column,
@@ -54,7 +54,7 @@ export interface SpoolBlock {
 function operations({ schema, changes }: SpoolConfig): (batch: Batch) => Column {
   if (!changes) return () => EMPTIES;
   const { letter, marks } = changes;
-  const hollow = marks.filter((index) => schema[index].mask === 'hollow');
+  const valueless = marks.filter((index) => schema[index].mask === VALUE_MISSING);
   const [result, arena] = [newColumn(), new Arena()];
   return ({ columns, count }) => {
     const isMissing = (index: number, row: number): boolean => (flagsAt(columns[index], row) & MISSING) !== 0;
@@ -62,7 +62,7 @@ function operations({ schema, changes }: SpoolConfig): (batch: Batch) => Column 
     for (let row = 0; row < count; row++) {
       const own = startAt(columns[letter], row);
       if (u8[own] === DELETE.charCodeAt(0)) setSpan(result, row, own, own + 1);
-      else if (!hollow.some((index) => isMissing(index, row))) setSpan(result, row, own, own);
+      else if (!valueless.some((index) => isMissing(index, row))) setSpan(result, row, own, own);
       else {
         setSpan(result, row, arena.take(marks.length), arena.next);
         marks.forEach((index, at) => (u8[startAt(result, row) + at] = isMissing(index, row) ? ONE : ZERO));

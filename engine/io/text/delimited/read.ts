@@ -1,6 +1,6 @@
 import { STRING } from '../../../../config/data-type.ts';
 import { runError, showPath, showValue } from '../../../../config/diagnostics.ts';
-import { namesOf, type Schema } from '../../../../config/schema.ts';
+import { namesOf, type Schema, VALUE_MISSING } from '../../../../config/schema.ts';
 import type { SchemaFile } from '../../../../config/schema-file.ts';
 import { emptyLink, type Outputs } from '../../../logical/link.ts';
 import { rejectPolicy } from '../../../logical/rejects.ts';
@@ -31,7 +31,9 @@ function schemaFrom(
   const schema = declared
     ? plainSchema(declared)
     : names?.map((name) => ({ name, type: STRING, nullable: options.nulls !== undefined }));
-  return options.unchanged === undefined ? schema : schema?.map((field) => ({ ...field, mask: 'hollow' }));
+  return options.unchanged === undefined
+    ? schema
+    : schema?.map((field) => ({ ...field, mask: VALUE_MISSING }));
 }
 
 function sourceConfig(io: Io, schema: Schema, format: TextFormat, isLoaded: boolean): TextSourceConfig {
