@@ -16,8 +16,8 @@ import { after, command, contained, finish, hasContainers, program, start } from
 import { FOR_EVER, Project, range, read, shell, until, write } from '../support/project.js';
 import { spyOnFs } from '../support/spy-on-fs.js';
 
-const LOCK = "import { findHolder, Lock } from './disk/lock.ts';";
-const STORE = "import { RecordStore } from './stores/record-store.ts';";
+const LOCK = "import { findHolder, Lock } from './partitions/disk/lock.ts';";
+const STORE = "import { RecordStore } from './partitions/stores/record-store.ts';";
 const hasStrace = spawnSync('strace', ['-o', '/dev/null', 'true']).status === 0;
 
 const namesIn = (project, folder) => (project.has(folder) ? fs.readdirSync(project.path(folder)) : []);
