@@ -4,7 +4,7 @@ import { placing, RestageError, showPath, together } from '../../config/diagnost
 import { preferredFolders, requireFolder } from '../../config/nodes.ts';
 import { noProvenance } from '../contract/provenance.ts';
 import type { Added, Io } from '../io/io.ts';
-import { edgeOf, type Link, NO_ROWS } from '../logical/link.ts';
+import { derivedShape, edgeOf, type Link, NO_ROWS } from '../logical/link.ts';
 import type { Source } from '../operators/scan.ts';
 import { defineStep, type StageRun, type StepFor } from '../operators/step.ts';
 import type { StageInfo } from '../runtime/graph.ts';
@@ -54,7 +54,7 @@ function stageRun(plan: JobPlan, info: StageInfo): StageRun {
 
 export function stageIo(plan: JobPlan, level: StageLevel, info: StageInfo, neighbours: Neighbours): Io {
   const [{ logical, catalog, context }, { definition, parameters }] = [plan, level];
-  const add: Io['add'] = (details, inputs, shapes) => {
+  const addFork: Io['addFork'] = (details, inputs, shapes) => {
     const id = logical.nodes.length;
     const outputs = shapes.map(({ schema, sources }) => ({ schema, sources }));
     logical.nodes.push({ ...details, id, stage: info.name, inputs: inputs.map(edgeOf), outputs });
@@ -77,7 +77,8 @@ export function stageIo(plan: JobPlan, level: StageLevel, info: StageInfo, neigh
   return {
     ...stageRun(plan, info),
     ...neighbours,
-    ...{ add, each, target, parameters, maxRejects: info.maxRejects },
+    ...{ addFork, each, target, parameters, maxRejects: info.maxRejects },
+    add: (details, inputs, output = derivedShape(inputs[0])) => addFork(details, inputs, [output])[0],
     dialect: definition.dialect,
     routines: definition.routines,
     drain: (link) => logical.drained.push(edgeOf(link)),
@@ -107,7 +108,7 @@ export function stageIo(plan: JobPlan, level: StageLevel, info: StageInfo, neigh
     },
 
     scan(source, after = []) {
-      const links = add({ kind: 'scan', label: source.label }, after, source.outputs);
+      const links = addFork({ kind: 'scan', label: source.label }, after, source.outputs);
       catalog.sources.set(links[0].node, source as Source);
       return links;
     },
@@ -115,11 +116,11 @@ export function stageIo(plan: JobPlan, level: StageLevel, info: StageInfo, neigh
     write(rows, own, sink) {
       target(own);
       const stepFor = typeof sink === 'function' ? sink : () => defineStep({ ...sink, role: 'sink' });
-      return inCatalog(add({ kind: 'write', label: showPath(own.path) }, [rows], NO_ROWS), stepFor);
+      return inCatalog(addFork({ kind: 'write', label: showPath(own.path) }, [rows], [NO_ROWS]), stepFor);
     },
     custom: (inputs, step, outputs) =>
       inCatalog(
-        add({ kind: 'custom', label: step.label, hasEffect: !outputs }, inputs, outputs ?? NO_ROWS),
+        addFork({ kind: 'custom', label: step.label, hasEffect: !outputs }, inputs, outputs ?? [NO_ROWS]),
         () => defineStep(step),
       ),
 

@@ -26,7 +26,7 @@ function aggregate(
   const schema = input.schema.map(({ name, type, nullable }) => ({ name, type, nullable }));
   const sources = schema.map((_, index) => (key.columns.includes(index) ? index : undefined));
   const shape = { ...derivedShape(input, schema, sources), sortedBy: undefined };
-  return planner.add({ kind: 'aggregate', key, combinations, givesTotal }, [input], [shape])[0];
+  return planner.add({ kind: 'aggregate', key, combinations, givesTotal }, [input], shape);
 }
 
 /** Until it is planned, a state is known by a column's number after the input's own. */
@@ -110,7 +110,7 @@ export class Grouping {
       if (columns.length === 0) continue;
       // Each end keeps its own row's place, so they cannot share the columns.
       const [, ordinal, branch] = PLACE_COLUMNS.map((_, index) => link.schema.length + index);
-      [link] = planner.add({ kind: 'places' }, [link], [widenedShape(link, PLACE_COLUMNS)]);
+      link = planner.add({ kind: 'places' }, [link], widenedShape(link, PLACE_COLUMNS));
       combinations.push({ kind: end === 'first' ? 'least' : 'greatest', by: [ordinal], branch, columns });
     }
     const distincts = states.filter(({ way }) => way === 'distinct').map(({ column }) => column);

@@ -29,7 +29,7 @@ function lostKeys(role: DiffRole, { losses }: Link, { key, schema }: Alignment):
 
 /** A lost row whose key nothing tells could be any row that seems to be gone. */
 function requireLostKeys(planner: Planner, { losses }: Link, { key }: Alignment): Link[] {
-  return losses.flatMap(({ link, columns }) => {
+  return losses.map(({ link, columns }) => {
     const own = key.flatMap((index) => columns[index] ?? []);
     const whereNull = own.length < key.length ? undefined : own;
     return planner.add({ kind: 'refuse', ...KEYLESS, whereNull }, [link], NO_ROWS);
@@ -116,7 +116,7 @@ export function addDiff(
     file: links.after.file,
   };
   const sources = output.map((_, index) => (index < schema.length ? index : undefined));
-  const [changes, reject, spared] = planner.add(
+  const [changes, reject, spared] = planner.addFork(
     { kind: 'diff', rules, keyed: inputs.map(({ link, ...keyed }) => keyed) },
     [...inputs.map(({ link }) => link), ...(deletes ? requireLostKeys(planner, after, alignment) : [])],
     [

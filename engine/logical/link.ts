@@ -85,4 +85,4 @@ export function widenedShape(from: Link, added: Schema): LinkShape {
 }
 
 /** For a node that gives no rows. Another can still have it as an input, to wait for it or to take its results. */
-export const NO_ROWS: LinkShape[] = [{ schema: [] }];
+export const NO_ROWS: LinkShape = { schema: [] };

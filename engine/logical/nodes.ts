@@ -92,7 +92,6 @@ export interface Placed<Output = NodeOutput> {
 
 export type Details<Kinds = NodeKinds> = { [Kind in keyof Kinds]: { kind: Kind } & Kinds[Kind] }[keyof Kinds];
 export type LogicalNode = Details & Placed;
-export type NodeOf<Kind extends keyof NodeKinds> = NodeKinds[Kind] & Placed;
 
 export interface LogicalPlan {
   /** By their ids. Each comes after its inputs. */

@@ -14,17 +14,17 @@ export function addSort(planner: Planner, input: Link, key: Key): Link {
     ...(key.caseless?.[at] && { caseless: true }),
     ...(key.nullsHigh?.[at] && { nullsHigh: true }),
   }));
-  return planner.add({ kind: 'sort', key }, [input], [{ ...derivedShape(input), sortedBy }])[0];
+  return planner.add({ kind: 'sort', key }, [input], { ...derivedShape(input), sortedBy });
 }
 
 export function slice(planner: Planner, input: Link, rows: NodeKinds['slice']): Link {
-  return planner.add({ kind: 'slice', ...rows }, [input], [derivedShape(input)])[0];
+  return planner.add({ kind: 'slice', ...rows }, [input]);
 }
 
 /** Adds a last column that numbers each key's rows from 0, in their order. */
 export function numberRows(planner: Planner, input: Link, key: Key): Link {
   const shape = widenedShape(input, [{ name: '@number', type: INT64, nullable: false }]);
-  return planner.add({ kind: 'rowNumber', key }, [input], [shape])[0];
+  return planner.add({ kind: 'rowNumber', key }, [input], shape);
 }
 
 /** Both links keep the input's order. */
@@ -34,7 +34,7 @@ export function distinct(
   rules: NodeKinds['distinct'],
 ): { winners: Link; losers: Link } {
   const shape = derivedShape(input);
-  const [winners, losers] = planner.add(
+  const [winners, losers] = planner.addFork(
     { kind: 'distinct', ...rules },
     [input],
     [shape, { ...shape, losses: [] }],

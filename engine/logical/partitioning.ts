@@ -3,7 +3,7 @@ import * as z from 'zod';
 import { jobError } from '../../config/diagnostics.ts';
 import { someNames, text } from '../../config/options.ts';
 import { columnsNamed } from './columns.ts';
-import { derivedShape, type Link } from './link.ts';
+import type { Link } from './link.ts';
 import type { Distribution } from './nodes.ts';
 import type { Planner } from './planner.ts';
 
@@ -40,9 +40,5 @@ export function distributionOf(
 export function repartition(planner: Planner, link: Link, option: PartitioningOption | undefined): Link {
   if (option === undefined || link.blank) return link;
   if (option === 'same') return { ...link, keepsPartitioning: true };
-  return planner.add(
-    { kind: 'repartition', ...distributionOf(planner, link, option) },
-    [link],
-    [derivedShape(link)],
-  )[0];
+  return planner.add({ kind: 'repartition', ...distributionOf(planner, link, option) }, [link]);
 }

@@ -15,8 +15,10 @@ export interface Planner extends Surroundings {
   input(link: string): Link;
   /** How many stages read one of this stage's outputs. '' is its main one. */
   readersOf(output: string): number;
+  /** Adds a node with one output. Unless `output` says otherwise, that has rows of the first input, as they are. */
+  add(details: Details, inputs: Link[], output?: LinkShape): Link;
   /** Adds a node, and gives a link for each of its outputs. */
-  add(details: Details, inputs: Edge[], outputs: LinkShape[]): Link[];
+  addFork(details: Details, inputs: Edge[], outputs: LinkShape[]): Link[];
   /** Makes all of a link's rows flow, though nothing reads them. */
   drain(link: Edge): void;
   /** A planner for work of the stage's that its report leaves out. */

@@ -30,10 +30,10 @@ export function unionAll(planner: Planner, links: Link[], names: string[] = []):
   const schema = schemaOfAll(links, names);
   const sources = links.map((link) => schema.map(({ name }) => indexOfColumn(link.schema, name)));
   const losses = links.flatMap((link, index) => carriedLosses(link, sources[index]));
-  return planner.add({ kind: 'union', sources }, links, [{ schema, losses }])[0];
+  return planner.add({ kind: 'union', sources }, links, { schema, losses });
 }
 
 /** A link's rows under another schema, whose types are no narrower. A column with no source is null. */
 export function project(planner: Planner, input: Link, schema: Schema, sources: ColumnSources): Link {
-  return planner.add({ kind: 'project' }, [input], [derivedShape(input, schema, sources)])[0];
+  return planner.add({ kind: 'project' }, [input], derivedShape(input, schema, sources));
 }

@@ -44,6 +44,6 @@ export function addSifting(
   shape: LinkShape,
   policy: RejectPolicy,
 ): Sifted {
-  const [rows, reject] = planner.add(details, inputs, [shape, rejectShape(inputs[0], policy)]);
+  const [rows, reject] = planner.addFork(details, inputs, [shape, rejectShape(inputs[0], policy)]);
   return { rows: withLoss(rows, reject, policy, shape.sources!), reject };
 }

@@ -1,7 +1,7 @@
 import type { Schema } from '../../config/schema.ts';
 import { showKey } from '../../partitions/batch/show-key.ts';
 import { defineOperator } from '../contract/operator.ts';
-import type { NodeOf } from '../logical/nodes.ts';
+import type { NodeKinds } from '../logical/nodes.ts';
 import { defineStep, type StepFor } from './step.ts';
 
 const peekSink = defineOperator<{ schema: Schema; columns: number[] }, never, string[]>(
@@ -17,7 +17,7 @@ const peekSink = defineOperator<{ schema: Schema; columns: number[] }, never, st
   },
 );
 
-export const peekStep: StepFor<NodeOf<'peek'>> = ({ columns, rows }, [{ schema }], run) => {
+export const peekStep: StepFor<NodeKinds['peek']> = ({ columns, rows }, [{ schema }], run) => {
   let left = rows;
   return defineStep({
     role: 'sink',

@@ -2,7 +2,7 @@ import { Gatherer, ORDINAL, placeAt } from '../../partitions/batch/batch.ts';
 import { scatter } from '../../partitions/exchange/partitioner.ts';
 import { f64 } from '../../partitions/kernels/heap.ts';
 import { defineOperator } from '../contract/operator.ts';
-import type { NodeOf } from '../logical/nodes.ts';
+import type { NodeKinds } from '../logical/nodes.ts';
 import { type Numbering, numberingOf } from './slice.ts';
 import { defineStep, type StepFor, UNKNOWN_SPAN } from './step.ts';
 
@@ -28,7 +28,7 @@ const drawOperator = defineOperator<{ bounds: number[]; seed: number; numbering?
   },
 );
 
-export const sampleStep: StepFor<NodeOf<'sample'>> = ({ bounds, seed }, [input, counts]) => {
+export const sampleStep: StepFor<NodeKinds['sample']> = ({ bounds, seed }, [input, counts]) => {
   // A sort spaces its ordinals by how it cut its work, which must not show in the result.
   const isNumbered = input.branched || input.span >= UNKNOWN_SPAN;
   return defineStep({

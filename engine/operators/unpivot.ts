@@ -12,7 +12,7 @@ import { copyCell, setSpan } from '../../partitions/batch/cells.ts';
 import { columnCaster } from '../../partitions/batch/column-cast.ts';
 import { allocateBytes, f64, i32 } from '../../partitions/kernels/heap.ts';
 import { defineOperator } from '../contract/operator.ts';
-import type { NodeKinds, NodeOf } from '../logical/nodes.ts';
+import type { NodeKinds } from '../logical/nodes.ts';
 import { defineStep, type StepFor } from './step.ts';
 
 const unpivotOperator = defineOperator<NodeKinds['unpivot'] & { schema: Schema }>(
@@ -56,7 +56,7 @@ const unpivotOperator = defineOperator<NodeKinds['unpivot'] & { schema: Schema }
   },
 );
 
-export const unpivotStep: StepFor<NodeOf<'unpivot'>> = ({ kept, spread }, [{ schema, bytes }]) =>
+export const unpivotStep: StepFor<NodeKinds['unpivot']> = ({ kept, spread }, [{ schema, bytes }]) =>
   defineStep({
     role: 'operator',
     operator: unpivotOperator,

@@ -1,7 +1,7 @@
 // On a normal night nearly every row is as it was. The filter finds those by digests alone, so that only the rest
 // are parsed, exchanged and compared. Whole keys pass or are dropped together, on both sides, so a row that passes
 // needlessly costs only time.
-import { isEmptyLink, NO_ROWS } from '../logical/link.ts';
+import { isEmptyLink } from '../logical/link.ts';
 import type { Edge } from '../logical/nodes.ts';
 import type { RecordAccess } from '../operators/scan.ts';
 import { soleSource } from './push-down.ts';
@@ -30,12 +30,8 @@ function sideOf(graph: StepGraph, readersOf: (edge: Edge) => PlanNode[], stage: 
 }
 
 function addFilter(graph: StepGraph, node: PlanNode & { kind: 'diff' }, sides: Side[]): void {
-  const {
-    stage,
-    inputs,
-    keyed,
-    rules: { alignment, copies },
-  } = node;
+  const { stage, inputs, keyed, rules } = node;
+  const { alignment, copies } = rules;
   const { digestFilter } = graph.runOf(stage).job.tuning;
   if (copies || digestFilter === false || alignment.added.length > 0) return;
   if (sides.some(({ given }) => isEmptyLink(given))) return;
@@ -49,24 +45,21 @@ function addFilter(graph: StepGraph, node: PlanNode & { kind: 'diff' }, sides: S
   if (!byRecords && !digestFilter && bytes < VALUE_FILTER_BYTES_MIN) return;
 
   const digests = sides.map(({ given: { node: scan }, own }, side) => {
-    if (!byRecords)
-      return graph.add(stage, { kind: 'digestValues', key, columns }, [inputs[side]], NO_ROWS[0]);
-    const what = {
-      key: { columns: own(key.columns) },
-      columns: own(columns),
-      inRanges: sourcesAgreeIn('layoutOf'),
-    };
-    return graph.add(graph.nodes.get(scan)!.stage, { kind: 'digestRecords', scan, ...what }, [], NO_ROWS[0]);
+    if (!byRecords) return graph.addSink(stage, { kind: 'digestValues', key, columns }, [inputs[side]]);
+    const what = { key: { columns: own(key.columns) }, columns: own(columns) };
+    const inRanges = sourcesAgreeIn('layoutOf');
+    return graph.addSink(
+      graph.nodes.get(scan)!.stage,
+      { kind: 'digestRecords', scan, inRanges, ...what },
+      [],
+    );
   });
   if (keyed[2]?.role === 'redo')
-    digests.push(
-      graph.add(stage, { kind: 'digestValues', key: keyed[2].key, columns: [] }, [inputs[2]], NO_ROWS[0]),
-    );
-  const match = graph.add(
+    digests.push(graph.addSink(stage, { kind: 'digestValues', key: keyed[2].key, columns: [] }, [inputs[2]]));
+  const match = graph.addSink(
     stage,
     { kind: 'matchDigests', naming: byRecords ? 'records' : 'keys' },
     digests,
-    NO_ROWS[0],
   );
   node.filter = match;
   sides.forEach(({ given }, side) => {
@@ -79,10 +72,7 @@ export function addDigestFilters(graph: StepGraph): void {
   const readersOf = graph.readersOf();
   graph.rewrite((node) => {
     if (node.kind !== 'diff') return;
-    addFilter(
-      graph,
-      node,
-      node.inputs.slice(0, 2).map((edge) => sideOf(graph, readersOf, node.stage, edge)),
-    );
+    const sides = node.inputs.slice(0, 2).map((edge) => sideOf(graph, readersOf, node.stage, edge));
+    addFilter(graph, node, sides);
   });
 }

@@ -1,7 +1,6 @@
 // Passes that move rows between tasks.
 import type { Key } from '../../partitions/batch/key-encoder.ts';
 import { isHeldAlike } from '../../partitions/values/cast.ts';
-import { NO_ROWS } from '../logical/link.ts';
 import type { Edge } from '../logical/nodes.ts';
 import type { Routing, Stream } from '../operators/step.ts';
 import type { PlanNode, StepGraph } from './step-graph.ts';
@@ -46,9 +45,8 @@ export function addExchanges(graph: StepGraph): void {
     if (keys.length > 0)
       inputs.splice(0, keys.length, ...byKeys(graph, stage, inputs.slice(0, keys.length), keys));
     needs.forEach(({ exchange, sortedRuns, counts, samples }, at) => {
-      if (counts) inputs.push(graph.add(stage, { kind: 'count' }, [inputs[at]], NO_ROWS[0]));
-      if (samples)
-        inputs.push(graph.add(stage, { kind: 'sampleKeys', key: samples }, [inputs[at]], NO_ROWS[0]));
+      if (counts) inputs.push(graph.addSink(stage, { kind: 'count' }, [inputs[at]]));
+      if (samples) inputs.push(graph.addSink(stage, { kind: 'sampleKeys', key: samples }, [inputs[at]]));
       if (sortedRuns) inputs[at] = graph.add(stage, { kind: 'sortRuns', key: sortedRuns }, [inputs[at]]);
       if (!exchange) return;
       inputs[at] = graph.add(stage, { kind: 'exchange', ...exchange }, [inputs[at]]);

@@ -1,6 +1,6 @@
 // Passes that leave out what nothing needs.
 import { columnSet } from '../logical/columns.ts';
-import { edgeKey, isEmptyLink, NO_ROWS } from '../logical/link.ts';
+import { edgeKey, isEmptyLink } from '../logical/link.ts';
 import { type Edge, hasEffect, type LogicalNode } from '../logical/nodes.ts';
 import { readsOf } from '../operators/step.ts';
 import type { PlanNode, StepGraph } from './step-graph.ts';
@@ -46,6 +46,5 @@ export function drainCountedLinks(graph: StepGraph): void {
     if (!stopsEarly && (role !== 'operator' || outputs.some(isDrained))) takesAll.add(node);
   }
   for (const edge of new Map(graph.drained.map((own) => [edgeKey(own), own])).values())
-    if (!isDrained(edge))
-      graph.add(graph.nodes.get(edge.node)!.stage, { kind: 'discard' }, [edge], NO_ROWS[0]);
+    if (!isDrained(edge)) graph.addSink(graph.nodes.get(edge.node)!.stage, { kind: 'discard' }, [edge]);
 }

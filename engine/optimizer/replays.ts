@@ -7,13 +7,8 @@ import type { PlanNode, StepGraph } from './step-graph.ts';
 
 /** Only keys and places are combined, to find the winners. */
 function replayDistinct(graph: StepGraph, node: PlanNode & { kind: 'distinct' }): void {
-  const {
-    stage,
-    key,
-    keep,
-    ranking,
-    inputs: [input],
-  } = node;
+  const { stage, key, keep, ranking, inputs } = node;
+  const [input] = inputs;
   const schema = [...input.schema, ...PLACE_COLUMNS];
   const [rank, ordinal, branch, split, row] = PLACE_COLUMNS.map((_, index) => input.schema.length + index);
   const asked = graph.add(stage, { kind: 'places', ranking }, [input], {
@@ -21,18 +16,11 @@ function replayDistinct(graph: StepGraph, node: PlanNode & { kind: 'distinct' })
     sources: allColumns(input.schema),
   });
   const by = ranking ? [rank, ordinal] : [ordinal];
-  const best: Combination = {
-    kind: keep === 'first' ? 'least' : 'greatest',
-    by,
-    branch,
-    columns: [split, row],
-  };
-  const winners = graph.add(
-    stage,
-    { kind: 'aggregate', key, combinations: [best], givesTotal: false },
-    [asked],
-    { schema },
-  );
+  const kind = keep === 'first' ? 'least' : 'greatest';
+  const combinations: Combination[] = [{ kind, by, branch, columns: [split, row] }];
+  const winners = graph.add(stage, { kind: 'aggregate', key, combinations, givesTotal: false }, [asked], {
+    schema,
+  });
   graph.replace(node, { kind: 'keepWinners', asked, split, row }, [input, winners]);
 }
 

@@ -2,7 +2,7 @@
 import { allColumns } from '../../config/schema.ts';
 import type { Key } from '../../partitions/batch/key-encoder.ts';
 import { isHeldAlike } from '../../partitions/values/cast.ts';
-import { edgeKey, isEmptyLink } from '../logical/link.ts';
+import { edgeKey, isEmptyLink, NO_ROWS } from '../logical/link.ts';
 import type { Details, Edge, LogicalPlan, NodeKinds, NodeOutput, Placed } from '../logical/nodes.ts';
 import { STEPS } from '../operators/index.ts';
 import { type Pushed, scanStep, type Source } from '../operators/scan.ts';
@@ -80,6 +80,11 @@ export class StepGraph {
     output ??= { schema: inputs[0].schema, sources: allColumns(inputs[0].schema) };
     this.nodes.set(id, { ...details, id, stage, inputs, outputs: [{ ...output }] });
     return { node: id, output: 0, schema: output.schema };
+  }
+
+  /** Adds a node that gives no rows, for others to wait for or to take its results. */
+  addSink(stage: string, details: Details<PlanKinds>, inputs: Edge[]): Edge {
+    return this.add(stage, details, inputs, NO_ROWS);
   }
 
   /** Puts another kind of node in the place of one. */

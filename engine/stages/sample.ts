@@ -39,9 +39,7 @@ export const sample = defineStage({
     if (blocks) {
       const at = planner.position(['blocks']);
       if (typeof percent !== 'number') throw jobError('blocks needs one percent', { at });
-      return {
-        '': planner.add({ kind: 'sampleBlocks', percent, seed, at }, [input], [derivedShape(input)])[0],
-      };
+      return { '': planner.add({ kind: 'sampleBlocks', percent, seed, at }, [input]) };
     }
     if (every) return { '': slice(planner, input, { first: every - 1, every }) };
     const shares = typeof percent === 'number' ? { '': percent } : percent!;
@@ -49,7 +47,7 @@ export const sample = defineStage({
     const bounds = [0, ...Object.values(shares).map((own) => (sum += own) / 100)];
     if (sum > 100 + 1e-9) throw jobError(`the shares make ${sum}%`, { at: planner.position(['percent']) });
     const shapes = Object.keys(shares).map(() => derivedShape(input));
-    const links = planner.add({ kind: 'sample', bounds, seed }, [input], shapes);
+    const links = planner.addFork({ kind: 'sample', bounds, seed }, [input], shapes);
     return Object.fromEntries(Object.keys(shares).map((name, index) => [name, links[index]]));
   },
 });

@@ -37,10 +37,10 @@ export const sort = defineStage({
     const key = orderingKey(planner, ['by'], by, input.schema);
     const rows = addSort(planner, input, key);
     if (keyChange === undefined) return { '': rows };
-    const [marked] = planner.add(
+    const marked = planner.add(
       { kind: 'markKeyChanges', key: { ...key, columns: key.columns.slice(0, keyChangeBy) } },
       [rows],
-      [widenedShape(rows, [{ name: keyChange, type: INT8, nullable: false }])],
+      widenedShape(rows, [{ name: keyChange, type: INT8, nullable: false }]),
     );
     planner.at(['keyChange'], () => requireDistinctNames(marked.schema, 'Give keyChange another name.'));
     return { '': marked };

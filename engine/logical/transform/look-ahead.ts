@@ -38,14 +38,10 @@ export function planLookAhead(
     }),
   );
   if (groups.length === 0) return { link, program };
-  const shape = widenedShape(
-    link,
-    groups.map(() => field),
-  );
-  const [rows] = planner.add(
-    { kind: 'lookAhead', groups, scope: byPartition ? 'partition' : 'all' },
-    [link],
-    [shape],
-  );
-  return { link: rows, program };
+  const added = groups.map(() => field);
+  const scope = byPartition ? 'partition' : 'all';
+  return {
+    link: planner.add({ kind: 'lookAhead', groups, scope }, [link], widenedShape(link, added)),
+    program,
+  };
 }

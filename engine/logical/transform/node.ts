@@ -37,7 +37,7 @@ export function addTransform(
       ),
     ),
   );
-  const links = planner.add(
+  const links = planner.addFork(
     { kind: 'transform', program, scope: stateScope(expressions, carriesState, byPartition) },
     [input],
     [...shapes, rejectShape(input, program.policy)],

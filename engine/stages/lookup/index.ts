@@ -63,10 +63,10 @@ export const lookup = defineStage({
       }
     }
     requireDistinctNames(visible(), 'Say which columns to add, and under what names, with add.');
-    [rows] = planner.add(
+    rows = planner.add(
       { kind: 'project', orderOf: edgeOf(input) },
       [rows],
-      [derivedShape(rows, visible(), shown)],
+      derivedShape(rows, visible(), shown),
     );
     return { '': rows, reject: unionAll(planner, rejects) };
   },

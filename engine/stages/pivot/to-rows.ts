@@ -27,5 +27,5 @@ export function planToRows(
   ];
   const schema = [...kept.map((index) => input.schema[index]), ...added];
   const shape = derivedShape(input, schema, [...kept, ...added.map(() => undefined)]);
-  return planner.add({ kind: 'unpivot', kept, spread }, [input], [shape])[0];
+  return planner.add({ kind: 'unpivot', kept, spread }, [input], shape);
 }
