@@ -1,5 +1,6 @@
 // Gives a job's parameters their values, and puts those into its settings.
 import type * as z from 'zod';
+import { type Connection, resolveConnection } from '../../config/connections.ts';
 import type { Path } from '../../config/document.ts';
 import { parseOptions } from '../../config/options.ts';
 import {
@@ -82,3 +83,6 @@ export function commandOf(bound: Bound, which: 'before' | 'after'): Command | un
   const args = applyParameters(bound, [which], settings[which]) as string[] | undefined;
   return args && { args, folder };
 }
+
+export const connectionOf = (scope: ParameterScope, name: string, secrets: Secrets): Connection =>
+  resolveConnection(name, scope.definition.connections, scope.parameters, (value) => secrets.add(value));

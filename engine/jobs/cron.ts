@@ -5,7 +5,7 @@ import { checkZone, type Clock, parseMoment } from '../../config/clock.ts';
 import { jobError, placing } from '../../config/diagnostics.ts';
 import type { Definition } from './definition.ts';
 
-export interface Timetable {
+interface Timetable {
   /** The first scheduled time after this one, if there is another. */
   after(ms: number): number | undefined;
   before(ms: number): number;
@@ -42,29 +42,19 @@ function parseCron(cron: string, zone: string | undefined): Timetable {
   };
 }
 
-export function timetableOf({
-  settings: { schedule },
-  document,
-  clock: { zone },
-}: Definition): Timetable | undefined {
-  if (zone !== undefined)
-    placing(
-      () => document.position(['schedule', 'zone']),
-      () => checkZone(zone),
-    );
-  return (
-    schedule &&
-    placing(
-      () => document.position(['schedule', 'cron']),
-      () => parseCron(schedule.cron, zone),
-    )
-  );
+export function timetableOf({ settings, document, clock: { zone } }: Definition): Timetable | undefined {
+  const { schedule } = settings;
+  const positionOf = (setting: string) => () => document.position(['schedule', setting]);
+  if (zone !== undefined) placing(positionOf('zone'), () => checkZone(zone));
+  return schedule && placing(positionOf('cron'), () => parseCron(schedule.cron, zone));
 }
+
+const dayAfter = (date: string, zone?: string) => parseMoment(date, zone).plus({ days: 1 }).startOf('day');
 
 /** The scheduled times of a business date, which are on the day after it. Without a schedule, that day's start. */
 export function slotsOf(definition: Definition, date: string, most = Infinity): number[] {
   const timetable = timetableOf(definition);
-  const day = parseMoment(date, definition.clock.zone).plus({ days: 1 }).startOf('day');
+  const day = dayAfter(date, definition.clock.zone);
   if (!timetable) return [day.toMillis()];
   const slots: number[] = [];
   for (
@@ -90,9 +80,6 @@ export function clockFor(definition: Definition, { bizdate, at }: Moment): Clock
     throw jobError('give the business date or the scheduled time, not both');
   let { atMs } = definition.clock;
   if (at !== undefined) atMs = typeof at === 'string' ? parseMoment(at, zone).toMillis() : at.getTime();
-  if (bizdate !== undefined)
-    atMs =
-      slotsOf(definition, bizdate, 1)[0] ??
-      parseMoment(bizdate, zone).plus({ days: 1 }).startOf('day').toMillis();
+  if (bizdate !== undefined) atMs = slotsOf(definition, bizdate, 1)[0] ?? dayAfter(bizdate, zone).toMillis();
   return { atMs, zone, previousMs: timetable && (() => timetable.before(atMs)) };
 }

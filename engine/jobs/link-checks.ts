@@ -1,11 +1,9 @@
 // What must be true of a job's row counts before it publishes anything.
 import * as z from 'zod';
-import { jobError, type Position, runError, showCount, suggest } from '../../config/diagnostics.ts';
-import type { Path } from '../../config/document.ts';
+import { jobError, runError, showCount, suggest } from '../../config/diagnostics.ts';
 import { count, text } from '../../config/options.ts';
-import type { Parameters } from '../../config/parameters.ts';
 import type { JobPlan } from '../runtime/job-plan.ts';
-import { parseSettings } from './bound.ts';
+import { type ParameterScope, parseSettings } from './bound.ts';
 import type { Definition } from './definition.ts';
 
 export const linkChecks = z.record(
@@ -22,34 +20,28 @@ export const linkChecks = z.record(
   }),
 );
 
-export interface LinkChecks {
-  /** The links that they may mean. */
-  names: Set<string>;
-  /** Call it once the stages are planned. `isUnchecked` tells of a link whose rows cannot be known yet. */
-  addTo(plan: JobPlan, isUnchecked: (link: string) => boolean): void;
-}
+type LinkChecks = z.output<typeof linkChecks>;
 
 const partsOf = (sum: string): string[] => sum.split(/(?<!\s)\s*\+\s*/);
 
-export function linkChecksOf(definition: Definition, parameters: Parameters): LinkChecks {
-  const { settings, document } = definition;
-  const position = (path: Path) => document.position(['checks', ...path]);
-  const checks = parseSettings(linkChecks, { definition, parameters }, ['checks'], settings.checks ?? {});
+export const linkChecksOf = (scope: ParameterScope): LinkChecks =>
+  parseSettings(linkChecks, scope, ['checks'], scope.definition.settings.checks ?? {});
+
+/** The links that the checks may mean. */
+export function checkedLinks(checks: LinkChecks): Set<string> {
   const sums = Object.entries(checks).flatMap(([name, { of, equals }]) => [name, of ?? name, equals ?? name]);
-  return {
-    names: new Set([...sums, ...sums.flatMap(partsOf)]),
-    addTo: (plan, isUnchecked) => addChecks(plan, checks, position, isUnchecked),
-  };
+  return new Set([...sums, ...sums.flatMap(partsOf)]);
 }
 
-function addChecks(
+/** Call it once the stages are planned. `isUnchecked` tells of a link whose rows cannot be known yet. */
+export function addChecks(
   plan: JobPlan,
-  checks: z.output<typeof linkChecks>,
-  position: (path: Path) => Position | undefined,
+  checks: LinkChecks,
+  { document }: Definition,
   isUnchecked: (link: string) => boolean,
 ): void {
   for (const [name, { atLeast = 0, atMost = Infinity, of, equals = name }] of Object.entries(checks)) {
-    const at = position([name]);
+    const at = document.position(['checks', name]);
     if ((typeof atMost === 'string') !== (of !== undefined))
       throw jobError('a share, as in atMost: 2%, goes with of: LINK', { at });
     const linkNamed = (wanted: string): string => {

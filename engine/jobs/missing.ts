@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { jobError, type RestageError, together } from '../../config/diagnostics.ts';
 import { type Document, readDocument, settingsIn } from '../../config/document.ts';
 import { parseOptions, text } from '../../config/options.ts';
+import { orUndefined } from './or-undefined.ts';
 
 export const missingOption = z
   .array(text(), { error: 'expected a list of texts' })
@@ -17,15 +18,6 @@ export function containersUsedBy(settings: unknown): string[] {
   });
 }
 
-function readable(file: string): Document | undefined {
-  try {
-    return readDocument(file, 'container');
-  } catch {
-    // Planning reports it, or finds the file once the parameters are in its path.
-    return undefined;
-  }
-}
-
 function missingFrom({ value, position }: Document, folder: string, seen: Set<string>): RestageError[] {
   const given = { missing: settingsIn(value).missing };
   const { missing } = parseOptions(z.object({ missing: missingOption }), given, position);
@@ -37,7 +29,8 @@ function missingFrom({ value, position }: Document, folder: string, seen: Set<st
   );
   for (const use of containersUsedBy(value)) {
     const file = resolve(folder, use);
-    const container = seen.has(file) ? undefined : readable(file);
+    // If it cannot be read, planning reports that, or finds the file once the parameters are in its path.
+    const container = seen.has(file) ? undefined : orUndefined(() => readDocument(file, 'container'));
     seen.add(file);
     if (container) errors.push(...missingFrom(container, dirname(file), seen));
   }

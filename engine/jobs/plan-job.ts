@@ -18,7 +18,7 @@ import { repartition } from '../logical/partitioning.ts';
 import { JobPlan } from '../runtime/job-plan.ts';
 import type { StageDefinition } from '../stages/stage.ts';
 import type { Definition } from './definition.ts';
-import { type LinkChecks, linkChecksOf } from './link-checks.ts';
+import { addChecks, checkedLinks, linkChecksOf } from './link-checks.ts';
 import { inheritedProvenance, outputProvenance } from './provenance.ts';
 import { stageIo } from './stage-io.ts';
 import { type End, linkName, type Stage, StageList } from './stage-list.ts';
@@ -170,13 +170,13 @@ class JobChecker {
       await Promise.resolve();
       const inputs = new Map<string, Link | undefined>();
       for (const use of this.#inputs.get(stage.name)!) inputs.set(use.link, await this.#resolve(use));
-      const isSound = [...inputs.values()].every(Boolean);
-      if (isSound) this.#extendChain(stage.name);
-      this.#outputs.set(
-        stage.name,
-        isSound ? await this.#planStage(stage, inputs as Map<string, Link>) : undefined,
-      );
-      return this.#outputs.get(stage.name);
+      let outputs: Outputs | undefined;
+      if ([...inputs.values()].every(Boolean)) {
+        this.#extendChain(stage.name);
+        outputs = await this.#planStage(stage, inputs as Map<string, Link>);
+      }
+      this.#outputs.set(stage.name, outputs);
+      return outputs;
     } catch (error) {
       return this.#fail(stage, error);
     } finally {
@@ -195,13 +195,12 @@ class JobChecker {
     this.#chains.set(name, above + 1);
   }
 
-  async #planStage(
-    { name, type, options, level, position }: Stage,
-    inputs: Map<string, Link>,
-  ): Promise<Outputs> {
+  async #planStage(stage: Stage, inputs: Map<string, Link>): Promise<Outputs> {
+    const { name, type, options, level, position } = stage;
     const plan = this.#plan;
-    const blank = [...inputs.values()].find((link) => link.blank)?.blank;
-    const isUnchecked = [...inputs.values()].some((link) => link.blank?.isUnchecked);
+    const given = [...inputs.values()];
+    const blank = given.find((link) => link.blank)?.blank;
+    const isUnchecked = given.some((link) => link.blank?.isUnchecked);
     if (blank && (isUnchecked || !type.takesBlanks)) {
       if (blank.refusal && !type.takesBlanks) throw blank.refusal;
       this.#unchecked.add(name);
@@ -222,7 +221,6 @@ class JobChecker {
     };
     plan.stages.set(name, info);
     const main = type.mainInputs?.(options).map((link) => inputs.get(link)!);
-    const given = [...inputs.values()];
     const provenance = inheritedProvenance(given, main ?? given);
     const incoming = { ...provenance };
     for (const aspect of type.forgets ?? []) provenance[aspect] = [];
@@ -278,7 +276,7 @@ class JobChecker {
   }
 }
 
-/** Those that an unknown value may have caused become warnings. */
+/** The errors that are certain. Those that an unknown value may have caused become warnings. */
 function certainErrors(list: StageList, plan: JobPlan): RestageError[] {
   return list.errors.flatMap(({ kind, diagnostics }) => {
     for (const { stage, at } of diagnostics.filter((own) => list.isUnsure(own)))
@@ -320,13 +318,13 @@ export async function planJob(
       list.errors.push(asRestageError(error));
     }
   };
-  let checks: LinkChecks | undefined;
-  collecting(() => (checks = linkChecksOf(definition, parameters)));
-  const checker = new JobChecker(plan, list, checks?.names ?? new Set());
+  let checks = {};
+  collecting(() => (checks = linkChecksOf({ definition, parameters })));
+  const checker = new JobChecker(plan, list, checkedLinks(checks));
   await checker.planAll();
   for (const file of list.files.keys()) plan.paths.add(file);
   if (list.errors.length === 0 && !context.isFetchingOnly)
-    collecting(() => checks!.addTo(plan, (link) => checker.isUnchecked(link)));
+    collecting(() => addChecks(plan, checks, definition, (link) => checker.isUnchecked(link)));
   if (list.errors.length === 0) collecting(() => plan.optimize());
   const errors = definition.onUnknown ? certainErrors(list, plan) : list.errors;
   if (errors.length === 0) return plan;

@@ -12,7 +12,7 @@ import type { JobPlan } from '../runtime/job-plan.ts';
 import { pipelineOf, treeOf } from '../runtime/phases.ts';
 import type { StageLevel } from './container.ts';
 
-export type Neighbours = Pick<Io, 'input' | 'readersOf' | 'mayBeAbsent' | 'position' | 'provenance'>;
+type Neighbours = Pick<Io, 'input' | 'readersOf' | 'mayBeAbsent' | 'position' | 'provenance'>;
 
 function each<Item, Value>(items: readonly Item[], check: (item: Item, index: number) => Value): Value[] {
   const errors: RestageError[] = [];
@@ -72,12 +72,13 @@ export function stageIo(plan: JobPlan, level: StageLevel, info: StageInfo, neigh
     catalog.results.set(links[0].node, results);
     return { links, results, inputs: () => plan.streamOf(links[0]).producer!.inputs };
   };
+  const at: Io['at'] = (setting, check) => placing(() => neighbours.position(setting), check);
   const target: Io['target'] = (own) =>
     plan.targets.push({ ...own, stage: info, provenance: neighbours.provenance });
   return {
     ...stageRun(plan, info),
     ...neighbours,
-    ...{ add, each, target, parameters, maxRejects: info.maxRejects },
+    ...{ add, at, each, target, parameters, maxRejects: info.maxRejects },
     dialect: definition.dialect,
     routines: definition.routines,
     drain: (link) => logical.drained.push(edgeOf(link)),
@@ -88,18 +89,13 @@ export function stageIo(plan: JobPlan, level: StageLevel, info: StageInfo, neigh
         { ...info, name: `${info.name}/${name}`, maxRejects: undefined },
         { ...neighbours, provenance: noProvenance(), readersOf },
       ),
-    at: (setting, check) => placing(() => neighbours.position(setting), check),
 
     path(relative) {
       const path = resolve(definition.folder, relative);
       if (relative !== '.') plan.paths.add(path);
       return path;
     },
-    connection: (name) =>
-      placing(
-        () => neighbours.position(['connection']),
-        () => plan.connection(name),
-      ),
+    connection: (name) => at(['connection'], () => plan.connection(name)),
     async scratchFolder() {
       const [scratch] = preferredFolders(info.nodes[0].scratchDisks, 'buffer');
       requireFolder(context.configuration, scratch);

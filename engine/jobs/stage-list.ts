@@ -136,8 +136,7 @@ export class StageList {
         const { type: given, ...rest } = settingsIn(settings);
         const type = applyParameters(level, [...path, 'type'], given);
         if (type === CONTAINER) inner = openContainer(level, own, rest);
-        else
-          this.stages.set(name, { name, level, position, ...this.#parse(level, path, type, rest, position) });
+        else this.stages.set(name, this.#parse({ name, level, position }, path, type, rest));
       } catch (error) {
         this.fail(name, level, position([]), error);
       }
@@ -148,12 +147,12 @@ export class StageList {
   }
 
   #parse(
-    level: StageLevel,
+    stage: Pick<Stage, 'name' | 'level' | 'position'>,
     path: Path,
     typeName: unknown,
     settings: object,
-    position: Stage['position'],
-  ): Pick<Stage, 'type' | 'options' | 'inputs'> {
+  ): Stage {
+    const { level, position } = stage;
     const type = this.#types.find((known) => known.type === typeName);
     if (!type) {
       const shown = typeof typeName === 'string' ? typeName : JSON.stringify(typeName ?? '?');
@@ -167,6 +166,6 @@ export class StageList {
       verbatim: type.expressions,
       onUnknown: (setting) => this.#unsure.add(JSON.stringify(position(setting) ?? null)),
     });
-    return { type, options, inputs: type.inputs(options).filter((link) => link !== undefined) };
+    return { ...stage, type, options, inputs: type.inputs(options).filter((link) => link !== undefined) };
   }
 }

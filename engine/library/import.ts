@@ -11,6 +11,7 @@ import type { ConvertedDesign } from '../import/datastage/index.ts';
 import { convertDataX, isDataXJob, refusalOf } from '../import/datax/index.ts';
 import { jobText } from '../import/job-text.ts';
 import { type GapTotal, gapTotals, type ImportedJob, reportText } from '../import/report.ts';
+import { orUndefined } from '../jobs/or-undefined.ts';
 
 /** The checksum of each file as it was written, which tells whether it has been edited. */
 const MANIFEST = '.imported.json';
@@ -33,28 +34,18 @@ export interface Imported {
   errors: RestageError[];
 }
 
-/** Where it is absent or damaged, no file is known to be an import's. */
-function checksumsIn(manifest: string): Record<string, string> {
-  try {
-    return { ...(JSON.parse(readFileSync(manifest, 'utf8')) as object) };
-  } catch {
-    return {};
-  }
-}
-
 /** All the files are written, or none is. */
 function writeFiles(folder: string, files: Map<string, string>, force = false): void {
   const manifest = join(folder, MANIFEST);
-  const written = checksumsIn(manifest);
+  // Where it is absent or damaged, no file is known to be an import's.
+  const written: Record<string, string> = {
+    ...orUndefined(() => JSON.parse(readFileSync(manifest, 'utf8'))),
+  };
   const isEdited = (name: string): boolean => {
-    const stats = lstatSync(join(folder, name), { throwIfNoEntry: false });
-    return (
-      stats !== undefined &&
-      !(
-        stats.isFile() &&
-        [written[name], checksumOf(files.get(name)!)].includes(checksumOf(readFileSync(join(folder, name))))
-      )
-    );
+    const path = join(folder, name);
+    const stats = lstatSync(path, { throwIfNoEntry: false });
+    if (!stats?.isFile()) return stats !== undefined;
+    return ![written[name], checksumOf(files.get(name)!)].includes(checksumOf(readFileSync(path)));
   };
   const edited = force ? [] : [...files.keys()].filter(isEdited);
   if (edited.length > 0)
@@ -95,11 +86,9 @@ function fileText({ content, source, notes }: ConvertedDesign): string {
 export async function importJobs(sources: string[], options: ImportOptions): Promise<Imported> {
   const { convertDesigns, readExport, Repository } = await import('../import/datastage/index.ts');
   const [folder, mapPath] = [resolve(options.out), pathMapper(Object.entries(options.map ?? {}))];
-  const [repository, others, errors] = [
-    new Repository(mapPath),
-    [] as ConvertedDesign[],
-    [] as RestageError[],
-  ];
+  const repository = new Repository(mapPath);
+  const others: ConvertedDesign[] = [];
+  const errors: RestageError[] = [];
   for (const source of sources) {
     try {
       const sections = await readExport(source);

@@ -44,15 +44,10 @@ async function withDomain<Result>(
 export async function listDomains({ folder = '.', env }: ProjectChoice = {}): Promise<DomainSummary[]> {
   const { stateFolder } = findProject(folder, env);
   const summaries: DomainSummary[] = [];
-  for (const name of domainNames(stateFolder)) {
-    summaries.push(
-      await withDomain(holdSoundDomain(stateFolder, name), ({ keyCount, next }) => ({
-        name,
-        keys: keyCount,
-        next,
-      })),
+  for (const name of domainNames(stateFolder))
+    await withDomain(holdSoundDomain(stateFolder, name), ({ keyCount, next }) =>
+      summaries.push({ name, keys: keyCount, next }),
     );
-  }
   return summaries;
 }
 
@@ -160,8 +155,7 @@ export async function loadKeys(name: string, file: string, options: LoadOptions 
     },
   };
   const definition = builtInJob(`load ${name}`, stages, options);
-  const report = await Session.inProject(definition, options, [keyLoad as StageDefinition]).runOnly(
-    definition,
-  );
+  const session = Session.inProject(definition, options, [keyLoad as StageDefinition]);
+  const report = await session.runOnly(definition);
   return report.stages.LOAD?.keysMade ?? 0;
 }

@@ -4,6 +4,7 @@ import type { ParameterValue } from '../../config/parameters.ts';
 import { findProject, type ProjectChoice } from '../../config/project.ts';
 import { timetableOf } from '../jobs/cron.ts';
 import { loadDefinition } from '../jobs/definition.ts';
+import { orUndefined } from '../jobs/or-undefined.ts';
 import type { ChangeCounts, RunRecord } from '../nights/history/records.ts';
 import { clockDate, dateOfSlot } from '../nights/ledger/dates.ts';
 import type { Ledger } from '../nights/ledger/ledger.ts';
@@ -41,29 +42,23 @@ function summaryOf(night: NightRecord): NightSummary {
 }
 
 /** The latest of its scheduled times, since its first night, that have no night. */
-function missingNights(
-  { history }: Ledger,
-  job: string,
-  nights: NightSummary[],
-  most: number,
-): NightSummary[] {
+function missingNights(ledger: Ledger, job: string, nights: NightSummary[], most: number): NightSummary[] {
+  const { store, project } = ledger.history;
   const dated = nights.filter(({ date, invocation }) => date && invocation === undefined);
-  const { file } = history.store.get<RunRecord>(['last', job]) ?? {};
+  const { file } = store.get<RunRecord>(['last', job]) ?? {};
   if (!file || dated.length === 0) return [];
-  let [timetable, zone]: [ReturnType<typeof timetableOf>, string?] = [undefined];
-  try {
-    const definition = loadDefinition(file, history.project.folder, { env: history.project.env });
-    [timetable, zone] = [timetableOf(definition), definition.clock.zone];
-  } catch {
-    // The file is gone, or has a mistake that its runs report.
-  }
+  // The file may be gone, or have a mistake that its runs report.
+  const definition = orUndefined(() => loadDefinition(file, project.folder, { env: project.env }));
+  const timetable = definition && orUndefined(() => timetableOf(definition));
+  if (!timetable) return [];
+  const { zone } = definition.clock;
   const had = new Set(dated.map(({ date, atMs, isTimed }) => (isTimed ? atMs : date)));
   const firstMs = dated.reduce((first, { atMs }) => Math.min(first, atMs), Infinity);
   const missing: NightSummary[] = [];
   for (
-    let atMs = timetable?.before(Date.now()) ?? 0;
+    let atMs = timetable.before(Date.now());
     atMs > firstMs && missing.length < most;
-    atMs = timetable!.before(atMs)
+    atMs = timetable.before(atMs)
   ) {
     const date = clockDate({ atMs, zone });
     if (!had.has(atMs) && !had.has(date))

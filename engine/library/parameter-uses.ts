@@ -31,17 +31,11 @@ export type ParameterPlace = Use & Surroundings;
 
 type Settings = Record<string, unknown>;
 
-const STAGE_USES: Record<string, Use['kind']> = {
-  ...{ type: 'fixed', use: 'fixed', format: 'fixed', connection: 'fixed' },
-  ...{
-    path: 'path',
-    table: 'path',
-    exceptions: 'path',
-    topic: 'path',
-    baseline: 'path',
-    tablePartition: 'part',
-  },
-};
+const STAGE_USES: [kind: Use['kind'], settings: string[]][] = [
+  ['fixed', ['type', 'use', 'format', 'connection']],
+  ['path', ['path', 'table', 'exceptions', 'topic', 'baseline']],
+  ['part', ['tablePartition']],
+];
 const SQL_WITH_FILES = /\b(attach|copy|load|infile|outfile|dumpfile|vacuum|\w+_file|\w+_import)\b/i;
 /** Stands for all routines: any expression may call one, and its body may name parameters. */
 const ROUTINES = '_routines_';
@@ -163,16 +157,8 @@ export class ParameterUses {
     }
   }
 
-  #addDefinition({
-    kind,
-    parameters,
-    settings,
-    connections,
-    members,
-    folder,
-    project,
-    routines,
-  }: Definition): void {
+  #addDefinition(definition: Definition): void {
+    const { kind, parameters, settings, connections, members, folder, project, routines } = definition;
     for (const { name, value, secret, choices = {} } of parameters) {
       this.#flow(name, value);
       if (secret) this.#secrets.add(keyOf(name));
@@ -194,7 +180,8 @@ export class ParameterUses {
 
   #addStages(stages: unknown, folder: string): void {
     for (const stage of Object.values(mapOf(stages)).map(mapOf)) {
-      for (const [setting, kind] of Object.entries(STAGE_USES)) this.#use(kind, setting, stage[setting]);
+      for (const [kind, settings] of STAGE_USES)
+        for (const setting of settings) this.#use(kind, setting, stage[setting]);
       if (!isMap(stage.schema)) this.#use('fixed', 'schema', stage.schema);
       this.#use('path', 'control file', mapOf(stage.control).file);
       for (const key of Object.values(mapOf(stage.keys))) this.#use('path', 'domain', mapOf(key).domain);

@@ -18,26 +18,21 @@ export function listRuns(
   });
 }
 
+async function latestRun(history: History, job?: string): Promise<RunRecord | undefined> {
+  let run = job === undefined ? undefined : await history.latestOf(job);
+  if (!run) for await (run of history.runs(job)) if (job !== undefined || !run.parent) break;
+  return run;
+}
+
 /** The run with a batch number, or the latest of a job, or else the latest that was not a step. */
 export function readLog(
   which?: number | string,
   { folder = '.', env }: ProjectChoice = {},
 ): Promise<{ run: RunRecord; entries: LogEntry[] }> {
   return History.use(findProject(folder, env), 'read', async (history) => {
-    let run =
-      typeof which === 'number'
-        ? await history.run(which)
-        : which === undefined
-          ? undefined
-          : await history.latestOf(which);
-    if (typeof which !== 'number' && !run)
-      for await (run of history.runs(which)) if (which !== undefined || !run.parent) break;
-    if (!run)
-      throw jobError(
-        which === undefined
-          ? 'nothing has run in this project'
-          : `there is no run ${typeof which === 'number' ? '' : 'of '}${which}`,
-      );
+    const run = await (typeof which === 'number' ? history.run(which) : latestRun(history, which));
+    if (!run && which === undefined) throw jobError('nothing has run in this project');
+    if (!run) throw jobError(`there is no run ${typeof which === 'number' ? '' : 'of '}${which}`);
     return { run, entries: [...history.entriesOf(run)] };
   });
 }

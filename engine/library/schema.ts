@@ -21,11 +21,8 @@ async function schemaOfRows(source: SchemaSource, options: SessionOptions & Proj
   const stages = { IN: { type: 'read', ...source }, SCHEMA: { type: 'find schema', from: 'IN' } };
   const definition = builtInJob('schema', stages, options);
   let schema: Schema = [];
-  const session = new Session(
-    options,
-    [tmpdir(), tmpdir()],
-    [findSchemaStage(guesses, (found) => (schema = found))],
-  );
+  const stage = findSchemaStage(guesses, (found) => (schema = found));
+  const session = new Session(options, [tmpdir(), tmpdir()], [stage]);
   await session.serve(async () => {
     const { parameters } = bind(definition, new Map(), session.secrets);
     const warnings =

@@ -5,6 +5,7 @@ import { Secrets } from '../../config/secrets.ts';
 import type { RunReport } from '../contract/events.ts';
 import { clockFor, slotsOf } from '../jobs/cron.ts';
 import type { Definition } from '../jobs/definition.ts';
+import { orUndefined } from '../jobs/or-undefined.ts';
 import { launch } from './launch.ts';
 import { clockDate, dateOfSlot, hasDate, runsOften, slotOf, todayIn } from './ledger/dates.ts';
 import type { Ledger, Series } from './ledger/ledger.ts';
@@ -32,34 +33,9 @@ function timesBetween(definition: Definition, from: string, to: string): number[
   return times.flat();
 }
 
-/** Undefined where the job has a mistake, which its run then reports. */
-function seriesOf(file: string, options: RunOptions): Series | undefined {
-  try {
-    const secrets = new Secrets();
-    return locate(prepare(definitionAt(file, options), options, secrets), options, secrets).commands[0];
-  } catch {
-    return undefined;
-  }
-}
-
-/** A stale night is loaded again as it was started, where the ledger knows that. */
-function replayOf(
-  ledger: Ledger,
-  series: Series,
-  definition: Definition,
-  [slot, atMs]: [string, number],
-  options: RunOptions,
-): RunOptions {
-  const params = Object.fromEntries(
-    Object.entries(options.params ?? {}).filter(([, value]) => !hasDate(value, slot)),
-  );
-  const night = ledger.latestIn(series, slot);
-  if (night) return asStarted(night, { ...options, params });
-  return {
-    ...options,
-    params,
-    at: new Date(atMs || clockFor(definition, { bizdate: dateOfSlot(slot) }).atMs),
-  };
+function seriesOf(file: string, options: RunOptions): Series {
+  const secrets = new Secrets();
+  return locate(prepare(definitionAt(file, options), options, secrets), options, secrets).commands[0];
 }
 
 /** The options of each run. Which nights are stale is asked anew after each. */
@@ -67,7 +43,16 @@ function* runsOf(ledger: Ledger, file: string, times: number[], options: RunOpti
   if (times.length === 0) return;
   const definition = definitionAt(file, options);
   const dateOf = (atMs: number): string => clockDate({ ...definition.clock, atMs });
-  const series = seriesOf(file, { ...options, at: new Date(times[0]) });
+  // A job with a mistake has no series, and its run reports the mistake.
+  const series = orUndefined(() => seriesOf(file, { ...options, at: new Date(times[0]) }));
+  /** A stale night is loaded again as it was started, where the ledger knows that. */
+  const replayOf = ([slot, atMs]: [string, number]): RunOptions => {
+    const undated = Object.entries(options.params ?? {}).filter(([, value]) => !hasDate(value, slot));
+    const own = { ...options, params: Object.fromEntries(undated) };
+    const night = ledger.latestIn(series!, slot);
+    if (night) return asStarted(night, own);
+    return { ...own, at: new Date(atMs || clockFor(definition, { bizdate: dateOfSlot(slot) }).atMs) };
+  };
   const replayed = new Set<string>();
   const nextStale = () =>
     series && ledger.staleSlots(series).find(([slot]) => slot >= dateOf(times[0]) && !replayed.has(slot));
@@ -77,7 +62,7 @@ function* runsOf(ledger: Ledger, file: string, times: number[], options: RunOpti
     if (stale && (atMs === undefined || stale[0] <= own[1])) {
       replayed.add(stale[0]);
       if (own.includes(stale[0])) index++;
-      yield replayOf(ledger, series!, definition, stale, options);
+      yield replayOf(stale);
     } else if (atMs === undefined) return;
     else {
       index++;
@@ -110,12 +95,10 @@ export async function backfill(file: string, { from, to, ...given }: BackfillOpt
         firstLoad = false;
         const when = showMoment((run.at as Date).getTime(), clock.zone);
         options.onEvent?.({ type: 'note', job, message: `running for ${when}` });
+        const note = `That was the run for ${when}. The same backfill again goes on from there.`;
         const report = await launch(definitionAt(file, own), watch(definition, own)).catch(
           (error: unknown) => {
-            throw withNote(
-              asRestageError(error),
-              `That was the run for ${when}. The same backfill again goes on from there.`,
-            );
+            throw withNote(asRestageError(error), note);
           },
         );
         if (!report.alreadyLoaded) reports.push(report);

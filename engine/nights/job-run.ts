@@ -21,25 +21,6 @@ import {
   withClock,
 } from './run-context.ts';
 
-async function runCommandOf(
-  context: RecordedContext,
-  bound: Bound,
-  which: 'before' | 'after',
-): Promise<void> {
-  const command = commandOf(bound, which);
-  if (!command) return;
-  try {
-    const result = await runCommandIn(context, command);
-    if (result.code !== 0) throw commandError(command, result);
-  } catch (error) {
-    const note = which === 'before' ? 'Nothing was written.' : "The job's outputs are in place.";
-    throw withNote(
-      asRestageError(error),
-      `This is the ${which} command of ${bound.definition.name}. ${note}`,
-    );
-  }
-}
-
 /** The lines that DataStage writes of its files, which scripts look for. */
 function logCounts(
   { recording }: RecordedContext,
@@ -129,15 +110,25 @@ async function perform(
   entry: JobEntry,
   isUpToDate: boolean,
 ): Promise<JobReport> {
-  const [before, after] = [commandOf(bound, 'before'), commandOf(bound, 'after')];
+  const commands = { before: commandOf(bound, 'before'), after: commandOf(bound, 'after') };
+  const runCommand = async (which: keyof typeof commands, outcome: string): Promise<void> => {
+    const command = commands[which];
+    if (!command) return;
+    entry.starting(which, command);
+    try {
+      const result = await runCommandIn(context, command);
+      if (result.code !== 0) throw commandError(command, result);
+    } catch (error) {
+      const note = `This is the ${which} command of ${bound.definition.name}. ${outcome}`;
+      throw withNote(asRestageError(error), note);
+    }
+  };
   if (!isUpToDate) {
-    if (before) entry.starting('before', before);
-    await runCommandOf(context, bound, 'before');
+    await runCommand('before', 'Nothing was written.');
     logCounts(context, bound, await publish(context, bound, entry));
-    if (after) context.night.ledger.transact(() => entry.save());
+    if (commands.after) context.night.ledger.transact(() => entry.save());
   }
-  if (after) entry.starting('after', after);
-  await runCommandOf(context, bound, 'after');
+  await runCommand('after', "The job's outputs are in place.");
   const { report } = entry.record!;
   entry.done({ ...report, userStatus: await userStatusOf(context, bound, report) });
   return entry.record!.report;

@@ -5,9 +5,9 @@ import type { Secrets } from '../../config/secrets.ts';
 import { sparkFor } from '../../config/spark.ts';
 import type { RunEvent, RunReport } from '../contract/events.ts';
 import { ALLOWANCES } from '../contract/night.ts';
-import type { Bound } from '../jobs/bound.ts';
 import { clockFor } from '../jobs/cron.ts';
 import type { Definition } from '../jobs/definition.ts';
+import { orUndefined } from '../jobs/or-undefined.ts';
 import { History } from './history/history.ts';
 import { removeDeadLiveFolders } from './history/live-folders.ts';
 import { Recorder } from './history/recorder.ts';
@@ -40,18 +40,15 @@ function refuseUnknownWords({ allow = [] }: RunOptions): void {
     });
 }
 
-function tryToPrepare(
-  definition: Definition,
-  options: RunOptions,
-  secrets: Secrets,
-): [Prepared, RestageError?] {
+/** With a mistake, it is only enough to record a failed run. */
+type Preparation = [prepared: Prepared, mistake?: RestageError];
+
+function tryToPrepare(definition: Definition, options: RunOptions, secrets: Secrets): Preparation {
   try {
     return [prepare(definition, options, secrets)];
   } catch (error) {
-    return [
-      { definition, parameters: new Map(), passed: new Map(), jobs: [], warnings: [] },
-      asRestageError(error),
-    ];
+    const unbound = { definition, parameters: new Map(), passed: new Map(), jobs: [], warnings: [] };
+    return [unbound, asRestageError(error)];
   }
 }
 
@@ -59,12 +56,8 @@ function tryToPrepare(
 function fail(context: RunContext, mistake: RestageError): Promise<RunReport> {
   const { root, options, secrets } = context.night;
   const reject = (): Promise<never> => Promise.reject(mistake);
-  let bound: Bound | undefined;
-  try {
-    if (root.definition.kind === 'sequence') bound = bindAlone(root.definition, options, secrets);
-  } catch {
-    // That is the mistake.
-  }
+  const isSequence = root.definition.kind === 'sequence';
+  const bound = isSequence && orUndefined(() => bindAlone(root.definition, options, secrets));
   return bound ? runSequence(context, bound, [], reject) : recordRun(context, root, reject, () => ({}));
 }
 
@@ -90,20 +83,17 @@ async function prepareNight(
 ): Promise<[NightRun, RestageError?]> {
   await removeDeadLiveFolders(history);
   const ledger = await openLedger(history, secrets);
-  const asStepOf = (member?: Member): [Prepared, RestageError?] => {
+  const asStepOf = (member?: Member): Preparation => {
     const sequence = loaded.settings.schedule ? undefined : member?.sequence;
-    return tryToPrepare(
-      sequence ? { ...loaded, clock: clockFor(sequence, options) } : loaded,
-      options,
-      secrets,
-    );
+    const definition = sequence ? { ...loaded, clock: clockFor(sequence, options) } : loaded;
+    return tryToPrepare(definition, options, secrets);
   };
   // Only its parameters tell whether it is the use that a sequence makes of it.
   const likely = loaded.kind === 'job' ? membershipOf(ledger, loaded) : undefined;
   const first = asStepOf(likely);
   const member = likely && membershipOf(ledger, loaded, useOf(first[0], secrets));
   const [prepared, mistake] = member?.file === likely?.file ? first : asStepOf(member);
-  return [await openNight(ledger, secrets, prepared, options, member), mistake];
+  return [await openNight(ledger, prepared, options, member), mistake];
 }
 
 export async function launch(definition: Definition, options: RunOptions): Promise<RunReport> {

@@ -19,6 +19,7 @@ import type { Secrets } from '../../config/secrets.ts';
 import { bind, type Bound } from '../jobs/bound.ts';
 import { clockFor } from '../jobs/cron.ts';
 import { type Definition, loadDefinition } from '../jobs/definition.ts';
+import { orUndefined } from '../jobs/or-undefined.ts';
 import { SequenceWalk } from '../jobs/steps/walk.ts';
 import type { JobPlan } from '../runtime/job-plan.ts';
 import { clockDate, ownDate } from './ledger/dates.ts';
@@ -59,16 +60,10 @@ function bindGiven(definition: Definition, given: Given, secrets: Secrets): Boun
     return bind(definition, new Map(values), secrets);
   };
   // Only a sequence's jobs can tell whether a value that it merely hands on is a secret.
-  if (given.some(([name, value]) => !declarationOf(name) && String(value).includes('$'))) {
-    try {
-      new SequenceWalk(
-        bindAll((name) => !declarationOf(name)),
-        secrets,
-      );
-    } catch {
-      // A real mistake comes up again when the run is prepared.
-    }
-  }
+  // A real mistake comes up again when the run is prepared.
+  const isHandedOn = (name: string): boolean => !declarationOf(name);
+  if (given.some(([name, value]) => isHandedOn(name) && String(value).includes('$')))
+    orUndefined(() => new SequenceWalk(bindAll(isHandedOn), secrets));
   return bindAll((_, text) => secrets.isIn(text));
 }
 
@@ -109,13 +104,12 @@ export function prepare(loaded: Definition, options: RunOptions, secrets: Secret
   };
   const given = givenBy(options, definition);
   const names = Object.keys(options.params ?? {});
-  if (definition.kind === 'job')
-    refuseUndeclared(
-      names,
-      definition.parameters.map(({ name }) => name),
-    );
-  if (definition.kind === 'job' && (options.startAt ?? options.endAt))
-    throw jobError(`${definition.name} is a job, and has no steps to start or end at`);
+  if (definition.kind === 'job') {
+    const declared = definition.parameters.map(({ name }) => name);
+    refuseUndeclared(names, declared);
+    if (options.startAt ?? options.endAt)
+      throw jobError(`${definition.name} is a job, and has no steps to start or end at`);
+  }
   const bound = bindDated(definition, given, options, secrets);
   const walk = new SequenceWalk(bound, secrets);
   refuseUndeclared(names, [...walk.declared]);

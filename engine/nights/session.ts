@@ -10,7 +10,7 @@ import type { SparkSettings } from '../../config/spark.ts';
 import { RunFolders } from '../../partitions/disk/run-folders.ts';
 import type { JobReport, RunEvent } from '../contract/events.ts';
 import type { JobContext, Tuning } from '../contract/job.ts';
-import type { Night, SourcePlace } from '../contract/night.ts';
+import type { Night } from '../contract/night.ts';
 import { openUserModules } from '../expression/user/module.ts';
 import type { Definition } from '../jobs/definition.ts';
 import { planJob } from '../jobs/plan-job.ts';
@@ -42,6 +42,8 @@ export interface SessionOptions extends NodeChoice {
   /** @internal */
   tuning?: Tuning;
 }
+
+export type ServerDigest = { place: string; digest: string };
 
 interface JobHooks {
   signal?: AbortSignal;
@@ -132,15 +134,12 @@ export class Session {
     definition: Definition,
     parameters: Parameters,
     signal: AbortSignal,
-  ): Promise<SourcePlace[]> {
+  ): Promise<ServerDigest[]> {
     const context = { ...(await this.contextFor(definition, false, signal)), isFetchingOnly: true };
     try {
       const plan = await planJob(definition, parameters, context, this.#types);
       await plan.close();
-      return plan.sources.map((source) => {
-        const digest = source.digest!();
-        return { ...source, digest: () => digest };
-      });
+      return plan.sources.map((source) => ({ place: source.place, digest: source.digest!() }));
     } finally {
       await context.folders.remove();
     }

@@ -166,6 +166,14 @@ export function alarmsAmong(steps: Step[]): Set<string> {
   return alarms;
 }
 
+/** The names of the steps that are chosen, and of all those that come after one of them. */
+export function withFollowers(steps: Step[], isChosen: (step: Step) => boolean): Set<string> {
+  const found = new Set<string>();
+  for (const step of steps)
+    if (isChosen(step) || step.after.some(([other]) => found.has(other))) found.add(step.name);
+  return found;
+}
+
 /** The names of some steps and of their variables, with those in their loops that go in order. */
 export function namesOf(members: unknown): { steps: string[]; variables: string[] } {
   const steps = Object.entries((members ?? {}) as Record<string, Record<string, unknown> | null>);
@@ -186,15 +194,15 @@ function parseStep(level: StepLevel, name: string): Step {
   if (!/^[\p{L}\p{N}_-]+$/u.test(name))
     throw jobError("a step's name is letters, digits, hyphens and underscores", { at: position() });
   const settings = parseOptions(z.record(z.string(), z.unknown()), members[name], position);
-  const pick = (keeps: (setting: string) => boolean) =>
-    Object.fromEntries(Object.entries(settings).filter(([setting]) => keeps(setting)));
+  const pick = ({ shape }: z.ZodObject) =>
+    Object.fromEntries(Object.entries(settings).filter(([setting]) => Object.hasOwn(shape, setting)));
   const unknown = Object.keys(settings).find((setting) => !Object.hasOwn(stepOptions.shape, setting));
   if (unknown)
     throw jobError(`unknown setting: ${unknown}`, {
       at: position([unknown]),
       hint: suggest(unknown, Object.keys(stepOptions.shape)),
     });
-  const action = pick((setting) => Object.hasOwn(actionOptions.shape, setting));
+  const action = pick(actionOptions);
   const [kind, other] = Object.keys(STEP_KINDS).filter((known) => known in action);
   const stray =
     other ?? Object.keys(action).find((setting) => setting !== kind && !STEP_KINDS[kind]?.includes(setting));
@@ -208,10 +216,7 @@ function parseStep(level: StepLevel, name: string): Step {
     throw jobError('through names one of the steps of a loop that goes in order', {
       at: position(['through']),
     });
-  const written = {
-    checkpoint: definition.settings.checkpoint,
-    ...pick((setting) => Object.hasOwn(flowOptions.shape, setting)),
-  };
+  const written = { checkpoint: definition.settings.checkpoint, ...pick(flowOptions) };
   const flow = parseSettings(flowOptions, level, path, written, { verbatim: ['when', 'after'] });
   return { ...flow, name, path, position, action, forEach: settings.forEach };
 }

@@ -13,6 +13,7 @@ import { isUnknown } from '../../../config/unknown.ts';
 import { parseExpression, type Syntax } from '../../expression/syntax.ts';
 import { systemVariableNames } from '../../expression/system-variables.ts';
 import { bind, type Bound, commandOf, passedOn, refersToUnknown } from '../bound.ts';
+import { orUndefined } from '../or-undefined.ts';
 import { definitionFor, innerLevel, levelOf, withValues } from './levels.ts';
 import {
   actionOf,
@@ -41,10 +42,7 @@ const RESULTS = [
 const ITEMS_CHECKED_MAX = 200;
 
 /** The names that will have values only in the run: of steps, and of variables. */
-interface SetInRun {
-  steps: string[];
-  variables: string[];
-}
+type SetInRun = ReturnType<typeof namesOf>;
 
 function isSetInRun({ steps, variables }: SetInRun, name: string): boolean {
   const [step, ...rest] = name.split('.');
@@ -53,6 +51,9 @@ function isSetInRun({ steps, variables }: SetInRun, name: string): boolean {
     (steps.includes(step) && (rest[0] === 'rows' || RESULTS.includes(rest.join('.'))))
   );
 }
+
+const needsRun = (later: SetInRun, settings: unknown): boolean =>
+  referencesIn(settings).some((name) => isSetInRun(later, name));
 
 const namesIn = (syntax: Syntax): string[] =>
   syntax.kind === 'call'
@@ -83,11 +84,7 @@ export class SequenceWalk {
 
   /** Undefined where the step has a mistake. */
   static ofStep(level: StepLevel, step: Step, secrets: Secrets): SequenceWalk | undefined {
-    try {
-      return new SequenceWalk(level, secrets, step);
-    } catch {
-      return undefined;
-    }
+    return orUndefined(() => new SequenceWalk(level, secrets, step));
   }
 
   #visit(bound: Bound, above: StepLevel['above'], { variables }: SetInRun): void {
@@ -115,25 +112,19 @@ export class SequenceWalk {
     }
   }
 
-  #checkExpression(
-    { parameters, definition }: StepLevel,
-    { position }: Step,
-    text: string,
-    path: Path,
-    later: SetInRun,
-  ): void {
-    const names = namesIn(
-      parseExpression(text, definition.dialect, (message) => jobError(message, { at: position(path) })),
-    );
+  #checkExpression(level: StepLevel, step: Step, text: string, path: Path, later: SetInRun): void {
+    const { parameters, definition } = level;
+    const blame = (message: string): Error => jobError(message, { at: step.position(path) });
+    const names = namesIn(parseExpression(text, definition.dialect, blame));
     const known = [...parameters.keys(), ...systemVariableNames];
-    const odd = names.find(
+    const stray = names.find(
       (name) => !known.includes(name) && !known.includes(`$${name}`) && !isSetInRun(later, name),
     );
-    if (odd === undefined) return;
+    if (stray === undefined) return;
     const results = later.steps.flatMap((step) => RESULTS.map((result) => `${step}.${result}`));
-    throw jobError(`there is no trigger, parameter or variable ${odd}`, {
-      at: position(path),
-      hint: suggest(odd, [...TRIGGERS, ...known, ...later.variables, ...results]),
+    throw jobError(`there is no trigger, parameter or variable ${stray}`, {
+      at: step.position(path),
+      hint: suggest(stray, [...TRIGGERS, ...known, ...later.variables, ...results]),
     });
   }
 
@@ -142,10 +133,7 @@ export class SequenceWalk {
     for (const [other, trigger] of step.after)
       if (!TRIGGERS.includes(trigger)) this.#checkExpression(level, step, trigger, ['after', other], later);
     if (step.forEach === undefined) return this.#visitAction(level, step, later);
-    if (
-      referencesIn(step.forEach).some((name) => isSetInRun(later, name)) ||
-      refersToUnknown(level, step.forEach)
-    )
+    if (needsRun(later, step.forEach) || refersToUnknown(level, step.forEach))
       return this.#visitAction(level, step, { ...later, variables: [...later.variables, step.as] });
     const items = itemsOf(level, step);
     if (items.length === 0) this.isComplete = false;
@@ -155,8 +143,6 @@ export class SequenceWalk {
   }
 
   #visitAction(level: StepLevel, step: Step, later: SetInRun): void {
-    const needsRun = (settings: unknown): boolean =>
-      referencesIn(settings).some((name) => isSetInRun(later, name));
     const zeros = referencesIn(step.action)
       .filter((name) => isSetInRun(later, name))
       .map((name): [string, string] => [name, '0']);
@@ -174,7 +160,7 @@ export class SequenceWalk {
     if (action.steps) this.#visitLevel(innerLevel(level, step, action.steps), later);
     if (action.command) this.commands.push([...action.command, ...Object.values(action.env)]);
     if (action.job === undefined) return;
-    if (needsRun(step.action.job) || refersToUnknown(level, step.action.job))
+    if (needsRun(later, step.action.job) || refersToUnknown(level, step.action.job))
       return void (this.isComplete = false);
 
     const definition = definitionFor(level, action.job);
@@ -186,7 +172,7 @@ export class SequenceWalk {
     }
     if (definition.kind === 'job')
       refuseUndeclared(Object.keys(action.params), declared, step.position(['params']));
-    const isLate = Object.values(action.params).some(isComputed) || needsRun(step.action.params);
+    const isLate = Object.values(action.params).some(isComputed) || needsRun(later, step.action.params);
     if (isLate || declared.some((name) => later.variables.includes(name)))
       return void (this.isComplete = false);
     this.#visit(bind(definition, given, this.#secrets), level.above, later);

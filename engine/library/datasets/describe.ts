@@ -17,14 +17,12 @@ export async function describeDataset(path: string) {
   const { created, schema, config, nodes, partitioning, preserve, sortedBy, segments } = descriptor;
   const valid = filesOf(validSegments(descriptor));
   return {
-    ...{
-      name: resolve(path),
-      created,
-      partitioning,
-      preservePartitioning: preserve,
-      sortedBy,
-      ...totalsOf(valid),
-    },
+    name: resolve(path),
+    created,
+    partitioning,
+    preservePartitioning: preserve,
+    sortedBy,
+    ...totalsOf(valid),
     schema: schema.map(({ name, type, nullable }) => ({ name, type: showType(type), nullable })),
     partitions: nodes.map((node, partition) => ({
       node,

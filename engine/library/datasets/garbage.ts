@@ -14,6 +14,7 @@ import { namesIn, openFile, readBytes, withFile } from '../../../partitions/disk
 import { commitsAt, sideFolderOf } from '../../../partitions/disk/journal.ts';
 import { findHolder } from '../../../partitions/disk/lock.ts';
 import { removeDeadRunFolders } from '../../../partitions/disk/run-folders.ts';
+import { orUndefined } from '../../jobs/or-undefined.ts';
 import { currentDisks } from './disks.ts';
 
 /** A file with no end yet is being written, unless it has not changed for this long. */
@@ -37,33 +38,20 @@ interface FoundFile extends Omit<StrayFile, 'isGarbage'> {
 }
 
 function ownerOf(file: OpenFile): string | undefined {
-  try {
-    const bytes = Math.min(readBytes(file, 4, HEADER_AT - 4).readUInt32LE(), HEADER_BYTES_MAX);
-    return (Message.decode(readBytes(file, bytes, HEADER_AT)).header() as Schema).metadata.get(OWNER_KEY);
-  } catch {
-    return undefined;
-  }
+  const bytes = Math.min(readBytes(file, 4, HEADER_AT - 4).readUInt32LE(), HEADER_BYTES_MAX);
+  return (Message.decode(readBytes(file, bytes, HEADER_AT)).header() as Schema).metadata.get(OWNER_KEY);
 }
 
-/** Nothing for a file that is gone, or cannot be read. */
+/** It throws for a file that is gone, or cannot be read. */
 function inspect(path: string): FoundFile | undefined {
-  try {
-    if (!lstatSync(path).isFile()) return undefined;
-    return withFile(openFile(path), (file) => {
-      const { size, mtimeMs } = fstatSync(file.descriptor);
-      const { length } = ARROW_MAGIC;
-      const isFinished = size > HEADER_AT && readBytes(file, length, size - length).equals(ARROW_MAGIC);
-      return {
-        path,
-        bytes: size,
-        owner: ownerOf(file),
-        isFinished,
-        isOld: Date.now() - mtimeMs > UNFINISHED_MS,
-      };
-    });
-  } catch {
-    return undefined;
-  }
+  if (!lstatSync(path).isFile()) return undefined;
+  return withFile(openFile(path), (file) => {
+    const { size, mtimeMs } = fstatSync(file.descriptor);
+    const { length } = ARROW_MAGIC;
+    const isFinished = size > HEADER_AT && readBytes(file, length, size - length).equals(ARROW_MAGIC);
+    const owner = orUndefined(() => ownerOf(file));
+    return { path, bytes: size, owner, isFinished, isOld: Date.now() - mtimeMs > UNFINISHED_MS };
+  });
 }
 
 /** Descriptors may have been moved or copied, so they are looked for around where they were, and in the given folders. */
@@ -93,7 +81,7 @@ async function findStrayFiles(disks: string[], folders: string[]): Promise<Stray
   const files = disks.flatMap((folder) =>
     namesIn(folder)
       .filter(isDataFileName)
-      .flatMap((name) => inspect(join(folder, name)) ?? []),
+      .flatMap((name) => orUndefined(() => inspect(join(folder, name))) ?? []),
   );
   // The files are listed before the locks are tried, and the descriptors are read after. So whatever a run writes
   // meanwhile is either not listed, or under its lock, or in its descriptor.
@@ -137,12 +125,8 @@ export interface GarbageOptions {
 }
 
 /** Resolves to the stray files that it has not deleted. */
-export async function collectGarbage({
-  folders,
-  deletesGarbage,
-  forget,
-  onDeleted,
-}: GarbageOptions): Promise<StrayFile[]> {
+export async function collectGarbage(options: GarbageOptions): Promise<StrayFile[]> {
+  const { folders, deletesGarbage, forget, onDeleted } = options;
   const disks = currentDisks();
   const strays = await findStrayFiles(disks, folders);
   const starts = forget.map((path) => join(realPathOf(resolve(path)), sep));

@@ -60,16 +60,9 @@ function loadPairs(io: Io, input: Link, id: number, options: { domain: string; n
       operator: loadShards,
       label: writes ? 'store the keys' : 'check the keys',
       async before() {
-        const least = [
-          domain.next,
-          BigInt(options.next),
-          ...gathered.map(({ highest }) => BigInt(highest) + 1n),
-        ];
-        if (writes)
-          domain.reserve(
-            least.reduce((a, b) => (a > b ? a : b)),
-            Math.max(...gathered.map(({ parts }) => parts)),
-          );
+        const bounds = [BigInt(options.next), ...gathered.map(({ highest }) => BigInt(highest) + 1n)];
+        const next = bounds.reduce((a, b) => (a > b ? a : b), domain.next);
+        if (writes) domain.reserve(next, Math.max(...gathered.map(({ parts }) => parts)));
       },
       config: () => ({ writes }),
       splits: () =>

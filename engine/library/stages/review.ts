@@ -15,7 +15,7 @@ import { planShow, type ShownRow } from './show.ts';
 
 const FLAGS = { inserts: 'I', updates: 'U', deletes: 'D' } as const;
 
-export interface ReviewedRow {
+interface ReviewedRow {
   cells: ShownRow['cells'];
   /** For an update: the earlier values, and the places of the cells that changed. */
   before: ShownRow['cells'];

@@ -4,7 +4,8 @@ import { settingsIn } from '../../../config/document.ts';
 import { bindParameters, mergeDeclarations, type ParameterValue } from '../../../config/parameters.ts';
 import { Unknown } from '../../../config/unknown.ts';
 import type { Definition } from '../../jobs/definition.ts';
-import { type End, linkName, type Stage, STAGE_TYPES, StageList } from '../../jobs/stage-list.ts';
+import { orUndefined } from '../../jobs/or-undefined.ts';
+import { linkName, STAGE_TYPES, StageList } from '../../jobs/stage-list.ts';
 import { STEP_KINDS, stepOptions } from '../../jobs/steps/steps.ts';
 import type { Outline, OutlineEdge, OutlineNode } from './types.ts';
 
@@ -31,15 +32,6 @@ const lenientTypes = () =>
     ),
   }));
 
-/** A link that leads nowhere is left out: `check` tells of it. */
-function endOf(list: StageList, { level }: Stage, link: string): End | undefined {
-  try {
-    return list.endOf(level, link, undefined);
-  } catch {
-    return undefined;
-  }
-}
-
 function jobOutline(definition: Definition): Outline {
   const declarations = [...mergeDeclarations(definition.parameters).values()].map((own) => ({
     ...own,
@@ -58,7 +50,8 @@ function jobOutline(definition: Definition): Outline {
     });
   const joins = [...list.stages.values()].flatMap((stage) =>
     stage.inputs.flatMap((link): OutlineEdge[] => {
-      const end = endOf(list, stage, link);
+      // A link that leads nowhere is left out: `check` tells of it.
+      const end = orUndefined(() => list.endOf(stage.level, link, undefined));
       if (!end) return [];
       const [from, output] = end;
       const isReject = output === 'reject' || undefined;

@@ -8,6 +8,8 @@ import {
 } from '../../nights/history/records.ts';
 import type { Progress } from './types.ts';
 
+type NodeEntry = [name: string, status: NodeStatus];
+
 /** A container shows the first of these that one of its stages has. */
 const PRECEDENCE: NodeStatus[] = [
   'failed',
@@ -40,30 +42,24 @@ function settled(status: NodeStatus, { status: ending }: RunRecord): NodeStatus 
   return ending === 'crashed' ? 'crashed' : 'stopped';
 }
 
-function withContainers(stages: [string, NodeStatus][]): [string, NodeStatus][] {
+function withContainers(stages: NodeEntry[]): NodeEntry[] {
   const containers = new Set(
     stages.flatMap(([name]) => [...name.matchAll(/\//g)].map(({ index }) => name.slice(0, index))),
   );
-  return [
-    ...stages,
-    ...[...containers].map((container): [string, NodeStatus] => [
-      container,
-      PRECEDENCE.find((wanted) =>
-        stages.some(([name, status]) => status === wanted && isWithin(name, container)),
-      )!,
-    ]),
-  ];
+  const statusOf = (container: string): NodeStatus =>
+    PRECEDENCE.find((wanted) => stages.some(([name, own]) => own === wanted && isWithin(name, container)))!;
+  return [...stages, ...[...containers].map((container): NodeEntry => [container, statusOf(container)])];
 }
 
 export function progressOf({ store }: History, run: RunRecord): Progress {
   const kept = store.get<RunProgress>(['progress', run.batch]) ?? {};
-  const nodes = Object.entries(kept.nodes ?? nodesIn(run)).map(([name, status]): [string, NodeStatus] => [
+  const nodes = Object.entries(kept.nodes ?? nodesIn(run)).map(([name, status]): NodeEntry => [
     name,
     settled(status, run),
   ]);
   const common = { links: run.links ?? kept.links ?? {}, partitions: kept.partitions ?? {} };
   if (run.kind === 'job') {
-    const failed = (run.failedStages ?? []).map((name): [string, NodeStatus] => [name, 'failed']);
+    const failed = (run.failedStages ?? []).map((name): NodeEntry => [name, 'failed']);
     return {
       ...common,
       fraction: hasSucceeded(run.status) ? 1 : (kept.fraction ?? 0),

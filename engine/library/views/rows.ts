@@ -11,7 +11,7 @@ import { builtInJob } from '../built-in-job.ts';
 import { planShow, type Shown, shownRow, type ShownRow } from '../stages/show.ts';
 import type { DataPage } from './types.ts';
 
-export type RowRange = Shown & Pick<DataPage, 'total' | 'dataset' | 'hasMalformed'>;
+type RowRange = Shown & Pick<DataPage, 'total' | 'dataset' | 'hasMalformed'>;
 
 const sizeOf = (files: DataFile[]) => ({
   rows: files.reduce((sum, { rows }) => sum + rows, 0),

@@ -1,6 +1,6 @@
 // What the console and the HTML and SVG outputs show. Every cell is text, or null.
 import type { RowKind } from '../../nights/history/file-kinds.ts';
-import type { RunStatus } from '../../nights/history/records.ts';
+import type { NodeStatus } from '../../nights/history/records.ts';
 
 export type Cell = string | null;
 
@@ -42,7 +42,7 @@ export interface Progress {
   /** Each link's rows in each partition. */
   partitions: Record<string, number[]>;
   /** By a node's id. */
-  nodes: Record<string, RunStatus | 'waiting' | 'not run'>;
+  nodes: Record<string, NodeStatus>;
 }
 
 /** A file or a dataset that a run read or wrote. */

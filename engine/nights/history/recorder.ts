@@ -8,6 +8,7 @@ import { namesIn } from '../../../partitions/disk/files.ts';
 import { Lock } from '../../../partitions/disk/lock.ts';
 import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import type { Definition } from '../../jobs/definition.ts';
+import { orUndefined } from '../../jobs/or-undefined.ts';
 import { type History, STOP_FILE } from './history.ts';
 import {
   hasSucceeded,
@@ -24,14 +25,8 @@ const TICK_MS = 200;
 /** Progress is written at every so many ticks. */
 const PROGRESS_TICKS = 2;
 
-function userName(): string {
-  try {
-    return userInfo().username;
-  } catch {
-    // A container's user may have no name.
-    return String(process.getuid?.());
-  }
-}
+/** A container's user may have no name. */
+const userName = (): string => orUndefined(() => userInfo().username) ?? String(process.getuid?.());
 
 export interface Recording {
   run: RunRecord;
@@ -91,16 +86,15 @@ export class Recorder {
   begin(
     { name: job, kind, project, clock, file }: Definition,
     parameters: Parameters,
-    { invocation, parent, step, onBegin, opening = ['STARTED', 'Starting'] }: RunStart,
+    { invocation, parent, step, onBegin, opening: [type, verb] = ['STARTED', 'Starting'] }: RunStart,
   ): Recording {
     const { store } = this.history;
     const [instance, startMs] = [instanceOf({ job, invocation }), Date.now()];
     const run = this.#transact((): RunRecord => {
       const batch = (store.get<number>(['count', 'batch']) ?? 0) + 1;
       const { wave = 0, lastSuccessMs } = store.get<RunRecord>(['last', instance]) ?? {};
-      const firstEntry = this.history.addEntries(instance, [
-        { batch, timeMs: startMs, type: opening[0], message: `${opening[1]} Job ${instance}.` },
-      ]);
+      const message = `${verb} Job ${instance}.`;
+      const firstEntry = this.history.addEntries(instance, [{ batch, timeMs: startMs, type, message }]);
       store.put(['count', 'batch'], batch);
       store.put(['of', job, batch], true);
       if (!parent) forgetOldRuns(this.history, startMs);

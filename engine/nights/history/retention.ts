@@ -16,13 +16,8 @@ export function forgetOldRuns(history: History, nowMs: number): void {
   for (const run of old) {
     const instance = instanceOf(run);
     const [newest] = history.entries(instance, { backward: true });
-    const keys: RecordKey[] = [
-      ['run', run.batch],
-      ['progress', run.batch],
-      ['files', run.batch],
-      ['logged', run.batch],
-      ['of', run.job, run.batch],
-    ];
+    const keys: RecordKey[] = ['run', 'progress', 'files', 'logged'].map((kind) => [kind, run.batch]);
+    keys.push(['of', run.job, run.batch]);
     for (const { id, batch } of history.entries(instance)) {
       if (batch > run.batch || id === newest.id) break;
       keys.push(['log', instance, id]);

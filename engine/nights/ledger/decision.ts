@@ -5,7 +5,7 @@ import type { NightRun, StepPosition } from './night-run.ts';
 import type { OutputRecord, WorkRecord } from './records.ts';
 import type { Review } from './review.ts';
 
-export interface Decision {
+interface Decision {
   mustRun: boolean;
   /** Why, where the operator has not asked for it. */
   reason?: string;

@@ -1,10 +1,12 @@
 // Which of its parameters a job or a sequence uses, and which of those follow the clock.
 import { resolve } from 'node:path';
+import { settingsIn } from '../../../config/document.ts';
 import { type Declaration, mergeDeclarations } from '../../../config/parameters.ts';
 import { scheduleExpressionsIn } from '../../../config/schedule-parameters.ts';
 import { readSettingsFile } from '../../../config/settings-file.ts';
 import type { Definition } from '../../jobs/definition.ts';
 import { containersUsedBy } from '../../jobs/missing.ts';
+import { orUndefined } from '../../jobs/or-undefined.ts';
 
 const used = new WeakMap<Definition, Declaration[]>();
 
@@ -13,14 +15,10 @@ export const followsClock = ({ value }: Declaration): boolean =>
 
 /** All the text in which it may name a parameter. */
 function textOf({ document, folder, routines, connections }: Definition): string {
-  const containers = containersUsedBy(document.value).map((use) => {
-    try {
-      return readSettingsFile(resolve(folder, use), 'container');
-    } catch {
-      // Planning reports it.
-      return '';
-    }
-  });
+  // Planning reports a container that cannot be read.
+  const containers = containersUsedBy(document.value).map(
+    (use) => orUndefined(() => readSettingsFile(resolve(folder, use), 'container')) ?? '',
+  );
   return JSON.stringify([document.value, containers, routines, connections]);
 }
 
@@ -37,17 +35,17 @@ export function usedDeclarations(definition: Definition): Declaration[] {
   return used.set(definition, all.filter(isUsed)).get(definition)!;
 }
 
-function stepParameters(members: unknown): unknown[] {
-  return Object.values(
-    Object(members) as Record<string, { params?: unknown; steps?: unknown } | null>,
-  ).flatMap((step) => [step?.params, ...stepParameters(step?.steps)]);
-}
+/** The settings of each step, and of those within it, unchecked. */
+export const nestedSteps = (steps: unknown): Record<string, unknown>[] =>
+  Object.values(settingsIn(steps))
+    .map(settingsIn)
+    .flatMap((step) => [step, ...nestedSteps(step.steps)]);
 
 /** The schedule expressions that its parameters, and those of its steps, are made from. */
 export function expressionsOf(definition: Definition): string[] {
-  const steps = definition.kind === 'sequence' ? stepParameters(definition.members) : [];
+  const steps = definition.kind === 'sequence' ? nestedSteps(definition.members) : [];
   const values = usedDeclarations(definition).flatMap(({ value, secret }) => (secret ? [] : value));
-  return [...values, ...steps.flatMap((own) => Object.values(own ?? {}))].flatMap((value) =>
+  return [...values, ...steps.flatMap(({ params }) => Object.values(params ?? {}))].flatMap((value) =>
     scheduleExpressionsIn(String(value)),
   );
 }

@@ -16,7 +16,7 @@ export const PIPE = 'pipe';
 export const changedMsIn = (identity: string): number => Number(identity.split(':').at(-1)) / 1e6;
 
 /** For files that no task reads. Those that are not there are left out. */
-export function statesOf(ledger: Ledger, paths: Iterable<string>, bytesMax = UNREAD_BYTES_MAX): FileStates {
+export function statesOf(ledger: Ledger, paths: Iterable<string>): FileStates {
   const states: FileStates = {};
   for (const path of [...paths].filter(isFile)) {
     const identity = identityOf(path)!;
@@ -24,7 +24,7 @@ export function statesOf(ledger: Ledger, paths: Iterable<string>, bytesMax = UNR
     try {
       states[ledger.placeOf(path)] = {
         identity,
-        content: size <= bytesMax ? [digestOf(path, 0, size)] : undefined,
+        content: size <= UNREAD_BYTES_MAX ? [digestOf(path, 0, size)] : undefined,
       };
     } catch {
       // A file that cannot be read now is for its step to report.

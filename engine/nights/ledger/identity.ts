@@ -1,10 +1,10 @@
 // What tells one job, one night and one series from another.
 import { relative } from 'node:path';
-import { resolveConnection } from '../../../config/connections.ts';
 import type { Declaration, ParameterValue } from '../../../config/parameters.ts';
 import type { Secrets } from '../../../config/secrets.ts';
-import type { Bound } from '../../jobs/bound.ts';
+import { type Bound, connectionOf } from '../../jobs/bound.ts';
 import type { Definition } from '../../jobs/definition.ts';
+import { orUndefined } from '../../jobs/or-undefined.ts';
 import { withoutDates } from './dates.ts';
 import { followsClock, usedDeclarations } from './declarations.ts';
 import { hashOf } from './ledger.ts';
@@ -60,16 +60,10 @@ export function identityOfValues(
 }
 
 /** Where a connection leads, without its user and password. */
-function serversOf({ definition, parameters }: Bound, name: string, secrets: Secrets): string[] {
-  try {
-    const addresses = resolveConnection(name, definition.connections, parameters, (value) =>
-      secrets.add(value),
-    ).addresses();
-    return addresses.map(({ url }) => secrets.hide(url.replace(/\/\/[^/@]*@/, '//')));
-  } catch {
-    // The job reports it, if it needs that server.
-    return [];
-  }
+function serversOf(bound: Bound, name: string, secrets: Secrets): string[] {
+  // The job reports a failure, if it needs that server.
+  const addresses = orUndefined(() => connectionOf(bound, name, secrets).addresses()) ?? [];
+  return addresses.map(({ url }) => secrets.hide(url.replace(/\/\/[^/@]*@/, '//')));
 }
 
 export const digestOfAfter = ({ definition: { settings } }: Bound): string | undefined =>

@@ -89,7 +89,7 @@ export class InputReview {
   /** `fetch` gives the digest of what the server has now, or '' where its table has been emptied or dropped. */
   async ofServer(input: InputRecord, fetch: () => Promise<string>): Promise<Verdict> {
     const { place, query, digest } = input;
-    const written = query === undefined ? [] : [...this.#night.works.writtenSince(0, this.#record)];
+    const written = query === undefined ? [] : this.#night.works.allWritten(this.#record);
     if (
       this.#isWritten(place) ||
       written.some((table) => queryReads(query!, place, table) && this.#isWritten(table))

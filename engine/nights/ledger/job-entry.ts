@@ -71,12 +71,8 @@ export class JobEntry {
       for (const [, other] of night.works.current())
         if (other.firstTick < (record?.firstTick ?? Infinity)) night.works.pass(other);
     if (!record) return false;
-    const { mustRun, reason, isSame } = decide(
-      night,
-      this.#position,
-      record,
-      await review(night, this.#bound, record, session, signal),
-    );
+    const found = await review(night, this.#bound, record, session, signal);
+    const { mustRun, reason, isSame } = decide(night, this.#position, record, found);
     if (isSame) this.view.sameAs = { tick: record.sinceTick, isUnfinished: record.state === 'committing' };
     if (reason) tell(`${name} runs again, because ${reason}`);
     if (mustRun) return false;
@@ -85,8 +81,7 @@ export class JobEntry {
         tell(`${ledger.show(place)} is gone. To append this night's rows again, run with --allow again`);
     this.#pass();
     night.own = [work, record];
-    const step = ledger.step(night.record.id, hashOf(this.#position.path));
-    const isKnown = night.start.isManualStep || (step && 'work' in step && step.work === work);
+    const isKnown = night.start.isManualStep || night.workAt(this.#position) === work;
     if (!isKnown) ledger.transact(() => this.#write(true));
     return true;
   }
@@ -104,12 +99,8 @@ export class JobEntry {
   /** Throws if the planned job may not run. */
   admit(plan: JobPlan): void {
     const [night, view, { settings, functions }] = [this.#night, this.view, this.#bound.definition];
-    const lineage = new JobLineage(
-      night,
-      view,
-      plan,
-      functions.map(({ file }) => resolve(file)),
-    );
+    const modules = functions.map(({ file }) => resolve(file));
+    const lineage = new JobLineage(night, view, plan, modules);
     const order = new TargetOrder(night, view, lineage);
     this.#planned = { lineage, order };
     view.inputs = lineage.inputs;

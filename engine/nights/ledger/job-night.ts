@@ -17,6 +17,7 @@ import type { InputStates } from './input-states.ts';
 import { hashOf } from './ledger.ts';
 import type { NightRun, StepPosition } from './night-run.ts';
 import { claimBaseline } from './owner.ts';
+import type { WorkRecord } from './records.ts';
 import { queryReads } from './works.ts';
 
 /** The slot has a time where the schedule has several a day, the job uses the time, or the job has no date of its own. */
@@ -35,20 +36,13 @@ function isLogEntry({ definition: { members } }: Bound, { isRepeated, isAlarm }:
 }
 
 /** A step that has appended this night's delivery stays the same work, though a value such as a batch number is new. */
-function earlierWorkOf(
-  { ledger, record }: NightRun,
-  job: string,
-  slot: string | undefined,
-  { path }: StepPosition,
-): string | undefined {
-  const step = slot === undefined ? undefined : ledger.step(record.id, hashOf(path));
-  if (!step || !('work' in step)) return undefined;
-  const work = ledger.work(step.work);
-  const isOwn =
+function hasAppendedDelivery(work: WorkRecord | undefined, job: string, slot: string): boolean {
+  return (
     work?.job === job &&
     work.slot === slot &&
-    work.inputs.some(({ isDated, isSetting }) => isDated && !isSetting);
-  return isOwn && work.outputs.some(({ effect }) => effect === 'append') ? step.work : undefined;
+    work.inputs.some(({ isDated, isSetting }) => isDated && !isSetting) &&
+    work.outputs.some(({ effect }) => effect === 'append')
+  );
 }
 
 export class JobNight implements Night {
@@ -80,12 +74,14 @@ export class JobNight implements Night {
     this.series = hashOf(this.job, values.series);
     this.tick = night.ledger.nextTick();
     const own = night.works.claim(hashOf(this.job, this.slot ?? this.id, values.night), hashOf(path));
-    const earlier = night.start.isManualStep
-      ? undefined
-      : earlierWorkOf(night, this.job, this.slot, position);
-    const step = night.ledger.step(this.id, hashOf(path));
-    const logged = night.isLoaded && step && 'work' in step ? step.work : hashOf(own, this.tick);
-    this.work = isLogEntry(bound, position) ? logged : (earlier ?? own);
+    const earlier = night.workAt(position);
+    const keepsWork =
+      earlier !== undefined &&
+      this.slot !== undefined &&
+      !night.start.isManualStep &&
+      hasAppendedDelivery(night.ledger.work(earlier), this.job, this.slot);
+    const logged = (night.isLoaded ? earlier : undefined) ?? hashOf(own, this.tick);
+    this.work = isLogEntry(bound, position) ? logged : keepsWork ? earlier : own;
     this.isStep = path.length > 0 || night.start.member !== undefined;
   }
 

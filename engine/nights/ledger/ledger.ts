@@ -40,12 +40,12 @@ let lastTick = 0;
 
 export class Ledger {
   readonly history: History;
-  readonly #secrets: Secrets;
+  readonly secrets: Secrets;
 
   /** Call `openLedger`, which also brings an older history up to date. */
   constructor(history: History, secrets: Secrets) {
     this.history = history;
-    this.#secrets = secrets;
+    this.secrets = secrets;
   }
 
   transact(work: () => void): void {
@@ -55,16 +55,16 @@ export class Ledger {
   /** A file in the project is known from the project's folder, so that the project can be moved. */
   placeOf(path: string): string {
     if (!isAbsolute(path))
-      return `@${path.startsWith('s3://') ? this.#secrets.mask(path) : this.#secrets.mask(path).toLowerCase()}`;
+      return `@${path.startsWith('s3://') ? this.secrets.mask(path) : this.secrets.mask(path).toLowerCase()}`;
     const inside = relative(this.history.project.folder, path);
-    return this.#secrets.mask(inside.startsWith('../') ? path : `./${inside}`);
+    return this.secrets.mask(inside.startsWith('../') ? path : `./${inside}`);
   }
 
   /** Undefined for a place on a server. */
   pathOf(place: string): string | undefined {
     return place.startsWith('@')
       ? undefined
-      : resolve(this.history.project.folder, this.#secrets.unmask(place));
+      : resolve(this.history.project.folder, this.secrets.unmask(place));
   }
 
   /** The present identity of the file at a place. Undefined where it is gone. */
@@ -94,10 +94,8 @@ export class Ledger {
 
   /** The nights from a slot on, the earliest first. From '', the undated ones come first. */
   *nightsFrom(name: string, slot: string): Generator<NightRecord> {
-    for (const [, [, night]] of this.history.store.list<[number, NightRecord]>(['night', name], {
-      from: slot,
-    }))
-      yield night;
+    const nights = this.history.store.list<[number, NightRecord]>(['night', name], { from: slot });
+    for (const [, [, night]] of nights) yield night;
   }
 
   /** A slot's nights, the latest first. The slot '' has the undated ones. With no slot: all, the undated ones last. */

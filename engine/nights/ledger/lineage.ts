@@ -31,11 +31,8 @@ export class JobLineage {
   readonly #settings: FileStates;
 
   constructor(night: NightRun, job: Night, plan: JobPlan, modules: string[]) {
-    const {
-      ledger,
-      secrets,
-      options: { call },
-    } = night;
+    const { ledger, secrets } = night;
+    const { call } = night.options;
     this.#night = night;
     this.#job = job;
     this.#plan = plan;
@@ -86,11 +83,8 @@ export class JobLineage {
     named: FileStates,
   ): Pick<WorkRecord, 'inputs' | 'outputs' | 'logs' | 'carriers' | 'hasState' | 'printsRows'> {
     const { sources, targets, contents } = this.#plan;
-    const {
-      ledger,
-      secrets,
-      options: { call },
-    } = this.#night;
+    const { ledger, secrets } = this.#night;
+    const { call } = this.#night.options;
     const outputs = this.targets.map(({ place, effect, table, path, log, stage }): OutputRecord => ({
       place,
       effect,

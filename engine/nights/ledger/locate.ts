@@ -151,13 +151,10 @@ export function nightAround(
     night.job === member.file && night.given !== undefined && !night.isLegacy;
   const agrees = (night: NightRecord): boolean =>
     Object.entries(params).every(([name, value]) => String(night.params[name] ?? value) === String(value));
-  const latestFirst = (nights: NightRecord[]): NightRecord[] =>
-    nights.filter(isBegun).sort((a, b) => b.batch - a.batch);
-  if (slot !== undefined) {
-    const nights = latestFirst([...ledger.nightsBackward(member.name, slot)]);
-    return nights.find(agrees);
-  }
-  const latest = latestFirst(ledger.recentNights(member.name, RECENT_NIGHTS)).find(agrees);
+  const latestAmong = (nights: NightRecord[]): NightRecord | undefined =>
+    nights.sort((a, b) => b.batch - a.batch).find((night) => isBegun(night) && agrees(night));
+  if (slot !== undefined) return latestAmong([...ledger.nightsBackward(member.name, slot)]);
+  const latest = latestAmong(ledger.recentNights(member.name, RECENT_NIGHTS));
   if (!latest || !hasEnded(latest.state)) return latest;
   // An undated night that has ended is over, but a dated one keeps what its jobs did.
   const work =

@@ -43,12 +43,12 @@ export class NightLocks {
 
   /** With a signal, it waits for a run on this machine. */
   async take(name: string, message: string, signal?: AbortSignal): Promise<void> {
-    for (
-      let error;
-      (error = await this.tryToTake(name, message));
-      await sleep(POLL_MS, undefined, { signal })
-    )
+    for (;;) {
+      const error = await this.tryToTake(name, message);
+      if (!error) return;
       if (!signal || !asRestageError(error).diagnostics[0].isRefusal) throw error;
+      await sleep(POLL_MS, undefined, { signal });
+    }
   }
 
   async release(name: string): Promise<void> {

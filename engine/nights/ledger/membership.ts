@@ -1,34 +1,24 @@
 // Which sequence a job belongs to, so that running it by hand is a step of that sequence's night.
 import { dirname, relative, resolve } from 'node:path';
-import { readDocument } from '../../../config/document.ts';
+import { readDocument, settingsIn } from '../../../config/document.ts';
 import { replaceReferences } from '../../../config/parameters.ts';
 import type { Project } from '../../../config/project.ts';
 import type { Secrets } from '../../../config/secrets.ts';
 import type { Bound } from '../../jobs/bound.ts';
 import { type Definition, loadDefinition } from '../../jobs/definition.ts';
 import { yamlFiles } from '../../jobs/job-files.ts';
+import { orUndefined } from '../../jobs/or-undefined.ts';
+import { nestedSteps } from './declarations.ts';
 import { identityOfJob, identityOfValues, valuesOf } from './identity.ts';
 import type { Ledger } from './ledger.ts';
 import type { Membership } from './records.ts';
 
-type Steps = Record<string, { job?: unknown; steps?: unknown } | null>;
-
-const jobsIn = (steps: unknown): string[] =>
-  Object.values(Object(steps) as Steps).flatMap((step) => [
-    ...(step?.job ? [String(step.job)] : []),
-    ...jobsIn(step?.steps),
-  ]);
-
 /** Whether a sequence may run a job, as its files are now. A parameter in a step's `job` may be anything. */
 export function mayRun(sequence: string, job: string, seen = new Set<string>()): boolean {
   if (seen.size === seen.add(sequence).size) return false;
-  let steps: unknown;
-  try {
-    ({ steps } = Object(readDocument(sequence, 'job file').value) as { steps?: unknown });
-  } catch {
-    return false;
-  }
-  return jobsIn(steps).some((name) => {
+  const { steps } = settingsIn(orUndefined(() => readDocument(sequence, 'job file').value));
+  const names = nestedSteps(steps).flatMap((step) => (step.job ? String(step.job) : []));
+  return names.some((name) => {
     const pieces = replaceReferences(name, () => '\0').split('\0');
     if (pieces.length > 1) return job.endsWith(pieces.at(-1)!);
     const file = resolve(dirname(sequence), name);
@@ -57,9 +47,6 @@ export function membershipOf(ledger: Ledger, job: Definition, use = identityOfJo
   const { file, project } = job;
   const member = file === undefined ? undefined : ledger.member(use);
   if (!member || !mayRun(resolve(project.folder, member.file), file!)) return undefined;
-  try {
-    return { ...member, sequence: loadDefinition(member.file, project.folder, { env: project.env }) };
-  } catch {
-    return member;
-  }
+  const sequence = orUndefined(() => loadDefinition(member.file, project.folder, { env: project.env }));
+  return { ...member, sequence };
 }

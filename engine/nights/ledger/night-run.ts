@@ -109,16 +109,9 @@ export class NightRun {
   /** Set once an earlier night has been loaded during this run. */
   #isOvertaken = false;
 
-  constructor(
-    ledger: Ledger,
-    secrets: Secrets,
-    root: Prepared,
-    options: RunOptions,
-    locks: NightLocks,
-    start: NightStart,
-  ) {
+  constructor(ledger: Ledger, root: Prepared, options: RunOptions, locks: NightLocks, start: NightStart) {
     this.ledger = ledger;
-    this.secrets = secrets;
+    this.secrets = ledger.secrets;
     this.root = root;
     this.options = options;
     this.locks = locks;
@@ -152,6 +145,12 @@ export class NightRun {
   clockOf(position: StepPosition): number | undefined {
     const isNew = position.isRepeated || position.isAlarm || this.options.fresh;
     return isNew ? undefined : this.ledger.step(this.record.id, hashOf(position.path))?.clock;
+  }
+
+  /** The work that the ledger has for a step that runs a job. */
+  workAt({ path }: StepPosition): string | undefined {
+    const step = this.ledger.step(this.record.id, hashOf(path));
+    return step && 'work' in step ? step.work : undefined;
   }
 
   get hasLaterNight(): boolean {

@@ -1,5 +1,4 @@
 // Opens the night that a run is for: takes its lock, and reads how earlier runs have left it.
-import type { Secrets } from '../../../config/secrets.ts';
 import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import type { Prepared } from '../prepare.ts';
 import type { RunOptions } from '../run-options.ts';
@@ -23,11 +22,8 @@ const undatedId = (): string => `${Date.now().toString(36).padStart(9, '0')}${un
 const isOverdue = ({ slot, atMs }: NightRecord, { restart }: RunOptions): boolean =>
   slot === undefined && !restart && Date.now() - atMs > OVERDUE_MS;
 
-function storedNight(
-  ledger: Ledger,
-  { name, slot, id, key }: Located['night'],
-  options: RunOptions,
-): NightRecord | undefined {
+function storedNight(ledger: Ledger, night: Located['night'], options: RunOptions): NightRecord | undefined {
+  const { name, slot, id, key } = night;
   const storedId = id ?? (options.fresh || options.call ? undefined : ledger.openNight(key));
   const stored = storedId === undefined ? undefined : ledger.night(name, slot, storedId);
   // A failure that was forgiven does not keep the nights after it from being loaded.
@@ -77,12 +73,11 @@ function startOf(
 /** It is refused, and leaves no trace, if the night is running already. */
 export async function openNight(
   ledger: Ledger,
-  secrets: Secrets,
   root: Prepared,
   options: RunOptions,
   member?: Member,
 ): Promise<NightRun> {
-  const located = locate(root, options, secrets, member);
+  const located = locate(root, options, ledger.secrets, member);
   const { night } = located;
   const isByHand = member && !options.call && !options.byScheduler && !options.rowsMax && !options.resumes;
   const around = isByHand ? nightAround(ledger, member, root, night) : undefined;
@@ -94,11 +89,10 @@ export async function openNight(
   if (busy) await locks.take((night.key = undatedId()), running);
   try {
     const start = startOf(ledger, root, options, located, around && ledger.night(name, slot, around.id));
-    const legacy =
-      around || options.fresh ? undefined : LegacyCheckpoints.find(ledger, root, options, secrets);
+    const legacy = around || options.fresh ? undefined : LegacyCheckpoints.find(ledger, root, options);
     if (!around) start.record.isStep = member && true;
     const isResuming = start.isResuming || legacy !== undefined;
-    return new NightRun(ledger, secrets, root, options, locks, { ...start, member, legacy, isResuming });
+    return new NightRun(ledger, root, options, locks, { ...start, member, legacy, isResuming });
   } catch (error) {
     await locks.releaseAll();
     throw error;

@@ -19,6 +19,12 @@ export function commandFor({ name, file, options }: SeriesCommand, verb: string,
   return ['restage', verb, ...[file ? showPath(file) : name, ...options, ...more].map(quoted)].join(' ');
 }
 
+export const takesBackError = (later: string, own: string, file: string | undefined, hint: string): Error =>
+  refusal(`${later} has been loaded, and ${own} would take it back`, {
+    at: file ? { file } : undefined,
+    hint,
+  });
+
 /** One that failed before any of its jobs had written has nothing to load again. */
 const hasChangedAnything = ({ given, state, jobs, isOrdered }: NightRecord): boolean =>
   given !== undefined && (hasEnded(state) || state === 'stale' || jobs.length > 0 || isOrdered === true);
@@ -78,13 +84,8 @@ export class Order {
   }
 
   earlierError(later: string, place?: string): Error {
-    return refusal(
-      `${showSlot(later, this.#zone)} has been loaded, and ${showSlot(this.#slot, this.#zone)} would take it back`,
-      {
-        at: place ? { file: place } : undefined,
-        hint: this.earlierAdvice,
-      },
-    );
+    const [loaded, own] = [later, this.#slot].map((slot) => showSlot(slot, this.#zone));
+    return takesBackError(loaded, own, place, this.earlierAdvice);
   }
 
   gapError(slot: string, cause: string, place?: string): Error {

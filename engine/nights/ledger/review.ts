@@ -1,11 +1,9 @@
 // Whether what a job did for a night is up to date: its job file, its inputs and its outputs are as they were.
-import { resolveConnection } from '../../../config/connections.ts';
 import { RestageError } from '../../../config/diagnostics.ts';
 import { sizeIn } from '../../../partitions/disk/files.ts';
-import type { SourcePlace } from '../../contract/night.ts';
 import { findTable, withDatabase } from '../../io/sql/driver/open.ts';
-import type { Bound } from '../../jobs/bound.ts';
-import type { Session } from '../session.ts';
+import { type Bound, connectionOf } from '../../jobs/bound.ts';
+import type { ServerDigest, Session } from '../session.ts';
 import { digestOfAfter, digestOfDefinition } from './identity.ts';
 import { InputReview, type Verdict } from './input-review.ts';
 import type { NightRun } from './night-run.ts';
@@ -48,22 +46,15 @@ function isLost(night: NightRun, record: WorkRecord, output: OutputRecord): bool
 
 /** Whether a table that the job has loaded is gone, as after a test database is made anew. */
 async function isTableGone(
-  { definition, parameters }: Bound,
+  bound: Bound,
   { table }: OutputRecord,
   { secrets }: Session,
   signal: AbortSignal,
 ): Promise<boolean> {
   try {
-    const connection = resolveConnection(table!.connection, definition.connections, parameters, (value) =>
-      secrets.add(value),
-    );
+    const connection = connectionOf(bound, table!.connection, secrets);
     const name = secrets.unmask(table!.name);
-    return await withDatabase(
-      connection,
-      name,
-      signal,
-      async (database) => !(await findTable(database, name)),
-    );
+    return !(await withDatabase(connection, name, signal, (database) => findTable(database, name)));
   } catch (error) {
     if (error instanceof RestageError && !signal.aborted) return false;
     throw error;
@@ -83,7 +74,7 @@ export async function review(
   const [judge, inputs] = [new InputReview(night, record), [] as Verdict[]];
   for (const input of record.inputs.filter(({ files }) => files)) inputs.push(await judge.ofFiles(input));
   const isDecided = (): boolean => isEdited || inputs.some(({ kind }) => kind === 'changed');
-  let fetching: Promise<SourcePlace[] | undefined> | undefined;
+  let fetching: Promise<ServerDigest[] | undefined> | undefined;
   const fetch = () =>
     (fetching ??= session
       .digestsOfServers(bound.definition, bound.parameters, signal)
@@ -98,7 +89,7 @@ export async function review(
     const number = fetched.filter(({ place }) => place === input.place).indexOf(input);
     const digestNow = async (): Promise<string> => {
       const sources = (await fetch())?.filter(({ place }) => night.ledger.placeOf(place) === input.place);
-      return sources ? (sources[number]?.digest!() ?? input.digest!) : '';
+      return sources ? (sources[number]?.digest ?? input.digest!) : '';
     };
     inputs.push(await judge.ofServer(input, digestNow));
   }

@@ -1,8 +1,9 @@
 // Which night has last changed each of a job's targets, so that an earlier one does not take that back.
-import { refusal, type Night, type Notes } from '../../contract/night.ts';
+import { type Night, type Notes, refusal } from '../../contract/night.ts';
 import { hasDate, showSlot } from './dates.ts';
 import type { JobLineage, PlacedTarget } from './lineage.ts';
 import type { NightRun } from './night-run.ts';
+import { takesBackError } from './order.ts';
 import { tablePlace } from './works.ts';
 
 const isBaseline = (place: string): boolean => place.startsWith('@baselines/');
@@ -90,14 +91,8 @@ export class TargetOrder {
 
   #earlierError(later: string, slot: string, file: string | undefined): Error {
     const hint = 'To load it all the same, run with --allow earlier. Then load the later dates again.';
-    const error = this.#night.order?.earlierError(later, file);
-    return (
-      error ??
-      refusal(`${showSlot(later)} has been loaded, and ${showSlot(slot)} would take it back`, {
-        at: file ? { file } : undefined,
-        hint,
-      })
-    );
+    const { order } = this.#night;
+    return order?.earlierError(later, file) ?? takesBackError(showSlot(later), showSlot(slot), file, hint);
   }
 
   /** A night may load older dates again, as one does that takes the last three days. */
@@ -133,12 +128,8 @@ export class TargetOrder {
   #note(target: PlacedTarget, latest: Notes['latest']): void {
     const { ledger } = this.#night;
     const { place, table } = target;
-    ledger.note(
-      'latest',
-      this.#nameOf(target),
-      latest,
-      isBaseline(place) || (table !== undefined && !table.partition),
-    );
+    const isLasting = isBaseline(place) || (table !== undefined && !table.partition);
+    ledger.note('latest', this.#nameOf(target), latest, isLasting);
     if (table) ledger.note('loadOfTable', `${this.#job.series} ${tablePlace(place)}`, latest);
   }
 }

@@ -61,10 +61,10 @@ export class Works {
     return [...this.#writes.keys()];
   }
 
-  /** The places that a job writes, with those of the jobs that first ran at this tick or later. */
-  writtenSince(tick: number, own: WorkRecord): Set<string> {
-    const others = [...this.#known().written].flatMap(([place, first]) => (first >= tick ? place : []));
-    return new Set([...others, ...own.outputs.map(({ place }) => tablePlace(place))]);
+  /** The places that a job writes, with those of the night's other jobs. */
+  allWritten(own: WorkRecord): string[] {
+    const places = own.outputs.map(({ place }) => tablePlace(place));
+    return [...new Set([...this.#known().written.keys(), ...places])];
   }
 
   isWrittenSince(place: string, tick: number, own: WorkRecord): boolean {

@@ -79,17 +79,13 @@ export type Watch = <Options extends Watched>(definition: Definition, options: O
 
 class Publisher {
   readonly #options: Watched;
-  readonly #samples = new Map<string, Samples>();
+  readonly samples = new Map<string, Samples>();
   readonly #warned = new Set<string>();
   /** Pushes and writes go one after another, so that an older one cannot overwrite a newer. */
   queue: Promise<void> = Promise.resolve();
 
   constructor(options: Watched) {
     this.#options = options;
-  }
-
-  registry(sources: Iterable<Samples> = this.#samples.values()): Prometheus.Registry {
-    return registryOf(sources);
   }
 
   warn(job: string, what: string, error: unknown): void {
@@ -103,7 +99,7 @@ class Publisher {
     const { metricsFile, pushgateway = project.metrics.pushgateway, metricsPort } = this.#options;
     const [projectName, instance] = [projectLabel(project), instanceOf({ job, ...options })];
     const samples = new Samples(projectName);
-    this.#samples.set(`${file} ${instance}`, samples);
+    this.samples.set(`${file} ${instance}`, samples);
     const ownFile =
       project.metrics.folder &&
       join(project.metrics.folder, `${encodeURIComponent(`${projectName}-${instance}`)}.prom`);
@@ -117,11 +113,14 @@ class Publisher {
       const target = metricsFile ?? ownFile;
       if (target)
         later('the metrics file was not written', async () =>
-          writeAtOnce(resolve(target), await this.registry(metricsFile ? undefined : [samples]).metrics()),
+          writeAtOnce(
+            resolve(target),
+            await registryOf(metricsFile ? this.samples.values() : [samples]).metrics(),
+          ),
         );
       if (pushgateway)
         later('the Pushgateway was not reached', () =>
-          push(pushgateway, { project: projectName, run: instance }, this.registry([samples])),
+          push(pushgateway, { project: projectName, run: instance }, registryOf([samples])),
         );
     };
     return { ...options, onEvent, isWatched: options.isWatched ?? metricsPort !== undefined };
@@ -135,16 +134,12 @@ export async function withMetrics<Result>(
   work: (watch: Watch) => Promise<Result>,
 ): Promise<Result> {
   const { metricsPort, metricsFile, pushgateway } = options;
-  const places = [
-    metricsPort,
-    metricsFile,
-    pushgateway,
-    ...definitions.flatMap(({ project }) => Object.values(project.metrics)),
-  ];
+  const ofProjects = definitions.flatMap(({ project }) => Object.values(project.metrics));
+  const places = [metricsPort, metricsFile, pushgateway, ...ofProjects];
   if (places.every((place) => place === undefined)) return work((_, own) => own);
   const publisher = new Publisher(options);
-  const listening =
-    metricsPort === undefined ? undefined : serve(String(metricsPort), () => publisher.registry());
+  const registry = () => registryOf(publisher.samples.values());
+  const listening = metricsPort === undefined ? undefined : serve(String(metricsPort), registry);
   const server = await listening?.catch((error: unknown) => {
     if (asRestageError(error).kind === 'job') throw error;
     publisher.warn(definitions[0].name, `the metrics port ${metricsPort} cannot be opened`, error);

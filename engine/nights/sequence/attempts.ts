@@ -204,13 +204,9 @@ async function runLoop(run: StepRun): Promise<Outcome> {
     ...(context.signal.aborted ? [stoppedError()] : []),
   ];
   const status = Object.values(steps).some((report) => report.status === 'warning') ? 'warning' : 'ok';
+  const seconds = (performance.now() - startedMs) / 1000;
   const outcome = {
-    ...outcomeOfSteps({
-      sequence: step.name,
-      status,
-      seconds: (performance.now() - startedMs) / 1000,
-      steps,
-    }),
+    ...outcomeOfSteps({ sequence: step.name, status, seconds, steps }),
     results: { $Completed: isCutShort ? '0' : '1' },
     variables: Object.fromEntries(kept ?? []),
   };

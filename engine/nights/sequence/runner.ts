@@ -12,7 +12,14 @@ import type { SequenceReport, StepReport } from '../../contract/events.ts';
 import { type Bound, parseSettings } from '../../jobs/bound.ts';
 import { withoutYaml } from '../../jobs/definition.ts';
 import { levelOf, levelWithin, withValues } from '../../jobs/steps/levels.ts';
-import { actionOf, type Step, stepId, type StepLevel, stepsOf } from '../../jobs/steps/steps.ts';
+import {
+  actionOf,
+  type Step,
+  stepId,
+  type StepLevel,
+  stepsOf,
+  withFollowers,
+} from '../../jobs/steps/steps.ts';
 import { SequenceWalk } from '../../jobs/steps/walk.ts';
 import { hasSucceeded, type NodeStatus } from '../history/records.ts';
 import type { Outcome } from '../ledger/records.ts';
@@ -116,17 +123,9 @@ class LevelRun {
     if (errors.length > 0) throw together(errors);
     this.#context.night.omissions.push(...this.#trails.omissions(this.level, this.outcomes));
     const steps = Object.fromEntries(this.#steps.map(({ name }) => [name, this.outcomes.get(name)!.report]));
-    const status = Object.values(steps).some(
-      (report) => report.status === 'warning' || report.status === 'failed',
-    )
-      ? 'warning'
-      : 'ok';
-    return {
-      sequence: this.level.definition.name,
-      status,
-      seconds: (performance.now() - startedMs) / 1000,
-      steps,
-    };
+    const warns = Object.values(steps).some(({ status }) => status === 'warning' || status === 'failed');
+    const seconds = (performance.now() - startedMs) / 1000;
+    return { sequence: this.level.definition.name, status: warns ? 'warning' : 'ok', seconds, steps };
   }
 
   async #runAll(): Promise<void> {
@@ -136,11 +135,9 @@ class LevelRun {
 
   /** A handler with `forgive` excuses every failure but its own and those of the steps after it. */
   #forgive(): void {
-    const path = new Set<string>();
-    for (const { name, handler, forgive, after } of this.#steps)
-      if ((handler && forgive) || after.some(([other]) => path.has(other))) path.add(name);
-    for (const [name, error] of path.size > 0 ? this.#unhandled : []) {
-      if (path.has(name) || this.#terminating.signal.aborted) continue;
+    const forgiving = withFollowers(this.#steps, ({ handler, forgive }) => handler && forgive);
+    for (const [name, error] of forgiving.size > 0 ? this.#unhandled : []) {
+      if (forgiving.has(name) || this.#terminating.signal.aborted) continue;
       this.forgiven.add(name);
       tell(this.#context, 'warning', `${name} failed: ${error.message}`);
     }
@@ -170,14 +167,9 @@ class LevelRun {
     const ended = this.outcomes.size;
     const waiting = this.#steps.filter(({ name }) => !this.outcomes.has(name) && !this.#running.has(name));
     // A handler waits until it is needed, or nothing else is left to do.
-    for (const step of [
-      ...waiting.filter(({ handler }) => !handler),
-      ...waiting.filter(({ handler }) => handler),
-    ]) {
+    for (const step of waiting.sort((a, b) => Number(a.handler) - Number(b.handler))) {
       const isOver = this.#context.signal.aborted || this.#terminating.signal.aborted;
-      const isDue = isOver
-        ? false
-        : this.#isDue(step, this.#running.size === 0 && this.outcomes.size === ended);
+      const isDue = !isOver && this.#isDue(step, this.#running.size === 0 && this.outcomes.size === ended);
       if (isDue === false) this.#settle(step, NOT_RUN, []);
       else if (isDue && (this.#running.size < this.#parallel || step.action.terminate !== undefined))
         this.#running.set(
@@ -192,8 +184,9 @@ class LevelRun {
   #isDue({ name, after, join, handler }: Step, isIdle: boolean): boolean | undefined {
     if (handler) return this.#unhandled.length > 0 || (isIdle ? false : undefined);
     const fired = after.map(([other]) => this.#fired.get(other)?.has(name));
-    const settling = join === 'any' && after.length > 0;
-    return fired.includes(settling) ? settling : fired.includes(undefined) ? undefined : !settling;
+    // One trigger that has fired decides `any`, and one that has not decides `all`.
+    const decisive = join === 'any' && after.length > 0;
+    return fired.includes(decisive) ? decisive : fired.includes(undefined) ? undefined : !decisive;
   }
 
   async #holds(text: string, path: Path): Promise<boolean> {
@@ -263,14 +256,15 @@ class LevelRun {
   async #fire(step: Step, { report: { status }, error }: Outcome): Promise<Set<string>> {
     const waiting = status === 'not run' ? [] : this.#waitingFor(step.name);
     const fired = new Set<string>();
+    // The last two are decided after the others.
+    const known = new Map([
+      ['ok', hasSucceeded(status)],
+      ['warning', status === 'warning'],
+      ['failed', status === 'failed'],
+      ['always', false],
+      ['otherwise', false],
+    ]);
     for (const [{ name, path }, trigger] of waiting) {
-      const known = new Map([
-        ['ok', hasSucceeded(status)],
-        ['warning', status === 'warning'],
-        ['failed', status === 'failed'],
-        ['always', false],
-        ['otherwise', false],
-      ]);
       // A job that failed left no counts to test.
       const isUnknowable = error !== undefined && trigger.includes(`${step.name}.rows.`);
       if (
@@ -279,12 +273,12 @@ class LevelRun {
       )
         fired.add(name);
     }
-    const firing = (wanted: string): void =>
+    const fireAll = (wanted: string): void =>
       waiting.forEach(([{ name }, trigger]) => trigger === wanted && fired.add(name));
-    if (fired.size === 0) firing('otherwise');
+    if (fired.size === 0) fireAll('otherwise');
     if (error && error.kind !== 'stopped' && fired.size === 0 && !step.tolerate)
       this.#unhandled.push([step.name, error]);
-    firing('always');
+    fireAll('always');
     return fired;
   }
 
@@ -315,23 +309,18 @@ function flattened(name: string, report: StepReport): [string, string][] {
 export function runSequence(
   outer: RunContext,
   bound: Bound,
-  above: StepLevel['above'] = [],
+  above: StepLevel['above'],
   admit?: () => Promise<void>,
 ): Promise<SequenceReport> {
-  const { definition } = bound;
+  const { settings } = bound.definition;
   let run: LevelRun | undefined;
   const work = async (context: RecordedContext): Promise<SequenceReport> => {
-    const parallel = parseSettings(
-      count(1),
-      bound,
-      ['parallel'],
-      definition.settings.parallel ?? PARALLEL_STEPS,
-    );
+    const parallel = parseSettings(count(1), bound, ['parallel'], settings.parallel ?? PARALLEL_STEPS);
     const night = outer.recording ? undefined : outer.night;
-    const isRestart = night?.start.isResuming;
+
     context.recording.log(
       'INFO',
-      isRestart ? 'Sequence restarted after failure' : 'Sequence started (checkpointing on)',
+      night?.start.isResuming ? 'Sequence restarted after failure' : 'Sequence started (checkpointing on)',
     );
     const level = levelOf(bound, above);
     await admit?.().catch(async (error: unknown) => {
@@ -343,7 +332,7 @@ export function runSequence(
     run = new LevelRun(context, level, parallel, night?.options);
     try {
       const report = await run.run();
-      const { userStatus } = definition.settings;
+      const { userStatus } = settings;
       if (userStatus) report.userStatus = await evaluateIn(context, run.level, userStatus, ['userStatus']);
       if (night) [night.forgiven] = run.forgiven;
       context.recording.log('INFO', 'Sequence finished OK');

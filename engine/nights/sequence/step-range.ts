@@ -1,6 +1,6 @@
 // A run of only some of a sequence's steps.
 import { jobError, suggest } from '../../../config/diagnostics.ts';
-import type { Step } from '../../jobs/steps/steps.ts';
+import { type Step, withFollowers } from '../../jobs/steps/steps.ts';
 
 export interface StepRange {
   /** Only this step of a sequence runs, and those after it. The steps that they wait for count as done. */
@@ -13,11 +13,9 @@ export function leftOut(steps: Step[], { startAt, endAt }: StepRange): Step[] {
   const names = steps.map(({ name }) => name);
   const unknown = [startAt, endAt].find((name) => name !== undefined && !names.includes(name));
   if (unknown) throw jobError(`there is no step ${unknown}`, { hint: suggest(unknown, names) });
-  const [later, earlier, handling] = [new Set([startAt]), new Set([endAt]), new Set<string | undefined>()];
-  for (const { name, after, handler } of steps) {
-    if (after.some(([other]) => later.has(other))) later.add(name);
-    if (handler || after.some(([other]) => handling.has(other))) handling.add(name);
-  }
+  const later = withFollowers(steps, ({ name }) => name === startAt);
+  const handling = withFollowers(steps, ({ handler }) => handler);
+  const earlier = new Set([endAt]);
   for (const { name, after } of steps.toReversed())
     if (earlier.has(name)) for (const [other] of after) earlier.add(other);
   const computes = ({ action }: Step): boolean => action.variables !== undefined;

@@ -1,10 +1,9 @@
 // A sequence that format 1 of the history left unfinished takes up its checkpoints.
 //   resumable, KEY           when they were last written
 //   checkpoint, KEY, PLACE   what one of its steps left
-import type { Secrets } from '../../../../config/secrets.ts';
 import type { JobReport } from '../../../contract/events.ts';
 import type { History } from '../../history/history.ts';
-import { instanceOf, type RunProgress, type RunRecord } from '../../history/records.ts';
+import type { RunProgress, RunRecord } from '../../history/records.ts';
 import type { Prepared } from '../../prepare.ts';
 import { isScheduled, type RunOptions } from '../../run-options.ts';
 import { hashOf, type Ledger } from '../ledger.ts';
@@ -33,30 +32,28 @@ export class LegacyCheckpoints {
   readonly #key: string;
   readonly #steps: RunProgress['nodes'];
 
-  private constructor(history: History, key: string, instance: string) {
+  private constructor(history: History, key: string, job: string) {
     const { store } = history;
     this.#history = history;
     this.#key = key;
-    const last = [...store.list<true>(['of', instance], { backward: true })]
+    const last = [...store.list<true>(['of', job], { backward: true })]
       .map(([own]) => store.get<RunRecord>(['run', own[2]]))
       .find((run) => run?.given && !run.night);
     this.#steps = store.get<RunProgress>(['progress', last?.batch ?? 0])?.nodes;
   }
 
   static find(
-    ledger: Ledger,
-    { definition, given, parameters }: Prepared,
+    { history, secrets }: Ledger,
+    root: Prepared,
     options: RunOptions,
-    secrets: Secrets,
   ): LegacyCheckpoints | undefined {
+    const { definition, given, parameters } = root;
     if (definition.kind !== 'sequence') return undefined;
     const { invocation, rowsMax } = options;
     const values = Object.entries({ ...given, ...secrets.hideAll(parameters) }).sort();
     const key = `${hashOf(definition.file ?? definition.members, invocation)}-${hashOf(values, isScheduled(options) && definition.clock.atMs, rowsMax)}`;
-    const isThere = ledger.history.store.get(['resumable', key]) !== undefined;
-    return isThere
-      ? new LegacyCheckpoints(ledger.history, key, instanceOf({ job: definition.name }))
-      : undefined;
+    if (history.store.get(['resumable', key]) === undefined) return undefined;
+    return new LegacyCheckpoints(history, key, definition.name);
   }
 
   /** One that the latest run did not come to may be from before a job ran again. */

@@ -9,12 +9,8 @@ import type { NightRecord, Outcome } from '../records.ts';
 export const LEGACY_TICK = 1;
 
 /** The id of an undated night that format 1 left unfinished. It sorts before all others. */
-export const legacyId = ({
-  name,
-  invocation,
-  given = {},
-}: Pick<NightRecord, 'name' | 'invocation' | 'given'>): string =>
-  `0-${hashOf(name, invocation, Object.entries(given).sort())}`;
+export const legacyId = (night: Pick<NightRecord, 'name' | 'invocation' | 'given'>): string =>
+  `0-${hashOf(night.name, night.invocation, Object.entries(night.given ?? {}).sort())}`;
 
 /** The records that format 1 has of a night. */
 export function legacyRecordsOf(ledger: Ledger, night: NightRecord): NightRecord[] {

@@ -7,6 +7,7 @@ import { realPathOf } from '../../../../partitions/disk/commit.ts';
 import { disk } from '../../../../partitions/disk/disk.ts';
 import { identityOf, removeIfEmpty } from '../../../../partitions/disk/files.ts';
 import { commitsAt, recover, sideFile, sideFolderOf } from '../../../../partitions/disk/journal.ts';
+import type { RecordKey } from '../../../../partitions/stores/record-store.ts';
 import type { JobReport } from '../../../contract/events.ts';
 import { type LegacyRun, refusal } from '../../../contract/night.ts';
 import type { Bound } from '../../../jobs/bound.ts';
@@ -54,6 +55,7 @@ export class LegacyRuns {
     const read = Object.keys(files).filter(
       (path) => isData(path) && !outputs.includes(path) && files[path].includes(':'),
     );
+    const written = outputs.filter(isData);
     return {
       job,
       slot: this.#slot,
@@ -69,13 +71,14 @@ export class LegacyRuns {
         files: { [placeOf(path)]: { identity: files[path] } },
         isClosed: true,
       })),
-      outputs: outputs
-        .filter(isData)
-        .map((path) => ({ place: placeOf(path), effect: 'append', identity: files[path], rows: 1 })),
+      outputs: written.map((path) => ({
+        place: placeOf(path),
+        effect: 'append',
+        identity: files[path],
+        rows: 1,
+      })),
       logs: logs.map((name) => ({ name, isOrdered: true })),
-      carriers: logs.flatMap((log) =>
-        outputs.filter(isData).map((path): [string, string] => [placeOf(path), log]),
-      ),
+      carriers: logs.flatMap((log) => written.map((path): [string, string] => [placeOf(path), log])),
       hasState: logs.length > 0,
       printsRows: false,
     };
@@ -122,11 +125,7 @@ export class LegacyRuns {
         log?.startsWith('baselines/') || (table && !table.partition && effect !== 'append'),
     );
     const own = JSON.stringify(lastingValues(this.#params, this.#slot));
-    const all = isShared
-      ? this.#night.ledger.history.store.list<Done>(['legacy', 'done', this.#bound.definition.name], {
-          backward: true,
-        })
-      : [];
+    const all = isShared ? this.#successes() : [];
     for (const [key, { params }] of all)
       if (JSON.stringify(lastingValues(params, String(key[3]))) === own) return String(key[3]);
     return undefined;
@@ -139,15 +138,16 @@ export class LegacyRuns {
     }
   }
 
+  /** The job's runs that succeeded, of one date or of all. The latest first. */
+  #successes(...date: string[]): Iterable<[RecordKey, Done]> {
+    const prefix = ['legacy', 'done', this.#bound.definition.name, ...date];
+    return this.#night.ledger.history.store.list<Done>(prefix, { backward: true });
+  }
+
   #done(): [batch: number, Done] | undefined {
     const slot = this.#slot;
     if (slot === undefined) return undefined;
-    const { store } = this.#night.ledger.history;
-    const runs = [
-      ...store.list<Done>(['legacy', 'done', this.#bound.definition.name, dateOfSlot(slot)], {
-        backward: true,
-      }),
-    ];
+    const runs = [...this.#successes(dateOfSlot(slot))];
     const isOwn = ({ params, atMs }: Done): boolean =>
       JSON.stringify(params) === JSON.stringify(this.#params) &&
       [dateOfSlot(slot), slotOf(dateOfSlot(slot), atMs)].includes(slot);
@@ -159,19 +159,14 @@ export class LegacyRuns {
     const [batch, done] = this.#done() ?? [];
     if (!batch) return undefined;
     const [{ file, project }, { store }] = [this.#bound.definition, this.#night.ledger.history];
-    const [run, used] = [
-      store.get<RunRecord>(['run', batch]),
-      store.get<RecordedFile[]>(['files', batch]) ?? [],
-    ];
+    const filesOf = (own: number): RecordedFile[] => store.get(['files', own]) ?? [];
+    const run = store.get<RunRecord>(['run', batch]);
     const pathsOf = (own: RecordedFile[], wanted: string): string[] =>
       own.filter(({ role }) => role === wanted).map(({ path }) => resolve(project.folder, path));
     // Later nights have written over what the steps before it wrote.
     const first = run?.parent ?? batch;
-    const before = Array.from(
-      { length: batch - first + 1 },
-      (_, index) => store.get<RecordedFile[]>(['files', first + index]) ?? [],
-    );
-    const [inputs, made] = [pathsOf(used, 'input'), pathsOf(before.flat(), 'output')];
+    const before = Array.from({ length: batch - first + 1 }, (_, index) => filesOf(first + index));
+    const [inputs, made] = [pathsOf(filesOf(batch), 'input'), pathsOf(before.flat(), 'output')];
     const paths = inputs.filter((path) => !made.includes(path));
     const files = Object.fromEntries(
       [file!, ...paths].flatMap((path) => (path && identityOf(path) ? [[path, identityOf(path)!]] : [])),
@@ -182,7 +177,12 @@ export class LegacyRuns {
       Object.values<string>(files).some((identity) => changedMsIn(identity) > done!.startMs)
     )
       return undefined;
-    const counts = {
+    const report: JobReport = {
+      job: run.job,
+      status: 'ok',
+      seconds: 0,
+      warnings: [],
+      userStatus: run.userStatus,
       bytesRead: 0,
       spilledBytes: 0,
       busySeconds: 0,
@@ -190,14 +190,6 @@ export class LegacyRuns {
       partitions: {},
       links: run.links ?? {},
       stages: run.stages ?? {},
-    };
-    const report: JobReport = {
-      job: run.job,
-      status: 'ok',
-      seconds: 0,
-      warnings: [],
-      userStatus: run.userStatus,
-      ...counts,
     };
     return { report, files, outputs: [], baselines: [], isComplete: true };
   }
