@@ -16,7 +16,7 @@ export interface Found extends InputSource {
   partition?: Partition;
 }
 
-/** Sinks write at its end, and then move that on. */
+/** Sinks write at its end, and then add to its size. */
 export interface StagedFile {
   path: string;
   size: number;
@@ -25,7 +25,7 @@ export interface StagedFile {
 /** How rows become the bytes of one file, wherever that is to go. */
 export interface FileContent {
   rows: Link;
-  /** Of a partition's file. */
+  /** The extension of a partition's file. */
   extension: string;
   isGzipped?: boolean;
   planned: PlannedFile;
@@ -34,6 +34,9 @@ export interface FileContent {
   sink(file: StagedFile): Sink;
   closing?(): Uint8Array;
 }
+
+/** A file that a stage reads or writes, with the columns of its rows and the schema that the stage was given. */
+export type UsedFile = Pick<FileUse, 'role'> & { schema: Schema; declared?: SchemaFile };
 
 type Shape = z.ZodRawShape;
 type Later<Value> = Value | Promise<Value>;
@@ -70,11 +73,7 @@ export interface FileFormat<
     options: OptionsOf<Write> & FileWriteOptions,
   ): Later<FileContent | void>;
   /** The settings of a `read` that shows the file's rows to an operator. */
-  readBack?(
-    io: Io,
-    use: Pick<FileUse, 'role'> & { schema: Schema; declared?: SchemaFile },
-    options: OptionsOf<Read> | OptionsOf<Write>,
-  ): FileUse['settings'];
+  readBack?(io: Io, use: UsedFile, options: OptionsOf<Read> | OptionsOf<Write>): FileUse['settings'];
 }
 
 export interface Connector<Read extends Shape = Shape, Write extends Shape = Shape> extends Kind<

@@ -1,4 +1,4 @@
-// Holds the rows of a write to the one partition of a table that it names.
+// Checks that a write's rows belong to the one partition of a table that it names.
 import { jobError } from '../../config/diagnostics.ts';
 import { indexOfColumn } from '../../config/schema.ts';
 import { callerFor } from '../expression/checker.ts';

@@ -44,16 +44,10 @@ export function dateFrom(year: number, month: number, day: number): number {
   return firstDayOfMonth(year, month) + day - 1;
 }
 
-export interface DateParts {
-  year: number;
-  month: number;
-  day: number;
-}
-
-const parts: DateParts = { year: 0, month: 0, day: 0 };
+const parts = { year: 0, month: 0, day: 0 };
 
 /** The result is overwritten by the next call. */
-export function partsOf(date: number): DateParts {
+export function partsOf(date: number): typeof parts {
   const quarterDays = (4 * (date + DAYS_FROM_MARCH_OF_YEAR_ZERO) + 3) | 0;
   const inCentury = (quarterDays % 146_097) | 3;
   const daysInYear = (inCentury % 1461) >> 2;

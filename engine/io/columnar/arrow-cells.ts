@@ -23,7 +23,7 @@ import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { rangeTest } from '../../../partitions/values/range.ts';
 import { isValidAt, NOT_TEXT, outOfRange, type Reading, requireInside } from './arrow-values.ts';
 
-export interface ArraySlice {
+interface ArraySlice {
   data: Data;
   first: number;
   count: number;
@@ -47,13 +47,8 @@ function copyNative(
   const width = widthOf(type);
   u8.fill(0, column + FLAGS_AT, column + FLAGS_AT + count);
   if (width) {
-    unpackNumbers(
-      type,
-      copied(data.values, width * first, width * (first + count), arena),
-      count,
-      column,
-      arena,
-    );
+    const values = copied(data.values, width * first, width * (first + count), arena);
+    unpackNumbers(type, values, count, column, arena);
     return true;
   }
   const offsets = data.valueOffsets as Int32Array;
@@ -92,17 +87,17 @@ function convert(
   }
 }
 
+export type Loader = (slice: ArraySlice, column: Column, arena: Arena, refuse: Refuse) => void;
+
 /** A refused cell becomes null. */
-export function arrayLoader(
-  reading: Reading,
-): (stretch: ArraySlice, column: Column, arena: Arena, refuse: Refuse) => void {
+export function arrayLoader(reading: Reading): Loader {
   const { type, isNative } = reading;
   const fits = holdsBytes(type) || type.kind === 'integer' ? undefined : rangeTest(type);
-  return (stretch, column, arena, refuse) => {
-    const { data, first, count } = stretch;
+  return (slice, column, arena, refuse) => {
+    const { data, first, count } = slice;
     const isWhole = isNative
-      ? copyNative(reading, stretch, column, arena)
-      : convert(reading, stretch, column, arena, refuse);
+      ? copyNative(reading, slice, column, arena)
+      : convert(reading, slice, column, arena, refuse);
     if (isNative && data.nullCount > 0)
       for (let row = 0; row < count; row++) if (!isValidAt(data, first + row)) setNull(column, row);
     if (!fits && (isWhole || type.kind !== 'text')) return;

@@ -26,7 +26,7 @@ import { rangeTest } from '../../../partitions/values/range.ts';
 import { formatString, formatterFor } from '../../../partitions/values/value-text.ts';
 import { INT96_FIELD_ID, nameOf } from './columnar.ts';
 
-export type Value = Exact | Uint8Array;
+type Value = Exact | Uint8Array;
 
 export interface Reading {
   type: DataType;
@@ -77,7 +77,7 @@ function tooFine(type: DataType): BadValue {
   );
 }
 
-function wholly(amount: bigint, divisor: bigint, type: DataType): Exact {
+function divideExactly(amount: bigint, divisor: bigint, type: DataType): Exact {
   if (amount % divisor !== 0n) throw tooFine(type);
   return exact(amount / divisor);
 }
@@ -85,7 +85,7 @@ function wholly(amount: bigint, divisor: bigint, type: DataType): Exact {
 /** `unit` counts thousands from the second. */
 function moments(type: DataType, unit: number): Reading {
   const factor = SECOND / 1000 ** unit;
-  if (factor < 1) return { type, valueAt: ({ values }, row) => wholly(values[row], 1000n, type) };
+  if (factor < 1) return { type, valueAt: ({ values }, row) => divideExactly(values[row], 1000n, type) };
   const valueAt: Reading['valueAt'] = ({ values }, row) => {
     const near = Number(values[row]) * factor;
     return Number.isSafeInteger(near) ? near : BigInt(values[row]) * BigInt(factor);
@@ -116,7 +116,7 @@ const int96At: Reading['valueAt'] = ({ values }, row) => {
   return timestampFrom(view.getInt32(at + 8, true) - JULIAN_DAY_OF_1970, nanoseconds / 1000);
 };
 
-function decoded(values: Reading): Reading {
+function fromDictionary(values: Reading): Reading {
   return {
     type: values.type,
     valueAt({ values: indexes, dictionary }, row) {
@@ -246,14 +246,14 @@ export function readingOf(field: ArrowField, given: Arrow.DataType = field.type)
       if (unit === DateUnit.DAY) return { type: DATE, valueAt: plainAt, isNative: true };
       return {
         type: DATE,
-        valueAt: (data, row) => wholly(integerAt(data, row, 8), BigInt(DAY / 1000), DATE),
+        valueAt: (data, row) => divideExactly(integerAt(data, row, 8), BigInt(DAY / 1000), DATE),
       };
     case Type.Time:
       return moments(TIME, unit);
     case Type.Timestamp:
       return moments(TIMESTAMP, unit);
     case Type.Dictionary:
-      return decoded(readingOf(field, (given as Arrow.Dictionary).dictionary));
+      return fromDictionary(readingOf(field, (given as Arrow.Dictionary).dictionary));
   }
   throw runError(`the column ${field.name} has the type ${given}, which restage lacks`, {
     hint: 'To read the others, name them in a schema.',

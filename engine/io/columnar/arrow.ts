@@ -42,12 +42,12 @@ const PREFIX_BYTES = 8;
 /** The schema's message in base 64, and where the dictionaries and then the record batches lie. */
 interface Place {
   schema: string;
-  stretches: ByteRange[];
+  ranges: ByteRange[];
 }
 
 type ByteRange = [position: number, bytes: number];
 
-function messageAt(file: OpenFile, position: number): { message: Message; stretch: ByteRange } | undefined {
+function messageAt(file: OpenFile, position: number): { message: Message; range: ByteRange } | undefined {
   if (position < 0) throw new Error('a message lies outside it');
   const prefix = readBytes(file, PREFIX_BYTES, position);
   if (prefix.readInt32LE(0) !== -1) throw new Error('a message does not start as one must');
@@ -59,7 +59,7 @@ function messageAt(file: OpenFile, position: number): { message: Message; stretc
   const header = message.header() as Partial<DictionaryBatch & RecordBatch>;
   if ((header.data ?? header).variadicBufferCounts?.some((count) => count > size))
     throw new Error('a list is longer than its message');
-  return { message, stretch: [position, PREFIX_BYTES + size + message.bodyLength] };
+  return { message, range: [position, PREFIX_BYTES + size + message.bodyLength] };
 }
 
 function footerOf(file: OpenFile, size: number): { footer: Footer; start: number } {
@@ -94,18 +94,18 @@ function describe(file: OpenFile, size: number): Contents<Place> {
     schema = footer.schema;
   } else {
     let at = 0;
-    for (let next; (next = messageAt(file, at)); at += next.stretch[1]) messages.push(next);
+    for (let next; (next = messageAt(file, at)); at += next.range[1]) messages.push(next);
     if (at + END_OF_STREAM.length < size) throw new Error('there is more after the end of its stream');
     schema = messages.shift()!.message.header() as ArrowSchema;
   }
   const head = schemaMessage(schema).toString('base64');
   const groups: RowGroup<Place>[] = [];
-  let dictionaries: { id: number; stretch: ByteRange }[] = [];
+  let dictionaries: { id: number; range: ByteRange }[] = [];
   let open: RowGroup<Place> | undefined;
-  for (const { message, stretch } of messages) {
+  for (const { message, range } of messages) {
     if (!message.isRecordBatch()) {
       const { id, isDelta } = message.header() as DictionaryBatch;
-      dictionaries = [...dictionaries.filter((old) => isDelta || old.id !== id), { id, stretch }];
+      dictionaries = [...dictionaries.filter((old) => isDelta || old.id !== id), { id, range }];
       open = undefined;
       continue;
     }
@@ -113,15 +113,15 @@ function describe(file: OpenFile, size: number): Contents<Place> {
       open = {
         rows: 0,
         bytes: 0,
-        place: { schema: head, stretches: dictionaries.map((one) => one.stretch) },
+        place: { schema: head, ranges: dictionaries.map((one) => one.range) },
       };
       groups.push(open);
     }
     open.rows += rowsOf(message.header() as RecordBatch, schema);
-    open.bytes += stretch[1];
-    open.place.stretches.push(stretch);
+    open.bytes += range[1];
+    open.place.ranges.push(range);
     // Each group reads the dictionaries again, so it takes batches until it is as large as they are.
-    if (open.bytes >= dictionaries.reduce((sum, one) => sum + one.stretch[1], 0)) open = undefined;
+    if (open.bytes >= dictionaries.reduce((sum, one) => sum + one.range[1], 0)) open = undefined;
   }
   return { schema, groups };
 }
@@ -131,7 +131,7 @@ export const format: ColumnarFormat<Place> = {
   streams: (file, { place }) => [
     Buffer.concat([
       Buffer.from(place.schema, 'base64'),
-      ...place.stretches.map(([position, bytes]) => readBytes(file, bytes, position)),
+      ...place.ranges.map(([position, bytes]) => readBytes(file, bytes, position)),
     ]),
   ],
   begin(schema, old) {

@@ -9,7 +9,7 @@ export const PARQUET_MAGIC = Buffer.from('PAR1');
 /** The footer's size, and the magic again. */
 export const PARQUET_END_BYTES = 8;
 
-export const COMPRESSIONS = { snappy: 'SNAPPY', zstd: 'ZSTD', gzip: 'GZIP', none: 'UNCOMPRESSED' } as const;
+const COMPRESSIONS = { snappy: 'SNAPPY', zstd: 'ZSTD', gzip: 'GZIP', none: 'UNCOMPRESSED' } as const;
 export type Compression = keyof typeof COMPRESSIONS;
 
 export function parquetLibrary(): typeof ParquetWasm {

@@ -65,7 +65,7 @@ interface Group {
   [GROUP_ROWS]: bigint;
 }
 
-export interface Footer {
+interface Footer {
   [VERSION]: number;
   [SCHEMA]: Element[];
   [GROUPS]: Group[];
@@ -175,7 +175,7 @@ export function canSkipRows(footer: Footer): boolean {
   return !footer[GROUPS][0][CHUNKS].some((chunk) => chunk[DETAILS][ENCODINGS].includes(DELTA_BINARY_PACKED));
 }
 
-/** A file that has only the named columns of a footer's first row group. `read` gives a stretch of the real one. */
+/** A file that has only the named columns of a footer's first row group. `read` gives a range of the real one. */
 export function excerpt(
   footer: Footer,
   names: string[],

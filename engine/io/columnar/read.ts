@@ -14,7 +14,7 @@ import { UTF8 } from '../files/encoding.ts';
 import type { InputSource, Seekable } from '../files/input-file.ts';
 import { openInputs, recordShapes, shownNameOf, textOutputs } from '../files/inputs.ts';
 import type { TextOptions } from '../files/options.ts';
-import { splitBytesFor } from '../files/split-size.ts';
+import { splitBytesFor } from '../files/splits.ts';
 import { plainSchema, textFormat } from '../files/text-format.ts';
 import type { Io } from '../io.ts';
 import { isUntyped, readingOf } from './arrow-values.ts';

@@ -4,14 +4,9 @@ import type { Field as ArrowField } from 'apache-arrow/schema';
 import { isNumeric, showType, STRING } from '../../../config/data-type.ts';
 import { amended, asRestageError, RestageError, runError } from '../../../config/diagnostics.ts';
 import type { Field, Schema } from '../../../config/schema.ts';
-import { type Column, copyColumn, newBatch, setPlace } from '../../../partitions/batch/batch.ts';
+import { copyColumn, newBatch, setPlace } from '../../../partitions/batch/batch.ts';
 import { isNullAt, numberAt, setNull } from '../../../partitions/batch/cells.ts';
-import {
-  columnFormatter,
-  columnParser,
-  notNullable,
-  type Refuse,
-} from '../../../partitions/batch/column-text.ts';
+import { columnFormatter, columnParser, notNullable } from '../../../partitions/batch/column-text.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
 import { inScope, lendScope, type Scope } from '../../../partitions/kernels/heap.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
@@ -20,13 +15,13 @@ import type { ValueFormat } from '../../../partitions/values/value-text.ts';
 import { defineOperator } from '../../contract/operator.ts';
 import type { RejectPolicy } from '../../logical/rules.ts';
 import { RecordOutputs } from '../files/bad-records.ts';
-import { requireUnchanged, type Seekable } from '../files/input-file.ts';
-import { arrayLoader, type ArraySlice } from './arrow-cells.ts';
+import { openInput, type PlacedFile } from '../files/input-file.ts';
+import { arrayLoader, type Loader } from './arrow-cells.ts';
 import { jsonWriter, readingFor } from './arrow-values.ts';
 import { COLUMNAR_TITLES, type ColumnarName, nameOf, type RowGroup } from './columnar.ts';
 import { columnarFormat } from './formats.ts';
 
-export interface ColumnarConfig {
+interface ColumnarConfig {
   format: ColumnarName;
   schema: Schema;
   formats: ValueFormat[];
@@ -37,7 +32,7 @@ export interface ColumnarConfig {
 
 export interface ColumnarSplit {
   /** `names` spells each column as the file does. */
-  file: Seekable & { shownName: string; names: string[]; ordinalBase: number; originBase: number };
+  file: PlacedFile & { names: string[] };
   groups: RowGroup[];
   firstRow: number;
 }
@@ -67,32 +62,29 @@ const ROUNDED = new BadValue(
   'Give it one type, in a schema.',
 );
 
-type Loader = (stretch: ArraySlice, column: Column, arena: Arena, refuse: Refuse) => void;
-
 /** A value of another type than its column's goes by way of its text. */
 function loaderOf(stored: ArrowField, field: Field, format: ValueFormat, isDeclared: boolean): Loader {
   const reading = readingFor(stored, field.type);
   const [{ type }, load] = [reading, arrayLoader(reading)];
   if (showType(type) === showType(field.type))
-    return (stretch, column, arena, refuse) => {
-      load(stretch, column, arena, refuse);
-      if (field.nullable || (reading.isNative && stretch.data.nullCount === 0)) return;
-      for (let row = 0; row < stretch.count; row++)
-        if (isNullAt(column, row)) refuse(row, notNullable(field));
+    return (slice, column, arena, refuse) => {
+      load(slice, column, arena, refuse);
+      if (field.nullable || (reading.isNative && slice.data.nullCount === 0)) return;
+      for (let row = 0; row < slice.count; row++) if (isNullAt(column, row)) refuse(row, notNullable(field));
     };
   // A number such as 20260301 spells a date as text does.
   const isSpelt = type === STRING || (isNumeric(type) && !isNumeric(field.type));
   const [toText, parse] = [columnFormatter(type), columnParser(field, isSpelt ? format : {})];
   const mayRound = !isDeclared && field.type.kind === 'float' && type.kind !== 'float';
-  return (stretch, column, arena, refuse) => {
-    load(stretch, column, arena, refuse);
-    for (let row = 0; mayRound && row < stretch.count; row++) {
+  return (slice, column, arena, refuse) => {
+    load(slice, column, arena, refuse);
+    for (let row = 0; mayRound && row < slice.count; row++) {
       if (isNullAt(column, row) || Math.abs(Number(numberAt(column, row))) < 10 ** SAFE_DIGITS) continue;
       setNull(column, row);
       refuse(row, ROUNDED);
     }
-    copyColumn(toText(column, stretch.count, arena), column, stretch.count);
-    parse(column, stretch.count, Infinity, arena, refuse);
+    copyColumn(toText(column, slice.count, arena), column, slice.count);
+    parse(column, slice.count, Infinity, arena, refuse);
   };
 }
 
@@ -155,11 +147,7 @@ export const columnarSource = defineOperator<ColumnarConfig, ColumnarSplit>(
         function* slices(): Generator<Slice, void> {
           for (const group of groups) {
             const end = firstRow + group.rows;
-            for (const stream of streams(
-              task.asInput(requireUnchanged(task.open(file.path), file)),
-              group,
-              names,
-            )) {
+            for (const stream of streams(openInput(task, file), group, names)) {
               const reader = RecordBatchReader.from(stream).open();
               const slice = { all: reader.schema.fields, stored: [...reader], firstRow };
               firstRow += slice.stored.reduce((sum, { numRows }) => sum + numRows, 0);

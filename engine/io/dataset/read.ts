@@ -14,12 +14,12 @@ import type { Split } from '../../contract/operator.ts';
 import type { Outputs } from '../../logical/link.ts';
 import type { Source } from '../../operators/scan.ts';
 import { withoutRows } from '../files/find.ts';
-import { splitBytesFor } from '../files/split-size.ts';
+import { splitBytesFor } from '../files/splits.ts';
 import { plainSchema } from '../files/text-format.ts';
 import type { Io } from '../io.ts';
 import { datasetSource, type DatasetSplit } from './source.ts';
 
-/** The schema of two lots of rows together. Their columns must have the same names and types, in the same order. */
+/** The schema of two sets of rows together. Their columns must have the same names and types, in the same order. */
 export function schemaOfBoth(a: Schema, b: Schema, file: string, clash: string, kind = 'dataset'): Schema {
   const differs = (index: number): boolean =>
     !a[index] ||

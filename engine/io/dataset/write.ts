@@ -32,7 +32,7 @@ import { schemaOfBoth } from './read.ts';
 import { datasetSink } from './sink.ts';
 
 /** The nodes that an existing dataset lies on. */
-export function nodesOf({ config, nodes }: Descriptor, path: string): AptNode[] {
+function nodesOf({ config, nodes }: Descriptor, path: string): AptNode[] {
   const all = parseApt(config, path);
   return nodes.map((name) => all.find((node) => node.name === name)!);
 }
@@ -200,7 +200,7 @@ export function planDatasetWrite(
   );
 }
 
-/** A damaged descriptor may be replaced, so that running the job again mends the dataset. Another kind of file may not. */
+/** A damaged descriptor may be replaced, so that running the job again repairs the dataset. Another kind of file may not. */
 function readReplaceable(path: string, mode: FileWriteOptions['mode']): Descriptor | undefined {
   try {
     return readDescriptor(path);

@@ -25,7 +25,7 @@ export const BAD_RECORD_SCHEMA: Schema = ['source', 'line', 'column', 'reason', 
   nullable: false,
 }));
 
-export interface BadRecord {
+interface BadRecord {
   ordinal: number;
   origin: number;
   column: string;

@@ -6,19 +6,19 @@ import { jobError, runError } from '../../../config/diagnostics.ts';
 import type { Claim, Commit } from '../../../partitions/disk/commit.ts';
 import type { Extension } from '../../../partitions/disk/extension.ts';
 import { isStandardStream } from '../../../partitions/disk/files.ts';
-import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import { type Target, TURNS } from '../../contract/target.ts';
 import type { Io } from '../io.ts';
 import type { Bucket, Upload } from '../s3/bucket.ts';
 import { bucketOf, isObjectPath, keyOf } from '../s3/object-path.ts';
 import { existingFile } from './existing.ts';
 import { matching } from './find.ts';
+import { scratchFile } from './inputs.ts';
 import type { FileWriteOptions } from './options.ts';
 import { displaced, partitionFile } from './partition-files.ts';
 
 const STDOUT = '/dev/stdout';
 
-export interface Destination extends Pick<Target, 'path' | 'isShared' | 'remote' | 'close' | 'growingFiles'> {
+interface Destination extends Pick<Target, 'path' | 'isShared' | 'remote' | 'close' | 'growingFiles'> {
   /** Gives the file to fill. */
   open(commit: Commit): Promise<string>;
   /** Gives the size of the file that is there, and whether any rows are to go. */
@@ -50,8 +50,6 @@ function inFolder(path: string, options: FileWriteOptions, own?: string): Destin
     growingFiles: () => [claim.staged],
   };
 }
-
-const scratchFile = async (io: Io): Promise<string> => join(await io.scratchFolder(), uniqueId());
 
 /** Renaming a file over /dev/null or a pipe would destroy it. */
 function toDevice(io: Io, path: string): Destination {

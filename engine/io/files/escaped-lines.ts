@@ -16,7 +16,7 @@ export interface Frame {
   whenNull: string;
 }
 
-export interface LineForm {
+interface LineForm {
   frames: Frame[];
   escapes: keyof typeof ESCAPES;
 }

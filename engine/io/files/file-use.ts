@@ -3,7 +3,7 @@ import { showType } from '../../../config/data-type.ts';
 import { namesOf, type Schema } from '../../../config/schema.ts';
 import type { FileUse } from '../../contract/job.ts';
 import type { Io } from '../io.ts';
-import type { FileFormat } from '../kind.ts';
+import type { FileFormat, UsedFile } from '../kind.ts';
 
 /** A `schema` setting under which a value that its type refused can be seen. */
 export const allAsText = (schema: Schema): Record<string, string> =>
@@ -12,7 +12,7 @@ export const allAsText = (schema: Schema): Record<string, string> =>
 export function fileUse(
   io: Io,
   format: FileFormat,
-  use: Parameters<NonNullable<FileFormat['readBack']>>[1],
+  use: UsedFile,
   options: Record<string, unknown>,
 ): Omit<FileUse, 'path'> {
   return {

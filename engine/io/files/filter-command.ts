@@ -1,17 +1,16 @@
-import { join } from 'node:path';
 import { amended, asRestageError } from '../../../config/diagnostics.ts';
 import { commandError, runCommand } from '../../../partitions/disk/command.ts';
 import { disk } from '../../../partitions/disk/disk.ts';
 import { closeFile, identityOf, openFile } from '../../../partitions/disk/files.ts';
-import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import type { Io } from '../io.ts';
 import type { InputSource } from './input-file.ts';
+import { scratchFile } from './inputs.ts';
 import type { OptionsOf, streamOptions } from './options.ts';
 
 /** Runs a file through a command, into a scratch file. */
 async function filtered(io: Io, source: InputSource, args: string[]): Promise<InputSource> {
   const { path, name = path, knownAs } = source;
-  const [input, output] = [openFile(path), disk.create(join(await io.scratchFolder(), uniqueId()))];
+  const [input, output] = [openFile(path), disk.create(await scratchFile(io))];
   const command = {
     args,
     folder: io.path('.'),

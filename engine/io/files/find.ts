@@ -78,8 +78,14 @@ export function withoutRows(link = emptyLink([], {})): Outputs {
 }
 
 /** For a job that is only being checked, and a source whose columns cannot be asked for. */
-export function declaredOnly(schema: SchemaFile | undefined): Outputs {
+export function declaredOnly(schema?: SchemaFile): Outputs {
   return withoutRows(schema ? emptyLink(plainSchema(schema)) : emptyLink([], { isUnchecked: true }));
+}
+
+/** For an empty file with no schema. A stage that needs its columns fails with this message. */
+export function withoutColumns(file: string, message: string): Outputs {
+  const refusal = runError(message, { at: { file }, hint: 'If that is in order, give a schema.' });
+  return withoutRows({ ...emptyLink([], { refusal }), file });
 }
 
 /** The stage's links, where it is to go on without reading its files. */
@@ -118,7 +124,7 @@ export function standIn(
   const isExcused = options.optional || (firstLoad && io.mayBeAbsent());
   if (!isExcused && !isDryRun) throw absence;
   if (!options.optional) requireFirstLoad(io, path);
-  if (isComing) return withoutRows(emptyLink([], { isUnchecked: true }));
+  if (isComing) return declaredOnly();
   if (schema) {
     format.check?.(io, schema, options);
     return declaredOnly(schema);
@@ -126,12 +132,12 @@ export function standIn(
   if (planned && !format.isUntyped) return withoutRows(emptyLink(planned.schema));
   if (planned?.hasHeader)
     return withoutRows(emptyLink(planned.schema.map(({ name }) => ({ name, type: STRING, nullable: true }))));
-  if (isEarlyCheck) return withoutRows(emptyLink([], { isUnchecked: true }));
-  if (isExcused || planned || isPipe)
-    return withoutRows(isDryRun && !isExcused ? emptyLink([], { isUnchecked: true }) : undefined);
+  if (isEarlyCheck) return declaredOnly();
+  if (isExcused) return withoutRows();
+  if (planned || isPipe) return declaredOnly();
   io.warn(
     `${showPath(path)}: ${absence.diagnostics[0].message}, and no schema, so the stages that read it are not checked`,
     io.position(['path']),
   );
-  return withoutRows(emptyLink([], { isUnchecked: true }));
+  return declaredOnly();
 }

@@ -7,6 +7,7 @@ import { asRestageError, errorCode, runError, stoppedError } from '../../../conf
 import { formatBytes, limits } from '../../../config/limits.ts';
 import { disk, type OpenFile } from '../../../partitions/disk/disk.ts';
 import { closeFile, identityOf, openFile, readBytes, withFile } from '../../../partitions/disk/files.ts';
+import type { Task } from '../../contract/operator.ts';
 import { decodedBytes, extendsAscii, iconv, UTF8 } from './encoding.ts';
 
 const STREAM_BYTES = 256 * 1024;
@@ -29,19 +30,17 @@ export function changedError(file: string): Error {
   });
 }
 
-function expansionError(file: string): Error {
-  return runError(
-    `beyond ${formatBytes(limits.gzipUncheckedBytes)}, a gzip file may unpack to at most ${limits.gzipExpansionMax} times its size`,
-    { at: { file }, hint: 'If you trust this one, unpack it first.' },
-  );
-}
-
 /** Each host has its own numbers for a device, and may have for a file. The conductor checks those at the end. */
 const sizeAndTimes = (identity: string): string => identity.replace(/^\d+:\d+:/, '');
 
 export function requireUnchanged(file: OpenFile, { name, identity }: Seekable): OpenFile {
   if (sizeAndTimes(identityOf(file)!) !== sizeAndTimes(identity)) throw changedError(name);
   return file;
+}
+
+/** Opens one of the job's inputs in a task, and checks that it has not changed. */
+export function openInput(task: Task, file: Seekable): OpenFile {
+  return task.asInput(requireUnchanged(task.open(file.path), file));
 }
 
 export interface InputSource {
@@ -138,7 +137,10 @@ export class InputFile {
     for await (const chunk of stream as AsyncIterable<Buffer>) {
       size += chunk.length;
       if (size > Math.max(limits.gzipUncheckedBytes, stored.bytesRead * limits.gzipExpansionMax))
-        throw expansionError(this.name);
+        throw runError(
+          `beyond ${formatBytes(limits.gzipUncheckedBytes)}, a gzip file may unpack to at most ${limits.gzipExpansionMax} times its size`,
+          { at: { file: this.name }, hint: 'If you trust this one, unpack it first.' },
+        );
       yield chunk;
     }
   }
@@ -159,5 +161,5 @@ export class InputFile {
   }
 }
 
-/** A file whose bytes have their ordinals and origins. `shownName` is its name from the job's folder. */
+/** A file with the ordinal and the origin of its start. `shownName` is its name from the job's folder. */
 export type PlacedFile = Seekable & { shownName: string; ordinalBase: number; originBase: number };

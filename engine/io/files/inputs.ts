@@ -16,6 +16,8 @@ import { checksumOfLines } from './lines.ts';
 /** A cautious guess at how much larger text is than its gzip file. */
 const COMPRESSION_RATIO = 12;
 
+export const scratchFile = async (io: Io): Promise<string> => join(await io.scratchFolder(), uniqueId());
+
 /** `isNeededNow` is for a plan that depends on more than the files' first lines. */
 export async function openInputs(
   io: Io,
@@ -26,8 +28,7 @@ export async function openInputs(
 ): Promise<InputFile[]> {
   const inputs = sources.map((source) => new InputFile(source, encoding, isText));
   io.job.expectWork(inputs.reduce((sum, { storedBytes }) => sum + storedBytes, 0));
-  const spool = async (input: InputFile): Promise<void> =>
-    input.spool(join(await io.scratchFolder(), uniqueId()), io.job.signal);
+  const spool = async (input: InputFile): Promise<void> => input.spool(await scratchFile(io), io.job.signal);
   for (const input of inputs) {
     const { knownAs, path, isFetched } = input.source;
     const identity = isFetched ? () => checksumOfLines(path) : (knownAs ?? input.identity);

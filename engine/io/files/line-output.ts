@@ -1,12 +1,19 @@
 // What the formats that write lines have in common.
 import { gzipSync } from 'node:zlib';
 import { jobError } from '../../../config/diagnostics.ts';
+import { allColumns, type Schema } from '../../../config/schema.ts';
+import type { Batch } from '../../../partitions/batch/batch.ts';
+import { requireValues } from '../../../partitions/batch/key-encoder.ts';
 import { openFile, readBytes, withFile } from '../../../partitions/disk/files.ts';
 import { sharedInScope, u8 } from '../../../partitions/kernels/heap.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
-import type { Io } from '../io.ts';
+import type { ValueFormat } from '../../../partitions/values/value-text.ts';
+import type { Operator } from '../../contract/operator.ts';
+import { defineSink, type Io, type Sink } from '../io.ts';
+import type { StagedFile } from '../kind.ts';
 import type { TakeBytes } from './lines.ts';
 import type { FileWriteOptions } from './options.ts';
+import { outputTo } from './ordered-output.ts';
 
 export function isGzipped(io: Io, { path, compression, tablePartition }: FileWriteOptions): boolean {
   const isNamedSo = !tablePartition && /\.gz$/i.test(path);
@@ -23,11 +30,68 @@ export function missingLineEnd(path: string, size: number, lineEnd: string): Buf
   return Buffer.from(lineEnd.endsWith(last.toString('latin1')) ? '' : lineEnd);
 }
 
-export function compressing(take: TakeBytes): TakeBytes {
+/** Each block becomes a gzip member of its own. Members end to end are one gzip file. */
+function compressing(take: TakeBytes): TakeBytes {
   const region = sharedInScope('gzip member', () => new Region());
   return (start, end) => {
     const member = gzipSync(u8.subarray(start, end));
     u8.set(member, region.reserve(member.length));
     take(region.address, region.address + member.length);
   };
+}
+
+export interface LineSinkConfig {
+  schema: Schema;
+  /** Unset where the emitter takes values, and not their texts. */
+  formats?: ValueFormat[];
+  /** Whether the format has a marker for an unchanged cell. */
+  takesUnchanged?: boolean;
+  isCompressed: boolean;
+  file: StagedFile;
+}
+
+/** Gives `defineOperator` its second argument. A task's result is the number of bytes that it wrote. */
+export const lineWriter =
+  <Config extends LineSinkConfig>(
+    emitterFor: (
+      config: Config,
+      take: TakeBytes,
+      bufferBytes: number,
+    ) => { push(batch: Batch): void; flush(): void },
+  ): Operator<Config, never, number>['start'] =>
+  (config, task) => {
+    const { schema, formats, file } = config;
+    const output = outputTo(task, file.path, file.size);
+    const write: TakeBytes = (start, end) => output.write(start, end);
+    const take = config.isCompressed ? compressing(write) : write;
+    const emitter = output.all.buffered((bytes) => emitterFor(config, take, bytes));
+    const asText = formats && output.all.formatter(schema, formats);
+    const needingValues = config.takesUnchanged ? [] : allColumns(schema);
+    return {
+      push(batch) {
+        requireValues(batch, schema, needingValues);
+        emitter().push(asText?.(batch) ?? batch);
+      },
+      end() {
+        emitter().flush();
+        output.close();
+        return output.bytes;
+      },
+    };
+  };
+
+/** The step for an operator that `lineWriter` has made. */
+export function lineSink<Config extends LineSinkConfig>(
+  operator: Operator<Config, never, number>,
+  label: string,
+  config: Config,
+): Sink {
+  return defineSink({
+    operator,
+    label,
+    ignoresOrdinals: true,
+    uses: allColumns(config.schema),
+    config: () => ({ ...config, file: { ...config.file } }),
+    finish: (results) => results.forEach((bytes) => (config.file.size += bytes)),
+  });
 }

@@ -13,7 +13,8 @@ import type { Operator } from '../../contract/operator.ts';
 import type { RejectPolicy } from '../../logical/rules.ts';
 import { RecordOutputs } from './bad-records.ts';
 import { type PlacedFile, requireUnchanged } from './input-file.ts';
-import { batchesOfLines, blocksOfLines, LF, LineCounter } from './lines.ts';
+import { batchesOfLines, blocksOfLines, LF, lineNumberAt } from './lines.ts';
+import type { FileRange } from './splits.ts';
 
 export interface LinesConfig {
   schema: Schema;
@@ -21,18 +22,14 @@ export interface LinesConfig {
   policy: RejectPolicy;
 }
 
-export interface LinesSplit {
-  /** `labels` are what the file's partition folders say of some columns, for the rows that do not. */
-  file: PlacedFile & { labels: [number, string][] };
-  start: number;
-  end: number;
-}
+/** `labels` are the values that the file's partition folders give some columns, for the rows that have none. */
+export type LinesSplit = FileRange<PlacedFile & { labels: [number, string][] }>;
 
 /**
  * Gives each cell of the columns a text or a null, from the same row of `lines`. It may keep texts in the arena. `refuse`
  * makes a row bad, and `isBroken` says that none of its cells can be trusted.
  */
-export type CutLines = (
+type CutLines = (
   lines: Column,
   count: number,
   arena: Arena,
@@ -66,11 +63,10 @@ export const lineReader =
         const offset = base + startAt(lines, row);
         setPlace(batch.places, row, file.ordinalBase + offset, 0, file.originBase + offset);
       }
-      const counter = task.lasting(`lines of ${file.path}`, () => new LineCounter(LF));
       records.push(
         { ...batch, count },
         file.shownName,
-        (row) => counter.lineAt(task.open(file.path), base + startAt(lines, row)),
+        (row) => lineNumberAt(task, file.path, base + startAt(lines, row), LF),
         (row) => textAt(startAt(lines, row), endAt(lines, row)).trimEnd(),
       );
     };

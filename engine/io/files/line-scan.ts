@@ -9,7 +9,7 @@ import type { InputFile } from './input-file.ts';
 import { placeFiles, textOutputs, textShapes } from './inputs.ts';
 import type { LinesConfig, LinesSplit } from './line-reader.ts';
 import { LF, nextLine } from './lines.ts';
-import { splitBytesFor } from './split-size.ts';
+import { splitBytesFor } from './splits.ts';
 
 function splitsOf(io: Io, inputs: InputFile[], schema: Schema): Split<LinesSplit>[] {
   return placeFiles(io, inputs, () => LF).flatMap((placed, at) => {

@@ -8,6 +8,7 @@ import { openFile, readInto, withFile } from '../../../partitions/disk/files.ts'
 import { allocate, heapBuffer, u8, withScope } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
+import type { Task } from '../../contract/operator.ts';
 import { BOM } from './file-kind.ts';
 
 export const LF = 10;
@@ -39,6 +40,11 @@ export class LineCounter {
     });
     return this.#line;
   }
+}
+
+/** The number of the line that an offset is on. The task keeps a counter for each file. */
+export function lineNumberAt(task: Task, path: string, offset: number, terminator: number): number {
+  return task.lasting(`lines of ${path}`, () => new LineCounter(terminator)).lineAt(task.open(path), offset);
 }
 
 /** The start of the first line after an offset, or `end`. */

@@ -10,15 +10,14 @@ const schemaOption = z
   })
   .optional();
 
-const partitionChoice = () =>
-  z.record(
-    z.string(),
-    z.union([text(), z.array(text()), z.strictObject({ from: text().optional(), to: text().optional() })], {
-      error: 'expected a value, a list of values, or {from, to}',
-    }),
-  );
+const partitionChoice = z.record(
+  z.string(),
+  z.union([text(), z.array(text()), z.strictObject({ from: text().optional(), to: text().optional() })], {
+    error: 'expected a value, a list of values, or {from, to}',
+  }),
+);
 
-export type PartitionChoice = z.output<ReturnType<typeof partitionChoice>>;
+export type PartitionChoice = z.output<typeof partitionChoice>;
 
 export type OptionsOf<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>>;
 
@@ -77,15 +76,13 @@ export const placeReadOptions = {
   connection: text()
     .optional()
     .describe('The database, Kafka cluster or object store, by its name in the project.'),
-  tablePartition: partitionChoice()
+  tablePartition: partitionChoice
     .optional()
     .describe('The partitions to read. For each level a value, a list, or {from, to} with both ends.'),
 };
 
 export const placeWriteOptions = {
-  connection: text()
-    .optional()
-    .describe('The database, Kafka cluster or object store, by its name in the project.'),
+  connection: placeReadOptions.connection,
   tablePartition: z
     .record(
       z.string(),

@@ -9,7 +9,7 @@ import type { FileWriteOptions } from './options.ts';
 import { folderOf, isDataFile, partitionOf } from './partition-folders.ts';
 
 /** Why no read could take another file of a table together with ours. Hive's own names tell no format. */
-function misfit(other: string, own: string): string | undefined {
+function mismatchOf(other: string, own: string): string | undefined {
   const [theirs, ours] = [other, own].map((file) =>
     partitionOf(file)
       .map(([name]) => name)
@@ -22,7 +22,7 @@ function misfit(other: string, own: string): string | undefined {
   return `the table's ${other} is ${format.title}, and this would be ${formatOf(own).title}`;
 }
 
-const ALIKE =
+const MISMATCH_HINT =
   'Give all partitions of a table the same format and levels. To change those, write to a new folder.';
 
 /** A partition is one file, so that replacing it is one step. Gives its path from the table's folder. */
@@ -30,15 +30,15 @@ export function partitionFile(io: Io, { path, tablePartition }: FileWriteOptions
   if (Object.keys(tablePartition!).length === 0) throw jobError('tablePartition names no level');
   const own = `${folderOf(tablePartition!)}/part-0.${extension}`;
   const table = isObjectPath(path) ? path.replace(/\/$/, '') : resolve(io.path('.'), path);
-  const reason = misfit(
+  const reason = mismatchOf(
     io.shared(`first partition of ${table}`, () => own),
     own,
   );
-  if (reason) throw jobError(reason, { hint: ALIKE });
+  if (reason) throw jobError(reason, { hint: MISMATCH_HINT });
   return own;
 }
 
-/** Those of a table's files that go when ours comes, if it may. `names` and `own` are paths from the table's folder. */
+/** The table's files that ours replaces. It throws where ours may not be written. `names` and `own` are paths from the table's folder. */
 export function displaced(place: string, names: string[], own: string, { mode }: FileWriteOptions): string[] {
   const [at, levels] = [{ file: place }, partitionOf(own)];
   const data = names.filter((name) => isDataFile(name) && /^[^/=]+=[^/]*\//.test(name));
@@ -61,9 +61,9 @@ export function displaced(place: string, names: string[], own: string, { mode }:
       },
     );
   if (mode === 'create' && inside.size > 0) throw runError('the partition already exists', { at });
-  // One that fits is enough, so that a table that is mixed already can be mended.
+  // One that fits is enough, so that a table that is mixed already can be repaired.
   for (const staying of [data.filter((name) => !inside.has(name)), mode === 'replace' ? [] : [...inside]])
-    if (staying.length > 0 && staying.every((name) => misfit(name, own)))
-      throw runError(misfit(staying[0], own)!, { at, hint: ALIKE });
+    if (staying.length > 0 && staying.every((name) => mismatchOf(name, own)))
+      throw runError(mismatchOf(staying[0], own)!, { at, hint: MISMATCH_HINT });
   return mode === 'replace' ? [...inside].filter((name) => name !== own) : [];
 }

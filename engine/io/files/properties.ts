@@ -12,29 +12,25 @@ const LAYING_OUT = {
 };
 const OF_EITHER = [
   ...LAYING_OUT.either,
-  ...[
-    'null_field',
-    'default',
-    'date_format',
-    'time_format',
-    'timestamp_format',
-    'days_since',
-    'decimal_separator',
-    'c_format',
-  ],
-  ...[
-    'quote',
-    'padchar',
-    'text',
-    'ascii',
-    'ebcdic',
-    'charset',
-    'big_endian',
-    'little_endian',
-    'fix_zero',
-    'delim',
-    'delim_string',
-  ],
+  'null_field',
+  'default',
+  'date_format',
+  'time_format',
+  'timestamp_format',
+  'days_since',
+  'decimal_separator',
+  'c_format',
+  'quote',
+  'padchar',
+  'text',
+  'ascii',
+  'ebcdic',
+  'charset',
+  'big_endian',
+  'little_endian',
+  'fix_zero',
+  'delim',
+  'delim_string',
 ];
 const OF_RECORDS = [
   ...OF_EITHER,
@@ -115,7 +111,7 @@ function hasOwnQuote(field: SchemaFile['fields'][number], record: Properties): b
   return own !== (quoteProperty(record) ?? '"');
 }
 
-export function refuseUnsupported({ properties, fields }: SchemaFile): void {
+function refuseUnsupported({ properties, fields }: SchemaFile): void {
   const lists = [
     [properties, OF_RECORDS] as const,
     ...fields.map((field) => [field.properties, OF_FIELDS] as const),

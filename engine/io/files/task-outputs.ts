@@ -28,7 +28,7 @@ export class TaskOutputs {
     this.#task = task;
   }
 
-  /** A sink calls it as it starts, with the number of files that it may write. All have, before any row comes. */
+  /** A sink calls it as it starts, with the number of files that it may write. Every sink does so before the first row. */
   static join(task: Task, files = 1): TaskOutputs {
     const outputs = sharedInScope('outputs', () => new TaskOutputs(task));
     outputs.#files += files;

@@ -56,7 +56,7 @@ function floatKeeps(text: string, allDigits: string): boolean {
   return kept.replace('.', '').startsWith(digits);
 }
 
-/** Gives the function that shows a guess one more text. */
+/** Gives the function that updates a guess with one more text. */
 export function guesser(guess: Guess): (start: number, end: number) => void {
   const parsers: Parser[] = [];
   return (start, end) => {
@@ -107,13 +107,13 @@ export function typeGuessed(guess: Guess): DataType {
 
 export const guessSink = defineOperator<{ width: number }, never, Guess[]>('guess types', ({ width }) => {
   const guesses = Array.from({ length: width }, newGuess);
-  const shows = guesses.map(guesser);
+  const updaters = guesses.map(guesser);
   return {
     push({ columns, count }) {
       columns.forEach((column, index) => {
         for (let row = 0; row < count; row++) {
           if (isNullAt(column, row) || startAt(column, row) === endAt(column, row)) guesses[index].nulls++;
-          else shows[index](startAt(column, row), endAt(column, row));
+          else updaters[index](startAt(column, row), endAt(column, row));
         }
       });
     },

@@ -29,7 +29,7 @@ export function memberNames(text: string): string[] | undefined {
 }
 
 /** What keeps a line from being an object, by what it has outside its strings. */
-const SLIPS: [RegExp, string][] = [
+const MISTAKES: [RegExp, string][] = [
   [/^\s*\[/, 'An array cannot be read. Write each of its objects on a line of its own.'],
   [/\}\r\{/, 'Its lines end in CR alone. Save the file with LF or CRLF.'],
   [/NaN|Infinity/, 'JSON has no NaN or Infinity. Have null written instead.'],
@@ -38,7 +38,7 @@ const SLIPS: [RegExp, string][] = [
 
 export function objectHint(line: string): string {
   const bare = line.slice(0, 10_000).replace(/"(\\.|[^"\\])*("|$)/g, '""');
-  return SLIPS.find(([sign]) => sign.test(bare))?.[1] ?? 'Each line must hold one whole object.';
+  return MISTAKES.find(([sign]) => sign.test(bare))?.[1] ?? 'Each line must hold one whole object.';
 }
 
 /** A name as it is, in small letters and in capitals. A letter whose other case has another size stays as it is. */
@@ -106,22 +106,22 @@ export class MemberCutter {
     );
   }
 
-  /** The objects lie one after another in the heap. `isWhole` tells `refuse` that the members were cut all the same. */
+  /** The objects lie one after another in the heap. `isBroken` tells `refuse` that none of a row's cells can be trusted. */
   cut(
     objects: Column,
     count: number,
     arena: Arena,
-    refuse: (row: number, bad: BadValue, isWhole: boolean) => void,
+    refuse: (row: number, bad: BadValue, isBroken: boolean) => void,
   ): void {
     this.#cutAll(objects, count, arena);
     const isText = isUtf8(u8.subarray(startAt(objects, 0), endAt(objects, count - 1)));
     for (let row = 0; row < count; row++) {
       const fault = u8[this.#faults + row];
       if (!isText && !isUtf8(u8.subarray(startAt(objects, row), endAt(objects, row))))
-        refuse(row, new BadValue('the text is not valid UTF-8'), false);
+        refuse(row, new BadValue('the text is not valid UTF-8'), true);
       else if (fault > (this.#isClosed ? 0 : JSON_UNKNOWN_NAME)) {
         const text = textAt(startAt(objects, row), endAt(objects, row));
-        refuse(row, this.#explain(fault, text), fault === JSON_UNKNOWN_NAME);
+        refuse(row, this.#explain(fault, text), fault !== JSON_UNKNOWN_NAME);
       }
     }
   }

@@ -16,8 +16,8 @@ import { type InputFile, requireUnchanged, type Seekable } from '../files/input-
 import { batchesOfLines, blocksOfLines } from '../files/lines.ts';
 import { MemberCutter, memberNames, objectHint } from './members.ts';
 
-/** A run can be stopped after each. */
-const STRETCH_BYTES = 32 * 1024 * 1024;
+/** How much is searched between checks for a stop. */
+const STEP_BYTES = 32 * 1024 * 1024;
 
 /** Each name in small letters, and as it was first spelt. */
 type Names = Map<string, string>;
@@ -31,7 +31,7 @@ function addNames(names: Names, object: string): void {
     });
 }
 
-/** Reads one stretch, or up to a block that has a new name, and returns where to go on. */
+/** Reads one step, or up to a block that has a new name, and returns where to go on. */
 function searchFrom(start: number, file: OpenFile, { name, size }: Seekable, names: Names): number {
   const [known, buffer, objects, arena] = [[...names.values()], new Region(), newColumn(), new Arena()];
   const cutter = new MemberCutter(known, newBatch(known.length).columns, true);
@@ -42,7 +42,7 @@ function searchFrom(start: number, file: OpenFile, { name, size }: Seekable, nam
       arena.reset();
       for (const object of cutter.withOtherNames(objects, count, arena)) addNames(names, object);
     }
-    if (names.size > known.length || (names.size > 0 && position - start >= STRETCH_BYTES))
+    if (names.size > known.length || (names.size > 0 && position - start >= STEP_BYTES))
       return position + bytes;
   }
   if (names.size > 0 || first === undefined) return size;

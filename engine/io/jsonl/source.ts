@@ -8,7 +8,6 @@ export const linesSource = defineOperator(
   'read JSON lines',
   lineReader<LinesConfig & { isClosed: boolean }>(({ schema, isClosed }, columns) => {
     const cutter = new MemberCutter(namesOf(schema), columns, isClosed);
-    return (lines, count, arena, refuse) =>
-      cutter.cut(lines, count, arena, (row, bad, isWhole) => refuse(row, bad, !isWhole));
+    return cutter.cut.bind(cutter);
   }),
 );

@@ -1,12 +1,11 @@
-// Holds a delivery to what its header, trailer or control file says of it.
+// Checks a delivery against what its header, trailer or control file says of it.
 import { existsSync } from 'node:fs';
 import * as z from 'zod';
 import { businessDate } from '../../../config/clock.ts';
 import { runError, showCount, showValue } from '../../../config/diagnostics.ts';
 import { text } from '../../../config/options.ts';
 import { readSettingsFile } from '../../../config/settings-file.ts';
-import { openFile, readInto, withFile } from '../../../partitions/disk/files.ts';
-import { allocate, u8, withScope } from '../../../partitions/kernels/heap.ts';
+import { openFile, readBytes, withFile } from '../../../partitions/disk/files.ts';
 import type { Link } from '../../logical/link.ts';
 import { iconv } from '../files/encoding.ts';
 import type { InputFile } from '../files/input-file.ts';
@@ -74,12 +73,11 @@ function statementIn(file: string, what: string, content: string, given: string)
 function endLine({ seekable, encoding }: InputFile, end: 'header' | 'trailer'): string {
   const { path, size } = seekable!;
   const bytes = Math.min(size, LINE_BYTES_MAX);
-  const content = withScope(() => {
-    const start = allocate(bytes);
-    withFile(openFile(path), (file) => readInto(file, start, bytes, end === 'header' ? 0 : size - bytes));
-    return iconv().decode(Buffer.from(u8.subarray(start, start + bytes)), encoding as 'utf8');
-  });
-  return content
+  const stored = withFile(openFile(path), (file) =>
+    readBytes(file, bytes, end === 'header' ? 0 : size - bytes),
+  );
+  return iconv()
+    .decode(stored, encoding as 'utf8')
     .replaceAll('\x1a', '')
     .trim()
     .split(/[\r\n]+/)
@@ -89,7 +87,7 @@ function endLine({ seekable, encoding }: InputFile, end: 'header' | 'trailer'): 
 /** The dates are checked before any row is read, and the counts before anything is published. */
 export function planControl(io: Io, control: Control, inputs: InputFile[], rows: Link): void {
   const file = control.file && io.path(control.file);
-  /** Each list speaks of all the rows together. */
+  /** The counts of each list add up to all the rows. */
   let statements: Statement[][] = [];
   io.onStart(async () => {
     if (file && !existsSync(file)) throw runError('there is no such control file', { at: { file } });

@@ -1,4 +1,3 @@
-import type { Schema } from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
 import type { FileUse } from '../../contract/job.ts';
 import { allAsText } from '../files/file-use.ts';
@@ -6,6 +5,7 @@ import { dialectOptions, type ReadOptions, spellingOptions, type TextOptions } f
 import { isLaidOut } from '../files/properties.ts';
 import { textFormat } from '../files/text-format.ts';
 import type { Io } from '../io.ts';
+import type { UsedFile } from '../kind.ts';
 import type { TextWriteOptions } from './options.ts';
 
 /** A partition's file has a header, unless a schema tells its columns. */
@@ -18,7 +18,7 @@ export function writesHeader(
 
 export function settingsToReadBack(
   io: Io,
-  { role, schema, declared }: Pick<FileUse, 'role'> & { schema: Schema; declared?: SchemaFile },
+  { role, schema, declared }: UsedFile,
   options: TextOptions & Pick<ReadOptions, 'schema'>,
 ): FileUse['settings'] {
   const isRead = role === 'input';

@@ -1,5 +1,5 @@
 import { jobError, runError } from '../../../config/diagnostics.ts';
-import { allColumns, indexOfColumn, namesOf, plainField, type Schema } from '../../../config/schema.ts';
+import { indexOfColumn, namesOf, plainField, type Schema } from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
 import { newBatch, setPlace } from '../../../partitions/batch/batch.ts';
 import { setText } from '../../../partitions/batch/cells.ts';
@@ -10,15 +10,15 @@ import type { Link } from '../../logical/link.ts';
 import { project } from '../../logical/project.ts';
 import { byteOrderMarkOf, extendsAscii } from '../files/encoding.ts';
 import { InputFile } from '../files/input-file.ts';
-import { isGzipped, missingLineEnd } from '../files/line-output.ts';
+import { isGzipped, lineSink, missingLineEnd } from '../files/line-output.ts';
 import { isLaidOut } from '../files/properties.ts';
 import { refuseSettings, textFormat } from '../files/text-format.ts';
-import { defineSink, type Io, type Sink } from '../io.ts';
+import type { Io, Sink } from '../io.ts';
 import type { FileContent, StagedFile } from '../kind.ts';
 import type { Dialect } from './delimited/dialect.ts';
 import { RecordEmitter } from './delimited/emitter.ts';
 import { readHead } from './delimited/header.ts';
-import { type Layout, layoutOf } from './layout/layout.ts';
+import { type FieldLayout, type Layout, layoutOf } from './layout/layout.ts';
 import { delimitedOptions, type TextWriteOptions } from './options.ts';
 import { textSink } from './sink.ts';
 
@@ -43,8 +43,7 @@ function headerBytes(schema: Schema, dialect: Dialect, quoteAll = false): Buffer
 
 /** Checks that rows may follow those of an existing file, and returns what must come between. */
 async function continuation(
-  path: string,
-  size: number,
+  { path, size }: { path: string; size: number },
   schema: Schema,
   dialect: Dialect,
   hasHeader: boolean,
@@ -65,7 +64,8 @@ async function continuation(
 /** A partial schema writes back the record that it carried. */
 function writtenLayout(layout: Layout): Layout {
   if (!layout.intact) return layout;
-  const whole = {
+  const whole: FieldLayout = {
+    ...layout.fields[0],
     name: layout.intact,
     type: { kind: 'raw', name: 'raw' },
     form: 'bytes',
@@ -73,36 +73,23 @@ function writtenLayout(layout: Layout): Layout {
     prefix: 0,
     delimiter: '',
     quote: '',
-  } as const;
-  return {
-    ...layout,
-    fields: [
-      {
-        ...layout.fields[0],
-        ...whole,
-        position: undefined,
-        width: undefined,
-        maxWidth: undefined,
-        endsAtSpaces: false,
-      },
-    ],
+    position: undefined,
+    width: undefined,
+    maxWidth: undefined,
+    endsAtSpaces: false,
   };
+  return { ...layout, fields: [whole] };
 }
 
 /** A field that reading drops is written empty. */
 function asFields(io: Io, rows: Link, fields: Schema): Link {
   if (String(namesOf(fields)) === String(namesOf(rows.schema))) return rows;
-  const sources = fields
-    .map(({ name }) => indexOfColumn(rows.schema, name))
-    .map((index) => (index < 0 ? undefined : index));
-  return project(
-    io,
-    rows,
-    fields.map(
-      (field, index) => rows.schema[sources[index] ?? -1] ?? { ...plainField(field), nullable: true },
-    ),
-    sources,
+  const indexes = fields.map(({ name }) => indexOfColumn(rows.schema, name));
+  const schema = fields.map(
+    (field, at) => rows.schema[indexes[at]] ?? { ...plainField(field), nullable: true },
   );
+  const sources = indexes.map((index) => (index < 0 ? undefined : index));
+  return project(io, rows, schema, sources);
 }
 
 function quotedColumns(
@@ -146,42 +133,25 @@ export function textContent(
   const isCompressed = isGzipped(io, options);
   const hasHeader = Boolean(options.header) && schema.length > 0;
   const opening: FileContent['opening'] = async (old) => {
-    if (old) {
-      const isFramed = layout && !layout.isLines;
-      return {
-        kept: old.size,
-        bytes: isFramed ? Buffer.of() : await continuation(old.path, old.size, schema, dialect, hasHeader),
-      };
-    }
+    if (old && layout && !layout.isLines) return { kept: old.size, bytes: Buffer.of() };
+    if (old) return { kept: old.size, bytes: await continuation(old, schema, dialect, hasHeader) };
     const mark =
       layout || extendsAscii(dialect.encoding) || /[bl]e$/i.test(dialect.encoding)
         ? undefined
         : byteOrderMarkOf(dialect.encoding);
-    return {
-      kept: 0,
-      bytes: Buffer.concat([
-        mark ?? Buffer.of(),
-        hasHeader ? headerBytes(schema, dialect, options.quoteAll) : Buffer.of(),
-      ]),
-    };
+    const header = hasHeader ? headerBytes(schema, dialect, options.quoteAll) : Buffer.of();
+    return { kept: 0, bytes: mark ? Buffer.concat([mark, header]) : header };
   };
   const sink = (file: StagedFile): Sink =>
-    defineSink({
-      operator: textSink,
-      label: 'write the text',
-      ignoresOrdinals: true,
-      uses: allColumns(schema),
-      config: () => ({
-        schema,
-        formats,
-        dialect,
-        alwaysQuoted,
-        layout,
-        isCompressed,
-        path: file.path,
-        base: file.size,
-      }),
-      finish: (results) => results.forEach((bytes) => (file.size += bytes)),
+    lineSink(textSink, 'write the text', {
+      schema,
+      formats: layout ? undefined : formats,
+      takesUnchanged: dialect.unchanged !== undefined,
+      dialect,
+      alwaysQuoted,
+      layout,
+      isCompressed,
+      file,
     });
   return {
     rows: input,

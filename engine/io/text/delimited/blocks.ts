@@ -7,7 +7,7 @@ import { allocate, heapBuffer, textAt, u8 } from '../../../../partitions/kernels
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
 import { Region } from '../../../../partitions/kernels/region.ts';
 import { WrongSplit } from '../../../contract/operator.ts';
-import type { Seekable } from '../../files/input-file.ts';
+import type { PlacedFile } from '../../files/input-file.ts';
 import { type Dialect, terminatorOf } from './dialect.ts';
 import { quoteHint } from './faults.ts';
 import { RecordScanner, type Starts } from './scanner.ts';
@@ -17,10 +17,8 @@ const BLOCK_BYTES = 256 * 1024 - 64;
 /** A gap of up to this size is read through. From memory that costs little, and a disk is spared a seek. */
 const GAP_BYTES_MAX = 16 * 1024;
 
-/** A delimited file whose header has been understood. */
-export interface DelimitedFile extends Seekable {
-  /** Its name from the job's folder. */
-  shownName: string;
+/** A delimited file whose header has been parsed. */
+export interface DelimitedFile extends PlacedFile {
   dialect: Dialect;
   /** The field that holds each column. */
   fields: number[];
@@ -29,9 +27,6 @@ export interface DelimitedFile extends Seekable {
   /** Where its records lie. */
   dataStart: number;
   dataEnd: number;
-  /** The ordinal and the origin of its first byte. */
-  ordinalBase: number;
-  originBase: number;
 }
 
 export class BlockReader {
@@ -68,20 +63,16 @@ export class BlockReader {
         wanted = BLOCK_BYTES;
       } else if (reachesEnd) {
         if (end < this.#source.dataEnd) throw new WrongSplit();
-        throw this.#error(position, this.#unended(), this.#quoteHint(buffer, linesEnd));
+        const orEscaped = this.#source.dialect.escape ? ', or its line end is escaped' : '';
+        const message = `a quote in this record is never closed${orEscaped}`;
+        throw this.#error(position, message, this.#quoteHint(buffer, linesEnd));
       } else if (wanted >= limits.recordBytesMax - 64) {
         const size = formatBytes(limits.recordBytesMax);
-        if (linesEnd > buffer)
-          throw this.#error(
-            position,
-            `a quote in this record is not closed within ${size}`,
-            this.#quoteHint(buffer, linesEnd),
-          );
-        throw this.#error(
-          position,
-          `a record may have at most ${size}`,
-          'If lines end in some other way, set lineEnd: TEXT',
-        );
+        const [message, hint] =
+          linesEnd > buffer
+            ? [`a quote in this record is not closed within ${size}`, this.#quoteHint(buffer, linesEnd)]
+            : [`a record may have at most ${size}`, 'If lines end in some other way, set lineEnd: TEXT'];
+        throw this.#error(position, message, hint);
       } else wanted = 4 * (wanted + 64) - 64;
     }
   }
@@ -143,11 +134,6 @@ export class BlockReader {
         bad.hint,
       );
     }
-  }
-
-  #unended(): string {
-    const { escape } = this.#source.dialect;
-    return `a quote in this record is never closed${escape ? ', or its line end is escaped' : ''}`;
   }
 
   /** Goes by a record's first line, since the rest may be other records. */

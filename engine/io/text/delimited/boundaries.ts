@@ -1,5 +1,5 @@
-// Cuts a file into stretches that threads can read on their own. A line end may lie inside quotes, so each cut is
-// a guess. The reader of the stretch before it finds out, and after a wrong one the file is cut by reading it through.
+// Cuts a file into ranges that threads can read on their own. A line end may lie inside quotes, so each cut is
+// a guess. The reader of the range before it finds out, and after a wrong one the file is cut by reading it through.
 import { setImmediate as breathe } from 'node:timers/promises';
 import { RestageError, stoppedError } from '../../../../config/diagnostics.ts';
 import type { OpenFile } from '../../../../partitions/disk/disk.ts';

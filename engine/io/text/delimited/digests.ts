@@ -1,4 +1,4 @@
-// Digests a stretch of a text file without parsing more than its keys, and finds the records that a compare picks.
+// Digests a range of a text file without parsing more than its keys, and finds the records that a compare picks.
 import { linkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorCode } from '../../../../config/diagnostics.ts';
@@ -17,7 +17,7 @@ import { allocateWords, i32, withScope } from '../../../../partitions/kernels/he
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS } from '../../../../partitions/kernels/layout.ts';
 import { defineOperator, type Task } from '../../../contract/operator.ts';
-import { requireUnchanged } from '../../files/input-file.ts';
+import { openInput, requireUnchanged } from '../../files/input-file.ts';
 import { BlockReader } from './blocks.ts';
 import { FieldCutter, type TextSourceConfig } from './source.ts';
 import type { TextRange } from './splits.ts';
@@ -39,7 +39,7 @@ function digestRange(
   { file, start, end, pieces }: DigestSplit,
   out: OpenFile,
 ): DigestIndex {
-  const reader = new BlockReader(file, task.asInput(requireUnchanged(task.open(file.path), file)));
+  const reader = new BlockReader(file, openInput(task, file));
   const { scanner } = reader;
   const { dialectAddress, index: lists } = scanner;
   const cutter = new FieldCutter(config, config.key.columns);
@@ -52,7 +52,6 @@ function digestRange(
     writer.endPage();
     index.bases.push(offset);
   };
-  const ignoreBadKey = () => () => undefined;
 
   for (const position of reader.range(start, end)) {
     task.checkStop();
@@ -63,7 +62,7 @@ function digestRange(
     index.passedOver += scanner.blankCount;
     for (let first = 0; first < scanner.goodCount; first += BATCH_ROWS) {
       const [records, count] = [scanner.good + 4 * first, Math.min(BATCH_ROWS, scanner.goodCount - first)];
-      const keys = encoder.encode(cutter.cut(scanner, file, records, count, ignoreBadKey));
+      const keys = encoder.encode(cutter.cut(scanner, file, records, count));
       kernels.digestRecords(records, count, ranges, pieces.length / 2, dialectAddress, lists, digests);
       writer.add(keys, digests, records, base, count);
     }
@@ -97,7 +96,7 @@ export const textDigests = defineOperator<TextSourceConfig & { key: Key }, Diges
     return {
       read(split) {
         const [path, { cached }] = [join(split.folder, uniqueId()), split];
-        // The run's own link keeps the digests in being, whatever another run evicts.
+        // The run's own link keeps the digests on disk, whatever another run evicts.
         let index = cached && tryLink(cached, path) ? readDigestIndex(path, cached) : undefined;
         task.count(index ? 'bytesFromCache' : 'bytesDigested', split.end - split.start);
         if (!index) {

@@ -20,7 +20,7 @@ export function notEncoded({ encoding }: Dialect): BadValue {
 }
 
 /** For text that shows signs of a backslash as an escape, or of blanks outside quotes. */
-export function dialectHint(line: string, { quote, delimiter, escape, trims }: Dialect): string | undefined {
+function dialectHint(line: string, { quote, delimiter, escape, trims }: Dialect): string | undefined {
   const text = line.slice(0, HINT_CHARACTERS);
   const isEscaped = [quote, delimiter, '\n'].some((mark) => mark && `${text}\n`.includes(`\\${mark}`));
   const marked = `\n${text}\n`.replaceAll(delimiter, '\n').replace(/[ \t]+/g, ' ');

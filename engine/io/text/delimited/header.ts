@@ -5,11 +5,10 @@ import { withScope } from '../../../../partitions/kernels/heap.ts';
 import { BOM, refuseOtherKinds } from '../../files/file-kind.ts';
 import type { InputFile } from '../../files/input-file.ts';
 import { LF } from '../../files/lines.ts';
-import { type Dialect, terminatorOf } from './dialect.ts';
+import { type Dialect, outsideQuotes, terminatorOf } from './dialect.ts';
 import { withoutEmptyColumns } from './empty-columns.ts';
 import { quoteHint } from './faults.ts';
 import { headerLine, type HeaderSettings, namesIn, type Place, requireFewFields } from './header-line.ts';
-import { lineEndsOf } from './line-ends.ts';
 import { leadingLines } from './reading.ts';
 import { above, sampleRecords } from './samples.ts';
 
@@ -19,8 +18,7 @@ const HEAD_BYTES_MAX = limits.recordBytesMax - 64;
 /** The line by which a file tells Excel its delimiter. */
 const SEPARATOR_LINE = /^"?sep=([^\r\n"\x80-\xff])"?[,;\t]*(\r*\n|\r)/i;
 
-export interface HeadSettings
-  extends HeaderSettings, Omit<Dialect, 'delimiter' | 'nulls' | 'unchanged' | 'names'> {
+interface HeadSettings extends HeaderSettings, Omit<Dialect, 'delimiter' | 'nulls' | 'unchanged' | 'names'> {
   delimiter?: string;
   skipFoot?: number;
   /** Whether columns at the end that have neither a name nor values are left out. */
@@ -47,6 +45,23 @@ function opensAs(head: Buffer, { opening, names = [], dialect: { delimiter } }: 
   return !row.endsWith(delimiter) || row.split(delimiter).length <= names.length;
 }
 
+/** Lines may end in CR alone, with LF only inside quotes; or in CR CR LF, as Python writes them on Windows. */
+function lineEndsOf(
+  head: Buffer,
+  isAll: boolean,
+  { lineEnd, finalDelimiter, quote, escape }: Omit<Dialect, 'delimiter'>,
+): Pick<Dialect, 'lineEnd' | 'finalDelimiter'> {
+  const text = head.toString('latin1');
+  if (!lineEnd.endsWith('\n') || !(isAll ? /\r(?!\n)/ : /\r[^\n]/).test(text))
+    return { lineEnd, finalDelimiter };
+  const unquoted = outsideQuotes(escape ? text.replaceAll(escape + quote, '') : text, quote);
+  if (!text.includes('\n') || (unquoted.includes('\r') && !unquoted.includes('\n')))
+    return { lineEnd: '\r', finalDelimiter };
+  const isDoubled =
+    unquoted.includes('\n') && !/(?<!\r\r)\n/.test(unquoted) && !finalDelimiter.endsWith('\r');
+  return { lineEnd, finalDelimiter: isDoubled ? `${finalDelimiter}\r` : finalDelimiter };
+}
+
 export async function readHead(input: InputFile, given: HeadSettings, before?: Head): Promise<Head> {
   const hasNuls = [given.delimiter, given.finalDelimiter, given.lineEnd].join().includes('\0');
   for (let bytes = HEAD_BYTES; ; bytes *= 8) {
@@ -56,7 +71,7 @@ export async function readHead(input: InputFile, given: HeadSettings, before?: H
     const isLastTry = isAll || bytes >= limits.recordBytesMax / 2;
     refuseOtherKinds(head, input, 'set encoding: UTF-16', hasNuls);
     const settings = { ...given, encoding: input.encoding, ...lineEndsOf(head, isAll, given) };
-    const found = withScope(() => understand(head, isAll, isLastTry, settings, input.name));
+    const found = withScope(() => parseHead(head, isAll, isLastTry, settings, input.name));
     if (found) return found;
     if (!isLastTry) continue;
     const within = isAll ? '' : ` within ${formatBytes(limits.recordBytesMax)}`;
@@ -80,7 +95,7 @@ function withoutFooter(text: Buffer, lines = 0, terminator: number): Buffer {
 }
 
 /** Undefined where more of the file is needed. */
-function understand(
+function parseHead(
   head: Buffer,
   isAll: boolean,
   isLastTry: boolean,

@@ -1,4 +1,4 @@
-// Knows a header that stands among the rows, as where files have been joined.
+// Recognises a header among the rows, such as joining files leaves there.
 import { allocateBytes, allocateZeroed, u8, withScope } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
 import { NAME_TABLE_BYTES } from '../../../../partitions/kernels/layout.ts';

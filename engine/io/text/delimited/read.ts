@@ -1,15 +1,15 @@
 import { STRING } from '../../../../config/data-type.ts';
-import { runError, showPath, showValue } from '../../../../config/diagnostics.ts';
+import { showPath, showValue } from '../../../../config/diagnostics.ts';
 import { namesOf, type Schema, VALUE_MISSING } from '../../../../config/schema.ts';
 import type { SchemaFile } from '../../../../config/schema-file.ts';
-import { emptyLink, type Outputs } from '../../../logical/link.ts';
+import type { Outputs } from '../../../logical/link.ts';
 import { rejectPolicy } from '../../../logical/rejects.ts';
 import type { Source } from '../../../operators/scan.ts';
-import { withoutRows } from '../../files/find.ts';
+import { withoutColumns } from '../../files/find.ts';
 import type { InputSource } from '../../files/input-file.ts';
 import { openInputs, shownNameOf, textOutputs, textShapes } from '../../files/inputs.ts';
 import { escapeNamed } from '../../files/properties.ts';
-import { sampleBlockBytesFor } from '../../files/split-size.ts';
+import { sampleBlockBytesFor } from '../../files/splits.ts';
 import { plainSchema, textFormat, type TextFormat } from '../../files/text-format.ts';
 import type { Io } from '../../io.ts';
 import { guardLineEnds } from '../../state/cut-guard.ts';
@@ -96,7 +96,7 @@ export async function planTextRead(
   const format = textFormat(io, options, declared, true);
   const inputs = await openInputs(io, sources, format.encoding, true);
   const heads: Head[] = [];
-  const sought = {
+  const headSettings = {
     ...format,
     escape: io.at(['escape'], () => escapeNamed(options.escape, format)),
     trims: options.trim,
@@ -108,15 +108,9 @@ export async function planTextRead(
     isLoaded: loadedAs !== undefined,
     dropsEmptyColumns: true,
   };
-  for (const input of inputs) heads.push(await readHead(input, sought, heads.at(-1)));
+  for (const input of inputs) heads.push(await readHead(input, headSettings, heads.at(-1)));
   const schema = schemaFrom(declared, heads, options);
-  if (!schema) {
-    const refusal = runError('the file is empty, so nothing names its columns', {
-      at: { file: inputs[0].name },
-      hint: 'If that is in order, give a schema.',
-    });
-    return withoutRows({ ...emptyLink([], { refusal }), file: inputs[0].name });
-  }
+  if (!schema) return withoutColumns(inputs[0].name, 'the file is empty, so nothing names its columns');
 
   const config = sourceConfig(io, schema, format, loadedAs !== undefined);
   const inFile = namesOf(declared?.fields ?? schema);

@@ -10,6 +10,7 @@ import {
 } from '../../../../partitions/batch/batch.ts';
 import { setFlags } from '../../../../partitions/batch/cells.ts';
 import { columnParser, type ColumnParser, type Refuse } from '../../../../partitions/batch/column-text.ts';
+import type { OpenFile } from '../../../../partitions/disk/disk.ts';
 import { openFile, withFile } from '../../../../partitions/disk/files.ts';
 import { readWords, rowsIn } from '../../../../partitions/exchange/digests.ts';
 import { Arena } from '../../../../partitions/kernels/arena.ts';
@@ -22,7 +23,7 @@ import { defineOperator, type Output, type Task } from '../../../contract/operat
 import type { RejectPolicy } from '../../../logical/rules.ts';
 import { BadRecords } from '../../files/bad-records.ts';
 import { requireUnchanged } from '../../files/input-file.ts';
-import { LineCounter } from '../../files/lines.ts';
+import { lineNumberAt } from '../../files/lines.ts';
 import type { FieldFormat } from '../../files/text-format.ts';
 import { BlockReader, type DelimitedFile } from './blocks.ts';
 import { terminatorOf } from './dialect.ts';
@@ -56,7 +57,7 @@ export class FieldCutter {
     file: DelimitedFile,
     records: number,
     count: number,
-    refuse: (column: number) => Refuse,
+    refuse: (column: number) => Refuse = () => () => undefined,
   ): Batch {
     this.#arena.reset();
     this.#columns.forEach((index, at) => {
@@ -111,20 +112,15 @@ class TextReader {
   }
 
   read(split: TextRange | PickedRecords): void {
-    const { file } = split;
-    lendScope((scope) =>
-      withFile(openFile(file.path), (open) => {
-        const reader = inScope(
-          scope,
-          () => new BlockReader(file, this.#task.asInput(requireUnchanged(open, file))),
-        );
-        this.#readSplit(reader, split, scope);
-      }),
-    );
+    lendScope((scope) => withFile(openFile(split.file.path), (open) => this.#readSplit(open, split, scope)));
   }
 
-  #readSplit(reader: BlockReader, split: TextRange | PickedRecords, scope: Scope): void {
+  #readSplit(open: OpenFile, split: TextRange | PickedRecords, scope: Scope): void {
     const { file } = split;
+    const reader = inScope(
+      scope,
+      () => new BlockReader(file, this.#task.asInput(requireUnchanged(open, file))),
+    );
     const { scanner } = reader;
     if ('page' in split) {
       const spans = inScope(scope, () => pickedSpans(this.#task, split));
@@ -172,13 +168,12 @@ class TextReader {
     refusals.sort((a, b) => a.record - b.record);
     while (refusals.length > 0) {
       const some = refusals.splice(0, task.batchRows);
-      const lines = task.lasting(`lines of ${file.path}`, () => new LineCounter(terminatorOf(file.dialect)));
       const records = some.map(({ record, column = '', bad }) => ({
         ordinal: file.ordinalBase + startOf(starts, record),
         origin: file.originBase + startOf(starts, record),
         column,
         bad,
-        line: () => lines.lineAt(task.open(file.path), startOf(starts, record)),
+        line: () => lineNumberAt(task, file.path, startOf(starts, record), terminatorOf(file.dialect)),
         text: () => scanner.textOf(record),
       }));
       this.#badRecords.push(file.shownName, records);
@@ -207,7 +202,7 @@ class TextReader {
       refusals.map(({ record }) => record),
       records >> 2,
     );
-    const batch = cutter.cut(scanner, file, records, refusals.length, () => () => undefined);
+    const batch = cutter.cut(scanner, file, records, refusals.length);
     refusals.forEach(({ record, kind }, row) => {
       // The leading fields of a record are right however many follow them.
       const isSure =
@@ -222,8 +217,5 @@ class TextReader {
 /** Its outputs are the rows, the reject link, and what can be salvaged of the rejected records. */
 export const textSource = defineOperator<TextSourceConfig, TextRange | PickedRecords>(
   'read text',
-  (config, task, outputs) => {
-    const reader = new TextReader(config, task, outputs);
-    return { read: (split) => reader.read(split) };
-  },
+  (config, task, outputs) => new TextReader(config, task, outputs),
 );

@@ -6,7 +6,7 @@ import type { Split } from '../../../contract/operator.ts';
 import type { InputFile } from '../../files/input-file.ts';
 import { placeFiles } from '../../files/inputs.ts';
 import { footerStart } from '../../files/lines.ts';
-import { splitBytesFor } from '../../files/split-size.ts';
+import { type FileRange, splitBytesFor, splitsBetween } from '../../files/splits.ts';
 import type { Io } from '../../io.ts';
 import type { DelimitedFile } from './blocks.ts';
 import { exactBoundaries, guessBoundaries } from './boundaries.ts';
@@ -17,11 +17,7 @@ export type HeadedInput = { input: InputFile } & Pick<
   'shownName' | 'dialect' | 'fields' | 'fieldCount' | 'hasHeader' | 'dataStart'
 >;
 
-export interface TextRange {
-  file: DelimitedFile;
-  start: number;
-  end: number;
-}
+export type TextRange = FileRange<DelimitedFile>;
 
 /** The records of one page of digests that a compare has picked. */
 export interface PickedRecords {
@@ -53,11 +49,8 @@ export class TextFiles {
     const files = (this.#files ??= this.#locate());
     this.#boundaries ??= files.map((file) => guessBoundaries(file, this.#spacing(file.size)));
     return this.#boundaries
-      .flatMap((offsets, index) =>
-        offsets.slice(1).map((end, at) => ({ file: files[index], start: offsets[at], end })),
-      )
-      .filter(({ start, end }) => end > start)
-      .map((data) => ({ data, bytes: data.end - data.start }));
+      .flatMap((offsets, index) => splitsBetween(files[index], offsets))
+      .filter(({ bytes }) => bytes > 0);
   }
 
   async resplit(): Promise<void> {

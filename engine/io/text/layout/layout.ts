@@ -130,15 +130,11 @@ function fieldLayout(
   if (![0, 1, 2, 4].includes(prefix)) throw jobError('prefix is 1, 2 or 4', { at: property('prefix')!.at });
 
   const isPacked = record.has('record_length') || record.has('binary');
-  const between =
-    characterProperty(own, 'delim') ??
-    (isLast ? text.finalDelimiter : (text.delimiter ?? (isPacked ? '' : ',')));
+  const usualDelimiter = text.delimiter ?? (isPacked ? '' : ',');
+  const between = characterProperty(own, 'delim') ?? (isLast ? text.finalDelimiter : usualDelimiter);
   const delimiter = prefix > 0 ? '' : between;
-  const isOpenEnded =
-    (isLast ? (text.delimiter ?? (isPacked ? '' : ',')) : delimiter) !== '' &&
-    form !== 'machine' &&
-    form !== 'packed' &&
-    form !== 'zoned';
+  const isCodedNumber = form !== 'text' && form !== 'bytes';
+  const isOpenEnded = (isLast ? usualDelimiter : delimiter) !== '' && !isCodedNumber;
   const stated = numberOf('width', property('width'), 1);
   const natural = naturalWidth(field.type, form, format);
   const width =
@@ -153,20 +149,17 @@ function fieldLayout(
   }
   if (
     stated !== undefined &&
-    form !== 'text' &&
-    form !== 'bytes' &&
+    isCodedNumber &&
     (stated < natural! || (form === 'machine' && stated !== natural))
   ) {
     throw jobError(`${field.name} takes ${natural} bytes in this form, not ${stated}`, {
       at: property('width')!.at,
     });
   }
-  const padchar = property('padchar');
-  const pad = padchar
-    ? (characterProperty(new Map([['padchar', padchar]]), 'padchar') ?? ' ')
-    : holdsBytes(field.type)
-      ? defaultPad()
-      : ' ';
+  const pad =
+    characterProperty(own, 'padchar') ??
+    characterProperty(record, 'padchar') ??
+    (holdsBytes(field.type) ? defaultPad() : ' ');
   const quote = width !== undefined || prefix > 0 ? '' : (quoteProperty(own) ?? text.quote);
   return {
     ...plainField(field),

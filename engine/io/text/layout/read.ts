@@ -8,14 +8,14 @@ import { BOM_BYTES, byteOrderMarkOf } from '../../files/encoding.ts';
 import type { InputSource, PlacedFile } from '../../files/input-file.ts';
 import { openInputs, placeFiles, textOutputs, textShapes } from '../../files/inputs.ts';
 import { footerStart, nextLine } from '../../files/lines.ts';
-import { splitBytesFor } from '../../files/split-size.ts';
+import { type FileRange, splitBytesFor, splitsBetween } from '../../files/splits.ts';
 import { plainSchema, refuseSettings, textFormat } from '../../files/text-format.ts';
 import type { Io } from '../../io.ts';
 import { guardLineEnds } from '../../state/cut-guard.ts';
 import { planControl } from '../control.ts';
 import type { TextReadOptions } from '../options.ts';
 import { type Layout, layoutOf } from './layout.ts';
-import { laidOutSource, type LaidOutSplit } from './source.ts';
+import { laidOutSource } from './source.ts';
 
 function boundariesOf(
   io: Io,
@@ -67,20 +67,10 @@ export async function planLaidOutRead(
       mark && (await input.head(BOM_BYTES)).subarray(0, mark.length).equals(mark) ? mark.length : 0,
     );
 
-  let splits: Split<LaidOutSplit>[] | undefined;
+  let splits: Split<FileRange<PlacedFile>>[] | undefined;
   const lineEnd = layout.isLines ? layout.terminator.charCodeAt(layout.terminator.length - 1) : undefined;
-  const splitsOf = (file: PlacedFile, index: number): Split<LaidOutSplit>[] => {
-    const boundaries = boundariesOf(io, layout, file, starts[index], { ...options, skipHead });
-    return boundaries.slice(1).map((end, at) => ({
-      data: {
-        file,
-        start: boundaries[at],
-        end,
-        firstRecord: Math.floor(boundaries[at] / ((layout.length ?? Infinity) + layout.terminator.length)),
-      },
-      bytes: end - boundaries[at],
-    }));
-  };
+  const splitsOf = (file: PlacedFile, index: number) =>
+    splitsBetween(file, boundariesOf(io, layout, file, starts[index], { ...options, skipHead }));
   const policy = rejectPolicy(io);
   const links = io.scan({
     operator: laidOutSource,

@@ -1,6 +1,6 @@
 import { runError } from '../../../../config/diagnostics.ts';
 import { formatBytes, limits } from '../../../../config/limits.ts';
-import { type Batch, Gatherer, newBatch, NULLS, setPlace } from '../../../../partitions/batch/batch.ts';
+import { type Batch, newBatch, setPlace } from '../../../../partitions/batch/batch.ts';
 import { setNull, setSpan } from '../../../../partitions/batch/cells.ts';
 import { readInto } from '../../../../partitions/disk/files.ts';
 import { Arena } from '../../../../partitions/kernels/arena.ts';
@@ -10,10 +10,11 @@ import { Region } from '../../../../partitions/kernels/region.ts';
 import { BadValue } from '../../../../partitions/values/bad-value.ts';
 import { defineOperator, type Output, type Task } from '../../../contract/operator.ts';
 import type { RejectPolicy } from '../../../logical/rules.ts';
-import { BadRecords } from '../../files/bad-records.ts';
+import { RecordOutputs } from '../../files/bad-records.ts';
 import { iconv } from '../../files/encoding.ts';
-import { requireUnchanged, type Seekable } from '../../files/input-file.ts';
-import { LF, LineCounter } from '../../files/lines.ts';
+import { openInput, type PlacedFile } from '../../files/input-file.ts';
+import { LF, lineNumberAt } from '../../files/lines.ts';
+import type { FileRange } from '../../files/splits.ts';
 import { CR } from '../delimited/dialect.ts';
 import { fieldDecoder, type FieldDecoder, isAt } from './field-codec.ts';
 import type { Layout } from './layout.ts';
@@ -21,57 +22,44 @@ import { RecordCutter, TOO_SHORT } from './record-cutter.ts';
 
 const BLOCK_BYTES = 256 * 1024;
 
-export interface LaidOutSplit {
-  file: Seekable & { shownName: string; ordinalBase: number; originBase: number };
-  start: number;
-  end: number;
-  /** Where records are not lines, rows are known by their numbers: this is the first's. */
-  firstRecord: number;
-}
-
 interface Pending {
   start: number;
   end: number;
   /** Its offset, or its number. */
   position: number;
-  fault?: { column: string; bad: BadValue };
 }
+
+type Fault = { column: string; bad: BadValue };
 
 class LaidOutReader {
   readonly #layout: Layout;
   readonly #task: Task;
-  readonly #outputs: Output[];
-  readonly #badRecords: BadRecords;
+  readonly #records: RecordOutputs;
   readonly #batch: Batch;
   readonly #decoders: (FieldDecoder | undefined)[];
   readonly #arena = new Arena();
   readonly #cutter: RecordCutter;
   readonly #buffer = new Region();
-  readonly #gatherer = new Gatherer();
   #pending: Pending[] = [];
 
   constructor({ layout, policy }: { layout: Layout; policy: RejectPolicy }, task: Task, outputs: Output[]) {
     this.#layout = layout;
     this.#task = task;
-    this.#outputs = outputs;
-    this.#badRecords = new BadRecords(policy, task, outputs[1]);
+    this.#records = new RecordOutputs(policy, task, outputs);
     this.#batch = newBatch(layout.fields.length + (layout.intact ? 1 : 0));
     this.#decoders = layout.fields.map((field) => (field.isDropped ? undefined : fieldDecoder(field)));
     this.#cutter = new RecordCutter(layout.fields, this.#batch.columns, this.#arena);
   }
 
-  read(split: LaidOutSplit): void {
+  read(split: FileRange<PlacedFile>): void {
     const { file } = split;
-    let record = split.firstRecord;
+    const { length = Infinity, terminator } = this.#layout;
+    // Where records are not lines, rows are known by their numbers.
+    let record = Math.floor(split.start / (length + terminator.length));
     for (let position = split.start, wanted = BLOCK_BYTES; position < split.end;) {
       const bytes = Math.min(wanted, split.end - position);
       const buffer = this.#buffer.reserve(bytes);
-      readInto(
-        this.#task.asInput(requireUnchanged(this.#task.open(file.path), file)),
-        buffer,
-        bytes,
-        position,
-      );
+      readInto(openInput(this.#task, file), buffer, bytes, position);
       const isLast = position + bytes === split.end;
       let at = buffer;
       while (at < buffer + bytes) {
@@ -106,30 +94,18 @@ class LaidOutReader {
     else {
       const bad = this.#cutter.cut(start, end, this.#pending.length);
       const expected = length ?? (intact ? end - start : this.#cutter.end - start);
-      const fault = bad
-        ? this.#faultOf(bad)
-        : end - start === expected
-          ? undefined
-          : {
-              column: '',
-              bad: new BadValue(
-                `the record has ${end - start} bytes, and its fields take ${expected}`,
-                TOO_SHORT.hint,
-              ),
-            };
-      this.#add({ start, end, position, fault });
+      let fault = bad && this.#faultOf(bad);
+      if (!bad && end - start !== expected) {
+        const reason = `the record has ${end - start} bytes, and its fields take ${expected}`;
+        fault = { column: '', bad: new BadValue(reason, TOO_SHORT.hint) };
+      }
+      this.#add({ start, end, position }, fault);
     }
     return Math.min(lineEnd + 1, limit);
   }
 
   /** With no line end to go by, nothing after a misshapen record can be trusted. */
-  #takeRecord(
-    start: number,
-    limit: number,
-    isLast: boolean,
-    position: number,
-    file: LaidOutSplit['file'],
-  ): number {
+  #takeRecord(start: number, limit: number, isLast: boolean, position: number, file: PlacedFile): number {
     const { terminator, length } = this.#layout;
     const bad =
       start + (length ?? 0) > limit
@@ -148,77 +124,51 @@ class LaidOutReader {
         hint: 'Check the widths, which count bytes, and the record_delim of the schema.',
       });
     }
-    this.#add({ start, end, position, fault: bad && this.#faultOf(bad) });
+    this.#add({ start, end, position }, bad && this.#faultOf(bad));
     return Math.min(end + terminator.length, limit);
   }
 
-  #faultOf(bad: BadValue): Pending['fault'] {
+  #faultOf(bad: BadValue): Fault {
     return { column: this.#layout.fields[this.#cutter.field].name, bad };
   }
 
-  #add(record: Pending): void {
+  #add(record: Pending, fault?: Fault): void {
     const { columns } = this.#batch;
-    if (record.fault) for (const column of columns) setNull(column, this.#pending.length);
-    else if (this.#layout.intact) setSpan(columns.at(-1)!, this.#pending.length, record.start, record.end);
+    if (fault) {
+      this.#records.refuse(this.#pending.length, fault.column, fault.bad);
+      for (const column of columns) setNull(column, this.#pending.length);
+    } else if (this.#layout.intact) setSpan(columns.at(-1)!, this.#pending.length, record.start, record.end);
     this.#pending.push(record);
   }
 
-  #flush(file: LaidOutSplit['file']): void {
+  #flush(file: PlacedFile): void {
     const [pending, { fields, isLines, terminator }, task] = [this.#pending, this.#layout, this.#task];
     const { columns, places } = this.#batch;
     this.#decoders.forEach((decode, index) =>
-      decode?.(
-        columns[index],
-        pending.length,
-        this.#arena,
-        (row, bad) => (pending[row].fault ??= { column: fields[index].name, bad }),
+      decode?.(columns[index], pending.length, this.#arena, (row, bad) =>
+        this.#records.refuse(row, fields[index].name, bad),
       ),
     );
     pending.forEach(({ position }, row) =>
       setPlace(places, row, file.ordinalBase + position, 0, file.originBase + position),
     );
-    const batch = {
-      count: pending.length,
-      places,
-      columns: columns.filter((_, index) => !fields[index]?.isDropped),
+    const lineOf = (row: number): number =>
+      isLines
+        ? lineNumberAt(task, file.path, pending[row].position, terminator.charCodeAt(terminator.length - 1))
+        : pending[row].position + 1;
+    const textOf = (row: number): string => {
+      const bytes = heapBuffer.subarray(pending[row].start, pending[row].end);
+      return isLines ? iconv().decode(bytes, fields[0].encoding) : bytes.toString('hex');
     };
-
-    const bad = pending.filter(({ fault }) => fault);
-    if (bad.length > 0) {
-      const lines = task.lasting(
-        `lines of ${file.path}`,
-        () => new LineCounter(terminator.charCodeAt(terminator.length - 1)),
-      );
-      const records = bad.map(({ start, end, position, fault }) => ({
-        ...fault!,
-        ordinal: file.ordinalBase + position,
-        origin: file.originBase + position,
-        line: () => (isLines ? lines.lineAt(task.open(file.path), position) : position + 1),
-        text: () =>
-          isLines
-            ? iconv().decode(heapBuffer.subarray(start, end), fields[0].encoding)
-            : heapBuffer.toString('hex', start, end),
-      }));
-      this.#badRecords.push(file.shownName, records);
-      this.#outputs[2].push(
-        this.#gatherer.filter({ ...batch, columns: [...batch.columns, NULLS] }, (row) =>
-          Boolean(pending[row].fault),
-        ),
-      );
-    }
-    this.#outputs[0].push(
-      bad.length === 0 ? batch : this.#gatherer.filter(batch, (row) => !pending[row].fault),
-    );
+    const kept = columns.filter((_, index) => !fields[index]?.isDropped);
+    this.#records.push({ count: pending.length, places, columns: kept }, file.shownName, lineOf, textOf);
     this.#pending = [];
     this.#arena.reset();
   }
 }
 
 /** Its outputs are those of the delimited source. */
-export const laidOutSource = defineOperator<{ layout: Layout; policy: RejectPolicy }, LaidOutSplit>(
+export const laidOutSource = defineOperator<{ layout: Layout; policy: RejectPolicy }, FileRange<PlacedFile>>(
   'read laid-out records',
-  (config, task, outputs) => {
-    const reader = new LaidOutReader(config, task, outputs);
-    return { read: (split) => reader.read(split) };
-  },
+  (config, task, outputs) => new LaidOutReader(config, task, outputs),
 );

@@ -1,3 +1,4 @@
+import type { Split } from '../../contract/operator.ts';
 import type { Io } from '../io.ts';
 
 const MiB = 1024 * 1024;
@@ -12,4 +13,17 @@ export function splitBytesFor(io: Io, bytes: number): number {
 /** The blocks that a sample chooses among. */
 export function sampleBlockBytesFor(bytes: number): number {
   return Math.ceil(Math.max(16 * 1024, bytes / SPLITS_MAX));
+}
+
+export interface FileRange<File> {
+  file: File;
+  start: number;
+  end: number;
+}
+
+/** A split from each offset to the next. */
+export function splitsBetween<File>(file: File, offsets: number[]): Split<FileRange<File>>[] {
+  return offsets
+    .slice(1)
+    .map((end, at) => ({ data: { file, start: offsets[at], end }, bytes: end - offsets[at] }));
 }
