@@ -1,36 +1,33 @@
 import { Refusal } from './plugin.ts';
 
 const TAGS: Record<string, string> = {
-  ...{
-    yyyy: '%yyyy',
-    yy: '%1950yy',
-    MMMM: '%mmmm',
-    MMM: '%mmm',
-    MM: '%mm',
-    M: '%m',
-    dd: '%dd',
-    d: '%d',
-    DDD: '%ddd',
-  },
-  ...{
-    EEEE: '%eeee',
-    EEE: '%eee',
-    HH: '%hh',
-    H: '%h',
-    hh: '%HH',
-    h: '%H',
-    a: '%aa',
-    mm: '%nn',
-    m: '%n',
-    ss: '%ss',
-    s: '%s',
-  },
-  ...{ SSS: '%SSS', SSSSSS: '%SSSSSS' },
+  yyyy: '%yyyy',
+  yy: '%1950yy',
+  MMMM: '%mmmm',
+  MMM: '%mmm',
+  MM: '%mm',
+  M: '%m',
+  dd: '%dd',
+  d: '%d',
+  DDD: '%ddd',
+  EEEE: '%eeee',
+  EEE: '%eee',
+  HH: '%hh',
+  H: '%h',
+  hh: '%HH',
+  h: '%H',
+  a: '%aa',
+  mm: '%nn',
+  m: '%n',
+  ss: '%ss',
+  s: '%s',
+  SSS: '%SSS',
+  SSSSSS: '%SSSSSS',
 };
 const TWO_DIGITS = /^(MM|dd|HH|hh|mm|ss)$/;
 const OF_THE_DAY = /^[HhamsS]/;
 
-export interface Pattern {
+interface Pattern {
   kind: 'date' | 'time' | 'timestamp';
   text: string;
   /** Java reads a number with fewer digits too, unless another stands next to it. */
@@ -42,10 +39,8 @@ export interface Pattern {
 /** Java's pattern of a date, in restage's tags. */
 export function patternOf(setting: string, java: string): Pattern {
   const pieces = [...java.matchAll(/([A-Za-z])\1*|'((?:[^']|'')*)'|[^]/g)].map(([found, letter, quoted]) => {
-    if (!letter)
-      return {
-        text: (quoted === undefined ? found : quoted.replaceAll("''", "'") || "'").replaceAll('%', '%%'),
-      };
+    const plain = quoted === undefined ? found : quoted.replaceAll("''", "'") || "'";
+    if (!letter) return { text: plain.replaceAll('%', '%%') };
     if (!Object.hasOwn(TAGS, found))
       throw new Refusal(setting, `has ${found} in ${JSON.stringify(java)}, for which restage has no tag`);
     return { text: TAGS[found], letters: found };

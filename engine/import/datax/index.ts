@@ -30,25 +30,22 @@ const CASTS: JsonObject = {
   extraFormats: 'yyyyMMdd',
 };
 
+function partsOfJob(job: JsonObject, common: JsonObject): Parts {
+  const [content, setting] = [objectOf(listOf(job.content)[0]), objectOf(job.setting)];
+  const others = [
+    ...listOf(content.transformer).map((one) => `the transformer ${String(objectOf(one).name)}`),
+    ...['preHandler', 'postHandler'].filter((name) => job[name]),
+    ...Object.entries(objectOf(common.column))
+      .filter(([name, value]) => Object.hasOwn(CASTS, name) && String(value) !== CASTS[name])
+      .map(([name]) => `common.column.${name}`),
+    ...(setting.dryRun === 'true' ? ['dryRun'] : []),
+  ];
+  return { reader: objectOf(content.reader), writer: objectOf(content.writer), setting, others };
+}
+
+/** A DataWorks script has steps, and a DataX job has none. */
 function partsOf({ job, steps, setting, common }: JsonObject): Parts {
-  if (!Array.isArray(steps)) {
-    const [content] = listOf(objectOf(job).content).map(objectOf);
-    const hooks = ['preHandler', 'postHandler'].filter((name) => objectOf(job)[name]);
-    const others = [
-      ...listOf(content?.transformer).map((one) => `the transformer ${String(objectOf(one).name)}`),
-      ...hooks,
-      ...Object.entries(objectOf(objectOf(common).column))
-        .filter(([name, value]) => Object.hasOwn(CASTS, name) && String(value) !== CASTS[name])
-        .map(([name]) => `common.column.${name}`),
-      ...(objectOf(objectOf(job).setting).dryRun === 'true' ? ['dryRun'] : []),
-    ];
-    return {
-      reader: objectOf(content?.reader),
-      writer: objectOf(content?.writer),
-      setting: objectOf(objectOf(job).setting),
-      others,
-    };
-  }
+  if (!Array.isArray(steps)) return partsOfJob(objectOf(job), objectOf(common));
   const all = steps.map(objectOf);
   const [reader, writer] = ['reader', 'writer'].map((role) => all.find(({ category }) => category === role));
   const plugin = (step: JsonObject = {}): JsonObject => ({
@@ -72,13 +69,9 @@ function converting<Convert, Result>(
   const kind = String(name).toLowerCase().slice(0, -role.length);
   if (typeof name !== 'string' || !name.endsWith(role) || !Object.hasOwn(known, kind)) {
     const what = typeof name === 'string' ? `restage has no ${role} ${name}` : `the job has no ${role}`;
-    return void draft.gaps.push({
-      kind: 'stage',
-      name: String(name ?? role),
-      detail: `${what}. Known here: ${Object.keys(known)
-        .map((own) => own + role)
-        .join(', ')}`,
-    });
+    const names = Object.keys(known).map((own) => own + role);
+    const detail = `${what}. Known here: ${names.join(', ')}`;
+    return void draft.gaps.push({ kind: 'stage', name: String(name ?? role), detail });
   }
   const plugin = new Plugin(name, objectOf(parameter));
   try {
@@ -134,22 +127,20 @@ export function convertDataX(file: string, text: string, mapPath: MapPath, keeps
   const name = basename(file).replace(/\.json$/i, '');
   const variables = new Set<string>();
   const draft: Draft = {
-    ...{
-      name,
-      mapPath,
-      stages: {},
-      connections: {},
-      params: {},
-      notes: [],
-      isDataWorks: Array.isArray(root.steps),
-    },
+    name,
+    mapPath,
+    stages: {},
+    connections: {},
+    params: {},
+    notes: [],
+    isDataWorks: Array.isArray(root.steps),
     gaps: others.map((other) => ({
       kind: 'stage',
       name: other,
       detail: `${other} has no counterpart in restage`,
     })),
     channels: String(speed.channel ?? speed.concurrent ?? 1),
-    namesakes: new Map(),
+    nameCounts: new Map(),
     serverZone: serverZoneIn(root),
     secret(variable, value) {
       if (keepsSecrets) return value;
@@ -171,14 +162,11 @@ export function convertDataX(file: string, text: string, mapPath: MapPath, keeps
   const secrets = [...text.matchAll(/"(?:password|accessKey)"\s*:\s*"?\$\{?(\w+)\}?"?/g)].map(
     ([, variable]) => variable,
   );
-  for (const variable of referencesIn([draft.stages, draft.connections, checks]).filter(
-    (own) => !variables.has(own),
-  ))
-    draft.params[variable] ??= secrets.includes(variable)
-      ? { secret: true }
-      : draft.isDataWorks && variable === 'bizdate'
-        ? '$bizdate'
-        : null;
+  for (const variable of referencesIn([draft.stages, draft.connections, checks])) {
+    const usual = draft.isDataWorks && variable === 'bizdate' ? '$bizdate' : null;
+    if (!variables.has(variable))
+      draft.params[variable] ??= secrets.includes(variable) ? { secret: true } : usual;
+  }
   for (const variable of variables)
     draft.notes.push(`its password is not kept: set ${variable} in the environment`);
   const content = compact({

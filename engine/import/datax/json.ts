@@ -8,7 +8,7 @@ import type { Json } from './plugin.ts';
 const OPTIONS = { allowTrailingComma: true };
 /** One that is never closed matches too, so that its rest is not searched again. */
 const STRING_OR_COMMENT = String.raw`"[^"\\]*(?:\\[^][^"\\]*)*"?|//.*|/\*[^]*?(?:\*/|$)`;
-export const VARIABLE = /\$\{([A-Za-z_]\w*)\}|\$([A-Za-z_]\w*)/g;
+const VARIABLE = /\$\{([A-Za-z_]\w*)\}|\$([A-Za-z_]\w*)/g;
 
 /** A password may hold a dollar sign, so it is a variable only as a whole. */
 const SECRETS = /^(password|accessKey)$/;

@@ -33,7 +33,7 @@ export interface Draft {
   isDataWorks: boolean;
   channels: string;
   /** How many stages have asked for each name. */
-  namesakes: Map<string, number>;
+  nameCounts: Map<string, number>;
   serverZone?: string;
   stages: Record<string, Settings>;
   connections: Record<string, string | string[]>;
@@ -110,11 +110,11 @@ export class Plugin {
   }
 }
 
-/** A stage's name that the job does not have yet. */
+/** Gives the stage's name, which has a number after it if `name` is taken. */
 export function addStage(draft: Draft, name: string, settings: Settings): string {
-  const count = (draft.namesakes.get(name) ?? 0) + 1;
+  const count = (draft.nameCounts.get(name) ?? 0) + 1;
   const own = count === 1 ? name : `${name}_${count}`;
-  draft.namesakes.set(name, count);
+  draft.nameCounts.set(name, count);
   draft.stages[own] = settings;
   return own;
 }

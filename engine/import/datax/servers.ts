@@ -20,7 +20,7 @@ const encoded = (text: string): string =>
     .map((piece, index) => (index % 2 ? piece : encodeURIComponent(piece)))
     .join('');
 
-function named(draft: Draft, plugin: Plugin, urlsFor: (name: string) => string[]): string {
+function addConnection(draft: Draft, plugin: Plugin, urlsFor: (name: string) => string[]): string {
   const stem = plugin.name.endsWith('reader') ? 'source' : 'target';
   let name = stem;
   for (let count = 2; Object.hasOwn(draft.connections, `${draft.name}_${name}`); count++)
@@ -38,7 +38,7 @@ function login(draft: Draft, user = '', password = '', variable: string): string
   return user === '' ? '' : `${encoded(user)}${secret && `:${secret}`}@`;
 }
 
-export function projectsOwn(draft: Draft, name: string, what: string): string {
+export function projectConnection(draft: Draft, name: string, what: string): string {
   draft.notes.push(`${name} must be among the connections of restage.yaml: ${what}`);
   return name;
 }
@@ -113,8 +113,8 @@ export function shardsOf(draft: Draft, plugin: Plugin): Shard[] {
     return {
       connection:
         typeof datasource === 'string'
-          ? projectsOwn(draft, datasource, 'the database of that datasource')
-          : named(draft, plugin, urlsFor),
+          ? projectConnection(draft, datasource, 'the database of that datasource')
+          : addConnection(draft, plugin, urlsFor),
       tables: textsOf(table)
         .flatMap((names) => names.split(','))
         .flatMap(counted),
@@ -130,7 +130,7 @@ export function storeOf(draft: Draft, plugin: Plugin): { connection: string; roo
   if (datasource) {
     const bucket = plugin.text('bucket') ?? `\${${datasource.replace(/\W/g, '_')}_bucket}`;
     return {
-      connection: projectsOwn(draft, datasource, 'the endpoint of that datasource'),
+      connection: projectConnection(draft, datasource, 'the endpoint of that datasource'),
       root: `s3://${bucket}/`,
     };
   }
@@ -140,12 +140,12 @@ export function storeOf(draft: Draft, plugin: Plugin): { connection: string; roo
   const urlsFor = (name: string): string[] => [
     `${scheme}${login(draft, id, key, `${name}_ACCESS_KEY`)}${host}${region ? `?region=${region}` : ''}`,
   ];
-  return { connection: named(draft, plugin, urlsFor), root: `s3://${plugin.required('bucket')}/` };
+  return { connection: addConnection(draft, plugin, urlsFor), root: `s3://${plugin.required('bucket')}/` };
 }
 
 export function clusterOf(draft: Draft, plugin: Plugin): string {
   const datasource = plugin.text('datasource');
-  if (datasource) return projectsOwn(draft, datasource, 'the Kafka cluster of that datasource');
+  if (datasource) return projectConnection(draft, datasource, 'the Kafka cluster of that datasource');
   const given = Object.entries(objectOf(plugin.take('kafkaConfig')));
   const kept = given.filter(([name]) => /^(security\.protocol|sasl\.mechanism|isolation\.level)$/.test(name));
   const java = given.find(([name]) => /^(sasl|ssl)\./.test(name) && !kept.some(([own]) => own === name));
@@ -155,7 +155,7 @@ export function clusterOf(draft: Draft, plugin: Plugin): string {
       `has ${java[0]}, which is for Java's client; name a connection of restage.yaml as the datasource`,
     );
   const query = new URLSearchParams(kept as string[][]);
-  return named(draft, plugin, () => [
+  return addConnection(draft, plugin, () => [
     `kafka://${plugin.required('server')}${query.size > 0 ? `?${query}` : ''}`,
   ]);
 }

@@ -4,7 +4,7 @@ import { patternOf } from './dates.ts';
 import { addStage, columnsIn, type Draft, type Plugin, Refusal, textsOf } from './plugin.ts';
 import { separators, textFormatFor } from './readers/files.ts';
 import type { Rows } from './readers/rows.ts';
-import { inDoubleQuotes, projectsOwn, shardsOf, storeOf } from './servers.ts';
+import { inDoubleQuotes, projectConnection, shardsOf, storeOf } from './servers.ts';
 
 /** Gives the settings of the write. */
 type Writer = (draft: Draft, plugin: Plugin, rows: Rows) => Settings;
@@ -52,13 +52,14 @@ const database: Writer = (draft, plugin, rows) => {
         .replace(/^truncate\s+(?:table\s+)?([^\s,;]+)\s*;?$/i, 'DELETE FROM $1'),
     );
   const before = [...textsOf(plugin.take('session')), ...sqlOf('preSql')];
+  const inserts = /insert|copy/i.test(how);
   const empties =
-    /insert|copy/i.test(how) &&
+    inserts &&
     unquoted(/^delete\s+from\s+([^\s;]+)\s*;?$/i.exec(before.at(-1) ?? '')?.[1] ?? '') === unquoted(table);
   return {
     connection: shards[0].connection,
     table: inDoubleQuotes(table),
-    mode: empties ? 'replace' : /insert|copy/i.test(how) ? 'append' : 'upsert',
+    mode: empties ? 'replace' : inserts ? 'append' : 'upsert',
     columns,
     inWords: true,
     key: key?.split(',').map(unquoted),
@@ -84,7 +85,7 @@ const odps: Writer = (draft, plugin, rows) => {
     from: plugin.flag('emptyAsNull')
       ? addStage(draft, 'NULLS', { type: 'transform', from: rows.link, each })
       : rows.link,
-    connection: projectsOwn(
+    connection: projectConnection(
       draft,
       datasource ?? project ?? 'odps',
       'a database that stands in for MaxCompute, whose table has a column for each level of partitions',
@@ -128,14 +129,10 @@ export const WRITERS: Record<string, Writer> = {
   mysql: database,
   postgresql: database,
   odps,
-  txtfile: (draft, plugin, rows) =>
-    textFile(
-      draft,
-      plugin,
-      rows,
-      inFolder(draft, plugin.required('path'), plugin.required('fileName')),
-      'text',
-    ),
+  txtfile(draft, plugin, rows) {
+    const path = inFolder(draft, plugin.required('path'), plugin.required('fileName'));
+    return textFile(draft, plugin, rows, path, 'text');
+  },
   oss(draft, plugin, rows) {
     const { connection, root } = storeOf(draft, plugin);
     const isAdded = plugin.text('writeMode') === 'append';

@@ -1,4 +1,4 @@
-// node-rdkafka is not safe in worker threads, so all of Kafka is spoken on the conductor's.
+// node-rdkafka is not safe in worker threads, so only the main thread talks to Kafka.
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { addressesFor, type Connection, Unreachable } from '../../../config/connections.ts';
@@ -64,11 +64,11 @@ export async function connectTo<Own extends Client>(
     log_level: 0,
   };
   const all = Object.entries({ ...brokers, ...login, ...usual, ...settings, ...fixed });
-  const those = (isOfTopics: boolean): object =>
+  const settingsFor = (isOfTopics: boolean): object =>
     Object.fromEntries(all.filter(([name]) => TOPIC_SETTING.test(name) === isOfTopics));
   let client: Own;
   try {
-    client = new driver[kind](those(false), those(true));
+    client = new driver[kind](settingsFor(false), settingsFor(true));
   } catch (error) {
     throw jobError(`the connection ${topic.connection.name}: ${reasonOf(error)}`);
   }

@@ -36,7 +36,7 @@ interface Consumer extends Client {
 const boundsOf = (consumer: Consumer, topic: string, partition: number): Promise<Bounds> =>
   promisify(consumer.queryWatermarkOffsets).call(consumer, topic, partition, ANSWER_TIMEOUT_MS);
 
-async function partOf(
+async function openPartition(
   consumer: Consumer,
   topic: string,
   partition: number,
@@ -57,7 +57,7 @@ async function partOf(
 }
 
 /** The driver swallows an error that comes behind messages, and the partition then falls silent. */
-async function refuseOvertaken(
+async function refuseExpired(
   consumer: Consumer,
   topic: string,
   parts: Iterable<PartitionWindow>,
@@ -91,12 +91,12 @@ async function consumeAll(
   for (let heardMs = performance.now(), askedMs = heardMs; open.size > 0;) {
     const messages = await promisify(consumer.consume)
       .call(consumer, POLLED_MESSAGES)
-      .catch((error: unknown) => refuseOvertaken(consumer, topic, open).then(() => Promise.reject(error)));
+      .catch((error: unknown) => refuseExpired(consumer, topic, open).then(() => Promise.reject(error)));
     if (signal.aborted) throw stoppedError();
     const nowMs = performance.now();
     if (messages.length > 0) heardMs = askedMs = nowMs;
     if (nowMs - askedMs > LULL_MS) {
-      await refuseOvertaken(consumer, topic, open);
+      await refuseExpired(consumer, topic, open);
       askedMs = nowMs;
     }
     if (nowMs - heardMs > SILENCE_MS_MAX)
@@ -126,7 +126,9 @@ export async function readWindow(
     const absent = window.partitions?.find((partition) => !partitions.includes(partition));
     if (absent !== undefined) throw new Error(`there is no partition ${absent}`);
     const parts = await Promise.all(
-      (window.partitions ?? partitions).map((partition) => partOf(client, topic.name, partition, window)),
+      (window.partitions ?? partitions).map((partition) =>
+        openPartition(client, topic.name, partition, window),
+      ),
     );
     await consumeAll(client, topic.name, parts, take, signal);
     return Object.fromEntries(parts.map((part) => [part.partition, part.finish()]));

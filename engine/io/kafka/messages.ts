@@ -1,5 +1,4 @@
 // Turns rows into messages, which wait in a spool until the job commits.
-import { fstatSync } from 'node:fs';
 import { runError } from '../../../config/diagnostics.ts';
 import { formatBytes } from '../../../config/limits.ts';
 import { allColumns, type Schema } from '../../../config/schema.ts';
@@ -33,19 +32,12 @@ export const messageSink = defineOperator<MessagesConfig, never, Spool>(
   'make messages',
   ({ schema, key, flag, bytesMax }, task) => {
     const bare = frameOf('', '\t', '', '\\N');
-    const keyFrames =
-      key.length === 1
-        ? [bare]
-        : objectFrames(
-            key.map((index) => schema[index]),
-            '\t',
-          );
+    const keyFields = key.map((index) => schema[index]);
+    const keyFrames = key.length === 1 ? [bare] : objectFrames(keyFields, '\t');
     const columns = [...flag, ...key, ...allColumns(schema)];
-    const [file, blocks, asText] = [
-      task.createScratch('buffer'),
-      [] as number[],
-      batchFormatter(schema, columns),
-    ];
+    const file = task.createScratch('buffer');
+    const blocks: number[] = [];
+    const asText = batchFormatter(schema, columns);
     let [size, originOfLine] = [0, (): number => -1];
     const emitter = new LineEmitter(
       { frames: [...flag.map(() => bare), ...keyFrames, ...objectFrames(schema, '\n')], escapes: 'json' },
@@ -59,7 +51,8 @@ export const messageSink = defineOperator<MessagesConfig, never, Spool>(
             });
         }
         writeFrom(file, start, end, size);
-        size += blocks[blocks.push(end - start) - 1];
+        blocks.push(end - start);
+        size += end - start;
       },
     );
     return {
@@ -88,12 +81,10 @@ export function* messagesIn(
   for (const { path, blocks } of spools) {
     const file = openFile(path);
     try {
-      for (
-        let position = 0, block = 0;
-        position < fstatSync(file.descriptor).size;
-        position += blocks[block++]
-      ) {
-        const lines = readBytes(file, blocks[block], position);
+      let position = 0;
+      for (const bytes of blocks) {
+        const lines = readBytes(file, bytes, position);
+        position += bytes;
         let at = 0;
         const upTo = (byte: number): Buffer => lines.subarray(at, (at = lines.indexOf(byte, at) + 1) - 1);
         while (at < lines.length) {

@@ -103,28 +103,28 @@ export async function planTopicRead(
   const window = windowOf(io, place, options);
   if (io.job.isDryRun) return declaredOnly(declared);
   const [prefix, lineOf] = [join(await io.scratchFolder(), uniqueId()), lineMaker(declared)];
-  const heard = new Set<number>();
+  const partitions = new Set<number>();
   const take = (messages: Message[]): void => {
     const texts: string[] = [];
     for (const message of messages)
       texts[message.partition] = (texts[message.partition] ?? '') + lineOf(message);
     texts.forEach((text, partition) => {
-      heard.add(partition);
+      partitions.add(partition);
       appendFileSync(`${prefix}-${partition}`, text, BYTES);
     });
   };
   io.job.announce(`${io.name}: fetch ${place}`);
   const milestones = await readWindow(topic, window, take, io.job.signal);
   io.job.night?.note('milestones', place, (old) => ({ ...old, ...milestones }));
-  const paths = [...heard].map((partition) => `${prefix}-${partition}`);
+  const paths = [...partitions].map((partition) => `${prefix}-${partition}`);
   openDelivery(io, { place, digest: () => digestOfFetched(paths) }, false);
-  if (heard.size === 0 && options.allowEmpty && declared) return declaredOnly(declared);
-  if (heard.size === 0)
+  if (paths.length === 0 && options.allowEmpty && declared) return declaredOnly(declared);
+  if (paths.length === 0)
     throw runError('the window has no messages', {
       at: { file: place },
       hint: 'If that is in order, set allowEmpty: true, and give a schema.',
     });
-  const sources = [...heard]
+  const sources = [...partitions]
     .sort((a, b) => a - b)
     .map((partition) => ({
       path: `${prefix}-${partition}`,

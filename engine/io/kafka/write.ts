@@ -39,15 +39,12 @@ export function planTopicWrite(io: Io, rows: Link, options: TopicWriteOptions): 
     },
     close: async () => producer?.close(),
   });
-  const { results }: Added<Spool> = io.write(
-    flag.length > 0 ? deletesFirst(io, rows, flag[0]) : rows,
-    target,
-    {
-      operator: messageSink,
-      label: 'make the messages',
-      needs: [{ order: key.length > 0 }],
-      uses: allColumns(schema),
-      config,
-    },
-  );
+  const ordered = flag.length > 0 ? deletesFirst(io, rows, flag[0]) : rows;
+  const { results }: Added<Spool> = io.write(ordered, target, {
+    operator: messageSink,
+    label: 'make the messages',
+    needs: [{ order: key.length > 0 }],
+    uses: allColumns(schema),
+    config,
+  });
 }

@@ -70,14 +70,15 @@ const isNotImplemented = (error: unknown): boolean =>
 export class Bucket {
   readonly #client: sdk.S3Client;
   readonly #name: string;
-  readonly #signal: AbortSignal;
+  /** For the requests that a stop may end. */
+  readonly #stoppable: { abortSignal: AbortSignal };
 
   constructor(name: string, connection: Connection | undefined, signal: AbortSignal) {
     if (name === '') throw jobError('an s3:// path starts with the name of a bucket');
     process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED ??= 'true';
     this.#client = new sdk.S3Client(settingsOf(connection));
     this.#name = name;
-    this.#signal = signal;
+    this.#stoppable = { abortSignal: signal };
   }
 
   urlOf(key: string): string {
@@ -87,11 +88,8 @@ export class Bucket {
   list(prefix: string): Promise<StoredObject[]> {
     return this.#asking(prefix, async () => {
       const objects: StoredObject[] = [];
-      for await (const page of sdk.paginateListObjectsV2(
-        { client: this.#client },
-        { Bucket: this.#name, Prefix: prefix },
-        this.#until(),
-      ))
+      const request = { Bucket: this.#name, Prefix: prefix };
+      for await (const page of sdk.paginateListObjectsV2({ client: this.#client }, request, this.#stoppable))
         for (const { Key, Size, ETag } of page.Contents ?? [])
           objects.push({ key: Key!, size: Size!, tag: ETag! });
       // Consoles and Hadoop mark folders with empty objects.
@@ -103,7 +101,7 @@ export class Bucket {
 
   find(key: string): Promise<StoredObject | undefined> {
     return this.#asking(key, () =>
-      this.#client.send(new sdk.HeadObjectCommand(this.#at(key)), this.#until()).then(
+      this.#client.send(new sdk.HeadObjectCommand(this.#at(key)), this.#stoppable).then(
         ({ ContentLength, ETag }) => ({ key, size: ContentLength!, tag: ETag! }),
         (error: unknown) => (statusOf(error) === 404 ? undefined : Promise.reject(error)),
       ),
@@ -114,11 +112,10 @@ export class Bucket {
   async download(copies: { object: StoredObject; path: string }[], onlyEnds: boolean): Promise<boolean> {
     const all = copies.flatMap(({ object, path }) => {
       withFile(disk.create(path), (file) => disk.truncate(file, object.size));
-      const starts = Array.from(
-        { length: Math.ceil(object.size / PART_BYTES) },
-        (_, part) => part * PART_BYTES,
-      );
-      return starts.map((start) => ({ object, path, start, end: Math.min(object.size, start + PART_BYTES) }));
+      return Array.from({ length: Math.ceil(object.size / PART_BYTES) }, (_, part) => {
+        const start = part * PART_BYTES;
+        return { object, path, start, end: Math.min(object.size, start + PART_BYTES) };
+      });
     });
     const ranges = all.filter(
       ({ object, start }) => !onlyEnds || start === 0 || start + 2 * PART_BYTES >= object.size,
@@ -140,7 +137,7 @@ export class Bucket {
   /** Sends a file in parts, which nobody sees until the upload is completed. With `isNew`, that fails if the object exists. */
   async upload(path: string, size: number, key: string, isNew: boolean): Promise<Upload> {
     const { UploadId } = await this.#asking(key, () =>
-      this.#client.send(new sdk.CreateMultipartUploadCommand(this.#at(key)), this.#until()),
+      this.#client.send(new sdk.CreateMultipartUploadCommand(this.#at(key)), this.#stoppable),
     );
     const upload = { ...this.#at(key), UploadId };
     const abort = async (): Promise<void> =>
@@ -154,7 +151,7 @@ export class Bucket {
       );
       part.PartNumber = index + 1;
       const command = new sdk.UploadPartCommand({ ...upload, PartNumber: part.PartNumber, Body });
-      part.ETag = (await this.#asking(key, () => this.#client.send(command, this.#until()))).ETag;
+      part.ETag = (await this.#asking(key, () => this.#client.send(command, this.#stoppable))).ETag;
     }).catch((error: unknown) => abort().then(() => Promise.reject(error)));
     const finish = (IfNoneMatch?: string): Promise<unknown> =>
       this.#client.send(
@@ -162,7 +159,7 @@ export class Bucket {
       );
     const complete = async (): Promise<void> => {
       // Some stores refuse the condition, and others ignore it.
-      if (isNew && (await this.find(key))) throw this.#overtaken(key);
+      if (isNew && (await this.find(key))) throw this.#changedMeanwhile(key);
       await this.#asking(key, () =>
         finish(isNew ? '*' : undefined).catch((error: unknown) =>
           isNew && isNotImplemented(error) ? finish() : Promise.reject(error),
@@ -173,12 +170,9 @@ export class Bucket {
   }
 
   remove(keys: string[]): Promise<void> {
-    return inLanes(keys, LANES, (key) =>
-      this.#asking(
-        key,
-        async () => void (await this.#client.send(new sdk.DeleteObjectCommand(this.#at(key)))),
-      ),
-    );
+    return inLanes(keys, LANES, async (key) => {
+      await this.#asking(key, () => this.#client.send(new sdk.DeleteObjectCommand(this.#at(key))));
+    });
   }
 
   close(): void {
@@ -191,7 +185,7 @@ export class Bucket {
     for (let tries = 0; start < end; tries++) {
       if (tries === FETCH_TRIES) throw cause;
       const request = { ...this.#at(key), Range: `bytes=${start}-${end - 1}`, IfMatch: tag };
-      const { Body, ETag } = await this.#client.send(new sdk.GetObjectCommand(request), this.#until());
+      const { Body, ETag } = await this.#client.send(new sdk.GetObjectCommand(request), this.#stoppable);
       if (ETag?.replaceAll('"', '') !== tag.replaceAll('"', '')) throw changedError(this.urlOf(key));
       try {
         for await (const chunk of Body as AsyncIterable<Buffer>) {
@@ -206,7 +200,7 @@ export class Bucket {
       throw runError('the store sent more than was asked for', { at: { file: this.urlOf(key) } });
   }
 
-  #overtaken(key: string): RestageError {
+  #changedMeanwhile(key: string): RestageError {
     return runError('another program changed the object meanwhile', { at: { file: this.urlOf(key) } });
   }
 
@@ -214,19 +208,15 @@ export class Bucket {
     return { Bucket: this.#name, Key: key };
   }
 
-  #until(): { abortSignal: AbortSignal } {
-    return { abortSignal: this.#signal };
-  }
-
   async #asking<Answer>(key: string, ask: () => Promise<Answer>): Promise<Answer> {
     try {
       return await ask();
     } catch (error) {
-      if (this.#signal.aborted) throw stoppedError();
+      if (this.#stoppable.abortSignal.aborted) throw stoppedError();
       if (error instanceof RestageError || (error as NodeJS.ErrnoException).path) throw asRestageError(error);
       const [status, { name, message }] = [statusOf(error), error as Error];
       if (status === undefined) throw new Unreachable(`s3://${this.#name}`, reasonOf(error));
-      if (status === 412) throw this.#overtaken(key);
+      if (status === 412) throw this.#changedMeanwhile(key);
       const said = message.startsWith('Unknown') ? (status === 403 ? 'access is denied' : name) : message;
       throw runError(`the store answers ${status}: ${said}`, { at: { file: this.urlOf(key) } });
     }

@@ -19,12 +19,8 @@ async function findObjects(
   if (only) return [only];
   if (!GLOB.test(key)) {
     const folder = key.replace(/[^/]$/, '$&/');
-    return inPartitions(
-      io,
-      await bucket.list(folder),
-      (object) => object.key.slice(folder.length),
-      tablePartition,
-    );
+    const objects = await bucket.list(folder);
+    return inPartitions(io, objects, (object) => object.key.slice(folder.length), tablePartition);
   }
   if (tablePartition) throw notATable(io);
   const matches = (await import('picomatch')).default(key);

@@ -47,17 +47,14 @@ import { keepsPadding, refusePadded } from './padding.ts';
 
 const QUOTE = 34;
 
-function fetchedDialect(width: number): Dialect {
-  return {
-    delimiter: ',',
-    quote: '"',
-    finalDelimiter: '',
-    lineEnd: '\n',
-    encoding: UTF8,
-    hasReasons: true,
-    nulls: Array<string>(width).fill('\\N'),
-  };
-}
+const FETCHED: Omit<Dialect, 'nulls'> = {
+  delimiter: ',',
+  quote: '"',
+  finalDelimiter: '',
+  lineEnd: '\n',
+  encoding: UTF8,
+  hasReasons: true,
+};
 
 /** `field` is the column in the job's schema. */
 function asWanted(column: SqlColumn, inWords: TableReadOptions['inWords'], field?: Field): SqlColumn {
@@ -91,14 +88,15 @@ async function selectionOf(
   const named = (setting: string, name: string): SqlColumn =>
     io.at([setting], () => columnNamed(table.columns, name));
   if (declared) refuseSettings(io, options, ['columns'], 'a read with a schema, which names the columns');
-  const chosen = declared ? namesOf(plainSchema(declared)) : options.columns;
+  const fields = declared && plainSchema(declared);
+  const chosen = fields ? namesOf(fields) : options.columns;
   const columns = (chosen?.map((name) => named(declared ? 'schema' : 'columns', name)) ?? table.columns).map(
     (column, at) =>
       column.isPadded && isPaddingKept
         ? { ...column, isPadded: false, output: undefined }
-        : asWanted(column, options.inWords, declared && plainSchema(declared)[at]),
+        : asWanted(column, options.inWords, fields?.[at]),
   );
-  const twice = repeatedName(columns.map(({ name }) => name));
+  const twice = repeatedName(namesOf(columns));
   if (twice)
     throw jobError(`two columns are named ${twice}`, {
       hint: 'In a query, give each a name of its own with AS.',
@@ -175,7 +173,7 @@ export async function planTableRead(
     }),
   );
   const columns = fetched?.selection?.columns;
-  const mayBeAbsent = isDryRun ? !fetched || plannedFiles.has(place) : false;
+  const mayBeAbsent = isDryRun && (!fetched || plannedFiles.has(place));
   if (!columns && !mayBeAbsent && !(firstLoad && io.mayBeAbsent()))
     throw runError('there is no such table', { at: { file: place }, isAbsent: true });
   const isWhole = [options.query, options.where, options.tablePartition].every((own) => own === undefined);
@@ -193,7 +191,7 @@ export async function planTableRead(
     return { path, name, isPassing: true, isFetched: true };
   });
   const layout = {
-    dialect: fetchedDialect(columns.length),
+    dialect: { ...FETCHED, nulls: columns.map(() => '\\N') },
     fields: allColumns(columns),
     fieldCount: columns.length,
     hasHeader: false,

@@ -1,4 +1,5 @@
 // Plans a write to a table: its rows are spooled, loaded in the job's order, and what the database refuses is rejected.
+import { holdsBytes } from '../../../config/data-type.ts';
 import { jobError, runError, showCount, showValue } from '../../../config/diagnostics.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
 import { isInvalid } from '../../../partitions/values/exact.ts';
@@ -83,7 +84,7 @@ function partitionValue(
   { type, isForeign, capacity }: SqlColumn,
 ): string {
   const at = io.position(['tablePartition', level]);
-  if (type.kind === 'text' || type.kind === 'raw' || isForeign) {
+  if (holdsBytes(type) || isForeign) {
     // The rows of the value that it would become are another partition's.
     const loss = capacity && lossOf(capacity, text);
     if (loss) throw jobError(`${showValue(text)} ${loss}`, { at });
@@ -183,6 +184,7 @@ export async function planTableWrite(
   const appending = after.filter((sql) => mode !== 'append' && tableAppendedBy(sql, [...before, ...after]));
   const digest = mode === 'append' || appending.length > 0 ? planRowDigest(io, input) : undefined;
   const blocks = () => spool.results.flat();
+  const keyChunks = () => blocks().map(({ keys }) => keys);
 
   const firstLevel = matches.length - Object.keys(tablePartition).length;
   const values = Object.entries(tablePartition).map(([level, text], at): [number, string] => [
@@ -209,13 +211,7 @@ export async function planTableWrite(
     lines: () => linesOf(blocks()),
     rowCount: () => blocks().reduce((sum, block) => sum + block.rows, 0),
     digest: digest?.result,
-    keyCollisions:
-      changes &&
-      (() =>
-        new KeyCollisions(
-          blocks().map(({ keys }) => keys),
-          isDiff,
-        )),
+    keyCollisions: changes && (() => new KeyCollisions(keyChunks(), isDiff)),
   };
   const transactions = io.shared('transactions', () => new Transactions());
   const transaction = transactions.to(

@@ -24,11 +24,9 @@ export function planAudit(io: Io, folder: string, files: KeptFile[]): void {
   const splits = files.flatMap(({ name, identity, content }) => {
     const file = join(folder, name);
     const found = lastingIdentity(file);
-    if (!found || sizeIn(found) !== sizeIn(identity))
-      throw damaged(
-        file,
-        found ? 'this file does not have the size that it was kept with' : 'this file is gone',
-      );
+    if (!found) throw damaged(file, 'this file is gone');
+    if (sizeIn(found) !== sizeIn(identity))
+      throw damaged(file, 'this file does not have the size that it was kept with');
     return found === identity
       ? []
       : content.map((range) => ({ data: { file, range }, bytes: range[1] - range[0] }));

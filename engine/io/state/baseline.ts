@@ -45,7 +45,7 @@ export async function readSnapshot(log: ChangeLog): Promise<Link> {
   return (await planTextRead(io, text.settings as TextReadOptions, text.schema, files, loadedAs))[''];
 }
 
-export interface KeptSnapshot {
+interface KeptSnapshot {
   copies?: Copies;
   describe(): Promise<Partial<Snapshot>>;
 }

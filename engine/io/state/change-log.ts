@@ -25,6 +25,9 @@ import { rejectedAmong } from './resent-changes.ts';
 /** The log of a stage that names no baseline. */
 export const ownLog = ({ job, name }: Io): string => `changes/${checksumOf(`${job.night!.series} ${name}`)}`;
 
+/** `sent` and `spared` start with the snapshot's `width` columns. */
+type Compared = { after: Link; sent: Link; spared: Link; width: number; key: string[] };
+
 export class ChangeLog {
   /** For work that the stage's report leaves out. Bad records of a snapshot were reported on their own night. */
   readonly io: Io;
@@ -76,15 +79,9 @@ export class ChangeLog {
     return some.length > 0 ? unionAll(this.io, some) : undefined;
   }
 
-  /** `sent` and `spared` start with the snapshot's `width` columns. `describe` tells what else is known of the snapshot. */
+  /** `describe` tells what else is known of the snapshot. */
   keep(
-    {
-      after,
-      sent,
-      spared,
-      width,
-      key,
-    }: { after: Link; sent: Link; spared: Link; width: number; key: string[] },
+    { after, sent, spared, width, key }: Compared,
     describe: () => Partial<Snapshot> | Promise<Partial<Snapshot>> = () => ({}),
     { copies, isOrdered = true }: { copies?: Copies; isOrdered?: boolean } = {},
   ): void {

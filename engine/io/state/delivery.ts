@@ -14,14 +14,9 @@ export function openDelivery(io: Io, source: SourcePlace, isWhole: boolean): voi
   const isOwn = source.query === undefined && written.length > 0 && written.length === writes.length;
   const changes = written.flatMap((note) => note.changes).sort((a, b) => a.attempt - b.attempt);
   let known: string | undefined;
+  const contentDigest = () => source.digest?.() ?? places.map((file) => night!.digestOf(file));
   const digest = (): string =>
-    (known ??= checksumOf(
-      String(
-        isOwn
-          ? written.map(({ delivered }) => delivered)
-          : (source.digest?.() ?? places.map((file) => night!.digestOf(file))),
-      ),
-    ));
+    (known ??= checksumOf(String(isOwn ? written.map(({ delivered }) => delivered) : contentDigest())));
   Object.assign(io.provenance, {
     place: isWhole ? source.place : undefined,
     // What another job left empty is a delivery only if that job's was.

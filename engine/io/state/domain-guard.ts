@@ -15,16 +15,17 @@ const isSameColumn = (a: IdColumn, b: IdColumn): boolean =>
 /** Tells a domain that a night made from one that was loaded in its place. */
 const birthOf = (night: Night, folder: string): string => `${night.id} ${statSync(folder).ino}`;
 
-/** What warehouses number their rows for an unknown member. */
+/** The ids that warehouses give to the row for an unknown member. */
 const SENTINELS = ['2147483647', ...Array.from({ length: 15 }, (_, index) => '9'.repeat(index + 4))];
 
-const nameOf = ({ connection, table, column }: IdColumn): string => `${connection}/${table}.${column}`;
+const placeOf = ({ connection, table }: IdColumn): string => `${connection}/${table}`;
+const nameOf = (holder: IdColumn): string => `${placeOf(holder)}.${holder.column}`;
 
 /** The highest id that may be the domain's; or, with `from`, the lowest from there on. 0 where there is none. */
 function idIn(io: Io, holder: IdColumn, from?: bigint): Promise<bigint> {
   const { connection, table, column, ceiling } = holder;
   return io.shared(`id from ${from} in ${nameOf(holder)}`, () =>
-    withDatabase(io.connection(connection), `${connection}/${table}`, io.job.signal, async (database) => {
+    withDatabase(io.connection(connection), placeOf(holder), io.job.signal, async (database) => {
       const found = await findTable(database, table);
       const own = found?.columns[indexOfColumn(found.columns, column)];
       if (!own) return 0n;
@@ -45,33 +46,21 @@ function idIn(io: Io, holder: IdColumn, from?: bigint): Promise<bigint> {
   );
 }
 
-function behindError(
-  domain: string,
-  { connection, table, column }: IdColumn,
-  highest: bigint,
-  first = '',
-): Error {
-  return refusal(`${column} holds the id ${highest}, which the key domain ${domain} has yet to give`, {
-    at: { file: `${connection}/${table}` },
+function behindError(domain: string, holder: IdColumn, highest: bigint, firstStep = ''): Error {
+  return refusal(`${holder.column} holds the id ${highest}, which the key domain ${domain} has yet to give`, {
+    at: { file: placeOf(holder) },
     hint: [
       'The domain is older than the warehouse, and would give its ids to other keys.',
-      `${first}Export each natural key and its id from the warehouse to FILE, and run: restage keys load ${domain} FILE --next ${highest + 1n}`,
+      `${firstStep}Export each natural key and its id from the warehouse to FILE, and run: restage keys load ${domain} FILE --next ${highest + 1n}`,
       'If those ids are no keys of this domain, run with --allow ids.',
     ].join('\n  '),
   });
 }
 
 /** A table that only grows may be too large to search each night, so that is done where the domain has been touched. */
-function isSuspect(
-  { job: { night, stateFolder } }: Io,
-  domain: string,
-  { isAppended, unchecked }: IdColumn,
-): boolean {
-  return (
-    !isAppended ||
-    unchecked !== undefined ||
-    night!.recall('domain', domain)?.seen !== peekDomain(stateFolder, domain)?.identity
-  );
+function needsCheck({ job }: Io, domain: string, { isAppended, unchecked }: IdColumn): boolean {
+  if (!isAppended || unchecked !== undefined) return true;
+  return job.night!.recall('domain', domain)?.seen !== peekDomain(job.stateFolder, domain)?.identity;
 }
 
 async function requireAhead(io: Io, domain: string, holder: IdColumn): Promise<bigint> {
@@ -110,7 +99,7 @@ function guardDomain(io: Io, domain: string): void {
   }
   const unchecked = new Map<IdColumn, string>();
   io.onStart(async () => {
-    for (const holder of known?.holders.filter((own) => isSuspect(io, domain, own)) ?? [])
+    for (const holder of known?.holders.filter((own) => needsCheck(io, domain, own)) ?? [])
       await requireAhead(io, domain, holder).catch((error: unknown) => {
         // A table that is out of this job's reach is looked at by the job that loads it.
         if (!(error instanceof RestageError) || error.diagnostics[0].isRefusal) throw error;
@@ -150,7 +139,7 @@ export async function guardIdsIn(io: Io, table: Omit<IdColumn, 'column'>): Promi
     holder.ceiling = foreign > 0n ? String(foreign) : known?.ceiling;
     night.note('domains', nameOf(holder), (old = []) => [...new Set([...old, domain])]);
     const due = { ...holder, unchecked: known?.unchecked };
-    const highest = !known || isSuspect(io, domain, due) ? await requireAhead(io, domain, due) : 0n;
+    const highest = !known || needsCheck(io, domain, due) ? await requireAhead(io, domain, due) : 0n;
     const folder = peekDomain(stateFolder, domain)?.folder;
     if (highest > 0n && !known && folder && born === birthOf(night, folder))
       throw behindError(

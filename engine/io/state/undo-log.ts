@@ -2,6 +2,7 @@
 // keeps each date that was loaded, with the versions that it overwrote as they were before.
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { DAY_MS } from '../../../config/clock.ts';
 import { indexOfColumn, namesOf } from '../../../config/schema.ts';
 import { filesOf, readDescriptor } from '../../../partitions/dataset/descriptor.ts';
 import { type Claim, settle } from '../../../partitions/disk/commit.ts';
@@ -24,8 +25,6 @@ export const EARLIER_HINT =
   'Load the snapshots in the order of their dates. To undo the later ones, and then load them again, run with --allow earlier.';
 
 const LOADS = { name: 'loads', version: 1 };
-
-const DAY_MS = 86_400_000;
 
 interface Loads {
   /** In their order, each with the number of deltas that it has had. */
@@ -114,7 +113,7 @@ export class UndoLog {
   async restored(dimension: Link, key: number[]): Promise<Link> {
     const io = this.#io;
     const logs: Link[] = [];
-    for (const path of !isEmptyLink(dimension) ? this.#pathsOf(this.#replaced) : [])
+    for (const path of isEmptyLink(dimension) ? [] : this.#pathsOf(this.#replaced))
       logs.push(await readKept(io, path));
     const fields = dimension.schema.filter(({ name }) =>
       logs.every(({ schema }) => indexOfColumn(schema, name) >= 0),
@@ -122,10 +121,8 @@ export class UndoLog {
     const ownKey = key.map((index) => indexOfColumn(fields, dimension.schema[index].name));
     if (logs.length === 0 || ownKey.includes(-1)) return dimension;
     const nullable = fields.map((field) => ({ ...field, nullable: true }));
-    const all = unionAll(
-      io,
-      logs.map((log) => fitToSchema(io, log, nullable, ['dimension'], NO_REJECTS).rows),
-    );
+    const fitted = logs.map((log) => fitToSchema(io, log, nullable, ['dimension'], NO_REJECTS).rows);
+    const all = unionAll(io, fitted);
     const link = (this.#overwritten = distinct(io, all, { key: { columns: ownKey }, keep: 'first' }).winners);
     const both = leftJoin(io, { link: dimension, key }, { link, key: ownKey, name: 'the earlier values' });
     const [call, old] = [callerFor(io), valuesOf(both).slice(dimension.schema.length)];
@@ -144,12 +141,10 @@ export class UndoLog {
     const names = namesOf(links[0]?.schema ?? []).filter((name) =>
       links.every(({ schema }) => indexOfColumn(schema, name) >= 0),
     );
-    const shared = (link: Link): Link =>
-      derive(
-        io,
-        link,
-        names.map((name) => passedThrough(link.schema)[indexOfColumn(link.schema, name)]),
-      );
+    const shared = (link: Link): Link => {
+      const columns = names.map((name) => passedThrough(link.schema)[indexOfColumn(link.schema, name)]);
+      return derive(io, link, columns);
+    };
     const own = this.#pathOf(this.#date);
     if (links.length > 0) keepRows(io, unionAll(io, links.map(shared)), own);
     const path = join(this.#folder, 'loads');

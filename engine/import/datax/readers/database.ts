@@ -2,7 +2,7 @@ import { columnName, type Settings } from '../../converted.ts';
 import { type SelectList, selectListOf, SQL_WORDS } from '../../select-list.ts';
 import { columnsIn, type Draft, Refusal } from '../plugin.ts';
 import { inDoubleQuotes, type Shard, shardsOf } from '../servers.ts';
-import { addReader, arranged, constantIn, distinct, funnelled, type Reader, together } from './rows.ts';
+import { addReader, arranged, constantIn, distinct, funnelled, readAll, type Reader } from './rows.ts';
 
 const NAME = /^(?:([\p{L}_][\p{L}\p{N}_$]*)|`([^`]+)`|"([^"]+)")$/u;
 /** Where PostgreSQL takes a name from, for a call or a cast that has none. */
@@ -51,11 +51,8 @@ function queried(draft: Draft, shards: Shard[], isMySql: boolean, inWords: true 
     if (!first || !names || String(names) === String(first)) return link;
     if (names.length !== first.length)
       throw new Refusal('querySql', 'has queries with different numbers of columns');
-    return arranged(
-      draft,
-      link,
-      first.map((name, at) => ({ name, value: columnName(names[at]) })),
-    ).link;
+    const columns = first.map((name, at) => ({ name, value: columnName(names[at]) }));
+    return arranged(draft, link, columns).link;
   });
   return funnelled(draft, links);
 }
@@ -64,11 +61,9 @@ export const database: Reader = (draft, plugin, isToText) => {
   plugin.refuse('session', 'mandatoryEncoding', 'hint');
   plugin.pass('encoding');
   const shards = shardsOf(draft, plugin);
-  const [given, where, splitBy] = [
-    columnsIn(plugin.take('column')),
-    plugin.text('where')?.trim().replace(/;$/, ''),
-    plugin.text('splitPk'),
-  ];
+  const given = columnsIn(plugin.take('column'));
+  const where = plugin.text('where')?.trim().replace(/;$/, '');
+  const splitBy = plugin.text('splitPk');
   const isMySql = plugin.name.toLowerCase().startsWith('mysql');
   const inWords = isToText || 'booleans';
   if (shards.some(({ queries }) => queries.length > 0))
@@ -84,7 +79,7 @@ export const database: Reader = (draft, plugin, isToText) => {
       : NAME.exec(column)?.slice(1).join('');
   const key = splitBy && (plain(splitBy.trim()) ?? splitBy);
   const reading = (settings: (table: string) => Settings): string =>
-    together(
+    readAll(
       draft,
       shards.flatMap(({ connection, tables }) =>
         tables.map((table) => ({ type: 'read', connection, ...settings(table), inWords })),

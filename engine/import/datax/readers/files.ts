@@ -1,8 +1,16 @@
 import { formatOf } from '../../../io/kinds.ts';
 import { columnName, type Settings } from '../../converted.ts';
-import { type Draft, listOf, objectOf, type Plugin, Refusal, textsOf } from '../plugin.ts';
+import { type Draft, type JsonObject, listOf, objectOf, type Plugin, Refusal, textsOf } from '../plugin.ts';
 import { storeOf } from '../servers.ts';
-import { arranged, constantOf, type Reader, type Rows, together, typed } from './rows.ts';
+import { arranged, type Column, constantOf, readAll, type Reader, type Rows, typed } from './rows.ts';
+
+function columnOf(entry: JsonObject): Column {
+  if (/^\d+$/.test(String(entry.index)) === (typeof entry.value === 'string'))
+    throw new Refusal('column', 'must have either an index or a value in each entry');
+  return {
+    value: entry.index ? typed(columnName(String(Number(entry.index) + 1)), entry) : constantOf(entry),
+  };
+}
 
 function textFiles(draft: Draft, plugin: Plugin, places: Settings[]): Rows {
   plugin.choice('fileFormat', { csv: true, text: true }, 'csv');
@@ -15,42 +23,24 @@ function textFiles(draft: Draft, plugin: Plugin, places: Settings[]): Rows {
   if (odd) throw new Refusal('csvReaderConfig', `has ${odd[0]}, which has no counterpart in restage`);
   if (more.skipEmptyRecords === 'false')
     draft.notes.push('blank lines are passed over, whatever skipEmptyRecords says');
+  const quote = useTextQualifier === 'false' ? 'none' : textQualifier;
   const settings = {
     format: textFormatFor(places.map(({ path }) => String(path))),
     header: false,
     skipHead: plugin.flag('skipHeader') ? 1 : undefined,
     ...separators(plugin),
-    quote:
-      useTextQualifier === 'false'
-        ? 'none'
-        : textQualifier === '"'
-          ? undefined
-          : (textQualifier ?? undefined),
+    quote: quote === '"' ? undefined : (quote ?? undefined),
     trim: trimWhitespace !== 'false' || undefined,
     nulls: plugin.take('nullFormat'),
     compression: plugin.choice('compress', { gzip: 'gzip', none: '' }, 'none') || undefined,
   };
   if (places.length === 0)
     throw new Refusal(plugin.name.startsWith('oss') ? 'object' : 'path', 'must be given');
-  const link = together(
-    draft,
-    places.map((place) => ({ type: 'read', ...place, ...settings })),
-  );
+  const reads = places.map((place) => ({ type: 'read', ...place, ...settings }));
+  const link = readAll(draft, reads);
   const columns = listOf(plugin.take('column'));
   if (columns.length === 0 || columns[0] === '*') return { link };
-  return arranged(
-    draft,
-    link,
-    columns.map(objectOf).map((column) => {
-      if (/^\d+$/.test(String(column.index)) === (typeof column.value === 'string'))
-        throw new Refusal('column', 'must have either an index or a value in each entry');
-      return {
-        value: column.index
-          ? typed(columnName(String(Number(column.index) + 1)), column)
-          : constantOf(column),
-      };
-    }),
-  );
+  return arranged(draft, link, columns.map(objectOf).map(columnOf));
 }
 
 /** DataX's files are text, whatever their names. */
@@ -78,21 +68,14 @@ const deep = (pattern: string): string =>
 /** What is named twice is read once. */
 const namesIn = (plugin: Plugin, setting: string): string[] => [...new Set(textsOf(plugin.take(setting)))];
 
-export const txtfile: Reader = (draft, plugin) =>
-  textFiles(
-    draft,
-    plugin,
-    namesIn(plugin, 'path').map((path) => ({ path: deep(draft.mapPath(path)) })),
-  );
+export const txtfile: Reader = (draft, plugin) => {
+  const places = namesIn(plugin, 'path').map((path) => ({ path: deep(draft.mapPath(path)) }));
+  return textFiles(draft, plugin, places);
+};
 
 export const oss: Reader = (draft, plugin) => {
   const { connection, root } = storeOf(draft, plugin);
-  return textFiles(
-    draft,
-    plugin,
-    namesIn(plugin, 'object').map((key) => ({
-      connection,
-      path: root + deep(key).replace(/(?<![*/])\*$/, '{*,*/**}'),
-    })),
-  );
+  const pathOf = (key: string): string => root + deep(key).replace(/(?<![*/])\*$/, '{*,*/**}');
+  const places = namesIn(plugin, 'object').map((key) => ({ connection, path: pathOf(key) }));
+  return textFiles(draft, plugin, places);
 };

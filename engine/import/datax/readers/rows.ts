@@ -18,21 +18,18 @@ export const addReader = (draft: Draft, settings: Settings): string =>
 export const funnelled = (draft: Draft, links: string[]): string =>
   links.length === 1 ? links[0] : addStage(draft, 'ALL', { type: 'funnel', from: links });
 
-export const together = (draft: Draft, reads: Settings[]): string =>
-  funnelled(
-    draft,
-    reads.map((settings) => addReader(draft, settings)),
-  );
+export function readAll(draft: Draft, reads: Settings[]): string {
+  const links = reads.map((settings) => addReader(draft, settings));
+  return funnelled(draft, links);
+}
 
-/** Each is a column that is read, or else a derivation. Columns go by position, so their names only tell them apart. */
-export function arranged(
-  draft: Draft,
-  link: string,
-  columns: { name?: string; value?: unknown }[],
-  read?: string[],
-): Rows {
-  if (read?.length === columns.length && columns.every(({ name, value }, at) => !value && name === read[at]))
-    return { link, width: columns.length };
+/** A column that is read, or else a derivation. Columns go by position, so their names only tell them apart. */
+export type Column = { name?: string; value?: unknown };
+
+export function arranged(draft: Draft, link: string, columns: Column[], read?: string[]): Rows {
+  const width = columns.length;
+  if (read?.length === width && columns.every(({ name, value }, at) => !value && name === read[at]))
+    return { link, width };
   const select: Settings = {};
   const taken = new Set<string>();
   columns.forEach(({ name, value }, at) => {
@@ -41,10 +38,7 @@ export function arranged(
     taken.add(own.toLowerCase());
     select[own] = value ?? columnName(name!);
   });
-  return {
-    link: addStage(draft, 'COLUMNS', { type: 'transform', from: link, select }),
-    width: columns.length,
-  };
+  return { link: addStage(draft, 'COLUMNS', { type: 'transform', from: link, select }), width };
 }
 
 export function constantIn(column: string): string | undefined {

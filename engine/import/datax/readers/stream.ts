@@ -1,17 +1,15 @@
 import { textConstant } from '../../converted.ts';
 import { type JsonObject, listOf, objectOf, Refusal } from '../plugin.ts';
-import { constantOf, type Reader, together } from './rows.ts';
+import { constantOf, readAll, type Reader } from './rows.ts';
 
 const CHANNELS_MAX = 64;
 
 /** Values that look random, and are the same in every run. */
 function randomOf(column: JsonObject, at: number): unknown {
-  const [type, [low, high]] = [
-    String(column.type).toLowerCase(),
-    String(column.random)
-      .split(',')
-      .map((end) => end.trim()),
-  ];
+  const type = String(column.type).toLowerCase();
+  const [low, high] = String(column.random)
+    .split(',')
+    .map((end) => end.trim());
   const seed = `'${at}' : @INROWNUM`;
   const upTo = (count: string | number): string => `Mod(Xtd(Left(MD5(${seed}), 15)), ${count})`;
   if (type === 'date' && high) {
@@ -39,11 +37,6 @@ export const stream: Reader = (draft, plugin) => {
     throw new Refusal('sliceRecordCount', 'counts rows for each channel, so channel must be a small number');
   const columns = Object.fromEntries(values.map((value, at) => [`column${at + 1}`, value]));
   const counts = isKnown ? [Number(slice) * channels] : Array<string>(channels).fill(slice);
-  return {
-    link: together(
-      draft,
-      counts.map((rows) => ({ type: 'generate', rows, columns })),
-    ),
-    width: values.length,
-  };
+  const reads = counts.map((rows) => ({ type: 'generate', rows, columns }));
+  return { link: readAll(draft, reads), width: values.length };
 };

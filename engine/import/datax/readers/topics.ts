@@ -1,8 +1,8 @@
 import { ownEntry } from '../../../../config/own-entry.ts';
 import { compact, type Settings } from '../../converted.ts';
 import { type Draft, type Plugin, Refusal, textsOf } from '../plugin.ts';
-import { clusterOf, projectsOwn } from '../servers.ts';
-import { arranged, constantIn, distinct, type Reader, type Rows, together } from './rows.ts';
+import { clusterOf, projectConnection } from '../servers.ts';
+import { addReader, arranged, type Column, constantIn, distinct, type Reader, type Rows } from './rows.ts';
 
 const FACT_TYPES: Record<string, string> = {
   __partition__: 'int32',
@@ -10,38 +10,25 @@ const FACT_TYPES: Record<string, string> = {
   __timestamp__: 'int64',
 };
 
-function topic(
-  draft: Draft,
-  plugin: Plugin,
-  settings: Settings,
-  columnOf: (name: string) => { name: string; value?: string },
-): Rows {
-  const columns = textsOf(plugin.take('column')).map((column) =>
+function topic(draft: Draft, plugin: Plugin, settings: Settings, columnOf: (name: string) => Column): Rows {
+  const columns = textsOf(plugin.take('column')).map((column): Column =>
     constantIn(column) ? { value: constantIn(column) } : columnOf(column),
   );
-  const names = distinct(columns.map((column) => ('name' in column ? column.name : undefined)));
+  const names = distinct(columns.map(({ name }) => name));
   if (names.length === 0) throw new Refusal('column', 'must name a field of the messages');
   const since = plugin.text('beginDateTime') ?? settings.since;
   const until = plugin.text('endDateTime') ?? settings.until;
   const schema = Object.fromEntries(
     names.map((name) => [name, ownEntry(FACT_TYPES, name) ?? 'nullable string']),
   );
-  return arranged(
-    draft,
-    together(draft, [{ type: 'read', ...settings, since, until, schema }]),
-    columns,
-    names,
-  );
+  const link = addReader(draft, { type: 'read', ...settings, since, until, schema });
+  return arranged(draft, link, columns, names);
 }
 
 export const kafka: Reader = (draft, plugin) => {
   for (const part of ['keyType', 'valueType'])
     plugin.choice(part, { string: true, bytearray: true }, 'string');
-  const [from, to, partition] = [
-    plugin.text('beginOffset'),
-    plugin.text('endOffset'),
-    plugin.text('partition'),
-  ];
+  const [from, to, partition] = ['beginOffset', 'endOffset', 'partition'].map((name) => plugin.text(name));
   if (/^seekTo(Last|End)$/i.test(from ?? ''))
     throw new Refusal('beginOffset', `is ${from}, and restage keeps no place in a topic between runs`);
   const offsets = compact({
@@ -65,7 +52,7 @@ export const loghub: Reader = (draft, plugin) => {
     .map((end) => plugin.text(`${end}TimestampMillis`))
     .map((ms) => (ms === '-1' ? undefined : ms));
   const [datasource, project] = [plugin.text('datasource'), plugin.text('project')];
-  const connection = projectsOwn(
+  const connection = projectConnection(
     draft,
     datasource ?? project ?? 'loghub',
     'a Kafka cluster that has a topic for the logstore',

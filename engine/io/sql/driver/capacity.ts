@@ -1,5 +1,5 @@
 // How much of a value a column keeps, where the database would change the rest without a word.
-import { type DataType, scaleOf } from '../../../../config/data-type.ts';
+import { type DataType, holdsBytes, scaleOf } from '../../../../config/data-type.ts';
 import { showCount } from '../../../../config/diagnostics.ts';
 import { SAFE_DIGITS } from '../../../../partitions/values/number-text.ts';
 import { stepMissedBy } from './interval.ts';
@@ -48,8 +48,7 @@ export function capacityFor(
     case 'seconds':
       return unless(type.kind !== 'text' && capacity.digits >= 6);
     case 'affinity':
-      if (type.kind === 'text' || type.kind === 'raw')
-        return { ...capacity, isText: capacity.isText && !isNumber };
+      if (holdsBytes(type)) return { ...capacity, isText: capacity.isText && !isNumber };
       return type.name === 'uint64' || (type.kind === 'decimal' && type.precision > SAFE_DIGITS)
         ? { ...capacity, isText: false }
         : undefined;

@@ -27,7 +27,8 @@ export async function recordExceptions(
     throw runError(`${exceptions.name} refuses a row: ${loader.refusals[0][2]}`);
 }
 
-export interface Keeper {
+/** A table that is being loaded, and where its bad rows go. */
+export interface ExceptionsTarget {
   table: Table;
   /** It has the table's columns, in their order. */
   exceptions: Table;
@@ -42,11 +43,11 @@ function orphansOf({ table, columns, parent, parentColumns }: ForeignKey): strin
   return `FROM ${table} WHERE ${present.join(' AND ')} AND NOT EXISTS (SELECT 1 FROM (${keys}) p WHERE ${matches.join(' AND ')})`;
 }
 
-/** Moves out the rows that refer to none, and then those that referred to them. Where a table has no keeper, they fail the run. */
+/** Moves out the rows that refer to none, and then those that referred to them. Without a table of exceptions, they fail the run. */
 export async function settleKeys(
   database: Database,
   keys: ForeignKey[],
-  keeperOf: (table: string) => Keeper | undefined,
+  targetOf: (table: string) => ExceptionsTarget | undefined,
 ): Promise<void> {
   const { dialect } = database;
   for (let hasMoved = true; hasMoved;) {
@@ -54,24 +55,23 @@ export async function settleKeys(
     for (const key of keys) {
       const rows = await countOf(database, orphansOf(key));
       if (rows === 0) continue;
-      const [keeper, reason] = [keeperOf(key.table), `it breaks the foreign key ${key.name}`];
-      if (!keeper)
+      const [target, reason] = [targetOf(key.table), `it breaks the foreign key ${key.name}`];
+      if (!target)
         throw runError(`${showCount(rows, 'row')} of ${key.table} would break the foreign key ${key.name}`, {
           hint: 'To set such rows of a table aside, give the stage that writes it a table of exceptions.',
         });
-      const { table, exceptions } = keeper;
-      const values = table.columns.map(({ name, type, output = String }) =>
-        dialect.asText(
-          type.kind === 'raw' && output === String
-            ? `hex(${dialect.quote(name)})`
-            : `(${output(dialect.quote(name))})`,
-        ),
-      );
+      const { table, exceptions } = target;
+      const values = table.columns.map(({ name, type, output = String }) => {
+        const value = dialect.quote(name);
+        return dialect.asText(
+          type.kind === 'raw' && output === String ? `hex(${value})` : `(${output(value)})`,
+        );
+      });
       await database.run(
         `INSERT INTO ${exceptions.name} (${namesIn(dialect, exceptions.columns)}) SELECT ${values}, ${literal(dialect, reason)} ${orphansOf(key)}`,
       );
       await database.run(`DELETE ${orphansOf(key)}`);
-      keeper.moved(rows);
+      target.moved(rows);
       hasMoved = true;
     }
   }

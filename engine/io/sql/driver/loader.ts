@@ -92,10 +92,8 @@ export class Loader {
   async #oneByOne(lines: Lines): Promise<void> {
     const [database, load] = [this.#database, this.#load];
     const [stage, isKeyed] = [await this.#staged(), load.key.length > 0];
-    if (
-      stage?.sift &&
-      !(await this.#refusalOf(() => stage.fill(lines.numbered(isKeyed ? '' : '\t')), true))
-    ) {
+    const fill = () => stage!.fill(lines.numbered(isKeyed ? '' : '\t'));
+    if (stage?.sift && !(await this.#refusalOf(fill, true))) {
       await stage.sift(this.#statements(stage, 's.n = this_row'));
       return this.#takeRefusals(stage);
     }
@@ -123,13 +121,14 @@ export class Loader {
     const own = (index: number): string => dialect.quote(columns[index].name);
     const join = key.map((index) => `t.${own(index)} = ${stage.value(index)}`).join(' AND ');
     const absent = `FROM ${stage.name} s LEFT JOIN ${name} t ON ${join} WHERE t.${own(key[0])} IS NULL AND ${chosen}`;
-    const set = [...columns.keys()]
-      .filter((index) => !key.includes(index) && !columns[index].isFixed)
+    const others = [...columns.keys()].filter((index) => !key.includes(index));
+    const set = others
+      .filter((index) => !columns[index].isFixed)
       .map((index): [string, string] => [
         own(index),
         `CASE WHEN SUBSTRING(s.op, ${index + 1}, 1) = '1' THEN t.${own(index)} ELSE ${stage.value(index)} END`,
       ]);
-    const fixed = [...columns.keys()].filter((index) => !key.includes(index) && columns[index].isFixed);
+    const fixed = others.filter((index) => columns[index].isFixed);
     const differs = (index: number): string => `t.${own(index)} <> ${stage.value(index)}`;
     const updated = `s.op <> '${DELETE}' AND ${chosen}`;
     const refuse = (column: string, reason: string, rows: string): string =>

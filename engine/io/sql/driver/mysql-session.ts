@@ -1,6 +1,7 @@
 // What a session with MySQL or MariaDB does, whichever driver carries it.
 import type mysql from 'mysql2';
 import { momentAt } from '../../../../config/clock.ts';
+import { holdsBytes } from '../../../../config/data-type.ts';
 import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
 import {
   type Abilities,
@@ -12,6 +13,7 @@ import {
   type SqlColumn,
   SqlError,
   type SqlFault,
+  type Stage,
   stagedColumns,
   type Table,
 } from './database.ts';
@@ -67,10 +69,9 @@ export function partsOf(table: string): string {
 export function lineOf(columns: SqlColumn[]): string {
   const fields = columns.map(({ name, type, output = String, wording }) => {
     const value = output(dialect.quote(name));
-    const isBare = type.kind !== 'text' && type.kind !== 'raw';
     // Bytes stay as they are, for a conversion would put ? in the place of any that are no UTF-8.
     const bytes = `CAST(${wording ? value : `CONVERT(${value} USING utf8mb4)`} AS BINARY)`;
-    const quoted = isBare ? `CONCAT(${value})` : `CONCAT('"', REPLACE(${bytes}, '"', '""'), '"')`;
+    const quoted = holdsBytes(type) ? `CONCAT('"', REPLACE(${bytes}, '"', '""'), '"')` : `CONCAT(${value})`;
     return `IF(${dialect.quote(name)} IS NULL, '\\\\N', ${quoted})`;
   });
   return `CONCAT(${fields.join(", ',', ")}, '\\n')`;
@@ -82,6 +83,13 @@ export function stageStatement(name: string, first: string, table: Table): strin
   return `CREATE TEMPORARY TABLE ${name} (${first}) ENGINE InnoDB
     SELECT ${stagedColumns(dialect, table)} FROM (SELECT 1) one LEFT JOIN ${table.name} t ON FALSE LIMIT 0`;
 }
+
+/** The statements that change a table's rows `t` by those of a stage `s`. */
+export const changesFrom = (stage: string, { name }: Table): Pick<Stage, 'update' | 'remove'> => ({
+  update: (join, set, where) =>
+    `UPDATE ${stage} s JOIN ${name} t ON ${join} SET ${set.map((pair) => `t.${pair.join(' = ')}`)} WHERE ${where}`,
+  remove: (join, where) => `DELETE t FROM ${stage} s JOIN ${name} t ON ${join} WHERE ${where}`,
+});
 
 type Server = { isMariaDb: boolean; mayLoad: boolean; abilities: Abilities };
 

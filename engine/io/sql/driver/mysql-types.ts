@@ -14,13 +14,10 @@ const OWN_TYPES = {
   ...{ int8: 'TINYINT', uint64: 'BIGINT UNSIGNED', sfloat: 'FLOAT', timestamp: 'DATETIME(6)' },
   ...{ string: 'LONGTEXT', raw: 'LONGBLOB' },
 };
+const KEY_TYPES = { ...OWN_TYPES, string: 'VARCHAR(255)', raw: 'VARBINARY(255)' };
 
 export const typeName: Dialect['typeName'] = (type, isKey) =>
-  typeNameOf(
-    type,
-    { ...OWN_TYPES, ...(isKey && { string: 'VARCHAR(255)', raw: 'VARBINARY(255)' }) },
-    isKey ? 768 : 255,
-  );
+  isKey ? typeNameOf(type, KEY_TYPES, 768) : typeNameOf(type, OWN_TYPES, 255);
 
 const { Types } = mysql;
 const NAMES = new Map([
@@ -46,10 +43,9 @@ function spellingOf(field: mysql.FieldPacket): string {
   if (name) return name.replace('#', String(Math.min(decimals, 6))) + (isUnsigned ? ' unsigned' : '');
   if (code === Types.NEWDECIMAL)
     return `decimal(${length - Number(decimals > 0) - Number(!isUnsigned)},${decimals})`;
-  if (code === Types.DOUBLE || code === Types.FLOAT)
-    return (
-      (code === Types.FLOAT ? 'float' : 'double') + (decimals < ANY_DECIMALS ? `(${length},${decimals})` : '')
-    );
+  const digits = decimals < ANY_DECIMALS ? `(${length},${decimals})` : '';
+  if (code === Types.FLOAT) return `float${digits}`;
+  if (code === Types.DOUBLE) return `double${digits}`;
   if (code === Types.BIT) return `bit(${length})`;
   if (characterSet === BINARY_CHARSET) return 'blob';
   const isSized = (code === Types.VAR_STRING || code === Types.STRING) && !(Number(flags) & ENUM_OR_SET);

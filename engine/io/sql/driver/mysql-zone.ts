@@ -79,10 +79,8 @@ export async function withTimesAtOffset(
     return token.kind === 'mark' ? token.text : (SHAPES[token.text.toLowerCase()] ?? '?');
   };
   for (const test of testsOf(tokens)) {
-    const [times, column] = [
-      test.filter((own) => moved.get(own)),
-      test.find((own) => kindsOf(own).includes(true)),
-    ];
+    const times = test.filter((own) => moved.get(own));
+    const column = test.find((own) => kindsOf(own).includes(true));
     if (times.length === 0 || !column) continue;
     if (!COMPARISON.test(test.map(shapeOf).join('').replaceAll('?.', '')))
       throw runError(

@@ -18,6 +18,7 @@ import {
 } from './database.ts';
 import type { Lines } from './lines.ts';
 import {
+  changesFrom,
   dialect,
   faultOfCode,
   lineOf,
@@ -130,20 +131,15 @@ class MySql implements Database {
       ORDER BY ordinal_position`);
     const keys = new Map<string, ForeignKey>();
     for (const row of rows) {
-      const [name, schema, own, parentSchema, parent, column, parentColumn] = row.map(
+      const [name, schema, own, parentSchema, parentName, column, parentColumn] = row.map(
         (part) => part && dialect.quote(part),
       ) as string[];
       const table = schema ? `${schema}.${own}` : own;
-      if (!keys.has(table + name))
-        keys.set(table + name, {
-          name,
-          table,
-          parent: `${parentSchema}.${parent}`,
-          columns: [],
-          parentColumns: [],
-        });
-      keys.get(table + name)!.columns.push(column);
-      keys.get(table + name)!.parentColumns.push(parentColumn);
+      const parent = `${parentSchema}.${parentName}`;
+      const key = keys.get(table + name) ?? { name, table, parent, columns: [], parentColumns: [] };
+      key.columns.push(column);
+      key.parentColumns.push(parentColumn);
+      keys.set(table + name, key);
     }
     await this.run('SET foreign_key_checks = 0');
     return { keys: [...keys.values()], resume: () => this.run('SET foreign_key_checks = 1') };
@@ -180,7 +176,10 @@ class MySql implements Database {
   /** Its columns are of the table's own types and collations, so that keys compare as they do there. */
   async #newStage(table: Table): Promise<Stage> {
     const [name, refusals] = ['stage', 'refusals'].map((what) => `restage_${what}_${this.#stages++}`);
-    const own = table.columns.map((column, index) => ({ ...column, name: `c${index}` }));
+    const columns = [
+      ...['n', 'op'].map((first) => ({ name: first, type: STRING, nullable: true })),
+      ...table.columns.map((column, index) => ({ ...column, name: `c${index}` })),
+    ];
     await this.run(stageStatement(name, 'n BIGINT PRIMARY KEY DEFAULT 0, op TEXT', table));
     await this.run(
       `CREATE TEMPORARY TABLE ${refusals} (n BIGINT, culprit TEXT, reason TEXT) ENGINE InnoDB CHARACTER SET utf8mb4`,
@@ -208,15 +207,9 @@ class MySql implements Database {
       value: (index) => `s.c${index}`,
       fill: async (lines) => {
         for (const old of [name, refusals]) await this.run(`DELETE FROM ${old}`);
-        const columns = [
-          ...['n', 'op'].map((first) => ({ name: first, type: STRING, nullable: true })),
-          ...own,
-        ];
         await (this.copyIn?.({ name, columns }, lines) ?? insertLines(this, { name, columns }, lines));
       },
-      update: (join, set, where) =>
-        `UPDATE ${name} s JOIN ${table.name} t ON ${join} SET ${set.map(([column, value]) => `t.${column} = ${value}`)} WHERE ${where}`,
-      remove: (join, where) => `DELETE t FROM ${name} s JOIN ${table.name} t ON ${join} WHERE ${where}`,
+      ...changesFrom(name, table),
       sift: this.#isMariaDb ? sift : undefined,
     };
   }

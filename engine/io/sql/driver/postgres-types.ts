@@ -95,11 +95,8 @@ async function membersOf(
     if (!MEMBERS[kind]) return kind === 'plain' ? plainCapacity(database, spelling) : undefined;
     const fields = (await membersOf(database, MEMBERS[kind](type, modifier))).map(({ capacity }) => capacity);
     if (!fields.some(Boolean)) return undefined;
-    return kind === 'domain'
-      ? fields[0]
-      : kind === 'record'
-        ? { kind, fields }
-        : { kind: 'list', item: fields[0]! };
+    if (kind === 'record') return { kind, fields };
+    return kind === 'domain' ? fields[0] : { kind: 'list', item: fields[0]! };
   };
   const members = [];
   for (const row of rows as string[][]) members.push({ spelling: row[0], capacity: await capacityOf(row) });
@@ -120,16 +117,17 @@ async function withCapacities(database: Database, table: string, columns: SqlCol
   });
 }
 
-/** The columns of a table, or else of a query. Each `type` is the number of one that is no domain. */
+/** The columns of a table, or else of a query. For a domain, `dataTypeID` is that of its base type. */
 export async function describedColumns(
   database: Database,
   table: string | undefined,
-  fields: { name: string; type: number; modifier: number }[],
+  fields: { name: string; dataTypeID: number; dataTypeModifier: number }[],
   valueZone: string,
 ): Promise<SqlColumn[]> {
   if (fields.length === 0) return [];
   const given = fields.map(
-    ({ name, type, modifier }, at) => `(${at}, ${text(name)}, ${type}::oid, ${modifier})`,
+    ({ name, dataTypeID, dataTypeModifier }, at) =>
+      `(${at}, ${text(name)}, ${dataTypeID}::oid, ${dataTypeModifier})`,
   );
   // The last says whether it has members, which may be instants.
   const rows =

@@ -68,12 +68,7 @@ class Postgres implements Database {
 
   async describe(from: string, isTable: boolean): Promise<SqlColumn[]> {
     const { fields } = await this.#ask(`SELECT * FROM ${from} LIMIT 0`);
-    const types = fields.map(({ name, dataTypeID, dataTypeModifier }) => ({
-      name,
-      type: dataTypeID,
-      modifier: dataTypeModifier,
-    }));
-    return describedColumns(this, isTable ? from : undefined, types, this.#zones.values);
+    return describedColumns(this, isTable ? from : undefined, fields, this.#zones.values);
   }
 
   async beginReading(snapshot?: string): Promise<string | undefined> {

@@ -22,25 +22,19 @@ export const [WHOLE, DELETE] = ['', 'D'];
 export const NO_ROW_TO_KEEP =
   'some of its cells are marked unchanged, but the table has no row with this key';
 
+type Bind = (column: SqlColumn, text: string | null) => string;
+
 /** Gathers a statement's values, and gives the SQL for each. */
-export function binder({ dialect }: Database): {
-  values: SqlValue[];
-  bind(column: SqlColumn, text: string | null): string;
-} {
+export function binder({ dialect }: Database): { values: SqlValue[]; bind: Bind } {
   const values: SqlValue[] = [];
-  const bind = (
-    { name, input, type, isForeign, whenEmpty = '' }: SqlColumn,
-    given: string | null,
-  ): string => {
+  const bind: Bind = ({ name, input, type, isForeign, whenEmpty = '' }, given) => {
     const text = given === '' ? whenEmpty : given;
     if (!dialect.takesZeros && text?.includes('\0'))
       throw new SqlError('row', 'text cannot hold the character 0', name);
     if (!dialect.hasPlaceholders) return text === null ? 'NULL' : (input ?? String)(literal(dialect, text));
     if (text === null || input || isForeign) values.push(text);
-    else
-      values.push(
-        type.kind === 'raw' ? Buffer.from(text, 'hex') : type.kind === 'float' ? Number(text) : text,
-      );
+    else if (type.kind === 'raw') values.push(Buffer.from(text, 'hex'));
+    else values.push(type.kind === 'float' ? Number(text) : text);
     return input?.('?') ?? '?';
   };
   return { values, bind };

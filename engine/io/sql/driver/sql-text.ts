@@ -4,7 +4,7 @@ import { type Parameters, REFERENCE, substitute } from '../../../../config/param
 import { requireWithin } from '../../../../config/settings-file.ts';
 import { type Dialect, literal } from './database.ts';
 
-type Lexis = Pick<Dialect, 'hasBackslashes'>;
+type Quoting = Pick<Dialect, 'hasBackslashes'>;
 
 export interface Token {
   kind: 'quoted' | 'dollar' | 'comment' | 'word' | 'space' | 'mark';
@@ -16,7 +16,7 @@ const WORD_CHARACTERS = /^[\p{L}\p{N}_]+$/u;
 const NUMBER = /^-?(0|[1-9]\d*)(\.\d+)?$/;
 const BEFORE_NAMES = /^(from|join|into|update|table)$/i;
 
-export function tokensOf(sql: string, { hasBackslashes }: Lexis = {}): Token[] {
+export function tokensOf(sql: string, { hasBackslashes }: Quoting = {}): Token[] {
   const inQuotes = (quote: string, escapes = hasBackslashes): string =>
     escapes
       ? String.raw`${quote}(?:[^${quote}\\]|\\[^]|${quote}{2})*${quote}`
@@ -44,12 +44,14 @@ export function tokensOf(sql: string, { hasBackslashes }: Lexis = {}): Token[] {
 
 export const isMeaningful = ({ kind }: Token): boolean => kind !== 'space' && kind !== 'comment';
 
+export const depthChange = ({ text }: Token): number => Number(text === '(') - Number(text === ')');
+
 /** Cuts tokens at each of a mark that is outside all brackets. */
 export function splitAt(tokens: Token[], mark: string): Token[][] {
   const parts: Token[][] = [[]];
   let depth = 0;
   for (const token of tokens) {
-    depth += Number(token.text === '(') - Number(token.text === ')');
+    depth += depthChange(token);
     if (token.text === mark && depth === 0) parts.push([]);
     else parts.at(-1)!.push(token);
   }
@@ -59,8 +61,8 @@ export function splitAt(tokens: Token[], mark: string): Token[][] {
 export const joined = (tokens: Token[]): string => tokens.map(({ text }) => text).join('');
 
 /** From the start of a block of a procedural language on, it stays whole. */
-export function statementsOf(sql: string, lexis: Lexis): string[] {
-  const tokens = tokensOf(sql, lexis);
+export function statementsOf(sql: string, quoting: Quoting): string[] {
+  const tokens = tokensOf(sql, quoting);
   const parts = splitAt(tokens, ';');
   const block = parts.find((part) => {
     const first = part.find(isMeaningful)!.text.toLowerCase();
@@ -73,18 +75,18 @@ export function statementsOf(sql: string, lexis: Lexis): string[] {
 }
 
 /** The words that are outside all brackets, in small letters, with a space before and after each. */
-export function outlineOf(sql: string, lexis: Lexis): string {
+export function outlineOf(sql: string, quoting: Quoting): string {
   let depth = 0;
-  const words = tokensOf(sql, lexis).filter(({ kind, text }) => {
-    depth += Number(text === '(') - Number(text === ')');
-    return depth === 0 && (kind === 'word' || text === ';');
+  const words = tokensOf(sql, quoting).filter((token) => {
+    depth += depthChange(token);
+    return depth === 0 && (token.kind === 'word' || token.text === ';');
   });
   return ` ${words.map(({ text }) => text.toLowerCase()).join(' ')} `;
 }
 
 /** One query or condition, on lines of its own, so that it can stand inside another. */
-export function enclosed(sql: string, lexis: Lexis): string {
-  const [only, ...others] = splitAt(tokensOf(sql, lexis), ';');
+export function enclosed(sql: string, quoting: Quoting): string {
+  const [only, ...others] = splitAt(tokensOf(sql, quoting), ';');
   if (!only || others.length > 0) throw jobError('expected one piece of SQL');
   return `${joined(only)}\n`;
 }
@@ -124,10 +126,8 @@ function refuseSqlInValue(tokens: Token[], token: Token, value: string | string[
       .map(({ kind, text }) => (kind === 'quoted' ? 'text' : text))
       .join(' ');
   const at = tokens.indexOf(token);
-  const [before, after] = [
-    words(tokens.slice(0, at)).replace(/\bbetween .*? and\b/gi, '='),
-    words(tokens.slice(at + 1)),
-  ];
+  const before = words(tokens.slice(0, at)).replace(/\bbetween .*? and\b/gi, '=');
+  const after = words(tokens.slice(at + 1));
   if (/(^| )in \($/i.test(before) && value.includes(','))
     throw jobError(`${token.text} is one value here, and ${showValue(value)} looks like several`, {
       hint: `Declare the parameter as a list. If it is one text, write '${token.text}'.`,
@@ -146,12 +146,10 @@ function refuseSqlInValue(tokens: Token[], token: Token, value: string | string[
  * digits. Any other is a constant: a number if it reads as one, and otherwise text. A list gives several,
  * and so do texts that are in quotes already.
  */
-export function withParameters(sql: string, parameters: Parameters, lexis: Lexis): string {
-  const valueOf = (reference: string) =>
-    substitute(reference, parameters, () => undefined) as string | string[];
+export function withParameters(sql: string, parameters: Parameters, quoting: Quoting): string {
   const constant = (value: string): string =>
-    NUMBER.test(value) ? value.replace(/^-.*/, '($&)') : literal(lexis, value);
-  const tokens = tokensOf(sql, lexis);
+    NUMBER.test(value) ? value.replace(/^-.*/, '($&)') : literal(quoting, value);
+  const tokens = tokensOf(sql, quoting);
   if (
     sql.search(REFERENCE) >= 0 &&
     tokens.some(({ kind, text }) => kind === 'comment' && text.includes('/*', 2))
@@ -162,18 +160,18 @@ export function withParameters(sql: string, parameters: Parameters, lexis: Lexis
     const { kind, text } = token;
     if (kind === 'comment') return text;
     return text.replace(REFERENCE, (reference) => {
-      const value = valueOf(reference);
+      const value = substitute(reference, parameters, () => undefined) as string | string[];
       if (String(value).includes('\0'))
         throw jobError(`${reference} holds the character 0, which SQL cannot`);
       const texts = values.includes(token) && !Array.isArray(value) && quotedTexts(value);
-      if (texts) return texts.map((own) => literal(lexis, own)).join(', ');
+      if (texts) return texts.map((own) => literal(quoting, own)).join(', ');
       if (reference === text) refuseSqlInValue(tokens, token, value);
       if (kind !== 'quoted')
         return values.includes(token)
           ? [value].flat().map(constant).join(', ')
           : namePart(String(value), reference);
       const quote = text.at(-1)!;
-      const escapes = quote !== '`' && (lexis.hasBackslashes || /^e/i.test(text));
+      const escapes = quote !== '`' && (quoting.hasBackslashes || /^e/i.test(text));
       return String(value).replace(new RegExp(escapes ? `[${quote}\\\\]` : quote, 'g'), '$&$&');
     });
   });

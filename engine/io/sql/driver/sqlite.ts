@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
-import { setImmediate as breathe, setTimeout as sleep } from 'node:timers/promises';
+import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import Libsql from 'libsql';
 import { DFLOAT, INT64, scaleOf, STRING } from '../../../../config/data-type.ts';
 import { showPath } from '../../../../config/diagnostics.ts';
@@ -104,7 +104,16 @@ function concatenated(parts: string[]): string {
     : `(${concatenated(parts.slice(0, half))} || ',' || ${concatenated(parts.slice(half))})`;
 }
 
-/** The driver blocks its thread, so it never waits for a lock: `#patiently` does. */
+/** A quoted table's own name, as a text constant. */
+const nameOf = (table: string): string =>
+  literal(dialect, /"((?:[^"]|"")*)"$/.exec(table)![1].replaceAll('""', '"'));
+
+function rowsOf(file: Libsql.Database, sql: string): (string | null)[][] {
+  const rows = file.prepare(sql).raw().safeIntegers().all() as unknown[][];
+  return rows.map((row) => row.map((value) => (value === null ? null : String(value))));
+}
+
+/** The driver blocks its thread, so it never waits for a lock: `#retrying` does. */
 class Sqlite implements Database {
   readonly dialect = dialect;
   readonly #path: string;
@@ -118,8 +127,8 @@ class Sqlite implements Database {
   }
 
   run(sql: string, values?: SqlValue[]): Promise<number> {
-    return this.#patiently((file) => {
-      if (!values) return (file.exec(sql), Number(this.#rows(file, 'SELECT changes()')[0][0]));
+    return this.#retrying((file) => {
+      if (!values) return (file.exec(sql), Number(rowsOf(file, 'SELECT changes()')[0][0]));
       if (this.#statements.size >= STATEMENTS_KEPT_MAX) this.#statements.clear();
       if (!this.#statements.has(sql)) this.#statements.set(sql, file.prepare(sql));
       return this.#statements.get(sql)!.run(values).changes;
@@ -127,17 +136,17 @@ class Sqlite implements Database {
   }
 
   query(sql: string): Promise<(string | null)[][]> {
-    return this.#patiently((file) => this.#rows(file, sql));
+    return this.#retrying((file) => rowsOf(file, sql));
   }
 
   async describe(from: string, isTable: boolean): Promise<SqlColumn[]> {
     if (!existsSync(this.#path))
       throw new SqlError('no table', `there is no database ${showPath(this.#path)}`);
-    const columns = await this.#patiently((file) => file.prepare(`SELECT * FROM ${from}`).columns());
+    const columns = await this.#retrying((file) => file.prepare(`SELECT * FROM ${from}`).columns());
     const facts = isTable
       ? await this
-          .query(`SELECT name, "notnull", pk > 0, type = 'ANY' AND (SELECT strict FROM pragma_table_list(${this.#nameOf(from)})), hidden > 1
-          FROM pragma_table_xinfo(${this.#nameOf(from)})`)
+          .query(`SELECT name, "notnull", pk > 0, type = 'ANY' AND (SELECT strict FROM pragma_table_list(${nameOf(from)})), hidden > 1
+          FROM pragma_table_xinfo(${nameOf(from)})`)
       : [];
     return columns.map(({ name, type }) => {
       // In a STRICT table, ANY keeps every value as it comes, as no type does elsewhere.
@@ -154,7 +163,7 @@ class Sqlite implements Database {
 
   async uniqueKeysOf(table: string): Promise<string[][]> {
     const rows = await this.query(`SELECT json_group_array(c.name)
-      FROM pragma_index_list(${this.#nameOf(table)}) i, pragma_index_info(i.name) c
+      FROM pragma_index_list(${nameOf(table)}) i, pragma_index_info(i.name) c
       WHERE i."unique" AND NOT i.partial AND i.origin <> 'pk' GROUP BY i.name HAVING min(c.cid) >= 0`);
     return rows.map(([names]) => JSON.parse(names!) as string[]);
   }
@@ -167,9 +176,9 @@ class Sqlite implements Database {
   /** The driver cuts text at a zero byte, and panics at text that is not UTF-8, so it is given only bytes. */
   async *copyOut(columns: SqlColumn[], from: string): AsyncIterable<Uint8Array> {
     const sql = `SELECT CAST(${concatenated(columns.map(fieldOf))} || char(10) AS BLOB) FROM ${from}`;
-    const rows = await this.#patiently((file) => file.prepare(sql).raw().iterate() as Iterator<Buffer[]>);
-    for (let isDone = false; !isDone; await breathe()) {
-      yield await this.#patiently(() => {
+    const rows = await this.#retrying((file) => file.prepare(sql).raw().iterate() as Iterator<Buffer[]>);
+    for (let isDone = false; !isDone; await nextTurn()) {
+      yield await this.#retrying(() => {
         const lines: Buffer[] = [];
         for (let row; lines.length < ROWS_AT_ONCE && !(isDone = Boolean((row = rows.next()).done));)
           lines.push(row.value[0]);
@@ -185,7 +194,7 @@ class Sqlite implements Database {
   }
 
   async suspendKeys(tables: string[]): Promise<SuspendedKeys> {
-    const list = tables.map((table) => this.#nameOf(table));
+    const list = tables.map(nameOf);
     const rows = await this.query(`SELECT t.name, k."table", k.id, json_group_array(k."from"),
         json_group_array(coalesce(k."to", (SELECT name FROM pragma_table_info(k."table") WHERE pk = k.seq + 1)))
       FROM sqlite_schema t, pragma_foreign_key_list(t.name) k
@@ -217,16 +226,7 @@ class Sqlite implements Database {
     this.#file.close();
   }
 
-  #nameOf(table: string): string {
-    return literal(dialect, /"((?:[^"]|"")*)"$/.exec(table)![1].replaceAll('""', '"'));
-  }
-
-  #rows(file: Libsql.Database, sql: string): (string | null)[][] {
-    const rows = file.prepare(sql).raw().safeIntegers().all() as unknown[][];
-    return rows.map((row) => row.map((value) => (value === null ? null : String(value))));
-  }
-
-  async #patiently<Result>(work: (file: Libsql.Database) => Result): Promise<Result> {
+  async #retrying<Result>(work: (file: Libsql.Database) => Result): Promise<Result> {
     for (const startMs = performance.now(); ; await sleep(RETRY_MS)) {
       if (this.#file?.open === false || this.#signal.aborted)
         throw new SqlError('other', 'the database is closed');

@@ -5,7 +5,8 @@ import { literal } from './database.ts';
 export const UTC = '+00:00';
 
 /** A zone's name, or an offset as +08:00. In a URL, a plus sign that is not escaped arrives as a space. */
-export function plainZone(zone: string): string {
+function plainZone(zone: string): string {
+  if (/^(Etc\/)?(UTC|GMT)$/i.test(zone)) return UTC;
   return zone.replace(
     /^(?:GMT|UTC)?([-+ ])(\d\d?)(?::(\d\d))?$/i,
     (_, sign: string, hours: string, minutes = '00') =>
@@ -26,15 +27,13 @@ function hostZone(): string {
   return name && name !== 'Etc/Unknown' ? name : momentAt(Date.now()).toFormat('ZZ');
 }
 
-const plainUtc = (zone: string): string => (/^(Etc\/)?(UTC|GMT)$/i.test(zone) ? UTC : plainZone(zone));
-
 /** `given` is the zone in a URL. One that only says whose zone to use gives way, in SQL, to a zone that the job names. */
 export function zonesFor(given: string | undefined, clock?: Clock): Zones {
-  const values = plainUtc(given === 'local' ? hostZone() : (given ?? UTC));
+  const values = plainZone(given === 'local' ? hostZone() : (given ?? UTC));
   const session = given
     ? (/^(local|server)$/.test(given) && clock?.zone) || values
     : (clock?.zone ?? hostZone());
-  return { session: plainUtc(session), values };
+  return { session: plainZone(session), values };
 }
 
 /** PostgreSQL takes an offset in plain text to be west of Greenwich. */

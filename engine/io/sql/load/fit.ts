@@ -1,6 +1,7 @@
 // Matches a link's columns to a table's, and refuses the values that the database would cut or round without a word.
+import { isNumeric } from '../../../../config/data-type.ts';
 import { jobError, suggest } from '../../../../config/diagnostics.ts';
-import { indexOfColumn, namesOf, requireColumn, type Schema } from '../../../../config/schema.ts';
+import { indexOfColumn, namesOf, requireColumn, sameName, type Schema } from '../../../../config/schema.ts';
 import { callerFor } from '../../../expression/checker.ts';
 import { assign } from '../../../expression/coercion.ts';
 import type { Expression } from '../../../expression/expression.ts';
@@ -34,27 +35,17 @@ export function matchColumns(
   table?: SqlColumn[],
 ): Match[] {
   const levels = Object.keys(options.tablePartition ?? {});
-  const isLevel = (name: string): boolean =>
-    levels.some((level) => level.toLowerCase() === name.toLowerCase());
-  const all =
-    options.mode === 'apply'
-      ? dataColumnsOf(
-          input,
-          io.at(['mode'], () => flagColumnOf(input, undefined)),
-        )
-      : input.schema;
+  const isLevel = (name: string): boolean => levels.some((level) => sameName(level, name));
+  const flag = options.mode === 'apply' ? io.at(['mode'], () => flagColumnOf(input, undefined)) : undefined;
+  const all = flag === undefined ? input.schema : dataColumnsOf(input, flag);
   const own = (declared ?? all).filter(({ name }) => !isLevel(name));
   const isAll = String(options.columns) === '*';
   const names = isAll
     ? namesOf(table ?? own).filter((name) => !isLevel(name))
     : (options.columns ?? namesOf(own));
   requireNames(io, options.from, own.length + levels.length, [...names, ...levels]);
-  const fields = [
-    ...own,
-    ...levels.map((name) =>
-      (declared ?? []).concat(input.schema).find((field) => indexOfColumn([field], name) === 0)!,
-    ),
-  ];
+  const known = [...(declared ?? []), ...input.schema];
+  const fields = [...own, ...levels.map((level) => known.find(({ name }) => sameName(name, level))!)];
   const matches = io.each([...names, ...levels], (name, at): Match => {
     const source = io.at(['schema'], () => requireColumn(input.schema, fields[at].name, options.from));
     if (!table)
@@ -65,9 +56,8 @@ export function matchColumns(
       hint: `${suggest(name, namesOf(table)) ?? ''} To leave a column out, select the others in a transform.`.trim(),
     });
   });
-  const key = options.key?.map((name) => name.toLowerCase()) ?? [];
   return matches.filter(({ column: { name, isComputed } }) => {
-    if (!isComputed || isLevel(name) || key.includes(name.toLowerCase())) return true;
+    if (!isComputed || isLevel(name) || options.key?.some((part) => sameName(part, name))) return true;
     io.warn(
       `${options.table} computes ${name} itself, so the rows' values for it are not loaded: leave that column out`,
     );
@@ -145,8 +135,7 @@ export function fitToTable(
   const { schema } = typed.rows;
   const limited = matches.flatMap(({ source, column }, at): Limited[] => {
     const index = input.schema.length + at;
-    const isNumber = ['integer', 'decimal', 'float'].includes(input.schema[source].type.kind);
-    const capacity = capacityFor(column.capacity, schema[index].type, isNumber);
+    const capacity = capacityFor(column.capacity, schema[index].type, isNumeric(input.schema[source].type));
     return capacity ? [{ index, name: column.name, capacity }] : [];
   });
   if (limited.length === 0) return { rows: typed.rows, rejects: [typed.reject] };

@@ -34,10 +34,8 @@ export class KeyWriter {
     this.file = task.createScratch('buffer');
     this.#letter = changes.letter;
     this.#key = changes.key;
-    this.#asSpelt = batchFormatter(
-      schema,
-      changes.key.map((index) => changes.marks[index]),
-    );
+    const sources = changes.key.map((index) => changes.marks[index]);
+    this.#asSpelt = batchFormatter(schema, sources);
   }
 
   /** `texts` are the values for the table's columns. */
@@ -73,7 +71,11 @@ const looseKeyIn = (words: Uint32Array, row: number): number =>
   words[2 * row + 1] * 2 ** LOW_KEY_BITS + (words[2 * row] >>> (32 - LOW_KEY_BITS));
 
 /** Whether the table takes two keys for one. A union has the collation of its first part. */
-async function meet(database: Database, { name, columns, key }: Load, keys: string[][]): Promise<boolean> {
+async function areOneKey(
+  database: Database,
+  { name, columns, key }: Load,
+  keys: string[][],
+): Promise<boolean> {
   const { dialect } = database;
   const own = key.map((index) => columns[index]);
   // Oracle and DB2 select nothing without a FROM.
@@ -162,7 +164,8 @@ export class KeyCollisions {
       for (const suspect of group) {
         let others = alike.find(([{ key }]) => JSON.stringify(key) === JSON.stringify(suspect.key));
         for (const candidates of alike)
-          if (!others && (await meet(database, load, [candidates[0].key, suspect.key]))) others = candidates;
+          if (!others && (await areOneKey(database, load, [candidates[0].key, suspect.key])))
+            others = candidates;
         if (others) others.push(suspect);
         else alike.push([suspect]);
       }

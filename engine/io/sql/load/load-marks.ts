@@ -58,7 +58,7 @@ export class LoadMarks {
     this.#earlier = earlier || (legacy?.isDone ? UNKNOWN_RECEIPT : undefined);
     const isCutShort = earlier ? sameAs?.isUnfinished && earlier.tick >= sameAs.tick : wasCommitted;
     if (isCutShort && (!isRenewed || this.#write.cleared)) {
-      this.#passOver();
+      this.#skipLoad();
       this.#write.io.job.tell(`${this.#write.io.name} loads nothing: an interrupted run had committed it`);
     } else if (this.#earlier?.rows && this.#write.effect === 'append' && !isRenewed)
       if ((await this.#rowsDeletedFirst(marks.database)) < this.#earlier.rows) this.state = 'undecided';
@@ -74,7 +74,7 @@ export class LoadMarks {
       (await isDueAgain(io, place, [this.#earlier!, digest!()], isThere))
     )
       this.state = 'due';
-    else this.#passOver();
+    else this.#skipLoad();
   }
 
   /** Its statements for after the load, without those that would append what an earlier run has. */
@@ -82,16 +82,12 @@ export class LoadMarks {
     const { io, place, after, appending, digest } = this.#write;
     if (appending.length === 0 || !this.#earlier?.digest) return after;
     const target = `${place.split('/')[0]}/${tableAppendedBy(appending[0], [])}`;
-    const isDue = await isDueAgain(
-      io,
-      target,
-      [this.#earlier, digest!()],
-      () => !this.#night.allows('again'),
-    );
+    const isThere = () => !this.#night.allows('again');
+    const isDue = await isDueAgain(io, target, [this.#earlier, digest!()], isThere);
     return isDue ? after : after.filter((sql) => !appending.includes(sql));
   }
 
-  /** Gives how the marks start that only this run can have left. */
+  /** Gives the marks that it leaves, each with the tick that shows it to be this run's. */
   async leave(marks: Marks, apart: Apart): Promise<{ name: string; tick: string }[]> {
     const [night, { digest, rowCount, refusals, excepted, effect, appending }] = [this.#night, this.#write];
     const [work, tick] = [this.#work, night.tick.toString(36)];
@@ -103,11 +99,9 @@ export class LoadMarks {
     if (this.#series) await leave(`${this.#series}-${night.slot}`, [this.#requireSameDelivery()]);
     if (work === undefined) return left;
     if (this.state === 'due' || !this.#earlier) {
-      await leave(work, [
-        digest?.().digest ?? '',
-        (rowCount() - refusals.length - excepted.length).toString(36),
-      ]);
-      if (refusals.length + excepted.length > 0 || night.recall('refused', work))
+      const refused = refusals.length + excepted.length;
+      await leave(work, [digest?.().digest ?? '', (rowCount() - refused).toString(36)]);
+      if (refused > 0 || night.recall('refused', work))
         night.note('refused', work, () => ({ refusals, exceptions: excepted }));
     }
     if (night.slot === undefined || (effect !== 'append' && appending.length === 0))
@@ -116,7 +110,7 @@ export class LoadMarks {
   }
 
   /** The reject link is still owed the rows that the database refused then. */
-  #passOver(): void {
+  #skipLoad(): void {
     const { refusals = [], exceptions = [] } = this.#night.recall('refused', this.#work!) ?? {};
     Object.assign(this.#write, { refusals, excepted: exceptions });
     this.state = 'done';
@@ -125,11 +119,10 @@ export class LoadMarks {
   async #findUnknownNights(table: Marks): Promise<void> {
     const [night, { place }] = [this.#night, this.#write];
     const series = this.#series;
-    const known = series && night.recall('loadOfTable', `${night.series} ${night.placeOf(place)}`);
     if (!series) return;
+    const known = night.recall('loadOfTable', `${night.series} ${night.placeOf(place)}`);
     const marked = night.recall('marked', series);
-    const floor =
-      known && known.isPublished && known.tick === marked?.tick ? marked.tick : (marked?.floor ?? 0);
+    const floor = known?.isPublished && known.tick === marked?.tick ? marked.tick : (marked?.floor ?? 0);
     night.note('marked', series, () => ({ tick: night.tick, floor }));
     if (!known) return;
     const marks = (await marksFrom(table, `${series}-`))
@@ -138,20 +131,15 @@ export class LoadMarks {
       .sort((a, b) => b.tick - a.tick);
     const [last] = marks;
     const unknown = marks.filter(({ tick }) => tick > known.tick).map(({ slot }) => slot);
+    const discover = (slots: string[], reason: string) =>
+      night.discover(slots, reason, place, [series, last]);
     if (unknown.length > 0)
-      night.discover(
+      discover(
         unknown.sort(),
         'the table has had that night, but the state is older and knows nothing of it',
-        place,
-        [series, last],
       );
     else if (last && last.tick < floor)
-      night.discover(
-        [last.slot],
-        'the table is older than the state, and has had no night after that one',
-        place,
-        [series, last],
-      );
+      discover([last.slot], 'the table is older than the state, and has had no night after that one');
   }
 
   /** An older state cannot know what the table got from a delivery that has since been replaced. Gives tonight's digest. */

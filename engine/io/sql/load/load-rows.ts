@@ -5,6 +5,9 @@ import { Loader, type Refusal } from '../driver/loader.ts';
 import { KEY_COLLIDES } from './key-collisions.ts';
 import type { TableWrite } from './table-write.ts';
 
+const rowNumbersOf = ({ first, count }: Lines): number[] =>
+  Array.from({ length: count }, (_, at) => first + at);
+
 /** Loads a write's rows, and notes in it those that are refused. `exceptions` is its table for them. */
 export async function loadRows(
   database: Database,
@@ -23,10 +26,7 @@ export async function loadRows(
   const clashes = collisions?.mayClash ? await collisions.clashes(write.lines(), database, load) : undefined;
 
   const loadSome = async (lines: Lines, isChosen: (row: number) => boolean): Promise<void> => {
-    const rows = Array.from(
-      { length: collisions ? lines.count : 0 },
-      (_, index) => lines.first + index,
-    ).filter(isChosen);
+    const rows = collisions ? rowNumbersOf(lines).filter(isChosen) : [];
     const found = rows.filter((row) => clashes?.has(row)).map((row): Refusal => [row, '', KEY_COLLIDES]);
     const loaded = rows.filter((row) => !clashes?.has(row));
     const isAll = !collisions || loaded.length === lines.count;
@@ -65,9 +65,7 @@ export async function restoreRows(
   if (rows.size === 0) return;
   const loader = new Loader(database, { ...table, key: earlier.key }, Infinity);
   for await (const lines of earlier.lines()) {
-    const own = Array.from({ length: lines.count }, (_, index) => index).filter((index) =>
-      rows.has(lines.first + index),
-    );
-    if (own.length > 0) await loader.load(lines.pick(own));
+    const own = rowNumbersOf(lines).filter((row) => rows.has(row));
+    if (own.length > 0) await loader.load(lines.pick(own.map((row) => row - lines.first)));
   }
 }

@@ -31,7 +31,7 @@ import { KEY_COLLIDES, KeyWriter } from './key-collisions.ts';
 const BLOCK_BYTES = 16 * 1024 * 1024;
 const [ZERO, ONE] = [48, 49];
 
-export interface SpoolConfig {
+interface SpoolConfig {
   schema: Schema;
   /** For each column of the table: the link's, what goes before its text, a number's point, and whether empty text means null. */
   columns: { index: number; prefix: string; point?: string; blankIsNull: boolean }[];
@@ -82,11 +82,9 @@ function withoutBlanks(text: Column, count: number, result: Column): Column {
 export const spoolSink = defineOperator<SpoolConfig, never, SpoolBlock[]>('spool rows', (config, task) => {
   const { schema, columns, isKeyed, changes, kept } = config;
   const indexes = columns.map(({ index }) => index);
-  const [file, keeper, packer] = [
-    task.createScratch('buffer'),
-    new RunWriter(task, 'buffer'),
-    new RowPacker(kept),
-  ];
+  const file = task.createScratch('buffer');
+  const keeper = new RunWriter(task, 'buffer');
+  const packer = new RowPacker(kept);
   const formats = schema.map((_, index) => ({
     decimalSeparator: columns.find((own) => own.index === index)?.point,
   }));
@@ -182,11 +180,8 @@ export const refusalSource = defineOperator<
       readRows(task, [chunk], (addresses, count) => {
         for (; refusals[next]?.[0] < first + count; next++) {
           const [row, column, reason] = refusals[next];
-          rejects.add(
-            row - first,
-            column,
-            new BadValue(reason === KEY_COLLIDES ? reason : `${table} refuses the row: ${reason}`),
-          );
+          const message = reason === KEY_COLLIDES ? reason : `${table} refuses the row: ${reason}`;
+          rejects.add(row - first, column, new BadValue(message));
         }
         if (rejects.size > 0) rejects.flush(unpacker.unpack(addresses, count));
         first += count;

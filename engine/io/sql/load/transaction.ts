@@ -16,7 +16,7 @@ import {
   type SuspendedKeys,
   type Table,
 } from '../driver/database.ts';
-import { exceptionsSchema, type Keeper, settleKeys } from '../driver/exceptions.ts';
+import { exceptionsSchema, type ExceptionsTarget, settleKeys } from '../driver/exceptions.ts';
 import { createTable, type Marks, marksFrom, removeMarks, requireMarks, takeMark } from '../driver/marks.ts';
 import {
   blamingDatabase,
@@ -45,13 +45,9 @@ function narrowed({ name, columns }: Table, schema: Schema): Table {
 /** A table that is made anew would get only tonight's changes. */
 function refuseLostTable({ io: { job, provenance }, place, effect }: TableWrite): void {
   const firstNight = job.night?.recall('written', job.night.placeOf(place))?.firstNight;
+  const remedy = 'Restore it, for a new one would get only the rows that change.';
   if (effect === 'merge' && provenance.isDiff && firstNight !== undefined && firstNight !== job.night!.id)
-    refuseFirstLoad(
-      job.night,
-      'such table',
-      place,
-      'Restore it, for a new one would get only the rows that change.',
-    );
+    refuseFirstLoad(job.night, 'such table', place, remedy);
 }
 
 export class Transaction {
@@ -63,7 +59,8 @@ export class Transaction {
   readonly #tables = new Map<string, Table>();
   /** What it has created outside the transaction, and must take away if that fails. */
   readonly #created: string[] = [];
-  #database?: Database;
+  /** Unset until it has begun. */
+  #database!: Database;
   /** Set where a write wants marks, and can have them. */
   #marksTable!: Marks;
   readonly #marks = new Map<TableWrite, LoadMarks>();
@@ -94,7 +91,7 @@ export class Transaction {
     const created = this.writes.filter(({ table }) => !this.#tables.has(table));
     created.forEach(refuseLostTable);
     await this.#doing(first, async () => {
-      await this.#readyMarks();
+      await this.#prepareMarks();
       if (!database.dialect.hasTransactionalDdl)
         for (const create of absent.splice(0)) this.#created.push(await create());
       const locked = this.writes.flatMap(({ table }) => this.#tables.get(table)?.name ?? []);
@@ -125,7 +122,7 @@ export class Transaction {
   }
 
   async load(write: TableWrite): Promise<void> {
-    const [database, marks] = [this.#database!, this.#marks.get(write)];
+    const [database, marks] = [this.#database, this.#marks.get(write)];
     const table = this.#tableOf(write);
     if (marks?.state === 'undecided') {
       await this.#doing(write, () => marks.decide(database, table));
@@ -147,9 +144,9 @@ export class Transaction {
   }
 
   async prepare(): Promise<void> {
-    const [database, last] = [this.#database!, this.writes.at(-1)!];
+    const [database, last] = [this.#database, this.writes.at(-1)!];
     await this.#doing(last, async () => {
-      await settleKeys(database, this.#suspended?.keys ?? [], (name) => this.#keeperOf(name));
+      await settleKeys(database, this.#suspended?.keys ?? [], (name) => this.#exceptionsOf(name));
       await this.#suspended?.resume();
     });
     for (const write of this.#due())
@@ -164,19 +161,17 @@ export class Transaction {
   async commit(): Promise<void> {
     this.#mayBeCommitted = true;
     try {
-      await this.#database!.commit();
+      await this.#database.commit();
     } catch (error) {
-      await this.#database!.close();
+      await this.#database.close();
       const isCommitted = await this.#wasCommitted().catch(() => undefined);
       if (isCommitted) return;
-      throw runError(
-        `the commit ${isCommitted === false ? 'failed' : 'may or may not have happened'}: ${(error as Error).message}`,
-        {
-          at: { file: this.#connection.name },
-        },
-      );
+      const outcome = isCommitted === false ? 'failed' : 'may or may not have happened';
+      throw runError(`the commit ${outcome}: ${(error as Error).message}`, {
+        at: { file: this.#connection.name },
+      });
     }
-    await this.#database!.close();
+    await this.#database.close();
   }
 
   async close(): Promise<void> {
@@ -194,11 +189,11 @@ export class Transaction {
   }
 
   /** Marks that only guard against an older state are left where this user may leave them. */
-  async #readyMarks(): Promise<void> {
+  async #prepareMarks(): Promise<void> {
     const all = [...this.#marks.values()];
     if (!all.some(({ isWanted }) => isWanted)) return;
     try {
-      this.#marksTable = await requireMarks(this.#database!);
+      this.#marksTable = await requireMarks(this.#database);
     } catch (error) {
       if (all.some(({ isNeeded }) => isNeeded)) throw error;
       for (const marks of all) marks.doWithout();
@@ -216,7 +211,7 @@ export class Transaction {
 
   /** Gives, for each table that is not there, the work that creates it. */
   async #findTables(): Promise<(() => Promise<string>)[]> {
-    const database = this.#database!;
+    const database = this.#database;
     const { dialect } = database;
     const absent = new Map<string, () => Promise<string>>();
     const need = async (given: string, schema: () => Schema, key: number[]): Promise<void> => {
@@ -239,7 +234,7 @@ export class Transaction {
 
   async #clear(write: TableWrite): Promise<void> {
     if (!write.cleared) return;
-    const [database, { name, columns }] = [this.#database!, this.#tableOf(write)];
+    const [database, { name, columns }] = [this.#database, this.#tableOf(write)];
     const { dialect } = database;
     const tests = write.cleared.map(([at, value]) =>
       equalTo(columns[at], levelIn(dialect, columns[at]), () => literal(dialect, value)),
@@ -248,27 +243,27 @@ export class Transaction {
     if ((await database.run(`DELETE FROM ${name}${where}`)) > 0) this.#emptying.add(write);
   }
 
-  #keeperOf(name: string): Keeper | undefined {
+  #exceptionsOf(name: string): ExceptionsTarget | undefined {
     const write = this.writes.find(
       ({ table, exceptions }) =>
         exceptions && plainTableName(this.#tables.get(table)!.name) === plainTableName(name),
     );
     if (!write) return undefined;
-    const [table, keeper] = [this.#tables.get(write.table)!, this.#tables.get(write.exceptions!)!];
-    const exceptions = narrowed(keeper, exceptionsSchema(table.columns));
+    const table = this.#tables.get(write.table)!;
+    const exceptions = narrowed(this.#tables.get(write.exceptions!)!, exceptionsSchema(table.columns));
     return { table, exceptions, moved: (rows) => write.io.count('exceptions', rows) };
   }
 
   async #runAll(write: TableWrite, statements: string[]): Promise<void> {
+    const database = this.#database;
     for (const sql of statements) {
-      const database = this.#database!;
       const rows = await this.#doing(write, async () => database.run(await inJobZone(database, sql)));
       if (statements === write.before && deletesAll(sql, write.table) && (rows > 0 || /truncate/i.test(sql)))
         this.#emptying.add(write);
     }
   }
 
-  /** Undefined where nothing tells. */
+  /** Undefined where it has left no mark to go by. */
   async #wasCommitted(): Promise<boolean | undefined> {
     const [own] = this.#left;
     if (!own) return undefined;
@@ -288,13 +283,13 @@ export class Transaction {
     const isMoved =
       columns.some(({ isInstant }) => isInstant) &&
       !this.writes.some(({ before }) =>
-        before.some((sql) => SETS_ZONE.test(outlineOf(sql, this.#database!.dialect))),
+        before.some((sql) => SETS_ZONE.test(outlineOf(sql, this.#database.dialect))),
       );
-    return this.#doing(write, () => (isMoved && this.#database!.inValueZone?.(work)) || work());
+    return this.#doing(write, () => (isMoved && this.#database.inValueZone?.(work)) || work());
   }
 
   #doing<Result>({ place, io }: TableWrite, work: () => Promise<Result>): Promise<Result> {
-    return blamingDatabase(place, io.job.signal, [this.#database!], work);
+    return blamingDatabase(place, io.job.signal, [this.#database], work);
   }
 }
 

@@ -23,7 +23,7 @@ const SPELLINGS = new Map(
 );
 const LONG_TYPES = [TYPES.longChar, TYPES.longWideChar, TYPES.longBinary];
 const SHORT_TEXT_LENGTH = 200;
-const CHARACTER_BYTES_MAX = 4;
+export const CHARACTER_BYTES_MAX = 4;
 
 export const SHORT_TEXT = `VARCHAR(${SHORT_TEXT_LENGTH})`;
 export const asShortText = (value: string): string => `CAST(${value} AS ${SHORT_TEXT})`;

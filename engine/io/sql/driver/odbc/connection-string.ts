@@ -12,6 +12,9 @@ export function withoutSetting(text: string, name: string): string {
   return text.replace(SETTING, (whole, own: string) => (isNamed(own, name) ? '' : whole));
 }
 
-export function withSetting(text: string, name: string, value: string | number): string {
-  return `${withoutSetting(text, name).replace(/;\s*$/, '')};${name}=${value}`;
+/** Puts settings at the end, in place of any that have their names. */
+export function withSettings(text: string, settings: Record<string, string | number>): string {
+  for (const [name, value] of Object.entries(settings))
+    text = `${withoutSetting(text, name).replace(/;\s*$/, '')};${name}=${value}`;
+  return text;
 }

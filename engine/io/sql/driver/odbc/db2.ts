@@ -2,8 +2,7 @@
 import type { DataType } from '../../../../../config/data-type.ts';
 import { literal, SAVEPOINT, SqlError, stagedColumns } from '../database.ts';
 import { sqlType, typeNameOf } from '../types.ts';
-import { asShortText, plainFraction, plainNumber, usualColumn } from './columns.ts';
-import { withSetting } from './connection-string.ts';
+import { asShortText, CHARACTER_BYTES_MAX, plainFraction, plainNumber, usualColumn } from './columns.ts';
 import type { ColumnFacts } from './link.ts';
 import type { OdbcColumn, Product, Session } from './product.ts';
 
@@ -12,7 +11,6 @@ const TEXT_BYTES = 4000;
 const VARCHAR_BYTES_MAX = 32_672;
 /** On pages of 4 KiB, all of a key's columns together may have 1,024 bytes. */
 const [KEY_TEXT_BYTES, KEY_BYTES_MAX] = [250, 1000];
-const CHARACTER_BYTES_MAX = 4;
 const [DECFLOAT, XML, BLOB] = [-360, -370, -98];
 const DUPLICATE = -803;
 /** Clauses that only a whole statement may end in. */
@@ -75,7 +73,7 @@ async function setUp(session: Session, _atMs: number, isZoneGiven: boolean): Pro
 
 export const product: Product = {
   // The package fetches only ODBC's own long types in pieces. For DB2's it sets aside their whole declared size.
-  configured: (given) => withSetting(given, 'LONGDATACOMPAT', 1),
+  settings: () => ({ LONGDATACOMPAT: 1 }),
   setUp,
   hasZones: true,
   dialect: {

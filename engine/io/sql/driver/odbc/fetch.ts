@@ -2,7 +2,7 @@
 // server is asked for the length of each text and for the number of rows as well.
 import { showCount } from '../../../../../config/diagnostics.ts';
 import { limits } from '../../../../../config/limits.ts';
-import { SqlError } from '../database.ts';
+import { doubleQuoted, SqlError } from '../database.ts';
 import { unpadded } from '../types.ts';
 import { succeeds } from './link.ts';
 import type { OdbcColumn, Product, Session } from './product.ts';
@@ -14,12 +14,10 @@ const LONG_TEXT_BYTES = 1024 * 1024;
 /** In hexadecimal, a value of this length is more than a record may be. Only the part that is used takes memory. */
 const LONG_BINARY_BYTES = limits.recordBytesMax / 2 + 1;
 
-const quoted = (text: string): string => `"${text.replaceAll('"', '""')}"`;
-
 function fieldOf(value: unknown, { isPadded, respell = isPadded ? unpadded : String }: OdbcColumn): string {
   if (value === null) return '\\N';
   if (value instanceof ArrayBuffer) return `"${Buffer.from(value).toString('hex')}"`;
-  return typeof value === 'string' ? quoted(respell(value)) : String(value);
+  return typeof value === 'string' ? doubleQuoted(respell(value)) : String(value);
 }
 
 /** For each column: SQL for its length, where it is text that the server can measure. */
@@ -45,39 +43,34 @@ async function lengthsOf(
 }
 
 /** The list of a query, and how to make a line of each row that it gives. */
-class Fetched {
-  readonly list: string[];
-  readonly #columns: OdbcColumn[];
-  /** For each column: the place of its value, and that of its length. */
-  readonly #places: number[];
-  readonly #lengths: number[];
+function selectListOf(
+  { dialect }: Session,
+  columns: OdbcColumn[],
+  lengths: (string | undefined)[],
+): { list: string[]; lineOf(row: unknown[]): string } {
+  const [list, valuePlaces] = [[] as string[], [] as number[]];
+  const addValues = (areLong: boolean): void =>
+    columns.forEach(({ name, bufferBytes, output = String }, index) => {
+      if ((bufferBytes === Infinity) === areLong)
+        valuePlaces[index] = list.push(output(dialect.quote(name))) - 1;
+    });
+  addValues(false);
+  const lengthPlaces = lengths.map((sql) => (sql ? list.push(sql) - 1 : -1));
+  // Some drivers give long values only after all the others.
+  addValues(true);
 
-  constructor({ dialect }: Session, columns: OdbcColumn[], lengths: (string | undefined)[]) {
-    const values = columns.map(({ name, output = String }) => output(dialect.quote(name)));
-    const list: string[] = (this.list = []);
-    this.#columns = columns;
-    this.#places = [];
-    const place = (areLong: boolean): void =>
-      columns.forEach(({ bufferBytes }, index) => {
-        if ((bufferBytes === Infinity) === areLong) this.#places[index] = list.push(values[index]) - 1;
-      });
-    place(false);
-    this.#lengths = lengths.map((sql) => (sql ? list.push(sql) - 1 : -1));
-    // Some drivers give long values only after all the others.
-    place(true);
-  }
-
-  lineOf(row: unknown[]): string {
+  const lineOf = (row: unknown[]): string => {
     let [line, loss] = ['', ''];
-    this.#columns.forEach((column, index) => {
-      const [value, at] = [row[this.#places[index]], this.#lengths[index]];
+    columns.forEach((column, index) => {
+      const [value, at] = [row[valuePlaces[index]], lengthPlaces[index]];
       line += (index > 0 ? ',' : '') + fieldOf(value, column);
       if (at >= 0 && typeof value === 'string' && Number(row[at]) > value.length)
         loss ||= `${column.name} has ${showCount(Number(row[at]), 'character')}, of which the driver gives only ${showCount(value.length)}`;
     });
     // A field too many makes it a bad row, and the reader takes that field for the reason.
-    return loss ? `${quoted(loss)},${line}\n` : `${line}\n`;
-  }
+    return loss ? `${doubleQuoted(loss)},${line}\n` : `${line}\n`;
+  };
+  return { list, lineOf };
 }
 
 /** Comma-separated text, with \N for null. */
@@ -87,7 +80,7 @@ export async function* fetchLines(
   columns: OdbcColumn[],
   from: string,
 ): AsyncGenerator<Uint8Array> {
-  const fetched = new Fetched(session, columns, await lengthsOf(session, product, columns, from));
+  const fetched = selectListOf(session, columns, await lengthsOf(session, product, columns, from));
   const rowBytes = columns.reduce((sum, { bufferBytes = Infinity }) => sum + bufferBytes, 0);
   const batchRows = Math.min(BATCH_ROWS_MAX, Math.floor(BATCH_BYTES_MAX / rowBytes));
   const hasLongBinary = columns.some(

@@ -14,7 +14,7 @@ import {
 import { typeNameOf } from '../types.ts';
 import { type Zones, zonesFor } from '../zone.ts';
 import { TYPES, usualColumn } from './columns.ts';
-import { settingIn, withoutSetting } from './connection-string.ts';
+import { settingIn, withoutSetting, withSettings } from './connection-string.ts';
 import { fetchLines } from './fetch.ts';
 import { Link, succeeds } from './link.ts';
 import { Merger } from './merger.ts';
@@ -80,10 +80,10 @@ class Odbc implements Session {
   }
 
   async describe(from: string, isTable: boolean): Promise<SqlColumn[]> {
-    const { columnOf, refined } = this.#product;
+    const { columnOf, describe } = this.#product;
     const described = await this.link.result(`SELECT * FROM ${from} WHERE 1 = 0`);
     const facts = described.columns.map((own) => ({ ...own, nullable: own.nullable || !isTable }));
-    if (refined && facts.length > 0) return refined(this, from, isTable, facts);
+    if (describe && facts.length > 0) return describe(this, from, isTable, facts);
     return facts.map((own) => (columnOf ? columnOf(own, usualColumn(own), this) : usualColumn(own)));
   }
 
@@ -137,7 +137,7 @@ export const connect: Connect = async ({ rest, folder }, _signal, clock) => {
   const given = withoutSetting(withoutSetting(rest, 'zone'), 'padded');
   let link = await Link.open(given, folder);
   const product = await productBehind(link);
-  const configured = product.configured?.(given) ?? given;
+  const configured = withSettings(given, product.settings?.(given) ?? {});
   if (configured !== given) link = await link.close().then(() => Link.open(configured, folder));
   const zone = settingIn(rest, 'zone');
   const database = new Odbc(link, product, zonesFor(zone, clock));

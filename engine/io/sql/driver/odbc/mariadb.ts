@@ -1,9 +1,18 @@
 // MariaDB and MySQL. Their drivers do not say which numbers are unsigned, and hold whole results.
+import { holdsBytes } from '../../../../../config/data-type.ts';
 import { insertInto, SqlError } from '../database.ts';
-import { dialect, faultOfCode, lineOf, lockTables, setUpSession, stageStatement } from '../mysql-session.ts';
+import {
+  changesFrom,
+  dialect,
+  faultOfCode,
+  lineOf,
+  lockTables,
+  setUpSession,
+  stageStatement,
+} from '../mysql-session.ts';
 import { columnOf, type Shown } from '../mysql-types.ts';
 import { bufferBytesOf, TYPES } from './columns.ts';
-import { settingIn, withSetting } from './connection-string.ts';
+import { settingIn } from './connection-string.ts';
 import { fetchLines } from './fetch.ts';
 import type { ColumnFacts } from './link.ts';
 import type { OdbcColumn, Product, Session } from './product.ts';
@@ -52,12 +61,7 @@ async function queriedColumns(session: Session, from: string, facts: ColumnFacts
   return shown;
 }
 
-async function refined(
-  session: Session,
-  from: string,
-  isTable: boolean,
-  facts: ColumnFacts[],
-): Promise<OdbcColumn[]> {
+const describe: Product['describe'] = async (session, from, isTable, facts) => {
   const all = await (isTable
     ? session.query(`SHOW COLUMNS FROM ${from}`)
     : queriedColumns(session, from, facts));
@@ -70,14 +74,12 @@ async function refined(
       bufferBytes: column.type.kind === 'raw' ? Infinity : bufferBytesOf(own),
     };
   });
-}
+};
 
 /** The driver would wrap unsigned numbers round. */
 function asText(column: OdbcColumn): OdbcColumn {
   const { type, output = String } = column;
-  return type.kind === 'text' || type.kind === 'raw'
-    ? column
-    : { ...column, output: (value) => `CAST(${output(value)} AS CHAR(100))` };
+  return holdsBytes(type) ? column : { ...column, output: (value) => `CAST(${output(value)} AS CHAR(100))` };
 }
 
 /** Whether the lines could be put into a temporary table, which takes a right that not every reader has. */
@@ -118,12 +120,7 @@ async function* pagesOf(session: Session): AsyncIterable<Uint8Array> {
 }
 
 export const product: Product = {
-  configured: (given) =>
-    withSetting(
-      withSetting(given, 'OPTION', Number(settingIn(given, 'OPTION') ?? 0) | FOUND_ROWS),
-      'CHARSET',
-      'utf8mb4',
-    ),
+  settings: (given) => ({ OPTION: Number(settingIn(given, 'OPTION') ?? 0) | FOUND_ROWS, CHARSET: 'utf8mb4' }),
   async setUp(session, atMs) {
     await session.run(`SET group_concat_max_len = ${2 ** 30}`);
     return (await setUpSession(session, session.zones, atMs)).abilities;
@@ -131,7 +128,7 @@ export const product: Product = {
   hasZones: true,
   dialect: { ...dialect, takesZeros: false },
   faultOf: ({ code }) => faultOfCode(code),
-  refined,
+  describe,
   // At a higher level, INSERT ... SELECT would lock the rows that it reads.
   beforeReading: 'SET SESSION TRANSACTION ISOLATION LEVEL READ COMMITTED',
   lengths: [(value) => `CHAR_LENGTH(${value})`],
@@ -143,14 +140,9 @@ export const product: Product = {
   lock: lockTables,
   staging: {
     create: (session, name, table) => session.run(stageStatement(name, 'op TEXT', table)).then(() => name),
-    remove: ({ table, source, join, isDelete }) =>
-      `DELETE t FROM ${source} s JOIN ${table.name} t ON ${join} WHERE ${isDelete}`,
+    remove: ({ table, source, join, isDelete }) => changesFrom(source, table).remove(join, isDelete),
     put: ({ table, source, join, set, values, isPut }) => [
-      ...(set.length > 0
-        ? [
-            `UPDATE ${source} s JOIN ${table.name} t ON ${join} SET ${set.map((pair) => `t.${pair.join(' = ')}`)} WHERE ${isPut}`,
-          ]
-        : []),
+      ...(set.length > 0 ? [changesFrom(source, table).update(join, set, isPut)] : []),
       `${insertInto(dialect, table)} SELECT ${values} FROM ${source} s
         WHERE ${isPut} AND NOT EXISTS (SELECT 1 FROM ${table.name} t WHERE ${join})`,
     ],

@@ -19,7 +19,7 @@ type Row = (string | null)[];
 type Source = [sql: string, bound: SqlValue[]];
 
 const STAGED_BYTES_MAX = 2 * 1024 * 1024;
-const CARRIED_ROWS_MAX = 128;
+const INLINE_ROWS_MAX = 128;
 /** In the stage, since Oracle takes empty text for null. */
 const STAGED_WHOLE = 'W';
 const OPERATION = { name: 'op', type: { kind: 'text' } } as SqlColumn;
@@ -39,8 +39,10 @@ function roundsOf(rows: Row[], key: number[]): Row[][] {
   return rounds;
 }
 
-export function mergeStatement(session: Session, { table, source, join, set, values, isPut }: Merge): string {
-  const { dialect } = session;
+export function mergeStatement(
+  { dialect }: Session,
+  { table, source, join, set, values, isPut }: Merge,
+): string {
   const update = set.length > 0 ? `WHEN MATCHED THEN UPDATE SET ${set.map((pair) => pair.join(' = '))}` : '';
   return `MERGE INTO ${table.name} t USING (SELECT * FROM ${source} s WHERE ${isPut}) s ON (${join}) ${update}
     WHEN NOT MATCHED THEN INSERT (${namesIn(dialect, table.columns)}) ${dialect.overriding ?? ''} VALUES (${values})`;
@@ -59,10 +61,8 @@ export class Merger {
     this.#session = session;
     this.#staging = staging;
     this.#load = load;
-    this.#columns = [
-      OPERATION,
-      ...load.columns.map((column, index) => ({ ...column, name: `c${index}` })),
-    ].map((column) => ({
+    const values = load.columns.map((column, index) => ({ ...column, name: `c${index}` }));
+    this.#columns = [OPERATION, ...values].map((column) => ({
       ...column,
       name: session.dialect.folded(column.name),
       ...(staging.value && { input: undefined }),
@@ -77,7 +77,7 @@ export class Merger {
       });
   }
 
-  /** Applies all of the lines, or none and throws a refusal. So it does too where the table or the user cannot merge. */
+  /** Applies all of the lines, or none and throws a refusal. It throws one too where the table or the user cannot merge. */
   async merge(lines: Lines): Promise<void> {
     if (this.#isPossible) await this.#try(() => this.#applyAll(lines), true);
     if (!this.#isPossible) throw oneByOne('the rows cannot be merged');
@@ -95,17 +95,16 @@ export class Merger {
       this.#session,
       { ...this.#load, columns: this.#columns },
       lines,
-      this.#stage ? undefined : CARRIED_ROWS_MAX,
+      this.#stage ? undefined : INLINE_ROWS_MAX,
     );
     const batchRows = this.#stage
       ? Math.ceil((STAGED_BYTES_MAX * lines.count) / lines.bytes.length)
       : statementRows;
     for (let first = 0; first < lines.count; first += batchRows) {
-      for (const rows of roundsOf(lines.slice(first, first + batchRows).rows(), this.#load.key))
-        await this.#apply(
-          rows,
-          this.#stage ? await this.#fill(this.#stage, rows, statementRows) : this.#carried(rows),
-        );
+      for (const rows of roundsOf(lines.slice(first, first + batchRows).rows(), this.#load.key)) {
+        const source = this.#stage ? await this.#fill(this.#stage, rows, statementRows) : this.#inline(rows);
+        await this.#apply(rows, source);
+      }
     }
   }
 
@@ -118,7 +117,7 @@ export class Merger {
     return [stage.name, []];
   }
 
-  #carried(rows: Row[]): Source {
+  #inline(rows: Row[]): Source {
     const { values, bind } = binder(this.#session);
     const selections = rows.map(
       (row) =>
@@ -166,13 +165,13 @@ export class Merger {
     if (partial.length > 0)
       await refuseAny(
         `SELECT 1 AS one FROM ${source} s WHERE s.OP NOT IN ('${STAGED_WHOLE}', '${DELETE}')
-          AND NOT EXISTS (SELECT 1 FROM ${table.name} t WHERE ${merge.join})`,
+          AND NOT EXISTS (SELECT 1 FROM ${table.name} t WHERE ${join})`,
         'a row has no cells to keep',
       );
     if (hasDeletes)
       await session.run(
         staging.remove?.(merge) ??
-          `DELETE FROM ${table.name} t WHERE EXISTS (SELECT 1 FROM ${source} s WHERE ${merge.isDelete} AND ${merge.join})`,
+          `DELETE FROM ${table.name} t WHERE EXISTS (SELECT 1 FROM ${source} s WHERE ${merge.isDelete} AND ${join})`,
         bound,
       );
     if (operations.size === 0) return;

@@ -1,12 +1,11 @@
 // PostgreSQL through psqlODBC, which guesses at sizes and holds whole results.
+import { holdsBytes } from '../../../../../config/data-type.ts';
 import { doubleQuoted, type SqlColumn } from '../database.ts';
 import { abilitiesOf, dialect, lockTables, relationsOf, setUpSession } from '../postgres-session.ts';
 import { newStage } from '../postgres-stage.ts';
 import { describedColumns } from '../postgres-types.ts';
 import { insertLines } from '../row-statements.ts';
 import { TYPES } from './columns.ts';
-import { withSetting } from './connection-string.ts';
-import type { ColumnFacts } from './link.ts';
 import type { Product, Session } from './product.ts';
 
 /** With these the catalog's answers come whole, and an error undoes no more than its statement. */
@@ -24,12 +23,7 @@ const FETCHED_PIECES = 4096;
 const MODIFIER_BASE = 4;
 const CHARACTER_TYPES = /^(character varying|bpchar)$/;
 
-async function refined(
-  session: Session,
-  from: string,
-  isTable: boolean,
-  facts: ColumnFacts[],
-): Promise<SqlColumn[]> {
+const describe: Product['describe'] = async (session, from, isTable, facts) => {
   const names = facts.map((_, index) => `c${index}`);
   // COALESCE gives a domain's base type.
   const types = await session.query(`SELECT type::bigint, format_type(type, -1)
@@ -43,26 +37,25 @@ async function refined(
     const isSized = !unsized.columns.some(
       (own) => own.dataType === dataType && own.columnSize === columnSize,
     );
-    const size =
-      dataType === TYPES.numeric
-        ? (columnSize << 16) + decimalDigits
-        : CHARACTER_TYPES.test(bare!)
-          ? columnSize
-          : 0;
-    return { name, type: Number(type), modifier: isSized && size > 0 ? size + MODIFIER_BASE : -1 };
+    const length = CHARACTER_TYPES.test(bare!) ? columnSize : 0;
+    const size = dataType === TYPES.numeric ? (columnSize << 16) + decimalDigits : length;
+    return {
+      name,
+      dataTypeID: Number(type),
+      dataTypeModifier: isSized && size > 0 ? size + MODIFIER_BASE : -1,
+    };
   });
   return describedColumns(session, isTable ? from : undefined, fields, session.zones.values);
-}
+};
 
 /** The server makes the lines and cuts them into pieces, so a fetch has a bound however long a value is. */
 async function* copyOut(session: Session, columns: SqlColumn[], from: string): AsyncIterable<Uint8Array> {
   const fields = columns.map(({ name, type, output = String }) => {
     const value = output(doubleQuoted(name));
     // A cast to text would spell some types in another way.
-    const field =
-      type.kind === 'text' || type.kind === 'raw'
-        ? `'"' || replace(concat(${value}), '"', '""') || '"'`
-        : `concat(${value})`;
+    const field = holdsBytes(type)
+      ? `'"' || replace(concat(${value}), '"', '""') || '"'`
+      : `concat(${value})`;
     return `CASE WHEN ${doubleQuoted(name)} IS NOT DISTINCT FROM NULL THEN '\\N' ELSE ${field} END`;
   });
   const lines = `SELECT convert_to(${fields.join(" || ',' || ")} || chr(10), 'UTF8') AS line FROM ${from} OFFSET 0`;
@@ -80,8 +73,7 @@ async function* copyOut(session: Session, columns: SqlColumn[], from: string): A
 }
 
 export const product: Product = {
-  configured: (given) =>
-    Object.entries(SETTINGS).reduce((all, [name, value]) => withSetting(all, name, value), given),
+  settings: () => SETTINGS,
   async setUp(session, atMs) {
     await setUpSession((sql) => session.run(sql), session.zones, atMs);
     const relationOf = relationsOf(session);
@@ -103,7 +95,7 @@ export const product: Product = {
     state === '42501' && message.includes('row-level security') ? 'row' : undefined,
   // Constants are quicker than the driver's parameters, and it does not bend them.
   dialect,
-  refined,
+  describe,
   beforeReading: 'SET default_transaction_read_only = on',
   copyOut,
   lock: lockTables,

@@ -48,8 +48,8 @@ export interface Staging {
 }
 
 export interface Product {
-  /** The connection string with what its driver must be told. */
-  configured?(connectionString: string): string;
+  /** What its driver must be told, beyond the user's connection string. */
+  settings?(connectionString: string): Record<string, string | number>;
   /** `atMs` is the job's scheduled time. */
   setUp?(session: Session, atMs: number, isZoneGiven: boolean): Promise<Abilities | void>;
   /** Whether a session has a time zone. */
@@ -60,10 +60,10 @@ export interface Product {
   /** The text of a boolean in the catalog, where code that is shared with a native driver reads it. */
   truths?: [no: string, yes: string];
 
-  /** Corrects what is made of the driver's word on a column. */
+  /** Corrects the usual reading of what the driver says of a column. */
   columnOf?(facts: ColumnFacts, usual: OdbcColumn, session: Session): OdbcColumn;
-  /** Where the server tells more than its driver. */
-  refined?(session: Session, from: string, isTable: boolean, facts: ColumnFacts[]): Promise<OdbcColumn[]>;
+  /** In place of that, where the server tells more than its driver. */
+  describe?(session: Session, from: string, isTable: boolean, facts: ColumnFacts[]): Promise<OdbcColumn[]>;
 
   /** What must run before a read's transaction starts. */
   beforeReading?: string;

@@ -52,12 +52,7 @@ function columnOf(facts: ColumnFacts): OdbcColumn {
 }
 
 /** The driver describes a datetime just as it does a datetime2(3). */
-async function refined(
-  session: Session,
-  from: string,
-  isTable: boolean,
-  facts: ColumnFacts[],
-): Promise<OdbcColumn[]> {
+const describe: Product['describe'] = async (session, from, isTable, facts) => {
   const query = literal({}, `SELECT * FROM ${from}`);
   const types = isTable
     ? await session.query(
@@ -68,7 +63,7 @@ async function refined(
     ...column,
     capacity: CAPACITIES[types[index]?.[0] ?? ''] ?? column.capacity,
   }));
-}
+};
 
 async function lock(session: Session, tables: string[]): Promise<void> {
   // Neither a lock nor a savepoint starts the transaction, but reading a table does.
@@ -97,7 +92,7 @@ export const product: Product = {
         : query,
   },
   faultOf,
-  refined,
+  describe,
   lengths: [(value) => `LEN(CAST(${value} AS NVARCHAR(MAX)))`],
   rowCount: 'COUNT_BIG(*) OVER ()',
   lock,
