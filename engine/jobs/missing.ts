@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { jobError, type RestageError, together } from '../../config/diagnostics.ts';
 import { type Document, readDocument, settingsIn } from '../../config/document.ts';
 import { parseOptions, text } from '../../config/options.ts';
-import { orUndefined } from './or-undefined.ts';
+import { orUndefined } from '../../config/or-undefined.ts';
 
 export const missingOption = z
   .array(text(), { error: 'expected a list of texts' })

@@ -11,7 +11,7 @@ import type { ConvertedDesign } from '../import/datastage/index.ts';
 import { convertDataX, isDataXJob, refusalOf } from '../import/datax/index.ts';
 import { jobText } from '../import/job-text.ts';
 import { type GapTotal, gapTotals, type ImportedJob, reportText } from '../import/report.ts';
-import { orUndefined } from '../jobs/or-undefined.ts';
+import { orUndefined } from '../../config/or-undefined.ts';
 
 /** The checksum of each file as it was written, which tells whether it has been edited. */
 const MANIFEST = '.imported.json';

@@ -4,7 +4,7 @@ import type { ParameterValue } from '../../config/parameters.ts';
 import { findProject, type ProjectChoice } from '../../config/project.ts';
 import { timetableOf } from '../jobs/cron.ts';
 import { loadDefinition } from '../jobs/definition.ts';
-import { orUndefined } from '../jobs/or-undefined.ts';
+import { orUndefined } from '../../config/or-undefined.ts';
 import type { ChangeCounts, RunRecord } from '../nights/history/records.ts';
 import { clockDate, dateOfSlot } from '../nights/ledger/dates.ts';
 import type { Ledger } from '../nights/ledger/ledger.ts';

@@ -11,7 +11,7 @@ import type { Planner } from './planner.ts';
 import { project, unionAll } from './project.ts';
 import { type Combination, PLACE_COLUMNS, type RejectPolicy } from './rules.ts';
 import { planProgram } from './transform/plan.ts';
-import type { Derived } from './transform/program.ts';
+import { type Derived, statelessProgram } from './transform/program.ts';
 
 type Way = 'sum' | 'terms' | 'least' | 'greatest' | 'first' | 'last' | 'distinct';
 
@@ -63,13 +63,7 @@ export class Grouping {
         expression: maskOf(value) === VALUE_MISSING ? unmasked(value, callerFor(planner)) : value,
       })),
     ];
-    const seeded = planProgram(planner, input, {
-      schema: input.schema,
-      plain: [],
-      state: [],
-      outputs: [{ columns }],
-      policy,
-    });
+    const seeded = planProgram(planner, input, statelessProgram(input.schema, columns, policy));
     const groups = this.#combine(seeded.outputs[0]);
     const width = input.schema.length;
     const inGroups = (node: Expression): Expression | undefined => {
@@ -128,12 +122,8 @@ export class Grouping {
       ...(distincts.includes(index) && { type: INT64, mask: undefined }),
       nullable: true,
     }));
-    const own = project(
-      planner,
-      link,
-      schema,
-      allColumns(schema).map((index) => (distincts.includes(index) ? undefined : index)),
-    );
+    const sources = allColumns(schema).map((index) => (distincts.includes(index) ? undefined : index));
+    const own = project(planner, link, schema, sources);
     const counted = distincts.map((distinct) => {
       const values = aggregate(planner, link, { columns: [...key, distinct], caseless: this.#caseless }, []);
       const columns = passedThrough(values.schema).map(({ expression }, index) => ({
@@ -142,12 +132,8 @@ export class Grouping {
           ? expression
           : constant(index === distinct ? '1' : null, schema[index].type),
       }));
-      return derive(
-        planner,
-        values,
-        columns,
-        callerFor(planner)('IsNotNull', columnOf(values.schema[distinct], distinct)),
-      );
+      const isCounted = callerFor(planner)('IsNotNull', columnOf(values.schema[distinct], distinct));
+      return derive(planner, values, columns, isCounted);
     });
     return unionAll(planner, [own, ...counted]);
   }

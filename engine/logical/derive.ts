@@ -10,7 +10,7 @@ import type { Planner } from './planner.ts';
 import { NO_REJECTS, rejectShape, type Sifted } from './rejects.ts';
 import type { RejectPolicy } from './rules.ts';
 import { planProgram } from './transform/plan.ts';
-import type { Derived } from './transform/program.ts';
+import { type Derived, statelessProgram } from './transform/program.ts';
 
 /** A link's columns as expressions. */
 export function valuesOf({ schema }: Pick<Link, 'schema'>): Expression[] {
@@ -43,15 +43,7 @@ export function deriveOrReject(
   columns: Derived[],
   where?: Expression,
 ): Sifted {
-  const program = {
-    schema: input.schema,
-    plain: [],
-    state: [],
-    where,
-    outputs: [{ columns }],
-    policy,
-    isInner: true,
-  };
+  const program = { ...statelessProgram(input.schema, columns, policy), where, isInner: true };
   const { outputs, reject } = planProgram(planner, input, program);
   return { rows: outputs[0], reject };
 }

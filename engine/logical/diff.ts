@@ -53,15 +53,8 @@ function inColumnsOf(planner: Planner, link: Link, { schema, key }: Alignment): 
     const value = valuesOf(link)[indexOfColumn(link.schema, name)] ?? constant(null, type);
     const converted = cast(value, type);
     if (key.includes(index) || !castMayFail(value.type, type)) return { name, expression: converted };
-    return {
-      name,
-      expression: call(
-        'If',
-        call('IsValid', constant(showType(type)), value),
-        converted,
-        constant(null, type),
-      ),
-    };
+    const isValid = call('IsValid', constant(showType(type)), value);
+    return { name, expression: call('If', isValid, converted, constant(null, type)) };
   });
   return derive(planner, link, columns);
 }
@@ -105,16 +98,8 @@ export function addDiff(
   ];
   const { duplicates, deletes, copies, maxDeletes } = options;
   const policy = rejectPolicy(planner, schema);
-  const rules = {
-    alignment,
-    duplicates,
-    deletes,
-    copies,
-    maxDeletes,
-    policy,
-    isCounted,
-    file: links.after.file,
-  };
+  const { file } = links.after;
+  const rules = { alignment, duplicates, deletes, copies, maxDeletes, policy, isCounted, file };
   const sources = output.map((_, index) => (index < schema.length ? index : undefined));
   const [changes, reject, spared] = planner.addFork(
     { kind: 'diff', rules, keyed: inputs.map(({ link, ...keyed }) => keyed) },

@@ -31,11 +31,8 @@ export function addJoin(
   keys: [Key, Key],
   rules: JoinRules,
 ): Sifted {
-  const shape = derivedShape(
-    left,
-    rules.columns.map(plainField),
-    rules.columns.map((column) => column.left),
-  );
+  const sources = rules.columns.map((column) => column.left);
+  const shape = derivedShape(left, rules.columns.map(plainField), sources);
   shape.losses!.push(...rightLosses(right, { keys, rules }));
   if (rules.keepsUnmatchedRight) shape.sortedBy = undefined;
   return addSifting(planner, { kind: 'join', keys, rules }, [left, right], shape, rules.policy);

@@ -34,13 +34,8 @@ const keyReader =
     link?: string,
   ): Required<Pick<Key, 'columns' | 'descending' | 'caseless' | 'nullsHigh'>> => {
     const parsed = planner.at(setting, () => terms.map((term) => parseTerm(term, lastWord, schema)));
-    const columns = columnsNamed(
-      planner,
-      setting,
-      parsed.map(({ name }) => name),
-      schema,
-      link,
-    );
+    const names = parsed.map(({ name }) => name);
+    const columns = columnsNamed(planner, setting, names, schema, link);
     return {
       columns,
       descending: parsed.map(({ words }) => words.includes('desc')),

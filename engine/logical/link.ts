@@ -77,11 +77,8 @@ export function derivedShape(
 
 /** The same rows with more columns after their own. */
 export function widenedShape(from: Link, added: Schema): LinkShape {
-  return derivedShape(
-    from,
-    [...from.schema, ...added],
-    [...from.schema.keys(), ...added.map(() => undefined)],
-  );
+  const sources = [...from.schema.keys(), ...added.map(() => undefined)];
+  return derivedShape(from, [...from.schema, ...added], sources);
 }
 
 /** For a node that gives no rows. Another can still have it as an input, to wait for it or to take its results. */

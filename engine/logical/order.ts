@@ -33,12 +33,8 @@ export function distinct(
   input: Link,
   rules: NodeKinds['distinct'],
 ): { winners: Link; losers: Link } {
-  const shape = derivedShape(input);
-  const [winners, losers] = planner.addFork(
-    { kind: 'distinct', ...rules },
-    [input],
-    [shape, { ...shape, losses: [] }],
-  );
+  const shapes = [derivedShape(input), { ...derivedShape(input), losses: [] }];
+  const [winners, losers] = planner.addFork({ kind: 'distinct', ...rules }, [input], shapes);
   return { winners, losers };
 }
 

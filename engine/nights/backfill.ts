@@ -5,7 +5,7 @@ import { Secrets } from '../../config/secrets.ts';
 import type { RunReport } from '../contract/events.ts';
 import { clockFor, slotsOf } from '../jobs/cron.ts';
 import type { Definition } from '../jobs/definition.ts';
-import { orUndefined } from '../jobs/or-undefined.ts';
+import { orUndefined } from '../../config/or-undefined.ts';
 import { launch } from './launch.ts';
 import { clockDate, dateOfSlot, hasDate, runsOften, slotOf, todayIn } from './ledger/dates.ts';
 import type { Ledger, Series } from './ledger/ledger.ts';

@@ -7,7 +7,7 @@ import type { RunEvent, RunReport } from '../contract/events.ts';
 import { ALLOWANCES } from '../contract/night.ts';
 import { clockFor } from '../jobs/cron.ts';
 import type { Definition } from '../jobs/definition.ts';
-import { orUndefined } from '../jobs/or-undefined.ts';
+import { orUndefined } from '../../config/or-undefined.ts';
 import { History } from './history/history.ts';
 import { removeDeadLiveFolders } from './history/live-folders.ts';
 import { Recorder } from './history/recorder.ts';

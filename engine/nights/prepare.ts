@@ -19,7 +19,7 @@ import type { Secrets } from '../../config/secrets.ts';
 import { bind, type Bound } from '../jobs/bound.ts';
 import { clockFor } from '../jobs/cron.ts';
 import { type Definition, loadDefinition } from '../jobs/definition.ts';
-import { orUndefined } from '../jobs/or-undefined.ts';
+import { orUndefined } from '../../config/or-undefined.ts';
 import { SequenceWalk } from '../jobs/steps/walk.ts';
 import type { JobPlan } from '../runtime/job-plan.ts';
 import { clockDate, ownDate } from './ledger/dates.ts';

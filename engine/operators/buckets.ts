@@ -124,12 +124,9 @@ export function bucketReader(
     };
   };
   return ({ pieces, inputs }) => {
-    for (let piece = 0; piece < pieces; piece++)
-      inPiecesThatFit(
-        task,
-        inputs.map((input, index) => open(input, index, piece)),
-        held,
-        work,
-      );
+    for (let piece = 0; piece < pieces; piece++) {
+      const opened = inputs.map((input, index) => open(input, index, piece));
+      inPiecesThatFit(task, opened, held, work);
+    }
   };
 }

@@ -30,11 +30,8 @@ const unpivotOperator = defineOperator<NodeKinds['unpivot'] & { schema: Schema }
     const [numbers, names] = [newColumn(), newColumn()];
     const send = (batch: Batch, sources: number[][], first: number, count: number): void => {
       for (let row = 0; row < count; row++) i32[(parents >> 2) + row] = Math.floor((first + row) / children);
-      const { columns, places } = gatherer.gather(
-        { ...batch, columns: kept.map((index) => batch.columns[index]) },
-        parents,
-        count,
-      );
+      const keptColumns = kept.map((index) => batch.columns[index]);
+      const { columns, places } = gatherer.gather({ ...batch, columns: keptColumns }, parents, count);
       for (let row = 0; row < count; row++) {
         const child = (first + row) % children;
         for (let at = 0; at < values.length; at++)

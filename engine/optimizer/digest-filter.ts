@@ -48,19 +48,13 @@ function addFilter(graph: StepGraph, node: PlanNode & { kind: 'diff' }, sides: S
     if (!byRecords) return graph.addSink(stage, { kind: 'digestValues', key, columns }, [inputs[side]]);
     const what = { key: { columns: own(key.columns) }, columns: own(columns) };
     const inRanges = sourcesAgreeIn('layoutOf');
-    return graph.addSink(
-      graph.nodes.get(scan)!.stage,
-      { kind: 'digestRecords', scan, inRanges, ...what },
-      [],
-    );
+    const reader = graph.nodes.get(scan)!.stage;
+    return graph.addSink(reader, { kind: 'digestRecords', scan, inRanges, ...what }, []);
   });
   if (keyed[2]?.role === 'redo')
     digests.push(graph.addSink(stage, { kind: 'digestValues', key: keyed[2].key, columns: [] }, [inputs[2]]));
-  const match = graph.addSink(
-    stage,
-    { kind: 'matchDigests', naming: byRecords ? 'records' : 'keys' },
-    digests,
-  );
+  const naming = byRecords ? 'records' : 'keys';
+  const match = graph.addSink(stage, { kind: 'matchDigests', naming }, digests);
   node.filter = match;
   sides.forEach(({ given }, side) => {
     if (byRecords) Object.assign(graph.nodes.get(given.node)!, { pickedSide: side, inputs: [match] });

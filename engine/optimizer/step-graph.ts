@@ -36,20 +36,20 @@ const NOTHING = {
   output: 0,
 };
 
+function inheritedPartitioning(input: Stream, { schema, sources = [] }: NodeOutput): Stream['partitioning'] {
+  const had = input.partitioning;
+  if (!had) return undefined;
+  const key = had.key.map((column) => sources.indexOf(column));
+  if (key.includes(-1)) return { ...had, method: 'auto', key: [] };
+  const isKept = key.every((index, at) => isHeldAlike(schema[index].type, input.schema[had.key[at]].type));
+  return isKept ? { ...had, key } : undefined;
+}
+
 /** What holds of an output unless its step says otherwise. */
-function inherited(input: Stream, { schema, sources = [] }: NodeOutput): Properties {
-  const { ordered, branched, span, partitioning: had } = input;
-  const key = had?.key.map((column) => sources.indexOf(column)) ?? [];
-  const isCast = (index: number, at: number): boolean =>
-    !isHeldAlike(schema[index].type, input.schema[had!.key[at]].type);
-  const partitioning =
-    had &&
-    (key.includes(-1)
-      ? { ...had, method: 'auto' as const, key: [] }
-      : key.some(isCast)
-        ? undefined
-        : { ...had, key });
-  const growth = Math.max(1, schema.length / (input.schema.length || 1));
+function inherited(input: Stream, output: NodeOutput): Properties {
+  const { ordered, branched, span } = input;
+  const partitioning = inheritedPartitioning(input, output);
+  const growth = Math.max(1, output.schema.length / (input.schema.length || 1));
   return { ordered, branched, span, partitioning, bytes: () => growth * input.bytes() };
 }
 
@@ -156,13 +156,8 @@ export class StepGraph {
     const isSource = step.role === 'source';
     const routes = isSource ? 1 : inputs.filter(isStreamed).reduce((sum, input) => sum + input.routes, 0);
     const canBePulled = Boolean(step.canBePulled) && (isSource || inputs[0].canBePulled);
-    const producer: Producer = {
-      node,
-      step,
-      inputs,
-      outputs: [],
-      results: this.catalog.results.get(node.id) ?? [],
-    };
+    const results = this.catalog.results.get(node.id) ?? [];
+    const producer: Producer = { node, step, inputs, outputs: [], results };
     producer.outputs = node.outputs.map((own, output) => ({
       ...inherited(inputs[0] ?? { ...NOTHING, schema: [] }, own),
       ...(Array.isArray(step.gives) ? step.gives[output] : step.gives),

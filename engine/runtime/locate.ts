@@ -20,12 +20,8 @@ function positionOf(origins: OriginFile[], origin: number): Position | undefined
   if (!text) return { file: name, line: origin - base + 1 };
   if (identityOf(text.path) !== text.identity)
     return { file: `${name} (as it was, at byte ${showCount(origin - base)})` };
-  return {
-    file: name,
-    line: withFile(openFile(text.path), (open) =>
-      new LineCounter(text.terminator).lineAt(open, origin - base),
-    ),
-  };
+  const counter = new LineCounter(text.terminator);
+  return { file: name, line: withFile(openFile(text.path), (open) => counter.lineAt(open, origin - base)) };
 }
 
 /** Turns a failure's origins into files and lines, and gives its stage a place in the job. */

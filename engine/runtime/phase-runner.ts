@@ -138,14 +138,12 @@ export class PhaseRunner {
     );
     const steps = this.#plan.graph.nodes.length;
     const common = {
-      ...{
-        phase: uniqueId(),
-        pipeline: pipelineOf(phase.tree),
-        loads: [...loads],
-        partitions,
-        memoryBytes,
-        steps,
-      },
+      phase: uniqueId(),
+      pipeline: pipelineOf(phase.tree),
+      loads: [...loads],
+      partitions,
+      memoryBytes,
+      steps,
       batchRows: tuning.batchRows ?? BATCH_ROWS,
       digestsInputs: this.#plan.contents.isDue(phase.tree.node.stage.name),
       ...sharedMemory(steps),
@@ -153,12 +151,11 @@ export class PhaseRunner {
     const tasks: TaskSpec[] = [];
     for (const [index, group] of groupSplits(splits, phase.grouping, partitions).entries()) {
       const node = phase.grouping === 'split' ? index : group.partition;
-      tasks.push({
-        ...common,
-        ...group,
-        index,
-        scratch: await this.#scratchFolders(nodes[node % nodes.length], Math.floor(index / nodes.length)),
-      });
+      const scratch = await this.#scratchFolders(
+        nodes[node % nodes.length],
+        Math.floor(index / nodes.length),
+      );
+      tasks.push({ ...common, ...group, index, scratch });
     }
     return tasks;
   }

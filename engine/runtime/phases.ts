@@ -27,11 +27,8 @@ function nodesOn({ source, hops }: Route): StepNode[] {
 }
 
 function groupingOf(nodes: StepNode[]): Phase['grouping'] {
-  return (
-    (['all', 'partition'] as const).find((grouping) =>
-      nodes.some(({ step }) => step.grouping === grouping),
-    ) ?? 'split'
-  );
+  const needed = nodes.map(({ step }) => step.grouping);
+  return (['all', 'partition'] as const).find((grouping) => needed.includes(grouping)) ?? 'split';
 }
 
 export function treeOf(routes: Route[]): Tree {

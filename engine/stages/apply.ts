@@ -37,12 +37,8 @@ function planUpdates(planner: Planner, before: Keyed, changes: Keyed): { rows: L
     return { name, expression: { ...call('If', takes, changed[index], earlier), type, nullable } };
   });
   const rows = derive(planner, both, columns, call('<>', call('NullToEmpty', letter), constant('D')));
-  const keys = derive(
-    planner,
-    both,
-    before.key.map((index) => passedThrough(schema)[index]),
-    call('IsNotNull', letter),
-  );
+  const keyColumns = before.key.map((index) => passedThrough(schema)[index]);
+  const keys = derive(planner, both, keyColumns, call('IsNotNull', letter));
   return { rows, found: { link: keys, key: [...before.key.keys()], name: before.name } };
 }
 
@@ -78,12 +74,8 @@ function withoutOvertakenDeletes(planner: Planner, { link, key, name }: Keyed): 
   const call = callerFor(planner);
   const columns = passedThrough(link.schema);
   const isPut = call('<>', valuesOf(link).at(-1)!, constant('D'));
-  const puts = derive(
-    planner,
-    link,
-    key.map((index) => columns[index]),
-    isPut,
-  );
+  const keyColumns = key.map((index) => columns[index]);
+  const puts = derive(planner, link, keyColumns, isPut);
   const putKey = [...key.keys()];
   const { winners } = distinct(planner, puts, { key: { columns: putKey }, keep: 'first' });
   const both = leftJoin(planner, { link, key }, { link: winners, key: putKey, name });

@@ -30,13 +30,7 @@ export const copy = defineStage({
     if (kept.length === 0) throw jobError('no column is left');
     const schema = kept.map(({ name, source }) => ({ ...input.schema[source], name }));
     requireDistinctNames(schema, 'Give one of them another name.');
-    return {
-      '': project(
-        planner,
-        input,
-        schema,
-        kept.map(({ source }) => source),
-      ),
-    };
+    const sources = kept.map(({ source }) => source);
+    return { '': project(planner, input, schema, sources) };
   },
 });

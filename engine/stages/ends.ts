@@ -31,11 +31,7 @@ export const tail = defineStage({
   example: '{type: tail, from: IN, rows: 2}',
   inputs: ({ from }) => [from],
   plan({ from, rows: most }, planner) {
-    return {
-      '': slice(planner, planner.input(from), {
-        first: most === 0 ? Number.MAX_SAFE_INTEGER : -most,
-        every: 1,
-      }),
-    };
+    const first = most === 0 ? Number.MAX_SAFE_INTEGER : -most;
+    return { '': slice(planner, planner.input(from), { first, every: 1 }) };
   },
 });

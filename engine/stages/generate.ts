@@ -7,6 +7,7 @@ import { checkDerivation, derivationOption, passedThrough, scopeOf } from '../lo
 import { repartition } from '../logical/partitioning.ts';
 import { rejectPolicy } from '../logical/rejects.ts';
 import { planProgram } from '../logical/transform/plan.ts';
+import { statelessProgram } from '../logical/transform/program.ts';
 import { defineStage } from './stage.ts';
 
 export const generate = defineStage({
@@ -32,13 +33,7 @@ export const generate = defineStage({
       expression: checkDerivation(planner, checker, option, ['columns', name], scope),
     }));
     const policy = rejectPolicy(planner, schema);
-    const { outputs, reject } = planProgram(planner, numbers, {
-      schema,
-      plain: [],
-      state: [],
-      outputs: [{ columns }],
-      policy,
-    });
+    const { outputs, reject } = planProgram(planner, numbers, statelessProgram(schema, columns, policy));
     requireDistinctNames(outputs[0].schema, 'Give one of them another name.');
     return { '': repartition(planner, outputs[0], partitioning), reject };
   },

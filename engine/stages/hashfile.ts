@@ -56,13 +56,8 @@ export const hashfile = defineStage({
     const all = old ? unionAll(planner, [old, fresh.rows], [settings.path, settings.from]) : fresh.rows;
     const ownKey = columnsNamed(planner, ['key'], settings.key, all.schema);
     const { winners } = distinct(planner, all, { key: { columns: ownKey }, keep: 'last' });
-    planHashedWrite(
-      io,
-      winners,
-      ownKey,
-      settings,
-      () => settings.mode !== 'append' || identityOf(path) === identity,
-    );
+    const isCurrent = (): boolean => settings.mode !== 'append' || identityOf(path) === identity;
+    planHashedWrite(io, winners, ownKey, settings, isCurrent);
     return { '': winners, reject: fresh.reject };
   },
 });

@@ -63,12 +63,10 @@ export const merge = defineStage({
     const firstOfEachName = columns.filter(({ name }, index) => indexOfColumn(rows.schema, name) === index);
     if (options.unmatched === 'keep') return { '': derive(planner, rows, firstOfEachName), ...outputs };
     // A master row whose update was rejected is dropped, and must not be taken for deleted.
-    const losses = updates.flatMap(({ link, key }) =>
-      carriedLosses(
-        link,
-        rows.schema.map((_, index) => key[master.key.indexOf(index)]),
-      ),
-    );
+    const losses = updates.flatMap(({ link, key }) => {
+      const sources = rows.schema.map((_, index) => key[master.key.indexOf(index)]);
+      return carriedLosses(link, sources);
+    });
     const guarded = { ...rows, losses: [...rows.losses, ...losses] };
     return { '': derive(planner, guarded, firstOfEachName, isMatched), ...outputs };
   },

@@ -34,13 +34,8 @@ export class ArrowWriter {
     const columns = storedColumns(shape);
     this.#path = path;
     this.#write = write;
-    this.#schema = arrowSchema(
-      columns,
-      new Map([
-        [OWNER_KEY, owner],
-        ['restage.file', basename(path)],
-      ]),
-    );
+    const metadata = { [OWNER_KEY]: owner, 'restage.file': basename(path) };
+    this.#schema = arrowSchema(columns, new Map(Object.entries(metadata)));
     this.#builder = new RecordBatchBuilder(columns);
     this.#blockBytes = blockBytes;
     this.#head = fileHead(this.#schema);

@@ -3,6 +3,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { formatApt, parseApt } from '../../config/apt.ts';
 import { RestageError, runError } from '../../config/diagnostics.ts';
+import { orUndefined } from '../../config/or-undefined.ts';
 import type { Schema } from '../../config/schema.ts';
 import { realPathOf } from '../disk/commit.ts';
 import { openFile, readBytes, withFile } from '../disk/files.ts';
@@ -81,11 +82,8 @@ export function descriptorText(descriptor: Descriptor, target: string): string {
 }
 
 export function isDescriptor(path: string): boolean {
-  try {
-    return withFile(openFile(path), (file) => readBytes(file, MAGIC.length, 0)).toString() === MAGIC;
-  } catch {
-    return false;
-  }
+  const head = orUndefined(() => withFile(openFile(path), (file) => readBytes(file, MAGIC.length, 0)));
+  return head?.toString() === MAGIC;
 }
 
 /** `disks` are other folders in which to look for its data files. */

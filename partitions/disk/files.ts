@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { dirname, isAbsolute } from 'node:path';
 import { errorCode, runError } from '../../config/diagnostics.ts';
+import { orUndefined } from '../../config/or-undefined.ts';
 import { u8 } from '../kernels/heap.ts';
 import { blaming, disk, ifPresent, type OpenFile, PRIVATE, succeeds } from './disk.ts';
 
@@ -93,11 +94,7 @@ export function removeIfEmpty(folder: string): void {
 }
 
 export function isFile(path: string): boolean {
-  try {
-    return isAbsolute(path) && fs.statSync(path).isFile();
-  } catch {
-    return false;
-  }
+  return isAbsolute(path) && (orUndefined(() => fs.statSync(path).isFile()) ?? false);
 }
 
 /** The names in a folder; none if there is no folder. */

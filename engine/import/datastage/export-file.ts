@@ -40,12 +40,8 @@ export async function readExport(file: string): Promise<Section[] | undefined> {
       isXml ? /<\?xml[^>]*encoding=["']([^"']+)/ : /CharacterSet "((?:CP|MS|ISO|UTF)[^"]*)"/i
     ).exec(head)?.[1];
     const named = declared && !head.startsWith('\uFEFF') && !/^UTF|65001/i.test(declared) ? declared : UTF8;
-    const encoding = isWide
-      ? 'UTF-16'
-      : placing(
-          () => ({ file }),
-          () => encodingNamed(named),
-        );
+    const at = () => ({ file });
+    const encoding = isWide ? 'UTF-16' : placing(at, () => encodingNamed(named));
     // ENGLISH, which many exports declare, is no encoding: they are in UTF-8 or in the client's Western code page.
     return (await readAs(file, isXml, encoding)) ?? (await readAs(file, isXml, 'windows-1252'));
   } catch (error) {

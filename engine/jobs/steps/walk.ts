@@ -13,7 +13,7 @@ import { isUnknown } from '../../../config/unknown.ts';
 import { parseExpression, type Syntax } from '../../expression/syntax.ts';
 import { systemVariableNames } from '../../expression/system-variables.ts';
 import { bind, type Bound, commandOf, passedOn, refersToUnknown } from '../bound.ts';
-import { orUndefined } from '../or-undefined.ts';
+import { orUndefined } from '../../../config/or-undefined.ts';
 import { definitionFor, innerLevel, levelOf, withValues } from './levels.ts';
 import {
   actionOf,

@@ -14,7 +14,7 @@ import { namesIn, openFile, readBytes, withFile } from '../../../partitions/disk
 import { commitsAt, sideFolderOf } from '../../../partitions/disk/journal.ts';
 import { findHolder } from '../../../partitions/disk/lock.ts';
 import { removeDeadRunFolders } from '../../../partitions/disk/run-folders.ts';
-import { orUndefined } from '../../jobs/or-undefined.ts';
+import { orUndefined } from '../../../config/or-undefined.ts';
 import { currentDisks } from './disks.ts';
 
 /** A file with no end yet is being written, unless it has not changed for this long. */

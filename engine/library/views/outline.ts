@@ -4,7 +4,7 @@ import { settingsIn } from '../../../config/document.ts';
 import { bindParameters, mergeDeclarations, type ParameterValue } from '../../../config/parameters.ts';
 import { Unknown } from '../../../config/unknown.ts';
 import type { Definition } from '../../jobs/definition.ts';
-import { orUndefined } from '../../jobs/or-undefined.ts';
+import { orUndefined } from '../../../config/or-undefined.ts';
 import { linkName, STAGE_TYPES, StageList } from '../../jobs/stage-list.ts';
 import { STEP_KINDS, stepOptions } from '../../jobs/steps/steps.ts';
 import type { Outline, OutlineEdge, OutlineNode } from './types.ts';

@@ -3,7 +3,7 @@ import { derivedShape, type Link } from '../link.ts';
 import type { StateScope } from '../nodes.ts';
 import type { Planner } from '../planner.ts';
 import { rejectShape, withLoss } from '../rejects.ts';
-import { expressionsOf, isInputColumn, type Program } from './program.ts';
+import { type Derived, expressionsOf, isInputColumn, type Program } from './program.ts';
 
 /** With `byPartition`, state is kept for each partition, and not for all the rows. */
 export function stateScope(
@@ -26,17 +26,12 @@ export function addTransform(
   const carriesState =
     program.state.length > 0 ||
     expressions.some((expression) => usesFact(expression, 'inputRow', 'outputRow'));
-  const shapes = program.outputs.map(({ columns }) =>
-    derivedShape(
-      input,
-      columns.map(({ name, expression }) => fieldOf(name, expression)),
-      columns.map(({ expression }) =>
-        expression.kind === 'column' && isInputColumn(program, input, expression.column)
-          ? expression.column
-          : undefined,
-      ),
-    ),
-  );
+  const sourceOf = ({ expression: own }: Derived): number | undefined =>
+    own.kind === 'column' && isInputColumn(program, input, own.column) ? own.column : undefined;
+  const shapes = program.outputs.map(({ columns }) => {
+    const schema = columns.map(({ name, expression }) => fieldOf(name, expression));
+    return derivedShape(input, schema, columns.map(sourceOf));
+  });
   const links = planner.addFork(
     { kind: 'transform', program, scope: stateScope(expressions, carriesState, byPartition) },
     [input],

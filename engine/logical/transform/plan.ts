@@ -39,12 +39,8 @@ export function planProgram(
     return addTransform(planner, input, given, byPartition);
 
   const width = input.schema.length;
-  const padded = project(
-    planner,
-    input,
-    given.schema,
-    allColumns(given.schema).map((index) => (index < width ? index : undefined)),
-  );
+  const sources = allColumns(given.schema).map((index) => (index < width ? index : undefined));
+  const padded = project(planner, input, given.schema, sources);
   const { link, program } = planLookAhead(planner, padded, given, width, byPartition);
   const steps = new KeyHoister(planner, link, program.policy);
   const lower = (part: Pick<Program, 'plain' | 'state'>): void => {
@@ -74,11 +70,7 @@ export function planProgram(
   } else lower({ plain: [], state });
 
   const last = { ...steps.inResults(results), plain: [], state: [], loop: undefined };
-  const { outputs, reject } = addTransform(
-    planner,
-    steps.link,
-    { ...last, schema: steps.link.schema },
-    byPartition,
-  );
+  const lastProgram = { ...last, schema: steps.link.schema };
+  const { outputs, reject } = addTransform(planner, steps.link, lastProgram, byPartition);
   return { outputs, reject: unionAll(planner, [...steps.rejects, reject]) };
 }

@@ -80,3 +80,7 @@ export function isInputColumn({ plain, state }: Program, input: { schema: Schema
   const isItsSlot = ({ slot }: { slot: number }): boolean => slot === column;
   return column < input.schema.length && !plain.some(isItsSlot) && !state.some(isItsSlot);
 }
+
+export function statelessProgram(schema: Schema, columns: Derived[], policy: RejectPolicy): Program {
+  return { schema, plain: [], state: [], outputs: [{ columns }], policy };
+}

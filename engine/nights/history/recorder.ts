@@ -8,7 +8,7 @@ import { namesIn } from '../../../partitions/disk/files.ts';
 import { Lock } from '../../../partitions/disk/lock.ts';
 import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import type { Definition } from '../../jobs/definition.ts';
-import { orUndefined } from '../../jobs/or-undefined.ts';
+import { orUndefined } from '../../../config/or-undefined.ts';
 import { type History, STOP_FILE } from './history.ts';
 import {
   hasSucceeded,

@@ -6,7 +6,7 @@ import { scheduleExpressionsIn } from '../../../config/schedule-parameters.ts';
 import { readSettingsFile } from '../../../config/settings-file.ts';
 import type { Definition } from '../../jobs/definition.ts';
 import { containersUsedBy } from '../../jobs/missing.ts';
-import { orUndefined } from '../../jobs/or-undefined.ts';
+import { orUndefined } from '../../../config/or-undefined.ts';
 
 const used = new WeakMap<Definition, Declaration[]>();
 

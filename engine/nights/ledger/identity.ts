@@ -4,7 +4,7 @@ import type { Declaration, ParameterValue } from '../../../config/parameters.ts'
 import type { Secrets } from '../../../config/secrets.ts';
 import { type Bound, connectionOf } from '../../jobs/bound.ts';
 import type { Definition } from '../../jobs/definition.ts';
-import { orUndefined } from '../../jobs/or-undefined.ts';
+import { orUndefined } from '../../../config/or-undefined.ts';
 import { withoutDates } from './dates.ts';
 import { followsClock, usedDeclarations } from './declarations.ts';
 import { hashOf } from './ledger.ts';

@@ -7,7 +7,7 @@ import type { Secrets } from '../../../config/secrets.ts';
 import type { Bound } from '../../jobs/bound.ts';
 import { type Definition, loadDefinition } from '../../jobs/definition.ts';
 import { yamlFiles } from '../../jobs/job-files.ts';
-import { orUndefined } from '../../jobs/or-undefined.ts';
+import { orUndefined } from '../../../config/or-undefined.ts';
 import { nestedSteps } from './declarations.ts';
 import { identityOfJob, identityOfValues, valuesOf } from './identity.ts';
 import type { Ledger } from './ledger.ts';

@@ -94,15 +94,11 @@ class Comparer {
       );
     }
     const { batchRows } = this.#task;
+    const [before, after] = [keyed.arrivals[BEFORE], keyed.arrivals[AFTER]];
+    inBatches(after.address, after.length, (numbers, count) => this.#sendChanges(numbers, count), batchRows);
     inBatches(
-      keyed.arrivals[AFTER].address,
-      keyed.arrivals[AFTER].length,
-      (numbers, count) => this.#sendChanges(numbers, count),
-      batchRows,
-    );
-    inBatches(
-      keyed.arrivals[BEFORE].address,
-      keyed.arrivals[BEFORE].length,
+      before.address,
+      before.length,
       (numbers, count) => this.#sendDeletes(numbers, count),
       batchRows,
     );
@@ -194,14 +190,8 @@ class Comparer {
   }
 
   #withFlags(batch: Batch, old: Batch): Batch {
-    return {
-      ...batch,
-      columns: [
-        ...batch.columns,
-        ...this.#config.alignment.previous.map((index) => old.columns[index]),
-        this.#lineUp.flags,
-      ],
-    };
+    const previous = this.#config.alignment.previous.map((index) => old.columns[index]);
+    return { ...batch, columns: [...batch.columns, ...previous, this.#lineUp.flags] };
   }
 }
 
@@ -229,11 +219,8 @@ export const diffStep: StepFor<NodeKinds['diff'] & { filter?: Edge }> = (node, a
   const { keyed, filter, rules } = node;
   const inputs = all.slice(0, keyed.length);
   const [[before, after], roles] = [inputs, keyed.map(({ role }) => role)];
-  const buckets = bucketsOf(
-    run,
-    inputs,
-    keyed.map(({ key }) => key),
-  );
+  const keys = keyed.map(({ key }) => key);
+  const buckets = bucketsOf(run, inputs, keys);
   const unfiltered = () => filter && [0, 1].map((side) => digestedRows(run.streamOf(filter), side));
   return defineStep({
     role: 'source',

@@ -57,13 +57,8 @@ function pieceJoiner(
     left.read((addresses, count) => {
       if (isLast !== undefined) matches.growTo(seen + count);
       const pass = isLast === undefined ? undefined : { matches: matches.base + seen, isLast };
-      matcher.probe(
-        unpacker.unpack(addresses, count),
-        unpacker.keysOf(addresses, count),
-        index,
-        matched,
-        pass,
-      );
+      const batch = unpacker.unpack(addresses, count);
+      matcher.probe(batch, unpacker.keysOf(addresses, count), index, matched, pass);
       seen += count;
     });
     if (matched) matcher.sendUnmatchedRight(index, matched);

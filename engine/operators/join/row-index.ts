@@ -51,13 +51,8 @@ export class RowIndex {
   #group(): void {
     this.#grouped.extend(this.count);
     const { base, address } = this.#grouped;
-    const ends = groupByBucket(
-      this.#store.addresses.base,
-      this.#numbers.base,
-      this.count,
-      this.table.size,
-      base,
-    );
+    const { addresses } = this.#store;
+    const ends = groupByBucket(addresses.base, this.#numbers.base, this.count, this.table.size, base);
     for (let key = 0, start = 0; key < this.table.size; start = ends[key++]) {
       let at = start + 1;
       while (at < ends[key] && kernels.compareRows(i32[base + at - 1], i32[base + at]) <= 0) at++;

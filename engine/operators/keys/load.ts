@@ -144,11 +144,9 @@ export const checkIds = defineOperator<null, { paths: string[]; byId: Chunk[] }>
   'check ids to load',
   (_, task) => ({
     async read({ paths, byId }) {
-      const [sorter, packer, encoder] = [
-        new Sorter(task),
-        new RowPacker(PAIR),
-        new KeyEncoder(PAIR.schema, { columns: [PAIR_ID] }),
-      ];
+      const sorter = new Sorter(task);
+      const packer = new RowPacker(PAIR);
+      const encoder = new KeyEncoder(PAIR.schema, { columns: [PAIR_ID] });
       const pairs = new Pairs(task, (batch) => sorter.add(packer, batch, encoder.encode(batch)));
       for (const path of paths)
         await KeyShard.use(path, (shard) =>

@@ -19,17 +19,10 @@ export function canStream({ duplicates, key }: DiffOptions, { schema, blank }: L
 
 export function planFirstLoad(planner: Planner, options: DiffOptions, before: Link, after: Link): Outputs {
   const { key, output, schema } = alignColumns(planner, options, before, after);
-  const keys = project(
-    planner,
-    after,
-    key.map((index) => after.schema[index]),
-    key,
-  );
-  const checked = addDiff(
-    planner,
-    { ...options, ignore: [], keep: [], previous: [] },
-    { before: emptyLink(keys.schema), after: keys },
-  );
+  const keyFields = key.map((index) => after.schema[index]);
+  const keys = project(planner, after, keyFields, key);
+  const keysOnly = { ...options, ignore: [], keep: [], previous: [] };
+  const checked = addDiff(planner, keysOnly, { before: emptyLink(keys.schema), after: keys });
   planner.drain(checked['']);
 
   const columns = output.map(({ name, type }, index) => {

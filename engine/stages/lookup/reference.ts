@@ -102,12 +102,8 @@ function gateOf(planner: Planner, { rows, shown, from }: Looking, when: string, 
     expression: columnOf(rows.schema[index], index),
   }));
   const checker = new Checker(planner);
-  return checker.call(
-    'If',
-    checker.checkCondition(when, [...path, 'when'], scopeOf(values, from)),
-    ONE,
-    ZERO,
-  );
+  const condition = checker.checkCondition(when, [...path, 'when'], scopeOf(values, from));
+  return checker.call('If', condition, ONE, ZERO);
 }
 
 /** The rows have all the input's columns and then the added ones. */
@@ -119,14 +115,8 @@ export function planReference(
   policy: RejectPolicy,
 ): { rows: Link; rejects: Link[] } {
   const { rows: input, shown, from } = looking;
-  const findOwn = (name: string): number =>
-    shown[
-      requireColumn(
-        shown.map((index) => input.schema[index]),
-        name,
-        from,
-      )
-    ];
+  const visible = shown.map((index) => input.schema[index]);
+  const findOwn = (name: string): number => shown[requireColumn(visible, name, from)];
   const reference = planner.input(options.in);
   const own: Find = (name, setting) => planner.at([...path, ...setting], () => findOwn(name));
   const theirs: Find = (name, setting) =>

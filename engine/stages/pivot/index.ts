@@ -54,12 +54,8 @@ function pivoted(planner: Planner, input: Link, settings: z.output<typeof option
   const rows = planToRows(planner, input, staying(gathered.flatMap(([, sources]) => sources)), gathered);
   const newNames = [...rows.schema.slice(0, -2).map(({ name }) => name), index, label];
   const sources = allColumns(rows.schema).filter((column) => newNames[column] !== undefined);
-  return project(
-    planner,
-    rows,
-    sources.map((column) => ({ ...rows.schema[column], name: newNames[column]! })),
-    sources,
-  );
+  const schema = sources.map((column) => ({ ...rows.schema[column], name: newNames[column]! }));
+  return project(planner, rows, schema, sources);
 }
 
 export const pivot = defineStage({

@@ -102,12 +102,8 @@ export function beforeTheNight(
   const columns = passedThrough(dimension.schema);
   const [from, to, current] = valuesOf(dimension).slice(width);
   const lastChange = call('If', current, from, call('NullToValue', to, from));
-  const isTooLate = refusal(
-    call,
-    INT8,
-    ['the dimension has a change of ', lastChange, ', which is after ', date],
-    EARLIER_HINT,
-  );
+  const reason = ['the dimension has a change of ', lastChange, ', which is after ', date];
+  const isTooLate = refusal(call, INT8, reason, EARLIER_HINT);
   const isKept = call(undoes ? '<' : '<=', from, date);
   const stays = mayGoBack && undoes ? isKept : call('If', call('>', lastChange, date), isTooLate, isKept);
   if (!undoes) return derive(planner, dimension, columns, stays);

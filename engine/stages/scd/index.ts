@@ -131,12 +131,8 @@ function oldVersions(
   columns[width + VALID_TO].expression = call('If', closes, date, values[width + VALID_TO]);
   columns[width + CURRENT].expression = call('If', closes, NO, isOpen);
   // A version that an earlier batch of this date started gives way to the new one.
-  const rows = derive(
-    planner,
-    flags,
-    columns,
-    call('Not', call('And', closes, call('=', values[width + VALID_FROM], date))),
-  );
+  const endsAsItBegins = call('And', closes, call('=', values[width + VALID_FROM], date));
+  const rows = derive(planner, flags, columns, call('Not', endsAsItBegins));
   if (key.length + versioned.length === width) return { rows };
   const version = passedThrough(base.schema).slice(0, width + VALID_FROM + 1);
   return { rows, overwritten: derive(planner, flags, version, isOverwritten) };
@@ -152,23 +148,15 @@ function newVersions(
 ): Link {
   const call = callerFor(planner);
   const change = valuesOf(changes);
-  const values = [
-    ...change.slice(0, -1).map((value) => unmasked(value, call)),
-    timeline.date,
-    timeline.openEnd,
-    YES,
-  ];
+  const own = change.slice(0, -1).map((value) => unmasked(value, call));
+  const values = [...own, timeline.date, timeline.openEnd, YES];
   const columns = values.map((expression, index) => ({ name: timeline.schema[index].name, expression }));
   const rows = derive(planner, changes, columns, effects(change, versioned, call).starts);
   if (!surrogate) return rows;
   planner.at(['surrogate', 'domain'], () => checkDomainName(surrogate.domain));
   const parts = [...key, timeline.width + VALID_FROM].map((index) => asText(valuesOf(rows)[index]));
-  return assignKeys(
-    planner,
-    rows,
-    [{ name: surrogate.column, domain: surrogate.domain, parts, missing: 'create' }],
-    NO_REJECTS,
-  ).rows;
+  const { column: name, domain } = surrogate;
+  return assignKeys(planner, rows, [{ name, domain, parts, missing: 'create' }], NO_REJECTS).rows;
 }
 
 export const scd = defineStage({
@@ -201,12 +189,8 @@ export const scd = defineStage({
     const undoes = undoLog?.undoes ?? settings.deletes;
     const restored = await undoLog?.restored(dimension, [...key, timeline.width + VALID_FROM]);
     const base = beforeTheNight(planner, (undoes && restored) || dimension, timeline, { undoes, mayGoBack });
-    const open = derive(
-      planner,
-      base,
-      passedThrough(base.schema).slice(0, timeline.width),
-      valuesOf(base)[timeline.width + CURRENT],
-    );
+    const isCurrent = valuesOf(base)[timeline.width + CURRENT];
+    const open = derive(planner, base, passedThrough(base.schema).slice(0, timeline.width), isCurrent);
     const { duplicates, deletes, maxDeletes = deletes ? undefined : '100%' } = settings;
     const usual = { before: settings.dimension, copies: false, drift: 'fail' } as const;
     const comparing = { ...usual, after: settings.from, key: settings.key, duplicates, deletes, maxDeletes };

@@ -54,14 +54,8 @@ class Columns {
       const own = named.find((column) => sameName(column.name, name))?.expression;
       if (own || each === undefined || expression.type.kind !== 'text')
         return { name, expression: own ?? expression };
-      return {
-        name,
-        expression: this.#checker.check(
-          each,
-          [...path, 'each'],
-          this.#scope([{ name: '@VALUE', expression }, ...given]),
-        ),
-      };
+      const scope = this.#scope([{ name: '@VALUE', expression }, ...given]);
+      return { name, expression: this.#checker.check(each, [...path, 'each'], scope) };
     });
     const all = [
       ...replaced,
@@ -84,15 +78,10 @@ class Columns {
 
   #derive(options: z.output<typeof derivations>, path: Path, columns: Derived[]): Derived[] {
     this.#requireDistinct(Object.keys(options), path);
+    const scope = this.#scope(columns);
     return this.#planner.each(Object.entries(options), ([name, option]) => ({
       name,
-      expression: checkDerivation(
-        this.#planner,
-        this.#checker,
-        option,
-        [...path, name],
-        this.#scope(columns),
-      ),
+      expression: checkDerivation(this.#planner, this.#checker, option, [...path, name], scope),
     }));
   }
 
@@ -155,12 +144,8 @@ export const transform = defineStage({
       return { ...columns.plan(output, ['outputs', name], own.columns), otherwise: output.otherwise };
     });
     const policy = rejectPolicy(planner, input.schema);
-    const links = planProgram(
-      planner,
-      input,
-      { ...variables, where: own.where, outputs, policy },
-      options.partitioning !== undefined,
-    );
+    const program = { ...variables, where: own.where, outputs, policy };
+    const links = planProgram(planner, input, program, options.partitioning !== undefined);
     return {
       ...Object.fromEntries(named.map(([name], index) => [name, links.outputs[index]])),
       reject: links.reject,

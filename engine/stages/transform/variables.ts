@@ -110,15 +110,10 @@ class Variables {
     const isFixed = !isState && expression.kind === 'constant';
     this.schema.push(field);
     this.values.push({ name, expression: isFixed ? expression : columnOf(field, slot) });
-    if (isState)
-      this.state.push({
-        name,
-        slot,
-        type,
-        expression,
-        initial: this.#planner.at(path, () => cast(this.#initial(index) ?? defaultOf(type), type)),
-      });
-    else if (!isFixed) this.plain.push({ name, slot, expression });
+    if (isState) {
+      const initial = this.#planner.at(path, () => cast(this.#initial(index) ?? defaultOf(type), type));
+      this.state.push({ name, slot, type, expression, initial });
+    } else if (!isFixed) this.plain.push({ name, slot, expression });
   }
 
   #check(index: number): Expression {
@@ -138,13 +133,9 @@ class Variables {
     const { option, path } = this.#declared[index];
     const { isLoop, values, link } = this.#around;
     if (typeof option === 'string' || option.initial === undefined) return undefined;
-    return option.initial === ''
-      ? constant('')
-      : this.#checker.check(
-          option.initial,
-          [...path, 'initial'],
-          scopeOf(isLoop ? values.filter(({ name }) => name !== '@ITERATION') : [], link),
-        );
+    if (option.initial === '') return constant('');
+    const known = isLoop ? values.filter(({ name }) => name !== '@ITERATION') : [];
+    return this.#checker.check(option.initial, [...path, 'initial'], scopeOf(known, link));
   }
 
   /** Until a variable has been set, a column of the same name hides it. */
@@ -202,12 +193,8 @@ export function planVariables(
 ): Pick<Program, 'schema' | 'plain' | 'state' | 'loop'> & { values: Derived[] } {
   const [link, columns] = [options.from, passedThrough(input)];
   const declared = declaredVariables(planner, options.vars ?? {}, ['vars']);
-  const { schema, plain, state, values } = new Variables(
-    planner,
-    checker,
-    { schema: input, values: columns, link },
-    declared,
-  );
+  const given = { schema: input, values: columns, link };
+  const { schema, plain, state, values } = new Variables(planner, checker, given, declared);
   if (!options.loop) return { schema, plain, state, values };
 
   const outer = [{ name: '@ITERATION', expression: factOf('iteration', INT64) }, ...values];
