@@ -30,10 +30,11 @@ const askOperator = defineOperator<{ schema: Schema; request: KeyRequest }, neve
         naturalKeys.evaluate(batch, () => undefined);
         const keys = naturalKeys.encode();
         const [{ rows, count }, split] = [naturalKeys, splits.at(-1)!];
-        kernels.gatherColumn(keys, rows, count, chosen);
+        const isWhole = count === batch.count;
+        if (!isWhole) kernels.gatherColumn(keys, rows, count, chosen);
         for (let index = 0; index < count; index++)
           setPlace(places, index, split, seen + i32[(rows >> 2) + index], 0);
-        output.push({ count, columns: [chosen], places });
+        output.push({ count, columns: [isWhole ? keys : chosen], places });
         seen += batch.count;
       },
       end: () => splits,
