@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 /** For `npm run test:quick`: they need no server, and reach most layers. */
@@ -27,6 +28,7 @@ export default defineConfig(({ mode }) => ({
     globalSetup: ['test/support/build.js'],
     setupFiles: ['test/support/setup.js'],
     pool: 'forks',
+    maxWorkers: availableParallelism(),
     // These only end what hangs. No test or hook has a limit of its own.
     testTimeout: 600_000,
     hookTimeout: 600_000,
