@@ -3,22 +3,16 @@ import { defineConfig } from 'vitest/config';
 
 /** For `npm run test:quick`: they need no server, and reach most layers. */
 const QUICK = [
-  'basic-routines',
   'checks',
   'combinations',
   'compare-guards',
-  'config',
   'containers',
   'import-parallel',
-  'import-passwords',
-  'kernels',
   'language',
   'layout',
   'lookup',
   'night-routines',
   'optimizer',
-  'schedule-parameters',
-  'stand-ins',
   'values',
 ];
 
