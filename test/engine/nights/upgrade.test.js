@@ -2,18 +2,10 @@
 import { expect, test } from 'vitest';
 import { listNights } from '../../../engine/index.ts';
 import { withServer } from '../../support/databases.js';
+import { into } from '../../support/nights.js';
 import { Project, read, shell, text, write } from '../../support/project.js';
 import { withRelease } from '../../support/release.js';
 
-const into = (from, table, mode, more) => ({
-  type: 'write',
-  from,
-  connection: 'db',
-  table,
-  mode,
-  create: true,
-  ...more,
-});
 const csv = (...rows) => text(['k,v', ...rows]);
 
 function filesWith(params) {
