@@ -10,8 +10,7 @@ export function load(name: string): { exports: unknown; script: Script; codePath
   const filename = join(__dirname, 'bundles', `${name}.cjs`);
   const codePath = `${filename}.${process.version}-${process.arch}`;
   const cachedData = existsSync(codePath) ? readFileSync(codePath) : undefined;
-  const source = `(function (module, require, bundleUrl) {${readFileSync(filename, 'utf8')}\n})`;
-  const script = new Script(source, { filename, cachedData });
+  const script = new Script(readFileSync(filename, 'latin1'), { filename, cachedData });
   const module = { exports: {} };
   script.runInThisContext()(module, createRequire(filename), pathToFileURL(filename).href);
   return { exports: module.exports, script, codePath };

@@ -3,12 +3,15 @@ import * as z from 'zod';
 import { type Diagnostic, type Position, RestageError, suggest } from './diagnostics.ts';
 import type { Path } from './document.ts';
 
-export const text = () => z.union([z.string(), z.number().transform(String)], { error: 'expected text' });
+// A schema never changes, and building one takes time at every start. So the usual ones are built once.
+const TEXT = z.union([z.string(), z.number().transform(String)], { error: 'expected text' });
+const FLAG = z.union(
+  [z.boolean(), z.stringbool({ truthy: ['true', 'yes', '1'], falsy: ['false', 'no', '0'] })],
+  { error: 'expected true or false' },
+);
 
-export const flag = () =>
-  z.union([z.boolean(), z.stringbool({ truthy: ['true', 'yes', '1'], falsy: ['false', 'no', '0'] })], {
-    error: 'expected true or false',
-  });
+export const text = () => TEXT;
+export const flag = () => FLAG;
 
 export const count = (least = 0) => {
   const error = `expected a whole number, ${least} or more`;
@@ -33,12 +36,13 @@ export const commandLine = () =>
     .min(1, { error: 'expected a program' });
 
 /** A list. In text, commas separate its items. */
-export const names = () =>
-  z
-    .union([z.array(text()), text().transform((list) => list.split(',').map((name) => name.trim()))], {
-      error: 'expected a list of names',
-    })
-    .transform((list) => list.filter((name) => name !== ''));
+const NAMES = z
+  .union([z.array(TEXT), TEXT.transform((list) => list.split(',').map((name) => name.trim()))], {
+    error: 'expected a list of names',
+  })
+  .transform((list) => list.filter((name) => name !== ''));
+
+export const names = () => NAMES;
 
 export const someNames = () =>
   names().refine((list) => list.length > 0, { error: 'expected at least one name' });

@@ -1,6 +1,6 @@
 // Builds dist/: the WebAssembly kernels, and bundles that start quickly in every thread.
 // The packages in `dependencies` are installed, and never bundled. Any other that the source imports is bundled.
-import { build } from 'esbuild';
+import { build, transform } from 'esbuild';
 import { execFileSync } from 'node:child_process';
 import {
   copyFileSync,
@@ -26,7 +26,7 @@ async function buildWorker() {
     (file) => file.endsWith('.ts') && /= defineOperator\b/.test(readFileSync(file, 'utf8')),
   );
   const contents = `${operators.map((file) => `import '${file}';`).join('')} export { runTask as default } from './engine/runtime/task.ts';`;
-  const inputs = await bundle('dist/bundles/worker.cjs', { stdin: { contents, resolveDir: '.' } }, LOADED);
+  const inputs = await bundleToLoad('dist/bundles/worker.cjs', { stdin: { contents, resolveDir: '.' } });
   if (inputs.some((path) => path.includes('node_modules/zod/')))
     throw new Error(
       'a file that defines an operator imports one that declares options, so every thread would load zod',
@@ -71,12 +71,35 @@ async function bundle(outfile, source, more = {}) {
   return inputs;
 }
 
-/** For cli/load.ts. */
-const LOADED = {
-  define: { 'import.meta.url': 'bundleUrl' },
-  supported: { 'dynamic-import': false },
-  banner: { js: "'use strict';" },
-};
+/**
+ * esbuild declares every name of a module with `var`, and sets those of a lazy one in a function. V8 then loads and checks
+ * them at each use, which halves the speed of a loop over the heap.
+ */
+function withConstants(code) {
+  const lazy =
+    /^var .*\b(init_\w+) = __esm\(\{\n +"partitions\/kernels\/kernels\.ts"\(\) \{\n(?: +"use strict";\n)?([^]*?)\n {2}\}\n\}\);/m;
+  if (!lazy.test(code)) throw new Error('the bundle does not declare the kernels as expected');
+  return code.replace(lazy, 'const $1 = () => {}, $2').replace(/^var /gm, 'let ');
+}
+
+/** A bundle for cli/load.ts: one function, in ASCII, which Node reads five times as fast as UTF-8. */
+async function bundleToLoad(outfile, source) {
+  const inputs = await bundle(outfile, source, {
+    define: { 'import.meta.url': 'bundleUrl' },
+    supported: { 'dynamic-import': false },
+    minifyWhitespace: false,
+    lineLimit: 0,
+  });
+  const constants = withConstants(readFileSync(outfile, 'utf8'));
+  const { code } = await transform(constants, {
+    minifyWhitespace: true,
+    lineLimit: 200,
+    legalComments: 'none',
+  });
+  const ascii = code.replace(/[^\0-\x7f]/g, (one) => `\\u${one.charCodeAt(0).toString(16).padStart(4, '0')}`);
+  writeFileSync(outfile, `(function (module, require, bundleUrl) { 'use strict'; ${ascii} })`);
+  return inputs;
+}
 
 /** The library and the commands share a bundle, in which a module runs when it is first needed. */
 async function buildPrograms() {
@@ -84,7 +107,7 @@ async function buildPrograms() {
   const entries = [['index', 'engine/index.ts'], ...commands.map((name) => [name, `cli/${name}.ts`])];
   const contents = `module.exports = { ${entries.map(([name, file]) => `${name}: () => require('./${file}')`)} };`;
   const main = { stdin: { contents, resolveDir: '.' }, plugins: [fastifyApart] };
-  await bundle('dist/bundles/main.cjs', main, LOADED);
+  await bundleToLoad('dist/bundles/main.cjs', main);
   for (const name of APART) await bundle(`dist/bundles/${name}.cjs`, { entryPoints: [name] });
   await buildWorker();
   await bundle('dist/auditor.js', { entryPoints: ['partitions/stores/auditor.ts'] }, { format: 'esm' });

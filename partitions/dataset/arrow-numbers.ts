@@ -3,7 +3,7 @@ import type { DataType } from '../../config/data-type.ts';
 import type { Column } from '../batch/batch.ts';
 import { flagsAt, startAt } from '../batch/cells.ts';
 import type { Arena } from '../kernels/arena.ts';
-import { f64, heapView, i32, memory } from '../kernels/heap.ts';
+import { f64, heapView, i32, u8 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { NULL, WIDE, WIDE_BYTES } from '../kernels/layout.ts';
 import { widthOf } from './arrow-layout.ts';
@@ -12,13 +12,13 @@ const WORD = 2 ** 32;
 
 /** The types whose every value fits a cell. */
 const VIEWS: Record<string, { [index: number]: number } | undefined> = {
-  int8: new Int8Array(memory.buffer),
-  int16: new Int16Array(memory.buffer),
+  int8: new Int8Array(u8.buffer),
+  int16: new Int16Array(u8.buffer),
   int32: i32,
-  uint8: new Uint8Array(memory.buffer),
-  uint16: new Uint16Array(memory.buffer),
-  uint32: new Uint32Array(memory.buffer),
-  sfloat: new Float32Array(memory.buffer),
+  uint8: new Uint8Array(u8.buffer),
+  uint16: new Uint16Array(u8.buffer),
+  uint32: new Uint32Array(u8.buffer),
+  sfloat: new Float32Array(u8.buffer),
   dfloat: f64,
   date: i32,
 };

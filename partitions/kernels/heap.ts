@@ -1,23 +1,14 @@
-// Each thread keeps all its rows in one WebAssembly memory, so an address means the same to the kernels and to
-// TypeScript. The memory has its full size from the start: views never detach, and untouched pages cost nothing.
+// Allocates in the thread's memory, by scopes.
 import { runError } from '../../config/diagnostics.ts';
+import { type Address, heapBuffer, i32, u8 } from './kernels.ts';
 import { SLACK_BYTES } from './layout.ts';
 
-const PAGES = 32_767;
+export { type Address, f64, heapBuffer, heapView, i32, u8 } from './kernels.ts';
+
 const RESERVED_BYTES = 1024;
 
-// Any number passes for either of these, so that they can be computed; but neither passes for the other.
-/** Where a byte is in the heap. */
-export type Address = number & { readonly unit?: 'bytes' };
-/** An index into `i32` or `f64`. */
+/** An index into `i32` or `f64`. Any number passes for it, but an address does not. */
 export type WordIndex = number & { readonly unit?: 'words' };
-
-export const memory = new WebAssembly.Memory({ initial: PAGES, maximum: PAGES });
-export const u8 = new Uint8Array(memory.buffer);
-export const i32 = new Int32Array(memory.buffer);
-export const f64 = new Float64Array(memory.buffer);
-export const heapBuffer = Buffer.from(memory.buffer);
-export const heapView = new DataView(memory.buffer);
 
 /** Allocations that are released together, such as a task's. */
 export type Scope = Set<number>;
