@@ -50,7 +50,7 @@ export const edgeOf = ({ node, output, schema, keepsPartitioning }: Edge): Edge 
   keepsPartitioning,
 });
 
-export const edgeKey = ({ node, output }: Edge): string => `${node}.${output}`;
+export const edgeKey = ({ node, output }: Pick<Edge, 'node' | 'output'>): string => `${node}.${output}`;
 
 export const isEmptyLink = ({ node }: Edge): boolean => node === NO_NODE;
 

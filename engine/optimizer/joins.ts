@@ -1,16 +1,42 @@
-import type { StepGraph } from './step-graph.ts';
+import { edgeKey } from '../logical/link.ts';
+import type { Edge } from '../logical/nodes.ts';
+import { edgesInNeedOfOrder } from './pruning.ts';
+import type { PlanNode, StepGraph } from './step-graph.ts';
 
 /** Narrow rows take several times their text's size in an index. */
 const INDEX_FACTOR = 8;
 /** Beyond this, building the index in every thread and missing the cache in it costs more than an exchange. */
 const BROADCAST_BYTES_MAX = 64 * 1024 * 1024;
 
-/** A join builds its index of the right side: in every thread if that is small, and otherwise a bucket at a time. */
+type Join = PlanNode & { kind: 'join' };
+
+const isInner = ({ rules }: Join): boolean =>
+  rules.isMultiple && rules.unmatchedLeft === 'drop' && !rules.derivesMasks && !rules.range && !rules.gate;
+
+function swapSides(node: Join): void {
+  node.inputs.reverse();
+  node.keys.reverse();
+  node.isSwapped = true;
+  node.rules.columns = node.rules.columns.map(({ left, right, ...field }) =>
+    left === undefined ? { ...field, left: right } : { ...field, right: left },
+  );
+  node.outputs[0].sources = node.rules.columns.map(({ left }) => left);
+}
+
+/**
+ * A small side is indexed in every thread, and the other streams past it; otherwise both are exchanged. The side that is
+ * indexed is the right, so an inner join whose left alone is small is turned round, if nothing needs its rows' order.
+ */
 export function chooseJoinMethods(graph: StepGraph): void {
+  const needOrder = edgesInNeedOfOrder(graph);
   graph.rewrite((node) => {
-    if (node.kind !== 'join') return;
-    const right = graph.streamOf(node.inputs[1]);
+    if (node.kind !== 'join' || node.rules.keepsUnmatchedRight) return;
     const room = Math.min(BROADCAST_BYTES_MAX, graph.runOf(node.stage).job.memoryBytes / INDEX_FACTOR);
-    node.isBroadcast = !node.rules.keepsUnmatchedRight && !right.branched && right.bytes() <= room;
+    const fits = (edge: Edge): boolean =>
+      !graph.streamOf(edge).branched && graph.streamOf(edge).bytes() <= room;
+    const [left, right] = node.inputs;
+    if (!fits(right) && fits(left) && isInner(node) && !needOrder.has(edgeKey({ node: node.id, output: 0 })))
+      swapSides(node);
+    node.isBroadcast = fits(node.inputs[1]);
   });
 }

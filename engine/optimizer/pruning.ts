@@ -1,6 +1,6 @@
 // Passes that leave out what nothing needs.
 import { columnSet } from '../logical/columns.ts';
-import { edgeKey, isEmptyLink } from '../logical/link.ts';
+import { edgeKey } from '../logical/link.ts';
 import { type Edge, hasEffect, type LogicalNode } from '../logical/nodes.ts';
 import { readsOf } from '../operators/step.ts';
 import type { PlanNode, StepGraph } from './step-graph.ts';
@@ -28,12 +28,22 @@ export function pruneColumns(graph: StepGraph): void {
   }
 }
 
-export function pruneOrdinals(graph: StepGraph): void {
+/** The keys of the edges whose rows reach a step that goes by their order. */
+export function edgesInNeedOfOrder(graph: StepGraph): Set<string> {
+  const found = new Set<string>();
   for (const { id, inputs, outputs } of graph.inOrder().reverse()) {
-    const needsNone = graph.producerOf(id).step.ignoresOrdinals && !outputs.some((own) => own.needsOrdinals);
-    for (const edge of inputs.slice(needsNone ? 1 : 0))
-      if (!isEmptyLink(edge)) graph.nodes.get(edge.node)!.outputs[edge.output].needsOrdinals = true;
+    const { ignoresOrdinals, needs: [need] = [] } = graph.producerOf(id).step;
+    const isPassedOn = outputs.some((_, output) => found.has(edgeKey({ node: id, output })));
+    const needsNone = ignoresOrdinals && !need?.order && !need?.wholePartitions && !isPassedOn;
+    for (const edge of inputs.slice(needsNone ? 1 : 0)) found.add(edgeKey(edge));
   }
+  return found;
+}
+
+export function pruneOrdinals(graph: StepGraph): void {
+  const needed = edgesInNeedOfOrder(graph);
+  for (const { id, outputs } of graph.inOrder())
+    outputs.forEach((own, output) => (own.needsOrdinals = needed.has(edgeKey({ node: id, output }))));
 }
 
 /** A link that is counted or checked gets a sink of its own, unless another takes all its rows. */

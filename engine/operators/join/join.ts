@@ -13,7 +13,7 @@ import type { NodeKinds } from '../../logical/nodes.ts';
 import { type Bucket, bucketReader, bucketsOf, type InputConfig } from '../buckets.ts';
 import { blocksOf } from '../exchange.ts';
 import { rejectReads } from '../rejects.ts';
-import { carriedBy, defineStep, type Projections, SCATTERED, type StepFor } from '../step.ts';
+import { carriedBy, defineStep, type Projections, SCATTERED, type StageRun, type StepFor } from '../step.ts';
 import { type JoinConfig, Matcher } from './matcher.ts';
 import { RangeIndex } from './range-index.ts';
 import { RowIndex } from './row-index.ts';
@@ -25,7 +25,8 @@ function countDuplicates({ isMultiple, range, rightName }: JoinConfig, task: Tas
   if (!isMultiple && !range) task.count(`duplicates in ${rightName}`, index.count - index.table.size);
 }
 
-const broadcastJoin = defineOperator<JoinConfig & { chunks: Chunk[] }>(
+/** Where the sides are swapped, a task's result has the indexed rows that it has not met, as bits in base64. */
+const broadcastJoin = defineOperator<JoinConfig & { chunks: Chunk[] }, never, string | undefined>(
   'broadcast join',
   (config, task, outputs) => {
     const index = task.lasting(`index of ${JSON.stringify([config.chunks[0], config.range])}`, () => {
@@ -37,7 +38,11 @@ const broadcastJoin = defineOperator<JoinConfig & { chunks: Chunk[] }>(
     if (task.index === 0) countDuplicates(config, task, index);
     const encoder = new KeyEncoder(config.leftSchema, config.leftKey);
     const matcher = new Matcher(config, task, outputs);
-    return { push: (batch) => matcher.probe(batch, encoder.encode(batch), index) };
+    const matched = config.isSwapped ? new Uint8Array(index.table.size) : undefined;
+    return {
+      push: (batch) => matcher.probe(batch, encoder.encode(batch), index, matched),
+      end: () => matched && index.unmatchedRows(matched).toString('base64'),
+    };
   },
 );
 
@@ -89,8 +94,24 @@ const partitionedJoin = defineOperator<JoinConfig & { inputs: InputConfig[] }, B
   },
 );
 
-export const joinStep: StepFor<NodeKinds['join'] & { isBroadcast?: boolean }> = (node, inputs, run) => {
-  const [{ keys, rules }, [left, right]] = [node, inputs];
+/** Counts as filtered the rows that no task of any phase has met. */
+function countUnmatched(run: StageRun, node: number, results: (string | undefined)[]): void {
+  const known = run.shared(`unmatched in ${node}`, (): { bits?: Buffer; rows: number } => ({ rows: 0 }));
+  for (const result of results) {
+    const bits = Buffer.from(result!, 'base64');
+    known.bits?.forEach((byte, at) => (bits[at] &= byte));
+    known.bits = bits;
+  }
+  let rows = 0;
+  for (let byte of known.bits!) for (; byte !== 0; byte &= byte - 1) rows++;
+  if (rows !== known.rows) run.count('filtered', rows - known.rows);
+  known.rows = rows;
+}
+
+type Join = NodeKinds['join'] & { isBroadcast?: boolean; isSwapped?: boolean };
+
+export const joinStep: StepFor<Join> = (node, inputs, run) => {
+  const [{ keys, rules, isSwapped }, [left, right]] = [node, inputs];
   const { columns, policy, isMultiple, keepsUnmatchedRight, range, rightName } = rules;
   const boundsOf = (side: 'left' | 'right'): number[] => range?.[side].flatMap((key) => key.columns) ?? [];
   const readsOn = (side: 'left' | 'right', projection: number[] = []): number[] =>
@@ -104,6 +125,7 @@ export const joinStep: StepFor<NodeKinds['join'] & { isBroadcast?: boolean }> = 
     leftKey: keys[0],
     right: carriedBy(right),
     rightShift: left.span,
+    isSwapped,
   });
   const label = `join ${showColumns(left.schema, columnSet(keys[0].columns, boundsOf('left')))} with ${rightName}`;
   const rows = {
@@ -127,9 +149,12 @@ export const joinStep: StepFor<NodeKinds['join'] & { isBroadcast?: boolean }> = 
       ...common,
       role: 'operator',
       operator: broadcastJoin,
-      label: `${label}, broadcast`,
+      label: `${label}, ${isSwapped ? 'the left side ' : ''}broadcast`,
       needs: [{}, { exchange: { method: 'single', key: keys[1], count: 1 } }],
-      gives: [rows],
+      gives: [isSwapped ? { ...rows, ...SCATTERED, span: right.span } : rows],
+      ...(isSwapped && {
+        finish: (results: (string | undefined)[]) => countUnmatched(run, node.id, results),
+      }),
       config: () => ({ ...config(), chunks: chunksOf(blocksOf(right), 0) }),
     });
   const buckets = bucketsOf(run, inputs, keys);

@@ -36,6 +36,8 @@ export interface JoinConfig extends JoinRules {
   right: RowShape;
   /** Unmatched right rows come after all the left's. */
   rightShift: number;
+  /** Set where the job's left is the indexed side. Its rows then give the pairs their places, and only they count as filtered. */
+  isSwapped?: boolean;
 }
 
 /** One of several passes over the left rows, where the right rows of a key do not fit in memory together. */
@@ -170,7 +172,7 @@ export class Matcher {
     const fate = isSkipped ? gate.skipped : unmatchedLeft;
     if (fate === 'keep') return true;
     if (fate === 'drop') {
-      this.#task.count('filtered', 1);
+      if (!this.#config.isSwapped) this.#task.count('filtered', 1);
       return false;
     }
     const key = showKey(batch, row, leftSchema, named);
@@ -188,17 +190,17 @@ export class Matcher {
   }
 
   #emit(batch: Batch, count: number, isOneToOne: boolean): void {
-    const { isMultiple, derivesMasks, right: shape } = this.#config;
+    const { isMultiple, isSwapped, derivesMasks, right: shape } = this.#config;
     const left = isOneToOne ? batch : this.#gatherer.gather(batch, this.#leftRows, count);
     // An only child may as well keep its parent's branch.
-    for (let row = 0; isMultiple && !isOneToOne && row < count; row++) {
+    for (let row = 0; isMultiple && !isSwapped && !isOneToOne && row < count; row++) {
       const at = placeAt(left.places, row) + BRANCH;
       f64[at] = branchOf(f64[at], i32[(this.#ranks >> 2) + row]);
     }
     const right = this.#unpacker.unpack(this.#rightRows, count);
     if (derivesMasks) for (const index of shape.columns) this.#deriveMask(right.columns[index], count);
     this.#output.push({
-      ...left,
+      ...(isSwapped ? right : left),
       columns: this.#casters.map((cast) => cast.left?.(left) ?? cast.right?.(right) ?? NULLS),
     });
   }

@@ -69,6 +69,15 @@ export class RowIndex {
     return i32[(this.rowList >> 2) + index];
   }
 
+  /** A bit for each row, set where its key has no mark in `matched`. */
+  unmatchedRows(matched: Uint8Array): Buffer {
+    const bits = Buffer.alloc(Math.ceil(this.count / 8));
+    for (let key = 0; key < matched.length; key++)
+      for (let at = this.firstOf(key); !matched[key] && at < this.firstOf(key + 1); at++)
+        bits[at >> 3] |= 1 << (at & 7);
+    return bits;
+  }
+
   clear(): void {
     this.table.clear();
     this.#store.clear();

@@ -37,6 +37,45 @@ test('the logical plan has what the job says, whatever the optimiser then choose
   expect(large.steps.filter((step) => step.startsWith('J: exchange by k'))).toHaveLength(2);
 });
 
+test('an inner join indexes its left where only that is small, unless the order is needed', async () => {
+  const stages = { ...joining('big.csv'), L: read('small.csv') };
+  const isSwapped = async (more) =>
+    (await planOf({ ...stages, ...more }, { memory: '4M' })).steps.some((step) => /left side/.test(step));
+  expect(await isSwapped()).toBe(true);
+  expect(await isSwapped({ J: { ...stages.J, kind: 'left' } })).toBe(false);
+  expect(await isSwapped({ TOP: { type: 'head', from: 'J' }, OUT: write('TOP', 'out.csv') })).toBe(false);
+});
+
+test.each([{}, { tuning: { executor: 'threads', splitBytes: 50_000 } }])(
+  'a join that is turned round gives the same rows, counts and line numbers: %j',
+  async (options) => {
+    const project = new Project({
+      ...FILES,
+      'left.csv': text(['a,name', '1,one', '9,none', '1,uno', '9,no', '2,2']),
+    });
+    const stages = {
+      L: read('left.csv'),
+      BIG: read('big.csv'),
+      MORE: read('more.csv'),
+      R: { type: 'funnel', from: ['BIG', 'MORE'] },
+      J: { type: 'join', left: 'L', right: 'R', key: ['a'] },
+      OUT: write('J', 'out.csv'),
+    };
+    const outcome = async (memory) => {
+      const report = await project.run(stages, { ...options, nodes: 2, memory, fresh: true });
+      return [report.stages.J, report.links.J, project.rows('out.csv')];
+    };
+    const swapped = await outcome('4M');
+    expect(swapped[0]).toEqual({ filtered: 2 });
+    expect(swapped).toEqual(await outcome('1G'));
+    const T = { type: 'transform', from: 'J', where: "name = 'uno'", set: { n: 'AsInteger(name)' } };
+    const failing = { ...stages, T, OUT: write('T', 'out.csv') };
+    expect((await project.failure(failing, { ...options, nodes: 2, memory: '4M' })).message).toContain(
+      'left.csv:4',
+    );
+  },
+);
+
 test('a source reads, and an exchange carries, only the columns that are needed', async () => {
   const { steps } = await planOf({
     IN: read('big.csv'),
