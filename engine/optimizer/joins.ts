@@ -1,6 +1,6 @@
 import { edgeKey } from '../logical/link.ts';
 import type { Edge } from '../logical/nodes.ts';
-import { edgesInNeedOfOrder } from './pruning.ts';
+import { edgesInNeedOfOrder } from './order.ts';
 import type { PlanNode, StepGraph } from './step-graph.ts';
 
 /** Narrow rows take several times their text's size in an index. */
@@ -10,8 +10,8 @@ const BROADCAST_BYTES_MAX = 64 * 1024 * 1024;
 
 type Join = PlanNode & { kind: 'join' };
 
-const isInner = ({ rules }: Join): boolean =>
-  rules.isMultiple && rules.unmatchedLeft === 'drop' && !rules.derivesMasks && !rules.range && !rules.gate;
+/** A look-up is never turned round: it derives masks, and its rows keep their order. */
+const isInner = ({ rules }: Join): boolean => rules.unmatchedLeft === 'drop' && !rules.derivesMasks;
 
 function swapSides(node: Join): void {
   node.inputs.reverse();
@@ -32,10 +32,16 @@ export function chooseJoinMethods(graph: StepGraph): void {
   graph.rewrite((node) => {
     if (node.kind !== 'join' || node.rules.keepsUnmatchedRight) return;
     const room = Math.min(BROADCAST_BYTES_MAX, graph.runOf(node.stage).job.memoryBytes / INDEX_FACTOR);
-    const fits = (edge: Edge): boolean =>
-      !graph.streamOf(edge).branched && graph.streamOf(edge).bytes() <= room;
+    const isSmall = (edge: Edge): boolean => graph.streamOf(edge).bytes() <= room;
+    // A join's rows may be far more than its size says.
+    const fits = (edge: Edge): boolean => isSmall(edge) && !graph.streamOf(edge).branched;
     const [left, right] = node.inputs;
-    if (!fits(right) && fits(left) && isInner(node) && !needOrder.has(edgeKey({ node: node.id, output: 0 })))
+    if (
+      !isSmall(right) &&
+      fits(left) &&
+      isInner(node) &&
+      !needOrder.has(edgeKey({ node: node.id, output: 0 }))
+    )
       swapSides(node);
     node.isBroadcast = fits(node.inputs[1]);
   });

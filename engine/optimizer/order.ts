@@ -38,3 +38,15 @@ export function restoreOrder(graph: StepGraph): void {
     });
   });
 }
+
+/** The keys of the edges whose rows reach a step that goes by their order, as all do for any input but their first. */
+export function edgesInNeedOfOrder(graph: StepGraph): Set<string> {
+  const found = new Set<string>();
+  for (const { id, inputs, outputs } of graph.inOrder().reverse()) {
+    const { ignoresOrdinals, needs: [need] = [] } = graph.producerOf(id).step;
+    const isPassedOn = outputs.some((_, output) => found.has(edgeKey({ node: id, output })));
+    const needsNone = ignoresOrdinals && !need?.order && !need?.wholePartitions && !isPassedOn;
+    for (const edge of inputs.slice(needsNone ? 1 : 0)) found.add(edgeKey(edge));
+  }
+  return found;
+}

@@ -3,6 +3,7 @@ import { columnSet } from '../logical/columns.ts';
 import { edgeKey } from '../logical/link.ts';
 import { type Edge, hasEffect, type LogicalNode } from '../logical/nodes.ts';
 import { readsOf } from '../operators/step.ts';
+import { edgesInNeedOfOrder } from './order.ts';
 import type { PlanNode, StepGraph } from './step-graph.ts';
 
 export function removeUnused(graph: StepGraph): void {
@@ -26,18 +27,6 @@ export function pruneColumns(graph: StepGraph): void {
       if (output) output.projection = columnSet(output.projection, reads[at]);
     });
   }
-}
-
-/** The keys of the edges whose rows reach a step that goes by their order. */
-export function edgesInNeedOfOrder(graph: StepGraph): Set<string> {
-  const found = new Set<string>();
-  for (const { id, inputs, outputs } of graph.inOrder().reverse()) {
-    const { ignoresOrdinals, needs: [need] = [] } = graph.producerOf(id).step;
-    const isPassedOn = outputs.some((_, output) => found.has(edgeKey({ node: id, output })));
-    const needsNone = ignoresOrdinals && !need?.order && !need?.wholePartitions && !isPassedOn;
-    for (const edge of inputs.slice(needsNone ? 1 : 0)) found.add(edgeKey(edge));
-  }
-  return found;
 }
 
 export function pruneOrdinals(graph: StepGraph): void {

@@ -127,7 +127,8 @@ export const joinStep: StepFor<Join> = (node, inputs, run) => {
     rightShift: left.span,
     isSwapped,
   });
-  const label = `join ${showColumns(left.schema, columnSet(keys[0].columns, boundsOf('left')))} with ${rightName}`;
+  const by = showColumns(left.schema, columnSet(keys[0].columns, boundsOf('left')));
+  const label = `join ${by} with ${isSwapped ? 'the left side' : rightName}`;
   const rows = {
     branched: left.branched || right.branched || isMultiple,
     // Nothing bounds a join but the product of its sides, so nothing downstream may count on it being small.
@@ -149,7 +150,7 @@ export const joinStep: StepFor<Join> = (node, inputs, run) => {
       ...common,
       role: 'operator',
       operator: broadcastJoin,
-      label: `${label}, ${isSwapped ? 'the left side ' : ''}broadcast`,
+      label: `${label}, broadcast`,
       needs: [{}, { exchange: { method: 'single', key: keys[1], count: 1 } }],
       gives: [isSwapped ? { ...rows, ...SCATTERED, span: right.span } : rows],
       ...(isSwapped && {

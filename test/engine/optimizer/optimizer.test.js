@@ -43,6 +43,9 @@ test('an inner join indexes its left where only that is small, unless the order 
     (await planOf({ ...stages, ...more }, { memory: '4M' })).steps.some((step) => /left side/.test(step));
   expect(await isSwapped()).toBe(true);
   expect(await isSwapped({ J: { ...stages.J, kind: 'left' } })).toBe(false);
+  const joined = { type: 'join', left: 'R', right: 'R', key: ['k'], clash: 'left' };
+  const snowflake = { R: read('small.csv'), RR: joined, J: { ...stages.J, right: 'RR' } };
+  expect(await isSwapped(snowflake)).toBe(false);
   expect(await isSwapped({ TOP: { type: 'head', from: 'J' }, OUT: write('TOP', 'out.csv') })).toBe(false);
 });
 

@@ -9,6 +9,8 @@ import { runs } from '../../support/setup.js';
 
 const { threads, ...inline } = SETTINGS;
 
+const sorted = (rows) => rows.map((row) => JSON.stringify(row)).sort();
+
 async function rowsOf(project, stages, link, viaDataset, options) {
   const ending = (from) => ({
     NUMBERED: { type: 'transform', from, where: '@INROWNUM > 0' },
@@ -47,6 +49,9 @@ test.each([
           const splitBytes = Math.max(settings.tuning?.splitBytes ?? 1e6, 10 * Math.max(a.rows, b.rows));
           const options = { ...settings, tuning: { ...settings.tuning, splitBytes } };
           expect(await rowsOf(project, stages, link, viaDataset, options), label).toEqual(expected);
+          // With nothing that needs their order, the rows may take other ways.
+          await project.run({ ...stages, OUT: write(link, 'out.csv', { nulls: '\\N' }) }, options);
+          expect(sorted(parseRows(project.read('out.csv'))), label).toEqual(sorted(expected));
           expect(project.files('state/scratch'), label).toEqual([]);
         }
       },
