@@ -14,7 +14,7 @@ import type { Refuse } from '../../partitions/batch/column-text.ts';
 import { missingValueError } from '../../partitions/batch/key-encoder.ts';
 import { Arena } from '../../partitions/kernels/arena.ts';
 import { allocate } from '../../partitions/kernels/heap.ts';
-import { kernels } from '../../partitions/kernels/kernels.ts';
+import { i32, kernels } from '../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS, MISSING, NULL } from '../../partitions/kernels/layout.ts';
 import { BadValue } from '../../partitions/values/bad-value.ts';
 import type { Task } from '../contract/operator.ts';
@@ -72,7 +72,8 @@ export function storeCode({ isNull, value, end }: Value, column: string, row: st
   return `if (${isNull}) setSpan(${column}, ${row}, 0, 0, ${flags} | ${NULL}); else ${store};`;
 }
 
-const FOR_EACH_ROW = 'for (let index = 0; index < count; index++) { const row = i32[(rows >> 2) + index];';
+/** How far a loop has come, so that it can go on after a bad row. V8 inlines no kernel's call that is inside a `try`. */
+const progress = { index: 0, passed: 0 };
 
 type Loop = (
   columns: Column[],
@@ -93,15 +94,28 @@ function loopOver(
   const name = JSON.stringify(expression, (key, value: unknown) =>
     key === 'column' ? columns.indexOf(value as number) : value,
   );
-  return task.lasting(kind + name, () => {
+  const loop = task.lasting(kind + name, () => {
     const generator = new Generator();
     columns.forEach((column) => generator.columnName(column));
-    generator.lines.push('let outputRows = frame.outputRows;', FOR_EACH_ROW, 'try {');
+    const at = generator.slot(progress);
+    generator.lines.push(
+      `const before = frame.outputRows; let passed = ${at}.passed;`,
+      `for (let index = ${at}.index; index < count; index++) {`,
+      `const row = i32[(rows >> 2) + index], outputRows = before + passed; ${at}.index = index; ${at}.passed = passed;`,
+    );
     body(generator);
-    generator.lines.push('} catch (error) { frame.failed(row, error); }', '}');
-    generator.lines.push('return outputRows - frame.outputRows;');
+    generator.lines.push('}', 'return passed;');
     return compile<Loop>(generator, 'columns, rows, count, out, masks, frame');
   });
+  return (addresses, rows, count, out, masks, frame) => {
+    for (progress.index = progress.passed = 0; ; progress.index++) {
+      try {
+        return loop(addresses, rows, count, out, masks, frame);
+      } catch (error) {
+        frame.failed(i32[(rows >> 2) + progress.index], error);
+      }
+    }
+  };
 }
 
 /** Computes the listed rows of a column, which are in ascending order. The others are left as they were. */
@@ -149,7 +163,7 @@ function computation(task: Task, schema: Schema, expression: Expression): Deriva
       generator.lines.push(`if (mask & ${MISSING}) { setSpan(out, row, 0, 0, mask); continue; }`);
     generator.lines.push(
       storeCode(generator.inHeap(generator.generate(expression)), 'out', 'row', 'mask'),
-      'outputRows++;',
+      'passed++;',
     );
   });
   return (batch, rows, count, frame, refuse) => {
@@ -177,7 +191,7 @@ export function condition(task: Task, schema: Schema, expression: Expression): C
   const columns = columnsOf(expression);
   const loop = loopOver(task, 'choose', expression, (generator) => {
     const test = generator.isTrue(generator.generate(expression));
-    generator.lines.push(`if (${test}) i32[(out >> 2) + outputRows++ - frame.outputRows] = row;`);
+    generator.lines.push(`if (${test}) i32[(out >> 2) + passed++] = row;`);
   });
   return (batch, rows, count, chosen, frame, refuse) =>
     loop(enterFrame(frame, batch, schema, columns, refuse), rows, count, chosen, 0, frame);

@@ -5,33 +5,26 @@ import type { Field, Schema } from '../../config/schema.ts';
 import { Arena } from '../kernels/arena.ts';
 import { heapBuffer, i32, textAt, u8 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
-import { DECIMAL_SLOT_BYTES, MISSING, NULL, UNCHANGED } from '../kernels/layout.ts';
+import { MISSING, NULL, UNCHANGED } from '../kernels/layout.ts';
 import { BadValue } from '../values/bad-value.ts';
-import { type Exact, isInvalid, SAFE } from '../values/exact.ts';
-import { rangeOf } from '../values/range.ts';
+import { type Exact, isInvalid } from '../values/exact.ts';
 import {
   formatterFor,
   notAValue,
   parserFor,
   parseString,
-  plainDigitsOf,
   rawFromHex,
   tooLong,
   type ValueFormat,
 } from '../values/value-text.ts';
 import { ALL_ROWS, type Batch, type Column, newColumn, newRowList } from './batch.ts';
 import { cellText, endAt, flagsAt, numberAt, setNull, setNumber, setSpan, startAt } from './cells.ts';
+import { spellingOf } from './spellings.ts';
 
 export type Refuse = (row: number, bad: BadValue) => void;
 
 /** Checks a column of text against its field, and replaces the text by values. A refused cell becomes null. */
-export type ColumnParser = (
-  column: Column,
-  count: number,
-  longest: number,
-  arena: Arena,
-  refuse: Refuse,
-) => void;
+export type ColumnParser = (column: Column, count: number, arena: Arena, refuse: Refuse) => void;
 
 export function notNullable({ type }: Field): BadValue {
   return new BadValue(
@@ -39,6 +32,10 @@ export function notNullable({ type }: Field): BadValue {
     `To allow it: nullable ${showType(type)}.`,
   );
 }
+
+/** Whether a column has nulls that its field may not have. */
+export const lacksValues = ({ nullable }: Field, column: Column, count: number): boolean =>
+  !nullable && (kernels.flagsSeen(column, count) & NULL) !== 0;
 
 function bytesParser(field: Field): ColumnParser {
   const { type, nullable } = field;
@@ -58,9 +55,10 @@ function bytesParser(field: Field): ColumnParser {
     const start = startAt(column, row);
     return endAt(column, row) - start > lengthMax ? tooLong(start, endAt(column, row), type) : undefined;
   };
-  return (column, count, longest, arena, refuse) => {
-    if (type.kind === 'text' && longest <= lengthMax && (nullable || !kernels.flagsSeen(column, count)))
-      return;
+  const isTooLong = (column: Column, count: number): boolean =>
+    lengthMax < Infinity && kernels.hasLongerText(column, count, lengthMax) === 1;
+  return (column, count, arena, refuse) => {
+    if (type.kind === 'text' && !lacksValues(field, column, count) && !isTooLong(column, count)) return;
     for (let row = 0; row < count; row++) {
       const bad = check(column, row, arena);
       if (!bad) continue;
@@ -82,27 +80,30 @@ export function columnParser(field: Field, format: ValueFormat): ColumnParser {
   if (field.type.kind === 'text' || field.type.kind === 'raw') return bytesParser(field);
   const parse = parserFor(field.type, format);
   const fallback = fallbackOf(field, format);
-  const digits = plainDigitsOf(field.type, format);
-  const [least, most] = rangeOf(field.type).map((bound) => Math.max(-SAFE, Math.min(SAFE, Number(bound))));
-  const rows = digits ? newRowList() : ALL_ROWS;
-  return (column, count, _, arena, refuse) => {
-    const left = digits
-      ? kernels.parseDecimals(column, count, digits.scale, digits.point, least, most, rows)
-      : count;
+  const spelling = spellingOf(field.type, format);
+  const rows = spelling ? newRowList() : ALL_ROWS;
+  const settle = (column: Column, row: number, arena: Arena, refuse: Refuse, text = ''): void => {
+    if (flagsAt(column, row) & MISSING) return;
+    setNull(column, row);
+    const isNull = field.nullable && text.trim() === '';
+    if (!isNull && !isInvalid(fallback)) setNumber(column, row, fallback, arena);
+    else if (text.trim() !== '') refuse(row, notAValue(text, field.type, format));
+    else if (!field.nullable) refuse(row, notNullable(field));
+  };
+
+  return (column, count, arena, refuse) => {
+    const left = spelling?.read(column, count, arena, rows) ?? count;
+    // A regular column's empty cells have become null, and are not listed.
+    if (left === 0 && lacksValues(field, column, count))
+      for (let row = 0; row < count; row++)
+        if (flagsAt(column, row) & NULL) settle(column, row, arena, refuse);
     for (let index = 0; index < left; index++) {
       const row = i32[(rows >> 2) + index];
       const start = startAt(column, row);
       const end = endAt(column, row);
       const value = start === end ? NaN : parse(start, end);
       if (!isInvalid(value)) setNumber(column, row, value, arena);
-      else if (!(flagsAt(column, row) & MISSING)) {
-        setNull(column, row);
-        const text = start === end ? '' : textAt(start, end);
-        const isNull = field.nullable && text.trim() === '';
-        if (!isNull && !isInvalid(fallback)) setNumber(column, row, fallback, arena);
-        else if (text.trim() !== '') refuse(row, notAValue(text, field.type, format));
-        else if (!field.nullable) refuse(row, notNullable(field));
-      }
+      else settle(column, row, arena, refuse, start === end ? '' : textAt(start, end));
     }
   };
 }
@@ -140,23 +141,16 @@ export function columnFormatter(type: DataType, format: ValueFormat = {}): Colum
   if (type.kind === 'text') return (column) => column;
   const text = newColumn();
   const formatter = type.kind === 'raw' ? undefined : formatterFor(type, format);
-  const digits = plainDigitsOf(type, format);
-  const rows = digits ? newRowList() : ALL_ROWS;
+  const spelling = spellingOf(type, format);
+  if (spelling)
+    return (column, count, arena) => {
+      spelling.write(column, count, arena, text);
+      return text;
+    };
+
   return (column, count, arena) => {
-    const left = digits
-      ? kernels.formatDecimals(
-          column,
-          count,
-          digits.scale,
-          digits.point,
-          text,
-          arena.take(count * DECIMAL_SLOT_BYTES),
-          rows,
-        )
-      : count;
-    let at = formatter ? arena.reserve(left * formatter.bytesMax) : 0;
-    for (let index = 0; index < left; index++) {
-      const row = i32[(rows >> 2) + index];
+    let at = formatter ? arena.reserve(count * formatter.bytesMax) : 0;
+    for (let row = 0; row < count; row++) {
       const flags = flagsAt(column, row) & (NULL | UNCHANGED | MISSING);
       if (flags & NULL) setSpan(text, row, 0, 0, flags);
       else if (formatter) setSpan(text, row, at, (at = formatter.write(numberAt(column, row), at)), flags);

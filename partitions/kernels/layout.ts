@@ -21,6 +21,10 @@ export const WIDE_BYTES = 16;
 export const IS_TEXT = 1;
 export const IS_DESCENDING = 2;
 
+/** The same, for a writer of delimited text: every value is to be quoted; or the text goes out as it is. */
+export const ALWAYS_QUOTED = 1;
+export const VERBATIM = 2;
+
 /** A row's place is three doubles: its ordinal, its branch and its origin. */
 export const PLACE_BYTES = 24;
 
@@ -29,8 +33,16 @@ export const ROW_KEY_SIZE_AT = 4;
 export const ROW_PLACE_AT = 8;
 export const ROW_KEY_AT = ROW_PLACE_AT + PLACE_BYTES;
 
-/** What `formatDecimals` needs for each row. */
+/** How a column's values are spelt. A kernel reads REGULAR ones. CANONICAL ones are as they would be written, and so are
+ * BLANK ones, but some nulls are empty and not marked. */
+export const IRREGULAR = 0;
+export const REGULAR = 1;
+export const BLANK = 2;
+export const CANONICAL = 3;
+
+/** What `formatDecimals` and `formatMoments` need for each row. */
 export const DECIMAL_SLOT_BYTES = 48;
+export const MOMENT_SLOT_BYTES = 48;
 
 /** Kernels move whole vectors, so they may touch this many bytes past the end of any buffer. */
 export const SLACK_BYTES = 128;
@@ -40,13 +52,15 @@ export const RESULT_END = 0;
 export const RESULT_COUNT = 1;
 export const RESULT_SEEN = 2;
 
-/** The size of a table that has a bit for each hash of a header's names. After it, 256 bytes say what a header may start with. */
+/** The size of a table that has a bit for each hash of a header's names. Another has one for each two bytes that it may start with. */
 export const NAME_TABLE_BYTES = 8192;
 
 /** What the scanner saw in a block. Escapes are doubled quotes, or the escape character. */
 export const SEEN_QUOTES = 1;
 export const SEEN_ESCAPES = 2;
 export const SEEN_NON_ASCII = 4;
+/** A quote that a writer would not have put there. */
+export const SEEN_LOOSE_QUOTES = 8;
 
 export const DIGEST_BUCKETS = 256;
 export const DIGEST_BYTES = 16;

@@ -1,5 +1,7 @@
 import { TIMESTAMP } from '../../config/data-type.ts';
 import { heapBuffer, u8 } from '../kernels/heap.ts';
+import { kernels } from '../kernels/kernels.ts';
+import { MOMENT_SLOT_BYTES } from '../kernels/layout.ts';
 import {
   dateFrom,
   dateOf,
@@ -15,11 +17,9 @@ import {
 } from './calendar.ts';
 import { compileDatePattern, Part, type PatternStep } from './date-pattern.ts';
 import { type Exact, isInvalid, subtract } from './exact.ts';
+import { fixedLayoutOf, type MomentKind } from './fixed-moment.ts';
 import { type Formatter, MINUS, type Parser, PLUS, SPACE, writeDigits, ZERO } from './number-text.ts';
-import { orPlainDate, plainDateFormatter } from './plain-date.ts';
 import { rangeTest } from './range.ts';
-
-export type MomentKind = 'date' | 'time' | 'timestamp';
 
 const POINT = 46;
 const COLON = 58;
@@ -114,7 +114,8 @@ export function momentParser(kind: MomentKind, pattern: string): Parser {
   const steps = compileDatePattern(pattern);
   const has = (part: number): boolean => steps.some((step) => step.part === part);
   const [byYearDay, byClock, byHalfDay] = [has(Part.yearDay), has(Part.clockHour), has(Part.afternoon)];
-  const parse = orPlainDate(kind === 'date' ? steps : [], (start, end) => {
+  const layout = fixedLayoutOf(kind, pattern);
+  const parse: Parser = (start, end) => {
     if (!readSteps(steps, start, end)) return NaN;
     let date = 0;
     if (kind !== 'time') {
@@ -130,7 +131,12 @@ export function momentParser(kind: MomentKind, pattern: string): Parser {
     const time = timeFrom(hour, parts[Part.minute], parts[Part.second], parts[Part.microsecond]);
     if (kind === 'date') return time >= 0 ? date : NaN;
     return kind === 'time' ? time : timestampFrom(date, time);
-  });
+  };
+  if (layout)
+    return (start, end) => {
+      const value = kernels.readMoment(start, end, layout);
+      return isInvalid(value) ? parse(start, end) : value;
+    };
   if (!has(Part.offset)) return parse;
   return (start, end) => {
     const local = parse(start, end);
@@ -184,20 +190,19 @@ export function momentFormatter(kind: MomentKind, pattern: string): Formatter {
   const withRareParts = steps.some(
     ({ part }) => part === Part.yearDay || (part >= Part.weekdayFromSunday && part <= Part.week),
   );
-  const plain = kind === 'date' ? plainDateFormatter(steps) : undefined;
-  return (
-    plain ?? {
-      bytesMax: 10 * steps.length,
-      write(value, at) {
-        splitMoment(kind, value, withRareParts);
-        for (let index = 0; index < steps.length; index++) {
-          const step = steps[index];
-          if (step.part === Part.literal) u8[at++] = step.least;
-          else if (step.style === 'digits') at = writeDigits(parts[step.part], step.least, at);
-          else at = writeStyled(step, at);
-        }
-        return at;
-      },
-    }
-  );
+  const layout = fixedLayoutOf(kind, pattern);
+  return {
+    bytesMax: layout ? MOMENT_SLOT_BYTES : 10 * steps.length,
+    write(value, at) {
+      if (layout && typeof value === 'number') return kernels.writeMoment(value, layout, at);
+      splitMoment(kind, value, withRareParts);
+      for (let index = 0; index < steps.length; index++) {
+        const step = steps[index];
+        if (step.part === Part.literal) u8[at++] = step.least;
+        else if (step.style === 'digits') at = writeDigits(parts[step.part], step.least, at);
+        else at = writeStyled(step, at);
+      }
+      return at;
+    },
+  };
 }

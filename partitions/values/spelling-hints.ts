@@ -1,6 +1,6 @@
 // Names the setting under which a refused value could be read.
 import { type DataType, TIMESTAMP } from '../../config/data-type.ts';
-import type { MomentKind } from './date-text.ts';
+import type { MomentKind } from './fixed-moment.ts';
 import { THOUSANDS_SEPARATORS, ungrouped } from './thousands.ts';
 
 type Settings = Partial<Record<'pattern' | 'decimalSeparator' | 'thousandsSeparator', string>>;

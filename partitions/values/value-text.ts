@@ -1,12 +1,14 @@
 // Chooses how each type is read from text and written as text.
-import { DATE, type DataType, INT32, scaleOf, showType } from '../../config/data-type.ts';
+import { type DataType, DATE, INT32, scaleOf, showType } from '../../config/data-type.ts';
 import { jobError, showValue } from '../../config/diagnostics.ts';
 import { allocate, allocateBytes, heapBuffer, textAt, u8, withScope } from '../kernels/heap.ts';
+import { kernels } from '../kernels/kernels.ts';
 import { BadValue } from './bad-value.ts';
-import { dateOf, timeOf } from './calendar.ts';
 import { cFormatter, cParser } from './c-format.ts';
-import { type MomentKind, momentFormatter, momentParser } from './date-text.ts';
+import { dateOf, timeOf } from './calendar.ts';
+import { momentFormatter, momentParser } from './date-text.ts';
 import { type Exact, isInvalid } from './exact.ts';
+import type { MomentKind } from './fixed-moment.ts';
 import {
   floatText,
   type Formatter,
@@ -105,19 +107,7 @@ function anySpellingParser(kind: MomentKind, takesOffsets: boolean): Parser {
   };
 }
 
-/** Set for the integers and decimals that are written as plain digits, which kernels can read and write. */
-export function plainDigitsOf(
-  type: DataType,
-  format: ValueFormat,
-): { scale: number; point: number } | undefined {
-  const isPlain =
-    (type.kind === 'integer' || (type.kind === 'decimal' && !format.padsDecimals)) &&
-    !format.cFormat &&
-    scaleOf(type) < 16;
-  return isPlain ? { scale: scaleOf(type), point: pointOf(format) } : undefined;
-}
-
-function pointOf(format: ValueFormat): number {
+export function pointOf(format: ValueFormat): number {
   return (format.decimalSeparator ?? '.').charCodeAt(0);
 }
 
@@ -206,6 +196,12 @@ function paddedFormatter(precision: number, scale: number, point: number): Forma
   };
 }
 
+/** For a date, a time or a timestamp. */
+export function writtenPattern(type: DataType, { pattern }: ValueFormat): string {
+  const standard = STANDARD_PATTERNS[type.kind as MomentKind];
+  return pattern ?? ('microseconds' in type && type.microseconds ? standard.replace('%f', '.6') : standard);
+}
+
 /** For every type but text and raw. */
 export function formatterFor(type: DataType, format: ValueFormat = {}): Formatter {
   if (format.cFormat) return cFormatter(format.cFormat, type);
@@ -213,11 +209,7 @@ export function formatterFor(type: DataType, format: ValueFormat = {}): Formatte
     const [{ bytesMax, write }, epoch] = [formatterFor(INT32), epochOf(format)];
     return { bytesMax, write: (date, at) => write((date as number) - epoch, at) };
   }
-  if (isMoment(type.kind)) {
-    const standard = STANDARD_PATTERNS[type.kind];
-    const fixed = 'microseconds' in type && type.microseconds ? standard.replace('%f', '.6') : standard;
-    return momentFormatter(type.kind, format.pattern ?? fixed);
-  }
+  if (isMoment(type.kind)) return momentFormatter(type.kind, writtenPattern(type, format));
   const point = pointOf(format);
   const scale = scaleOf(type);
   if (type.kind === 'decimal' && format.padsDecimals) return paddedFormatter(type.precision, scale, point);
@@ -277,18 +269,11 @@ export function formatString({ bytesMax, write }: Formatter, value: Exact): stri
   });
 }
 
-/** Code points in UTF-8. */
-export function countCharacters(start: number, end: number): number {
-  let count = 0;
-  for (let at = start; at < end; at++) if ((u8[at] & 0xc0) !== 0x80) count++;
-  return count;
-}
-
 /** A length counts characters for text, whatever its encoding was, and bytes for raw. */
 export function tooLong(start: number, end: number, type: DataType): BadValue | undefined {
   if (!('length' in type) || type.length === undefined || end - start <= type.length) return undefined;
   if (type.kind === 'raw') return new BadValue(`${end - start} bytes do not fit ${showType(type)}`);
-  if (countCharacters(start, end) <= type.length) return undefined;
+  if (kernels.countCharacters(start, end) <= type.length) return undefined;
   return new BadValue(`${showValue(textAt(start, end))} is too long for ${showType(type)}`);
 }
 

@@ -132,7 +132,6 @@ test('a column of numbers is read and written as each of its cells is', () => {
           columnParser({ name: 'x', type, nullable: true }, format)(
             column,
             texts.length,
-            0,
             arena,
             () => undefined,
           );

@@ -1,10 +1,9 @@
-import { DATE, type DataType, decimal, scaleOf, TIME, TIMESTAMP } from '../../../config/data-type.ts';
+import { type DataType, DATE, decimal, scaleOf, TIME, TIMESTAMP } from '../../../config/data-type.ts';
 import { jobError, suggest } from '../../../config/diagnostics.ts';
 import { textAt, u8 } from '../../../partitions/kernels/heap.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { casterFor, wholeDigitsOf } from '../../../partitions/values/cast.ts';
 import { checkDatePattern, compileDatePattern } from '../../../partitions/values/date-pattern.ts';
-import type { MomentKind } from '../../../partitions/values/date-text.ts';
 import {
   type Exact,
   isInvalid,
@@ -12,6 +11,7 @@ import {
   type Rounding,
   ROUNDINGS,
 } from '../../../partitions/values/exact.ts';
+import type { MomentKind } from '../../../partitions/values/fixed-moment.ts';
 import {
   type Formatter,
   type Parser,

@@ -59,10 +59,9 @@ const comparisons = COMPARISONS.flatMap(([name, operator, meaning, examples]) =>
   internal(`.text${name}(a: any, b: any): test`, {
     safe: true,
     code(a, aEnd, b, bEnd) {
-      const order = `kernels.compareBytes(${a}, ${aEnd}, ${b}, ${bEnd})`;
-      return operator.length === 3
-        ? `(${aEnd} - ${a} - ${bEnd} + ${b} || ${order}) ${operator} 0`
-        : `${order} ${operator} 0`;
+      if (operator.length < 3) return `kernels.compareBytes(${a}, ${aEnd}, ${b}, ${bEnd}) ${operator} 0`;
+      const isEqual = `${aEnd} - ${a} === ${bEnd} - ${b} && kernels.equalBytes(${a}, ${b}, ${aEnd} - ${a}) === 1`;
+      return `(${isEqual}) ${operator} true`;
     },
   }),
 ]);

@@ -1,4 +1,5 @@
 import { textAt, u8 } from '../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { isInvalid } from '../../../partitions/values/exact.ts';
 import { readFloat } from '../../../partitions/values/number-text.ts';
@@ -27,10 +28,18 @@ function byteTable(map: (character: string) => string): Int16Array {
   );
 }
 
-function caseChanger(change: (text: string) => string): (start: number, end: number) => number {
-  const table = byteTable(change);
-  return (start, end) =>
-    isAscii(start, end) ? mapBytes(table, start, end) : stored(change(textAt(start, end)));
+/** `first` is the first of the letters that change. */
+function caseChanger(
+  first: string,
+  change: (text: string) => string,
+): (start: number, end: number) => number {
+  const code = first.charCodeAt(0);
+  return (start, end) => {
+    const result = reserve(end - start);
+    return kernels.changeCase(start, end, code, result)
+      ? written(result, result + end - start)
+      : stored(change(textAt(start, end)));
+  };
 }
 
 function convertText(from: string, to: string, text: string): string {
@@ -73,13 +82,13 @@ export const stringFunctions = [
     summary: 'In capitals.',
     examples: { "UpCase('CaMel cAsE')": 'CAMEL CASE', "UpCase('été')": 'ÉTÉ' },
     safe: true,
-    bind: () => caseChanger((text) => text.toUpperCase()),
+    bind: () => caseChanger('a', (text) => text.toUpperCase()),
   }),
   define('DownCase(s: bytes): bytes', {
     summary: 'In small letters.',
     examples: { "DownCase('CaMel cAsE')": 'camel case' },
     safe: true,
-    bind: () => caseChanger((text) => text.toLowerCase()),
+    bind: () => caseChanger('A', (text) => text.toLowerCase()),
   }),
   define('Convert(from: bytes, to: bytes, s: bytes): bytes', {
     summary:

@@ -1,4 +1,4 @@
-import { countCharacters } from '../../../partitions/values/value-text.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { define } from '../definition.ts';
 import { requireTextSize, slice } from '../text-space.ts';
 import { findText, nextCharacter, occursAt, skipBack, skipForward } from './characters.ts';
@@ -20,7 +20,7 @@ function findNth(
 }
 
 function countOccurrences(start: number, end: number, pattern: number, size: number, stride: number): number {
-  if (size === 0) return countCharacters(start, end);
+  if (size === 0) return kernels.countCharacters(start, end);
   let count = 0;
   for (let at = start; (at = findText(at, end, pattern, size)) >= 0; at += stride) count++;
   return count;
@@ -54,7 +54,7 @@ export const substringFunctions = [
     summary: 'The number of characters.',
     examples: { "Len('chocolate')": '9', "Len('東西')": '2' },
     safe: true,
-    run: countCharacters,
+    run: kernels.countCharacters,
   }),
   define('Substring(s: bytes, start: int, length: int): bytes', {
     summary: 'Also written `s[start, length]`. Counts from 1, and stops at the end.',
@@ -110,7 +110,7 @@ export const substringFunctions = [
     run(start: number, end: number, pattern: number, patternEnd: number, nth: number) {
       if (pattern === patternEnd) return 1;
       const at = nth < 1 ? -1 : findNth(start, end, pattern, patternEnd - pattern, nth, 1);
-      return at < 0 ? 0 : countCharacters(start, at) + 1;
+      return at < 0 ? 0 : kernels.countCharacters(start, at) + 1;
     },
   }),
   define('Count(s: bytes, t: bytes, apart?: int): int', {

@@ -84,7 +84,7 @@ function loaderOf(stored: ArrowField, field: Field, format: ValueFormat, isDecla
       refuse(row, ROUNDED);
     }
     copyColumn(toText(column, slice.count, arena), column, slice.count);
-    parse(column, slice.count, Infinity, arena, refuse);
+    parse(column, slice.count, arena, refuse);
   };
 }
 

@@ -56,7 +56,7 @@ export const lineReader =
         for (let row = 0; row < count; row++)
           if (isNullAt(batch.columns[index], row)) setText(batch.columns[index], row, value, arena);
       for (const index of allColumns(schema))
-        parsers[index](batch.columns[index], count, Infinity, arena, (row, bad) =>
+        parsers[index](batch.columns[index], count, arena, (row, bad) =>
           records.refuse(row, schema[index].name, bad),
         );
       for (let row = 0; row < count; row++) {

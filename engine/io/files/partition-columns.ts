@@ -36,7 +36,7 @@ const labelOperator = defineOperator<Labels>('add partition columns', ({ added, 
         }
       }
       parsers.forEach((parse, at) =>
-        parse(columns[at], batch.count, Infinity, arena, (row, { reason }) => {
+        parse(columns[at], batch.count, arena, (row, { reason }) => {
           throw runError(`the folder for ${added[at].name}: ${reason}`, { origins: [originOf(batch, row)] });
         }),
       );

@@ -8,16 +8,16 @@ import { RecordBuilder } from './layout/record-builder.ts';
 
 interface TextSinkConfig extends LineSinkConfig {
   dialect: Dialect;
-  alwaysQuoted: boolean[];
+  marks: number[];
   /** Takes the dialect's place. */
   layout?: Layout;
 }
 
 export const textSink = defineOperator(
   'write text',
-  lineWriter<TextSinkConfig>(({ schema, dialect, layout, alwaysQuoted }, take, bufferBytes) =>
+  lineWriter<TextSinkConfig>(({ schema, dialect, layout, marks }, take, bufferBytes) =>
     layout
       ? new RecordBuilder(layout, take, bufferBytes)
-      : new RecordEmitter(dialect, namesOf(schema), take, alwaysQuoted, bufferBytes),
+      : new RecordEmitter(dialect, namesOf(schema), take, marks, bufferBytes),
   ),
 );

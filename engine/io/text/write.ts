@@ -1,3 +1,4 @@
+import { type DataType, holdsBytes } from '../../../config/data-type.ts';
 import { jobError, runError } from '../../../config/diagnostics.ts';
 import { indexOfColumn, namesOf, plainField, type Schema } from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
@@ -5,6 +6,7 @@ import { newBatch, setPlace } from '../../../partitions/batch/batch.ts';
 import { setText } from '../../../partitions/batch/cells.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
 import { u8, withScope } from '../../../partitions/kernels/heap.ts';
+import { ALWAYS_QUOTED, VERBATIM } from '../../../partitions/kernels/layout.ts';
 import { columnsNamed } from '../../logical/columns.ts';
 import type { Link } from '../../logical/link.ts';
 import { project } from '../../logical/project.ts';
@@ -12,7 +14,7 @@ import { byteOrderMarkOf, extendsAscii } from '../files/encoding.ts';
 import { InputFile } from '../files/input-file.ts';
 import { isGzipped, lineSink, missingLineEnd } from '../files/line-output.ts';
 import { isLaidOut } from '../files/properties.ts';
-import { refuseSettings, textFormat } from '../files/text-format.ts';
+import { type FieldFormat, refuseSettings, textFormat } from '../files/text-format.ts';
 import type { Io, Sink } from '../io.ts';
 import type { FileContent, StagedFile } from '../kind.ts';
 import type { Dialect } from './delimited/dialect.ts';
@@ -30,7 +32,7 @@ function headerBytes(schema: Schema, dialect: Dialect, quoteAll = false): Buffer
       plain,
       namesOf(schema),
       (start, end) => chunks.push(u8.slice(start, end)),
-      schema.map(() => quoteAll),
+      schema.map(() => (quoteAll ? ALWAYS_QUOTED : 0)),
     );
     const [batch, arena] = [newBatch(schema.length), new Arena()];
     schema.forEach(({ name }, index) => setText(batch.columns[index], 0, name, arena));
@@ -106,6 +108,18 @@ function quotedColumns(
   return schema.map((_, index) => quoteAll && !bare.includes(index));
 }
 
+/** Whether no value of a type can be spelt with a separator or a quote, or as a marker. */
+function needsNoQuotes(type: DataType, format: FieldFormat, dialect: Dialect): boolean {
+  const { delimiter, quote, lineEnd, unchanged = '' } = dialect;
+  const spelling = `+-:. e${format.decimalSeparator ?? ''}`;
+  return (
+    !holdsBytes(type) &&
+    !(format.pattern ?? format.cFormat) &&
+    !/\d/.test(delimiter + quote + lineEnd + (format.nulls ?? '') + unchanged) &&
+    ![...spelling].some((character) => (delimiter + quote + lineEnd).includes(character))
+  );
+}
+
 export function textContent(
   io: Io,
   rows: Link,
@@ -130,6 +144,9 @@ export function textContent(
   const formats = schema.map((field) => ({ ...of(field), padsDecimals: options.padDecimals }));
   const alwaysQuoted = quotedColumns(io, input, options, format.quote);
   const dialect: Dialect = { ...format, delimiter, nulls: formats.map(({ nulls }) => nulls) };
+  const marks = schema.map(({ type }, index) =>
+    alwaysQuoted[index] ? ALWAYS_QUOTED : needsNoQuotes(type, formats[index], dialect) ? VERBATIM : 0,
+  );
   const isCompressed = isGzipped(io, options);
   const hasHeader = Boolean(options.header) && schema.length > 0;
   const opening: FileContent['opening'] = async (old) => {
@@ -148,7 +165,7 @@ export function textContent(
       formats: layout ? undefined : formats,
       takesUnchanged: dialect.unchanged !== undefined,
       dialect,
-      alwaysQuoted,
+      marks,
       layout,
       isCompressed,
       file,

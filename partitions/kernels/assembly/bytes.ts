@@ -1,5 +1,22 @@
 export const CR = 13;
 
+// These lie in the heap's first kilobyte, which is never allocated. The masks are 16 zeros, 16 ones and 16 zeros.
+const PIN_AT: usize = 64;
+const MASKS_AT: usize = 128;
+memory.fill(MASKS_AT + 16, 0xff, 16);
+
+/** V8 would build a vector anew in each round of a loop. One that has been loaded from memory stays in its register. */
+// @inline
+export function pinned(vector: v128): v128 {
+  v128.store(PIN_AT, vector);
+  return v128.load(PIN_AT);
+}
+
+// @inline
+export function repeated(byte: i32): v128 {
+  return pinned(i8x16.splat(<i8>byte));
+}
+
 /** Copies in whole vectors, so it may write up to 16 bytes too many. Returns the end of the copy. */
 // @inline
 export function copy(to: usize, from: usize, size: usize): usize {
@@ -34,6 +51,10 @@ export function sameBytes(a: usize, b: usize, size: usize): bool {
   return headWord(a, size) == headWord(b, size);
 }
 
+export function equalBytes(a: usize, b: usize, size: usize): bool {
+  return sameBytes(a, b, size);
+}
+
 /** Negative, zero or positive. On UTF-8 this is code point order. */
 export function compareBytes(a: usize, aEnd: usize, b: usize, bEnd: usize): i32 {
   const shared = min(aEnd - a, bEnd - b);
@@ -50,10 +71,13 @@ export function compareBytes(a: usize, aEnd: usize, b: usize, bEnd: usize): i32 
 /** All ones in the first `size` lanes. */
 // @inline
 export function firstLanes(size: usize): v128 {
-  return i8x16.lt_s(
-    i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15),
-    i8x16.splat(<i8>min(size, 16)),
-  );
+  return v128.load(MASKS_AT + 32 - min(size, 16));
+}
+
+/** All ones in the last `size` lanes, which must be 16 at most. */
+// @inline
+export function lastLanes(size: usize): v128 {
+  return v128.load(MASKS_AT + size);
 }
 
 // @inline
@@ -75,10 +99,22 @@ export function findByte(start: usize, end: usize, byte: i32): usize {
 }
 
 export function countByte(start: usize, end: usize, byte: i32): i32 {
-  const wanted = i8x16.splat(<i8>byte);
+  const wanted = repeated(byte);
   let count = 0;
-  for (let at = start; at < end; at += 16) {
-    count += popcnt(i8x16.bitmask(v128.and(i8x16.eq(v128.load(at), wanted), firstLanes(end - at))));
+  let at = start;
+  while (at + 32 <= end) {
+    // A lane cannot overflow in so many rounds.
+    const stop = min(end, at + 127 * 32);
+    let lanes = i8x16.splat(0);
+    for (; at + 32 <= stop; at += 32)
+      lanes = i8x16.sub(
+        lanes,
+        i8x16.add(i8x16.eq(v128.load(at), wanted), i8x16.eq(v128.load(at, 16), wanted)),
+      );
+    const sums = i32x4.extadd_pairwise_i16x8_u(i16x8.extadd_pairwise_i8x16_u(lanes));
+    const halves = i64x2.extract_lane(sums, 0) + i64x2.extract_lane(sums, 1);
+    count += <i32>(halves + (halves >> 32));
   }
+  for (; at < end; at++) count += <i32>(<i32>load<u8>(at) == byte);
   return count;
 }

@@ -1,4 +1,6 @@
-import { CELL_BYTES, FLAGS_AT } from '../layout';
+import { CELL_BYTES, FLAGS_AT, WIDE, WIDE_BYTES } from '../layout';
+
+export const SAFE: i64 = 9007199254740991;
 
 // @inline
 export function wordAt(list: usize, index: i32): usize {
@@ -34,6 +36,20 @@ export function endOf(column: usize, row: i32): usize {
 // @inline
 export function setSpan(column: usize, row: i32, start: usize, end: usize): void {
   store<u64>(cellOf(column, row), (<u64>start) | ((<u64>end) << 32));
+}
+
+/** Sets a cell to a 128-bit integer, which goes into `room` if no double holds it. The cell then has no other flag. */
+// @inline
+export function setExact(column: usize, row: i32, low: i64, high: i64, room: usize): void {
+  if (high == low >> 63 && <u64>(low + SAFE) <= <u64>(2 * SAFE)) {
+    store<f64>(cellOf(column, row), <f64>low);
+    setFlags(column, row, 0);
+    return;
+  }
+  store<i64>(room, low);
+  store<i64>(room, high, 8);
+  setSpan(column, row, room, room + WIDE_BYTES);
+  setFlags(column, row, WIDE);
 }
 
 // @inline

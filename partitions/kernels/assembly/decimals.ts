@@ -1,28 +1,106 @@
-// Whole columns of the usual short integers and decimals, with no branch on any digit. Each kernel lists the rows that it
-// leaves to values/number-text.ts, and returns how many there are.
-import { DECIMAL_SLOT_BYTES, NULL, WIDE } from '../layout';
-import { cellOf, endOf, flagsOf, setFlags, setSpan, setWord, startOf } from './cells';
+// Whole columns of integers and decimals in plain digits, with no branch on any digit. A kernel that takes `left` lists
+// there the rows that it leaves to values/number-text.ts, and returns how many there are.
+import { BLANK, CANONICAL, DECIMAL_SLOT_BYTES, IRREGULAR, NULL, REGULAR, WIDE, WIDE_BYTES } from '../layout';
+import { lastLanes, pinned, repeated } from './bytes';
+import { cellOf, endOf, flagsOf, setExact, setFlags, setSpan, setWord, startOf } from './cells';
+import { hundredsFactor, joinLanes, laneNumbers, splitDigits, tensFactor, ZERO, ZEROS } from './digits';
 
 const MINUS = 45;
-const ZEROS: u64 = 0x3030303030303030;
 
-/** Eight digit values, the first in the lowest byte, as a number. */
+/** The sixteen bytes before an address, less `zeros`, with 0 in place of all but the last `size`. */
 // @inline
-function joinDigits(digits: u64): u64 {
-  digits = (digits * 10 + (digits >> 8)) & 0x00ff00ff00ff00ff;
-  digits = (digits * 100 + (digits >> 16)) & 0x0000ffff0000ffff;
-  return (digits * 10000 + (digits >> 32)) & 0xffffffff;
+function lastDigits(end: usize, size: i32, zeros: v128): v128 {
+  return v128.and(v128.xor(v128.load(end - 16), zeros), lastLanes(size));
 }
 
-/** The inverse, for a number below 10^8. */
-// @inline
-function splitDigits(number: u64): u64 {
-  const high = (number * 109951163) >> 40;
-  const fours = high | ((number - high * 10000) << 32);
-  const hundreds = ((fours * 10486) >> 20) & 0x0000007f0000007f;
-  const twos = hundreds | ((fours - hundreds * 100) << 16);
-  const tens = ((twos * 103) >> 10) & 0x000f000f000f000f;
-  return tens | ((twos - tens * 10) << 8);
+/**
+ * Says how a column of text is spelt, and makes its empty cells null. It is regular if each other cell has a minus or
+ * none, and then digits with a point before the last `scale` of them. It may have up to `digitsMax`, which is 31 at
+ * most; and with so many, the first may be `leadMax` at most.
+ */
+export function spellingOfDecimals(
+  column: usize,
+  count: i32,
+  scale: i32,
+  point: i32,
+  digitsMax: i32,
+  leadMax: i32,
+  isSigned: bool,
+): i32 {
+  const atPoint = i8x16.eq(laneNumbers(), i8x16.splat(<i8>(scale > 0 ? 15 - scale : 16)));
+  const zeros = pinned(v128.bitselect(i8x16.splat(<i8>point), i8x16.splat(<i8>ZERO), atPoint));
+  const least = scale > 0 ? scale + 2 : 1;
+  const most = ((digitsMax + <i32>(scale > 0)) << 8) | (ZERO + leadMax);
+  const minus = isSigned ? MINUS : -1;
+  let highest = i8x16.splat(0);
+  let found = CANONICAL;
+  for (let row = 0; row < count; row++) {
+    const span = load<u64>(cellOf(column, row));
+    const end = <usize>(span >> 32);
+    let start = <usize>span;
+    if (start == end) {
+      if (!(flagsOf(column, row) & NULL)) found = min(found, BLANK);
+      setFlags(column, row, flagsOf(column, row) | NULL);
+      continue;
+    }
+    const isNegative = <i32>(<i32>load<u8>(start) == minus);
+    start += isNegative;
+    const size = <i32>(end - start);
+    const lead = <i32>load<u8>(start);
+    if (size < least || ((min(size, 33) << 8) | lead) > most) return IRREGULAR;
+    const digits = lastDigits(end, min(size, 16), zeros);
+    highest = i8x16.max_u(highest, digits);
+    if (
+      size > 16 &&
+      v128.any_true(i8x16.gt_u(lastDigits(end - 16, size - 16, i8x16.splat(<i8>ZERO)), i8x16.splat(9)))
+    )
+      return IRREGULAR;
+    if ((<i32>(lead == ZERO)) & ((<i32>(size > least)) | isNegative))
+      if (size > least || !v128.any_true(digits)) found = REGULAR;
+  }
+  return v128.any_true(i8x16.gt_u(highest, v128.andnot(i8x16.splat(9), atPoint))) ? IRREGULAR : found;
+}
+
+/** Sets a cell to `upper * unit + lower`, with a sign. All three are below 2^54. */
+function setProduct(
+  column: usize,
+  row: i32,
+  upper: u64,
+  unit: u64,
+  lower: u64,
+  isNegative: i32,
+  room: usize,
+): void {
+  const first = (upper & 0xffffffff) * (unit & 0xffffffff);
+  const middle = (upper >> 32) * (unit & 0xffffffff) + (upper & 0xffffffff) * (unit >> 32) + (first >> 32);
+  const low = ((middle << 32) | (first & 0xffffffff)) + lower;
+  const high = (upper >> 32) * (unit >> 32) + (middle >> 32) + u64(low < lower);
+  if (isNegative) setExact(column, row, -low, ~high + u64(low == 0), room);
+  else setExact(column, row, low, high, room);
+}
+
+/** Replaces the text of a regular column by its values. `wides` has room for a wide one in each row. */
+export function readDecimals(column: usize, count: i32, scale: i32, wides: usize): void {
+  const zeros = repeated(ZERO);
+  const tens = tensFactor();
+  const hundreds = hundredsFactor();
+  const lanes = laneNumbers();
+  // The digits before the point move up over it.
+  const moves = pinned(i8x16.add(lanes, i8x16.lt_s(lanes, i8x16.splat(<i8>(scale > 0 ? 16 - scale : 0)))));
+  for (let row = 0; row < count; row++) {
+    const span = load<u64>(cellOf(column, row));
+    const end = <usize>(span >> 32);
+    if (<usize>span == end) continue;
+    const isNegative = <i32>(load<u8>(<usize>span) == MINUS);
+    const size = <i32>(end - <usize>span) - isNegative;
+    const lower = joinLanes(i8x16.swizzle(lastDigits(end, min(size, 16), zeros), moves), tens, hundreds);
+    if (size < 16) store<f64>(cellOf(column, row), <f64>((lower ^ -(<i64>isNegative)) + isNegative));
+    else {
+      const upper = joinLanes(lastDigits(end - 16, size - 16, zeros), tens, hundreds);
+      const unit: u64 = scale > 0 ? 1000000000000000 : 10000000000000000;
+      setProduct(column, row, upper, unit, lower, isNegative, wides + <usize>row * WIDE_BYTES);
+    }
+  }
 }
 
 /** Replaces text by its value, where it has at most 15 characters after any minus and lies within the bounds. */
@@ -35,8 +113,10 @@ export function parseDecimals(
   most: f64,
   left: usize,
 ): i32 {
-  const lanes = i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15);
-  const points = i8x16.splat(<i8>(point - 48));
+  const lanes = laneNumbers();
+  const points = repeated(point - 48);
+  const tens = tensFactor();
+  const hundreds = hundredsFactor();
   let leftCount = 0;
   for (let row = 0; row < count; row++) {
     const end = endOf(column, row);
@@ -44,19 +124,14 @@ export function parseDecimals(
     if (<u32>(size - 1) < 16) {
       const isNegative = load<u8>(end - size) == MINUS;
       size -= <i32>isNegative;
-      const own = i8x16.gt_s(lanes, i8x16.splat(<i8>(15 - size)));
-      const text = v128.and(i8x16.sub(v128.load(end - 16), i8x16.splat(48)), own);
+      const text = v128.and(i8x16.sub(v128.load(end - 16), i8x16.splat(48)), lastLanes(size));
       const pointLane = 31 - clz(i8x16.bitmask(i8x16.eq(text, points)));
       // The digits before the point move up over it.
       const digits = i8x16.swizzle(text, i8x16.add(lanes, i8x16.le_s(lanes, i8x16.splat(<i8>pointLane))));
       let missing = scale - select<i32>(0, 15 - pointLane, pointLane < 0);
       const isPlain =
         (<i32>i8x16.all_true(i8x16.le_u(digits, i8x16.splat(9)))) & (<i32>(size > <i32>(pointLane >= 0)));
-      let value = <f64>(
-        (<i64>(
-          (joinDigits(i64x2.extract_lane(digits, 0)) * 100000000 + joinDigits(i64x2.extract_lane(digits, 1)))
-        ))
-      );
+      let value = <f64>joinLanes(digits, tens, hundreds);
       for (; missing > 0; missing--) value *= 10;
       value = select<f64>(0 - value, value, isNegative);
       if (isPlain & (<i32>(missing == 0)) & (<i32>(value >= least)) & (<i32>(value <= most))) {
@@ -70,6 +145,27 @@ export function parseDecimals(
   return leftCount;
 }
 
+/** Writes the 40 digits of a wide number's size from `out` on, and returns how many of them are leading zeros. */
+function spellWide(wide: usize, out: usize): i32 {
+  let low = load<u64>(wide);
+  let high = load<u64>(wide, 8);
+  if (<i64>high < 0) {
+    high = ~high + u64(low == 0);
+    low = -low;
+  }
+  let zeros = 0;
+  for (let at = 32; low | high; at -= 8) {
+    const middle = ((high % 100000000) << 32) | (low >> 32);
+    const rest = ((middle % 100000000) << 32) | (low & 0xffffffff);
+    high /= 100000000;
+    low = ((middle / 100000000) << 32) | (rest / 100000000);
+    const digits = splitDigits(rest % 100000000);
+    store<u64>(out + at, digits | ZEROS);
+    zeros = at + <i32>(ctz(digits) >> 3);
+  }
+  return zeros;
+}
+
 /** Points `text` at the values, written in a slot for each row from `out` on. The scale must be below 16. */
 export function formatDecimals(
   column: usize,
@@ -78,30 +174,43 @@ export function formatDecimals(
   point: i32,
   text: usize,
   out: usize,
-  left: usize,
-): i32 {
-  let leftCount = 0;
+): void {
+  const fraction = pinned(i8x16.add(laneNumbers(), i8x16.splat(<i8>(16 - scale))));
+  const hasPoint = <usize>(scale > 0);
   for (let row = 0; row < count; row++, out += DECIMAL_SLOT_BYTES) {
     const flags = flagsOf(column, row);
-    if (flags & (NULL | WIDE)) {
-      setWord(left, leftCount++, row);
+    setFlags(text, row, flags & ~WIDE);
+    // The digits end 41 bytes into the slot, and those of the fraction then move on by one.
+    const last = out + 25;
+    let zeros: i32, isNegative: bool, digits: v128;
+    if (flags & NULL) {
+      setSpan(text, row, 0, 0);
       continue;
+    } else if (flags & WIDE) {
+      zeros = spellWide(startOf(column, row), out + 1) - 24;
+      isNegative = load<i64>(startOf(column, row), 8) < 0;
+      digits = v128.load(last);
+    } else {
+      const value = load<f64>(cellOf(column, row));
+      let size = <u64>(<i64>abs(value));
+      let front: u64 = 0;
+      if (size >= 100000000) {
+        const upper = size / 100000000;
+        front = splitDigits(upper);
+        size -= upper * 100000000;
+      }
+      const back = splitDigits(size);
+      zeros = <i32>((ctz(front) + select<u64>(0, ctz(back), front != 0)) >> 3);
+      isNegative = value < 0;
+      digits = i64x2.replace_lane(i64x2.splat(front | ZEROS), 1, back | ZEROS);
+      v128.store(last, digits);
     }
-    const value = load<f64>(cellOf(column, row));
-    const size = <u64>(<i64>abs(value));
-    const upper = size / 100000000;
-    const front = splitDigits(upper);
-    const back = splitDigits(size - upper * 100000000);
-    const zeros = <i32>((ctz(front) + select<u64>(0, ctz(back), front != 0)) >> 3);
-    const digits = i64x2(front | ZEROS, back | ZEROS);
-    const pointAt = out + 17 - scale;
-    v128.store(out, digits, 1);
-    v128.store(pointAt, v128.load(pointAt), 1);
-    store<u8>(pointAt, point);
-    const sign = out + min(zeros, 15 - scale);
+    if (hasPoint) {
+      v128.store(last + 17 - scale, i8x16.swizzle(digits, fraction));
+      store<u8>(last + 16 - scale, point);
+    }
+    const sign = last - 1 + min(zeros, 15 - scale);
     store<u8>(sign, MINUS);
-    setSpan(text, row, sign + <usize>(value >= 0), out + 17 + <usize>(scale > 0));
-    setFlags(text, row, flags);
+    setSpan(text, row, sign + <usize>!isNegative, last + 16 + hasPoint);
   }
-  return leftCount;
 }

@@ -24,6 +24,10 @@ export class Dialect {
   padsQuotes: i32;
   /** -1 where there is no escape character. */
   escape: i32;
+  /** For writing: how many fields a record has, where a column may hold several. */
+  wholeFields: i32;
+  /** For reading: whether to look for SEEN_LOOSE_QUOTES. */
+  checksQuotes: i32;
 }
 
 @unmanaged

@@ -1,4 +1,4 @@
-import { FLAGS_AT, MISSING, NULL, SEEN_ESCAPES, SEEN_QUOTES, UNCHANGED } from '../layout';
+import { CELL_BYTES, FLAGS_AT, MISSING, NULL, SEEN_ESCAPES, SEEN_QUOTES, UNCHANGED } from '../layout';
 import { contains, CR, isBlank, sameBytes } from './bytes';
 import { cellOf, endOf, setFlags, setSpan, startOf, wordAt } from './cells';
 import { Dialect, RecordIndex } from './dialect';
@@ -37,7 +37,7 @@ function isQuoted(start: usize, end: usize, quote: i32): bool {
   return ((<i32>(<i32>load<u8>(start) == quote)) & (<i32>(end - start >= 2))) != 0;
 }
 
-/** Points a cell at a field, without its quotes, and returns its size. It has no branch on whether there are any. */
+/** Points a cell at a field, without its quotes. */
 // @inline
 function setField(
   column: usize,
@@ -46,51 +46,72 @@ function setField(
   end: usize,
   quote: i32,
   seen: i32,
-  index: RecordIndex,
-): usize {
-  if (quote >= 0) {
-    const quotes = <usize>isQuoted(start, end, quote);
-    start += quotes;
-    end -= quotes;
-    if (seen & SEEN_ESCAPES && quotes && contains(start, end, i8x16.splat(<i8>quote))) {
-      end = undouble(start, end, quote, start + index.mirrorOffset);
-      start += index.mirrorOffset;
+  mirror: usize,
+): void {
+  if (isQuoted(start, end, quote)) {
+    start++;
+    end--;
+    if (seen & SEEN_ESCAPES && contains(start, end, i8x16.splat(<i8>quote))) {
+      end = undouble(start, end, quote, start + mirror);
+      start += mirror;
     }
   }
-  store<u64>(cellOf(column, row), (<u64>start) | ((<u64>end) << 32));
-  return end - start;
+  setSpan(column, row, start, end);
 }
 
-/** For adjacent records that are all whole, where no text is a marker. */
-// @inline
-function cutPlainFields(
-  first: i32,
+/** Points a column at the fields from `first` to `last`, as they are, of adjacent records that are all whole. */
+export function spanFields(
+  record: i32,
   count: i32,
-  field: i32,
-  quote: i32,
-  seen: i32,
+  first: i32,
+  last: i32,
   dialect: Dialect,
   index: RecordIndex,
   column: usize,
-): usize {
+): void {
   const stride = (<usize>dialect.pieces) << 2;
-  let ends = index.fieldEnds + ((wordAt(index.firstFields, first) + field) << 2);
-  let starts = field == 0 ? index.starts + ((<usize>first) << 2) : ends - 4;
-  const startStride: usize = field == 0 ? 4 : stride;
-  const gap: usize = field == 0 ? 0 : dialect.delimiterSize;
-  let longest: usize = 0;
-  for (let row = 0; row < count; row++, starts += startStride, ends += stride)
-    longest = max(
-      longest,
-      setField(column, row, wordAt(starts, 0) + gap, wordAt(ends, 0), quote, seen, index),
-    );
+  const fields = index.fieldEnds + (wordAt(index.firstFields, record) << 2);
+  const limit = cellOf(column, count);
   memory.fill(column + FLAGS_AT, 0, count);
-  return longest;
+  let ends = fields + ((<usize>last) << 2);
+  if (first == last && first > 0) {
+    // The end of the field before it, and its own, are already a cell.
+    const gap = <u64>dialect.delimiterSize;
+    for (let cell = column; cell < limit; cell += CELL_BYTES, ends += stride)
+      store<u64>(cell, load<u64>(ends - 4) + gap);
+    return;
+  }
+  let starts = first == 0 ? index.starts + ((<usize>record) << 2) : fields + ((<usize>first) << 2) - 4;
+  const startStride: usize = first == 0 ? 4 : stride;
+  const gap: usize = first == 0 ? 0 : dialect.delimiterSize;
+  for (let cell = column; cell < limit; cell += CELL_BYTES, starts += startStride, ends += stride)
+    store<u64>(cell, (<u64>(load<u32>(starts) + gap)) | ((<u64>load<u32>(ends)) << 32));
+}
+
+/** For a marker of fewer than eight bytes. It has no branch, since nulls come at random. */
+function markNulls(column: usize, count: i32, marker: usize, size: usize): void {
+  const mask = (u64(1) << (u64(size) << 3)) - 1;
+  const word = load<u64>(marker) & mask;
+  for (let row = 0; row < count; row++) {
+    const span = load<u64>(cellOf(column, row));
+    const isNull =
+      (<i32>(<usize>(span >> 32) - <usize>span == size)) & (<i32>((load<u64>(<usize>span) & mask) == word));
+    store<u64>(cellOf(column, row), span - ((u64(size) << 32) & -u64(isNull)));
+    setFlags(column, row, isNull);
+  }
+}
+
+function unquote(column: usize, count: i32, quote: i32, seen: i32, mirror: usize): void {
+  for (let row = 0; row < count; row++) {
+    const span = load<u64>(cellOf(column, row));
+    if (<i32>load<u8>(<usize>span) == quote)
+      setField(column, row, <usize>span, <usize>(span >> 32), quote, seen, mirror);
+  }
 }
 
 /**
  * Points a column at one field of the listed records, without its quotes, and flags the markers.
- * A field that a record lacks is null. Returns the size of the longest.
+ * A field that a record lacks is null.
  */
 export function cutFields(
   records: usize,
@@ -101,7 +122,7 @@ export function cutFields(
   dialect: Dialect,
   index: RecordIndex,
   column: usize,
-): usize {
+): void {
   const quote = seen & SEEN_QUOTES ? dialect.quote : -1;
   const fieldEnds = index.fieldEnds;
   const firstFields = index.firstFields;
@@ -112,12 +133,13 @@ export function cutFields(
   const unchangedSize = <usize>dialect.unchangedSize;
   const first = <i32>wordAt(records, 0);
   const hasEscapes = dialect.escape >= 0 && (seen & SEEN_ESCAPES) != 0;
-  const isPlain = <i32>nullsSize < 0 && <i32>unchangedSize < 0 && !dialect.trims && !hasEscapes;
+  const isPlain = <i32>nullsSize < 8 && <i32>unchangedSize < 0 && !dialect.trims && !hasEscapes;
   if (isPlain && areAllGood && <i32>wordAt(records, count - 1) == first + count - 1) {
-    if (quote < 0) return cutPlainFields(first, count, field, -1, 0, dialect, index, column);
-    return cutPlainFields(first, count, field, quote, seen, dialect, index, column);
+    spanFields(first, count, field, field, dialect, index, column);
+    if (<i32>nullsSize >= 0) markNulls(column, count, nulls, nullsSize);
+    if (quote >= 0) unquote(column, count, quote, seen, index.mirrorOffset);
+    return;
   }
-  let longest: usize = 0;
   for (let row = 0; row < count; row++) {
     const record = <i32>wordAt(records, row);
     const at = <i32>wordAt(firstFields, record) + field;
@@ -144,11 +166,7 @@ export function cutFields(
       start = copy;
       isBare = true;
     }
-    longest = max(
-      longest,
-      setField(column, row, start, flags ? start : end, isBare ? -1 : quote, seen, index),
-    );
+    setField(column, row, start, flags ? start : end, isBare ? -1 : quote, seen, index.mirrorOffset);
     setFlags(column, row, flags);
   }
-  return longest;
 }

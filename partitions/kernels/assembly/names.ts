@@ -1,4 +1,4 @@
-// Sifts records for those that may be a header. Nearly all are cleared by their first byte or field.
+// Sifts records for those that may be a header. Nearly all are cleared by their first two bytes, or their first field.
 import { NAME_TABLE_BYTES } from '../layout';
 import { headWord, isBlank } from './bytes';
 import { setWord, wordAt } from './cells';
@@ -28,7 +28,8 @@ export function findNamed(table: usize, count: i32, dialect: Dialect, index: Rec
   for (let row = 0; row < count; row++) {
     const record = <i32>wordAt(index.good, row);
     let start = wordAt(index.starts, record);
-    if (!load<u8>(table + <usize>load<u8>(start), NAME_TABLE_BYTES)) continue;
+    const lead = <usize>load<u16>(start);
+    if (!(((<usize>load<u8>(table + (lead >> 3), NAME_TABLE_BYTES)) >> (lead & 7)) & 1)) continue;
     const ends = index.fieldEnds + (wordAt(index.firstFields, record) << 2);
     if ((load<u32>(start) & 0xffffff) == BOM) start += 3;
     for (let field = 0; ;) {

@@ -1,5 +1,12 @@
-import { RESULT_COUNT, RESULT_SEEN, SEEN_ESCAPES, SEEN_NON_ASCII, SEEN_QUOTES } from '../layout';
-import { CR, isBlank, sameBytes } from './bytes';
+import {
+  RESULT_COUNT,
+  RESULT_SEEN,
+  SEEN_ESCAPES,
+  SEEN_LOOSE_QUOTES,
+  SEEN_NON_ASCII,
+  SEEN_QUOTES,
+} from '../layout';
+import { CR, isBlank, repeated, sameBytes } from './bytes';
 import { setWord, wordAt } from './cells';
 import { Dialect, RecordIndex } from './dialect';
 
@@ -91,9 +98,9 @@ export function scanRecords(start: usize, end: usize, dialect: Dialect, index: R
 // @inline
 function scanChunks(start: usize, end: usize, dialect: Dialect, index: RecordIndex, isUsual: bool): i32 {
   const size = dialect.delimiterSize;
-  const delimiter = i8x16.splat(load<i8>(dialect.delimiter));
-  const terminator = i8x16.splat(<i8>dialect.terminator);
-  const quote = i8x16.splat(<i8>(dialect.quote < 0 ? dialect.terminator : dialect.quote));
+  const delimiter = v128.load8_splat(dialect.delimiter);
+  const terminator = repeated(dialect.terminator);
+  const quote = repeated(dialect.quote < 0 ? dialect.terminator : dialect.quote);
   const quoteBits: u64 = dialect.quote < 0 ? 0 : u64.MAX_VALUE;
   const fieldEnds = index.fieldEnds;
   const firstFields = index.firstFields;
@@ -108,6 +115,10 @@ function scanChunks(start: usize, end: usize, dialect: Dialect, index: RecordInd
   let fieldStartCarry: u64 = 1;
   let closeCarry: u64 = 0;
   let escapedCarry: u64 = 0;
+  let plainCarry: u64 = 0;
+  let needlessCarry: u64 = 0;
+  let loose: u64 = 0;
+  const checksQuotes = dialect.checksQuotes;
   setWord(firstFields, 0, 0);
 
   for (let chunk = start; chunk < end; chunk += 64) {
@@ -162,11 +173,21 @@ function scanChunks(start: usize, end: usize, dialect: Dialect, index: RecordInd
         afterClose = ((quotes & ~inside) << 1) | closeCarry;
         stray = quotes & inside & ~(fieldStarts | afterClose);
         quotes ^= stray & -stray;
+        loose |= stray;
       } while (stray);
       if (quotes) seen |= quotes & afterClose ? SEEN_QUOTES | SEEN_ESCAPES : SEEN_QUOTES;
       for (let left = afterClose & ~(delimiters | lineEnds | quotes) & valid; left; left &= left - 1) {
         const at = chunk + <usize>ctz(left);
         if (!endsField(at, dialect)) setWord(index.faults, faults++, at);
+      }
+      if (checksQuotes) {
+        // A bit that is added at an opening quote is carried to the closing one, unless a separator lies between.
+        const plain = inside & ~(delimiters | lineEnds);
+        const sum = plain + (quotes & inside & ~afterClose) + plainCarry;
+        const needless = sum & quotes & ~inside;
+        loose |= ((needless << 1) | needlessCarry) & ~quotes;
+        plainCarry = (plain & ~sum) >> 63;
+        needlessCarry = needless >> 63;
       }
       insideCarry = <u64>((<i64>inside) >> 63);
       closeCarry = (quotes & ~inside) >> 63;
@@ -186,6 +207,7 @@ function scanChunks(start: usize, end: usize, dialect: Dialect, index: RecordInd
       out += 32;
     } while (ends);
   }
+  if (loose) seen |= SEEN_LOOSE_QUOTES;
   setWord(0, RESULT_COUNT, faults);
   setWord(0, RESULT_SEEN, i8x16.bitmask(allBytes) ? seen | SEEN_NON_ASCII : seen);
   return records;
@@ -206,6 +228,7 @@ function listFour(bits: u64, base: usize, out: usize): u64 {
 /**
  * Sorts scanned records into the good and the odd, and cuts each line's ending off its last field.
  * A record with no more than `emptySize` bytes in and between its fields is odd. Returns the number of good ones.
+ * RESULT_COUNT is the number of records that end in a carriage return.
  */
 export function shapeRecords(
   start: usize,
@@ -218,11 +241,13 @@ export function shapeRecords(
   const finalSize = dialect.finalSize;
   let good = 0;
   let odd = 0;
+  let returns = 0;
   for (let record = 0; record < records; record++) {
     const first = <i32>wordAt(index.firstFields, record);
     const next = <i32>wordAt(index.firstFields, record + 1);
     const lineEnd = wordAt(fieldEnds, next - 1);
     let end = lineEnd - <usize>(lineEnd > start && load<u8>(lineEnd - 1) == CR);
+    returns += <i32>(lineEnd - end);
     setWord(fieldEnds, next - 1, end);
     let fits = next - first == dialect.pieces && end - start > emptySize + finalSize;
     if (fits && finalSize > 0) {
@@ -237,5 +262,6 @@ export function shapeRecords(
     start = lineEnd + 1;
   }
   setWord(index.starts, records, start);
+  setWord(0, RESULT_COUNT, returns);
   return good;
 }

@@ -28,6 +28,10 @@ export interface Dialect {
   names?: string[];
   /** For reading fetched rows: one with a field too many is bad, and its first field says why. */
   hasReasons?: boolean;
+  /** For reading: whether the scanner tells of quotes that a writer would not have put there. */
+  checksQuotes?: boolean;
+  /** For writing: how many fields a record has, where a column may hold several. */
+  wholeFields?: number;
 }
 
 export function terminatorOf({ lineEnd }: Pick<Dialect, 'lineEnd'>): number {
@@ -69,5 +73,7 @@ export function dialectInHeap(dialect: Dialect, fields: number): number {
     Number(dialect.trims ?? false),
     Number(dialect.padsQuotes ?? false),
     dialect.escape?.charCodeAt(0) ?? -1,
+    dialect.wholeFields ?? fields,
+    Number(dialect.checksQuotes ?? false),
   ]);
 }

@@ -23,11 +23,12 @@ export class RecordEmitter {
   readonly #buffer: Region;
   #buffered = 0;
 
+  /** A column's mark may be ALWAYS_QUOTED or VERBATIM. */
   constructor(
     dialect: Dialect,
     names: string[],
     take: TakeBytes,
-    alwaysQuoted: boolean[] = [],
+    marks: number[] = [],
     bufferBytes = BUFFER_BYTES,
   ) {
     this.#buffer = new Region(bufferBytes);
@@ -36,7 +37,7 @@ export class RecordEmitter {
     this.#dialect = dialectInHeap(dialect, names.length);
     this.#list = new ColumnList(
       [...names.keys()],
-      names.map((_, index) => Number(alwaysQuoted[index] ?? false)),
+      names.map((_, index) => marks[index] ?? 0),
     );
     this.#take = take;
     if (dialect.encoding !== UTF8)
@@ -53,6 +54,7 @@ export class RecordEmitter {
         row,
         batch.count,
         this.#dialect,
+        0,
         start,
         buffer.address + buffer.capacity,
       );

@@ -5,9 +5,11 @@ import { NAME_TABLE_BYTES } from '../../../../partitions/kernels/layout.ts';
 import type { Dialect } from './dialect.ts';
 import { isWeakName, nameOfUnnamed } from './names.ts';
 
+const ALL_BYTES = Uint8Array.from({ length: 256 }, (_, byte) => byte);
+
 export class NameTable {
   /** For the kernel `findNamed`, which clears most records. */
-  readonly address = allocateZeroed(NAME_TABLE_BYTES + 256);
+  readonly address = allocateZeroed(2 * NAME_TABLE_BYTES);
   readonly #names: string[];
   readonly #quote: string;
 
@@ -23,10 +25,7 @@ export class NameTable {
             : name,
         ),
     );
-    const cased = names.flatMap((name) => [name, name.toLowerCase(), name.toUpperCase()]);
-    const starts = [...cased, quote, delimiter, ' ', '\t', '\uFEFF'];
-    for (const start of starts.filter(Boolean))
-      u8[this.address + NAME_TABLE_BYTES + Buffer.from(start)[0]] = 1;
+    for (const start of [...names, quote, delimiter, ' ', '\t', '\uFEFF']) if (start) this.#allowStart(start);
     const quoteCode = quote ? quote.charCodeAt(0) : -1;
     withScope(() => {
       for (const spelling of spellings) {
@@ -34,6 +33,18 @@ export class NameTable {
         kernels.addName(this.address, start, start + Buffer.byteLength(spelling), quoteCode);
       }
     });
+  }
+
+  /** Only two ASCII letters or digits tell what the second byte is. */
+  #allowStart(text: string): void {
+    const seconds = /^\w\w/.test(text)
+      ? Buffer.from(text[1].toLowerCase() + text[1].toUpperCase())
+      : ALL_BYTES;
+    for (const cased of new Set([text, text.toLowerCase(), text.toUpperCase()])) {
+      const [first] = Buffer.from(cased);
+      for (const second of seconds)
+        u8[this.address + NAME_TABLE_BYTES + 32 * second + (first >> 3)] |= 1 << (first & 7);
+    }
   }
 
   /** Whether a record has each name once, in any order, and nothing after them. */

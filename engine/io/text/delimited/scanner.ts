@@ -125,11 +125,11 @@ export class RecordScanner {
       i32[(out >> 2) + record] = i32[(list >> 2) + record] + base;
   }
 
-  /** Points a column at one field of the listed records, and returns the size of the longest. */
-  cut(records: number, count: number, field: number, column: Column): number {
+  /** Points a column at one field of the listed records. */
+  cut(records: number, count: number, field: number, column: Column): void {
     const areAllGood = count > 0 && this.goodCount === this.records;
     const { dialectAddress, index } = this;
-    return kernels.cutFields(records, count, field, this.#seen, areAllGood, dialectAddress, index, column);
+    kernels.cutFields(records, count, field, this.#seen, areAllGood, dialectAddress, index, column);
   }
 
   /** One field as trimmed text, for the slow paths. */

@@ -6,20 +6,28 @@ import {
   newBatch,
   newColumn,
   newRowList,
+  NULLS,
   setPlace,
 } from '../../../../partitions/batch/batch.ts';
 import { setFlags } from '../../../../partitions/batch/cells.ts';
-import { columnParser, type ColumnParser, type Refuse } from '../../../../partitions/batch/column-text.ts';
+import {
+  columnParser,
+  type ColumnParser,
+  lacksValues,
+  type Refuse,
+} from '../../../../partitions/batch/column-text.ts';
+import { spellingOf } from '../../../../partitions/batch/spellings.ts';
 import type { OpenFile } from '../../../../partitions/disk/disk.ts';
 import { openFile, withFile } from '../../../../partitions/disk/files.ts';
 import { readWords, rowsIn } from '../../../../partitions/exchange/digests.ts';
 import { Arena } from '../../../../partitions/kernels/arena.ts';
 import { i32, inScope, lendScope, type Scope, withScope } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
-import { DIGEST_BYTES, NULL } from '../../../../partitions/kernels/layout.ts';
+import { DIGEST_BYTES, IRREGULAR, NULL } from '../../../../partitions/kernels/layout.ts';
 import { Region } from '../../../../partitions/kernels/region.ts';
 import { BadValue } from '../../../../partitions/values/bad-value.ts';
 import { defineOperator, type Output, type Task } from '../../../contract/operator.ts';
+import { columnSet } from '../../../logical/columns.ts';
 import type { RejectPolicy } from '../../../logical/rules.ts';
 import { BadRecords } from '../../files/bad-records.ts';
 import { requireUnchanged } from '../../files/input-file.ts';
@@ -43,13 +51,24 @@ type Refusal = Omit<Flaw, 'kind'> & { kind?: Flaw['kind']; column?: string };
 export class FieldCutter {
   readonly #batch: Batch;
   readonly #columns: number[];
+  readonly #given: Column[];
   readonly #parsers: ColumnParser[];
   readonly #arena = new Arena();
 
-  constructor({ schema, formats }: TextSourceConfig, columns: number[]) {
-    this.#batch = newBatch(schema.length, columns);
-    this.#columns = columns;
-    this.#parsers = columns.map((column) => columnParser(schema[column], formats[column]));
+  /** The columns in `checked` must hold values too, but nothing reads those. */
+  constructor({ schema, formats }: TextSourceConfig, columns: number[], checked: number[] = []) {
+    this.#columns = columnSet(columns, checked);
+    this.#batch = newBatch(schema.length, this.#columns);
+    this.#given = this.#batch.columns.map((column, index) => (columns.includes(index) ? column : NULLS));
+    this.#parsers = this.#columns.map((index): ColumnParser => {
+      const parse = columnParser(schema[index], formats[index]);
+      if (columns.includes(index)) return parse;
+      const spelling = spellingOf(schema[index].type, formats[index]);
+      return (column, count, ...rest) => {
+        const isRegular = spelling && spelling.test(column, count) !== IRREGULAR;
+        if (!isRegular || lacksValues(schema[index], column, count)) parse(column, count, ...rest);
+      };
+    });
   }
 
   cut(
@@ -62,10 +81,10 @@ export class FieldCutter {
     this.#arena.reset();
     this.#columns.forEach((index, at) => {
       const column = this.#batch.columns[index];
-      const longest = scanner.cut(records, count, file.fields[index], column);
-      this.#parsers[at](column, count, longest, this.#arena, refuse(index));
+      scanner.cut(records, count, file.fields[index], column);
+      this.#parsers[at](column, count, this.#arena, refuse(index));
     });
-    return { ...this.#batch, count };
+    return { count, columns: this.#given, places: this.#batch.places };
   }
 }
 
@@ -100,13 +119,13 @@ class TextReader {
 
   constructor(config: TextSourceConfig, task: Task, outputs: Output[]) {
     const { schema, formats, policy } = config;
-    const wanted = new Set(outputs[0].projection);
     this.#config = config;
     this.#task = task;
     this.#outputs = outputs;
     this.#cutter = new FieldCutter(
       config,
-      [...schema.keys()].filter((index) => wanted.has(index) || isChecked(schema[index], formats[index])),
+      outputs[0].projection,
+      [...schema.keys()].filter((index) => isChecked(schema[index], formats[index])),
     );
     this.#badRecords = new BadRecords(policy, task, outputs[1]);
   }

@@ -140,7 +140,7 @@ function textDecoder(field: FieldLayout): FieldDecoder {
         setNull(column, row);
       }
     }
-    parse(column, count, Infinity, arena, refuse);
+    parse(column, count, arena, refuse);
   };
 }
 
