@@ -6,6 +6,7 @@ import { scatter } from '../../partitions/exchange/partitioner.ts';
 import type { Split } from '../contract/operator.ts';
 import type { LinkShape } from '../logical/link.ts';
 import { digestedRows, picksOf } from './diff/match-digests.ts';
+import type { Segment, SegmentGiver } from './segments.ts';
 import { defineStep, type Properties, resultsOf, type Step, type StepFor } from './step.ts';
 
 /** A source's offer to digest its records unparsed, and then to read only some of them. */
@@ -30,6 +31,7 @@ export interface Source<Config = unknown, SplitData = unknown> extends Pick<
   /** Set where it can be sampled: its rows in many small splits. */
   blocks?(): Split<SplitData>[];
   records?: RecordAccess;
+  segments?: SegmentGiver<Config>;
   /** Set where the rows are just those of some delimited files: the files, and how to read copies of them. */
   delivery?: {
     files: { name: string; identity: string }[];
@@ -43,13 +45,15 @@ export interface Pushed {
   sample?: { percent: number; seed: number };
   /** It is this side of the digests that its input has matched. */
   pickedSide?: number;
+  segments?: (Segment & { spelling: unknown })[];
 }
 
 export const scanStep =
-  ({ outputs, blocks, records, ...source }: Source): StepFor<Pushed> =>
-  ({ sample, pickedSide }, [match], run) => {
+  ({ outputs, blocks, records, segments: giver, ...source }: Source): StepFor<Pushed> =>
+  ({ sample, pickedSide, segments }, [match], run) => {
     const gives = outputs.map(({ schema, sources, sortedBy, losses, ...properties }) => properties);
-    const step = defineStep({ ...source, role: 'source', gives, uses: [] });
+    const config = segments ? () => giver!.config(segments) : source.config;
+    const step = defineStep({ ...source, config, role: 'source', gives, uses: [] });
     if (sample) {
       const isChosen = (_: Split, block: number): boolean =>
         100 * scatter(block, sample.seed) < sample.percent;

@@ -11,6 +11,7 @@ import type { JobContext } from '../contract/job.ts';
 import type { Operator, Pipeline, Split } from '../contract/operator.ts';
 import { columnSet } from '../logical/columns.ts';
 import type { Edge, NodeOutput, Placed, StateScope } from '../logical/nodes.ts';
+import type { SegmentTaker } from './segments.ts';
 
 /** What is known of some rows before they flow. */
 export interface Properties {
@@ -127,6 +128,7 @@ export interface Step<Config = unknown, SplitData = unknown, Result = unknown> {
   /** Set where its tasks commit something, so that its phase must not be begun again. */
   commits?: boolean;
 
+  segments?: SegmentTaker<Config>;
   /** For the rows that come by this input. */
   config(input: number): Config;
   splits?(): Split<SplitData>[] | Promise<Split<SplitData>[]>;

@@ -6,6 +6,7 @@ import { restoreOrder } from './order.ts';
 import { drainCountedLinks, pruneColumns, pruneOrdinals, removeUnused } from './pruning.ts';
 import { pushSamplesIntoScans } from './push-down.ts';
 import { addReplays } from './replays.ts';
+import { addSegments } from './segments.ts';
 import type { StepGraph } from './step-graph.ts';
 
 const PASSES = [
@@ -18,6 +19,7 @@ const PASSES = [
   aggregateEarly,
   addExchanges,
   drainCountedLinks,
+  addSegments,
   pruneColumns,
   pruneOrdinals,
 ];

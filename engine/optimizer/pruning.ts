@@ -2,7 +2,7 @@
 import { columnSet } from '../logical/columns.ts';
 import { edgeKey } from '../logical/link.ts';
 import { type Edge, hasEffect, type LogicalNode } from '../logical/nodes.ts';
-import { readsOf } from '../operators/step.ts';
+import { type Projections, readsOf } from '../operators/step.ts';
 import { edgesInNeedOfOrder } from './order.ts';
 import type { PlanNode, StepGraph } from './step-graph.ts';
 
@@ -15,18 +15,27 @@ export function removeUnused(graph: StepGraph): void {
   }
 }
 
+/** The columns that are read of each edge, by its key. `readsBy` tells what a node reads of its inputs. */
+export function columnsRead(
+  graph: StepGraph,
+  readsBy = (node: PlanNode, projections: Projections) => readsOf(graph.producerOf(node.id), projections),
+): Map<string, number[]> {
+  const read = new Map<string, number[]>();
+  for (const node of graph.inOrder().reverse()) {
+    const reads = readsBy(
+      node,
+      node.outputs.map((_, output) => read.get(edgeKey({ node: node.id, output }))),
+    );
+    node.inputs.forEach((edge, at) => read.set(edgeKey(edge), columnSet(read.get(edgeKey(edge)), reads[at])));
+  }
+  return read;
+}
+
 /** Gives each output its projection. A phase that serves only some of its readers narrows that further. */
 export function pruneColumns(graph: StepGraph): void {
-  for (const { id, inputs, outputs } of graph.inOrder().reverse()) {
-    const reads = readsOf(
-      graph.producerOf(id),
-      outputs.map(({ projection }) => projection),
-    );
-    inputs.forEach((edge, at) => {
-      const output = graph.nodes.get(edge.node)?.outputs[edge.output];
-      if (output) output.projection = columnSet(output.projection, reads[at]);
-    });
-  }
+  const read = columnsRead(graph);
+  for (const { id, outputs } of graph.inOrder())
+    outputs.forEach((own, output) => (own.projection = read.get(edgeKey({ node: id, output }))));
 }
 
 export function pruneOrdinals(graph: StepGraph): void {

@@ -6,12 +6,14 @@ import { edgeKey, isEmptyLink, NO_ROWS } from '../logical/link.ts';
 import type { Details, Edge, LogicalPlan, NodeKinds, NodeOutput, Placed } from '../logical/nodes.ts';
 import { STEPS } from '../operators/index.ts';
 import { type Pushed, scanStep, type Source } from '../operators/scan.ts';
+import { columnsWith, type Segment } from '../operators/segments.ts';
 import type { PlannedOutput, Producer, Properties, StageRun, StepFor, Stream } from '../operators/step.ts';
 
 type StepKinds = { [Kind in keyof typeof STEPS]: Omit<Parameters<(typeof STEPS)[Kind]>[0], keyof Placed> };
 
 interface PlanKinds extends StepKinds, Omit<NodeKinds, keyof StepKinds> {
   scan: NodeKinds['scan'] & Pushed;
+  write: NodeKinds['write'] & { segments?: Segment[] };
   /** The source of the node `scan` digests its own records. */
   digestRecords: { scan: number; key: Key; columns: number[]; inRanges: boolean };
 }
@@ -51,6 +53,14 @@ function inherited(input: Stream, output: NodeOutput): Properties {
   const partitioning = inheritedPartitioning(input, output);
   const growth = Math.max(1, output.schema.length / (input.schema.length || 1));
   return { ordered, branched, span, partitioning, bytes: () => growth * input.bytes() };
+}
+
+function withSegments(stepFor: StepFor, segments: Segment[]): StepFor {
+  return (node, inputs, run) => {
+    const step = stepFor(node, inputs, run);
+    const uses = columnsWith(segments, inputs[0].schema.length);
+    return { ...step, uses, config: () => step.segments!.config(segments) };
+  };
 }
 
 /** Whether rows flow from a step into those that read it. */
@@ -119,7 +129,7 @@ export class StepGraph {
     this.#producers.delete(id);
   }
 
-  readersOf(): (edge: Edge) => PlanNode[] {
+  readersOf(): (edge: Pick<Edge, 'node' | 'output'>) => PlanNode[] {
     const readers = new Map<string, PlanNode[]>();
     for (const node of this.nodes.values())
       for (const edge of node.inputs)
@@ -147,6 +157,7 @@ export class StepGraph {
     if (node.kind === 'scan') return scanStep(sources.get(node.id)!);
     if (node.kind === 'digestRecords')
       return () => sources.get(node.scan)!.records!.digest(node.key, node.columns, node.inRanges);
+    if (node.kind === 'write' && node.segments) return withSegments(steps.get(node.id)!, node.segments);
     return steps.get(node.id) ?? STEPS[node.kind as keyof typeof STEPS];
   }
 

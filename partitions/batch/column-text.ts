@@ -109,7 +109,7 @@ export function columnParser(field: Field, format: ValueFormat): ColumnParser {
 }
 
 /** Gives a column as text, with its flags. The result is valid until the next. */
-type ColumnFormatter = (column: Column, count: number, arena: Arena) => Column;
+export type ColumnFormatter = (column: Column, count: number, arena: Arena) => Column;
 
 /** Makes formatters that share their memory: what one gives is valid until any of them is called again. */
 export class BatchFormatters {

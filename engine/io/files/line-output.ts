@@ -42,6 +42,8 @@ function compressing(take: TakeBytes): TakeBytes {
 
 export interface LineSinkConfig {
   schema: Schema;
+  /** The rows' column for each of the schema's, where they have others. */
+  columns?: number[];
   /** Unset where the emitter takes values, and not their texts. */
   formats?: ValueFormat[];
   /** Whether the format has a marker for an unchanged cell. */
@@ -60,7 +62,7 @@ export const lineWriter =
     ) => { push(batch: Batch): void; flush(): void },
   ): Operator<Config, never, number>['start'] =>
   (config, task) => {
-    const { schema, formats, file } = config;
+    const { schema, columns, formats, file } = config;
     const output = outputTo(task, file.path, file.size);
     const write: TakeBytes = (start, end) => output.write(start, end);
     const take = config.isCompressed ? compressing(write) : write;
@@ -68,7 +70,8 @@ export const lineWriter =
     const asText = formats && output.all.formatter(schema, formats);
     const needingValues = config.takesUnchanged ? [] : allColumns(schema);
     return {
-      push(batch) {
+      push(rows) {
+        const batch = columns ? { ...rows, columns: columns.map((index) => rows.columns[index]) } : rows;
         requireValues(batch, schema, needingValues);
         emitter().push(asText?.(batch) ?? batch);
       },

@@ -6,7 +6,7 @@ import { RecordEmitter } from './delimited/emitter.ts';
 import type { Layout } from './layout/layout.ts';
 import { RecordBuilder } from './layout/record-builder.ts';
 
-interface TextSinkConfig extends LineSinkConfig {
+export interface TextSinkConfig extends LineSinkConfig {
   dialect: Dialect;
   marks: number[];
   /** Takes the dialect's place. */

@@ -1,4 +1,4 @@
-import { type DataType, holdsBytes } from '../../../config/data-type.ts';
+import { type DataType, holdsBytes, STRING } from '../../../config/data-type.ts';
 import { jobError, runError } from '../../../config/diagnostics.ts';
 import { indexOfColumn, namesOf, plainField, type Schema } from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
@@ -10,7 +10,8 @@ import { ALWAYS_QUOTED, VERBATIM } from '../../../partitions/kernels/layout.ts';
 import { columnsNamed } from '../../logical/columns.ts';
 import type { Link } from '../../logical/link.ts';
 import { project } from '../../logical/project.ts';
-import { byteOrderMarkOf, extendsAscii } from '../files/encoding.ts';
+import { columnsWith, type SegmentTaker } from '../../operators/segments.ts';
+import { byteOrderMarkOf, extendsAscii, UTF8 } from '../files/encoding.ts';
 import { InputFile } from '../files/input-file.ts';
 import { isGzipped, lineSink, missingLineEnd } from '../files/line-output.ts';
 import { isLaidOut } from '../files/properties.ts';
@@ -20,9 +21,10 @@ import type { FileContent, StagedFile } from '../kind.ts';
 import type { Dialect } from './delimited/dialect.ts';
 import { RecordEmitter } from './delimited/emitter.ts';
 import { readHead } from './delimited/header.ts';
+import type { TextSpelling } from './delimited/segments.ts';
 import { type FieldLayout, type Layout, layoutOf } from './layout/layout.ts';
 import { delimitedOptions, type TextWriteOptions } from './options.ts';
-import { textSink } from './sink.ts';
+import { textSink, type TextSinkConfig } from './sink.ts';
 
 function headerBytes(schema: Schema, dialect: Dialect, quoteAll = false): Buffer {
   return withScope(() => {
@@ -120,6 +122,41 @@ function needsNoQuotes(type: DataType, format: FieldFormat, dialect: Dialect): b
   );
 }
 
+function segmentTaker(whole: () => TextSinkConfig): SegmentTaker<TextSinkConfig, TextSpelling> {
+  const { schema, dialect, marks } = whole();
+  const formats: FieldFormat[] = whole().formats!;
+  return {
+    spellingOf: (columns) => ({
+      dialect: { ...dialect, nulls: columns.map((index) => formats[index].nulls) },
+      formats: columns.map((index) => formats[index]),
+      marks: columns.map((index) => marks[index]),
+    }),
+    isLossless(column) {
+      const [{ type, nullable }, { pattern, cFormat, nulls }] = [schema[column], formats[column]];
+      return !pattern && !cFormat && !(holdsBytes(type) && nullable && nulls === undefined);
+    },
+    config(segments) {
+      const columns = columnsWith(segments, schema.length);
+      const segmentIn = new Map(segments.map((segment) => [segment.carrier, segment.columns]));
+      const firsts = columns.map((index) => segmentIn.get(index)?.[0] ?? index);
+      return {
+        ...whole(),
+        columns,
+        schema: columns.map((index) =>
+          segmentIn.has(index) ? { ...schema[index], type: STRING } : schema[index],
+        ),
+        formats: columns.map((index) => formats[index]),
+        marks: columns.map((index) => ((segmentIn.get(index)?.length ?? 1) > 1 ? VERBATIM : marks[index])),
+        dialect: {
+          ...dialect,
+          nulls: firsts.map((index) => formats[index].nulls),
+          wholeFields: schema.length,
+        },
+      };
+    },
+  };
+}
+
 export function textContent(
   io: Io,
   rows: Link,
@@ -159,17 +196,23 @@ export function textContent(
     const header = hasHeader ? headerBytes(schema, dialect, options.quoteAll) : Buffer.of();
     return { kept: 0, bytes: mark ? Buffer.concat([mark, header]) : header };
   };
-  const sink = (file: StagedFile): Sink =>
-    lineSink(textSink, 'write the text', {
+  const sink = (file: StagedFile): Sink => {
+    const takesUnchanged = dialect.unchanged !== undefined;
+    const config = {
       schema,
       formats: layout ? undefined : formats,
-      takesUnchanged: dialect.unchanged !== undefined,
+      takesUnchanged,
       dialect,
       marks,
       layout,
       isCompressed,
       file,
-    });
+    };
+    // A source could not name a value that cannot be written, nor know what a compare will mark.
+    const takesSegments = !layout && !takesUnchanged && dialect.quote !== '' && dialect.encoding === UTF8;
+    const own = lineSink(textSink, 'write the text', config);
+    return takesSegments ? { ...own, segments: segmentTaker(() => own.config(0) as TextSinkConfig) } : own;
+  };
   return {
     rows: input,
     extension: 'csv',

@@ -96,16 +96,19 @@ export const partialAggregateStep: StepFor<Aggregate> = (node, [input]) =>
 export const aggregateStep: StepFor<Aggregate> = (node, inputs, run) => {
   const [[input], { key, givesTotal, outputs }] = [inputs, node];
   const buckets = bucketsOf(run, inputs, [key]);
-  const groups = (): GroupsConfig => groupsFor(node, input, outputs[0].projection!);
   return defineStep({
     role: 'source',
     operator: finalAggregate,
     label: labelOf(node, input),
     needs: [{ byKey: key }],
-    reads: () => [groups().columns],
+    reads: ([projection = []]) => [groupsFor(node, input, projection).columns],
     ignoresOrdinals: true,
     gives: { ...SCATTERED, span: input.span || 1 },
-    config: () => ({ ...groups(), inputs: buckets.inputs(), givesTotal }),
+    config: () => ({
+      ...groupsFor(node, input, outputs[0].projection!),
+      inputs: buckets.inputs(),
+      givesTotal,
+    }),
     splits: buckets.splits,
   });
 };

@@ -19,13 +19,13 @@ import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS, UNCHANGED } from '../../../partitions/kernels/layout.ts';
 import type { BadValue } from '../../../partitions/values/bad-value.ts';
 import { defineOperator, type Output, type Task } from '../../contract/operator.ts';
-import { showColumns } from '../../logical/columns.ts';
+import { columnSet, showColumns } from '../../logical/columns.ts';
 import type { Edge, NodeKinds } from '../../logical/nodes.ts';
 import type { DiffRole, DiffRules } from '../../logical/rules.ts';
 import { type Bucket, bucketReader, bucketsOf, type InputConfig } from '../buckets.ts';
 import { shiftOrdinals } from '../project.ts';
-import { Rejects } from '../rejects.ts';
-import { defineStep, SCATTERED, type StepFor } from '../step.ts';
+import { rejectReads, Rejects } from '../rejects.ts';
+import { defineStep, type Projections, SCATTERED, type StepFor } from '../step.ts';
 import { guardDeletes, keylessError, type Tally } from './delete-guard.ts';
 import { AFTER, BEFORE, KeyedRows, LOST, MARKS, NULL_KEY, REDO } from './keyed-rows.ts';
 import { LineUp } from './line-up.ts';
@@ -214,6 +214,29 @@ const diffSource = defineOperator<DiffConfig, Bucket, Tally>('compare', (config,
   };
 });
 
+/** The columns that a diff needs of each input. */
+export function diffReads(
+  { keyed, rules }: NodeKinds['diff'],
+  [changes = [], rejected, spared]: Projections,
+  compared = rules.alignment.compared,
+): number[][] {
+  const { schema, key, added, previous } = rules.alignment;
+  const sent = changes.filter((index) => index < schema.length);
+  // A cell with no value stops the run, whether or not anything reads it.
+  const doubtful = allColumns(schema).filter((index) => schema[index].mask);
+  const needed = columnSet(
+    key,
+    compared,
+    added,
+    previous,
+    sent,
+    spared,
+    doubtful,
+    rejectReads(rules.policy, rejected),
+  );
+  return keyed.map(({ role, columns }) => (role === 'before' || role === 'after' ? needed : columns));
+}
+
 /** `filter` comes from the match of digests that has dropped most of the rows. */
 export const diffStep: StepFor<NodeKinds['diff'] & { filter?: Edge }> = (node, all, run) => {
   const { keyed, filter, rules } = node;
@@ -227,7 +250,7 @@ export const diffStep: StepFor<NodeKinds['diff'] & { filter?: Edge }> = (node, a
     operator: diffSource,
     label: `compare by ${showColumns(rules.alignment.schema, rules.alignment.key)}`,
     needs: keyed.map(({ key }) => ({ byKey: key })),
-    reads: () => keyed.map(({ columns }) => columns),
+    reads: (projections) => diffReads(node, projections),
     gives: {
       ...SCATTERED,
       branched: before.branched || after.branched,

@@ -19,7 +19,7 @@ import { BATCH_ROWS } from '../../../../partitions/kernels/layout.ts';
 import { defineOperator, type Task } from '../../../contract/operator.ts';
 import { openInput, requireUnchanged } from '../../files/input-file.ts';
 import { BlockReader } from './blocks.ts';
-import { FieldCutter, type TextSourceConfig } from './source.ts';
+import { FieldCutter, type TextSourceConfig } from './field-cutter.ts';
 import type { TextRange } from './splits.ts';
 
 /** Offsets within a page must fit 31 bits. */

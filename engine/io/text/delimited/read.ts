@@ -5,6 +5,7 @@ import type { SchemaFile } from '../../../../config/schema-file.ts';
 import type { Outputs } from '../../../logical/link.ts';
 import { rejectPolicy } from '../../../logical/rejects.ts';
 import type { Source } from '../../../operators/scan.ts';
+import type { SegmentGiver } from '../../../operators/segments.ts';
 import { withoutColumns } from '../../files/find.ts';
 import type { InputSource } from '../../files/input-file.ts';
 import { openInputs, shownNameOf, textOutputs, textShapes } from '../../files/inputs.ts';
@@ -16,10 +17,12 @@ import { guardLineEnds } from '../../state/cut-guard.ts';
 import { planControl } from '../control.ts';
 import type { TextReadOptions } from '../options.ts';
 import { terminatorOf } from './dialect.ts';
+import type { TextSourceConfig } from './field-cutter.ts';
 import { type Head, readHead } from './header.ts';
 import { isWeakName, matchHeader } from './names.ts';
 import { TextRecords } from './record-access.ts';
-import { textSource, type TextSourceConfig } from './source.ts';
+import { isFramedAlike, isSpeltAlike, type TextSpelling } from './segments.ts';
+import { textSource } from './source.ts';
 import { type HeadedInput, TextFiles } from './splits.ts';
 
 function schemaFrom(
@@ -60,6 +63,20 @@ function asRowHint(
   return `If this line is a row, set ${settings.filter(Boolean).join(' and ')}`;
 }
 
+function segmentsOf(
+  config: TextSourceConfig,
+  { dialect, fields }: HeadedInput,
+): SegmentGiver<TextSourceConfig, TextSpelling> {
+  return {
+    likenessOf(column, spelling) {
+      const field = config.schema[column];
+      if (!isSpeltAlike(field.type, config.formats[column], spelling.formats[0])) return 'none';
+      return isFramedAlike(field, dialect, fields[column], spelling, 0) ? 'field' : 'value';
+    },
+    config: (segments) => ({ ...config, segments }),
+  };
+}
+
 export function planDelimited(
   io: Io,
   config: TextSourceConfig,
@@ -77,6 +94,7 @@ export function planDelimited(
     resplit: () => files.resplit(),
     blocks: () => files.splits(sampleBlockBytesFor),
     records: headed[0].dialect.trims ? undefined : new TextRecords(io, files, config),
+    segments: segmentsOf(config, headed[0]),
     delivery,
   });
   return textOutputs(links, config.policy, inputs);

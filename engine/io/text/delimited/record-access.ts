@@ -21,7 +21,7 @@ import type { RecordAccess } from '../../../operators/scan.ts';
 import { defineStep, type Step } from '../../../operators/step.ts';
 import type { Io } from '../../io.ts';
 import { type DigestSplit, textDigests } from './digests.ts';
-import type { TextSourceConfig } from './source.ts';
+import type { TextSourceConfig } from './field-cutter.ts';
 import type { PickedRecords, TextFiles } from './splits.ts';
 
 /** Smaller files are digested again in less time than the cache takes. */

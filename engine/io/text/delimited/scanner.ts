@@ -15,13 +15,14 @@ import {
   RESULT_COUNT,
   RESULT_SEEN,
   SEEN_ESCAPES,
+  SEEN_LOOSE_QUOTES,
   SEEN_NON_ASCII,
   SEEN_QUOTES,
 } from '../../../../partitions/kernels/layout.ts';
 import { Region } from '../../../../partitions/kernels/region.ts';
 import type { BadValue } from '../../../../partitions/values/bad-value.ts';
 import { Recoder, UTF8 } from '../../files/encoding.ts';
-import { type Dialect, dialectInHeap, piecesOf, terminatorOf } from './dialect.ts';
+import { CR, type Dialect, dialectInHeap, piecesOf, terminatorOf } from './dialect.ts';
 import { brokenQuote, misshapen, notEncoded, REPEATED_HEADER } from './faults.ts';
 import { NameTable } from './name-table.ts';
 
@@ -67,6 +68,8 @@ export class RecordScanner {
   #cell?: { list: number; column: Column };
   #start = 0;
   #seen = 0;
+  #returns = 0;
+  #isAsWritten?: boolean;
 
   /** With `passesEmptyRows`, a record of nothing but delimiters counts as blank. */
   constructor(dialect: Dialect, fields: number, passesEmptyRows: boolean) {
@@ -96,6 +99,8 @@ export class RecordScanner {
     const faults = i32[RESULT_COUNT];
     this.#seen = i32[RESULT_SEEN];
     this.goodCount = kernels.shapeRecords(start, this.records, this.#emptyBytes, dialectAddress, index);
+    this.#returns = i32[RESULT_COUNT];
+    this.#isAsWritten = undefined;
     this.#findFlaws(faults, sampleSize === undefined ? this.records - this.goodCount : 0);
     if (this.#recoder) {
       const offsets = this.#offsets.reserve(4 * (this.records + 1));
@@ -130,6 +135,20 @@ export class RecordScanner {
     const areAllGood = count > 0 && this.goodCount === this.records;
     const { dialectAddress, index } = this;
     kernels.cutFields(records, count, field, this.#seen, areAllGood, dialectAddress, index, column);
+  }
+
+  /** Whether every record of the block is whole, and has just the quotes that a writer would give it. */
+  isAsWritten(): boolean {
+    return (this.#isAsWritten ??=
+      Boolean(this.dialect.checksQuotes) &&
+      this.goodCount === this.records &&
+      !(this.#seen & SEEN_LOOSE_QUOTES) &&
+      kernels.countByte(this.#start, this.#word(STARTS, this.records), CR) === this.#returns);
+  }
+
+  /** Points a column at the text of some adjacent fields, in a block that is as written. */
+  span(records: number, count: number, first: number, last: number, column: Column): void {
+    kernels.spanFields(i32[records >> 2], count, first, last, this.dialectAddress, this.index, column);
   }
 
   /** One field as trimmed text, for the slow paths. */

@@ -3,90 +3,32 @@ import {
   type Batch,
   type Column,
   Gatherer,
-  newBatch,
   newColumn,
   newRowList,
-  NULLS,
   setPlace,
 } from '../../../../partitions/batch/batch.ts';
 import { setFlags } from '../../../../partitions/batch/cells.ts';
-import {
-  columnParser,
-  type ColumnParser,
-  lacksValues,
-  type Refuse,
-} from '../../../../partitions/batch/column-text.ts';
-import { spellingOf } from '../../../../partitions/batch/spellings.ts';
 import type { OpenFile } from '../../../../partitions/disk/disk.ts';
 import { openFile, withFile } from '../../../../partitions/disk/files.ts';
 import { readWords, rowsIn } from '../../../../partitions/exchange/digests.ts';
-import { Arena } from '../../../../partitions/kernels/arena.ts';
 import { i32, inScope, lendScope, type Scope, withScope } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
-import { DIGEST_BYTES, IRREGULAR, NULL } from '../../../../partitions/kernels/layout.ts';
+import { DIGEST_BYTES, NULL } from '../../../../partitions/kernels/layout.ts';
 import { Region } from '../../../../partitions/kernels/region.ts';
 import { BadValue } from '../../../../partitions/values/bad-value.ts';
 import { defineOperator, type Output, type Task } from '../../../contract/operator.ts';
-import { columnSet } from '../../../logical/columns.ts';
-import type { RejectPolicy } from '../../../logical/rules.ts';
 import { BadRecords } from '../../files/bad-records.ts';
 import { requireUnchanged } from '../../files/input-file.ts';
 import { lineNumberAt } from '../../files/lines.ts';
 import type { FieldFormat } from '../../files/text-format.ts';
 import { BlockReader, type DelimitedFile } from './blocks.ts';
 import { terminatorOf } from './dialect.ts';
+import { FieldCutter, type TextSourceConfig } from './field-cutter.ts';
 import { type Flaw, type RecordScanner, startOf, type Starts } from './scanner.ts';
 import type { PickedRecords, TextRange } from './splits.ts';
 
-export interface TextSourceConfig {
-  schema: Schema;
-  formats: FieldFormat[];
-  policy: RejectPolicy;
-}
-
 /** A record with a flaw, or with a bad value in one column. */
 type Refusal = Omit<Flaw, 'kind'> & { kind?: Flaw['kind']; column?: string };
-
-/** Turns some fields of scanned records into columns of values. */
-export class FieldCutter {
-  readonly #batch: Batch;
-  readonly #columns: number[];
-  readonly #given: Column[];
-  readonly #parsers: ColumnParser[];
-  readonly #arena = new Arena();
-
-  /** The columns in `checked` must hold values too, but nothing reads those. */
-  constructor({ schema, formats }: TextSourceConfig, columns: number[], checked: number[] = []) {
-    this.#columns = columnSet(columns, checked);
-    this.#batch = newBatch(schema.length, this.#columns);
-    this.#given = this.#batch.columns.map((column, index) => (columns.includes(index) ? column : NULLS));
-    this.#parsers = this.#columns.map((index): ColumnParser => {
-      const parse = columnParser(schema[index], formats[index]);
-      if (columns.includes(index)) return parse;
-      const spelling = spellingOf(schema[index].type, formats[index]);
-      return (column, count, ...rest) => {
-        const isRegular = spelling && spelling.test(column, count) !== IRREGULAR;
-        if (!isRegular || lacksValues(schema[index], column, count)) parse(column, count, ...rest);
-      };
-    });
-  }
-
-  cut(
-    scanner: RecordScanner,
-    file: DelimitedFile,
-    records: number,
-    count: number,
-    refuse: (column: number) => Refuse = () => () => undefined,
-  ): Batch {
-    this.#arena.reset();
-    this.#columns.forEach((index, at) => {
-      const column = this.#batch.columns[index];
-      scanner.cut(records, count, file.fields[index], column);
-      this.#parsers[at](column, count, this.#arena, refuse(index));
-    });
-    return { count, columns: this.#given, places: this.#batch.places };
-  }
-}
 
 /** Whether a column's text can make its row bad, so that it must be read even where nothing wants it. */
 function isChecked({ type, nullable }: Schema[number], { nulls }: FieldFormat): boolean {
@@ -135,7 +77,10 @@ class TextReader {
   }
 
   #readSplit(open: OpenFile, split: TextRange | PickedRecords, scope: Scope): void {
-    const { file } = split;
+    const file = {
+      ...split.file,
+      dialect: { ...split.file.dialect, checksQuotes: this.#checksQuotes(split.file) },
+    };
     const reader = inScope(
       scope,
       () => new BlockReader(file, this.#task.asInput(requireUnchanged(open, file))),
@@ -150,6 +95,12 @@ class TextReader {
         this.#block(scanner, file, scanner.startsFrom(position));
       }
     }
+  }
+
+  #checksQuotes({ dialect }: DelimitedFile): boolean {
+    return (this.#config.segments ?? []).some(
+      ({ spelling }) => spelling.dialect.delimiter === dialect.delimiter,
+    );
   }
 
   #block(scanner: RecordScanner, file: DelimitedFile, starts: Starts): void {
@@ -212,7 +163,7 @@ class TextReader {
     const width = this.#config.schema.length;
     const wanted = this.#outputs[2].projection.filter((column) => column < width);
     const { cutter, records, doubt } = (this.#salvager ??= {
-      cutter: new FieldCutter(this.#config, wanted),
+      cutter: new FieldCutter({ ...this.#config, segments: [] }, wanted),
       records: newRowList(),
       doubt: newColumn(),
     });

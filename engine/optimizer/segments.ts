@@ -1,0 +1,153 @@
+// Has sources give as text what only a writer needs: see operators/segments.ts.
+import { holdsBytes, STRING } from '../../config/data-type.ts';
+import type { Field } from '../../config/schema.ts';
+import { edgeKey } from '../logical/link.ts';
+import { diffReads } from '../operators/diff/diff.ts';
+import type { SegmentTaker } from '../operators/segments.ts';
+import { readsOf } from '../operators/step.ts';
+import { type Path, pathOf, type Place } from './column-paths.ts';
+import { columnsRead } from './pruning.ts';
+import type { PlanNode, StepGraph } from './step-graph.ts';
+
+/** A writer's column that comes untouched from sources that can spell it. */
+interface Passing {
+  writer: PlanNode & { kind: 'write' };
+  taker: SegmentTaker<unknown>;
+  column: number;
+  path: Path;
+  /** Whether it is worth joining to its neighbours, and worth spelling alone. */
+  isJoined: boolean;
+  isCopied: boolean;
+}
+
+const keyOf = ({ node, output }: Place): string => edgeKey({ node: node.id, output });
+const nameOf = (place: Place): string => `${keyOf(place)} ${place.column}`;
+const placesIn = ({ path }: Passing, kind: PlanNode['kind']): Place[] =>
+  path.filter(({ node }) => node.kind === kind);
+
+function passingColumns(graph: StepGraph, writer: PlanNode): Passing[] {
+  const taker = graph.producerOf(writer.id).step.segments;
+  if (writer.kind !== 'write' || !taker) return [];
+  return writer.inputs[0].schema.flatMap((_, column) => {
+    const path = pathOf(graph, writer.inputs[0], column);
+    const likenesses = path
+      ?.filter(({ node }) => node.kind === 'scan')
+      .map((scan) =>
+        graph.catalog.sources
+          .get(scan.node.id)!
+          .segments?.likenessOf(scan.column, taker.spellingOf([column])),
+      );
+    if (!path || likenesses!.includes(undefined)) return [];
+    const isPacked = path.some(({ node }) => node.kind === 'exchange' || node.kind === 'sortRuns');
+    const isJoined = isPacked || likenesses!.every((likeness) => likeness === 'field');
+    return { writer, taker, column, path, isJoined, isCopied: !likenesses!.includes('none') };
+  });
+}
+
+/** A diff may compare a segment in place of its columns, unless it ignores one of them. */
+const isComparable = (passing: Passing): boolean =>
+  placesIn(passing, 'diff').every(({ node, column }) => {
+    const { key, compared } = (node as PlanNode & { kind: 'diff' }).rules.alignment;
+    return key.includes(column) || compared.includes(column);
+  });
+
+function follows(next: Passing, last: Passing): boolean {
+  const isAlongside = (place: Place, at: number): boolean =>
+    keyOf(place) === keyOf(last.path[at]) &&
+    (place.node.kind !== 'scan' || place.column === last.path[at].column + 1);
+  return (
+    next.writer === last.writer &&
+    next.column === last.column + 1 &&
+    next.isJoined &&
+    last.isJoined &&
+    next.path.length === last.path.length &&
+    next.path.every(isAlongside)
+  );
+}
+
+/** The places whose values nothing but these writers needs, and each of them only once. */
+function sparePlaces(graph: StepGraph, all: Passing[]): (place: Place) => boolean {
+  const written = new Set(all.map(({ writer, column }) => `${writer.id} ${column}`));
+  const spelt = new Set(
+    all.flatMap((own) => (own.taker.isLossless(own.column) ? placesIn(own, 'diff') : [])).map(nameOf),
+  );
+  const read = columnsRead(graph, (node, projections) => {
+    if (node.kind === 'diff') {
+      const isSpelt = (column: number): boolean => spelt.has(nameOf({ node, output: 0, column }));
+      return diffReads(
+        node,
+        projections,
+        node.rules.alignment.compared.filter((column) => !isSpelt(column)),
+      );
+    }
+    const reads = readsOf(graph.producerOf(node.id), projections);
+    return node.kind === 'write'
+      ? reads.with(
+          0,
+          reads[0].filter((column) => !written.has(`${node.id} ${column}`)),
+        )
+      : reads;
+  });
+  const uses = new Map<string, number>();
+  for (const name of all.flatMap((own) => placesIn(own, 'scan').map(nameOf)))
+    uses.set(name, (uses.get(name) ?? 0) + 1);
+  return (place) => uses.get(nameOf(place)) === 1 && !read.get(keyOf(place))?.includes(place.column);
+}
+
+function retype(readers: PlanNode[], place: Place): void {
+  const { node, output, column } = place;
+  const asText = <Own extends Field>(fields: Own[]): Own[] =>
+    fields.with(column, { ...fields[column], type: STRING });
+  node.outputs[output].schema = asText(node.outputs[output].schema);
+  for (const reader of readers)
+    reader.inputs = reader.inputs.map((edge) =>
+      edgeKey(edge) === keyOf(place) ? { ...edge, schema: asText(edge.schema) } : edge,
+    );
+  if (node.kind === 'join') node.rules.columns = asText(node.rules.columns);
+  if (node.kind === 'diff') node.rules.alignment.schema = asText(node.rules.alignment.schema);
+}
+
+function addSegment(members: Passing[], carrier: Passing): void {
+  const { writer, taker } = carrier;
+  const columns = members.map(({ column }) => column);
+  (writer.segments ??= []).push({ columns, carrier: carrier.column });
+  carrier.path.forEach(({ node, column }, at) => {
+    const own = members.map(({ path }) => path[at].column);
+    if (node.kind === 'scan')
+      (node.segments ??= []).push({ columns: own, carrier: column, spelling: taker.spellingOf(columns) });
+  });
+}
+
+/** A diff no longer compares the columns that a segment stands for, if nothing else reads them. */
+function dropComparisons(members: Passing[], carrier: Passing, isSpare: (place: Place) => boolean): void {
+  for (const member of members)
+    if (member !== carrier && placesIn(member, 'scan').every(isSpare))
+      for (const { node, column } of placesIn(member, 'diff')) {
+        const { alignment } = (node as PlanNode & { kind: 'diff' }).rules;
+        alignment.compared = alignment.compared.filter((index) => index !== column);
+      }
+}
+
+export function addSegments(graph: StepGraph): void {
+  const all = graph
+    .inOrder()
+    .flatMap((node) => passingColumns(graph, node))
+    .filter(isComparable);
+  if (all.length === 0) return;
+  const [isSpare, readersOf] = [sparePlaces(graph, all), graph.readersOf()];
+  const groups: Passing[][] = [];
+  all.forEach((own, at) =>
+    at > 0 && follows(own, all[at - 1]) ? groups.at(-1)!.push(own) : groups.push([own]),
+  );
+
+  for (const members of groups) {
+    const carrier = members.find((own) => placesIn(own, 'scan').every(isSpare));
+    if (!carrier) continue;
+    const isText = holdsBytes(carrier.writer.inputs[0].schema[carrier.column].type);
+    if (members.length === 1 && (isText || !carrier.isCopied)) continue;
+    addSegment(members, carrier);
+    dropComparisons(members, carrier, isSpare);
+    for (const place of carrier.path) retype(readersOf({ node: place.node.id, output: place.output }), place);
+  }
+  graph.rewrite(() => undefined);
+}
