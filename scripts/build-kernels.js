@@ -4,7 +4,11 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 
 const SOURCE = 'partitions/kernels/assembly';
-const FLAGS = '-O3 --noAssert --runtime stub --importMemory --noExportMemory --enable simd --use abort=';
+// From a memoryBase of 1024 on, the optimiser would take the heap's first kilobyte to be unused, and the kernels use it.
+const FLAGS = [
+  '-O3 --noAssert --runtime stub --enable simd --use abort=',
+  '--importMemory --noExportMemory --initialMemory 32767 --memoryBase 512',
+].join(' ');
 
 /** Any other type is a pointer. */
 const TYPES = { i32: 'number', u32: 'number', f64: 'number', u64: 'bigint', bool: 'boolean', void: 'void' };

@@ -5,6 +5,18 @@ const PIN_AT: usize = 64;
 const MASKS_AT: usize = 128;
 memory.fill(MASKS_AT + 16, 0xff, 16);
 
+/** On Arm, V8 makes a branch of `min` and of `select`. These have none, for where the outcome cannot be foreseen. */
+// @inline
+export function atMost(value: usize, most: usize): usize {
+  const excess = <i32>(value - most);
+  return most + <usize>(excess & (excess >> 31));
+}
+
+// @inline
+export function either(isFirst: bool, first: usize, second: usize): usize {
+  return second ^ ((first ^ second) & -(<usize>isFirst));
+}
+
 /** V8 would build a vector anew in each round of a loop. One that has been loaded from memory stays in its register. */
 // @inline
 export function pinned(vector: v128): v128 {
@@ -42,7 +54,7 @@ export function lowBytes(at: usize, size: usize): u64 {
 
 // @inline
 export function headWord(at: usize, size: usize): u64 {
-  return select<u64>(load<u64>(at), lowBytes(at, size), size >= 8);
+  return load<u64>(at) & load<u64>(MASKS_AT + 32 - atMost(size, 16));
 }
 
 // @inline
@@ -71,7 +83,7 @@ export function compareBytes(a: usize, aEnd: usize, b: usize, bEnd: usize): i32 
 /** All ones in the first `size` lanes. */
 // @inline
 export function firstLanes(size: usize): v128 {
-  return v128.load(MASKS_AT + 32 - min(size, 16));
+  return v128.load(MASKS_AT + 32 - atMost(size, 16));
 }
 
 /** All ones in the last `size` lanes, which must be 16 at most. */

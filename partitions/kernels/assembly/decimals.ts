@@ -1,7 +1,7 @@
 // Whole columns of integers and decimals in plain digits, with no branch on any digit. A kernel that takes `left` lists
 // there the rows that it leaves to values/number-text.ts, and returns how many there are.
 import { BLANK, CANONICAL, DECIMAL_SLOT_BYTES, IRREGULAR, NULL, REGULAR, WIDE, WIDE_BYTES } from '../layout';
-import { lastLanes, pinned, repeated } from './bytes';
+import { atMost, lastLanes, pinned, repeated } from './bytes';
 import { cellOf, endOf, flagsOf, setExact, setFlags, setSpan, setWord, startOf } from './cells';
 import { hundredsFactor, joinLanes, laneNumbers, splitDigits, tensFactor, ZERO, ZEROS } from './digits';
 
@@ -31,6 +31,7 @@ export function spellingOfDecimals(
   const zeros = pinned(v128.bitselect(i8x16.splat(<i8>point), i8x16.splat(<i8>ZERO), atPoint));
   const least = scale > 0 ? scale + 2 : 1;
   const most = ((digitsMax + <i32>(scale > 0)) << 8) | (ZERO + leadMax);
+  const usualSizes = <u32>max(min(17, (most >> 8) + <i32>(leadMax == 9)) - least, 0);
   const minus = isSigned ? MINUS : -1;
   let highest = i8x16.splat(0);
   let found = CANONICAL;
@@ -47,16 +48,15 @@ export function spellingOfDecimals(
     start += isNegative;
     const size = <i32>(end - start);
     const lead = <i32>load<u8>(start);
-    if (size < least || ((min(size, 33) << 8) | lead) > most) return IRREGULAR;
-    const digits = lastDigits(end, min(size, 16), zeros);
+    const digits = lastDigits(end, <i32>atMost(size, 16), zeros);
     highest = i8x16.max_u(highest, digits);
-    if (
-      size > 16 &&
-      v128.any_true(i8x16.gt_u(lastDigits(end - 16, size - 16, i8x16.splat(<i8>ZERO)), i8x16.splat(9)))
-    )
-      return IRREGULAR;
-    if ((<i32>(lead == ZERO)) & ((<i32>(size > least)) | isNegative))
-      if (size > least || !v128.any_true(digits)) found = REGULAR;
+    // Neither of these is common.
+    if ((<i32>(<u32>(size - least) >= usualSizes)) | ((<i32>(lead == ZERO)) & ((<i32>(size > least)) | isNegative))) {
+      if (size < least || ((min(size, 33) << 8) | lead) > most) return IRREGULAR;
+      const upper = lastDigits(end - 16, max(size - 16, 0), i8x16.splat(<i8>ZERO));
+      if (v128.any_true(i8x16.gt_u(upper, i8x16.splat(9)))) return IRREGULAR;
+      if (lead == ZERO && (size > least || (isNegative && !v128.any_true(digits)))) found = REGULAR;
+    }
   }
   return v128.any_true(i8x16.gt_u(highest, v128.andnot(i8x16.splat(9), atPoint))) ? IRREGULAR : found;
 }
@@ -93,7 +93,7 @@ export function readDecimals(column: usize, count: i32, scale: i32, wides: usize
     if (<usize>span == end) continue;
     const isNegative = <i32>(load<u8>(<usize>span) == MINUS);
     const size = <i32>(end - <usize>span) - isNegative;
-    const lower = joinLanes(i8x16.swizzle(lastDigits(end, min(size, 16), zeros), moves), tens, hundreds);
+    const lower = joinLanes(i8x16.swizzle(lastDigits(end, <i32>atMost(size, 16), zeros), moves), tens, hundreds);
     if (size < 16) store<f64>(cellOf(column, row), <f64>((lower ^ -(<i64>isNegative)) + isNegative));
     else {
       const upper = joinLanes(lastDigits(end - 16, size - 16, zeros), tens, hundreds);
@@ -200,7 +200,7 @@ export function formatDecimals(
         size -= upper * 100000000;
       }
       const back = splitDigits(size);
-      zeros = <i32>((ctz(front) + select<u64>(0, ctz(back), front != 0)) >> 3);
+      zeros = <i32>((ctz(front) + (ctz(back) & -u64(front == 0))) >> 3);
       isNegative = value < 0;
       digits = i64x2.replace_lane(i64x2.splat(front | ZEROS), 1, back | ZEROS);
       v128.store(last, digits);
@@ -209,7 +209,7 @@ export function formatDecimals(
       v128.store(last + 17 - scale, i8x16.swizzle(digits, fraction));
       store<u8>(last + 16 - scale, point);
     }
-    const sign = last - 1 + min(zeros, 15 - scale);
+    const sign = last - 1 + atMost(zeros, 15 - scale);
     store<u8>(sign, MINUS);
     setSpan(text, row, sign + <usize>!isNegative, last + 16 + hasPoint);
   }

@@ -1,5 +1,5 @@
 // XXH64, as specified at https://github.com/Cyan4973/xxHash/blob/dev/doc/xxhash_spec.md
-import { findByte, firstLanes } from './bytes';
+import { atMost, findByte, firstLanes } from './bytes';
 import { endOf, setWord, startOf } from './cells';
 
 const PRIME1: u64 = 0x9e3779b185ebca87;
@@ -66,7 +66,7 @@ export function stripeDigest(start: usize, end: usize): u64 {
     d = round(d, load<u64>(at, 24));
   }
   const front = v128.and(v128.load(at), firstLanes(end - at));
-  const back = v128.and(v128.load(at, 16), firstLanes(max(end - at, 16) - 16));
+  const back = v128.and(v128.load(at, 16), firstLanes(end - at - atMost(end - at, 16)));
   a = round(a, i64x2.extract_lane(front, 0));
   b = round(b, i64x2.extract_lane(front, 1));
   c = round(c, i64x2.extract_lane(back, 0));

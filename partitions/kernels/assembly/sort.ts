@@ -1,6 +1,6 @@
 // Packed rows sort by key, then ordinal, then branch. All three are read as one string of big-endian words.
 import { RESULT_COUNT, ROW_KEY_AT, ROW_KEY_SIZE_AT, ROW_PLACE_AT } from '../layout';
-import { compareBytes, headWord } from './bytes';
+import { compareBytes, either, headWord } from './bytes';
 import { cellOf, endOf, setSpan, setWord, startOf, wordAt } from './cells';
 import { keyEndOf } from './rows';
 
@@ -159,8 +159,8 @@ export function mergeRows(cursors: usize, width: i32, losers: usize, moved: i32,
       for (let node = (winner + width) >> 1; node > 0; node >>= 1) {
         const rival = <i32>wordAt(losers, node);
         const rivalWins = precedes(cursors, width, rival, winner);
-        setWord(losers, node, select<i32>(winner, rival, rivalWins));
-        winner = select<i32>(rival, winner, rivalWins);
+        setWord(losers, node, either(rivalWins, winner, rival));
+        winner = <i32>either(rivalWins, rival, winner);
       }
     }
     const row = startOf(cursors, winner);

@@ -12,7 +12,7 @@ function warmUp(hashes: usize, count: i32, slots: usize, mask: u32, known: usize
   for (let row = 0; row < count; row++) seen ^= endOf(slots, <i32>(wordAt(hashes, row) & mask));
   for (let row = 0; row < count; row++) {
     const number = <i32>endOf(slots, <i32>(wordAt(hashes, row) & mask));
-    seen ^= load<u8>(select<usize>(startOf(known, max(number - 1, 0)), 0, number != 0));
+    seen ^= load<u8>(startOf(known, number - <i32>(number != 0)) & -(<usize>(number != 0)));
   }
   setWord(0, RESULT_SEEN, seen);
 }
