@@ -1,13 +1,14 @@
 // Runs a job or a sequence as one run of its night.
 import { asRestageError, jobError, type RestageError, suggest } from '../../config/diagnostics.ts';
 import { otherHostsNote } from '../../config/nodes.ts';
+import { orUndefined } from '../../config/or-undefined.ts';
 import type { Secrets } from '../../config/secrets.ts';
 import { sparkFor } from '../../config/spark.ts';
 import type { RunEvent, RunReport } from '../contract/events.ts';
 import { ALLOWANCES } from '../contract/night.ts';
 import { clockFor } from '../jobs/cron.ts';
 import type { Definition } from '../jobs/definition.ts';
-import { orUndefined } from '../../config/or-undefined.ts';
+import { likelyInputBytes } from '../jobs/input-size.ts';
 import { History } from './history/history.ts';
 import { removeDeadLiveFolders } from './history/live-folders.ts';
 import { Recorder } from './history/recorder.ts';
@@ -116,9 +117,10 @@ export async function launch(definition: Definition, options: RunOptions): Promi
       await night.close(report !== undefined);
     }
   };
-  return Session.inProject(definition, { ...options, cluster }).serve((session) =>
-    History.use(definition.project, 'write', (history) =>
+  return Session.inProject(definition, { ...options, cluster }).serve((session) => {
+    session.expectWork(likelyInputBytes(definition, options.params));
+    return History.use(definition.project, 'write', (history) =>
       Recorder.use(history, session.secrets, (recorder) => work(session, recorder)),
-    ),
-  );
+    );
+  });
 }

@@ -174,6 +174,11 @@ export class Session {
     return this.serve(() => this.run(definition, new Map(), hooks));
   }
 
+  /** Starts the threads, which takes a while, if a phase of this size is to come. */
+  expectWork(bytes: number): void {
+    if (!this.#options.tuning?.executor && !this.#cluster && bytes > INLINE_BYTES_MAX) this.#pool.start();
+  }
+
   refuseSecrets(args: string[]): void {
     if (args.some((arg) => this.secrets.isIn(arg))) throw secretArgumentError();
   }
@@ -193,9 +198,7 @@ export class Session {
       addSecret: (value) => this.secrets.add(value),
       announce: () => undefined,
       tell: () => undefined,
-      expectWork: (bytes) => {
-        if (!isDryRun && !tuning.executor && !this.#cluster && bytes > INLINE_BYTES_MAX) this.#pool.start();
-      },
+      expectWork: (bytes) => (isDryRun ? undefined : this.expectWork(bytes)),
       projectName: basename(project.folder),
       functionModules: await openUserModules(functions),
       loads: new Set(),

@@ -117,9 +117,9 @@ export function bucketReader(
     const { pipeline, packer, encoder } = direct[index]!;
     return {
       bytes: input.bytes,
-      read: (take) =>
+      read: (take, arena) =>
         task.pull(pipeline, input.splits, (batch) =>
-          take(packer.pack(batch, encoder.encode(batch)), batch.count),
+          take(packer.pack(batch, encoder.encode(batch), arena), batch.count),
         ),
     };
   };

@@ -119,6 +119,8 @@ export interface Step<Config = unknown, SplitData = unknown, Result = unknown> {
 
   /** The splits that one task must take: any that are adjacent, those of a partition, or all. */
   grouping?: 'split' | 'partition' | 'all';
+  /** Set where it does less work the more rows each task has. */
+  gainsFromLongTasks?: boolean;
   /** Set where it may run inside another's task: it is synchronous, and needs no `begin`, `end` or hook. */
   canBePulled?: boolean;
   /** Set where it is soon done, so that it has a pass of its own over the source. */

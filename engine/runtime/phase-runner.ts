@@ -33,6 +33,8 @@ const INLINE_MS_MAX = 500;
 const PROGRESS_MS = 100;
 /** Small splits share a task up to this size, as long as each partition still has so many tasks. */
 const [SHARED_TASK_BYTES_MAX, TASKS_PER_PARTITION] = [2 * 1024 * 1024, 16];
+/** A long task may have a little more than an even share, since splits are not cut to fit. */
+const [LONG_TASK_BYTES_MAX, LONG_TASK_SLACK] = [1024 * 1024 * 1024, 1.25];
 const SCRATCH_POOLS = ['', 'sort', 'buffer'];
 
 /** `ended` gives what the tasks that have ended so far have counted. */
@@ -49,9 +51,11 @@ type Take = (task: TaskSpec, result: TaskResult) => void;
 type Group = Pick<TaskSpec, 'splits' | 'partition'>;
 
 /** Splits that name no partition are shared out in stretches, so that the partitions in turn keep their order. */
-function groupSplits(splits: Split[], grouping: Phase['grouping'], partitions: number): Group[] {
+function groupSplits(splits: Split[], { grouping, hasLongTasks }: Phase, partitions: number): Group[] {
   const total = splits.reduce((sum, { bytes }) => sum + bytes, 0);
-  const taskBytes = Math.min(SHARED_TASK_BYTES_MAX, total / (TASKS_PER_PARTITION * partitions));
+  const taskBytes = hasLongTasks
+    ? Math.min(LONG_TASK_BYTES_MAX, (LONG_TASK_SLACK * total) / partitions)
+    : Math.min(SHARED_TASK_BYTES_MAX, total / (TASKS_PER_PARTITION * partitions));
   const groups = new Map<number, Group>();
   let before = 0;
   let task = { index: 0, partition: -1, start: 0 };
@@ -149,7 +153,7 @@ export class PhaseRunner {
       ...sharedMemory(steps),
     };
     const tasks: TaskSpec[] = [];
-    for (const [index, group] of groupSplits(splits, phase.grouping, partitions).entries()) {
+    for (const [index, group] of groupSplits(splits, phase, partitions).entries()) {
       const node = phase.grouping === 'split' ? index : group.partition;
       const scratch = await this.#scratchFolders(
         nodes[node % nodes.length],

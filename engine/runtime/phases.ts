@@ -18,6 +18,8 @@ export interface Phase {
   tree: Tree;
   nodes: StepNode[];
   grouping: 'split' | 'partition' | 'all';
+  /** Whether each node is to take its share of the splits in as few tasks as it can. */
+  hasLongTasks: boolean;
 }
 
 export const labelOf = ({ nodes: [{ stage, step }] }: Phase): string => `${stage.name}: ${step.label}`;
@@ -125,6 +127,9 @@ export function phasesOf(graph: RouteGraph): Phase[] {
     .sort((a, b) => a.level - b.level || a.routes[0].source.id - b.routes[0].source.id)
     .map(({ routes }) => {
       const nodes = [...new Set(routes.flatMap(nodesOn))];
-      return { tree: treeOf(routes), nodes, grouping: groupingOf(nodes) };
+      const hasLongTasks = routes.every((route) =>
+        nodesOn(route).some(({ step }) => step.gainsFromLongTasks),
+      );
+      return { tree: treeOf(routes), nodes, grouping: groupingOf(nodes), hasLongTasks };
     });
 }

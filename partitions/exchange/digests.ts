@@ -3,12 +3,12 @@
 import type { Column } from '../batch/batch.ts';
 import { WordList } from '../batch/word-list.ts';
 import type { OpenFile } from '../disk/disk.ts';
-import { readInto, writeFrom } from '../disk/files.ts';
+import { writeFrom } from '../disk/files.ts';
 import { allocate, i32, release } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { BATCH_ROWS, DIGEST_BUCKETS, DIGEST_BYTES } from '../kernels/layout.ts';
 import { Region } from '../kernels/region.ts';
-import { bytesOf, type Chunk, type Workspace } from './run-file.ts';
+import { bytesOf, type Chunk, readChunks, type Workspace } from './run-file.ts';
 
 export interface DigestPage extends Chunk {
   /** How many digests there are up to the end of each bucket. The last bucket has the rows with no key. */
@@ -74,10 +74,5 @@ export class DigestWriter {
 /** Reads chunks of 32-bit words end to end. The view is valid until the region is next used. */
 export function readWords(workspace: Workspace, chunks: readonly Chunk[], region: Region): Int32Array {
   const first = region.reserve(bytesOf(chunks));
-  let at = first;
-  for (const { path, start, end } of chunks) {
-    readInto(workspace.open(path), at, end - start, start);
-    at += end - start;
-  }
-  return i32.subarray(first >> 2, at >> 2);
+  return i32.subarray(first >> 2, readChunks(workspace, chunks, first) >> 2);
 }

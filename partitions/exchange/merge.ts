@@ -39,7 +39,7 @@ function mergeAtOnce(
 ): void {
   if (runs.length === 0) return;
   const readers = runs.map((run) => new RunReader(workspace, [run], bufferBytes));
-  const [cursors, losers, addresses] = [allocate(16 * runs.length), allocate(4 * runs.length), newRowList()];
+  const [cursors, losers, addresses] = [allocate(24 * runs.length), allocate(4 * runs.length), newRowList()];
   const setCursor = (index: number, start: number, end: number): void => {
     i32[(cursors >> 2) + 2 * index] = start;
     i32[(cursors >> 2) + 2 * index + 1] = end;

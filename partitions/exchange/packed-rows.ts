@@ -61,9 +61,10 @@ export class RowPacker {
     );
   }
 
-  pack(batch: Batch, keys: Column): number {
+  /** With an arena, the rows are put there, and last as long as it does. */
+  pack(batch: Batch, keys: Column, arena?: Arena): number {
     this.#arena.reset();
-    this.packInto(this.#arena, this.#addresses, batch, keys);
+    this.packInto(arena ?? this.#arena, this.#addresses, batch, keys);
     return this.#addresses;
   }
 }
@@ -95,34 +96,39 @@ export class RowUnpacker {
 /** Packed rows kept in memory. */
 export class RowStore {
   readonly addresses = new WordList();
-  readonly #arena = new Arena(256 * 1024);
+  readonly arena = new Arena(256 * 1024);
 
   get count(): number {
     return this.addresses.length;
   }
 
   get bytes(): number {
-    return this.#arena.bytes + 4 * this.count;
+    return this.arena.bytes + 4 * this.count;
   }
 
   pack(packer: RowPacker, batch: Batch, keys: Column): void {
-    packer.packInto(this.#arena, this.addresses.extend(batch.count), batch, keys);
+    packer.packInto(this.arena, this.addresses.extend(batch.count), batch, keys);
+  }
+
+  /** Lists rows that were put straight into its arena. */
+  adopt(addresses: number, count: number): void {
+    kernels.copyBytes(this.addresses.extend(count), addresses, 4 * count);
   }
 
   /** Copies rows in, and returns the list of the copies. */
   keep(addresses: number, count: number): number {
     const copies = this.addresses.extend(count);
-    this.#arena.fill(count, (row, out, limit) => kernels.copyRows(addresses, row, count, copies, out, limit));
+    this.arena.fill(count, (row, out, limit) => kernels.copyRows(addresses, row, count, copies, out, limit));
     return copies;
   }
 
   clear(): void {
     this.addresses.length = 0;
-    this.#arena.reset();
+    this.arena.reset();
   }
 
   release(): void {
-    this.#arena.release();
+    this.arena.release();
     this.addresses.release();
   }
 }

@@ -1,4 +1,5 @@
 import { newColumn, newRowList } from '../batch/batch.ts';
+import type { Arena } from '../kernels/arena.ts';
 import { release } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { BucketWriter, chunksOf } from './buckets.ts';
@@ -8,11 +9,12 @@ import { bytesOf, type Chunk, readRows, type Workspace } from './run-file.ts';
 /** Packed rows that can be read any number of times, always in the same order. */
 export interface RowInput {
   bytes: number;
-  read(take: TakeRows): void;
+  /** With an arena, the rows are put there, and last as long as it does. */
+  read(take: TakeRows, arena?: Arena): void;
 }
 
 export function chunkInput(workspace: Workspace, chunks: readonly Chunk[]): RowInput {
-  return { bytes: bytesOf(chunks), read: (take) => readRows(workspace, chunks, take) };
+  return { bytes: bytesOf(chunks), read: (take, arena) => readRows(workspace, chunks, take, arena) };
 }
 
 const FAN_OUT_MIN = 8;

@@ -1,7 +1,8 @@
 import { newRowList } from '../batch/batch.ts';
 import type { OpenFile } from '../disk/disk.ts';
 import { readInto, writeFrom } from '../disk/files.ts';
-import { i32, release, u8 } from '../kernels/heap.ts';
+import type { Arena } from '../kernels/arena.ts';
+import { type Address, i32, release, u8 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { RESULT_END } from '../kernels/layout.ts';
 import { Region } from '../kernels/region.ts';
@@ -30,6 +31,15 @@ export interface Chunk {
 
 export function bytesOf(chunks: readonly Chunk[]): number {
   return chunks.reduce((sum, { start, end }) => sum + end - start, 0);
+}
+
+/** Reads chunks end to end, and returns the address after them. */
+export function readChunks(workspace: Workspace, chunks: readonly Chunk[], at: Address): Address {
+  for (const { path, start, end } of chunks) {
+    readInto(workspace.open(path), at, end - start, start);
+    at += end - start;
+  }
+  return at;
 }
 
 const BUFFER_BYTES = 256 * 1024;
@@ -122,16 +132,28 @@ export class RunReader {
   }
 }
 
-export function readRows(workspace: Workspace, chunks: readonly Chunk[], take: TakeRows): void {
-  const reader = new RunReader(workspace, chunks);
+/** With an arena, the rows are put there, and last as long as it does. */
+export function readRows(
+  workspace: Workspace,
+  chunks: readonly Chunk[],
+  take: TakeRows,
+  arena?: Arena,
+): void {
   const addresses = newRowList();
-  while (reader.refill()) {
-    let count;
-    while ((count = kernels.listRows(reader.start, reader.end, workspace.batchRows, addresses)) > 0) {
-      reader.start = i32[RESULT_END];
+  const takeWhole = (start: Address, end: Address): Address => {
+    for (let count; (count = kernels.listRows(start, end, workspace.batchRows, addresses)) > 0;) {
+      start = i32[RESULT_END];
       take(addresses, count);
     }
+    return start;
+  };
+  if (arena) {
+    const start = arena.take(bytesOf(chunks));
+    takeWhole(start, readChunks(workspace, chunks, start));
+  } else {
+    const reader = new RunReader(workspace, chunks);
+    while (reader.refill()) reader.start = takeWhole(reader.start, reader.end);
+    reader.release();
   }
-  reader.release();
   release(addresses);
 }

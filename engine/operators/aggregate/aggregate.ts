@@ -10,9 +10,18 @@ import { defineStep, SCATTERED, type StepFor, type Stream } from '../step.ts';
 import { columnsUsed } from './combiners.ts';
 import { Groups, type GroupsConfig } from './groups.ts';
 
-/** After this many rows, a task whose rows hardly ever share a key sends the rest on as they are. */
 const TRIAL_ROWS = 16 * 1024;
 const DISTINCT_SHARE_MAX = 0.85;
+const GROUPS_WORTH_KEEPING = 500_000;
+
+/**
+ * Whether combining a task's rows is worth its cost: they often share a key, or soon will. Among `n` rows of `k` evenly
+ * spread keys, about n² / 2k repeat one.
+ */
+const isPaying = (rows: number, groups: number): boolean =>
+  rows < TRIAL_ROWS ||
+  groups < DISTINCT_SHARE_MAX * rows ||
+  2 * GROUPS_WORTH_KEEPING * (rows - groups) > rows ** 2;
 
 const partialAggregate = defineOperator<GroupsConfig & { key: Key }>(
   'partial aggregate',
@@ -26,7 +35,7 @@ const partialAggregate = defineOperator<GroupsConfig & { key: Key }>(
         if (!pays) return output.push(batch);
         groups.add(batch, encoder.encode(batch));
         rows += batch.count;
-        pays = rows < TRIAL_ROWS || drained + groups.size < DISTINCT_SHARE_MAX * rows;
+        pays = isPaying(rows, drained + groups.size);
         if (pays && groups.bytes < task.memoryBytes / 4) return;
         drained += groups.size;
         groups.drain(output.push);
@@ -67,7 +76,7 @@ type Aggregate = NodeKinds['aggregate'];
 /** `projection` says which of the key's columns are to be kept. */
 function groupsFor(
   { key, combinations }: Aggregate,
-  { schema, branched }: Stream,
+  { schema, branched, ordered }: Stream,
   projection: number[],
 ): GroupsConfig {
   const all = [
@@ -76,7 +85,7 @@ function groupsFor(
       'branch' in own && branched ? { ...own, by: [...own.by, own.branch!] } : own,
     ),
   ].filter((combination) => columnsUsed(combination).length > 0);
-  return { schema, combinations: all, columns: columnSet(...all.map(columnsUsed)) };
+  return { schema, combinations: all, columns: columnSet(...all.map(columnsUsed)), isOrdered: ordered };
 }
 
 const labelOf = ({ key }: Aggregate, { schema }: Stream): string =>
@@ -89,6 +98,7 @@ export const partialAggregateStep: StepFor<Aggregate> = (node, [input]) =>
     label: `${labelOf(node, input)} within each task`,
     reads: () => [groupsFor(node, input, node.key.columns).columns],
     ignoresOrdinals: true,
+    gainsFromLongTasks: true,
     gives: SCATTERED,
     config: () => ({ ...groupsFor(node, input, node.key.columns), key: node.key }),
   });
@@ -106,6 +116,7 @@ export const aggregateStep: StepFor<Aggregate> = (node, inputs, run) => {
     gives: { ...SCATTERED, span: input.span || 1 },
     config: () => ({
       ...groupsFor(node, input, outputs[0].projection!),
+      isOrdered: false,
       inputs: buckets.inputs(),
       givesTotal,
     }),

@@ -2,6 +2,7 @@
 // same whatever the order, so rows can be combined wherever they happen to meet.
 import { holdsBytes, showType } from '../../../config/data-type.ts';
 import { runError } from '../../../config/diagnostics.ts';
+import { limits } from '../../../config/limits.ts';
 import type { Schema } from '../../../config/schema.ts';
 import { type Batch, type Column, originOf } from '../../../partitions/batch/batch.ts';
 import {
@@ -13,12 +14,13 @@ import {
   setWide,
   startAt,
 } from '../../../partitions/batch/cells.ts';
+import type { KeyTable } from '../../../partitions/batch/key-table.ts';
 import { WordList } from '../../../partitions/batch/word-list.ts';
 import type { Arena } from '../../../partitions/kernels/arena.ts';
-import { f64, i32 } from '../../../partitions/kernels/heap.ts';
+import { type Address, f64, i32 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS, NULL, WIDE } from '../../../partitions/kernels/layout.ts';
-import { add } from '../../../partitions/values/exact.ts';
+import { add, type Exact } from '../../../partitions/values/exact.ts';
 import { addTerms, TERM_BYTES, type Terms, writeTerms } from '../../../partitions/values/float-sum.ts';
 import { rangeTest } from '../../../partitions/values/range.ts';
 import type { Combination } from '../../logical/rules.ts';
@@ -41,6 +43,9 @@ export interface Combiner {
 interface State {
   pages: Batch[];
   arena: Arena;
+  table: KeyTable;
+  /** The columns that have a double in the table, in order. */
+  summed: number[];
 }
 
 const PAGE_SHIFT = Math.log2(BATCH_ROWS);
@@ -50,13 +55,20 @@ const BORROWED = 128;
 const pageOf = (group: number): number => group >> PAGE_SHIFT;
 const rowOf = (group: number): number => group & (BATCH_ROWS - 1);
 
-function sum(index: number, schema: Schema, { pages, arena }: State): Combiner {
+/** Most of the adding is done in a double beside the group's key, which is in the processor's cache by then. */
+function sum(index: number, schema: Schema, { pages, arena, table, summed }: State): Combiner {
   const { name, type } = schema[index];
   const fits = rangeTest(type);
-  const addSlowly = (batch: Batch, row: number, total: Column, at: number): void => {
-    const value = add(numberAt(total, at), numberAt(batch.columns[index], row));
+  const isRoomy = type.kind === 'decimal' && type.precision === limits.decimalDigitsMax;
+  const nth = summed.indexOf(index);
+  const subtotalOf = (group: number): Address => table.doubleAt(nth) + group * table.stride;
+  /** Moves a group's subtotal to its total, with one more value. */
+  const addSlowly = (group: number, addend: Exact, origin: number): void => {
+    const [total, at, subtotal] = [pages[pageOf(group)].columns[index], rowOf(group), subtotalOf(group) >> 3];
+    const value = add(add(numberAt(total, at), addend), f64[subtotal]);
+    f64[subtotal] = -0;
     if (!fits(value))
-      throw runError(`${name}: the sum does not fit ${showType(type)}`, { origins: [originOf(batch, row)] });
+      throw runError(`${name}: the sum does not fit ${showType(type)}`, { origins: [origin] });
     if (typeof value === 'bigint' && flagsAt(total, at) & WIDE) setWide(total, at, value, startAt(total, at));
     else setNumber(total, at, value, arena);
   };
@@ -64,10 +76,27 @@ function sum(index: number, schema: Schema, { pages, arena }: State): Combiner {
   return {
     add(batch, numbers) {
       while (totals.length < pages.length) totals.push(pages[totals.length].columns[index]);
+      const [column, { count }] = [batch.columns[index], batch];
       const sumFrom = (row: number): number =>
-        kernels.sumGroups(batch.columns[index], 4 * numbers, row, batch.count, totals.address);
-      for (let row = sumFrom(0); row < batch.count; row = sumFrom(row + 1))
-        addSlowly(batch, row, pages[pageOf(i32[numbers + row])].columns[index], rowOf(i32[numbers + row]));
+        kernels.sumGroups(
+          column,
+          4 * numbers,
+          row,
+          count,
+          subtotalOf(0),
+          table.stride,
+          totals.address,
+          isRoomy,
+        );
+      for (let row = sumFrom(0); row < count; row = sumFrom(row + 1))
+        addSlowly(i32[numbers + row], numberAt(column, row), originOf(batch, row));
+    },
+    seal(page, count) {
+      const first = page * BATCH_ROWS;
+      const placeFrom = (row: number): number =>
+        kernels.placeSubtotals(subtotalOf(first), table.stride, row, count, pages[page].columns[index]);
+      for (let row = placeFrom(0); row < count; row = placeFrom(row + 1))
+        addSlowly(first + row, 0, originOf(pages[page], row));
     },
   };
 }

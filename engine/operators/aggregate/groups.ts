@@ -22,11 +22,13 @@ export interface GroupsConfig {
   combinations: Combination[];
   /** All that the combinations use. */
   columns: number[];
+  /** Whether a group's first row to come is its earliest. */
+  isOrdered: boolean;
 }
 
 export class Groups {
   readonly #config: GroupsConfig;
-  readonly #table = new KeyTable();
+  readonly #table: KeyTable;
   readonly #arena = new Arena();
   readonly #pages: Batch[] = [];
   readonly #places = new WordList();
@@ -35,8 +37,11 @@ export class Groups {
 
   constructor(config: GroupsConfig) {
     this.#config = config;
+    const summed = config.combinations.flatMap((own) => (own.kind === 'sum' ? own.column : []));
+    this.#table = new KeyTable(summed.length);
+    const state = { pages: this.#pages, arena: this.#arena, table: this.#table, summed };
     this.#combiners = config.combinations.map((combination) =>
-      combinerFor(combination, config.schema, { pages: this.#pages, arena: this.#arena }),
+      combinerFor(combination, config.schema, state),
     );
   }
 
@@ -54,7 +59,9 @@ export class Groups {
     const known = this.size;
     const numbers = this.#table.add(keys, batch.count) >> 2;
     while (this.#pagesInUse * BATCH_ROWS < this.size) this.#turnPage();
-    kernels.placeGroups(batch.places, 4 * numbers, batch.count, known, this.#places.address);
+    const { isOrdered } = this.#config;
+    if (this.size > known || !isOrdered)
+      kernels.placeGroups(batch.places, 4 * numbers, batch.count, known, isOrdered, this.#places.address);
     for (const combiner of this.#combiners)
       if (!combiner.isForNewGroups || this.size > known) combiner.add(batch, numbers, known);
   }

@@ -79,12 +79,9 @@ class Comparer {
   comparePiece(inputs: RowInput[]): void {
     const keyed = this.#keyed;
     keyed.clear();
-    for (const side of [BEFORE, AFTER]) {
-      inputs[side].read((addresses, count) => {
-        this.tally[side === BEFORE ? 'beforeRows' : 'afterRows'] += count;
-        keyed.add(side, addresses, count);
-      });
-    }
+    const fits = inputs[BEFORE].bytes + inputs[AFTER].bytes <= this.#task.memoryBytes / 2;
+    for (const side of [BEFORE, AFTER])
+      this.tally[side === BEFORE ? 'beforeRows' : 'afterRows'] += keyed.load(side, inputs[side], fits);
     this.tally.beforeKeys += keyed.arrivals[BEFORE].length;
     if (keyed.dropped[AFTER] > 0) this.#count('duplicates', keyed.dropped[AFTER]);
     for (let input = 2; input < inputs.length; input++) {

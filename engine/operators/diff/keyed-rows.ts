@@ -7,6 +7,7 @@ import { KeyTable } from '../../../partitions/batch/key-table.ts';
 import { showKey } from '../../../partitions/batch/show-key.ts';
 import { WordList } from '../../../partitions/batch/word-list.ts';
 import { placeOfRow, RowStore, type RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
+import type { RowInput } from '../../../partitions/exchange/pieces.ts';
 import { i32, type WordIndex } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
@@ -69,7 +70,20 @@ export class KeyedRows {
     return numbers;
   }
 
-  add(side: number, addresses: number, count: number): void {
+  /** Takes a side's rows, and returns how many there are. If they all fit in memory, none is copied. */
+  load(side: number, input: RowInput, fits: boolean): number {
+    let rows = 0;
+    input.read(
+      (addresses, count) => {
+        rows += count;
+        this.#add(side, addresses, count, fits);
+      },
+      fits ? this.#store.arena : undefined,
+    );
+    return rows;
+  }
+
+  #add(side: number, addresses: number, count: number, areLasting: boolean): void {
     if (this.#nullableKey.length > 0) count = this.#rejectNullKeys(side, addresses, count);
     const numbers = this.numbersOf(addresses, count);
     const arrivals = this.arrivals[side];
@@ -90,7 +104,7 @@ export class KeyedRows {
       );
       this.#config.reject(side, doubled, this.#config.schema[this.#config.key[0]].name, bad);
     }
-    this.#keepWinners(side, addresses, numbers, count);
+    if (!areLasting) this.#keepWinners(side, addresses, numbers, count);
   }
 
   /** Takes rows for the earlier side, of the keys that it lacks. */

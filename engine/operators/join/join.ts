@@ -4,8 +4,8 @@ import { KeyEncoder } from '../../../partitions/batch/key-encoder.ts';
 import { WordList } from '../../../partitions/batch/word-list.ts';
 import { chunksOf } from '../../../partitions/exchange/buckets.ts';
 import { RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
-import type { RowInput } from '../../../partitions/exchange/pieces.ts';
-import { type Chunk, readRows } from '../../../partitions/exchange/run-file.ts';
+import { chunkInput, type RowInput } from '../../../partitions/exchange/pieces.ts';
+import type { Chunk } from '../../../partitions/exchange/run-file.ts';
 import { Sorter } from '../../../partitions/exchange/sorter.ts';
 import { defineOperator, type Task } from '../../contract/operator.ts';
 import { columnSet, showColumns } from '../../logical/columns.ts';
@@ -31,7 +31,7 @@ const broadcastJoin = defineOperator<JoinConfig & { chunks: Chunk[] }, never, st
   (config, task, outputs) => {
     const index = task.lasting(`index of ${JSON.stringify([config.chunks[0], config.range])}`, () => {
       const built = newIndex(config);
-      readRows(task, config.chunks, (addresses, count) => built.add(addresses, count));
+      built.load(chunkInput(task, config.chunks));
       built.seal();
       return built;
     });
@@ -71,7 +71,7 @@ function pieceJoiner(
   };
   return ([left, right]) => {
     if (right.bytes <= task.memoryBytes / 2) {
-      right.read((addresses, count) => index.add(addresses, count));
+      index.load(right);
       return passOver(left);
     }
     // One key has more rows than fit. They are taken in order, a memory's worth at a time.
@@ -134,10 +134,17 @@ export const joinStep: StepFor<Join> = (node, inputs, run) => {
     // Nothing bounds a join but the product of its sides, so nothing downstream may count on it being small.
     ...(isMultiple && { bytes: () => 2 * (left.bytes() + right.bytes()) }),
   };
+  // After an exchange the key is at hand already, and its columns serve only for nulls, masks and messages.
+  const isKeyPlain =
+    !node.isBroadcast &&
+    !rules.gate &&
+    ['keep', 'drop'].includes(rules.unmatchedLeft) &&
+    keys[0].columns.every((index) => !left.schema[index].nullable && !left.schema[index].mask);
+  const keyReads = isKeyPlain ? [] : keys[0].columns;
   const common = {
     ignoresOrdinals: true,
     reads: ([projection, rejected]: Projections) => [
-      columnSet(keys[0].columns, rules.named, readsOn('left', projection), rejectReads(policy, rejected)),
+      columnSet(keyReads, rules.named, readsOn('left', projection), rejectReads(policy, rejected)),
       readsOn('right', projection),
     ],
     finish() {

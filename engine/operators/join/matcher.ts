@@ -21,7 +21,7 @@ import { showKey } from '../../../partitions/batch/show-key.ts';
 import { type RowShape, RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
 import { allocate, f64, i32, u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
-import { BATCH_ROWS, MISSING, NULL, UNCHANGED } from '../../../partitions/kernels/layout.ts';
+import { BATCH_ROWS, MISSING, NULL, RESULT_COUNT, UNCHANGED } from '../../../partitions/kernels/layout.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
 import type { Output, Task } from '../../contract/operator.ts';
 import type { JoinRules } from '../../logical/rules.ts';
@@ -93,6 +93,7 @@ export class Matcher {
     const { batchRows } = this.#task;
     const numbers = index.table.find(keys, batch.count) >> 2;
     this.#excludeNullKeys(batch, numbers);
+    if (index.isPlain && !matched && !pass && this.#pairSingly(batch, numbers, index)) return;
     this.#prober?.begin(batch);
     let count = 0;
     let isOneToOne = !pass;
@@ -142,6 +143,25 @@ export class Matcher {
     flush();
   }
 
+  /** Where no key has two rows. Returns false, with nothing done, if an unmatched row needs a look of its own. */
+  #pairSingly(batch: Batch, numbers: number, index: RowIndex): boolean {
+    const { unmatchedLeft, gate, derivesMasks, isSwapped } = this.#config;
+    const keeps = unmatchedLeft === 'keep';
+    const count = kernels.pairRows(
+      4 * numbers,
+      batch.count,
+      index.rowList,
+      keeps,
+      this.#leftRows,
+      this.#rightRows,
+    );
+    const hasUnmatched = i32[RESULT_COUNT] > 0;
+    if (hasUnmatched && (gate || (!keeps && (unmatchedLeft !== 'drop' || derivesMasks)))) return false;
+    if (count < batch.count && !isSwapped) this.#task.count('filtered', batch.count - count);
+    this.#emit(batch, count, count === batch.count, false);
+    return true;
+  }
+
   #excludeNullKeys(batch: Batch, numbers: number): void {
     const { leftKey, leftSchema, derivesMasks } = this.#config;
     if (derivesMasks)
@@ -152,7 +172,8 @@ export class Matcher {
         this.#masks,
       );
     for (const index of this.#deciding) {
-      const column = batch.columns[index];
+      const [column, { nullable, mask }] = [batch.columns[index], leftSchema[index]];
+      if (!nullable && !mask) continue;
       const isBound = !leftKey.columns.includes(index) && !this.#prober!.valueColumns.includes(index);
       if (!(kernels.flagsSeen(column, batch.count) & NULL)) continue;
       for (let row = 0; row < batch.count; row++) {
@@ -189,11 +210,11 @@ export class Matcher {
     return false;
   }
 
-  #emit(batch: Batch, count: number, isOneToOne: boolean): void {
+  #emit(batch: Batch, count: number, isOneToOne: boolean, hasSiblings = !isOneToOne): void {
     const { isMultiple, isSwapped, derivesMasks, right: shape } = this.#config;
     const left = isOneToOne ? batch : this.#gatherer.gather(batch, this.#leftRows, count);
     // An only child may as well keep its parent's branch.
-    for (let row = 0; isMultiple && !isSwapped && !isOneToOne && row < count; row++) {
+    for (let row = 0; isMultiple && !isSwapped && hasSiblings && row < count; row++) {
       const at = placeAt(left.places, row) + BRANCH;
       f64[at] = branchOf(f64[at], i32[(this.#ranks >> 2) + row]);
     }

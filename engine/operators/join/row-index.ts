@@ -3,6 +3,7 @@ import { KeyTable } from '../../../partitions/batch/key-table.ts';
 import { WordList } from '../../../partitions/batch/word-list.ts';
 import { groupByBucket } from '../../../partitions/exchange/buckets.ts';
 import { RowStore } from '../../../partitions/exchange/packed-rows.ts';
+import type { RowInput } from '../../../partitions/exchange/pieces.ts';
 import { sortAddresses } from '../../../partitions/exchange/sorter.ts';
 import { i32 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
@@ -36,11 +37,22 @@ export class RowIndex {
     return this.#store.bytes + this.table.bytes + (this.ranges ? 64 : 12) * this.count;
   }
 
+  /** Takes all of an input's rows, with no copy. */
+  load(input: RowInput): void {
+    input.read((addresses, count) => {
+      this.#number(addresses, count);
+      this.#store.adopt(addresses, count);
+    }, this.#store.arena);
+  }
+
   add(addresses: number, count: number): void {
-    kernels.rowKeys(addresses, count, this.#keys);
-    const numbers = this.table.add(this.#keys, count);
-    kernels.copyBytes(this.#numbers.extend(count), numbers, 4 * count);
+    this.#number(addresses, count);
     this.#store.keep(addresses, count);
+  }
+
+  #number(addresses: number, count: number): void {
+    kernels.rowKeys(addresses, count, this.#keys);
+    kernels.copyBytes(this.#numbers.extend(count), this.table.add(this.#keys, count), 4 * count);
   }
 
   seal(): void {
@@ -59,6 +71,11 @@ export class RowIndex {
       if (at < ends[key]) sortAddresses(address + 4 * start, ends[key] - start);
     }
     this.#ends = ends;
+  }
+
+  /** Whether each key has just one row, which is all that a pair needs. */
+  get isPlain(): boolean {
+    return !this.#ends && !this.ranges;
   }
 
   firstOf(key: number): number {

@@ -59,8 +59,9 @@ export function headWord(at: usize, size: usize): u64 {
 
 // @inline
 export function sameBytes(a: usize, b: usize, size: usize): bool {
-  for (; size > 8; size -= 8, a += 8, b += 8) if (load<u64>(a) != load<u64>(b)) return false;
-  return headWord(a, size) == headWord(b, size);
+  for (; size > 16; size -= 16, a += 16, b += 16)
+    if (v128.any_true(v128.xor(v128.load(a), v128.load(b)))) return false;
+  return !v128.any_true(v128.and(v128.xor(v128.load(a), v128.load(b)), v128.load(MASKS_AT + 32 - size)));
 }
 
 export function equalBytes(a: usize, b: usize, size: usize): bool {

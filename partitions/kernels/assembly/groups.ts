@@ -1,29 +1,81 @@
 // Groups lie in pages of BATCH_ROWS. `pages` lists, for each page, the address of one of its columns or of its places.
 import { BATCH_ROWS, NULL, PLACE_BYTES, WIDE } from '../layout';
-import { cellOf, flagsOf, setFlags, setWord, wordAt } from './cells';
+import { cellOf, flagsOf, SAFE, startOf, setFlags, setWord, wordAt } from './cells';
 
-const SAFE: f64 = 9007199254740991;
+const HIGH_MAX: i64 = 1 << 61;
 
-/** Adds each row to its group's total, up to a row that doubles cannot add exactly, which it returns. */
-export function sumGroups(column: usize, numbers: usize, row: i32, count: i32, pages: usize): i32 {
+/** Adds a cell to a wide total in place, unless the sum is not wide, or nears 38 digits. */
+function addToWide(total: usize, column: usize, row: i32): bool {
+  const isWide = flagsOf(column, row) & WIDE;
+  const addend = isWide ? load<i64>(startOf(column, row)) : <i64>load<f64>(cellOf(column, row));
+  const upper = isWide ? load<i64>(startOf(column, row), 8) : addend >> 63;
+  const low = load<i64>(total) + addend;
+  const high = load<i64>(total, 8) + upper + i64(<u64>low < <u64>addend);
+  if (
+    <u64>(high + HIGH_MAX) > <u64>(2 * HIGH_MAX) ||
+    (high == low >> 63 && <u64>(low + SAFE) <= <u64>(2 * SAFE))
+  )
+    return false;
+  store<i64>(total, low);
+  store<i64>(total, high, 8);
+  return true;
+}
+
+/**
+ * Adds each row to its group's subtotal: a double, `stride` bytes after the last group's. What no double can hold goes to
+ * the group's total in the pages, if that is wide and `isRoomy` says that it may have 38 digits. Returns the first row
+ * that it cannot add.
+ */
+export function sumGroups(
+  column: usize,
+  numbers: usize,
+  row: i32,
+  count: i32,
+  subtotals: usize,
+  stride: usize,
+  pages: usize,
+  isRoomy: bool,
+): i32 {
   for (; row < count; row++) {
     const flags = flagsOf(column, row);
     if (flags & NULL) continue;
     const group = wordAt(numbers, row);
+    const sum = load<f64>(subtotals + group * stride) + (load<f64>(cellOf(column, row)) + 0.0);
+    if (!(flags & WIDE) && abs(sum) <= <f64>SAFE) {
+      store<f64>(subtotals + group * stride, sum);
+      continue;
+    }
     const totals = wordAt(pages, <i32>(group / BATCH_ROWS));
     const at = <i32>(group % BATCH_ROWS);
-    const sum = load<f64>(cellOf(totals, at)) + load<f64>(cellOf(column, row));
-    if ((flags | flagsOf(totals, at)) & WIDE || abs(sum) > SAFE) break;
-    store<f64>(cellOf(totals, at), sum);
-    setFlags(totals, at, 0);
+    if (!isRoomy || !(flagsOf(totals, at) & WIDE) || !addToWide(startOf(totals, at), column, row)) break;
+  }
+  return row;
+}
+
+/** Gives a page's groups their subtotals, up to one that has a total too, which it returns. A subtotal of -0 is none. */
+export function placeSubtotals(subtotals: usize, stride: usize, row: i32, count: i32, totals: usize): i32 {
+  for (; row < count; row++) {
+    const bits = load<i64>(subtotals + <usize>row * stride);
+    if (bits == i64.MIN_VALUE) continue;
+    if (!(flagsOf(totals, row) & NULL)) break;
+    store<i64>(cellOf(totals, row), bits);
+    setFlags(totals, row, 0);
   }
   return row;
 }
 
 /** Gives each group the earliest place of its rows. Groups from `known` on are new, and come in order. */
-export function placeGroups(places: usize, numbers: usize, count: i32, known: usize, pages: usize): void {
+export function placeGroups(
+  places: usize,
+  numbers: usize,
+  count: i32,
+  known: usize,
+  isOrdered: bool,
+  pages: usize,
+): void {
   for (let row = 0; row < count; row++, places += PLACE_BYTES) {
     const group = wordAt(numbers, row);
+    if (isOrdered && group != known) continue;
     const first = wordAt(pages, <i32>(group / BATCH_ROWS)) + (group % BATCH_ROWS) * PLACE_BYTES;
     if (group == known) known++;
     else {

@@ -86,14 +86,6 @@ export function foldTwo(digest: u64, first: u64, second: u64): u64 {
   return fold(round(digest, first), second);
 }
 
-/** For tables in memory, where nothing depends on the values. */
-// @inline
-export function quickHash(start: usize, end: usize): u32 {
-  if (end - start > 16) return <u32>fold(stripeDigest(start, end), 0);
-  const bytes = v128.and(v128.load(start), firstLanes(end - start));
-  return <u32>(fold(i64x2.extract_lane(bytes, 0) * PRIME3, i64x2.extract_lane(bytes, 1)) >> 24);
-}
-
 export function hashBytes(start: usize, end: usize, seed: u64): u64 {
   return xxh64(start, end, seed);
 }

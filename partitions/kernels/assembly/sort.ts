@@ -111,18 +111,23 @@ function pushRange(top: usize, from: usize, to: usize, depth: usize): usize {
   return top + 12;
 }
 
-/** Notes the first word of a cursor's row, which decides most matches. The words follow the cursors. */
+/** Notes the first two words of a cursor's row, which decide most matches. The pairs follow the cursors. */
 // @inline
-function noteWord(cursors: usize, width: i32, cursor: i32): void {
+function noteWords(cursors: usize, width: i32, cursor: i32): void {
   const row = startOf(cursors, cursor);
-  store<u64>(cellOf(cursors, width + cursor), row == 0 ? u64.MAX_VALUE : wordOf(row, 0));
+  const words = cellOf(cursors, width + 2 * cursor);
+  store<u64>(words, row == 0 ? u64.MAX_VALUE : wordOf(row, 0));
+  store<u64>(words, row == 0 ? u64.MAX_VALUE : wordOf(row, 1), 8);
 }
 
 /** Whether one cursor's row goes out before another's. A cursor at address 0 is spent. */
 // @inline
 function precedes(cursors: usize, width: i32, a: i32, b: i32): bool {
-  const wordA = load<u64>(cellOf(cursors, width + a));
-  const wordB = load<u64>(cellOf(cursors, width + b));
+  const wordsA = cellOf(cursors, width + 2 * a);
+  const wordsB = cellOf(cursors, width + 2 * b);
+  const next = (<usize>(load<u64>(wordsA) == load<u64>(wordsB))) << 3;
+  const wordA = load<u64>(wordsA + next);
+  const wordB = load<u64>(wordsB + next);
   if (wordA != wordB) return wordA < wordB;
   const rowA = startOf(cursors, a);
   const rowB = startOf(cursors, b);
@@ -134,7 +139,7 @@ function precedes(cursors: usize, width: i32, a: i32, b: i32): bool {
 /** Plays the matches below a node of the tournament, keeps each loser, and returns the winner. */
 function playAll(cursors: usize, width: i32, losers: usize, node: i32): i32 {
   if (node >= width) {
-    noteWord(cursors, width, node - width);
+    noteWords(cursors, width, node - width);
     return node - width;
   }
   const left = playAll(cursors, width, losers, 2 * node);
@@ -155,7 +160,7 @@ export function mergeRows(cursors: usize, width: i32, losers: usize, moved: i32,
   while (count < most) {
     if (winner < 0) winner = playAll(cursors, width, losers, 1);
     else {
-      noteWord(cursors, width, winner);
+      noteWords(cursors, width, winner);
       for (let node = (winner + width) >> 1; node > 0; node >>= 1) {
         const rival = <i32>wordAt(losers, node);
         const rivalWins = precedes(cursors, width, rival, winner);

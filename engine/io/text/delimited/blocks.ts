@@ -5,6 +5,7 @@ import type { OpenFile } from '../../../../partitions/disk/disk.ts';
 import { readInto } from '../../../../partitions/disk/files.ts';
 import { allocate, heapBuffer, textAt, u8 } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
+import { BATCH_ROWS } from '../../../../partitions/kernels/layout.ts';
 import { Region } from '../../../../partitions/kernels/region.ts';
 import { WrongSplit } from '../../../contract/operator.ts';
 import type { PlacedFile } from '../../files/input-file.ts';
@@ -14,6 +15,7 @@ import { RecordScanner, type Starts } from './scanner.ts';
 
 /** Just under a power of two, with room for a line end, and small enough that it and its index stay in the cache. */
 const BLOCK_BYTES = 256 * 1024 - 64;
+const BATCH_FILL = 0.98;
 /** A gap of up to this size is read through. From memory that costs little, and a disk is spared a seek. */
 const GAP_BYTES_MAX = 16 * 1024;
 
@@ -27,6 +29,14 @@ export interface DelimitedFile extends PlacedFile {
   /** Where its records lie. */
   dataStart: number;
   dataEnd: number;
+}
+
+/** A batch costs much the same however few its rows, so a block is to hold just under a whole number of batches. */
+function blockBytesAfter(bytes: number, records: number): number {
+  const batchBytes = (BATCH_FILL * BATCH_ROWS * bytes) / records;
+  return batchBytes > BLOCK_BYTES
+    ? BLOCK_BYTES
+    : Math.floor(batchBytes * Math.floor(BLOCK_BYTES / batchBytes));
 }
 
 export class BlockReader {
@@ -60,7 +70,7 @@ export class BlockReader {
         this.#refuseRunawayQuotes(position);
         yield position;
         position += consumed;
-        wanted = BLOCK_BYTES;
+        wanted = blockBytesAfter(consumed, this.scanner.records);
       } else if (reachesEnd) {
         if (end < this.#source.dataEnd) throw new WrongSplit();
         const orEscaped = this.#source.dialect.escape ? ', or its line end is escaped' : '';
@@ -73,7 +83,7 @@ export class BlockReader {
             ? [`a quote in this record is not closed within ${size}`, this.#quoteHint(buffer, linesEnd)]
             : [`a record may have at most ${size}`, 'If lines end in some other way, set lineEnd: TEXT'];
         throw this.#error(position, message, hint);
-      } else wanted = 4 * (wanted + 64) - 64;
+      } else wanted = wanted < BLOCK_BYTES ? BLOCK_BYTES : 4 * (wanted + 64) - 64;
     }
   }
 
