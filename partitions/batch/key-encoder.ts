@@ -2,7 +2,7 @@ import { type DataType, holdsBytes } from '../../config/data-type.ts';
 import { runError } from '../../config/diagnostics.ts';
 import { type Schema, VALUE_MISSING } from '../../config/schema.ts';
 import { Arena } from '../kernels/arena.ts';
-import { kernels } from '../kernels/kernels.ts';
+import { i32, kernels } from '../kernels/kernels.ts';
 import { IS_DESCENDING, IS_TEXT, MISSING } from '../kernels/layout.ts';
 import { type Batch, type Column, ColumnList, EMPTIES, newColumn, originOf } from './batch.ts';
 import { flagsAt } from './cells.ts';
@@ -23,6 +23,9 @@ export interface Key {
   /** For an exchange: its one column holds keys that are encoded already. */
   isEncoded?: boolean;
 }
+
+/** A tag and a double. */
+const NUMBER_PART_BYTES = 9;
 
 export function missingValueError(column: string, origin: number): Error {
   return runError(`${column}: its value is needed here, but the change file only says that it is unchanged`, {
@@ -47,6 +50,7 @@ export class KeyEncoder {
   readonly #schema: Schema;
   readonly #required: number[];
   readonly #casters: ColumnCaster[];
+  readonly #isNumeric: boolean;
   readonly #list: ColumnList;
   readonly #keys = newColumn();
   readonly #arena = new Arena();
@@ -63,6 +67,7 @@ export class KeyEncoder {
       };
       return nullsHigh?.[at] ? [{ cast: nullMarks(index), mark: direction }, value] : [value];
     });
+    this.#isNumeric = parts.every(({ mark }) => !(mark & IS_TEXT));
     this.#casters = parts.map(({ cast }) => cast);
     this.#list = new ColumnList(
       [...parts.keys()],
@@ -75,8 +80,17 @@ export class KeyEncoder {
     const width = this.#casters.length;
     if (width === 0) return EMPTIES;
     requireValues(batch, this.#schema, this.#required);
-    const parts = this.#list.addressFor(this.#casters.map((cast) => cast(batch)));
+    const columns = this.#casters.map((cast) => cast(batch));
+    const parts = this.#list.addressFor(columns);
     this.#arena.reset();
+    if (this.#isNumeric && columns.every((column) => kernels.flagsSeen(column, batch.count) === 0)) {
+      const size = NUMBER_PART_BYTES * width;
+      const start = this.#arena.take(size * batch.count);
+      for (let at = 0; at < width; at++)
+        kernels.encodeNumbers(i32[(parts >> 2) + at], batch.count, start + NUMBER_PART_BYTES * at, size);
+      kernels.spanEvenly(this.#keys, batch.count, start, size);
+      return this.#keys;
+    }
     this.#arena.fill(batch.count, (row, out, limit) =>
       kernels.encodeKeys(parts, width, row, batch.count, this.#keys, out, limit),
     );

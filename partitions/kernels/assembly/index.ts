@@ -6,7 +6,7 @@ export { cutFields, spanFields } from './fields';
 export { addName, findNamed } from './names';
 export { emitRecords } from './emit';
 export { extractRuns, spliceRuns, mapLineStarts } from './recode';
-export { encodeKeys } from './keys';
+export { encodeKeys, encodeNumbers, spanEvenly } from './keys';
 export { packRows, unpackRows, listRows, rowKeys, copyRows } from './rows';
 export { findKeys, pairRows, rehashKeys, sizeOfLongKeys } from './table';
 export { sortRows, compareRows, mergeRows } from './sort';

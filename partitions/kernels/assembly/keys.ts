@@ -1,7 +1,7 @@
 // A key is its columns in a form whose bytes are equal when the values are, and sort as the values do.
 // No key is the start of another.
-import { IS_DESCENDING, IS_TEXT, NULL, RESULT_END, WIDE } from '../layout';
-import { firstLanes } from './bytes';
+import { FLAGS_AT, IS_DESCENDING, IS_TEXT, NULL, RESULT_END, WIDE } from '../layout';
+import { firstLanes, pinned } from './bytes';
 import { cellOf, columnOf, endOf, flagsOf, setFlags, setSpan, setWord, startOf, wordAt } from './cells';
 
 const TAG_NULL = 0;
@@ -34,10 +34,15 @@ function textPart(start: usize, size: usize, out: usize): usize {
 }
 
 // @inline
-function numberPart(value: f64, out: usize): usize {
+function sortable(value: f64): i64 {
   const bits = reinterpret<i64>(value + 0.0);
+  return bits ^ ((bits >> 63) | i64.MIN_VALUE);
+}
+
+// @inline
+function numberPart(value: f64, out: usize): usize {
   store<u8>(out, TAG_VALUE);
-  store<u64>(out, bswap<u64>(bits ^ ((bits >> 63) | i64.MIN_VALUE)), 1);
+  store<u64>(out, bswap<u64>(sortable(value)), 1);
   return out + 9;
 }
 
@@ -47,6 +52,24 @@ function widePart(value: usize, out: usize): usize {
   store<u64>(out, bswap<u64>(high), 1);
   store<u64>(out, bswap<u64>(load<u64>(value)), 9);
   return out + 17;
+}
+
+/** Encodes one part of keys that are all numbers, none of them null or wide. The keys lie `stride` apart. */
+export function encodeNumbers(entry: usize, count: i32, out: usize, stride: usize): void {
+  const column = columnOf(entry);
+  const flip: i64 = entry & IS_DESCENDING ? -1 : 0;
+  const reversed = pinned(i8x16(7, 6, 5, 4, 3, 2, 1, 0, 0, 0, 0, 0, 0, 0, 0, 0));
+  for (let row = 0; row < count; row++, out += stride) {
+    store<u8>(out, TAG_VALUE ^ (<i32>flip));
+    const bits = sortable(load<f64>(cellOf(column, row))) ^ flip;
+    store<i64>(out + 1, i64x2.extract_lane(i8x16.swizzle(i64x2.splat(bits), reversed), 0));
+  }
+}
+
+/** Points a column at keys of one size, which lie end to end. */
+export function spanEvenly(keys: usize, count: i32, start: usize, size: usize): void {
+  for (let row = 0; row < count; row++, start += size) setSpan(keys, row, start, start + size);
+  memory.fill(keys + FLAGS_AT, 0, count);
 }
 
 /**

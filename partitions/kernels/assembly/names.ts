@@ -29,7 +29,8 @@ export function findNamed(table: usize, count: i32, dialect: Dialect, index: Rec
     const record = <i32>wordAt(index.good, row);
     let start = wordAt(index.starts, record);
     const lead = <usize>load<u16>(start);
-    if (!(((<usize>load<u8>(table + (lead >> 3), NAME_TABLE_BYTES)) >> (lead & 7)) & 1)) continue;
+    const seconds = load<u8>(table + ((lead & 0xff) << 5) + (lead >> 11), NAME_TABLE_BYTES);
+    if (!(((<usize>seconds) >> ((lead >> 8) & 7)) & 1)) continue;
     const ends = index.fieldEnds + (wordAt(index.firstFields, record) << 2);
     if ((load<u32>(start) & 0xffffff) == BOM) start += 3;
     for (let field = 0; ;) {

@@ -91,13 +91,14 @@ function startAfter(fields: i32, start: usize, dialect: Dialect, index: RecordIn
  */
 export function scanRecords(start: usize, end: usize, dialect: Dialect, index: RecordIndex): i32 {
   // Each call is inlined, so the usual dialect's loop has no trace of the others.
-  if (dialect.escape < 0 && !dialect.padsQuotes) return scanChunks(start, end, dialect, index, true);
+  if (dialect.escape < 0 && !dialect.padsQuotes && dialect.delimiterSize == 1)
+    return scanChunks(start, end, dialect, index, true);
   return scanChunks(start, end, dialect, index, false);
 }
 
 // @inline
 function scanChunks(start: usize, end: usize, dialect: Dialect, index: RecordIndex, isUsual: bool): i32 {
-  const size = dialect.delimiterSize;
+  const size = isUsual ? 1 : dialect.delimiterSize;
   const delimiter = v128.load8_splat(dialect.delimiter);
   const terminator = repeated(dialect.terminator);
   const quote = repeated(dialect.quote < 0 ? dialect.terminator : dialect.quote);
@@ -117,6 +118,9 @@ function scanChunks(start: usize, end: usize, dialect: Dialect, index: RecordInd
   let escapedCarry: u64 = 0;
   let plainCarry: u64 = 0;
   let needlessCarry: u64 = 0;
+  // What any chunk has had.
+  let allQuotes: u64 = 0;
+  let doubled: u64 = 0;
   let loose: u64 = 0;
   const checksQuotes = dialect.checksQuotes;
   setWord(firstFields, 0, 0);
@@ -145,7 +149,7 @@ function scanChunks(start: usize, end: usize, dialect: Dialect, index: RecordInd
     let delimiters = (<u64>i64x2.extract_lane(separators, 0)) & bare;
     let lineEnds = (<u64>i64x2.extract_lane(separators, 1)) & bare;
 
-    if (size > 1) {
+    if (!isUsual && size > 1) {
       for (let left = delimiters; left; left &= left - 1) {
         const at = chunk + <usize>ctz(left);
         if (at >= unclaimed && sameBytes(at, dialect.delimiter, size)) unclaimed = at + size;
@@ -156,7 +160,8 @@ function scanChunks(start: usize, end: usize, dialect: Dialect, index: RecordInd
     fieldStartCarry = (delimiters >> (64 - size)) | (lineEnds >> 63);
 
     let quotes = maskOf(a, b, c, d, quote) & bare & quoteBits;
-    if (quotes | insideCarry | closeCarry) {
+    // Once there have been quotes, looking at every chunk costs less than a branch that cannot be foreseen.
+    if (quotes | allQuotes) {
       if (!isUsual && dialect.padsQuotes) {
         const earlier = startAfter(fields, start, dialect, index);
         const padded =
@@ -175,7 +180,8 @@ function scanChunks(start: usize, end: usize, dialect: Dialect, index: RecordInd
         quotes ^= stray & -stray;
         loose |= stray;
       } while (stray);
-      if (quotes) seen |= quotes & afterClose ? SEEN_QUOTES | SEEN_ESCAPES : SEEN_QUOTES;
+      allQuotes |= quotes;
+      doubled |= quotes & afterClose;
       for (let left = afterClose & ~(delimiters | lineEnds | quotes) & valid; left; left &= left - 1) {
         const at = chunk + <usize>ctz(left);
         if (!endsField(at, dialect)) setWord(index.faults, faults++, at);
@@ -196,17 +202,21 @@ function scanChunks(start: usize, end: usize, dialect: Dialect, index: RecordInd
     }
 
     let ends = delimiters | lineEnds;
-    for (; lineEnds; lineEnds &= lineEnds - 1) {
-      setWord(firstFields, ++records, fields + <i32>popcnt(ends & (lineEnds ^ (lineEnds - 1))));
-    }
+    // The entry after the last record's is written whether or not a line ends here.
+    do {
+      setWord(firstFields, records + 1, fields + <i32>popcnt(ends & (lineEnds ^ (lineEnds - 1))));
+      records += <i32>(lineEnds != 0);
+      lineEnds &= lineEnds - 1;
+    } while (lineEnds);
     // Eight at a time, whether or not there are eight: a wasted store is cheaper than a mispredicted branch.
+    const bases = (<u64>chunk) | ((<u64>chunk) << 32);
     let out = fieldEnds + ((<usize>fields) << 2);
     fields += <i32>popcnt(ends);
-    do {
-      ends = listFour(listFour(ends, chunk, out), chunk, out + 16);
-      out += 32;
-    } while (ends);
+    ends = listFour(listFour(ends, bases, out), bases, out + 16);
+    for (out += 32; ends; out += 16) ends = listFour(ends, bases, out);
   }
+  if (allQuotes) seen |= SEEN_QUOTES;
+  if (doubled) seen |= SEEN_ESCAPES;
   if (loose) seen |= SEEN_LOOSE_QUOTES;
   setWord(0, RESULT_COUNT, faults);
   setWord(0, RESULT_SEEN, i8x16.bitmask(allBytes) ? seen | SEEN_NON_ASCII : seen);
@@ -214,15 +224,13 @@ function scanChunks(start: usize, end: usize, dialect: Dialect, index: RecordInd
 }
 
 // @inline
-function listFour(bits: u64, base: usize, out: usize): u64 {
-  store<u32>(out, base + <usize>ctz(bits));
-  bits &= bits - 1;
-  store<u32>(out, base + <usize>ctz(bits), 4);
-  bits &= bits - 1;
-  store<u32>(out, base + <usize>ctz(bits), 8);
-  bits &= bits - 1;
-  store<u32>(out, base + <usize>ctz(bits), 12);
-  return bits & (bits - 1);
+function listFour(bits: u64, bases: u64, out: usize): u64 {
+  const second = bits & (bits - 1);
+  const third = second & (second - 1);
+  const fourth = third & (third - 1);
+  store<u64>(out, (ctz(bits) | (ctz(second) << 32)) + bases);
+  store<u64>(out + 8, (ctz(third) | (ctz(fourth) << 32)) + bases);
+  return fourth & (fourth - 1);
 }
 
 /**

@@ -5,8 +5,6 @@ import { NAME_TABLE_BYTES } from '../../../../partitions/kernels/layout.ts';
 import type { Dialect } from './dialect.ts';
 import { isWeakName, nameOfUnnamed } from './names.ts';
 
-const ALL_BYTES = Uint8Array.from({ length: 256 }, (_, byte) => byte);
-
 export class NameTable {
   /** For the kernel `findNamed`, which clears most records. */
   readonly address = allocateZeroed(2 * NAME_TABLE_BYTES);
@@ -37,13 +35,12 @@ export class NameTable {
 
   /** Only two ASCII letters or digits tell what the second byte is. */
   #allowStart(text: string): void {
-    const seconds = /^\w\w/.test(text)
-      ? Buffer.from(text[1].toLowerCase() + text[1].toUpperCase())
-      : ALL_BYTES;
-    for (const cased of new Set([text, text.toLowerCase(), text.toUpperCase()])) {
-      const [first] = Buffer.from(cased);
-      for (const second of seconds)
-        u8[this.address + NAME_TABLE_BYTES + 32 * second + (first >> 3)] |= 1 << (first & 7);
+    for (const cased of [text, text.toLowerCase(), text.toUpperCase()]) {
+      const seconds = this.address + NAME_TABLE_BYTES + 32 * Buffer.from(cased)[0];
+      if (!/^\w\w/.test(text)) u8.fill(0xff, seconds, seconds + 32);
+      else
+        for (const second of Buffer.from(text[1].toLowerCase() + text[1].toUpperCase()))
+          u8[seconds + (second >> 3)] |= 1 << (second & 7);
     }
   }
 
