@@ -16,10 +16,12 @@ export interface SegmentTaker<Config, Spelling = unknown> {
   config(segments: Segment[]): Config;
 }
 
+/** Whether a column's values are likely to be spelt in a source as the writer would; and its nulls and quotes too. */
+export type Likeness = 'none' | 'value' | 'field';
+
 /** What a source offers. */
 export interface SegmentGiver<Config, Spelling = unknown> {
-  /** Whether a column's text in the source is likely to be so spelt already; and whether its separators are too. */
-  likenessOf(column: number, spelling: Spelling): 'none' | 'value' | 'field';
+  likenessOf(column: number, spelling: Spelling): Likeness;
   config(segments: (Segment & { spelling: Spelling })[]): Config;
 }
 

@@ -3,7 +3,7 @@ import { holdsBytes, STRING } from '../../config/data-type.ts';
 import type { Field } from '../../config/schema.ts';
 import { edgeKey } from '../logical/link.ts';
 import { diffReads } from '../operators/diff/diff.ts';
-import type { SegmentTaker } from '../operators/segments.ts';
+import type { Likeness, SegmentTaker } from '../operators/segments.ts';
 import { readsOf } from '../operators/step.ts';
 import { type Path, pathOf, type Place } from './column-paths.ts';
 import { columnsRead } from './pruning.ts';
@@ -15,9 +15,10 @@ interface Passing {
   taker: SegmentTaker<unknown>;
   column: number;
   path: Path;
-  /** Whether it is worth joining to its neighbours, and worth spelling alone. */
-  isJoined: boolean;
-  isCopied: boolean;
+  /** The least that its sources' text is like the writer's. */
+  likeness: Likeness;
+  /** Whether it is packed on its way, which costs less the fewer the columns are. */
+  isPacked: boolean;
 }
 
 const keyOf = ({ node, output }: Place): string => edgeKey({ node: node.id, output });
@@ -39,8 +40,8 @@ function passingColumns(graph: StepGraph, writer: PlanNode): Passing[] {
       );
     if (!path || likenesses!.includes(undefined)) return [];
     const isPacked = path.some(({ node }) => node.kind === 'exchange' || node.kind === 'sortRuns');
-    const isJoined = isPacked || likenesses!.every((likeness) => likeness === 'field');
-    return { writer, taker, column, path, isJoined, isCopied: !likenesses!.includes('none') };
+    const likeness = (['none', 'value', 'field'] as const).find((own) => likenesses!.includes(own))!;
+    return { writer, taker, column, path, likeness, isPacked };
   });
 }
 
@@ -58,8 +59,8 @@ function follows(next: Passing, last: Passing): boolean {
   return (
     next.writer === last.writer &&
     next.column === last.column + 1 &&
-    next.isJoined &&
-    last.isJoined &&
+    (next.likeness === 'field') === (last.likeness === 'field') &&
+    (next.likeness === 'field' || next.isPacked) &&
     next.path.length === last.path.length &&
     next.path.every(isAlongside)
   );
@@ -144,7 +145,7 @@ export function addSegments(graph: StepGraph): void {
     const carrier = members.find((own) => placesIn(own, 'scan').every(isSpare));
     if (!carrier) continue;
     const isText = holdsBytes(carrier.writer.inputs[0].schema[carrier.column].type);
-    if (members.length === 1 && (isText || !carrier.isCopied)) continue;
+    if (members.length === 1 && (isText || carrier.likeness === 'none')) continue;
     addSegment(members, carrier);
     dropComparisons(members, carrier, isSpare);
     for (const place of carrier.path) retype(readersOf({ node: place.node.id, output: place.output }), place);

@@ -65,9 +65,9 @@ export function setPlace(
  */
 export function branchOf(parent: number, nth: number): number {
   let half = 0.5;
-  while (parent % half !== 0) half /= 2;
+  while (!Number.isInteger(parent / half)) half /= 2;
   const start = parent === 0 ? 0 : parent - half;
-  const group = 2 ** (31 - Math.clz32(nth + 1));
+  const group = (1 << (31 - Math.clz32(nth + 1))) >>> 0;
   return start + 2 * half * (1 - 1 / group + (nth + 1.5 - group) / (2 * group * group));
 }
 

@@ -4,7 +4,7 @@ import { holdsBytes, showType } from '../../../config/data-type.ts';
 import { runError } from '../../../config/diagnostics.ts';
 import { limits } from '../../../config/limits.ts';
 import type { Schema } from '../../../config/schema.ts';
-import { type Batch, type Column, originOf } from '../../../partitions/batch/batch.ts';
+import { type Batch, ColumnList, newRowList, originOf } from '../../../partitions/batch/batch.ts';
 import {
   endAt,
   flagsAt,
@@ -19,7 +19,7 @@ import { WordList } from '../../../partitions/batch/word-list.ts';
 import type { Arena } from '../../../partitions/kernels/arena.ts';
 import { type Address, f64, i32 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
-import { BATCH_ROWS, NULL, WIDE } from '../../../partitions/kernels/layout.ts';
+import { BATCH_ROWS, IS_TEXT, NULL, WIDE } from '../../../partitions/kernels/layout.ts';
 import { add, type Exact } from '../../../partitions/values/exact.ts';
 import { addTerms, TERM_BYTES, type Terms, writeTerms } from '../../../partitions/values/float-sum.ts';
 import { rangeTest } from '../../../partitions/values/range.ts';
@@ -34,7 +34,7 @@ export interface Combiner {
   /** Each row's group is listed in `i32` from `numbers` on. Groups from `known` on are new, and come in order. */
   add(batch: Batch, numbers: number, known: number): void;
   /** Set where it has no work in a batch that brings no new group. */
-  isForNewGroups?: true;
+  isForNewGroups?: boolean;
   /** For one that keeps its state outside the pages: puts it there. */
   seal?(page: number, count: number): void;
   bytesPerGroup?: number;
@@ -49,8 +49,6 @@ interface State {
 }
 
 const PAGE_SHIFT = Math.log2(BATCH_ROWS);
-/** Marks a cell that still points into the batch that it came from. */
-const BORROWED = 128;
 
 const pageOf = (group: number): number => group >> PAGE_SHIFT;
 const rowOf = (group: number): number => group & (BATCH_ROWS - 1);
@@ -126,82 +124,44 @@ function terms(index: number, { pages, arena }: State): Combiner {
 }
 
 /** Takes whole cells of a batch into the pages. Their bytes are copied only when the batch ends, and only the last. */
-class Keeper {
-  readonly #columns: number[];
-  readonly #marks: number[];
-  readonly #state: State;
-  readonly #takers = new Int32Array(BATCH_ROWS);
-  #takerCount = 0;
-
-  constructor(columns: number[], schema: Schema, state: State) {
-    this.#columns = columns;
-    this.#marks = columns.map((index) => (holdsBytes(schema[index].type) ? BORROWED : 0));
-    this.#state = state;
-  }
-
-  take({ columns }: Batch, row: number, group: number): void {
-    const page = this.#state.pages[pageOf(group)].columns;
-    this.#takers[this.#takerCount++] = group;
-    for (let at = 0; at < this.#columns.length; at++) {
-      const from = columns[this.#columns[at]];
-      const flags = flagsAt(from, row) & (NULL | WIDE);
-      const mark = flags === 0 ? this.#marks[at] : flags === WIDE ? BORROWED : 0;
-      setSpan(page[this.#columns[at]], rowOf(group), startAt(from, row), endAt(from, row), flags | mark);
-    }
-  }
-
-  endBatch({ count, columns }: Batch): void {
-    const [takers, takerCount] = [this.#takers, this.#takerCount];
-    this.#takerCount = 0;
-    const { pages, arena } = this.#state;
-    this.#columns.forEach((index, position) => {
-      if (!this.#marks[position] && !(kernels.flagsSeen(columns[index], count) & WIDE)) return;
-      for (let taker = 0; taker < takerCount; taker++) {
-        const column = pages[pageOf(takers[taker])].columns[index];
-        const at = rowOf(takers[taker]);
-        const flags = flagsAt(column, at);
-        if (!(flags & BORROWED)) continue;
-        const size = endAt(column, at) - startAt(column, at);
-        const start = arena.take(size);
-        setSpan(column, at, start, kernels.copyBytes(start, startAt(column, at), size), flags ^ BORROWED);
-      }
-    });
-  }
-}
-
-function compareCells(a: Column, aRow: number, b: Column, bRow: number, isText: boolean): number {
-  if (isText) return kernels.compareBytes(startAt(a, aRow), endAt(a, aRow), startAt(b, bRow), endAt(b, bRow));
-  if (!((flagsAt(a, aRow) | flagsAt(b, bRow)) & WIDE)) return f64[(a >> 3) + aRow] - f64[(b >> 3) + bRow];
-  const [first, second] = [numberAt(a, aRow), numberAt(b, bRow)];
-  return Number(first > second) - Number(first < second);
-}
-
-function extreme(by: number[], sign: number, keeper: Keeper, schema: Schema, { pages }: State): Combiner {
-  const areText = by.map((index) => holdsBytes(schema[index].type));
+function keeper(
+  combination: Exclude<Combination, { column: number }>,
+  schema: Schema,
+  { pages, arena }: State,
+): Combiner {
+  const columns = columnsUsed(combination);
+  const { length: width } = columns;
+  const areText = columns.map((index) => holdsBytes(schema[index].type));
+  const list = new ColumnList(
+    columns,
+    areText.map((isText) => (isText ? IS_TEXT : 0)),
+  );
+  const [kept, takers] = [new WordList(), newRowList()];
+  const sign = combination.kind === 'least' ? -1 : 1;
   return {
-    add(batch, numbers) {
-      const { columns, count } = batch;
-      for (let row = 0; row < count; row++) {
-        if (flagsAt(columns[by[0]], row) & NULL) continue;
-        const group = i32[numbers + row];
-        const page = pages[pageOf(group)].columns;
-        let order = flagsAt(page[by[0]], rowOf(group)) & NULL ? sign : 0;
-        for (let at = 0; order === 0 && at < by.length; at++)
-          order = compareCells(columns[by[at]], row, page[by[at]], rowOf(group), areText[at]);
-        if (order * sign > 0) keeper.take(batch, row, group);
-      }
-      keeper.endBatch(batch);
-    },
-  };
-}
-
-function any(keeper: Keeper): Combiner {
-  return {
-    isForNewGroups: true,
+    isForNewGroups: combination.kind === 'any',
     add(batch, numbers, known) {
-      for (let row = 0; row < batch.count; row++)
-        if (i32[numbers + row] === known) keeper.take(batch, row, known++);
-      keeper.endBatch(batch);
+      while (kept.length < width * pages.length)
+        for (const index of columns) kept.push(pages[Math.floor(kept.length / width)].columns[index]);
+      const [{ count }, given] = [batch, list.addressFor(batch.columns)];
+      const taken =
+        combination.kind === 'any'
+          ? kernels.takeFirsts(given, width, 4 * numbers, count, known, kept.address, takers)
+          : kernels.takeExtremes(
+              given,
+              width,
+              combination.by.length,
+              sign,
+              4 * numbers,
+              count,
+              kept.address,
+              takers,
+            );
+      for (let at = 0; at < width; at++)
+        if (areText[at] || kernels.flagsSeen(batch.columns[columns[at]], count) & WIDE)
+          arena.fill(taken, (taker, out, limit) =>
+            kernels.ownCells(kept.address, width, at, takers, taker, taken, out, limit),
+          );
     },
   };
 }
@@ -211,7 +171,5 @@ export function combinerFor(combination: Combination, schema: Schema, state: Sta
     return combination.kind === 'sum'
       ? sum(combination.column, schema, state)
       : terms(combination.column, state);
-  const keeper = new Keeper(columnsUsed(combination), schema, state);
-  if (combination.kind === 'any') return any(keeper);
-  return extreme(combination.by, combination.kind === 'least' ? -1 : 1, keeper, schema, state);
+  return keeper(combination, schema, state);
 }

@@ -1,6 +1,6 @@
 import { ALWAYS_QUOTED, NULL, RESULT_COUNT, RESULT_END, UNCHANGED, VERBATIM } from '../layout';
 import { contains, copy, CR, firstLanes, repeated, sameBytes } from './bytes';
-import { cellOf, endOf, flagsOf, setWord, startOf, wordAt } from './cells';
+import { cellOf, endOf, flagsOf, setSpan, setWord, startOf, wordAt } from './cells';
 import { Dialect } from './dialect';
 
 const LF = 10;
@@ -158,4 +158,34 @@ export function emitRecords(
   }
   setWord(0, RESULT_END, out);
   return row;
+}
+
+/**
+ * Copies spans of bare fields with the writer's delimiter in place of `from`, and points the cells at the copies. Returns
+ * the end of those; or 0, with the cells spoilt, if a field might need quotes.
+ */
+export function changeDelimiter(column: usize, count: i32, from: i32, dialect: Dialect, out: usize): usize {
+  const old = repeated(from);
+  const delimiter = v128.load8_splat(dialect.delimiter);
+  const quote = repeated(dialect.quote);
+  const lowest = repeated(CR);
+  for (let row = 0; row < count; row++) {
+    const span = load<u64>(cellOf(column, row));
+    const size = <usize>(span >> 32) - <usize>span;
+    let suspect = i8x16.splat(0);
+    for (let at: usize = 0; at < size; at += 16) {
+      const bytes = v128.load(<usize>span + at);
+      const isOld = i8x16.eq(bytes, old);
+      v128.store(out + at, v128.bitselect(delimiter, bytes, isOld));
+      const special = v128.or(
+        v128.or(i8x16.eq(bytes, delimiter), i8x16.eq(bytes, quote)),
+        i8x16.le_u(bytes, lowest),
+      );
+      suspect = v128.or(suspect, v128.and(v128.andnot(special, isOld), firstLanes(size - at)));
+    }
+    if (v128.any_true(suspect)) return 0;
+    setSpan(column, row, out, out + size);
+    out += size;
+  }
+  return out;
 }

@@ -4,7 +4,7 @@ export { gatherColumn, gatherPlaces, placeRecords, flagsSeen, markUnchanged, mas
 export { scanRecords, shapeRecords } from './scan';
 export { cutFields, spanFields } from './fields';
 export { addName, findNamed } from './names';
-export { emitRecords } from './emit';
+export { changeDelimiter, emitRecords } from './emit';
 export { extractRuns, spliceRuns, mapLineStarts } from './recode';
 export { encodeKeys, encodeNumbers, spanEvenly } from './keys';
 export { packRows, unpackRows, listRows, rowKeys, copyRows } from './rows';
@@ -21,3 +21,4 @@ export { packText, unpackText, unpackPlaces, unpackLongs } from './arrow';
 export { seekEntry } from './pages';
 export { emitEscaped } from './escape';
 export { cutMembers } from './json';
+export { ownCells, takeExtremes, takeFirsts } from './keepers';

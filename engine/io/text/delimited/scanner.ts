@@ -137,16 +137,15 @@ export class RecordScanner {
     kernels.cutFields(records, count, field, this.#seen, areAllGood, dialectAddress, index, column);
   }
 
-  /** Whether every record of the block is whole, and has just the quotes that a writer would give it. */
+  /** Whether the block has just the quotes that a writer would give it. */
   isAsWritten(): boolean {
     return (this.#isAsWritten ??=
       Boolean(this.dialect.checksQuotes) &&
-      this.goodCount === this.records &&
       !(this.#seen & SEEN_LOOSE_QUOTES) &&
       kernels.countByte(this.#start, this.#word(STARTS, this.records), CR) === this.#returns);
   }
 
-  /** Points a column at the text of some adjacent fields, in a block that is as written. */
+  /** Points a column at the text of some adjacent fields, in a block whose records are all good. */
   span(records: number, count: number, first: number, last: number, column: Column): void {
     kernels.spanFields(i32[records >> 2], count, first, last, this.dialectAddress, this.index, column);
   }

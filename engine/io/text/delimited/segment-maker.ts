@@ -1,5 +1,6 @@
 import type { Schema } from '../../../../config/schema.ts';
 import { type Column, ColumnList, newColumn } from '../../../../partitions/batch/batch.ts';
+import { endAt, startAt } from '../../../../partitions/batch/cells.ts';
 import { columnFormatter, type ColumnFormatter } from '../../../../partitions/batch/column-text.ts';
 import type { Arena } from '../../../../partitions/kernels/arena.ts';
 import type { Address } from '../../../../partitions/kernels/heap.ts';
@@ -8,7 +9,7 @@ import { BLANK, CANONICAL } from '../../../../partitions/kernels/layout.ts';
 import type { DelimitedFile } from './blocks.ts';
 import { dialectInHeap } from './dialect.ts';
 import type { RecordScanner } from './scanner.ts';
-import { isFramedAlike, type TextSegment } from './segments.ts';
+import { isDelimitedAlike, isFramedAlike, type TextSegment } from './segments.ts';
 
 /** Gives a segment's column: the records' own bytes where those are what the writer would write, or else new ones. */
 export class SegmentMaker {
@@ -41,10 +42,8 @@ export class SegmentMaker {
 
   make(scanner: RecordScanner, file: DelimitedFile, records: Address, count: number, arena: Arena): Column {
     const { columns } = this.#segment;
-    if (columns.length > 1 && this.#isAsWritten(file) && scanner.isAsWritten()) {
-      scanner.span(records, count, file.fields[columns[0]], file.fields[columns.at(-1)!], this.#out);
+    if (columns.length > 1 && this.#isAlike(file) && this.#copy(scanner, file, records, count, arena))
       return this.#out;
-    }
     const texts = columns.map((index, at) => {
       const column = this.#columns[index];
       if (!this.#holds[index]) scanner.cut(records, count, file.fields[index], column);
@@ -59,7 +58,31 @@ export class SegmentMaker {
     return this.#out;
   }
 
-  #isAsWritten(file: DelimitedFile): boolean {
+  /** Returns false if the fields must be written one by one. */
+  #copy(
+    scanner: RecordScanner,
+    { dialect, fields }: DelimitedFile,
+    records: Address,
+    count: number,
+    arena: Arena,
+  ): boolean {
+    const { columns, spelling } = this.#segment;
+    if (scanner.goodCount < scanner.records) return false;
+    scanner.span(records, count, fields[columns[0]], fields[columns.at(-1)!], this.#out);
+    if (isDelimitedAlike(dialect, spelling) && scanner.isAsWritten()) return true;
+    const room = arena.reserve(endAt(this.#out, count - 1) - startAt(this.#out, 0));
+    const end = kernels.changeDelimiter(
+      this.#out,
+      count,
+      dialect.delimiter.charCodeAt(0),
+      this.#dialect,
+      room,
+    );
+    arena.next = end || room;
+    return end !== 0;
+  }
+
+  #isAlike(file: DelimitedFile): boolean {
     const { columns, spelling } = this.#segment;
     if (file !== this.#file) {
       const { dialect, fields } = (this.#file = file);

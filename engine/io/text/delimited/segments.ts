@@ -2,7 +2,7 @@
 import { type DataType, holdsBytes } from '../../../../config/data-type.ts';
 import type { Field } from '../../../../config/schema.ts';
 import { spellingOf } from '../../../../partitions/batch/spellings.ts';
-import { ALWAYS_QUOTED } from '../../../../partitions/kernels/layout.ts';
+import { ALWAYS_QUOTED, VERBATIM } from '../../../../partitions/kernels/layout.ts';
 import type { Segment } from '../../../operators/segments.ts';
 import type { FieldFormat } from '../../files/text-format.ts';
 import type { Dialect } from './dialect.ts';
@@ -26,23 +26,32 @@ export function isSpeltAlike(type: DataType, read: FieldFormat, written: FieldFo
   );
 }
 
-/** Whether the two agree in how a field is set off, quoted and marked as null. */
+/** Whether a field's text means the same between the writer's delimiters as between its own. */
 export function isFramedAlike(
-  { type }: Field,
+  { type, nullable }: Field,
   read: Dialect,
   field: number,
   { dialect, formats, marks }: TextSpelling,
   at: number,
 ): boolean {
   const [own, other] = [read.nulls?.[field], formats[at].nulls];
+  const marksNullsAlike =
+    type.kind === 'text'
+      ? own === other || (!nullable && other === undefined)
+      : !nullable || (own ?? '') === (other ?? '');
   return (
-    read.delimiter === dialect.delimiter &&
-    Buffer.byteLength(read.delimiter) === 1 &&
-    read.quote === dialect.quote &&
-    [read, dialect].every(({ lineEnd }) => lineEnd.endsWith('\n')) &&
+    [read, dialect].every(
+      ({ delimiter, lineEnd }) => Buffer.byteLength(delimiter) === 1 && lineEnd.endsWith('\n'),
+    ) &&
+    (read.quote === dialect.quote || read.quote === '') &&
     !read.trims &&
     !read.escape &&
     marks[at] !== ALWAYS_QUOTED &&
-    (type.kind === 'text' ? own === other : (own ?? '') === (other ?? ''))
+    (type.kind === 'text' || marks[at] === VERBATIM) &&
+    marksNullsAlike
   );
 }
+
+/** Whether a record's fields can be the writer's just as they stand, quotes and all. */
+export const isDelimitedAlike = (read: Dialect, { dialect }: TextSpelling): boolean =>
+  read.delimiter === dialect.delimiter && read.quote === dialect.quote;

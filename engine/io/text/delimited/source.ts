@@ -25,6 +25,7 @@ import { BlockReader, type DelimitedFile } from './blocks.ts';
 import { terminatorOf } from './dialect.ts';
 import { FieldCutter, type TextSourceConfig } from './field-cutter.ts';
 import { type Flaw, type RecordScanner, startOf, type Starts } from './scanner.ts';
+import { isDelimitedAlike } from './segments.ts';
 import type { PickedRecords, TextRange } from './splits.ts';
 
 /** A record with a flaw, or with a bad value in one column. */
@@ -98,9 +99,7 @@ class TextReader {
   }
 
   #checksQuotes({ dialect }: DelimitedFile): boolean {
-    return (this.#config.segments ?? []).some(
-      ({ spelling }) => spelling.dialect.delimiter === dialect.delimiter,
-    );
+    return (this.#config.segments ?? []).some(({ spelling }) => isDelimitedAlike(dialect, spelling));
   }
 
   #block(scanner: RecordScanner, file: DelimitedFile, starts: Starts): void {
