@@ -95,10 +95,10 @@ function sparePlaces(graph: StepGraph, all: Passing[]): (place: Place) => boolea
   return (place) => uses.get(nameOf(place)) === 1 && !read.get(keyOf(place))?.includes(place.column);
 }
 
-function retype(readers: PlanNode[], place: Place): void {
+function retype(readers: PlanNode[], place: Place, name: string): void {
   const { node, output, column } = place;
   const asText = <Own extends Field>(fields: Own[]): Own[] =>
-    fields.with(column, { ...fields[column], type: STRING });
+    fields.with(column, { ...fields[column], name, type: STRING });
   node.outputs[output].schema = asText(node.outputs[output].schema);
   for (const reader of readers)
     reader.inputs = reader.inputs.map((edge) =>
@@ -144,11 +144,16 @@ export function addSegments(graph: StepGraph): void {
   for (const members of groups) {
     const carrier = members.find((own) => placesIn(own, 'scan').every(isSpare));
     if (!carrier) continue;
-    const isText = holdsBytes(carrier.writer.inputs[0].schema[carrier.column].type);
+    const { schema } = carrier.writer.inputs[0];
+    const isText = holdsBytes(schema[carrier.column].type);
     if (members.length === 1 && (isText || carrier.likeness === 'none')) continue;
     addSegment(members, carrier);
     dropComparisons(members, carrier, isSpare);
-    for (const place of carrier.path) retype(readersOf({ node: place.node.id, output: place.output }), place);
+    const name = [...new Set([members[0], members.at(-1)!].map(({ column }) => schema[column].name))].join(
+      ' to ',
+    );
+    for (const place of carrier.path)
+      retype(readersOf({ node: place.node.id, output: place.output }), place, name);
   }
   graph.rewrite(() => undefined);
 }

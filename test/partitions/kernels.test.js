@@ -27,17 +27,9 @@ import { kernels } from '../../partitions/kernels/kernels.ts';
 import { exact, isInvalid } from '../../partitions/values/exact.ts';
 import { formatString, formatterFor, parserFor, parseString } from '../../partitions/values/value-text.ts';
 import { parseRecords } from '../support/plain-csv.js';
+import { holds, textOf } from '../support/properties.js';
 import { runs } from '../support/setup.js';
 
-const holds = (count, ...args) => {
-  const check = args.pop();
-  fc.assert(
-    fc.property(...args, (...values) => void withScope(() => check(...values))),
-    runs(count),
-  );
-};
-const textOf = (units, maxLength) =>
-  fc.array(fc.constantFrom(...units), { maxLength, size: 'max' }).map((parts) => parts.join(''));
 const inHeap = (content) => {
   const bytes = Buffer.from(content);
   const start = allocateBytes(bytes);
@@ -246,6 +238,38 @@ test('the key table numbers keys as a Map does, through its growth', () => {
       if (rows.length > 0) expect(endAt(keys, 0)).toBeGreaterThan(startAt(keys, 0));
     }
   });
+});
+
+test('the key table tells apart keys of every size, short ones first or long ones', () => {
+  const keys = fc.tuple(fc.integer({ min: 10, max: 36 }), fc.nat(36), fc.constantFrom('a', 'b', '\0'));
+  const spelt = keys.map(([size, at, mark]) => `${'a'.repeat(at)}${mark}`.padEnd(size, 'a').slice(0, size));
+  holds(200, fc.array(fc.array(spelt, { maxLength: 300, size: 'max' }), { maxLength: 5 }), (batches) => {
+    const [table, column, arena, expected] = [new KeyTable(2), newColumn(), new Arena(), new Map()];
+    for (const texts of batches) {
+      arena.reset();
+      texts.forEach((text, row) => setText(column, row, text, arena));
+      for (const text of texts) if (!expected.has(text)) expected.set(text, expected.size);
+      const numbers = table.add(column, texts.length) >> 2;
+      expect([...i32.subarray(numbers, numbers + texts.length)]).toEqual(
+        texts.map((text) => expected.get(text)),
+      );
+    }
+  });
+});
+
+test('characters are counted, and their case changed, as JavaScript does it', () => {
+  holds(2000, textOf([...'@AZ[`az{ 東あé😀'], 50), (text) => {
+    const [[start, end], out] = [inHeap(text), allocate(300)];
+    expect(kernels.countCharacters(start, end)).toBe([...text].length);
+    expect(kernels.changeCase(start, end, 0x61, out)).toBe(Number(!/é|😀/.test(text)));
+    if (!text.includes('é')) expect(textAt(out, out + end - start)).toBe(text.toUpperCase());
+  });
+});
+
+test('the characters that the kernel takes to have no case have none', () => {
+  const all = String.fromCharCode(...Array.from({ length: 0xa000 - 0x3000 }, (_, at) => 0x3000 + at));
+  expect(kernels.changeCase(...inHeap(all), 0x61, allocate(3 * all.length))).toBe(1);
+  expect([all.toUpperCase(), all.toLowerCase()]).toEqual([all, all]);
 });
 
 test('branches order descendants as their paths do', () => {

@@ -79,6 +79,6 @@ export class JobTrace {
         const inside = relative(this.#project.folder, file.path);
         return { ...file, ...writes.get(file.stage), path: inside.startsWith('../') ? file.path : inside };
       })
-      .sort((a, b) => a.role.localeCompare(b.role));
+      .sort((a, b) => Number(a.role === 'output') - Number(b.role === 'output'));
   }
 }

@@ -67,7 +67,7 @@ export class Order {
   stale(): [slot: string, atMs: number][] {
     return this.#commands
       .flatMap((series) => this.#ledger.staleSlots(series))
-      .sort(([a], [b]) => a.localeCompare(b));
+      .sort(([a], [b]) => Number(a > b) - Number(a < b));
   }
 
   /** The command that loads the stale nights from this slot on. */

@@ -108,7 +108,7 @@ test('a source digests its own records only if the compare is its one reader', a
     DIFF: { type: 'compare', before: 'OLD', after: 'NEW', key: ['k'] },
     OUT: write('DIFF', 'out.csv'),
   };
-  expect((await planOf(stages)).steps).toContain('NEW: read the records that differ');
+  expect((await planOf(stages)).steps).toContain('NEW: read the records that differ [k, k to b]');
   expect((await planOf({ ...stages, ALL: write('NEW', 'all.csv') })).steps).toContain('NEW: read the text');
 });
 
@@ -133,7 +133,7 @@ test('first and last of one aggregate each find their own row', async () => {
 test('partitioning: same hides nothing of a source', async () => {
   const SOME = { type: 'sample', from: 'IN', percent: 50, blocks: true, partitioning: 'same' };
   const { steps } = await planOf({ IN: read('big.csv'), SOME, OUT: write('SOME', 'out.csv') });
-  expect(steps[0]).toBe('IN: read the text, some blocks only');
+  expect(steps[0]).toBe('IN: read the text, some blocks only [k to b]');
 });
 
 test("a dataset's ordinals are read where a later stage needs its order", async () => {

@@ -22,6 +22,32 @@ describe('aggregate', () => {
     expect(await through(text(['x', ...values]), total({ S: 'sum(x)' }), options)).toEqual(['30']);
   });
 
+  test('sums and finds the extremes of exact numbers of any size, as totals widen and narrow', async () => {
+    const sizes = [0n, 1n, 2n ** 52n, 2n ** 53n - 1n, 2n ** 53n, 2n ** 63n, 2n ** 64n, 10n ** 35n];
+    const values = fc
+      .tuple(fc.constantFrom(...sizes), fc.constantFrom(1n, -1n))
+      .map(([size, sign]) => size * sign);
+    const rows = fc.array(fc.tuple(fc.nat(2), fc.option(values)), { maxLength: 40, size: 'max' });
+    await fc.assert(
+      fc.asyncProperty(
+        rows,
+        fc.constantFrom(SETTINGS.plain, SETTINGS['three nodes and tiny batches']),
+        async (all, settings) => {
+          const stage = total({ S: 'sum(x)', LOW: 'min(x)', HIGH: 'max(x)' }, ['k']);
+          const options = { ...typed({ k: 'int8', x: 'nullable decimal[38,0]' }), ...settings };
+          const expected = [...new Set(all.map(([key]) => key))].map((key) => {
+            const own = all
+              .flatMap(([k, x]) => (k === key && x !== null ? [x] : []))
+              .sort((a, b) => Number(a - b));
+            return [key, own.length > 0 ? own.reduce((a, b) => a + b) : '', own[0], own.at(-1)].join();
+          });
+          expect((await through(text(['k,x', ...all]), stage, options)).sort()).toEqual(expected.sort());
+        },
+      ),
+      runs(100),
+    );
+  });
+
   test("gives DuckDB's mean, variance and deviation", async () => {
     await fc.assert(
       fc.asyncProperty(
