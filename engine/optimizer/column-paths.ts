@@ -5,17 +5,17 @@ import type { Edge } from '../logical/nodes.ts';
 import type { PlanNode, StepGraph } from './step-graph.ts';
 
 /** A column of a node's output. */
-export interface Place {
+export interface Hop {
   node: PlanNode;
   output: number;
   column: number;
 }
 
-/** Every place that a column passes, each before those that it comes from. */
-export type Path = Place[];
+/** Every hop that a column passes, each before those that it comes from. */
+export type Path = Hop[];
 
 /** Unions of unions multiply a column's ways. */
-const PLACES_MAX = 200;
+const HOPS_MAX = 200;
 
 /** These move a cell as it is, and look at it only if they say that they read it. */
 const CARRYING: PlanNode['kind'][] = [
@@ -31,7 +31,7 @@ const CARRYING: PlanNode['kind'][] = [
 ];
 
 /** For each input that an output's column comes from: its column there, if that is all that it ever holds. */
-function sourcesOf({ node, output, column }: Place): [Edge, number | undefined][] | undefined {
+function sourcesOf({ node, output, column }: Hop): [Edge, number | undefined][] | undefined {
   const source = node.outputs[output].sources?.[column];
   if (CARRYING.includes(node.kind)) return [[node.inputs[0], source]];
   if (node.kind === 'union') return node.inputs.map((edge, at) => [edge, node.sources[at][column]]);
@@ -50,12 +50,12 @@ export function pathOf(graph: StepGraph, edge: Edge, column: number): Path | und
   const path: Path = [];
   const follow = ([{ node: id, output, schema }, index]: [Edge, number | undefined]): boolean => {
     const node = graph.nodes.get(id);
-    if (!node || index === undefined || path.length > PLACES_MAX) return false;
+    if (!node || index === undefined || path.length > HOPS_MAX) return false;
     const fields = [schema[index], node.outputs[output].schema[index]];
     if (fields.some((own) => own.mask === VALUE_MISSING || !isDeepStrictEqual(own.type, type))) return false;
-    const place = { node, output, column: index };
-    path.push(place);
-    return node.kind === 'scan' ? output === 0 : (sourcesOf(place)?.every(follow) ?? false);
+    const hop = { node, output, column: index };
+    path.push(hop);
+    return node.kind === 'scan' ? output === 0 : (sourcesOf(hop)?.every(follow) ?? false);
   };
   return follow([edge, column]) ? path : undefined;
 }

@@ -5,7 +5,7 @@ import { edgeKey } from '../logical/link.ts';
 import { diffReads } from '../operators/diff/diff.ts';
 import type { Likeness, SegmentTaker } from '../operators/segments.ts';
 import { readsOf } from '../operators/step.ts';
-import { type Path, pathOf, type Place } from './column-paths.ts';
+import { type Path, pathOf, type Hop } from './column-paths.ts';
 import { columnsRead } from './pruning.ts';
 import type { PlanNode, StepGraph } from './step-graph.ts';
 
@@ -21,9 +21,9 @@ interface Passing {
   isPacked: boolean;
 }
 
-const keyOf = ({ node, output }: Place): string => edgeKey({ node: node.id, output });
-const nameOf = (place: Place): string => `${keyOf(place)} ${place.column}`;
-const placesIn = ({ path }: Passing, kind: PlanNode['kind']): Place[] =>
+const edgeKeyOf = ({ node, output }: Hop): string => edgeKey({ node: node.id, output });
+const columnKeyOf = (hop: Hop): string => `${edgeKeyOf(hop)} ${hop.column}`;
+const hopsIn = ({ path }: Passing, kind: PlanNode['kind']): Hop[] =>
   path.filter(({ node }) => node.kind === kind);
 
 function passingColumns(graph: StepGraph, writer: PlanNode): Passing[] {
@@ -47,15 +47,15 @@ function passingColumns(graph: StepGraph, writer: PlanNode): Passing[] {
 
 /** A diff may compare a segment in place of its columns, unless it ignores one of them. */
 const isComparable = (passing: Passing): boolean =>
-  placesIn(passing, 'diff').every(({ node, column }) => {
+  hopsIn(passing, 'diff').every(({ node, column }) => {
     const { key, compared } = (node as PlanNode & { kind: 'diff' }).rules.alignment;
     return key.includes(column) || compared.includes(column);
   });
 
 function follows(next: Passing, last: Passing): boolean {
-  const isAlongside = (place: Place, at: number): boolean =>
-    keyOf(place) === keyOf(last.path[at]) &&
-    (place.node.kind !== 'scan' || place.column === last.path[at].column + 1);
+  const isAlongside = (hop: Hop, at: number): boolean =>
+    edgeKeyOf(hop) === edgeKeyOf(last.path[at]) &&
+    (hop.node.kind !== 'scan' || hop.column === last.path[at].column + 1);
   return (
     next.writer === last.writer &&
     next.column === last.column + 1 &&
@@ -66,19 +66,20 @@ function follows(next: Passing, last: Passing): boolean {
   );
 }
 
-/** The places whose values nothing but these writers needs, and each of them only once. */
-function sparePlaces(graph: StepGraph, all: Passing[]): (place: Place) => boolean {
+/** The hops whose values nothing but these writers needs, and each of them only once. */
+function spareHops(graph: StepGraph, all: Passing[]): (hop: Hop) => boolean {
   const written = new Set(all.map(({ writer, column }) => `${writer.id} ${column}`));
-  const spelt = new Set(
-    all.flatMap((own) => (own.taker.isLossless(own.column) ? placesIn(own, 'diff') : [])).map(nameOf),
+  const comparedAsText = new Set(
+    all.flatMap((own) => (own.taker.isLossless(own.column) ? hopsIn(own, 'diff') : [])).map(columnKeyOf),
   );
   const read = columnsRead(graph, (node, projections) => {
     if (node.kind === 'diff') {
-      const isSpelt = (column: number): boolean => spelt.has(nameOf({ node, output: 0, column }));
+      const isComparedAsText = (column: number): boolean =>
+        comparedAsText.has(columnKeyOf({ node, output: 0, column }));
       return diffReads(
         node,
         projections,
-        node.rules.alignment.compared.filter((column) => !isSpelt(column)),
+        node.rules.alignment.compared.filter((column) => !isComparedAsText(column)),
       );
     }
     const reads = readsOf(graph.producerOf(node.id), projections);
@@ -90,19 +91,19 @@ function sparePlaces(graph: StepGraph, all: Passing[]): (place: Place) => boolea
       : reads;
   });
   const uses = new Map<string, number>();
-  for (const name of all.flatMap((own) => placesIn(own, 'scan').map(nameOf)))
+  for (const name of all.flatMap((own) => hopsIn(own, 'scan').map(columnKeyOf)))
     uses.set(name, (uses.get(name) ?? 0) + 1);
-  return (place) => uses.get(nameOf(place)) === 1 && !read.get(keyOf(place))?.includes(place.column);
+  return (hop) => uses.get(columnKeyOf(hop)) === 1 && !read.get(edgeKeyOf(hop))?.includes(hop.column);
 }
 
-function retype(readers: PlanNode[], place: Place, name: string): void {
-  const { node, output, column } = place;
+function retype(readers: PlanNode[], hop: Hop, name: string): void {
+  const { node, output, column } = hop;
   const asText = <Own extends Field>(fields: Own[]): Own[] =>
     fields.with(column, { ...fields[column], name, type: STRING });
   node.outputs[output].schema = asText(node.outputs[output].schema);
   for (const reader of readers)
     reader.inputs = reader.inputs.map((edge) =>
-      edgeKey(edge) === keyOf(place) ? { ...edge, schema: asText(edge.schema) } : edge,
+      edgeKey(edge) === edgeKeyOf(hop) ? { ...edge, schema: asText(edge.schema) } : edge,
     );
   if (node.kind === 'join') node.rules.columns = asText(node.rules.columns);
   if (node.kind === 'diff') node.rules.alignment.schema = asText(node.rules.alignment.schema);
@@ -120,10 +121,10 @@ function addSegment(members: Passing[], carrier: Passing): void {
 }
 
 /** A diff no longer compares the columns that a segment stands for, if nothing else reads them. */
-function dropComparisons(members: Passing[], carrier: Passing, isSpare: (place: Place) => boolean): void {
+function dropComparisons(members: Passing[], carrier: Passing, isSpare: (hop: Hop) => boolean): void {
   for (const member of members)
-    if (member !== carrier && placesIn(member, 'scan').every(isSpare))
-      for (const { node, column } of placesIn(member, 'diff')) {
+    if (member !== carrier && hopsIn(member, 'scan').every(isSpare))
+      for (const { node, column } of hopsIn(member, 'diff')) {
         const { alignment } = (node as PlanNode & { kind: 'diff' }).rules;
         alignment.compared = alignment.compared.filter((index) => index !== column);
       }
@@ -135,14 +136,14 @@ export function addSegments(graph: StepGraph): void {
     .flatMap((node) => passingColumns(graph, node))
     .filter(isComparable);
   if (all.length === 0) return;
-  const [isSpare, readersOf] = [sparePlaces(graph, all), graph.readersOf()];
+  const [isSpare, readersOf] = [spareHops(graph, all), graph.readersOf()];
   const groups: Passing[][] = [];
   all.forEach((own, at) =>
     at > 0 && follows(own, all[at - 1]) ? groups.at(-1)!.push(own) : groups.push([own]),
   );
 
   for (const members of groups) {
-    const carrier = members.find((own) => placesIn(own, 'scan').every(isSpare));
+    const carrier = members.find((own) => hopsIn(own, 'scan').every(isSpare));
     if (!carrier) continue;
     const { schema } = carrier.writer.inputs[0];
     const isText = holdsBytes(schema[carrier.column].type);
@@ -152,8 +153,7 @@ export function addSegments(graph: StepGraph): void {
     const name = [...new Set([members[0], members.at(-1)!].map(({ column }) => schema[column].name))].join(
       ' to ',
     );
-    for (const place of carrier.path)
-      retype(readersOf({ node: place.node.id, output: place.output }), place, name);
+    for (const hop of carrier.path) retype(readersOf({ node: hop.node.id, output: hop.output }), hop, name);
   }
   graph.rewrite(() => undefined);
 }

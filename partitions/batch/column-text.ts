@@ -19,7 +19,7 @@ import {
 } from '../values/value-text.ts';
 import { ALL_ROWS, type Batch, type Column, newColumn, newRowList } from './batch.ts';
 import { cellText, endAt, flagsAt, numberAt, setNull, setNumber, setSpan, startAt } from './cells.ts';
-import { spellingOf } from './spellings.ts';
+import { codecOf } from './codecs.ts';
 
 export type Refuse = (row: number, bad: BadValue) => void;
 
@@ -80,8 +80,8 @@ export function columnParser(field: Field, format: ValueFormat): ColumnParser {
   if (field.type.kind === 'text' || field.type.kind === 'raw') return bytesParser(field);
   const parse = parserFor(field.type, format);
   const fallback = fallbackOf(field, format);
-  const spelling = spellingOf(field.type, format);
-  const rows = spelling ? newRowList() : ALL_ROWS;
+  const codec = codecOf(field.type, format);
+  const rows = codec ? newRowList() : ALL_ROWS;
   const settle = (column: Column, row: number, arena: Arena, refuse: Refuse, text = ''): void => {
     if (flagsAt(column, row) & MISSING) return;
     setNull(column, row);
@@ -92,7 +92,7 @@ export function columnParser(field: Field, format: ValueFormat): ColumnParser {
   };
 
   return (column, count, arena, refuse) => {
-    const left = spelling?.read(column, count, arena, rows) ?? count;
+    const left = codec?.read(column, count, arena, rows) ?? count;
     // A regular column's empty cells have become null, and are not listed.
     if (left === 0 && lacksValues(field, column, count))
       for (let row = 0; row < count; row++)
@@ -141,10 +141,10 @@ export function columnFormatter(type: DataType, format: ValueFormat = {}): Colum
   if (type.kind === 'text') return (column) => column;
   const text = newColumn();
   const formatter = type.kind === 'raw' ? undefined : formatterFor(type, format);
-  const spelling = spellingOf(type, format);
-  if (spelling)
+  const codec = codecOf(type, format);
+  if (codec)
     return (column, count, arena) => {
-      spelling.write(column, count, arena, text);
+      codec.write(column, count, arena, text);
       return text;
     };
 

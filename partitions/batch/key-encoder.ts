@@ -3,7 +3,7 @@ import { runError } from '../../config/diagnostics.ts';
 import { type Schema, VALUE_MISSING } from '../../config/schema.ts';
 import { Arena } from '../kernels/arena.ts';
 import { i32, kernels } from '../kernels/kernels.ts';
-import { IS_DESCENDING, IS_TEXT, MISSING } from '../kernels/layout.ts';
+import { IS_DESCENDING, IS_TEXT, MISSING, NUMBER_PART_BYTES } from '../kernels/layout.ts';
 import { type Batch, type Column, ColumnList, EMPTIES, newColumn, originOf } from './batch.ts';
 import { flagsAt } from './cells.ts';
 import { columnCaster, type ColumnCaster } from './column-cast.ts';
@@ -23,9 +23,6 @@ export interface Key {
   /** For an exchange: its one column holds keys that are encoded already. */
   isEncoded?: boolean;
 }
-
-/** A tag and a double. */
-const NUMBER_PART_BYTES = 9;
 
 export function missingValueError(column: string, origin: number): Error {
   return runError(`${column}: its value is needed here, but the change file only says that it is unchanged`, {

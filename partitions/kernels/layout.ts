@@ -33,12 +33,30 @@ export const ROW_KEY_SIZE_AT = 4;
 export const ROW_PLACE_AT = 8;
 export const ROW_KEY_AT = ROW_PLACE_AT + PLACE_BYTES;
 
-/** How a column's values are spelt. A kernel reads REGULAR ones. CANONICAL ones are as they would be written, and so are
- * BLANK ones, but some nulls are empty and not marked. */
+/**
+ * The grades of a column of text, from the worst. In a REGULAR one a kernel can read every value. In an UNMARKED one each is
+ * also spelt as it would be written, but some nulls are empty cells and not markers.
+ */
 export const IRREGULAR = 0;
 export const REGULAR = 1;
-export const BLANK = 2;
+export const UNMARKED = 2;
 export const CANONICAL = 3;
+
+/**
+ * A moment's layout has, for each of 32 bytes of text: what is there, with 0 for a digit; how far it may differ from that;
+ * and its lane among the digits of yyyymmddhhnnss00. Then come each lane's place in the text, and three words.
+ */
+export const LIMITS_AT = 32;
+export const LANES_AT = 64;
+export const PLACES_AT = 96;
+export const SIZE_AT = 112;
+/** 0 for a date, 1 for a time and 2 for a timestamp. */
+export const KIND_AT = 116;
+/** The number of digits of a fraction after the fixed part; or -1 for a point and digits that may be absent. */
+export const FRACTION_AT = 120;
+
+/** A number in a key: a tag and a double. */
+export const NUMBER_PART_BYTES = 9;
 
 /** What `formatDecimals` and `formatMoments` need for each row. */
 export const DECIMAL_SLOT_BYTES = 48;

@@ -1,13 +1,13 @@
 // Nearly all formats of dates and times are digits and marks in fixed places, and perhaps then a fraction. Kernels read and
-// write those, by a layout: see assembly/moments.ts.
+// write those, by a layout: see kernels/layout.ts.
 import { type Address, allocate, i32, type Scope, u8 } from '../kernels/heap.ts';
+import { FRACTION_AT, LANES_AT, LIMITS_AT, PLACES_AT, SIZE_AT } from '../kernels/layout.ts';
 import { compileDatePattern, Part, type PatternStep } from './date-pattern.ts';
 import { ZERO } from './number-text.ts';
 
 export type MomentKind = 'date' | 'time' | 'timestamp';
 
 const KINDS: MomentKind[] = ['date', 'time', 'timestamp'];
-const [LIMITS_AT, LANES_AT, PLACES_AT, WORDS_AT, LAYOUT_BYTES] = [32, 64, 96, 112, 124];
 const TEXT_BYTES_MAX = 32;
 const NONE = 255;
 const DATE_PARTS: number[] = [Part.year, Part.month, Part.day];
@@ -52,15 +52,15 @@ function newLayout(kind: MomentKind, all: PatternStep[]): Address | undefined {
   );
   if (bytes.length > TEXT_BYTES_MAX) return undefined;
 
-  const layout = allocate(LAYOUT_BYTES, lasting);
-  u8.fill(0, layout, layout + LIMITS_AT).fill(NONE, layout + LIMITS_AT, layout + WORDS_AT);
+  const layout = allocate(FRACTION_AT + 4, lasting);
+  u8.fill(0, layout, layout + LIMITS_AT).fill(NONE, layout + LIMITS_AT, layout + SIZE_AT);
   bytes.forEach(({ byte, lane }, place) => {
     u8[layout + place] = byte;
     u8[layout + LIMITS_AT + place] = lane === NONE ? 0 : 9;
     u8[layout + LANES_AT + place] = lane;
     if (lane !== NONE) u8[layout + PLACES_AT + lane] = place;
   });
-  i32.set([bytes.length, KINDS.indexOf(kind), fraction], (layout + WORDS_AT) >> 2);
+  i32.set([bytes.length, KINDS.indexOf(kind), fraction], (layout + SIZE_AT) >> 2);
   return layout;
 }
 

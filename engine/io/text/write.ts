@@ -122,9 +122,11 @@ function needsNoQuotes(type: DataType, format: FieldFormat, dialect: Dialect): b
   );
 }
 
-function segmentTaker(whole: () => TextSinkConfig): SegmentTaker<TextSinkConfig, TextSpelling> {
-  const { schema, dialect, marks } = whole();
-  const formats: FieldFormat[] = whole().formats!;
+function segmentTaker(
+  whole: TextSinkConfig,
+  formats: FieldFormat[],
+): SegmentTaker<TextSinkConfig, TextSpelling> {
+  const { schema, dialect, marks } = whole;
   return {
     spellingOf: (columns) => ({
       dialect: { ...dialect, nulls: columns.map((index) => formats[index].nulls) },
@@ -140,7 +142,8 @@ function segmentTaker(whole: () => TextSinkConfig): SegmentTaker<TextSinkConfig,
       const segmentIn = new Map(segments.map((segment) => [segment.carrier, segment.columns]));
       const firsts = columns.map((index) => segmentIn.get(index)?.[0] ?? index);
       return {
-        ...whole(),
+        ...whole,
+        file: { ...whole.file },
         columns,
         schema: columns.map((index) =>
           segmentIn.has(index) ? { ...schema[index], type: STRING } : schema[index],
@@ -208,10 +211,10 @@ export function textContent(
       isCompressed,
       file,
     };
-    // A source could not name a value that cannot be written, nor know what a compare will mark.
+    // Only the writer can blame a value that it cannot quote or encode, or put in the marks of a compare.
     const takesSegments = !layout && !takesUnchanged && dialect.quote !== '' && dialect.encoding === UTF8;
     const own = lineSink(textSink, 'write the text', config);
-    return takesSegments ? { ...own, segments: segmentTaker(() => own.config(0) as TextSinkConfig) } : own;
+    return takesSegments ? { ...own, segments: segmentTaker(config, formats) } : own;
   };
   return {
     rows: input,

@@ -10,8 +10,10 @@ import { defineStep, SCATTERED, type StepFor, type Stream } from '../step.ts';
 import { columnsUsed } from './combiners.ts';
 import { Groups, type GroupsConfig } from './groups.ts';
 
+/** A task combines at least so many rows before it judges whether that pays. */
 const TRIAL_ROWS = 16 * 1024;
 const DISTINCT_SHARE_MAX = 0.85;
+/** A table of more groups misses the processor's cache so often that an exchange costs no more. */
 const GROUPS_WORTH_KEEPING = 500_000;
 
 /**

@@ -20,7 +20,7 @@ import type { Arena } from '../../../partitions/kernels/arena.ts';
 import { type Address, f64, i32 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS, IS_TEXT, NULL, WIDE } from '../../../partitions/kernels/layout.ts';
-import { add, type Exact } from '../../../partitions/values/exact.ts';
+import { add, type Exact, magnitude, SAFE } from '../../../partitions/values/exact.ts';
 import { addTerms, TERM_BYTES, type Terms, writeTerms } from '../../../partitions/values/float-sum.ts';
 import { rangeTest } from '../../../partitions/values/range.ts';
 import type { Combination } from '../../logical/rules.ts';
@@ -53,6 +53,9 @@ const PAGE_SHIFT = Math.log2(BATCH_ROWS);
 const pageOf = (group: number): number => group >> PAGE_SHIFT;
 const rowOf = (group: number): number => group & (BATCH_ROWS - 1);
 
+/** In place of the subtotal of a total that is nearly too large, so that the row that makes it so is found. */
+const CLOSED = Infinity;
+
 /** Most of the adding is done in a double beside the group's key, which is in the processor's cache by then. */
 function sum(index: number, schema: Schema, { pages, arena, table, summed }: State): Combiner {
   const { name, type } = schema[index];
@@ -63,8 +66,8 @@ function sum(index: number, schema: Schema, { pages, arena, table, summed }: Sta
   /** Moves a group's subtotal to its total, with one more value. */
   const addSlowly = (group: number, addend: Exact, origin: number): void => {
     const [total, at, subtotal] = [pages[pageOf(group)].columns[index], rowOf(group), subtotalOf(group) >> 3];
-    const value = add(add(numberAt(total, at), addend), f64[subtotal]);
-    f64[subtotal] = -0;
+    const value = add(add(numberAt(total, at), addend), f64[subtotal] === CLOSED ? 0 : f64[subtotal]);
+    f64[subtotal] = typeof value === 'bigint' && !fits(add(magnitude(value), SAFE)) ? CLOSED : -0;
     if (!fits(value))
       throw runError(`${name}: the sum does not fit ${showType(type)}`, { origins: [origin] });
     if (typeof value === 'bigint' && flagsAt(total, at) & WIDE) setWide(total, at, value, startAt(total, at));
@@ -123,7 +126,7 @@ function terms(index: number, { pages, arena }: State): Combiner {
   };
 }
 
-/** Takes whole cells of a batch into the pages. Their bytes are copied only when the batch ends, and only the last. */
+/** Keeps cells of a group's first, least or greatest row. Their bytes are copied when a batch ends, so only the last one's are. */
 function keeper(
   combination: Exclude<Combination, { column: number }>,
   schema: Schema,

@@ -135,12 +135,12 @@ export const joinStep: StepFor<Join> = (node, inputs, run) => {
     ...(isMultiple && { bytes: () => 2 * (left.bytes() + right.bytes()) }),
   };
   // After an exchange the key is at hand already, and its columns serve only for nulls, masks and messages.
-  const isKeyPlain =
+  const isKeyEnough =
     !node.isBroadcast &&
     !rules.gate &&
     ['keep', 'drop'].includes(rules.unmatchedLeft) &&
     keys[0].columns.every((index) => !left.schema[index].nullable && !left.schema[index].mask);
-  const keyReads = isKeyPlain ? [] : keys[0].columns;
+  const keyReads = isKeyEnough ? [] : keys[0].columns;
   const common = {
     ignoresOrdinals: true,
     reads: ([projection, rejected]: Projections) => [

@@ -93,7 +93,7 @@ export class Matcher {
     const { batchRows } = this.#task;
     const numbers = index.table.find(keys, batch.count) >> 2;
     this.#excludeNullKeys(batch, numbers);
-    if (index.isPlain && !matched && !pass && this.#pairSingly(batch, numbers, index)) return;
+    if (index.hasSingleRows && !matched && !pass && this.#pairSingly(batch, numbers, index)) return;
     this.#prober?.begin(batch);
     let count = 0;
     let isOneToOne = !pass;
@@ -143,7 +143,7 @@ export class Matcher {
     flush();
   }
 
-  /** Where no key has two rows. Returns false, with nothing done, if an unmatched row needs a look of its own. */
+  /** Where no key has two rows. Returns false, with nothing sent, if an unmatched row needs a look of its own. */
   #pairSingly(batch: Batch, numbers: number, index: RowIndex): boolean {
     const { unmatchedLeft, gate, derivesMasks, isSwapped } = this.#config;
     const keeps = unmatchedLeft === 'keep';

@@ -74,7 +74,7 @@ export class RowIndex {
   }
 
   /** Whether each key has just one row, which is all that a pair needs. */
-  get isPlain(): boolean {
+  get hasSingleRows(): boolean {
     return !this.#ends && !this.ranges;
   }
 

@@ -38,10 +38,15 @@ export function setSpan(column: usize, row: i32, start: usize, end: usize): void
   store<u64>(cellOf(column, row), (<u64>start) | ((<u64>end) << 32));
 }
 
+// @inline
+export function fitsDouble(low: i64, high: i64): bool {
+  return high == low >> 63 && <u64>(low + SAFE) <= <u64>(2 * SAFE);
+}
+
 /** Sets a cell to a 128-bit integer, which goes into `room` if no double holds it. The cell then has no other flag. */
 // @inline
 export function setExact(column: usize, row: i32, low: i64, high: i64, room: usize): void {
-  if (high == low >> 63 && <u64>(low + SAFE) <= <u64>(2 * SAFE)) {
+  if (fitsDouble(low, high)) {
     store<f64>(cellOf(column, row), <f64>low);
     setFlags(column, row, 0);
     return;

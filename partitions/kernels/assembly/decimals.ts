@@ -1,6 +1,15 @@
 // Whole columns of integers and decimals in plain digits, with no branch on any digit. A kernel that takes `left` lists
 // there the rows that it leaves to values/number-text.ts, and returns how many there are.
-import { BLANK, CANONICAL, DECIMAL_SLOT_BYTES, IRREGULAR, NULL, REGULAR, WIDE, WIDE_BYTES } from '../layout';
+import {
+  UNMARKED,
+  CANONICAL,
+  DECIMAL_SLOT_BYTES,
+  IRREGULAR,
+  NULL,
+  REGULAR,
+  WIDE,
+  WIDE_BYTES,
+} from '../layout';
 import { atMost, lastLanes, pinned, repeated } from './bytes';
 import { cellOf, endOf, flagsOf, setExact, setFlags, setSpan, setWord, startOf } from './cells';
 import { hundredsFactor, joinLanes, laneNumbers, splitDigits, tensFactor, ZERO, ZEROS } from './digits';
@@ -18,7 +27,7 @@ function lastDigits(end: usize, size: i32, zeros: v128): v128 {
  * none, and then digits with a point before the last `scale` of them. It may have up to `digitsMax`, which is 31 at
  * most; and with so many, the first may be `leadMax` at most.
  */
-export function spellingOfDecimals(
+export function gradeDecimals(
   column: usize,
   count: i32,
   scale: i32,
@@ -40,7 +49,7 @@ export function spellingOfDecimals(
     const end = <usize>(span >> 32);
     let start = <usize>span;
     if (start == end) {
-      if (!(flagsOf(column, row) & NULL)) found = min(found, BLANK);
+      if (!(flagsOf(column, row) & NULL)) found = min(found, UNMARKED);
       setFlags(column, row, flagsOf(column, row) | NULL);
       continue;
     }
@@ -51,7 +60,10 @@ export function spellingOfDecimals(
     const digits = lastDigits(end, <i32>atMost(size, 16), zeros);
     highest = i8x16.max_u(highest, digits);
     // Neither of these is common.
-    if ((<i32>(<u32>(size - least) >= usualSizes)) | ((<i32>(lead == ZERO)) & ((<i32>(size > least)) | isNegative))) {
+    if (
+      (<i32>(<u32>(size - least) >= usualSizes)) |
+      ((<i32>(lead == ZERO)) & ((<i32>(size > least)) | isNegative))
+    ) {
       if (size < least || ((min(size, 33) << 8) | lead) > most) return IRREGULAR;
       const upper = lastDigits(end - 16, max(size - 16, 0), i8x16.splat(<i8>ZERO));
       if (v128.any_true(i8x16.gt_u(upper, i8x16.splat(9)))) return IRREGULAR;
@@ -93,7 +105,11 @@ export function readDecimals(column: usize, count: i32, scale: i32, wides: usize
     if (<usize>span == end) continue;
     const isNegative = <i32>(load<u8>(<usize>span) == MINUS);
     const size = <i32>(end - <usize>span) - isNegative;
-    const lower = joinLanes(i8x16.swizzle(lastDigits(end, <i32>atMost(size, 16), zeros), moves), tens, hundreds);
+    const lower = joinLanes(
+      i8x16.swizzle(lastDigits(end, <i32>atMost(size, 16), zeros), moves),
+      tens,
+      hundreds,
+    );
     if (size < 16) store<f64>(cellOf(column, row), <f64>((lower ^ -(<i64>isNegative)) + isNegative));
     else {
       const upper = joinLanes(lastDigits(end - 16, size - 16, zeros), tens, hundreds);
@@ -114,7 +130,7 @@ export function parseDecimals(
   left: usize,
 ): i32 {
   const lanes = laneNumbers();
-  const points = repeated(point - 48);
+  const points = repeated(point - ZERO);
   const tens = tensFactor();
   const hundreds = hundredsFactor();
   let leftCount = 0;
@@ -124,7 +140,7 @@ export function parseDecimals(
     if (<u32>(size - 1) < 16) {
       const isNegative = load<u8>(end - size) == MINUS;
       size -= <i32>isNegative;
-      const text = v128.and(i8x16.sub(v128.load(end - 16), i8x16.splat(48)), lastLanes(size));
+      const text = v128.and(i8x16.sub(v128.load(end - 16), i8x16.splat(<i8>ZERO)), lastLanes(size));
       const pointLane = 31 - clz(i8x16.bitmask(i8x16.eq(text, points)));
       // The digits before the point move up over it.
       const digits = i8x16.swizzle(text, i8x16.add(lanes, i8x16.le_s(lanes, i8x16.splat(<i8>pointLane))));

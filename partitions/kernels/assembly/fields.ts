@@ -97,7 +97,7 @@ function markNulls(column: usize, count: i32, marker: usize, size: usize): void 
     const isNull =
       (<i32>(<usize>(span >> 32) - <usize>span == size)) & (<i32>((load<u64>(<usize>span) & mask) == word));
     store<u64>(cellOf(column, row), span - ((u64(size) << 32) & -u64(isNull)));
-    setFlags(column, row, isNull);
+    setFlags(column, row, isNull * NULL);
   }
 }
 

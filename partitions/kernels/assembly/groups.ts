@@ -1,6 +1,6 @@
 // Groups lie in pages of BATCH_ROWS. `pages` lists, for each page, the address of one of its columns or of its places.
 import { BATCH_ROWS, NULL, PLACE_BYTES, WIDE } from '../layout';
-import { cellOf, flagsOf, SAFE, startOf, setFlags, setWord, wordAt } from './cells';
+import { cellOf, fitsDouble, flagsOf, SAFE, startOf, setFlags, setWord, wordAt } from './cells';
 
 const HIGH_MAX: i64 = 1 << 61;
 
@@ -11,11 +11,7 @@ function addToWide(total: usize, column: usize, row: i32): bool {
   const upper = isWide ? load<i64>(startOf(column, row), 8) : addend >> 63;
   const low = load<i64>(total) + addend;
   const high = load<i64>(total, 8) + upper + i64(<u64>low < <u64>addend);
-  if (
-    <u64>(high + HIGH_MAX) > <u64>(2 * HIGH_MAX) ||
-    (high == low >> 63 && <u64>(low + SAFE) <= <u64>(2 * SAFE))
-  )
-    return false;
+  if (<u64>(high + HIGH_MAX) > <u64>(2 * HIGH_MAX) || fitsDouble(low, high)) return false;
   store<i64>(total, low);
   store<i64>(total, high, 8);
   return true;

@@ -1,6 +1,6 @@
 // A key is its columns in a form whose bytes are equal when the values are, and sort as the values do.
 // No key is the start of another.
-import { FLAGS_AT, IS_DESCENDING, IS_TEXT, NULL, RESULT_END, WIDE } from '../layout';
+import { FLAGS_AT, IS_DESCENDING, IS_TEXT, NULL, NUMBER_PART_BYTES, RESULT_END, WIDE } from '../layout';
 import { firstLanes, pinned } from './bytes';
 import { cellOf, columnOf, endOf, flagsOf, setFlags, setSpan, setWord, startOf, wordAt } from './cells';
 
@@ -43,7 +43,7 @@ function sortable(value: f64): i64 {
 function numberPart(value: f64, out: usize): usize {
   store<u8>(out, TAG_VALUE);
   store<u64>(out, bswap<u64>(sortable(value)), 1);
-  return out + 9;
+  return out + NUMBER_PART_BYTES;
 }
 
 function widePart(value: usize, out: usize): usize {

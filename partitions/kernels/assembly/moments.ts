@@ -1,18 +1,23 @@
 // Dates, times and timestamps in formats of a fixed width, whose layouts values/fixed-moment.ts makes. The calendar is
 // that of values/calendar.ts.
-import { BLANK, CANONICAL, IRREGULAR, MOMENT_SLOT_BYTES, NULL, REGULAR, WIDE, WIDE_BYTES } from '../layout';
+import {
+  FRACTION_AT,
+  KIND_AT,
+  LANES_AT,
+  LIMITS_AT,
+  PLACES_AT,
+  SIZE_AT,
+  UNMARKED,
+  CANONICAL,
+  IRREGULAR,
+  MOMENT_SLOT_BYTES,
+  NULL,
+  REGULAR,
+  WIDE,
+  WIDE_BYTES,
+} from '../layout';
 import { cellOf, flagsOf, setExact, setFlags, setSpan, setWord, startOf, SAFE } from './cells';
 import { joinPairs, POINT, splitDigits, splitPairs, tensFactor, ZERO, ZEROS } from './digits';
-
-// A layout has, for each of 32 bytes of text: what is there, with 0 for a digit; how far it may differ from that; and
-// its lane among the digits of yyyymmddhhnnss00. Then come each lane's place in the text, and three words.
-const LIMITS_AT = 32;
-const LANES_AT = 64;
-const PLACES_AT = 96;
-const SIZE_AT = 112;
-const KIND_AT = 116;
-/** The number of digits of a fraction after the fixed part; or -1 for a point and digits that may be absent. */
-const FRACTION_AT = 120;
 
 const DATE = 0;
 const TIME = 1;
@@ -93,7 +98,7 @@ export function readMoment(start: usize, end: usize, layout: usize): f64 {
 }
 
 /** Says how a column of text is spelt, and makes its empty cells null. */
-export function spellingOfMoments(column: usize, count: i32, layout: usize): i32 {
+export function gradeMoments(column: usize, count: i32, layout: usize): i32 {
   const tens = tensFactor();
   const plainSize = load<i32>(layout, FRACTION_AT) < 0 ? load<u32>(layout, SIZE_AT) : u32.MAX_VALUE;
   let found = CANONICAL;
@@ -101,7 +106,7 @@ export function spellingOfMoments(column: usize, count: i32, layout: usize): i32
     const span = load<u64>(cellOf(column, row));
     const size = <u32>(span >> 32) - <u32>span;
     if (size == 0) {
-      if (!(flagsOf(column, row) & NULL)) found = min(found, BLANK);
+      if (!(flagsOf(column, row) & NULL)) found = min(found, UNMARKED);
       setFlags(column, row, flagsOf(column, row) | NULL);
       continue;
     }

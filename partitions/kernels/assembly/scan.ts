@@ -98,7 +98,7 @@ export function scanRecords(start: usize, end: usize, dialect: Dialect, index: R
 
 // @inline
 function scanChunks(start: usize, end: usize, dialect: Dialect, index: RecordIndex, isUsual: bool): i32 {
-  const size = isUsual ? 1 : dialect.delimiterSize;
+  const size: usize = isUsual ? 1 : dialect.delimiterSize;
   const delimiter = v128.load8_splat(dialect.delimiter);
   const terminator = repeated(dialect.terminator);
   const quote = repeated(dialect.quote < 0 ? dialect.terminator : dialect.quote);

@@ -4,7 +4,7 @@
 //
 // An image is a key's bytes, zeros, and in the last byte its size. That of a key that is too long has the address of its
 // bytes, their size and their digest, and in the last byte LONG.
-import { RESULT_COUNT, RESULT_END } from '../layout';
+import { RESULT_END } from '../layout';
 import { atMost, copy, firstLanes, sameBytes } from './bytes';
 import { cellOf, setWord, startOf, wordAt } from './cells';
 import { foldTwo, stripeDigest } from './hash';
@@ -93,13 +93,13 @@ function probe(
     const isLong = i8x16.extract_lane_s(back, 15) == LONG;
     let found = -1;
     for (let slot = hash & mask; ; slot = (slot + 1) & mask) {
-      const word = wordAt(slots, slot);
+      const word = wordAt(slots, <i32>slot);
       if (word == 0) {
         if (room == 0) break;
         found = known++;
-        setWord(slots, slot, (hash & ~mask) | known);
+        setWord(slots, <i32>slot, (hash & ~mask) | known);
         const entry = entries + <usize>found * entryBytes;
-        v128.store(entry, isLong ? i32x4.replace_lane(front, 0, room) : front);
+        v128.store(entry, isLong ? i32x4.replace_lane(front, 0, <i32>room) : front);
         if (isDouble) v128.store(entry, back, 16);
         for (let at: usize = isDouble ? 32 : 16; at < entryBytes; at += 8) store<f64>(entry + at, -0.0);
         if (isLong) room = copy(room, startOf(keys, row), i32x4.extract_lane(front, 1));
@@ -161,30 +161,4 @@ export function sizeOfLongKeys(keys: usize, count: i32, least: usize): usize {
     total += size & -(<usize>(size >= least));
   }
   return total;
-}
-
-/**
- * Lists the rows whose keys have a number, or with `keepsAll` every row, and beside each the entry of `rows` for that
- * number, or 0. Returns how many. RESULT_COUNT is the number of rows that have none.
- */
-export function pairRows(
-  numbers: usize,
-  count: i32,
-  rows: usize,
-  keepsAll: bool,
-  lefts: usize,
-  rights: usize,
-): i32 {
-  let pairs = 0;
-  let unmatched = 0;
-  for (let row = 0; row < count; row++) {
-    const number = <i32>wordAt(numbers, row);
-    const absent = number >> 31;
-    setWord(lefts, pairs, row);
-    setWord(rights, pairs, wordAt(rows, number & ~absent) & ~absent);
-    pairs += (absent + 1) | (<i32>keepsAll);
-    unmatched -= absent;
-  }
-  setWord(0, RESULT_COUNT, unmatched);
-  return pairs;
 }

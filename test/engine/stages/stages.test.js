@@ -48,6 +48,14 @@ describe('aggregate', () => {
     );
   });
 
+  test('a sum that does not fit names the row that takes it past its bounds', async () => {
+    const rows = text(['k,x', 'a,1', 'b,2', `a,${'9'.repeat(37)}0`, 'a,5', 'a,7', 'b,3']);
+    const options = typed({ k: 'string', x: 'decimal[38,0]' });
+    await expect(through(rows, total({ S: 'sum(x)' }, ['k']), options)).rejects.toThrow(
+      /in.csv:6.*the sum does not fit/,
+    );
+  });
+
   test("gives DuckDB's mean, variance and deviation", async () => {
     await fc.assert(
       fc.asyncProperty(

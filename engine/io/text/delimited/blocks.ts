@@ -5,7 +5,6 @@ import type { OpenFile } from '../../../../partitions/disk/disk.ts';
 import { readInto } from '../../../../partitions/disk/files.ts';
 import { allocate, heapBuffer, textAt, u8 } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
-import { BATCH_ROWS } from '../../../../partitions/kernels/layout.ts';
 import { Region } from '../../../../partitions/kernels/region.ts';
 import { WrongSplit } from '../../../contract/operator.ts';
 import type { PlacedFile } from '../../files/input-file.ts';
@@ -15,7 +14,6 @@ import { RecordScanner, type Starts } from './scanner.ts';
 
 /** Just under a power of two, with room for a line end, and small enough that it and its index stay in the cache. */
 const BLOCK_BYTES = 256 * 1024 - 64;
-const BATCH_FILL = 0.98;
 /** A gap of up to this size is read through. From memory that costs little, and a disk is spared a seek. */
 const GAP_BYTES_MAX = 16 * 1024;
 
@@ -31,14 +29,6 @@ export interface DelimitedFile extends PlacedFile {
   dataEnd: number;
 }
 
-/** A batch costs much the same however few its rows, so a block is to hold just under a whole number of batches. */
-function blockBytesAfter(bytes: number, records: number): number {
-  const batchBytes = (BATCH_FILL * BATCH_ROWS * bytes) / records;
-  return batchBytes > BLOCK_BYTES
-    ? BLOCK_BYTES
-    : Math.floor(batchBytes * Math.floor(BLOCK_BYTES / batchBytes));
-}
-
 export class BlockReader {
   readonly scanner: RecordScanner;
   readonly #source: DelimitedFile;
@@ -47,11 +37,16 @@ export class BlockReader {
   readonly #buffer = new Region(BLOCK_BYTES + 1);
   readonly #window = allocate(BLOCK_BYTES);
 
-  constructor(source: DelimitedFile, file: OpenFile) {
+  /** With `checksQuotes`, the scanner can tell whether a block is quoted as a writer would. */
+  constructor(source: DelimitedFile, file: OpenFile, checksQuotes = false) {
     this.#source = source;
     this.#file = file;
     this.#terminator = terminatorOf(source.dialect);
-    this.scanner = new RecordScanner(source.dialect, source.fieldCount, source.hasHeader);
+    this.scanner = new RecordScanner(
+      { ...source.dialect, checksQuotes },
+      source.fieldCount,
+      source.hasHeader,
+    );
   }
 
   /** Scans the records from one offset to another, and yields the offset of each block. */
@@ -70,7 +65,7 @@ export class BlockReader {
         this.#refuseRunawayQuotes(position);
         yield position;
         position += consumed;
-        wanted = blockBytesAfter(consumed, this.scanner.records);
+        wanted = BLOCK_BYTES;
       } else if (reachesEnd) {
         if (end < this.#source.dataEnd) throw new WrongSplit();
         const orEscaped = this.#source.dialect.escape ? ', or its line end is escaped' : '';
@@ -83,7 +78,7 @@ export class BlockReader {
             ? [`a quote in this record is not closed within ${size}`, this.#quoteHint(buffer, linesEnd)]
             : [`a record may have at most ${size}`, 'If lines end in some other way, set lineEnd: TEXT'];
         throw this.#error(position, message, hint);
-      } else wanted = wanted < BLOCK_BYTES ? BLOCK_BYTES : 4 * (wanted + 64) - 64;
+      } else wanted = 4 * (wanted + 64) - 64;
     }
   }
 

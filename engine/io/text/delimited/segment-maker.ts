@@ -5,37 +5,45 @@ import { columnFormatter, type ColumnFormatter } from '../../../../partitions/ba
 import type { Arena } from '../../../../partitions/kernels/arena.ts';
 import type { Address } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
-import { BLANK, CANONICAL } from '../../../../partitions/kernels/layout.ts';
+import { CANONICAL, IRREGULAR, UNMARKED } from '../../../../partitions/kernels/layout.ts';
 import type { DelimitedFile } from './blocks.ts';
 import { dialectInHeap } from './dialect.ts';
+import type { FieldReader } from './field-reader.ts';
 import type { RecordScanner } from './scanner.ts';
 import { isDelimitedAlike, isFramedAlike, type TextSegment } from './segments.ts';
+
+/** A column of plain text that nothing else reads has no reader, and is cut only if the segment must be written anew. */
+interface Member {
+  reader?: FieldReader;
+  column: Column;
+  format: ColumnFormatter;
+  /** The least grade with which its text can stay as it is. */
+  leastGrade: number;
+}
 
 /** Gives a segment's column: the records' own bytes where those are what the writer would write, or else new ones. */
 export class SegmentMaker {
   readonly carrier: number;
   readonly #schema: Schema;
   readonly #segment: TextSegment;
-  readonly #columns: Column[];
-  readonly #spelt: number[];
-  readonly #holds: string[];
-  readonly #formatters: ColumnFormatter[];
+  readonly #members: Member[];
   readonly #dialect: Address;
   readonly #list: ColumnList;
   readonly #out = newColumn();
   #file?: DelimitedFile;
   #isFileAlike = false;
 
-  /** The three lists are those of a FieldCutter, which cuts every column that is not plain text. */
-  constructor(schema: Schema, segment: TextSegment, columns: Column[], spelt: number[], holds: string[]) {
+  constructor(schema: Schema, segment: TextSegment, readers: Map<number, FieldReader>) {
     const { dialect, formats, marks } = segment.spelling;
     this.carrier = segment.carrier;
     this.#schema = schema;
     this.#segment = segment;
-    this.#columns = columns;
-    this.#spelt = spelt;
-    this.#holds = holds;
-    this.#formatters = segment.columns.map((index, at) => columnFormatter(schema[index].type, formats[at]));
+    this.#members = segment.columns.map((index, at) => ({
+      reader: readers.get(index),
+      column: readers.get(index)?.column ?? newColumn(),
+      format: columnFormatter(schema[index].type, formats[at]),
+      leastGrade: schema[index].type.kind === 'text' ? IRREGULAR : formats[at].nulls ? CANONICAL : UNMARKED,
+    }));
     this.#dialect = dialectInHeap(dialect, segment.columns.length);
     this.#list = new ColumnList([...segment.columns.keys()], marks);
   }
@@ -44,10 +52,9 @@ export class SegmentMaker {
     const { columns } = this.#segment;
     if (columns.length > 1 && this.#isAlike(file) && this.#copy(scanner, file, records, count, arena))
       return this.#out;
-    const texts = columns.map((index, at) => {
-      const column = this.#columns[index];
-      if (!this.#holds[index]) scanner.cut(records, count, file.fields[index], column);
-      return this.#holds[index] === 'values' ? this.#formatters[at](column, count, arena) : column;
+    const texts = this.#members.map(({ reader, column, format }, at) => {
+      if (!reader) scanner.cut(records, count, file.fields[columns[at]], column);
+      return reader?.hasValues ? format(column, count, arena) : column;
     });
     // One column alone keeps its nulls, and the writer quotes it.
     if (texts.length === 1) return texts[0];
@@ -92,9 +99,9 @@ export class SegmentMaker {
           isFramedAlike(this.#schema[index], dialect, fields[index], spelling, at),
       );
     }
-    const isCanonical = (index: number, at: number): boolean =>
-      this.#schema[index].type.kind === 'text' ||
-      this.#spelt[index] >= (spelling.formats[at].nulls ? CANONICAL : BLANK);
-    return this.#isFileAlike && columns.every(isCanonical);
+    return (
+      this.#isFileAlike &&
+      this.#members.every(({ reader, leastGrade }) => !reader || reader.grade >= leastGrade)
+    );
   }
 }

@@ -1,7 +1,7 @@
 // How a writer of delimited text spells some columns, and how like that a file's own text is.
 import { type DataType, holdsBytes } from '../../../../config/data-type.ts';
 import type { Field } from '../../../../config/schema.ts';
-import { spellingOf } from '../../../../partitions/batch/spellings.ts';
+import { codecOf } from '../../../../partitions/batch/codecs.ts';
 import { ALWAYS_QUOTED, VERBATIM } from '../../../../partitions/kernels/layout.ts';
 import type { Segment } from '../../../operators/segments.ts';
 import type { FieldFormat } from '../../files/text-format.ts';
@@ -22,7 +22,7 @@ export function isSpeltAlike(type: DataType, read: FieldFormat, written: FieldFo
   return (
     read.pattern === written.pattern &&
     (read.decimalSeparator ?? '.') === (written.decimalSeparator ?? '.') &&
-    [read, written].every((format) => spellingOf(type, format))
+    [read, written].every((format) => codecOf(type, format))
   );
 }
 

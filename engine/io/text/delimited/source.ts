@@ -78,13 +78,10 @@ class TextReader {
   }
 
   #readSplit(open: OpenFile, split: TextRange | PickedRecords, scope: Scope): void {
-    const file = {
-      ...split.file,
-      dialect: { ...split.file.dialect, checksQuotes: this.#checksQuotes(split.file) },
-    };
+    const { file } = split;
     const reader = inScope(
       scope,
-      () => new BlockReader(file, this.#task.asInput(requireUnchanged(open, file))),
+      () => new BlockReader(file, this.#task.asInput(requireUnchanged(open, file)), this.#checksQuotes(file)),
     );
     const { scanner } = reader;
     if ('page' in split) {

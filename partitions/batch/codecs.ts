@@ -1,4 +1,4 @@
-// The spellings of numbers and moments that kernels read and write a column at a time.
+// Kernels read and write the usual spellings of numbers and moments, a column at a time.
 import { type DataType, scaleOf } from '../../config/data-type.ts';
 import type { Arena } from '../kernels/arena.ts';
 import type { Address } from '../kernels/heap.ts';
@@ -16,9 +16,9 @@ import {
 } from '../values/value-text.ts';
 import type { Column } from './batch.ts';
 
-export interface Spelling {
+export interface Codec {
   /** Says how a column of text is spelt: see kernels/layout.ts. Its empty cells may become null. */
-  test(column: Column, count: number): number;
+  grade(column: Column, count: number): number;
   /** Replaces text by values. It lists in `left` the rows that it cannot read, and returns how many there are. */
   read(column: Column, count: number, arena: Arena, left: Address): number;
   write(column: Column, count: number, arena: Arena, text: Column): void;
@@ -34,18 +34,18 @@ const OTHER_PATTERNS: Record<MomentKind, string[]> = {
   timestamp: ['%yyyy-%mm-%ddT%hh:%nn:%ss%f', '%yyyy/%mm/%dd %hh:%nn:%ss%f', '%yyyy%mm%dd%hh%nn%ss'],
 };
 
-function decimalSpelling(type: DataType, point: number): Spelling {
+function decimalCodec(type: DataType, point: number): Codec {
   const [scale, [least, most]] = [scaleOf(type), rangeOf(type)];
   const [low, high] = [Math.max(-SAFE, Number(least)), Math.min(SAFE, Number(most))];
   const digits = String(most);
   const digitsMax = Math.min(digits.length, REGULAR_DIGITS_MAX);
   const leadMax = /^9+$/.test(digits) ? 9 : Number(digits[0]) - 1;
-  const test: Spelling['test'] = (column, count) =>
-    kernels.spellingOfDecimals(column, count, scale, point, digitsMax, leadMax, least < 0);
+  const grade: Codec['grade'] = (column, count) =>
+    kernels.gradeDecimals(column, count, scale, point, digitsMax, leadMax, least < 0);
   return {
-    test,
+    grade,
     read(column, count, arena, left) {
-      if (test(column, count) === IRREGULAR)
+      if (grade(column, count) === IRREGULAR)
         return kernels.parseDecimals(column, count, scale, point, low, high, left);
       kernels.readDecimals(column, count, scale, arena.take(count * WIDE_BYTES));
       return 0;
@@ -55,7 +55,7 @@ function decimalSpelling(type: DataType, point: number): Spelling {
   };
 }
 
-function momentSpelling(type: DataType, format: ValueFormat): Spelling | undefined {
+function momentCodec(type: DataType, format: ValueFormat): Codec | undefined {
   const kind = type.kind as MomentKind;
   const written = fixedLayoutOf(kind, writtenPattern(type, format));
   if (!written) return undefined;
@@ -63,7 +63,7 @@ function momentSpelling(type: DataType, format: ValueFormat): Spelling | undefin
   let turn = 0;
   let layout = fixedLayoutOf(kind, patterns[0]) ?? written;
   return {
-    test: (column, count) => kernels.spellingOfMoments(column, count, written),
+    grade: (column, count) => kernels.gradeMoments(column, count, written),
     read(column, count, arena, left) {
       const unread = kernels.readMoments(column, count, layout, arena.take(count * WIDE_BYTES), left);
       if (unread === count) layout = fixedLayoutOf(kind, patterns[++turn % patterns.length]) ?? written;
@@ -74,9 +74,9 @@ function momentSpelling(type: DataType, format: ValueFormat): Spelling | undefin
   };
 }
 
-export function spellingOf(type: DataType, format: ValueFormat): Spelling | undefined {
+export function codecOf(type: DataType, format: ValueFormat): Codec | undefined {
   if (format.cFormat || format.daysSince) return undefined;
-  if (isMoment(type.kind)) return momentSpelling(type, format);
+  if (isMoment(type.kind)) return momentCodec(type, format);
   const isPlain = type.kind === 'integer' || (type.kind === 'decimal' && !format.padsDecimals);
-  return isPlain && scaleOf(type) <= SCALE_MAX ? decimalSpelling(type, pointOf(format)) : undefined;
+  return isPlain && scaleOf(type) <= SCALE_MAX ? decimalCodec(type, pointOf(format)) : undefined;
 }

@@ -5,10 +5,10 @@ import { parseDataType, scaleOf, STRING } from '../../config/data-type.ts';
 import { newColumn } from '../../partitions/batch/batch.ts';
 import { cellText, isNullAt, numberAt, setText } from '../../partitions/batch/cells.ts';
 import { columnFormatter, columnParser } from '../../partitions/batch/column-text.ts';
-import { spellingOf } from '../../partitions/batch/spellings.ts';
+import { codecOf } from '../../partitions/batch/codecs.ts';
 import { Arena } from '../../partitions/kernels/arena.ts';
 import { withScope } from '../../partitions/kernels/heap.ts';
-import { BLANK, CANONICAL, IRREGULAR } from '../../partitions/kernels/layout.ts';
+import { UNMARKED, CANONICAL, IRREGULAR } from '../../partitions/kernels/layout.ts';
 import { exact } from '../../partitions/values/exact.ts';
 import { rangeOf } from '../../partitions/values/range.ts';
 import { holds } from '../support/properties.js';
@@ -18,12 +18,12 @@ function readAndWrite(type, format, texts) {
   const [column, arena] = [newColumn(), new Arena()];
   const fill = () => texts.forEach((text, row) => setText(column, row, text, arena));
   fill();
-  const spelt = spellingOf(type, format).test(column, texts.length);
+  const grade = codecOf(type, format).grade(column, texts.length);
   fill();
   columnParser({ name: 'x', type, nullable: true }, format)(column, texts.length, arena, () => undefined);
   const written = columnFormatter(type, format)(column, texts.length, arena);
   return {
-    spelt,
+    grade,
     values: texts.map((_, row) => (isNullAt(column, row) ? null : numberAt(column, row))),
     written: texts.map((_, row) => cellText(written, row, STRING)),
   };
@@ -70,12 +70,12 @@ test.each(NUMBER_TYPES)('%s is read exactly up to its bounds, and refused beyond
       const expected = cells.map(([value], row) =>
         texts[row] && value >= least && value <= most ? value : null,
       );
-      const { spelt, values: read, written } = readAndWrite(type, {}, texts);
+      const { grade, values: read, written } = readAndWrite(type, {}, texts);
       expect(read).toEqual(expected.map((value) => (value === null ? null : exact(value))));
       expect(written).toEqual(expected.map((value) => (value === null ? null : plain(value, scale))));
-      if (spelt !== IRREGULAR)
+      if (grade !== IRREGULAR)
         expect(expected.map((value) => value === null)).toEqual(texts.map((text) => text === ''));
-      if (spelt >= BLANK) expect(written.map((text) => text ?? '')).toEqual(texts);
+      if (grade >= UNMARKED) expect(written.map((text) => text ?? '')).toEqual(texts);
     },
   );
 });
@@ -84,10 +84,10 @@ test('usual numbers are canonical, and a stray byte anywhere is not', () => {
   const type = parseDataType('decimal[30,2]');
   const text = '-123456789012345678901234.50';
   withScope(() => {
-    expect(readAndWrite(type, {}, [text, '0.00', '-0.01', '10.00']).spelt).toBe(CANONICAL);
+    expect(readAndWrite(type, {}, [text, '0.00', '-0.01', '10.00']).grade).toBe(CANONICAL);
     for (let at = 0; at < text.length; at++)
       for (const stray of '/: ')
-        expect(readAndWrite(type, {}, [text.slice(0, at) + stray + text.slice(at + 1)]).spelt).toBe(
+        expect(readAndWrite(type, {}, [text.slice(0, at) + stray + text.slice(at + 1)]).grade).toBe(
           IRREGULAR,
         );
   });
@@ -138,8 +138,8 @@ test.each([
         : exact(BigInt(+day + 1000 * (3600 * h + 60 * n + s)) * 1000n + BigInt(micros));
     expect(readAndWrite(type, { pattern }, [text])).toEqual(
       isValid
-        ? { spelt: CANONICAL, values: [value], written: [text] }
-        : { spelt: IRREGULAR, values: [null], written: [null] },
+        ? { grade: CANONICAL, values: [value], written: [text] }
+        : { grade: IRREGULAR, values: [null], written: [null] },
     );
   });
 });
@@ -152,7 +152,7 @@ test('a fraction is canonical only with six digits, not all of them zeros', () =
       ['.123456000', '.123456'],
     ]) {
       const result = readAndWrite(parseDataType('time'), {}, [`01:02:03${fraction}`]);
-      expect(result.spelt).toBeLessThan(BLANK);
+      expect(result.grade).toBeLessThan(UNMARKED);
       expect(result.written).toEqual([`01:02:03${written}`]);
     }
   });
