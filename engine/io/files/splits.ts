@@ -3,10 +3,12 @@ import type { Io } from '../io.ts';
 
 const MiB = 1024 * 1024;
 const SPLITS_MAX = 1024;
+const [SPLITS_PER_NODE, NODES_MIN] = [4, 4];
 
-/** It goes by the input's size alone, so that cached digests serve any number of nodes. */
+/** Cached digests are those of splits, so up to four nodes cut a file alike, and can use each other's. */
 export function splitBytesFor(io: Io, bytes: number): number {
-  const usual = Math.min(16 * MiB, Math.max(MiB, bytes / 16));
+  const wanted = SPLITS_PER_NODE * Math.max(NODES_MIN, io.nodes.length);
+  const usual = Math.min(16 * MiB, Math.max(MiB, bytes / wanted));
   return io.job.tuning.splitBytes ?? Math.ceil(Math.max(usual, bytes / SPLITS_MAX));
 }
 
