@@ -25,7 +25,7 @@ async function buildWorker() {
   const operators = files.filter(
     (file) => file.endsWith('.ts') && /= defineOperator\b/.test(readFileSync(file, 'utf8')),
   );
-  const contents = `${operators.map((file) => `import '${file}';`).join('')} export { runTask as default } from './engine/runtime/task.ts';`;
+  const contents = [...operators, './engine/runtime/worker.ts'].map((file) => `import '${file}';`).join('');
   const inputs = await bundleToLoad('dist/bundles/worker.cjs', { stdin: { contents, resolveDir: '.' } });
   if (inputs.some((path) => path.includes('node_modules/zod/')))
     throw new Error(
@@ -82,7 +82,7 @@ function withConstants(code) {
   return code.replace(lazy, 'const $1 = () => {}, $2').replace(/^var /gm, 'let ');
 }
 
-/** A bundle for cli/load.ts: one function, in ASCII, which Node reads five times as fast as UTF-8. */
+/** A bundle for cli/load.ts: one function, in ASCII, which Node reads faster than UTF-8. */
 async function bundleToLoad(outfile, source) {
   const inputs = await bundle(outfile, source, {
     define: { 'import.meta.url': 'bundleUrl' },
@@ -122,12 +122,13 @@ async function buildPrograms() {
   const names = Object.keys((await import('../dist/load.cjs')).default.load('main').exports.index());
   writeFileSync('dist/index.js', `${loading}export const { ${names.join(', ')} } = exports.index();\n`);
   // Node 20 aborts the process if a thread is ended while it requires an ES module.
-  writeFileSync('dist/worker.cjs', "module.exports = require('#load').load('worker').exports;\n");
+  writeFileSync('dist/worker.cjs', "require('./load.cjs').load('worker');\n");
 }
 
 function keepBytecode() {
   const cwd = mkdtempSync(join(tmpdir(), 'restage-build-'));
   cpSync('dist/examples/starter', cwd, { recursive: true });
+  copyFileSync('scripts/everyday.yaml', join(cwd, 'everyday.yaml'));
   // The second night of a load with a baseline takes most of the paths that any run takes.
   const job = readFileSync(join(cwd, 'load.yaml'), 'utf8');
   writeFileSync(

@@ -1,7 +1,25 @@
-// Runs restage with the given arguments, and keeps the bytecode of all that it compiled.
+// Runs the jobs that are given, in the main thread and then in the pool's, and keeps the bytecode of all that was compiled.
 import { writeFileSync } from 'node:fs';
+import threads from 'node:worker_threads';
 import { load } from '../dist/load.cjs';
 
-const [main, worker] = ['main', 'worker'].map(load);
-await main.exports.restage().default;
-for (const { script, codePath } of [main, worker]) writeFileSync(codePath, script.createCachedData());
+const keep = ({ script, codePath }) => writeFileSync(codePath, script.createCachedData());
+
+if (threads.isMainThread) {
+  // The pool's threads start from this file, and the run has just one.
+  threads.Worker = class extends threads.Worker {
+    constructor() {
+      super(new URL(import.meta.url));
+    }
+  };
+  const main = load('main');
+  await main.exports.restage().default;
+  const { run } = main.exports.index();
+  await run('everyday.yaml');
+  await run('everyday.yaml', { nodes: 1, fresh: true, tuning: { executor: 'threads' } });
+  keep(main);
+} else {
+  const worker = load('worker');
+  const post = threads.parentPort.postMessage.bind(threads.parentPort);
+  threads.parentPort.postMessage = (result) => (keep(worker), post(result));
+}

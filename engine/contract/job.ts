@@ -10,7 +10,7 @@ export interface Tuning {
   batchRows?: number;
   splitBytes?: number;
   /** False makes every compare the plain one. */
-  digestFilter?: boolean;
+  digestFilter?: boolean | 'bypass';
   /** Where tasks run. Unset, it goes by the size of the phase. */
   executor?: 'inline' | 'threads';
 }

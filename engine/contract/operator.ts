@@ -95,5 +95,8 @@ export function operatorNamed(name: string): Operator<unknown, unknown, unknown>
 /** Thrown by a source that finds that its split does not end where a record does. */
 export class WrongSplit extends Error {}
 
+/** Thrown by a source that was to give all its records unfiltered, at a bad one that a digest filter might have dropped. */
+export class FilterNeeded extends Error {}
+
 /** The end of a pipeline that `Task.pull` runs. */
 export const PULL_END: Operator<unknown, never, unknown> = { name: 'pull', start: () => ({}) };

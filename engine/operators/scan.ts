@@ -5,9 +5,17 @@ import type { Picks } from '../../partitions/exchange/digests.ts';
 import { scatter } from '../../partitions/exchange/partitioner.ts';
 import type { Split } from '../contract/operator.ts';
 import type { LinkShape } from '../logical/link.ts';
+import { bypassOf, type DigestSample, mostlyDiffer } from './diff/bypass.ts';
 import { digestedRows, picksOf } from './diff/match-digests.ts';
 import type { Segment, SegmentGiver } from './segments.ts';
 import { defineStep, type Properties, resultsOf, type Step, type StepFor } from './step.ts';
+
+/** What is digested of a record. With `inRanges`, adjacent fields are digested together. */
+export interface DigestRequest {
+  key: Key;
+  columns: number[];
+  inRanges: boolean;
+}
 
 /** A source's offer to digest its records unparsed, and then to read only some of them. */
 export interface RecordAccess {
@@ -15,10 +23,13 @@ export interface RecordAccess {
   meaningOf(columns: number[]): string;
   /** Two that also give the same answer here can digest adjacent fields as one range of bytes. */
   layoutOf(columns: number[]): string | undefined;
-  /** An action whose results are `Digested`. With `inRanges`, adjacent fields are digested together. */
-  digest(key: Key, columns: number[], inRanges: boolean): Step;
+  /** An action whose results are `Digested`. */
+  digest(request: DigestRequest): Step;
+  sample(request: DigestRequest): DigestSample;
   /** The splits that hold just the picked records, and the size of those. */
   picked(picks: Picks): { splits: Split[]; bytes: number };
+  /** A configuration with which a bad value is a FilterNeeded. A task's result is the number of splits that it read whole. */
+  onTrial(config: unknown): unknown;
 }
 
 export interface Source<Config = unknown, SplitData = unknown> extends Pick<
@@ -45,12 +56,14 @@ export interface Pushed {
   sample?: { percent: number; seed: number };
   /** It is this side of the digests that its input has matched. */
   pickedSide?: number;
+  /** The diff whose filter its rows may bypass. */
+  bypass?: number;
   segments?: (Segment & { spelling: unknown })[];
 }
 
 export const scanStep =
   ({ outputs, blocks, records, segments: giver, ...source }: Source): StepFor<Pushed> =>
-  ({ sample, pickedSide, segments }, [match], run) => {
+  ({ sample, pickedSide, bypass, segments }, [match], run) => {
     const gives = outputs.map(({ schema, sources, sortedBy, losses, ...properties }) => properties);
     const config = segments ? () => giver!.config(segments) : source.config;
     const step = defineStep({ ...source, config, role: 'source', gives, uses: [] });
@@ -60,13 +73,43 @@ export const scanStep =
       return { ...step, label: `${step.label}, some blocks only`, splits: () => blocks!().filter(isChosen) };
     }
     if (pickedSide === undefined) return step;
+    const state = bypass === undefined ? undefined : bypassOf(run, bypass);
     const picked = () => records!.picked(picksOf(match, pickedSide));
-    const bytes = (): number => (resultsOf(match).length > 0 ? picked().bytes : gives[0].bytes!());
+    const isFiltered = (): boolean => resultsOf(match).length > 0 && !state?.isTaken;
     return {
       ...step,
       label: 'read the records that differ',
-      gives: [{ ...gives[0], bytes }, ...gives.slice(1)],
-      splits: () => picked().splits,
-      rows: () => digestedRows(match, pickedSide) - run.counted('rejected'),
+      gives: [
+        { ...gives[0], bytes: () => (isFiltered() ? picked().bytes : gives[0].bytes!()) },
+        ...gives.slice(1),
+      ],
+      splits: () => (isFiltered() ? picked().splits : source.splits()),
+      rows: (flowed) => (state?.isTaken ? flowed : digestedRows(match, pickedSide) - run.counted('rejected')),
+      ...(state && {
+        config: (input) =>
+          state.isTaken && !state.isProven ? records!.onTrial(config(input)) : config(input),
+        refilter: () => void (state.isTaken = false),
+        finish(results) {
+          const read = (results as number[]).reduce((sum, splits) => sum + splits, 0);
+          state.isProven ||= state.isTaken && read === source.splits().length;
+        },
+      }),
     };
   };
+
+/** `sides` has what each side digests. With a `bypass`, the step does nothing if their samples mostly differ. */
+export function digestRecordsStep(
+  sides: { records: RecordAccess; request: DigestRequest }[],
+  side: number,
+  bypass?: number,
+): StepFor {
+  return (_node, _inputs, run) => {
+    const step = sides[side].records.digest(sides[side].request);
+    if (bypass === undefined) return step;
+    const isTaken = (): boolean =>
+      (bypassOf(run, bypass).isTaken ??=
+        run.job.tuning.digestFilter === 'bypass' ||
+        mostlyDiffer(sides.map(({ records, request }) => records.sample(request))));
+    return { ...step, splits: () => (isTaken() ? [] : step.splits!()) };
+  };
+}

@@ -134,8 +134,10 @@ export interface Step<Config = unknown, SplitData = unknown, Result = unknown> {
   /** For the rows that come by this input. */
   config(input: number): Config;
   splits?(): Split<SplitData>[] | Promise<Split<SplitData>[]>;
-  /** After a WrongSplit: makes `splits` exact. */
-  resplit?(): Promise<void>;
+  /** After a WrongSplit in this one: mends `splits`. */
+  resplit?(wrong: SplitData): Promise<void>;
+  /** After a FilterNeeded: makes the actions that it awaits do their work, when they now run again. */
+  refilter?(): void;
   /** These run on the conductor, around each phase that has the step. */
   before?(): Promise<void>;
   finish?(results: Result[]): void | Promise<void>;

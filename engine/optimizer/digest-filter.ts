@@ -9,6 +9,8 @@ import type { PlanNode, StepGraph } from './step-graph.ts';
 
 /** Below this, reading the rows twice costs more than the filter saves. */
 const VALUE_FILTER_BYTES_MIN = 8 * 1024 * 1024;
+/** Below this, a sample costs about as much as the digests. */
+const SAMPLED_BYTES_MIN = 64 * 1024 * 1024;
 
 /** A side as it came to the stage, its columns for those of the compare, and what its source can do. */
 interface Side {
@@ -29,6 +31,15 @@ function sideOf(graph: StepGraph, readersOf: (edge: Edge) => PlanNode[], stage: 
   };
 }
 
+/** Whether two records with one digest are both good or both bad, and the compare has nothing against a good one. */
+function areBadAlike(sides: Side[], columns: number[]): boolean {
+  const [before, after] = sides.map(({ given, own }) => own(columns).map((index) => given.schema[index]));
+  return (
+    sides.every(({ given }) => given.schema.length === columns.length) &&
+    before.every(({ nullable, mask }, at) => nullable === after[at].nullable && !mask && !after[at].mask)
+  );
+}
+
 function addFilter(graph: StepGraph, node: PlanNode & { kind: 'diff' }, sides: Side[]): void {
   const { stage, inputs, keyed, rules } = node;
   const { alignment, copies } = rules;
@@ -44,20 +55,32 @@ function addFilter(graph: StepGraph, node: PlanNode & { kind: 'diff' }, sides: S
   const bytes = sides.reduce((sum, { given }) => sum + graph.streamOf(given).bytes(), 0);
   if (!byRecords && !digestFilter && bytes < VALUE_FILTER_BYTES_MIN) return;
 
-  const digests = sides.map(({ given: { node: scan }, own }, side) => {
-    if (!byRecords) return graph.addSink(stage, { kind: 'digestValues', key, columns }, [inputs[side]]);
-    const what = { key: { columns: own(key.columns) }, columns: own(columns) };
-    const inRanges = sourcesAgreeIn('layoutOf');
-    const reader = graph.nodes.get(scan)!.stage;
-    return graph.addSink(reader, { kind: 'digestRecords', scan, inRanges, ...what }, []);
-  });
+  const requests = sides.map(({ given, own }) => ({
+    scan: given.node,
+    request: {
+      key: { columns: own(key.columns) },
+      columns: own(columns),
+      inRanges: sourcesAgreeIn('layoutOf'),
+    },
+  }));
+  const isWorthSampling = digestFilter === 'bypass' || bytes >= SAMPLED_BYTES_MIN;
+  const bypass = byRecords && isWorthSampling && areBadAlike(sides, columns) ? node.id : undefined;
+  const digests = requests.map(({ scan }, side) =>
+    byRecords
+      ? graph.addSink(
+          graph.nodes.get(scan)!.stage,
+          { kind: 'digestRecords', sides: requests, side, bypass },
+          [],
+        )
+      : graph.addSink(stage, { kind: 'digestValues', key, columns }, [inputs[side]]),
+  );
   if (keyed[2]?.role === 'redo')
     digests.push(graph.addSink(stage, { kind: 'digestValues', key: keyed[2].key, columns: [] }, [inputs[2]]));
   const naming = byRecords ? 'records' : 'keys';
   const match = graph.addSink(stage, { kind: 'matchDigests', naming }, digests);
   node.filter = match;
   sides.forEach(({ given }, side) => {
-    if (byRecords) Object.assign(graph.nodes.get(given.node)!, { pickedSide: side, inputs: [match] });
+    if (byRecords) Object.assign(graph.nodes.get(given.node)!, { pickedSide: side, bypass, inputs: [match] });
     else inputs[side] = graph.add(stage, { kind: 'keepPicked', key, side }, [inputs[side], match]);
   });
 }

@@ -1,11 +1,16 @@
 // The plan while the optimiser works on it: nodes of plain data, and for each a step that tells what it needs and gives.
 import { allColumns } from '../../config/schema.ts';
-import type { Key } from '../../partitions/batch/key-encoder.ts';
 import { isHeldAlike } from '../../partitions/values/cast.ts';
 import { edgeKey, isEmptyLink, NO_ROWS } from '../logical/link.ts';
 import type { Details, Edge, LogicalPlan, NodeKinds, NodeOutput, Placed } from '../logical/nodes.ts';
 import { STEPS } from '../operators/index.ts';
-import { type Pushed, scanStep, type Source } from '../operators/scan.ts';
+import {
+  digestRecordsStep,
+  type DigestRequest,
+  type Pushed,
+  scanStep,
+  type Source,
+} from '../operators/scan.ts';
 import { columnsWith, type Segment } from '../operators/segments.ts';
 import type { PlannedOutput, Producer, Properties, StageRun, StepFor, Stream } from '../operators/step.ts';
 
@@ -14,8 +19,8 @@ type StepKinds = { [Kind in keyof typeof STEPS]: Omit<Parameters<(typeof STEPS)[
 interface PlanKinds extends StepKinds, Omit<NodeKinds, keyof StepKinds> {
   scan: NodeKinds['scan'] & Pushed;
   write: NodeKinds['write'] & { segments?: Segment[] };
-  /** The source of the node `scan` digests its own records. */
-  digestRecords: { scan: number; key: Key; columns: number[]; inRanges: boolean };
+  /** The source of one side's node `scan` digests its own records. */
+  digestRecords: { sides: { scan: number; request: DigestRequest }[]; side: number; bypass?: number };
 }
 
 export type PlanNode = Details<PlanKinds> & Placed<PlannedOutput>;
@@ -155,8 +160,13 @@ export class StepGraph {
   #stepFor(node: PlanNode): StepFor<never> {
     const { sources, steps } = this.catalog;
     if (node.kind === 'scan') return scanStep(sources.get(node.id)!);
-    if (node.kind === 'digestRecords')
-      return () => sources.get(node.scan)!.records!.digest(node.key, node.columns, node.inRanges);
+    if (node.kind === 'digestRecords') {
+      const sides = node.sides.map(({ scan, request }) => ({
+        records: sources.get(scan)!.records!,
+        request,
+      }));
+      return digestRecordsStep(sides, node.side, node.bypass);
+    }
     if (node.kind === 'write' && node.segments) return withSegments(steps.get(node.id)!, node.segments);
     return steps.get(node.id) ?? STEPS[node.kind as keyof typeof STEPS];
   }

@@ -1,4 +1,4 @@
-// Runs a planned job: claims its targets, runs its phases in turn, and commits.
+// Runs a planned job: claims its targets, runs its phases, and commits.
 import { asRestageError, runError, showCount, stoppedError, withNote } from '../../config/diagnostics.ts';
 import { Commit } from '../../partitions/disk/commit.ts';
 import { PRIVATE } from '../../partitions/disk/disk.ts';
@@ -43,7 +43,6 @@ async function runPhases(plan: JobPlan, workers: Workers, emit: Emit): Promise<v
   await allOf([...starting.values()]);
 
   const phases = phasesOf(plan.graph);
-  const runner = new PhaseRunner(plan, workers);
   const stopFlushing = startFlushing(() =>
     workers.cluster || workers.pool.isStarted
       ? targets.flatMap((target) => target.growingFiles?.() ?? [])
@@ -53,24 +52,20 @@ async function runPhases(plan: JobPlan, workers: Workers, emit: Emit): Promise<v
     ...new Set(some.flatMap(({ nodes }) => nodes.map(({ stage }) => stage.name))),
   ];
   let countedMs = performance.now();
+  const runner = new PhaseRunner(plan, phases, workers, (phase, fraction, ended) => {
+    const index = phases.indexOf(phase);
+    const progress = { job: context.name, phase: index + 1, phases: phases.length, label: labelOf(phase) };
+    if (!context.isWatched && performance.now() - countedMs < COUNTS_MS)
+      return emit({ type: 'progress', ...progress, fraction });
+    countedMs = performance.now();
+    const counts = plan.graph.withTallied(ended(), () => countsOf(plan));
+    const stages = { now: stagesIn([phase]), later: stagesIn(phases.slice(index + 1)) };
+    emit({ type: 'progress', ...progress, fraction, counts, stages });
+  });
   try {
-    for (const [index, phase] of phases.entries()) {
-      const progress = {
-        job: context.name,
-        phase: index + 1,
-        phases: phases.length,
-        label: labelOf(phase),
-      };
-      await runner.run(phase, (fraction, ended) => {
-        if (!context.isWatched && performance.now() - countedMs < COUNTS_MS)
-          return emit({ type: 'progress', ...progress, fraction });
-        countedMs = performance.now();
-        const counts = plan.graph.withTallied(ended(), () => countsOf(plan));
-        const stages = { now: stagesIn([phase]), later: stagesIn(phases.slice(index + 1)) };
-        emit({ type: 'progress', ...progress, fraction, counts, stages });
-      });
+    await runner.runAll(() => {
       for (const shown of plan.shown.splice(0)) emit({ type: 'peek', job: context.name, ...shown });
-    }
+    });
   } finally {
     await stopFlushing();
   }

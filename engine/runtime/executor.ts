@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import type { Piscina } from 'piscina';
+import { Worker } from 'node:worker_threads';
 import { runError } from '../../config/diagnostics.ts';
 import { forgetPhase, runTask, type TaskResult, type TaskSpec } from './task.ts';
 
@@ -24,47 +24,72 @@ export function endInlinePhase(): Promise<void> {
   return inlineTurns.take(() => forgetPhase());
 }
 
+/** A worker thread, which runs one task at a time. */
+class Thread {
+  isDead = false;
+  readonly #worker = new Worker(createRequire(import.meta.url).resolve('#worker'), { execArgv: [] });
+  #running?: { resolve(result: TaskResult): void; reject(error: Error): void };
+
+  constructor() {
+    const die = (reason: string): void => {
+      this.isDead = true;
+      this.#running?.reject(runError(`a worker thread died: ${reason}`));
+    };
+    this.#worker
+      .on('message', (result: TaskResult) => this.#running!.resolve(result))
+      .on('error', (error) => die(error.message))
+      .on('exit', (code) => die(`it ended with status ${code}`));
+  }
+
+  run(spec: TaskSpec): Promise<TaskResult> {
+    return new Promise((resolve, reject) => {
+      this.#running = { resolve, reject };
+      this.#worker.postMessage(spec);
+    });
+  }
+
+  async close(): Promise<void> {
+    await this.#worker.terminate();
+  }
+}
+
 /** The threads of a run, one for each node. They start when first needed, and serve all of a sequence's jobs. */
 export class ThreadPool {
   readonly size: number;
-  /** Jobs that run at once take turns by phase, so that each has the whole budget and what its threads have built. */
+  /** Phases take turns to hand out their tasks, so that a thread is done with one phase before it meets the next. */
   readonly turns = new Turns();
-  #pool?: Piscina<TaskSpec, TaskResult>;
+  #threads: Thread[] = [];
+  /** The places in `#threads` that have no task, and the tasks that wait for one. */
+  readonly #free: number[];
+  readonly #waiting: ((place: number) => void)[] = [];
 
   constructor(size: number) {
     this.size = size;
+    this.#free = [...Array(size).keys()];
   }
 
   get isStarted(): boolean {
-    return this.#pool !== undefined;
+    return this.#threads.length > 0;
   }
 
-  start(): Piscina<TaskSpec, TaskResult> {
-    if (this.#pool) return this.#pool;
-    const require = createRequire(import.meta.url);
-    const { Piscina: Pool } = require('piscina') as { Piscina: typeof Piscina };
-    this.#pool = new Pool({
-      filename: require.resolve('#worker'),
-      minThreads: this.size,
-      maxThreads: this.size,
-      idleTimeout: Infinity,
-      recordTiming: false,
-      execArgv: [],
-    });
-    // A thread that dies between tasks is replaced, and has harmed nothing.
-    return this.#pool.on('error', () => undefined);
+  start(): void {
+    if (!this.isStarted) this.#threads = Array.from({ length: this.size }, () => new Thread());
   }
 
+  /** Tasks start in the order in which they are given. */
   async run(spec: TaskSpec): Promise<TaskResult> {
+    this.start();
+    const place = this.#free.shift() ?? (await new Promise<number>((take) => this.#waiting.push(take)));
     try {
-      return await this.start().run(spec);
-    } catch (error) {
-      throw runError(`a worker thread died: ${(error as Error).message}`);
+      if (this.#threads[place].isDead) this.#threads[place] = new Thread();
+      return await this.#threads[place].run(spec);
+    } finally {
+      if (this.#waiting.length > 0) this.#waiting.shift()!(place);
+      else this.#free.push(place);
     }
   }
 
   async close(): Promise<void> {
-    await this.#pool?.destroy();
-    this.#pool = undefined;
+    await Promise.all(this.#threads.splice(0).map((thread) => thread.close()));
   }
 }

@@ -1,3 +1,4 @@
+import { setMaxListeners } from 'node:events';
 import { setImmediate as breathe } from 'node:timers/promises';
 import type { AptNode } from '../../config/apt.ts';
 import {
@@ -13,11 +14,12 @@ import { uniqueId } from '../../partitions/disk/unique-id.ts';
 import { BATCH_ROWS } from '../../partitions/kernels/layout.ts';
 import type { Split } from '../contract/operator.ts';
 import { endInlinePhase, runInline, type ThreadPool } from './executor.ts';
-import type { StageInfo } from './graph.ts';
+import type { StageInfo, StepNode } from './graph.ts';
 import type { JobPlan } from './job-plan.ts';
-import { labelOf, type Phase, pipelineOf } from './phases.ts';
+import { labelOf, type Phase, pipelineOf, wavesOf } from './phases.ts';
 import type { Cluster } from './spark/cluster.ts';
 import {
+  type Retry,
   sharedMemory,
   SPLITS_DONE,
   type StepResult,
@@ -38,12 +40,19 @@ const [LONG_TASK_BYTES_MAX, LONG_TASK_SLACK] = [1024 * 1024 * 1024, 1.25];
 const SCRATCH_POOLS = ['', 'sort', 'buffer'];
 
 /** `ended` gives what the tasks that have ended so far have counted. */
-type Report = (fraction: number, ended: () => StepResult[]) => void;
+type Report = (phase: Phase, fraction: number, ended: () => StepResult[]) => void;
 
 /** Where a run's tasks go. With a cluster, the threads take only the phases that must stay on this host. */
 export interface Workers {
   pool: ThreadPool;
   cluster?: Cluster;
+}
+
+interface Watch {
+  signal: AbortSignal;
+  report: Report;
+  /** Called when the last of the phase's tasks has gone to a thread. */
+  onHandedOut(): void;
 }
 
 type Take = (task: TaskSpec, result: TaskResult) => void;
@@ -86,29 +95,92 @@ export async function inStage<Result>(
   }
 }
 
+const isDue = ({ index, control }: TaskSpec): boolean => index < Atomics.load(control, STOP_FROM);
+const asFailure = (error: unknown): TaskResult => ({ failure: asRestageError(error) });
+
+/** The actions that a step waits for, and theirs in turn. */
+const actionsBefore = ({ awaits }: StepNode): StepNode[] =>
+  awaits.filter(({ step }) => step.role === 'action').flatMap((node) => [...actionsBefore(node), node]);
+
 export class PhaseRunner {
   readonly #plan: JobPlan;
+  readonly #phases: Phase[];
+  readonly #report: Report;
   readonly #pool: ThreadPool;
   readonly #cluster?: Cluster;
 
-  constructor(plan: JobPlan, { pool, cluster }: Workers) {
+  constructor(plan: JobPlan, phases: Phase[], { pool, cluster }: Workers, report: Report) {
     this.#plan = plan;
+    this.#phases = phases;
+    this.#report = report;
     this.#pool = pool;
     this.#cluster = cluster;
   }
 
-  async run(phase: Phase, report: Report): Promise<void> {
+  /** `onEnd` is called after each phase, in their order. */
+  async runAll(onEnd: () => void): Promise<void> {
+    for (const wave of wavesOf(this.#phases)) {
+      const overlaps = this.#pool.isStarted && !this.#cluster;
+      for (const some of overlaps ? [wave] : wave.map((phase) => [phase])) await this.#runWave(some, onEnd);
+    }
+  }
+
+  /** The phases hand out their tasks in turn, and end in turn, so the first fault is the one told. */
+  async #runWave(wave: Phase[], onEnd: () => void): Promise<void> {
+    const [{ signal }, stopping] = [this.#plan.context, new AbortController()];
+    const stop = (): void => stopping.abort();
+    const running: Promise<StepResult[]>[] = [];
+    let earliest = 0;
+    setMaxListeners(0, stopping.signal);
+    signal.addEventListener('abort', stop);
+    if (signal.aborted) stop();
+    try {
+      for (const phase of wave) {
+        const report: Report = (...args) => (phase === wave[earliest] ? this.#report(...args) : undefined);
+        let onHandedOut!: () => void;
+        const handedOut = new Promise<void>((resolve) => (onHandedOut = resolve));
+        running.push(this.#run(phase, { signal: stopping.signal, report, onHandedOut }));
+        const hasFailed = running.at(-1)!.then(
+          () => false,
+          () => true,
+        );
+        if (await Promise.race([handedOut, hasFailed])) break;
+      }
+      for (; earliest < running.length; earliest++) {
+        if (earliest > 0) this.#report(wave[earliest], 0, () => []);
+        await this.#finish(wave[earliest], await running[earliest]);
+        onEnd();
+      }
+    } finally {
+      stop();
+      signal.removeEventListener('abort', stop);
+      await Promise.allSettled(running);
+    }
+  }
+
+  async #run(phase: Phase, watch: Watch): Promise<StepResult[]> {
     const source = phase.tree.node;
     for (const node of phase.nodes) await inStage(node.stage, () => node.step.before?.());
-    const attempt = async () =>
-      this.#attempt(phase, await inStage(source.stage, () => source.step.splits!()), report);
-    let steps = await attempt();
-    for (let isExact = false; !Array.isArray(steps); steps = await attempt()) {
-      if (steps === 'threads') this.#pool.start();
-      else if (isExact) throw new Error('a split that was cut exactly does not end at a record');
-      else await source.step.resplit!();
-      isExact ||= steps === 'resplit';
+    for (;;) {
+      const splits = await inStage(source.stage, () => source.step.splits!());
+      const outcome = await this.#attempt(phase, splits, watch);
+      if (Array.isArray(outcome)) return outcome;
+      if (outcome.again === 'resplit') await source.step.resplit!(splits[outcome.split].data);
+      else if (outcome.again === 'threads') this.#pool.start();
+      else await this.#refilter(source, watch);
     }
+  }
+
+  async #refilter(source: StepNode, watch: Watch): Promise<void> {
+    source.step.refilter!();
+    for (const action of actionsBefore(source)) {
+      const phase = this.#phases.find(({ tree }) => tree.node === action)!;
+      action.results.length = 0;
+      await this.#finish(phase, await this.#run(phase, { ...watch, report: () => undefined }));
+    }
+  }
+
+  async #finish(phase: Phase, steps: StepResult[]): Promise<void> {
     this.#plan.graph.tally(steps);
     for (const node of phase.nodes) {
       const results = steps.filter((own) => own.node === node.id).map(({ result }) => result);
@@ -168,9 +240,8 @@ export class PhaseRunner {
   async #attempt(
     phase: Phase,
     splits: Split[],
-    report: Report,
-  ): Promise<StepResult[] | 'resplit' | 'threads'> {
-    const { signal } = this.#plan.context;
+    { signal, report, onHandedOut }: Watch,
+  ): Promise<StepResult[] | Retry> {
     const pools = phase.nodes.map(({ stage }) => stage.nodes);
     const nodes = pools.reduce((fewest, own) => (own.length < fewest.length ? own : fewest));
     const tasks = await this.#tasksOf(phase, splits, nodes);
@@ -193,13 +264,14 @@ export class PhaseRunner {
     const stop = (): number => Atomics.store(control, STOP_FROM, 0);
     signal.addEventListener('abort', stop);
     const ticker = setInterval(
-      () => report(Atomics.load(control, SPLITS_DONE) / (splits.length || 1), ended),
+      () => report(phase, Atomics.load(control, SPLITS_DONE) / (splits.length || 1), ended),
       PROGRESS_MS,
     );
     try {
-      report(0, ended);
+      report(phase, 0, ended);
       if (cluster) await cluster.run(labelOf(phase), tasks, bytes, this.#plan.context, take);
-      else await this.#runHere(phase, tasks, bytes, nodes.length, take);
+      else if (this.#isInline(bytes)) await this.#runInline(phase, tasks, take);
+      else await this.#runOnPool(tasks, nodes.length, take, onHandedOut);
     } finally {
       clearInterval(ticker);
       signal.removeEventListener('abort', stop);
@@ -209,29 +281,46 @@ export class PhaseRunner {
     const failed = results.find((result) => !('steps' in result));
     if (failed && 'failure' in failed)
       throw new RestageError(failed.failure.kind, failed.failure.diagnostics);
-    if (failed && 'again' in failed) return failed.again;
+    if (failed && 'again' in failed) return failed;
     for (const [path, stretches] of results.flatMap((result) => ('steps' in result ? result.contents : [])))
       this.#plan.contents.add(phase.tree.node.stage.name, path, stretches);
     return ended();
   }
 
-  async #runHere(phase: Phase, tasks: TaskSpec[], bytes: number, lanes: number, take: Take): Promise<void> {
+  #isInline(bytes: number): boolean {
     const { executor } = this.#plan.context.tuning;
-    const isInline = executor ? executor === 'inline' : bytes <= INLINE_BYTES_MAX && !this.#pool.isStarted;
-    const mustFinish = executor || phase.nodes.some(({ step }) => step.commits);
-    const run = async (task: TaskSpec): Promise<TaskResult> => {
-      if (!isInline) return this.#pool.run(task);
-      await breathe();
-      return runInline({ ...task, deadlineMs: mustFinish ? undefined : performance.now() + INLINE_MS_MAX });
-    };
-    let next = 0;
-    const lane = async (): Promise<void> => {
-      while (next < Atomics.load(tasks[0].control, STOP_FROM)) {
-        const task = tasks[next++];
-        take(task, await run(task).catch((error: unknown) => ({ failure: asRestageError(error) })));
+    return executor ? executor === 'inline' : bytes <= INLINE_BYTES_MAX && !this.#pool.isStarted;
+  }
+
+  async #runInline(phase: Phase, tasks: TaskSpec[], take: Take): Promise<void> {
+    const mustFinish = this.#plan.context.tuning.executor || phase.nodes.some(({ step }) => step.commits);
+    try {
+      for (const task of tasks) {
+        await breathe();
+        if (!isDue(task)) return;
+        const deadlineMs = mustFinish ? undefined : performance.now() + INLINE_MS_MAX;
+        take(task, await runInline({ ...task, deadlineMs }).catch(asFailure));
       }
-    };
-    if (isInline) await lane().finally(endInlinePhase);
-    else await this.#pool.turns.take(() => Promise.all(Array.from({ length: lanes }, lane)));
+    } finally {
+      await endInlinePhase();
+    }
+  }
+
+  /** At most `lanes` of the tasks run at once. */
+  async #runOnPool(tasks: TaskSpec[], lanes: number, take: Take, onHandedOut: () => void): Promise<void> {
+    const running = new Set<Promise<unknown>>();
+    await this.#pool.turns.take(async () => {
+      for (const task of tasks) {
+        if (running.size >= lanes) await Promise.race(running);
+        if (!isDue(task)) return;
+        const ending: Promise<unknown> = this.#pool
+          .run(task)
+          .catch(asFailure)
+          .then((result) => (take(task, result), running.delete(ending)));
+        running.add(ending);
+      }
+      onHandedOut();
+    });
+    await Promise.all(running);
   }
 }

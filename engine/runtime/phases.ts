@@ -20,6 +20,8 @@ export interface Phase {
   grouping: 'split' | 'partition' | 'all';
   /** Whether each node is to take its share of the splits in as few tasks as it can. */
   hasLongTasks: boolean;
+  /** It waits only for phases of lower levels. */
+  level: number;
 }
 
 export const labelOf = ({ nodes: [{ stage, step }] }: Phase): string => `${stage.name}: ${step.label}`;
@@ -125,11 +127,29 @@ export function phasesOf(graph: RouteGraph): Phase[] {
   }
   return [...groups.values()]
     .sort((a, b) => a.level - b.level || a.routes[0].source.id - b.routes[0].source.id)
-    .map(({ routes }) => {
+    .map(({ level, routes }) => {
       const nodes = [...new Set(routes.flatMap(nodesOn))];
       const hasLongTasks = routes.every((route) =>
         nodesOn(route).some(({ step }) => step.gainsFromLongTasks),
       );
-      return { tree: treeOf(routes), nodes, grouping: groupingOf(nodes), hasLongTasks };
+      return { tree: treeOf(routes), nodes, grouping: groupingOf(nodes), hasLongTasks, level };
     });
+}
+
+/** Whether nothing that a phase does on the conductor, or to a store, could meet another's. */
+const isSelfContained = ({ nodes }: Phase): boolean =>
+  nodes.every(({ step }) => !step.isLocal && !step.before && !step.refilter);
+
+/** Adjacent phases that may overlap, so that threads which are done with one go on to the next. */
+export function wavesOf(phases: Phase[]): Phase[][] {
+  const waves: Phase[][] = [];
+  for (const phase of phases) {
+    const mayOverlap = (other: Phase): boolean =>
+      other.level === phase.level &&
+      [other, phase].every(isSelfContained) &&
+      !other.nodes.some((node) => phase.nodes.includes(node));
+    if (waves.at(-1)?.every(mayOverlap)) waves.at(-1)!.push(phase);
+    else waves.push([phase]);
+  }
+  return waves;
 }

@@ -16,6 +16,7 @@ import { openFile } from '../../partitions/disk/files.ts';
 import { uniqueId } from '../../partitions/disk/unique-id.ts';
 import { enterScope, inScope, releaseScope, type Scope } from '../../partitions/kernels/heap.ts';
 import {
+  FilterNeeded,
   type Instance,
   operatorNamed,
   type Output,
@@ -77,6 +78,9 @@ export interface StepResult extends Counted {
   result?: unknown;
 }
 
+/** What must change before the phase runs again. `split` is the one that did not end at a record. */
+export type Retry = { again: 'resplit'; split: number } | { again: 'threads' | 'filter' };
+
 /** A failure is data too: a thrown error would lose its fields between threads. */
 export type TaskResult =
   | {
@@ -87,7 +91,7 @@ export type TaskResult =
       seconds: number;
     }
   | { failure: { kind: FailureKind; diagnostics: Diagnostic[] } }
-  | { again: 'resplit' | 'threads' };
+  | Retry;
 
 class TooLong extends Error {}
 
@@ -115,7 +119,7 @@ function isDone({ instance, readers }: Started): boolean {
 
 /** The error, with the stage in which it arose. */
 function blamed(error: unknown, { stage }: Pipeline): unknown {
-  return error instanceof WrongSplit || error instanceof TooLong || error instanceof AllDone
+  return [WrongSplit, FilterNeeded, TooLong, AllDone].some((signal) => error instanceof signal)
     ? error
     : amended(asRestageError(error), (own) => ({ stage: own.stage ?? { name: stage } }));
 }
@@ -131,6 +135,8 @@ function blaming<Result>(pipeline: Pipeline, step: () => Result): Result {
 class TaskRun {
   readonly results: StepResult[] = [];
   readonly proposals: Proposal[] = [];
+  /** The number of the latest split to begin. */
+  split = 0;
   readonly #spec: TaskSpec;
   readonly #created: OpenFile[] = [];
   readonly #scratch: OpenFile[] = [];
@@ -153,6 +159,7 @@ class TaskRun {
     this.#reading = root;
     for (const [at, { data, index }] of splits.entries()) {
       this.#checkStop();
+      this.split = index;
       this.#begin(root, index, at === splits.length - 1);
       try {
         if (!isDone(root)) await root.instance.read!(data);
@@ -296,7 +303,8 @@ export async function runTask(spec: TaskSpec): Promise<TaskResult> {
       seconds: (performance.now() - startedMs) / 1000,
     };
   } catch (error) {
-    if (error instanceof WrongSplit) return { again: 'resplit' };
+    if (error instanceof WrongSplit) return { again: 'resplit', split: run.split };
+    if (error instanceof FilterNeeded) return { again: 'filter' };
     if (error instanceof TooLong) return { again: 'threads' };
     const { kind, diagnostics }: RestageError = asRestageError(error);
     return { failure: { kind, diagnostics } };

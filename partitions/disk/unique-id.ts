@@ -1,4 +1,9 @@
-/** 48 random bits in hexadecimal. */
+import { openFile, withFile } from './files.ts';
+import { readSync } from 'node:fs';
+
+/** 48 random bits in hexadecimal. Loading Node's crypto for them would take each thread 5 ms. */
 export function uniqueId(): string {
-  return Buffer.from(crypto.getRandomValues(new Uint8Array(6))).toString('hex');
+  const bits = Buffer.alloc(6);
+  withFile(openFile('/dev/urandom'), ({ descriptor }) => readSync(descriptor, bits));
+  return bits.toString('hex');
 }

@@ -1,7 +1,7 @@
 // The memory layout that the kernels and the rest of the engine agree on.
 // Both compilers read this file, so it holds nothing but integer constants.
 
-export const BATCH_ROWS = 1024;
+export const BATCH_ROWS = 2048;
 
 /** A column is BATCH_ROWS cells, then a flag byte per row. A cell is a double, or two addresses: start, end. */
 export const CELL_BYTES = 8;

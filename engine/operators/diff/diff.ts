@@ -26,6 +26,7 @@ import { type Bucket, bucketReader, bucketsOf, type InputConfig } from '../bucke
 import { shiftOrdinals } from '../project.ts';
 import { rejectReads, Rejects } from '../rejects.ts';
 import { defineStep, type Projections, SCATTERED, type StepFor } from '../step.ts';
+import { bypassOf } from './bypass.ts';
 import { guardDeletes, keylessError, type Tally } from './delete-guard.ts';
 import { AFTER, BEFORE, KeyedRows, LOST, MARKS, NULL_KEY, REDO } from './keyed-rows.ts';
 import { LineUp } from './line-up.ts';
@@ -241,7 +242,10 @@ export const diffStep: StepFor<NodeKinds['diff'] & { filter?: Edge }> = (node, a
   const [[before, after], roles] = [inputs, keyed.map(({ role }) => role)];
   const keys = keyed.map(({ key }) => key);
   const buckets = bucketsOf(run, inputs, keys);
-  const unfiltered = () => filter && [0, 1].map((side) => digestedRows(run.streamOf(filter), side));
+  const unfiltered = () =>
+    filter && !bypassOf(run, node.id).isTaken
+      ? [0, 1].map((side) => digestedRows(run.streamOf(filter), side))
+      : undefined;
   return defineStep({
     role: 'source',
     operator: diffSource,

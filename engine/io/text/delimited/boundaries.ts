@@ -1,5 +1,5 @@
 // Cuts a file into ranges that threads can read on their own. A line end may lie inside quotes, so each cut is
-// a guess. The reader of the range before it finds out, and after a wrong one the file is cut by reading it through.
+// a guess. The reader of the range before it finds out, and a wrong one is mended by reading that range through.
 import { setImmediate as breathe } from 'node:timers/promises';
 import { RestageError, stoppedError } from '../../../../config/diagnostics.ts';
 import type { OpenFile } from '../../../../partitions/disk/disk.ts';
@@ -74,19 +74,23 @@ function nextBoundary(source: DelimitedFile, file: OpenFile, start: number, spac
   return source.dataEnd;
 }
 
+/** The starts of records after one at `start`, about `spacing` apart, up to the first that is not before `until`. */
 export async function exactBoundaries(
   source: DelimitedFile,
+  start: number,
+  until: number,
   spacing: number,
   signal: AbortSignal,
 ): Promise<number[]> {
-  const boundaries = [source.dataStart];
+  const boundaries: number[] = [];
   const file = openFile(source.path);
   try {
-    do {
-      boundaries.push(withScope(() => nextBoundary(source, file, boundaries.at(-1)!, spacing)));
+    while (start < until) {
+      start = withScope(() => nextBoundary(source, file, start, Math.min(spacing, until - start)));
+      boundaries.push(start);
       await breathe();
       if (signal.aborted) throw stoppedError();
-    } while (boundaries.at(-1)! < source.dataEnd);
+    }
   } finally {
     closeFile(file);
   }

@@ -2,10 +2,12 @@
 import { linkSync, utimesSync } from 'node:fs';
 import { join } from 'node:path';
 import { errorCode } from '../../../../config/diagnostics.ts';
-import { newColumn, newRowList, NULLS } from '../../../../partitions/batch/batch.ts';
+import { orUndefined } from '../../../../config/or-undefined.ts';
+import { type Column, newColumn, newRowList, NULLS } from '../../../../partitions/batch/batch.ts';
+import { startAt } from '../../../../partitions/batch/cells.ts';
 import { type Key, KeyEncoder } from '../../../../partitions/batch/key-encoder.ts';
 import { disk, type OpenFile } from '../../../../partitions/disk/disk.ts';
-import { withFile } from '../../../../partitions/disk/files.ts';
+import { openFile, withFile } from '../../../../partitions/disk/files.ts';
 import { uniqueId } from '../../../../partitions/disk/unique-id.ts';
 import {
   type DigestIndex,
@@ -13,17 +15,21 @@ import {
   writeDigestIndex,
 } from '../../../../partitions/exchange/digest-cache.ts';
 import { DigestWriter, PAGE_ROWS } from '../../../../partitions/exchange/digests.ts';
-import { allocateWords, i32, withScope } from '../../../../partitions/kernels/heap.ts';
+import { type Address, allocateWords, i32, withScope } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS } from '../../../../partitions/kernels/layout.ts';
 import { defineOperator, type Task } from '../../../contract/operator.ts';
+import type { DigestSample } from '../../../operators/diff/bypass.ts';
 import { openInput, requireUnchanged } from '../../files/input-file.ts';
 import { BlockReader } from './blocks.ts';
 import { FieldCutter, type TextSourceConfig } from './field-cutter.ts';
+import type { RecordScanner } from './scanner.ts';
 import type { TextRange } from './splits.ts';
 
 /** Offsets within a page must fit 31 bits. */
 const PAGE_SPAN_BYTES_MAX = 2 ** 30;
+/** Of one split. */
+const SAMPLED_BYTES_MAX = 4 * 1024 * 1024;
 
 export interface DigestSplit extends TextRange {
   /** The first and last field of each piece of a record that is digested. */
@@ -33,19 +39,61 @@ export interface DigestSplit extends TextRange {
   cached?: string;
 }
 
-function digestRange(
-  config: TextSourceConfig & { key: Key },
-  task: Task,
-  { file, start, end, pieces }: DigestSplit,
-  out: OpenFile,
-): DigestIndex {
-  const reader = new BlockReader(file, openInput(task, file));
-  const { scanner } = reader;
-  const { dialectAddress, index: lists } = scanner;
+type DigestConfig = TextSourceConfig & { key: Key };
+type TakeDigests = (keys: Column, digests: Column, records: Address, count: number) => void;
+
+/** Returns a function that digests the good records of the scanner's latest block. */
+function blockDigester(
+  config: DigestConfig,
+  { file, pieces }: Pick<DigestSplit, 'file' | 'pieces'>,
+  scanner: RecordScanner,
+): (take: TakeDigests) => void {
+  const { dialectAddress, index } = scanner;
   const cutter = new FieldCutter(config, config.key.columns);
   const encoder = new KeyEncoder(config.schema, { ...config.key, mayBeMissing: true });
-  const writer = new DigestWriter(out);
-  const [ranges, digests, flawed] = [allocateWords(pieces), newColumn(), newRowList()];
+  const [ranges, digests] = [allocateWords(pieces), newColumn()];
+  return (take) => {
+    for (let first = 0; first < scanner.goodCount; first += BATCH_ROWS) {
+      const [records, count] = [scanner.good + 4 * first, Math.min(BATCH_ROWS, scanner.goodCount - first)];
+      const keys = encoder.encode(cutter.cut(scanner, file, records, count));
+      kernels.digestRecords(records, count, ranges, pieces.length / 2, dialectAddress, index, digests);
+      take(keys, digests, records, count);
+    }
+  };
+}
+
+/** Adds the digests of a split's first records to a sample, until it has so many. Returns how many bytes they came from. */
+export function sampleDigests(
+  config: DigestConfig,
+  split: TextRange & { pieces: number[] },
+  sample: DigestSample,
+  size: number,
+): number {
+  const { file, start, end } = split;
+  let bytes = 0;
+  const read = (open: OpenFile): void => {
+    const [reader, hashes] = [new BlockReader(file, open), newRowList()];
+    const digestBlock = blockDigester(config, split, reader.scanner);
+    for (const position of reader.range(start, end)) {
+      digestBlock((keys, digests, _, count) => {
+        kernels.hashKeys(keys, count, 0, 0, hashes);
+        for (let row = 0; row < count; row++) sample.set(i32[(hashes >> 2) + row], startAt(digests, row));
+      });
+      bytes = position + reader.scanner.offsetOf(reader.scanner.records) - start;
+      if (sample.size >= size || bytes >= SAMPLED_BYTES_MAX) return;
+    }
+  };
+  // The task that reads this split will meet the same fault, after any earlier ones.
+  orUndefined(() => withScope(() => withFile(openFile(file.path), read)));
+  return bytes;
+}
+
+function digestRange(config: DigestConfig, task: Task, split: DigestSplit, out: OpenFile): DigestIndex {
+  const { file, start, end } = split;
+  const reader = new BlockReader(file, openInput(task, file));
+  const { scanner } = reader;
+  const digestBlock = blockDigester(config, split, scanner);
+  const [writer, flawed] = [new DigestWriter(out), newRowList()];
   const index: DigestIndex = { pages: writer.pages, bases: [start], passedOver: 0 };
   const endPage = (offset: number): void => {
     writer.offsets.push(offset - index.bases.at(-1)!);
@@ -60,15 +108,10 @@ function digestRange(
     const base = writer.offsets.length;
     scanner.listOffsets(position - index.bases.at(-1)!, writer.offsets.extend(scanner.records));
     index.passedOver += scanner.blankCount;
-    for (let first = 0; first < scanner.goodCount; first += BATCH_ROWS) {
-      const [records, count] = [scanner.good + 4 * first, Math.min(BATCH_ROWS, scanner.goodCount - first)];
-      const keys = encoder.encode(cutter.cut(scanner, file, records, count));
-      kernels.digestRecords(records, count, ranges, pieces.length / 2, dialectAddress, lists, digests);
-      writer.add(keys, digests, records, base, count);
-    }
+    digestBlock((keys, digests, records, count) => writer.add(keys, digests, records, base, count));
     for (const { record } of scanner.flaws) {
       i32[flawed >> 2] = record;
-      writer.add(NULLS, digests, flawed, base, 1);
+      writer.add(NULLS, NULLS, flawed, base, 1);
     }
   }
   endPage(end);
@@ -89,7 +132,7 @@ function tryLink(from: string, to: string): boolean {
   }
 }
 
-export const textDigests = defineOperator<TextSourceConfig & { key: Key }, DigestSplit, DigestIndex[]>(
+export const textDigests = defineOperator<DigestConfig, DigestSplit, DigestIndex[]>(
   'digest text',
   (config, task) => {
     const indexes: DigestIndex[] = [];

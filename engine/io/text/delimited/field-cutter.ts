@@ -16,6 +16,8 @@ export interface TextSourceConfig {
   formats: FieldFormat[];
   policy: RejectPolicy;
   segments?: TextSegment[];
+  /** See operators/diff/bypass.ts. */
+  isOnTrial?: boolean;
 }
 
 /** Turns some fields of scanned records into columns of values, and into segments. */

@@ -23,7 +23,7 @@ import { isWeakName, matchHeader } from './names.ts';
 import { TextRecords } from './record-access.ts';
 import { isFramedAlike, isSpeltAlike, type TextSpelling } from './segments.ts';
 import { textSource } from './source.ts';
-import { type HeadedInput, TextFiles } from './splits.ts';
+import { type HeadedInput, TextFiles, type TextRange } from './splits.ts';
 
 function schemaFrom(
   declared: SchemaFile | undefined,
@@ -91,7 +91,7 @@ export function planDelimited(
     outputs: textShapes(config.schema, inputs),
     config: () => config,
     splits: () => files.splits(),
-    resplit: () => files.resplit(),
+    resplit: (wrong) => files.resplit(wrong as TextRange),
     blocks: () => files.splits(sampleBlockBytesFor),
     records: headed[0].dialect.trims ? undefined : new TextRecords(io, files, config),
     segments: segmentsOf(config, headed[0]),

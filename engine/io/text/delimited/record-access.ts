@@ -3,7 +3,6 @@ import { join } from 'node:path';
 import { DEFAULT_POOL } from '../../../../config/apt.ts';
 import { errorCode } from '../../../../config/diagnostics.ts';
 import { foldersIn, requireFolder } from '../../../../config/nodes.ts';
-import type { Key } from '../../../../partitions/batch/key-encoder.ts';
 import { PRIVATE } from '../../../../partitions/disk/disk.ts';
 import { namesIn } from '../../../../partitions/disk/files.ts';
 import {
@@ -17,10 +16,12 @@ import { bytesOf } from '../../../../partitions/exchange/run-file.ts';
 import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
 import type { Split } from '../../../contract/operator.ts';
 import { showColumns } from '../../../logical/columns.ts';
-import type { RecordAccess } from '../../../operators/scan.ts';
+import { type DigestSample, PAIRS_WANTED } from '../../../operators/diff/bypass.ts';
+import type { DigestRequest, RecordAccess } from '../../../operators/scan.ts';
 import { defineStep, type Step } from '../../../operators/step.ts';
 import type { Io } from '../../io.ts';
-import { type DigestSplit, textDigests } from './digests.ts';
+import type { DelimitedFile } from './blocks.ts';
+import { type DigestSplit, sampleDigests, textDigests } from './digests.ts';
 import type { TextSourceConfig } from './field-cutter.ts';
 import type { PickedRecords, TextFiles } from './splits.ts';
 
@@ -28,6 +29,7 @@ import type { PickedRecords, TextFiles } from './splits.ts';
 const CACHED_BYTES_MIN = 256 * 1024;
 /** Reading and parsing a few scattered records costs as much as digesting this many times their bytes. */
 const SPARSE_READ_COST = 8;
+const SAMPLED_STRETCHES = 4;
 
 /** Adjacent fields as ranges: first, last, first, last. */
 function rangesOf(fields: number[]): number[] {
@@ -38,6 +40,11 @@ function rangesOf(fields: number[]): number[] {
       ...(present.has(field - 1) ? [] : [field]),
       ...(present.has(field + 1) ? [] : [field]),
     ]);
+}
+
+function piecesOf(file: DelimitedFile, { columns, inRanges }: DigestRequest): number[] {
+  const fields = columns.map((column) => file.fields[column]);
+  return inRanges ? rangesOf(fields) : fields.flatMap((field) => [field, field]);
 }
 
 /** A file changed within one tick of its disk's clock could change again and keep its identity. */
@@ -78,18 +85,37 @@ export class TextRecords implements RecordAccess {
     return new Set(layouts).size === 1 ? layouts[0] : undefined;
   }
 
-  digest(key: Key, columns: number[], inRanges: boolean): Step {
+  digest(request: DigestRequest): Step {
+    const { key } = request;
     return defineStep({
       role: 'action',
       operator: textDigests,
       label: `digest the records by ${showColumns(this.#config.schema, key.columns)}`,
       config: () => ({ ...this.#config, key }),
-      splits: () => this.#digestSplits(key, columns, inRanges),
-      resplit: () => this.#files.resplit(),
+      splits: () => this.#digestSplits(request),
+      resplit: (wrong) => this.#files.resplit(wrong),
       finish: (results) => {
         this.#indexes = results.flat();
       },
     });
+  }
+
+  sample(request: DigestRequest): DigestSample {
+    const [splits, sample] = [this.#files.splits(), new Map() as DigestSample];
+    const total = splits.reduce((sum, { bytes }) => sum + bytes, 0);
+    const config = { ...this.#config, key: request.key };
+    const stretches = Math.min(SAMPLED_STRETCHES, splits.length);
+    for (let at = 0, bytes = 0; at < stretches; at++) {
+      const { data } = splits[Math.floor((at * splits.length) / stretches)];
+      const wanted = Math.sqrt((PAIRS_WANTED * total * sample.size) / (bytes || 1));
+      const split = { ...data, pieces: piecesOf(data.file, request) };
+      bytes += sampleDigests(config, split, sample, (wanted * (at + 1)) / stretches);
+    }
+    return sample;
+  }
+
+  onTrial(config: TextSourceConfig): TextSourceConfig {
+    return { ...config, isOnTrial: true };
   }
 
   picked(picks: Picks): { splits: Split<PickedRecords>[]; bytes: number } {
@@ -134,8 +160,8 @@ export class TextRecords implements RecordAccess {
     });
   }
 
-  async #digestSplits(key: Key, columns: number[], inRanges: boolean): Promise<Split<DigestSplit>[]> {
-    const io = this.#io;
+  async #digestSplits(request: DigestRequest): Promise<Split<DigestSplit>[]> {
+    const [io, { key }] = [this.#io, request];
     const splits = this.#files.splits();
     const inputs = new Map(this.#files.inputs.map(({ input }) => [input.name, input]));
     const disks = splits.some(({ data }) => data.file.size >= CACHED_BYTES_MIN) ? this.#cacheFolders() : [];
@@ -145,8 +171,7 @@ export class TextRecords implements RecordAccess {
     const result: Split<DigestSplit>[] = [];
     for (const [index, { data, bytes }] of splits.entries()) {
       const { file, start, end } = data;
-      const fields = columns.map((column) => file.fields[column]);
-      const pieces = inRanges ? rangesOf(fields) : fields.flatMap((field) => [field, field]);
+      const pieces = piecesOf(file, request);
       const { source, isPipe, encoding, identity: own } = inputs.get(file.name)!;
       const identity = source.knownAs ?? own;
       const keyFields = key.columns.map((column) => [

@@ -16,7 +16,7 @@ import { kernels } from '../../../../partitions/kernels/kernels.ts';
 import { DIGEST_BYTES, NULL } from '../../../../partitions/kernels/layout.ts';
 import { Region } from '../../../../partitions/kernels/region.ts';
 import { BadValue } from '../../../../partitions/values/bad-value.ts';
-import { defineOperator, type Output, type Task } from '../../../contract/operator.ts';
+import { defineOperator, FilterNeeded, type Output, type Task } from '../../../contract/operator.ts';
 import { BadRecords } from '../../files/bad-records.ts';
 import { requireUnchanged } from '../../files/input-file.ts';
 import { lineNumberAt } from '../../files/lines.ts';
@@ -58,6 +58,7 @@ class TextReader {
   readonly #cutter: FieldCutter;
   readonly #gatherer = new Gatherer();
   readonly #badRecords: BadRecords;
+  #splitsRead = 0;
   #salvager?: { cutter: FieldCutter; records: number; doubt: Column };
 
   constructor(config: TextSourceConfig, task: Task, outputs: Output[]) {
@@ -75,6 +76,11 @@ class TextReader {
 
   read(split: TextRange | PickedRecords): void {
     lendScope((scope) => withFile(openFile(split.file.path), (open) => this.#readSplit(open, split, scope)));
+    this.#splitsRead++;
+  }
+
+  end(): number {
+    return this.#splitsRead;
   }
 
   #readSplit(open: OpenFile, split: TextRange | PickedRecords, scope: Scope): void {
@@ -107,6 +113,7 @@ class TextReader {
       const [records, count] = [scanner.good + 4 * first, Math.min(batchRows, scanner.goodCount - first)];
       const refused = new Map<number, Refusal>();
       const batch = this.#cutter.cut(scanner, file, records, count, (column) => (row, bad) => {
+        if (this.#config.isOnTrial) throw new FilterNeeded();
         const { name } = this.#config.schema[column];
         const isName = bad.reason.toLowerCase().startsWith(`"${name.toLowerCase()}"`);
         const explained = isName
@@ -181,7 +188,7 @@ class TextReader {
 }
 
 /** Its outputs are the rows, the reject link, and what can be salvaged of the rejected records. */
-export const textSource = defineOperator<TextSourceConfig, TextRange | PickedRecords>(
+export const textSource = defineOperator<TextSourceConfig, TextRange | PickedRecords, number>(
   'read text',
   (config, task, outputs) => new TextReader(config, task, outputs),
 );

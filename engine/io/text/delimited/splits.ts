@@ -36,6 +36,7 @@ export class TextFiles {
   #spacing = (size: number): number => splitBytesFor(this.#io, size);
   #files?: DelimitedFile[];
   #boundaries?: number[][];
+  #resplits = 0;
 
   constructor(io: Io, skipFoot: number, inputs: HeadedInput[]) {
     this.inputs = inputs;
@@ -53,10 +54,25 @@ export class TextFiles {
       .filter(({ bytes }) => bytes > 0);
   }
 
-  async resplit(): Promise<void> {
+  /**
+   * Mends a split that does not end at a record, by reading just that one through. Guesses that fail twice are likely to
+   * fail again, so then all the rest are cut exactly.
+   */
+  async resplit({ file: wrong, start }: TextRange): Promise<void> {
+    const isFirst = this.#resplits++ === 0;
+    if (this.#resplits > 2) throw new Error('a split that was cut exactly does not end at a record');
+    const at = this.#files!.indexOf(wrong);
     for (const [index, file] of this.#files!.entries()) {
-      if (this.#boundaries![index].length <= 2) continue;
-      this.#boundaries![index] = await exactBoundaries(file, this.#spacing(file.size), this.#io.job.signal);
+      const guessed = this.#boundaries![index];
+      if (index < at || (isFirst && index > at) || guessed.length <= 2) continue;
+      const from = index === at ? start : file.dataStart;
+      const until = isFirst ? guessed[guessed.indexOf(from) + 1] : file.dataEnd;
+      const exact = await exactBoundaries(file, from, until, this.#spacing(file.size), this.#io.job.signal);
+      this.#boundaries![index] = [
+        ...guessed.filter((offset) => offset <= from),
+        ...exact,
+        ...guessed.filter((offset) => offset > exact.at(-1)!),
+      ];
     }
   }
 
