@@ -40,9 +40,10 @@ export const limits = {
   nodesMax: 256,
   naturalKeyBytesMax: 1900,
   memoryBytesMin: 64 * KiB,
+  /** Up to four nodes. */
   defaultMemoryBytesMax: 2 * GiB,
-  /** The default for each node of a run on a cluster. */
-  clusterMemoryBytes: 512 * MiB,
+  /** The default for each node of a run that has more, if the machine allows, or that is on a cluster. */
+  nodeMemoryBytes: 512 * MiB,
   /** A thread's heap is addressed by 31 bits, and buffers need room beside its share of the budget. */
   threadMemoryBytesMax: 1 * GiB,
   /** For each disk. The digests of the files that a run is using are kept even beyond it. */

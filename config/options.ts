@@ -35,13 +35,13 @@ export const commandLine = () =>
     .array(text(), { error: 'expected a list: the program, then its arguments' })
     .min(1, { error: 'expected a program' });
 
-/** A list. In text, commas separate its items. */
 const NAMES = z
   .union([z.array(TEXT), TEXT.transform((list) => list.split(',').map((name) => name.trim()))], {
     error: 'expected a list of names',
   })
   .transform((list) => list.filter((name) => name !== ''));
 
+/** A list. In text, commas separate its items. */
 export const names = () => NAMES;
 
 export const someNames = () =>

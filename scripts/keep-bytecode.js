@@ -1,11 +1,14 @@
 // Runs the jobs that are given, in the main thread and then in the pool's, and keeps the bytecode of all that was compiled.
 import { writeFileSync } from 'node:fs';
+import v8 from 'node:v8';
 import threads from 'node:worker_threads';
 import { load } from '../dist/load.cjs';
 
 const keep = ({ script, codePath }) => writeFileSync(codePath, script.createCachedData());
 
 if (threads.isMainThread) {
+  // Bytecode serves only under the flags that it was made with.
+  v8.setFlagsFromString = () => undefined;
   // The pool's threads start from this file, and the run has just one.
   threads.Worker = class extends threads.Worker {
     constructor() {

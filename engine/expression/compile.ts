@@ -26,7 +26,7 @@ const RUNTIME = {
 
 let compiled = 0;
 
-/** The function's first argument must be `columns`: the addresses of those that the generator lists. */
+/** The function's first argument must be `columns`: a `ColumnList` of those that the generator lists. */
 export function compile<Loop>({ lines, slots, columns }: Generator, params: string): Loop {
   const source = [
     // V8 shares type feedback between functions with the same text, so each gets a comment of its own.
@@ -34,7 +34,7 @@ export function compile<Loop>({ lines, slots, columns }: Generator, params: stri
     `const { ${Object.keys(RUNTIME).join(', ')} } = runtime;`,
     `const [${slots.map((_, slot) => `k${slot}`).join(', ')}] = slots;`,
     `return function loop(${params}) {`,
-    ...columns.map((_, index) => `const c${index} = columns[${index}];`),
+    ...columns.map((_, index) => `const c${index} = i32[(columns >> 2) + ${index}];`),
     ...lines,
     '};',
   ];

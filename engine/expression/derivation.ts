@@ -13,7 +13,7 @@ import { setNull } from '../../partitions/batch/cells.ts';
 import type { Refuse } from '../../partitions/batch/column-text.ts';
 import { missingValueError } from '../../partitions/batch/key-encoder.ts';
 import { Arena } from '../../partitions/kernels/arena.ts';
-import { allocate, i32 } from '../../partitions/kernels/heap.ts';
+import { type Address, allocate, i32 } from '../../partitions/kernels/heap.ts';
 import { kernels } from '../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS, MISSING, NULL } from '../../partitions/kernels/layout.ts';
 import { BadValue } from '../../partitions/values/bad-value.ts';
@@ -55,14 +55,13 @@ export function enterFrame(
   schema: Schema,
   columns: readonly number[],
   refuse: Refuse,
-): Column[] {
+): void {
   frame.places = batch.places;
   frame.missing = (column, row) => missingValueError(schema[columns[column]].name, originOf(batch, row));
   frame.failed = (row, error) => {
     if (!(error instanceof BadValue)) throw error;
     refuse(row, error);
   };
-  return columns.map((column) => batch.columns[column]);
 }
 
 export function storeCode({ isNull, value, end }: Value, column: string, row: string, flags: string): string {
@@ -76,7 +75,7 @@ export function storeCode({ isNull, value, end }: Value, column: string, row: st
 const progress = { index: 0, passed: 0 };
 
 type Loop = (
-  columns: Column[],
+  columns: Address,
   rows: number,
   count: number,
   out: number,
@@ -167,8 +166,9 @@ function computation(task: Task, schema: Schema, expression: Expression): Deriva
     );
   });
   return (batch, rows, count, frame, refuse) => {
-    if (mask) kernels.maskDerived(list.addressFor(batch.columns), columns.length, batch.count, masks);
-    const addresses = enterFrame(frame, batch, schema, columns, (row, bad) => {
+    const addresses = list.addressFor(batch.columns);
+    if (mask) kernels.maskDerived(addresses, columns.length, batch.count, masks);
+    enterFrame(frame, batch, schema, columns, (row, bad) => {
       setNull(out, row);
       refuse(row, bad);
     });
@@ -193,6 +193,9 @@ export function condition(task: Task, schema: Schema, expression: Expression): C
     const test = generator.isTrue(generator.generate(expression));
     generator.lines.push(`if (${test}) i32[(out >> 2) + passed++] = row;`);
   });
-  return (batch, rows, count, chosen, frame, refuse) =>
-    loop(enterFrame(frame, batch, schema, columns, refuse), rows, count, chosen, 0, frame);
+  const list = new ColumnList(columns);
+  return (batch, rows, count, chosen, frame, refuse) => {
+    enterFrame(frame, batch, schema, columns, refuse);
+    return loop(list.addressFor(batch.columns), rows, count, chosen, 0, frame);
+  };
 }

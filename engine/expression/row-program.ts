@@ -3,8 +3,8 @@ import { type DataType, holdsBytes } from '../../config/data-type.ts';
 import { showCount } from '../../config/diagnostics.ts';
 import { limits } from '../../config/limits.ts';
 import type { Schema } from '../../config/schema.ts';
-import { type Batch, type Column, newColumn } from '../../partitions/batch/batch.ts';
-import { u8 } from '../../partitions/kernels/heap.ts';
+import { type Batch, type Column, ColumnList, newColumn } from '../../partitions/batch/batch.ts';
+import { type Address, u8 } from '../../partitions/kernels/heap.ts';
 import { RESULT_END } from '../../partitions/kernels/layout.ts';
 import { BadValue } from '../../partitions/values/bad-value.ts';
 import type { Exact } from '../../partitions/values/exact.ts';
@@ -45,7 +45,7 @@ const ENDLESS = new BadValue(`the loop has not ended after ${showCount(limits.lo
 type Saved = [isNull: boolean, value: Exact, end: number, bytes?: Uint8Array];
 
 type Code = (
-  columns: Column[],
+  columns: Address,
   rows: number,
   count: number,
   out: Column[],
@@ -128,6 +128,7 @@ export class RowProgram {
   readonly #variables: StateVariable[];
   readonly #schema: Schema;
   readonly #code: ReturnType<typeof generate>;
+  readonly #columns: ColumnList;
   readonly #state: Saved[] = [];
 
   constructor(task: Task, schema: Schema, variables: StateVariable[], loop?: Loop) {
@@ -135,6 +136,7 @@ export class RowProgram {
     this.results = this.#variables.map(newColumn);
     this.#schema = schema;
     this.#code = task.lasting(JSON.stringify([variables, loop]), () => generate(variables, loop));
+    this.#columns = new ColumnList(this.#code.columns);
   }
 
   run(
@@ -153,10 +155,18 @@ export class RowProgram {
       u8.set(bytes, saved[1]);
     }
     const own = { ...frame, variable: 0 };
-    const columns = enterFrame(own, batch, this.#schema, this.#code.columns, (row, bad) =>
+    enterFrame(own, batch, this.#schema, this.#code.columns, (row, bad) =>
       refuse(row, this.#variables[own.variable].name, bad),
     );
-    this.#code.run(columns, rows, count, this.results, this.#state, own, passes);
+    this.#code.run(
+      this.#columns.addressFor(batch.columns),
+      rows,
+      count,
+      this.results,
+      this.#state,
+      own,
+      passes,
+    );
     this.#state.forEach((saved, index) => {
       if (holdsBytes(this.#variables[index].type)) saved[3] = u8.slice(saved[1] as number, saved[2]);
     });

@@ -9,7 +9,7 @@ import { setNull, setText } from '../../partitions/batch/cells.ts';
 import { Arena } from '../../partitions/kernels/arena.ts';
 import { heapBuffer, inScope, releaseScope, type Scope, u8 } from '../../partitions/kernels/heap.ts';
 import { holdSoundDomain } from '../../partitions/stores/key-audit.ts';
-import { domainNames, ID_MAX, KeyDomain, SHARD_COUNT } from '../../partitions/stores/key-domain.ts';
+import { domainNames, ID_MAX, KeyDomain } from '../../partitions/stores/key-domain.ts';
 import { KeyShard } from '../../partitions/stores/key-shard.ts';
 import { partsOfKey } from '../../partitions/stores/natural-key.ts';
 import { encodingNamed, UTF8 } from '../io/files/encoding.ts';
@@ -89,7 +89,7 @@ export async function dumpDomain(
           new Arena(),
         ] as const,
     );
-    for (let shard = 0; shard < SHARD_COUNT; shard++) {
+    for (const shard of domain.shards) {
       if (!existsSync(domain.shardPath(shard))) continue;
       await KeyShard.use(domain.shardPath(shard), (store) =>
         store.forEach((start, end, id) => {

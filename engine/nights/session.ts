@@ -53,10 +53,10 @@ interface JobHooks {
   planned?(plan: JobPlan): CommitHooks | void;
 }
 
-function budgetOf(memory: SessionOptions['memory']): number {
+function budgetOf(memory: SessionOptions['memory'], nodes: number): number {
   if (memory === undefined)
     return Math.min(
-      limits.defaultMemoryBytesMax,
+      Math.max(limits.defaultMemoryBytesMax, nodes * limits.nodeMemoryBytes),
       Math.min(totalmem(), process.constrainedMemory() || Infinity) / 4,
     );
   const bytes = typeof memory === 'string' ? parseBytes(memory) : memory;
@@ -90,9 +90,9 @@ export class Session {
     this.#options = options;
     this.configuration = loadConfiguration(options, ownFolders);
     const { length } = this.configuration.nodes;
-    const { cluster, memory = cluster && length * limits.clusterMemoryBytes } = options;
+    const { cluster, memory = cluster && length * limits.nodeMemoryBytes } = options;
     this.#pool = new ThreadPool(cluster ? Math.min(length, availableParallelism()) : length);
-    this.#memoryBytes = Math.min(limits.threadMemoryBytesMax, Math.floor(budgetOf(memory) / length));
+    this.#memoryBytes = Math.min(limits.threadMemoryBytesMax, Math.floor(budgetOf(memory, length) / length));
     this.#types = [...STAGE_TYPES, ...moreTypes];
   }
 

@@ -1,9 +1,8 @@
 // Reads the inputs of a step that needs them by key: each task takes some buckets of every input.
 import { type Key, KeyEncoder } from '../../partitions/batch/key-encoder.ts';
-import { type BucketBlock, chunksOf } from '../../partitions/exchange/buckets.ts';
+import { blocksIn, chunksOf, pieceFinder, type Pieces } from '../../partitions/exchange/buckets.ts';
 import { RowPacker, type RowShape } from '../../partitions/exchange/packed-rows.ts';
 import { chunkInput, inPiecesThatFit, type RowInput } from '../../partitions/exchange/pieces.ts';
-import { bytesOf } from '../../partitions/exchange/run-file.ts';
 import type { Pipeline, Split, Task } from '../contract/operator.ts';
 import { blocksOf } from './exchange.ts';
 import { carriedBy, type StageRun, type Step, type Stream } from './step.ts';
@@ -23,10 +22,10 @@ export interface InputConfig {
   pipeline?: Pipeline;
 }
 
-/** One task's work. For each input: blocks whose bounds are those of the pieces, or its source's splits and their size. */
+/** One task's work. For each input: its pieces, or its source's splits and their size. */
 export interface Bucket {
   pieces: number;
-  inputs: (BucketBlock[] | { splits: unknown[]; bytes: number })[];
+  inputs: (Pieces | { splits: unknown[]; bytes: number })[];
 }
 
 /** Joins adjacent buckets into pieces, and pieces into tasks. Gives the edges of each task's pieces. */
@@ -69,16 +68,15 @@ export function bucketsOf(
         inputs.map((input) => (isPulled(input) ? sourceOf(input).splits!() : [])),
       );
       const blocks = inputs.map((input) => (isPulled(input) ? [] : blocksOf(input)));
+      const finders = blocks.map(pieceFinder);
       const splitFor = (edges: number[]): Split<Bucket> => {
         const [first, end] = [edges[0], edges.at(-1)!];
         let work = 0;
         const data = inputs.map((input, at): Bucket['inputs'][number] => {
           if (!isPulled(input)) {
-            work += bytesOf(chunksOf(blocks[at], first, end));
-            return blocks[at].map(({ path, bounds }) => ({
-              path,
-              bounds: edges.map((edge) => bounds[edge]),
-            }));
+            const pieces = finders[at](edges);
+            work += pieces.bytes;
+            return pieces;
           }
           const own = pulled[at].filter(({ partition }) => partition! >= first && partition! < end);
           const share = weigh(own) / (weigh(pulled[at]) || 1);
@@ -112,20 +110,28 @@ export function bucketReader(
     ({ shape, key, pipeline }) =>
       pipeline && { pipeline, packer: new RowPacker(shape), encoder: new KeyEncoder(shape.schema, key) },
   );
-  const open = (input: Bucket['inputs'][number], index: number, piece: number): RowInput => {
-    if (Array.isArray(input)) return chunkInput(task, chunksOf(input, piece));
+  const opener = (
+    input: Bucket['inputs'][number],
+    index: number,
+    pieces: number,
+  ): ((piece: number) => RowInput) => {
+    if ('paths' in input) {
+      const blocks = blocksIn(input, pieces);
+      return (piece) => chunkInput(task, chunksOf(blocks, piece));
+    }
     const { pipeline, packer, encoder } = direct[index]!;
-    return {
+    return () => ({
       bytes: input.bytes,
       read: (take, arena) =>
         task.pull(pipeline, input.splits, (batch) =>
           take(packer.pack(batch, encoder.encode(batch), arena), batch.count),
         ),
-    };
+    });
   };
   return ({ pieces, inputs }) => {
+    const openers = inputs.map((input, index) => opener(input, index, pieces));
     for (let piece = 0; piece < pieces; piece++) {
-      const opened = inputs.map((input, index) => open(input, index, piece));
+      const opened = openers.map((open) => open(piece));
       inPiecesThatFit(task, opened, held, work);
     }
   };

@@ -1,6 +1,7 @@
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { runError } from '../../config/diagnostics.ts';
+import { setCompilerPatient } from './compiler.ts';
 import { forgetPhase, runTask, type TaskResult, type TaskSpec } from './task.ts';
 
 export class Turns {
@@ -26,17 +27,22 @@ export function endInlinePhase(): Promise<void> {
 
 /** A worker thread, which runs one task at a time. */
 class Thread {
+  isReady = false;
   isDead = false;
   readonly #worker = new Worker(createRequire(import.meta.url).resolve('#worker'), { execArgv: [] });
   #running?: { resolve(result: TaskResult): void; reject(error: Error): void };
 
-  constructor() {
+  constructor(onReady: () => void) {
     const die = (reason: string): void => {
       this.isDead = true;
       this.#running?.reject(runError(`a worker thread died: ${reason}`));
     };
     this.#worker
-      .on('message', (result: TaskResult) => this.#running!.resolve(result))
+      .on('message', (message: TaskResult | 'ready') => {
+        if (message !== 'ready') return this.#running!.resolve(message);
+        this.isReady = true;
+        onReady();
+      })
       .on('error', (error) => die(error.message))
       .on('exit', (code) => die(`it ended with status ${code}`));
   }
@@ -73,7 +79,7 @@ export class ThreadPool {
   }
 
   start(): void {
-    if (!this.isStarted) this.#threads = Array.from({ length: this.size }, () => new Thread());
+    if (!this.isStarted) this.#threads = Array.from({ length: this.size }, () => this.#newThread());
   }
 
   /** Tasks start in the order in which they are given. */
@@ -81,7 +87,7 @@ export class ThreadPool {
     this.start();
     const place = this.#free.shift() ?? (await new Promise<number>((take) => this.#waiting.push(take)));
     try {
-      if (this.#threads[place].isDead) this.#threads[place] = new Thread();
+      if (this.#threads[place].isDead) this.#threads[place] = this.#newThread();
       return await this.#threads[place].run(spec);
     } finally {
       if (this.#waiting.length > 0) this.#waiting.shift()!(place);
@@ -91,5 +97,10 @@ export class ThreadPool {
 
   async close(): Promise<void> {
     await Promise.all(this.#threads.splice(0).map((thread) => thread.close()));
+    setCompilerPatient(false);
+  }
+
+  #newThread(): Thread {
+    return new Thread(() => setCompilerPatient(this.#threads.every(({ isReady }) => isReady)));
   }
 }

@@ -3,3 +3,4 @@ import { parentPort } from 'node:worker_threads';
 import { runTask, type TaskSpec } from './task.ts';
 
 parentPort!.on('message', async (spec: TaskSpec) => parentPort!.postMessage(await runTask(spec)));
+parentPort!.postMessage('ready');

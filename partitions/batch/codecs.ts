@@ -3,7 +3,7 @@ import { type DataType, scaleOf } from '../../config/data-type.ts';
 import type { Arena } from '../kernels/arena.ts';
 import type { Address } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
-import { DECIMAL_SLOT_BYTES, IRREGULAR, MOMENT_SLOT_BYTES, WIDE_BYTES } from '../kernels/layout.ts';
+import { DECIMAL_SLOT_BYTES, MOMENT_SLOT_BYTES, WIDE_BYTES } from '../kernels/layout.ts';
 import { SAFE } from '../values/exact.ts';
 import { fixedLayoutOf, type MomentKind } from '../values/fixed-moment.ts';
 import { rangeOf } from '../values/range.ts';
@@ -17,9 +17,12 @@ import {
 import type { Column } from './batch.ts';
 
 export interface Codec {
-  /** Says how a column of text is spelt: see kernels/layout.ts. Its empty cells may become null. */
-  grade(column: Column, count: number): number;
-  /** Replaces text by values. It lists in `left` the rows that it cannot read, and returns how many there are. */
+  /**
+   * Says how a column of text is spelt: see kernels/layout.ts. Its empty cells may become null. With `wides`, room for a
+   * wide value in each row, it replaces the text by values, which mean nothing if it is irregular.
+   */
+  grade(column: Column, count: number, wides: Address): number;
+  /** For an irregular column: replaces text by values. It lists in `left` the rows that it cannot read, and returns how many there are. */
   read(column: Column, count: number, arena: Arena, left: Address): number;
   write(column: Column, count: number, arena: Arena, text: Column): void;
 }
@@ -40,16 +43,10 @@ function decimalCodec(type: DataType, point: number): Codec {
   const digits = String(most);
   const digitsMax = Math.min(digits.length, REGULAR_DIGITS_MAX);
   const leadMax = /^9+$/.test(digits) ? 9 : Number(digits[0]) - 1;
-  const grade: Codec['grade'] = (column, count) =>
-    kernels.gradeDecimals(column, count, scale, point, digitsMax, leadMax, least < 0);
   return {
-    grade,
-    read(column, count, arena, left) {
-      if (grade(column, count) === IRREGULAR)
-        return kernels.parseDecimals(column, count, scale, point, low, high, left);
-      kernels.readDecimals(column, count, scale, arena.take(count * WIDE_BYTES));
-      return 0;
-    },
+    grade: (column, count, wides) =>
+      kernels.gradeDecimals(column, count, scale, point, digitsMax, leadMax, least < 0, wides),
+    read: (column, count, _, left) => kernels.parseDecimals(column, count, scale, point, low, high, left),
     write: (column, count, arena, text) =>
       kernels.formatDecimals(column, count, scale, point, text, arena.take(count * DECIMAL_SLOT_BYTES)),
   };
@@ -63,7 +60,7 @@ function momentCodec(type: DataType, format: ValueFormat): Codec | undefined {
   let turn = 0;
   let layout = fixedLayoutOf(kind, patterns[0]) ?? written;
   return {
-    grade: (column, count) => kernels.gradeMoments(column, count, written),
+    grade: (column, count, wides) => kernels.gradeMoments(column, count, written, wides),
     read(column, count, arena, left) {
       const unread = kernels.readMoments(column, count, layout, arena.take(count * WIDE_BYTES), left);
       if (unread === count) layout = fixedLayoutOf(kind, patterns[++turn % patterns.length]) ?? written;

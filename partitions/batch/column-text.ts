@@ -3,9 +3,9 @@ import { type DataType, showType } from '../../config/data-type.ts';
 import { jobError } from '../../config/diagnostics.ts';
 import type { Field, Schema } from '../../config/schema.ts';
 import { Arena } from '../kernels/arena.ts';
-import { heapBuffer, i32, textAt, u8 } from '../kernels/heap.ts';
+import { heapBuffer, i32, inScope, textAt, u8 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
-import { MISSING, NULL, UNCHANGED } from '../kernels/layout.ts';
+import { IRREGULAR, MISSING, NULL, UNCHANGED, WIDE_BYTES } from '../kernels/layout.ts';
 import { BadValue } from '../values/bad-value.ts';
 import { type Exact, isInvalid } from '../values/exact.ts';
 import {
@@ -17,14 +17,14 @@ import {
   tooLong,
   type ValueFormat,
 } from '../values/value-text.ts';
-import { ALL_ROWS, type Batch, type Column, newColumn, newRowList } from './batch.ts';
+import { ALL_ROWS, type Batch, type Column, copyColumn, newColumn, newRowList } from './batch.ts';
 import { cellText, endAt, flagsAt, numberAt, setNull, setNumber, setSpan, startAt } from './cells.ts';
 import { codecOf } from './codecs.ts';
 
 export type Refuse = (row: number, bad: BadValue) => void;
 
-/** Checks a column of text against its field, and replaces the text by values. A refused cell becomes null. */
-export type ColumnParser = (column: Column, count: number, arena: Arena, refuse: Refuse) => void;
+/** Checks a column of text against its field, and replaces the text by values. A refused cell becomes null. Returns the text's grade. */
+export type ColumnParser = (column: Column, count: number, arena: Arena, refuse: Refuse) => number;
 
 export function notNullable({ type }: Field): BadValue {
   return new BadValue(
@@ -58,13 +58,15 @@ function bytesParser(field: Field): ColumnParser {
   const isTooLong = (column: Column, count: number): boolean =>
     lengthMax < Infinity && kernels.hasLongerText(column, count, lengthMax) === 1;
   return (column, count, arena, refuse) => {
-    if (type.kind === 'text' && !lacksValues(field, column, count) && !isTooLong(column, count)) return;
+    if (type.kind === 'text' && !lacksValues(field, column, count) && !isTooLong(column, count))
+      return IRREGULAR;
     for (let row = 0; row < count; row++) {
       const bad = check(column, row, arena);
       if (!bad) continue;
       setNull(column, row);
       refuse(row, bad);
     }
+    return IRREGULAR;
   };
 }
 
@@ -75,6 +77,9 @@ export function fallbackOf({ name, type }: Field, { fallback }: ValueFormat): Ex
   if (isInvalid(value)) throw jobError(`the default of ${name}: ${notAValue(fallback, type).reason}`);
   return value;
 }
+
+/** Keeps a column's text while a kernel tries it. */
+const SPARE = inScope(new Set(), newColumn);
 
 export function columnParser(field: Field, format: ValueFormat): ColumnParser {
   if (field.type.kind === 'text' || field.type.kind === 'raw') return bytesParser(field);
@@ -92,11 +97,13 @@ export function columnParser(field: Field, format: ValueFormat): ColumnParser {
   };
 
   return (column, count, arena, refuse) => {
+    if (codec) {
+      copyColumn(column, SPARE, count);
+      const grade = codec.grade(column, count, arena.take(count * WIDE_BYTES));
+      if (grade !== IRREGULAR && !lacksValues(field, column, count)) return grade;
+      copyColumn(SPARE, column, count);
+    }
     const left = codec?.read(column, count, arena, rows) ?? count;
-    // A regular column's empty cells have become null, and are not listed.
-    if (left === 0 && lacksValues(field, column, count))
-      for (let row = 0; row < count; row++)
-        if (flagsAt(column, row) & NULL) settle(column, row, arena, refuse);
     for (let index = 0; index < left; index++) {
       const row = i32[(rows >> 2) + index];
       const start = startAt(column, row);
@@ -105,6 +112,7 @@ export function columnParser(field: Field, format: ValueFormat): ColumnParser {
       if (!isInvalid(value)) setNumber(column, row, value, arena);
       else settle(column, row, arena, refuse, start === end ? '' : textAt(start, end));
     }
+    return IRREGULAR;
   };
 }
 
@@ -140,7 +148,6 @@ export const batchFormatter: BatchFormatters['of'] = (...args) => new BatchForma
 export function columnFormatter(type: DataType, format: ValueFormat = {}): ColumnFormatter {
   if (type.kind === 'text') return (column) => column;
   const text = newColumn();
-  const formatter = type.kind === 'raw' ? undefined : formatterFor(type, format);
   const codec = codecOf(type, format);
   if (codec)
     return (column, count, arena) => {
@@ -148,6 +155,7 @@ export function columnFormatter(type: DataType, format: ValueFormat = {}): Colum
       return text;
     };
 
+  const formatter = type.kind === 'raw' ? undefined : formatterFor(type, format);
   return (column, count, arena) => {
     let at = formatter ? arena.reserve(count * formatter.bytesMax) : 0;
     for (let row = 0; row < count; row++) {

@@ -11,6 +11,39 @@ export interface BucketBlock {
   bounds: number[];
 }
 
+/**
+ * Where some adjacent pieces lie in each of many blocks. Every task gets one, so it is flat: objects would take the
+ * conductor a hundred times as long to hand over.
+ */
+export interface Pieces {
+  /** Each block's path, with a zero between them. */
+  paths: string;
+  /** For each block in turn, where each piece starts and where the last ends. */
+  bounds: number[];
+  bytes: number;
+}
+
+/** Returns a function that gives the pieces from each of some buckets to the next. */
+export function pieceFinder(blocks: readonly BucketBlock[]): (edges: number[]) => Pieces {
+  const paths = blocks.map(({ path }) => path).join('\0');
+  return (edges) => {
+    const pieces: Pieces = { paths, bounds: [], bytes: 0 };
+    for (const { bounds } of blocks) {
+      for (const edge of edges) pieces.bounds.push(bounds[edge]);
+      pieces.bytes += bounds[edges[edges.length - 1]] - bounds[edges[0]];
+    }
+    return pieces;
+  };
+}
+
+/** As blocks whose buckets are the pieces. */
+export function blocksIn({ paths, bounds }: Pieces, count: number): BucketBlock[] {
+  return (paths === '' ? [] : paths.split('\0')).map((path, at) => ({
+    path,
+    bounds: bounds.slice(at * (count + 1), (at + 1) * (count + 1)),
+  }));
+}
+
 /** The rows of one bucket, or of those from it up to another. */
 export function chunksOf(blocks: readonly BucketBlock[], bucket: number, until = bucket + 1): Chunk[] {
   return blocks
@@ -18,8 +51,8 @@ export function chunksOf(blocks: readonly BucketBlock[], bucket: number, until =
     .filter(({ start, end }) => end > start);
 }
 
-/** Small enough to stay in the processor's cache, and large enough for each bucket's share to be worth a read. */
-const STAGING_BYTES_PER_BUCKET = 8 * 1024;
+/** Large enough for each bucket's share to be worth a read. */
+const STAGING_BYTES_PER_BUCKET = 32 * 1024;
 /** A large exchange outgrows the page cache, and a disk wants longer reads. */
 const BLOCKS_MAX = 256;
 const STAGING_BYTES_MAX = 32 * 1024 * 1024;

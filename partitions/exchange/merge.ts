@@ -39,7 +39,7 @@ function mergeAtOnce(
 ): void {
   if (runs.length === 0) return;
   const readers = runs.map((run) => new RunReader(workspace, [run], bufferBytes));
-  const [cursors, losers, addresses] = [allocate(24 * runs.length), allocate(4 * runs.length), newRowList()];
+  const [cursors, nodes, addresses] = [allocate(8 * runs.length), allocate(24 * runs.length), newRowList()];
   const setCursor = (index: number, start: number, end: number): void => {
     i32[(cursors >> 2) + 2 * index] = start;
     i32[(cursors >> 2) + 2 * index + 1] = end;
@@ -54,12 +54,12 @@ function mergeAtOnce(
   };
   readers.forEach((_, index) => refill(index));
   for (let moved = -1; ;) {
-    const count = kernels.mergeRows(cursors, runs.length, losers, moved, workspace.batchRows, addresses);
+    const count = kernels.mergeRows(cursors, runs.length, nodes, moved, workspace.batchRows, addresses);
     if (count === 0) break;
     moved = i32[RESULT_COUNT];
     take(addresses, count);
     if (i32[(cursors >> 2) + 2 * moved] === i32[(cursors >> 2) + 2 * moved + 1]) refill(moved);
   }
   for (const reader of readers) reader.release();
-  [cursors, losers, addresses].forEach(release);
+  [cursors, nodes, addresses].forEach(release);
 }

@@ -15,7 +15,7 @@ export interface SortedRun extends Chunk {
 }
 
 /** What the radix sort needs beside each row. */
-const SORT_BYTES_PER_ROW = 34;
+const SORT_BYTES_PER_ROW = 38;
 const RUN_BYTES_MAX = 64 * 1024 * 1024;
 const SAMPLES_PER_RUN = 128;
 const SAMPLE_GAP_BYTES_MIN = 4096;

@@ -70,7 +70,10 @@ export const RESULT_END = 0;
 export const RESULT_COUNT = 1;
 export const RESULT_SEEN = 2;
 
-/** The size of a table that has a bit for each hash of a header's names. Another has one for each two bytes that it may start with. */
+/**
+ * The size of a table that has a bit for each hash of a header's names. The next has one for each two bytes that it may
+ * start with, and the last a byte for each that a name may end with.
+ */
 export const NAME_TABLE_BYTES = 8192;
 
 /** What the scanner saw in a block. Escapes are doubled quotes, or the escape character. */

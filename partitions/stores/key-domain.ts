@@ -1,5 +1,6 @@
 // A domain of surrogate keys is a folder: a ledger, and a fixed number of LMDB shards. docs/formats.md has the details.
 import { existsSync, readFileSync, statSync } from 'node:fs';
+import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { jobError, runError, suggest } from '../../config/diagnostics.ts';
 import { disk } from '../disk/disk.ts';
@@ -7,9 +8,12 @@ import { identityOf, makeFolders, namesIn, replaceDurably } from '../disk/files.
 import { heldError, Lock } from '../disk/lock.ts';
 import { checksumOf } from '../kernels/checksum.ts';
 
-const VERSION = 1;
+const VERSION = 2;
 const LEDGER = 'ledger';
-export const SHARD_COUNT = 8;
+/** Format 1 has just so many. */
+const SHARDS_MIN = 8;
+/** Keys are exchanged into so many buckets, of which each shard takes some adjacent ones. */
+export const SHARDS_MAX = 256;
 export const ID_MAX = 2n ** 63n - 1n;
 
 /** A shard as it was last seen whole. One that has never been written has no file and no record. */
@@ -26,6 +30,12 @@ interface Ledger {
   /** The most parts that any natural key has. */
   parts: number;
   shards: (ShardRecord | null)[];
+}
+
+/** A power of two, so that each of the machine's cores can have one. */
+function newShards(): null[] {
+  const wanted = 2 ** Math.ceil(Math.log2(availableParallelism()));
+  return Array(Math.min(SHARDS_MAX, Math.max(SHARDS_MIN, wanted))).fill(null);
 }
 
 function keysFolder(stateFolder: string): string {
@@ -114,7 +124,7 @@ export class KeyDomain {
     if (holder) throw heldError(domain.folder, holder);
     try {
       const isNew = start !== undefined && !domainNames(stateFolder).includes(name);
-      if (isNew) domain.#save({ name, next: String(start), parts: 0, shards: Array(SHARD_COUNT).fill(null) });
+      if (isNew) domain.#save({ name, next: String(start), parts: 0, shards: newShards() });
       else domain.#load();
       return domain;
     } catch (error) {
@@ -133,6 +143,17 @@ export class KeyDomain {
 
   get keyCount(): number {
     return this.#ledger.shards.reduce((sum, shard) => sum + (shard?.keys ?? 0), 0);
+  }
+
+  /** Their numbers. */
+  get shards(): number[] {
+    return [...this.#ledger.shards.keys()];
+  }
+
+  /** The first of a shard's buckets, and the one after its last. */
+  bucketsOf(shard: number): [first: number, end: number] {
+    const share = SHARDS_MAX / this.#ledger.shards.length;
+    return [shard * share, (shard + 1) * share];
   }
 
   keysIn(shard: number): number {
@@ -174,7 +195,8 @@ export class KeyDomain {
 
   #save(ledger: Ledger): void {
     const body = `${JSON.stringify(ledger)}\n`;
-    replaceDurably(join(this.folder, LEDGER), `restage keys ${VERSION} ${checksumOf(body)}\n${body}`);
+    const version = ledger.shards.length === SHARDS_MIN ? 1 : VERSION;
+    replaceDurably(join(this.folder, LEDGER), `restage keys ${version} ${checksumOf(body)}\n${body}`);
     this.#ledger = ledger;
   }
 

@@ -18,7 +18,7 @@ function readAndWrite(type, format, texts) {
   const [column, arena] = [newColumn(), new Arena()];
   const fill = () => texts.forEach((text, row) => setText(column, row, text, arena));
   fill();
-  const grade = codecOf(type, format).grade(column, texts.length);
+  const grade = codecOf(type, format).grade(column, texts.length, 0);
   fill();
   columnParser({ name: 'x', type, nullable: true }, format)(column, texts.length, arena, () => undefined);
   const written = columnFormatter(type, format)(column, texts.length, arena);

@@ -7,7 +7,7 @@ import { allColumns, requireColumn } from '../../../config/schema.ts';
 import { chunksOf } from '../../../partitions/exchange/buckets.ts';
 import type { SortedRun } from '../../../partitions/exchange/sorter.ts';
 import { holdSoundDomain } from '../../../partitions/stores/key-audit.ts';
-import { type KeyDomain, SHARD_COUNT } from '../../../partitions/stores/key-domain.ts';
+import { type KeyDomain, SHARDS_MAX } from '../../../partitions/stores/key-domain.ts';
 import type { Added, Io } from '../../io/io.ts';
 import type { Link } from '../../logical/link.ts';
 import { blocksOf } from '../../operators/exchange.ts';
@@ -32,7 +32,6 @@ function loadPairs(io: Io, input: Link, id: number, options: { domain: string; n
     [{ schema: PAIR.schema }],
   );
   let domain: KeyDomain;
-  const shards = [...Array(SHARD_COUNT).keys()];
   const bytes = (): number => io.streamOf(input).bytes();
   const checking: Added<unknown> = io.custom([...pairs, ...pairs], {
     role: 'action',
@@ -40,7 +39,7 @@ function loadPairs(io: Io, input: Link, id: number, options: { domain: string; n
     label: 'check the ids',
     needs: [
       { sortedRuns: { columns: [PAIR_ID] } },
-      { exchange: { method: 'hash', key: { columns: [PAIR_KEY], isEncoded: true }, count: SHARD_COUNT } },
+      { exchange: { method: 'hash', key: { columns: [PAIR_KEY], isEncoded: true }, count: SHARDS_MAX } },
     ],
     reads: () => [PAIR.columns, PAIR.columns],
     async before() {
@@ -49,7 +48,7 @@ function loadPairs(io: Io, input: Link, id: number, options: { domain: string; n
     },
     config: () => null,
     splits() {
-      const paths = shards.map((shard) => domain.shardPath(shard)).filter(existsSync);
+      const paths = domain.shards.map((shard) => domain.shardPath(shard)).filter(existsSync);
       const byId = resultsOf<SortedRun[]>(checking.inputs()[0]).flat();
       return [{ data: { paths, byId }, bytes: bytes() + 32 * domain.keyCount }];
     },
@@ -66,13 +65,13 @@ function loadPairs(io: Io, input: Link, id: number, options: { domain: string; n
       },
       config: () => ({ writes }),
       splits: () =>
-        shards.map((shard) => ({
+        domain.shards.map((shard) => ({
           data: {
             shard,
             path: domain.shardPath(shard),
-            chunks: chunksOf(blocksOf(checking.inputs()[1]), shard),
+            chunks: chunksOf(blocksOf(checking.inputs()[1]), ...domain.bucketsOf(shard)),
           },
-          bytes: bytes() / SHARD_COUNT,
+          bytes: bytes() / domain.shards.length,
         })),
       finish: (results) =>
         domain.record(new Map(results.flat().map(([shard, keys]) => [shard, domain.keysIn(shard) + keys]))),

@@ -11,7 +11,7 @@ import { Arena } from '../../../partitions/kernels/arena.ts';
 import { f64, i32 } from '../../../partitions/kernels/heap.ts';
 import { ROW_KEY_AT } from '../../../partitions/kernels/layout.ts';
 import { holdSoundDomain } from '../../../partitions/stores/key-audit.ts';
-import { type KeyDomain, SHARD_COUNT } from '../../../partitions/stores/key-domain.ts';
+import { type KeyDomain, SHARDS_MAX } from '../../../partitions/stores/key-domain.ts';
 import { KeyShard } from '../../../partitions/stores/key-shard.ts';
 import { add, exact, type Exact } from '../../../partitions/values/exact.ts';
 import { defineOperator } from '../../contract/operator.ts';
@@ -90,7 +90,7 @@ export const makeKeysStep: StepFor<{ request: KeyRequest; asked: Edge }> = (
     role: 'source',
     operator: answerSource,
     label: `${creates ? 'make' : 'find'} keys in ${request.domain}`,
-    needs: [{ exchange: { method: 'hash', key: { columns: [0], isEncoded: true }, count: SHARD_COUNT } }],
+    needs: [{ exchange: { method: 'hash', key: { columns: [0], isEncoded: true }, count: SHARDS_MAX } }],
     gives: { ...SCATTERED, bytes: () => 0 },
     isLocal: true,
     commits: true,
@@ -103,13 +103,18 @@ export const makeKeysStep: StepFor<{ request: KeyRequest; asked: Edge }> = (
     },
     config: () => ({ creates, first: String(first) }),
     splits: () =>
-      Array.from({ length: SHARD_COUNT }, (_, shard) => {
-        const [chunks, path] = [chunksOf(blocksOf(questions), shard), domain.shardPath(shard)];
-        return {
-          data: { shard, chunks, path: creates || existsSync(path) ? path : undefined },
-          bytes: QUESTION_COST * bytesOf(chunks),
-        };
-      }).filter(({ bytes }) => bytes > 0),
+      domain.shards
+        .map((shard) => {
+          const [chunks, path] = [
+            chunksOf(blocksOf(questions), ...domain.bucketsOf(shard)),
+            domain.shardPath(shard),
+          ];
+          return {
+            data: { shard, chunks, path: creates || existsSync(path) ? path : undefined },
+            bytes: QUESTION_COST * bytesOf(chunks),
+          };
+        })
+        .filter(({ bytes }) => bytes > 0),
     async finish(results) {
       const answers = results.flat();
       const counts = new Map(answers.map(({ shard, made }) => [shard, domain.keysIn(shard) + made]));

@@ -5,16 +5,11 @@ const PIN_AT: usize = 64;
 const MASKS_AT: usize = 128;
 memory.fill(MASKS_AT + 16, 0xff, 16);
 
-/** On Arm, V8 makes a branch of `min` and of `select`. These have none, for where the outcome cannot be foreseen. */
+/** On Arm, V8 makes a branch of `min`. This has none, for where the outcome cannot be foreseen. */
 // @inline
 export function atMost(value: usize, most: usize): usize {
   const excess = <i32>(value - most);
   return most + <usize>(excess & (excess >> 31));
-}
-
-// @inline
-export function either(isFirst: bool, first: usize, second: usize): usize {
-  return second ^ ((first ^ second) & -(<usize>isFirst));
 }
 
 /** V8 would build a vector anew in each round of a loop. One that has been loaded from memory stays in its register. */
@@ -69,8 +64,9 @@ export function equalBytes(a: usize, b: usize, size: usize): bool {
 }
 
 /** Negative, zero or positive. On UTF-8 this is code point order. */
+// @inline
 export function compareBytes(a: usize, aEnd: usize, b: usize, bEnd: usize): i32 {
-  const shared = min(aEnd - a, bEnd - b);
+  const shared = atMost(aEnd - a, bEnd - b);
   for (let at: usize = 0; at < shared; at += 8) {
     const differing = load<u64>(a + at) ^ load<u64>(b + at);
     if (differing == 0) continue;

@@ -1,4 +1,4 @@
-import { CELL_BYTES, FLAGS_AT, WIDE, WIDE_BYTES } from '../layout';
+import { CANONICAL, CELL_BYTES, FLAGS_AT, NULL, UNMARKED, WIDE, WIDE_BYTES } from '../layout';
 
 export const SAFE: i64 = 9007199254740991;
 
@@ -65,4 +65,12 @@ export function flagsOf(column: usize, row: i32): i32 {
 // @inline
 export function setFlags(column: usize, row: i32, flags: i32): void {
   store<u8>(column + <usize>row, flags, FLAGS_AT);
+}
+
+/** Makes an empty cell null, and gives its grade. */
+// @inline
+export function markEmpty(column: usize, row: i32): i32 {
+  const flags = flagsOf(column, row);
+  setFlags(column, row, flags | NULL);
+  return flags & NULL ? CANONICAL : UNMARKED;
 }

@@ -1,17 +1,8 @@
 // Whole columns of integers and decimals in plain digits, with no branch on any digit. A kernel that takes `left` lists
 // there the rows that it leaves to values/number-text.ts, and returns how many there are.
-import {
-  UNMARKED,
-  CANONICAL,
-  DECIMAL_SLOT_BYTES,
-  IRREGULAR,
-  NULL,
-  REGULAR,
-  WIDE,
-  WIDE_BYTES,
-} from '../layout';
+import { CANONICAL, DECIMAL_SLOT_BYTES, IRREGULAR, NULL, REGULAR, WIDE, WIDE_BYTES } from '../layout';
 import { atMost, lastLanes, pinned, repeated } from './bytes';
-import { cellOf, endOf, flagsOf, setExact, setFlags, setSpan, setWord, startOf } from './cells';
+import { cellOf, endOf, flagsOf, markEmpty, setExact, setFlags, setSpan, setWord, startOf } from './cells';
 import { hundredsFactor, joinLanes, laneNumbers, splitDigits, tensFactor, ZERO, ZEROS } from './digits';
 
 const MINUS = 45;
@@ -26,6 +17,7 @@ function lastDigits(end: usize, size: i32, zeros: v128): v128 {
  * Says how a column of text is spelt, and makes its empty cells null. It is regular if each other cell has a minus or
  * none, and then digits with a point before the last `scale` of them. It may have up to `digitsMax`, which is 31 at
  * most; and with so many, the first may be `leadMax` at most.
+ * With `wides`, room for a wide value in each row, it replaces the text by values. Those mean nothing if it is irregular.
  */
 export function gradeDecimals(
   column: usize,
@@ -35,12 +27,34 @@ export function gradeDecimals(
   digitsMax: i32,
   leadMax: i32,
   isSigned: bool,
+  wides: usize,
 ): i32 {
-  const atPoint = i8x16.eq(laneNumbers(), i8x16.splat(<i8>(scale > 0 ? 15 - scale : 16)));
+  if (wides) return grade(column, count, scale, point, digitsMax, leadMax, isSigned, wides, true);
+  return grade(column, count, scale, point, digitsMax, leadMax, isSigned, 0, false);
+}
+
+// @inline
+function grade(
+  column: usize,
+  count: i32,
+  scale: i32,
+  point: i32,
+  digitsMax: i32,
+  leadMax: i32,
+  isSigned: bool,
+  wides: usize,
+  converts: bool,
+): i32 {
+  const lanes = laneNumbers();
+  const atPoint = i8x16.eq(lanes, i8x16.splat(<i8>(scale > 0 ? 15 - scale : 16)));
   const zeros = pinned(v128.bitselect(i8x16.splat(<i8>point), i8x16.splat(<i8>ZERO), atPoint));
+  // The digits before the point move up over it.
+  const moves = pinned(i8x16.add(lanes, i8x16.lt_s(lanes, i8x16.splat(<i8>(scale > 0 ? 16 - scale : 0)))));
+  const tens = tensFactor();
+  const hundreds = hundredsFactor();
   const least = scale > 0 ? scale + 2 : 1;
   const most = ((digitsMax + <i32>(scale > 0)) << 8) | (ZERO + leadMax);
-  const usualSizes = <u32>max(min(17, (most >> 8) + <i32>(leadMax == 9)) - least, 0);
+  const usualSizes = <u32>max(min(16, (most >> 8) + <i32>(leadMax == 9)) - least, 0);
   const minus = isSigned ? MINUS : -1;
   let highest = i8x16.splat(0);
   let found = CANONICAL;
@@ -49,8 +63,7 @@ export function gradeDecimals(
     const end = <usize>(span >> 32);
     let start = <usize>span;
     if (start == end) {
-      if (!(flagsOf(column, row) & NULL)) found = min(found, UNMARKED);
-      setFlags(column, row, flagsOf(column, row) | NULL);
+      found = min(found, markEmpty(column, row));
       continue;
     }
     const isNegative = <i32>(<i32>load<u8>(start) == minus);
@@ -59,6 +72,8 @@ export function gradeDecimals(
     const lead = <i32>load<u8>(start);
     const digits = lastDigits(end, <i32>atMost(size, 16), zeros);
     highest = i8x16.max_u(highest, digits);
+    const lower = converts ? joinLanes(i8x16.swizzle(digits, moves), tens, hundreds) : 0;
+    if (converts) store<f64>(cellOf(column, row), <f64>((lower ^ -(<i64>isNegative)) + isNegative));
     // Neither of these is common.
     if (
       (<i32>(<u32>(size - least) >= usualSizes)) |
@@ -68,12 +83,17 @@ export function gradeDecimals(
       const upper = lastDigits(end - 16, max(size - 16, 0), i8x16.splat(<i8>ZERO));
       if (v128.any_true(i8x16.gt_u(upper, i8x16.splat(9)))) return IRREGULAR;
       if (lead == ZERO && (size > least || (isNegative && !v128.any_true(digits)))) found = REGULAR;
+      if (!converts || size < 16) continue;
+      const unit: u64 = scale > 0 ? 1000000000000000 : 10000000000000000;
+      const room = wides + <usize>row * WIDE_BYTES;
+      setProduct(column, row, joinLanes(upper, tens, hundreds), unit, lower, isNegative, room);
     }
   }
   return v128.any_true(i8x16.gt_u(highest, v128.andnot(i8x16.splat(9), atPoint))) ? IRREGULAR : found;
 }
 
 /** Sets a cell to `upper * unit + lower`, with a sign. All three are below 2^54. */
+// @inline
 function setProduct(
   column: usize,
   row: i32,
@@ -89,34 +109,6 @@ function setProduct(
   const high = (upper >> 32) * (unit >> 32) + (middle >> 32) + u64(low < lower);
   if (isNegative) setExact(column, row, -low, ~high + u64(low == 0), room);
   else setExact(column, row, low, high, room);
-}
-
-/** Replaces the text of a regular column by its values. `wides` has room for a wide one in each row. */
-export function readDecimals(column: usize, count: i32, scale: i32, wides: usize): void {
-  const zeros = repeated(ZERO);
-  const tens = tensFactor();
-  const hundreds = hundredsFactor();
-  const lanes = laneNumbers();
-  // The digits before the point move up over it.
-  const moves = pinned(i8x16.add(lanes, i8x16.lt_s(lanes, i8x16.splat(<i8>(scale > 0 ? 16 - scale : 0)))));
-  for (let row = 0; row < count; row++) {
-    const span = load<u64>(cellOf(column, row));
-    const end = <usize>(span >> 32);
-    if (<usize>span == end) continue;
-    const isNegative = <i32>(load<u8>(<usize>span) == MINUS);
-    const size = <i32>(end - <usize>span) - isNegative;
-    const lower = joinLanes(
-      i8x16.swizzle(lastDigits(end, <i32>atMost(size, 16), zeros), moves),
-      tens,
-      hundreds,
-    );
-    if (size < 16) store<f64>(cellOf(column, row), <f64>((lower ^ -(<i64>isNegative)) + isNegative));
-    else {
-      const upper = joinLanes(lastDigits(end - 16, size - 16, zeros), tens, hundreds);
-      const unit: u64 = scale > 0 ? 1000000000000000 : 10000000000000000;
-      setProduct(column, row, upper, unit, lower, isNegative, wides + <usize>row * WIDE_BYTES);
-    }
-  }
 }
 
 /** Replaces text by its value, where it has at most 15 characters after any minus and lies within the bounds. */

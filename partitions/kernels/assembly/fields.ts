@@ -88,24 +88,33 @@ export function spanFields(
     store<u64>(cell, (<u64>(load<u32>(starts) + gap)) | ((<u64>load<u32>(ends)) << 32));
 }
 
-/** For a marker of fewer than eight bytes. It has no branch, since nulls come at random. */
-function markNulls(column: usize, count: i32, marker: usize, size: usize): void {
+/**
+ * Takes the quotes off a column's spans, and flags a marker of fewer than eight bytes. Nulls come at random, so they
+ * take no branch.
+ */
+// @inline
+function settleSpans(
+  column: usize,
+  count: i32,
+  marker: usize,
+  size: usize,
+  quote: i32,
+  seen: i32,
+  mirror: usize,
+  hasMarker: bool,
+): void {
   const mask = (u64(1) << (u64(size) << 3)) - 1;
   const word = load<u64>(marker) & mask;
   for (let row = 0; row < count; row++) {
     const span = load<u64>(cellOf(column, row));
-    const isNull =
-      (<i32>(<usize>(span >> 32) - <usize>span == size)) & (<i32>((load<u64>(<usize>span) & mask) == word));
-    store<u64>(cellOf(column, row), span - ((u64(size) << 32) & -u64(isNull)));
-    setFlags(column, row, isNull * NULL);
-  }
-}
-
-function unquote(column: usize, count: i32, quote: i32, seen: i32, mirror: usize): void {
-  for (let row = 0; row < count; row++) {
-    const span = load<u64>(cellOf(column, row));
-    if (<i32>load<u8>(<usize>span) == quote)
-      setField(column, row, <usize>span, <usize>(span >> 32), quote, seen, mirror);
+    const head = load<u64>(<usize>span);
+    if (hasMarker) {
+      const isNull = i32((((head ^ word) & mask) | u64((<usize>(span >> 32) - <usize>span) ^ size)) == 0);
+      store<u64>(cellOf(column, row), span - ((u64(size) << 32) & -u64(isNull)));
+      setFlags(column, row, isNull * NULL);
+    }
+    if (<i32>(head & 0xff) == quote)
+      setField(column, row, startOf(column, row), endOf(column, row), quote, seen, mirror);
   }
 }
 
@@ -136,8 +145,9 @@ export function cutFields(
   const isPlain = <i32>nullsSize < 8 && <i32>unchangedSize < 0 && !dialect.trims && !hasEscapes;
   if (isPlain && areAllGood && <i32>wordAt(records, count - 1) == first + count - 1) {
     spanFields(first, count, field, field, dialect, index, column);
-    if (<i32>nullsSize >= 0) markNulls(column, count, nulls, nullsSize);
-    if (quote >= 0) unquote(column, count, quote, seen, index.mirrorOffset);
+    if (<i32>nullsSize >= 0)
+      settleSpans(column, count, nulls, nullsSize, quote, seen, index.mirrorOffset, true);
+    else if (quote >= 0) settleSpans(column, count, 0, 0, quote, seen, index.mirrorOffset, false);
     return;
   }
   for (let row = 0; row < count; row++) {

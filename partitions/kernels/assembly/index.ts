@@ -13,7 +13,7 @@ export { sortRows, compareRows, mergeRows } from './sort';
 export { digestRecords, digestCells, addDigests, groupDigests, keepSlice, matchBucket } from './digest';
 export { addToFilter, passFilter } from './bloom';
 export { trimText, trimColumn } from './trim';
-export { gradeDecimals, readDecimals, parseDecimals, formatDecimals } from './decimals';
+export { gradeDecimals, parseDecimals, formatDecimals } from './decimals';
 export { gradeMoments, readMoment, readMoments, writeMoment, formatMoments } from './moments';
 export { changeCase, countCharacters, hasLongerText } from './text';
 export { groupWords, placeGroups, placeSubtotals, sumGroups } from './groups';

@@ -7,7 +7,6 @@ import {
   LIMITS_AT,
   PLACES_AT,
   SIZE_AT,
-  UNMARKED,
   CANONICAL,
   IRREGULAR,
   MOMENT_SLOT_BYTES,
@@ -16,7 +15,17 @@ import {
   WIDE,
   WIDE_BYTES,
 } from '../layout';
-import { cellOf, flagsOf, setExact, setFlags, setSpan, setWord, startOf, SAFE } from './cells';
+import {
+  cellOf,
+  fitsDouble,
+  flagsOf,
+  markEmpty,
+  setExact,
+  setFlags,
+  setSpan,
+  setWord,
+  startOf,
+} from './cells';
 import { joinPairs, POINT, splitDigits, splitPairs, tensFactor, ZERO, ZEROS } from './digits';
 
 const DATE = 0;
@@ -37,8 +46,9 @@ function fractionAt(start: usize, end: usize): i32 {
   return end - start - 1 < 6 ? microseconds : -1;
 }
 
+/** Unless it `converts`, a valid moment gives just the microseconds of its fraction. */
 // @inline
-function momentAt(start: usize, end: usize, layout: usize, tens: v128): i64 {
+function momentAt(start: usize, end: usize, layout: usize, tens: v128, converts: bool = true): i64 {
   const rest = start + load<u32>(layout, SIZE_AT);
   const fraction = load<i32>(layout, FRACTION_AT);
   let microseconds = 0;
@@ -74,6 +84,7 @@ function momentAt(start: usize, end: usize, layout: usize, tens: v128): i64 {
   const day = <u32>(date >> 48);
   if (year == 0 || month - 1 > 11 || day == 0) return INVALID;
   if (day > 28 && day > daysInMonth(year, month)) return INVALID;
+  if (!converts) return microseconds;
   const isEarly = u32(month < 3);
   const marchYear = year - isEarly;
   const century = marchYear / 100;
@@ -94,11 +105,17 @@ function daysInMonth(year: u32, month: u32): u32 {
 /** NaN where the text is not in the layout, or is no moment that a double holds. */
 export function readMoment(start: usize, end: usize, layout: usize): f64 {
   const value = momentAt(start, end, layout, tensFactor());
-  return <u64>(value + SAFE) <= <u64>(2 * SAFE) ? <f64>value : NaN;
+  return fitsDouble(value, value >> 63) ? <f64>value : NaN;
 }
 
-/** Says how a column of text is spelt, and makes its empty cells null. */
-export function gradeMoments(column: usize, count: i32, layout: usize): i32 {
+/** As `gradeDecimals`. */
+export function gradeMoments(column: usize, count: i32, layout: usize, wides: usize): i32 {
+  if (wides) return grade(column, count, layout, wides, true);
+  return grade(column, count, layout, 0, false);
+}
+
+// @inline
+function grade(column: usize, count: i32, layout: usize, wides: usize, converts: bool): i32 {
   const tens = tensFactor();
   const plainSize = load<i32>(layout, FRACTION_AT) < 0 ? load<u32>(layout, SIZE_AT) : u32.MAX_VALUE;
   let found = CANONICAL;
@@ -106,13 +123,13 @@ export function gradeMoments(column: usize, count: i32, layout: usize): i32 {
     const span = load<u64>(cellOf(column, row));
     const size = <u32>(span >> 32) - <u32>span;
     if (size == 0) {
-      if (!(flagsOf(column, row) & NULL)) found = min(found, UNMARKED);
-      setFlags(column, row, flagsOf(column, row) | NULL);
+      found = min(found, markEmpty(column, row));
       continue;
     }
-    const value = momentAt(<usize>span, <usize>(span >> 32), layout, tens);
+    const value = momentAt(<usize>span, <usize>(span >> 32), layout, tens, converts);
     if (value == INVALID) return IRREGULAR;
     if (size > plainSize && (size != plainSize + 7 || value % SECOND == 0)) found = REGULAR;
+    if (converts) setExact(column, row, value, value >> 63, wides + <usize>row * WIDE_BYTES);
   }
   return found;
 }

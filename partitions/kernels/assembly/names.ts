@@ -1,4 +1,4 @@
-// Sifts records for those that may be a header. Nearly all are cleared by their first two bytes, or their first field.
+// Sifts records for those that may be a header. Nearly all are cleared by the first two bytes or the last of their first field.
 import { NAME_TABLE_BYTES } from '../layout';
 import { headWord, isBlank } from './bytes';
 import { setWord, wordAt } from './cells';
@@ -32,6 +32,8 @@ export function findNamed(table: usize, count: i32, dialect: Dialect, index: Rec
     const seconds = load<u8>(table + ((lead & 0xff) << 5) + (lead >> 11), NAME_TABLE_BYTES);
     if (!(((<usize>seconds) >> ((lead >> 8) & 7)) & 1)) continue;
     const ends = index.fieldEnds + (wordAt(index.firstFields, record) << 2);
+    const end = wordAt(ends, 0);
+    if (end > start && !load<u8>(table + <usize>load<u8>(end - 1), 2 * NAME_TABLE_BYTES)) continue;
     if ((load<u32>(start) & 0xffffff) == BOM) start += 3;
     for (let field = 0; ;) {
       const bit = bitOf(start, wordAt(ends, field), quote);

@@ -1,7 +1,7 @@
 // Packed rows sort by key, then ordinal, then branch. All three are read as one string of big-endian words.
-import { RESULT_COUNT, ROW_KEY_AT, ROW_KEY_SIZE_AT, ROW_PLACE_AT } from '../layout';
-import { compareBytes, either, headWord } from './bytes';
-import { cellOf, endOf, setSpan, setWord, startOf, wordAt } from './cells';
+import { RESULT_COUNT, RESULT_SEEN, ROW_KEY_AT, ROW_KEY_SIZE_AT, ROW_PLACE_AT } from '../layout';
+import { compareBytes, headWord, sameBytes } from './bytes';
+import { endOf, setSpan, setWord, startOf, wordAt } from './cells';
 import { keyEndOf } from './rows';
 
 /** An item is a row's current word and its address. */
@@ -9,17 +9,27 @@ const ITEM_BYTES: usize = 16;
 const SHORT_RANGE_BYTES: usize = 20 * ITEM_BYTES;
 
 // @inline
-function keyWords(row: usize): usize {
-  return (load<u32>(row, ROW_KEY_SIZE_AT) + 7) >> 3;
+function keySizeOf(row: usize): usize {
+  return load<u32>(row, ROW_KEY_SIZE_AT);
 }
 
+/** The word that starts so many bytes into a key. No key is the start of another, so zeros may pad the last. */
 // @inline
 function wordOf(row: usize, depth: usize): u64 {
-  const words = keyWords(row);
-  if (depth >= words) return load<u64>(row + ((depth - words) << 3), ROW_PLACE_AT);
-  return bswap<u64>(
-    headWord(row + ROW_KEY_AT + (depth << 3), <usize>load<u32>(row, ROW_KEY_SIZE_AT) - (depth << 3)),
-  );
+  const size = keySizeOf(row);
+  if (depth >= size) return load<u64>(row + ((depth - size) & ~7), ROW_PLACE_AT);
+  return bswap<u64>(headWord(row + ROW_KEY_AT + depth, size - depth));
+}
+
+/** How many bytes all the rows' keys start with. */
+function sharedPrefix(addresses: usize, count: i32): usize {
+  const first = wordAt(addresses, 0);
+  let size = min<usize>(keySizeOf(first), 16);
+  for (let index = 1; index < count; index++) {
+    const key = wordAt(addresses, index) + ROW_KEY_AT;
+    while (!sameBytes(key, first + ROW_KEY_AT, size)) size--;
+  }
+  return size;
 }
 
 export function compareRows(a: usize, b: usize): i32 {
@@ -30,36 +40,47 @@ export function compareRows(a: usize, b: usize): i32 {
   return <i32>(gap > 0) - <i32>(gap < 0);
 }
 
+// @inline
 function insertionSort(from: usize, to: usize): void {
   for (let next = from + ITEM_BYTES; next < to; next += ITEM_BYTES) {
     const item = v128.load(next);
     const word = load<u64>(next);
-    const row = load<u32>(next, 8);
     let at = next;
-    for (; at > from; at -= ITEM_BYTES) {
-      const other = load<u64>(at - ITEM_BYTES);
-      if (other < word || (other == word && compareRows(load<u32>(at - 8), row) <= 0)) break;
+    for (; at > from && load<u64>(at - ITEM_BYTES) > word; at -= ITEM_BYTES)
       v128.store(at, v128.load(at - ITEM_BYTES));
-    }
     v128.store(at, item);
   }
 }
 
+/** Sorts a few items by their words, and leaves on the stack each range of them that ties. */
+// @inline
+function sortShort(top: usize, from: usize, to: usize, depth: usize): usize {
+  insertionSort(from, to);
+  for (let end = from; from < to; from = end) {
+    do end += ITEM_BYTES;
+    while (end < to && load<u64>(end) == load<u64>(from));
+    if (end - from > ITEM_BYTES) top = pushRange(top, from, end, depth);
+  }
+  return top;
+}
+
 /**
  * A stable radix sort of row addresses, which splits each range on the highest eight bits in which its words differ.
- * `space` must hold 1,024 bytes and 34 more for each row.
+ * `space` must hold 1,024 bytes and 38 more for each row.
  */
 export function sortRows(addresses: usize, count: i32, space: usize): void {
+  if (count < 2) return;
+  const prefix = sharedPrefix(addresses, count);
   const counts = space;
   const items = counts + 1024;
   const size = <usize>count * ITEM_BYTES;
   const spare = items + size;
   const stack = spare + size;
   for (let index = 0; index < count; index++) {
-    store<u64>(items + <usize>index * ITEM_BYTES, wordOf(wordAt(addresses, index), 0));
+    store<u64>(items + <usize>index * ITEM_BYTES, wordOf(wordAt(addresses, index), prefix));
     store<u32>(items + <usize>index * ITEM_BYTES, wordAt(addresses, index), 8);
   }
-  let top = count > 1 ? pushRange(stack, items, spare, 0) : stack;
+  let top = pushRange(stack, items, spare, prefix);
   while (top > stack) {
     top -= 12;
     const from = wordAt(top, 0);
@@ -69,9 +90,13 @@ export function sortRows(addresses: usize, count: i32, space: usize): void {
     let differing: u64 = 0;
     for (let at = from; at < to; at += ITEM_BYTES) differing |= load<u64>(at) ^ first;
     if (differing == 0) {
-      if (depth > keyWords(load<u32>(from, 8))) continue;
-      for (let at = from; at < to; at += ITEM_BYTES) store<u64>(at, wordOf(load<u32>(at, 8), depth + 1));
-      top = pushRange(top, from, to, depth + 1);
+      if (depth >= keySizeOf(load<u32>(from, 8)) + 8) continue;
+      for (let at = from; at < to; at += ITEM_BYTES) store<u64>(at, wordOf(load<u32>(at, 8), depth + 8));
+      top = pushRange(top, from, to, depth + 8);
+      continue;
+    }
+    if (to - from <= SHORT_RANGE_BYTES) {
+      top = sortShort(top, from, to, depth);
       continue;
     }
     const shift = <u64>max(56 - <i32>clz(differing), 0);
@@ -94,7 +119,7 @@ export function sortRows(addresses: usize, count: i32, space: usize): void {
     for (let digit = 0, start = from; start < to; digit++) {
       const end = from + wordAt(counts, digit) - spare;
       if (end - start > SHORT_RANGE_BYTES) top = pushRange(top, start, end, depth);
-      else if (end - start > ITEM_BYTES) insertionSort(start, end);
+      else if (end - start > ITEM_BYTES) top = sortShort(top, start, end, depth);
       start = end;
     }
   }
@@ -111,24 +136,18 @@ function pushRange(top: usize, from: usize, to: usize, depth: usize): usize {
   return top + 12;
 }
 
-/** Notes the first two words of a cursor's row, which decide most matches. The pairs follow the cursors. */
+// A node of the tournament has its loser's first two words, which decide most matches, and then its cursor's number.
+const NODE_BYTES: usize = 24;
+
+/** A cursor at address 0 is spent. */
 // @inline
-function noteWords(cursors: usize, width: i32, cursor: i32): void {
-  const row = startOf(cursors, cursor);
-  const words = cellOf(cursors, width + 2 * cursor);
-  store<u64>(words, row == 0 ? u64.MAX_VALUE : wordOf(row, 0));
-  store<u64>(words, row == 0 ? u64.MAX_VALUE : wordOf(row, 1), 8);
+function wordOfCursor(cursors: usize, cursor: u64, depth: usize): u64 {
+  const row = startOf(cursors, <i32>cursor);
+  return row == 0 ? u64.MAX_VALUE : wordOf(row, depth);
 }
 
-/** Whether one cursor's row goes out before another's. A cursor at address 0 is spent. */
-// @inline
-function precedes(cursors: usize, width: i32, a: i32, b: i32): bool {
-  const wordsA = cellOf(cursors, width + 2 * a);
-  const wordsB = cellOf(cursors, width + 2 * b);
-  const next = (<usize>(load<u64>(wordsA) == load<u64>(wordsB))) << 3;
-  const wordA = load<u64>(wordsA + next);
-  const wordB = load<u64>(wordsB + next);
-  if (wordA != wordB) return wordA < wordB;
+/** Whether one cursor's row goes out before another's. */
+function precedes(cursors: usize, a: i32, b: i32): bool {
   const rowA = startOf(cursors, a);
   const rowB = startOf(cursors, b);
   if (rowA == 0 || rowB == 0) return rowB == 0;
@@ -136,17 +155,44 @@ function precedes(cursors: usize, width: i32, a: i32, b: i32): bool {
   return order < 0 || (order == 0 && a < b);
 }
 
-/** Plays the matches below a node of the tournament, keeps each loser, and returns the winner. */
-function playAll(cursors: usize, width: i32, losers: usize, node: i32): i32 {
-  if (node >= width) {
-    noteWords(cursors, width, node - width);
-    return node - width;
+/** Plays the matches below a node, keeps each loser, and returns the winner. */
+function playAll(cursors: usize, width: i32, nodes: usize, node: i32): i32 {
+  if (node >= width) return node - width;
+  const left = playAll(cursors, width, nodes, 2 * node);
+  const right = playAll(cursors, width, nodes, 2 * node + 1);
+  const loser = precedes(cursors, left, right) ? right : left;
+  const at = nodes + <usize>node * NODE_BYTES;
+  store<u64>(at, wordOfCursor(cursors, loser, 0));
+  store<u64>(at, wordOfCursor(cursors, loser, 8), 8);
+  store<u64>(at, loser, 16);
+  return left + right - loser;
+}
+
+/** Plays the matches above a cursor that has moved, with no branch on who wins, and returns the winner. */
+// @inline
+function playUp(cursors: usize, width: i32, nodes: usize, moved: i32): i32 {
+  let cursor = u64(moved);
+  let first = wordOfCursor(cursors, cursor, 0);
+  let second = wordOfCursor(cursors, cursor, 8);
+  for (let node = (moved + width) >> 1; node > 0; node >>= 1) {
+    const at = nodes + <usize>node * NODE_BYTES;
+    const rivalFirst = load<u64>(at);
+    const rivalSecond = load<u64>(at, 8);
+    const rival = load<u64>(at, 16);
+    let wins = u64(rivalFirst < first) | (u64(rivalFirst == first) & u64(rivalSecond < second));
+    if (((rivalFirst ^ first) | (rivalSecond ^ second)) == 0)
+      wins = u64(precedes(cursors, <i32>rival, <i32>cursor));
+    const firstSwap = (rivalFirst ^ first) & -wins;
+    const secondSwap = (rivalSecond ^ second) & -wins;
+    const cursorSwap = (rival ^ cursor) & -wins;
+    store<u64>(at, rivalFirst ^ firstSwap);
+    store<u64>(at, rivalSecond ^ secondSwap, 8);
+    store<u64>(at, rival ^ cursorSwap, 16);
+    first ^= firstSwap;
+    second ^= secondSwap;
+    cursor ^= cursorSwap;
   }
-  const left = playAll(cursors, width, losers, 2 * node);
-  const right = playAll(cursors, width, losers, 2 * node + 1);
-  const leftWins = precedes(cursors, width, left, right);
-  setWord(losers, node, leftWins ? right : left);
-  return leftWins ? left : right;
+  return <i32>cursor;
 }
 
 /**
@@ -154,27 +200,22 @@ function playAll(cursors: usize, width: i32, losers: usize, node: i32): i32 {
  * `moved` is the cursor that gave the last row, or -1 at first. Stops after `most` rows or when a cursor runs dry,
  * and returns the number of rows listed. RESULT_COUNT is the cursor that gave the last of them.
  */
-export function mergeRows(cursors: usize, width: i32, losers: usize, moved: i32, most: i32, out: usize): i32 {
+export function mergeRows(cursors: usize, width: i32, nodes: usize, moved: i32, most: i32, out: usize): i32 {
   let count = 0;
   let winner = moved;
+  let seen: usize = 0;
   while (count < most) {
-    if (winner < 0) winner = playAll(cursors, width, losers, 1);
-    else {
-      noteWords(cursors, width, winner);
-      for (let node = (winner + width) >> 1; node > 0; node >>= 1) {
-        const rival = <i32>wordAt(losers, node);
-        const rivalWins = precedes(cursors, width, rival, winner);
-        setWord(losers, node, either(rivalWins, winner, rival));
-        winner = <i32>either(rivalWins, rival, winner);
-      }
-    }
+    winner = winner < 0 ? playAll(cursors, width, nodes, 1) : playUp(cursors, width, nodes, winner);
     const row = startOf(cursors, winner);
     if (row == 0) break;
     setWord(out, count++, row);
     const next = row + load<u32>(row);
     setSpan(cursors, winner, next, endOf(cursors, winner));
     if (next == endOf(cursors, winner)) break;
+    // So that the cursor's row after next is in the cache when its turn comes.
+    seen ^= load<u8>(next + load<u32>(next), ROW_KEY_AT);
   }
+  setWord(0, RESULT_SEEN, seen);
   setWord(0, RESULT_COUNT, winner);
   return count;
 }

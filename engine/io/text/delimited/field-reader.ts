@@ -38,9 +38,16 @@ export class FieldReader {
 
   /** Call it when the column points at a batch's text. */
   read(count: number, arena: Arena, refuse: Refuse): void {
-    this.grade = this.#grader?.grade(this.column, count) ?? IRREGULAR;
-    if (this.grade !== IRREGULAR && lacksValues(this.#field, this.column, count)) this.grade = IRREGULAR;
-    this.hasValues = this.#needsValues || this.grade < this.#enough;
-    if (this.hasValues) this.#parse(this.column, count, arena, refuse);
+    const { column } = this;
+    if (this.#needsValues || !this.#grader) {
+      const grade = this.#parse(column, count, arena, refuse);
+      this.grade = this.#grader ? grade : IRREGULAR;
+      this.hasValues = true;
+      return;
+    }
+    this.grade = this.#grader.grade(column, count, 0);
+    if (lacksValues(this.#field, column, count)) this.grade = IRREGULAR;
+    this.hasValues = this.grade < this.#enough;
+    if (this.hasValues) this.#parse(column, count, arena, refuse);
   }
 }

@@ -7,7 +7,7 @@ import { isWeakName, nameOfUnnamed } from './names.ts';
 
 export class NameTable {
   /** For the kernel `findNamed`, which clears most records. */
-  readonly address = allocateZeroed(2 * NAME_TABLE_BYTES);
+  readonly address = allocateZeroed(2 * NAME_TABLE_BYTES + 256);
   readonly #names: string[];
   readonly #quote: string;
 
@@ -24,6 +24,7 @@ export class NameTable {
         ),
     );
     for (const start of [...names, quote, delimiter, ' ', '\t', '\uFEFF']) if (start) this.#allowStart(start);
+    for (const end of [...spellings, quote, ' ', '\t', '\uFEFF']) if (end) this.#allowEnd(end);
     const quoteCode = quote ? quote.charCodeAt(0) : -1;
     withScope(() => {
       for (const spelling of spellings) {
@@ -42,6 +43,11 @@ export class NameTable {
         for (const second of Buffer.from(text[1].toLowerCase() + text[1].toUpperCase()))
           u8[seconds + (second >> 3)] |= 1 << (second & 7);
     }
+  }
+
+  #allowEnd(text: string): void {
+    for (const cased of [text, text.toLowerCase(), text.toUpperCase()])
+      u8[this.address + 2 * NAME_TABLE_BYTES + Buffer.from(cased).at(-1)!] = 1;
   }
 
   /** Whether a record has each name once, in any order, and nothing after them. */
