@@ -6,6 +6,7 @@ import {
   type Batch,
   type Column,
   ColumnList,
+  copyColumn,
   newColumn,
   originOf,
 } from '../../partitions/batch/batch.ts';
@@ -117,13 +118,19 @@ function loopOver(
   };
 }
 
-/** Computes the listed rows of a column, which are in ascending order. The others are left as they were. */
+/** Computes the listed rows of a column, which are in ascending order. The others mean nothing. */
 export type Derivation = (batch: Batch, rows: number, count: number, frame: Frame, refuse: Refuse) => Column;
 
 /** `Trim(COLUMN)` is so common in cleaning that it has a kernel for the whole column. */
 function trimmedColumn(expression: Expression): number | undefined {
   const isTrim = expression.kind === 'call' && expression.name === 'Trim' && expression.args.length === 1;
   return isTrim && expression.args[0].kind === 'column' ? expression.args[0].column : undefined;
+}
+
+/** Most of the rows of `If … Then … Else COLUMN` keep that column's cells, which are copied all at once. */
+function keptColumn(expression: Expression): number | undefined {
+  const otherwise = expression.kind === 'if' ? expression.args[2] : undefined;
+  return otherwise?.kind === 'column' && !otherwise.mask ? otherwise.column : undefined;
 }
 
 export function derivation(task: Task, schema: Schema, expression: Expression): Derivation {
@@ -156,17 +163,25 @@ function computation(task: Task, schema: Schema, expression: Expression): Deriva
   const columns = columnsOf(expression);
   const list = new ColumnList(columns);
   const masks = mask ? allocate(BATCH_ROWS) : 0;
+  const kept = keptColumn(expression);
   const loop = loopOver(task, 'derive', expression, (generator) => {
+    let stored = expression;
+    if (expression.kind === 'if' && kept !== undefined) {
+      const test = generator.isTrue(generator.generate(expression.args[0]));
+      generator.lines.push(`if (!${test}) { passed++; continue; }`);
+      stored = expression.args[1];
+    }
     generator.lines.push(`const mask = ${mask ? 'u8[masks + row]' : 0};`);
     if (mask === VALUE_MISSING)
       generator.lines.push(`if (mask & ${MISSING}) { setSpan(out, row, 0, 0, mask); continue; }`);
     generator.lines.push(
-      storeCode(generator.inHeap(generator.generate(expression)), 'out', 'row', 'mask'),
+      storeCode(generator.inHeap(generator.generate(stored)), 'out', 'row', 'mask'),
       'passed++;',
     );
   });
   return (batch, rows, count, frame, refuse) => {
     const addresses = list.addressFor(batch.columns);
+    if (kept !== undefined) copyColumn(batch.columns[kept], out, batch.count);
     if (mask) kernels.maskDerived(addresses, columns.length, batch.count, masks);
     enterFrame(frame, batch, schema, columns, (row, bad) => {
       setNull(out, row);

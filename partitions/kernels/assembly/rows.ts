@@ -2,6 +2,7 @@
 // TAG_NULL stands alone, and TAG_FLAGGED is followed by the flags and a 32-bit size.
 import {
   CELL_BYTES,
+  FLAGS_AT,
   IS_TEXT,
   NULL,
   PLACE_BYTES,
@@ -75,15 +76,15 @@ export function packRows(
 
 /** Points columns at the fields of packed rows. The address 0 stands for a row of nulls, and leaves its place alone. */
 export function unpackRows(addresses: usize, count: i32, columns: usize, width: i32, places: usize): void {
+  let absent = 0;
+  for (let row = 0; row < count; row++) absent |= i32(wordAt(addresses, row) == 0);
+  for (let index = 0; absent && index < width; index++) {
+    memory.fill(columnOf(wordAt(columns, index)), 0, <usize>count * CELL_BYTES);
+    memory.fill(columnOf(wordAt(columns, index)) + FLAGS_AT, <u8>NULL, count);
+  }
   for (let row = 0; row < count; row++, places += PLACE_BYTES) {
     const packed = wordAt(addresses, row);
-    if (packed == 0) {
-      for (let index = 0; index < width; index++) {
-        setSpan(columnOf(wordAt(columns, index)), row, 0, 0);
-        setFlags(columnOf(wordAt(columns, index)), row, NULL);
-      }
-      continue;
-    }
+    if (packed == 0) continue;
     v128.store(places, v128.load(packed, ROW_PLACE_AT));
     store<u64>(places, load<u64>(packed + 16, ROW_PLACE_AT), 16);
     let at = keyEndOf(packed);

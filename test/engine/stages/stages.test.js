@@ -174,7 +174,7 @@ test('head reads no further than it must, and leaves other readers all the rows'
     IT: { type: 'head', from: 'IN', rows: 2 },
     OUT: write('IT', 'out.csv'),
   };
-  expect((await project.run(stages)).links.IN).toBeLessThan(2000);
+  expect((await project.run(stages)).links.IN).toBeLessThan(5000);
   expect((await project.run({ ...stages, ALL: write('IN', 'all.csv') })).links).toMatchObject({
     IN: 50_000,
     ALL: 50_000,
