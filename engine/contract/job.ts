@@ -9,7 +9,7 @@ import type { Night } from './night.ts';
 export interface Tuning {
   batchRows?: number;
   splitBytes?: number;
-  /** False makes every compare the plain one. */
+  /** False makes every compare the plain one, and `bypass` takes it that most rows differ. */
   digestFilter?: boolean | 'bypass';
   /** Where tasks run. Unset, it goes by the size of the phase. */
   executor?: 'inline' | 'threads';

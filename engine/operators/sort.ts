@@ -31,7 +31,7 @@ const mergeSource = defineOperator<{ shape: RowShape }, SortedRange & { firstOrd
     const unpacker = new RowUnpacker(shape);
     return {
       read(range) {
-        let ordinal = range.firstOrdinal;
+        let ordinal = output.needsOrdinals ? range.firstOrdinal : undefined;
         readRange(task, range, (addresses, count) => {
           const batch = unpacker.unpack(addresses, count);
           for (let row = 0; ordinal !== undefined && row < count; row++) {

@@ -9,7 +9,7 @@ export const comparing = (options = {}, reading = {}, more = {}) => ({
   ...more,
 });
 
-/** Every compare must give the same rows with the digest filter and without. */
-export const FILTERS = [{ digestFilter: true }, { digestFilter: false }];
+/** Every compare must give the same rows with the digest filter, without it, and past it. */
+export const FILTERS = [{ digestFilter: true }, { digestFilter: false }, { digestFilter: 'bypass' }];
 
 export const files = (before, after) => new Project({ 'old.csv': before, 'new.csv': after });

@@ -1,6 +1,9 @@
 import * as fs from 'node:fs';
-import { describe, expect, test } from 'vitest';
+import { availableParallelism } from 'node:os';
+import { describe, expect, test, vi } from 'vitest';
 import { Project, range, read, SETTINGS, text, write } from '../../support/project.js';
+
+vi.mock('node:os', async (original) => ({ ...(await original()), availableParallelism: vi.fn(() => 2) }));
 
 const keying = (key = {}, more = {}) => ({
   IN: read('in.csv', { nulls: 'NULL' }),
@@ -15,6 +18,17 @@ async function idsOf(project, keys, options) {
   expect(rows.map(([key]) => key)).toEqual(keys.map(String));
   return rows.map(([, id]) => id);
 }
+
+test('a domain has a shard for each core of the machine that made it, and serves on any other', async () => {
+  const [project, keys] = [new Project(), range(3000)];
+  availableParallelism.mockReturnValue(24);
+  const ids = await idsOf(project, keys, { firstLoad: true }).finally(() =>
+    availableParallelism.mockReturnValue(2),
+  );
+  expect(project.files('state/keys/IP').filter((name) => name.endsWith('.mdb'))).toHaveLength(32);
+  expect(project.read('state/keys/IP/ledger')).toMatch(/^restage keys 2 /);
+  expect(await idsOf(project, [...keys, 'new'], { nodes: 3 })).toEqual([...ids, '3001']);
+});
 
 test('a key keeps its id for ever, under any settings, and ids are dense', async () => {
   const project = new Project();

@@ -1,0 +1,51 @@
+// Phases that overlap, and phases that must run again.
+import { describe, expect, test } from 'vitest';
+import { Project, range, read, text, write } from '../../support/project.js';
+
+const numbers = { header: true, schema: { n: 'int32' } };
+const copies = (names) =>
+  Object.fromEntries(
+    names.flatMap((name) => [
+      [name, read(`${name}.csv`, numbers)],
+      [`${name}_OUT`, write(name, `${name}.out`)],
+    ]),
+  );
+
+describe('independent phases on the pool', () => {
+  const options = { nodes: 3, tuning: { executor: 'threads', splitBytes: 300 } };
+  const lines = range(2000);
+  const file = (bad) => text(['n', ...lines.map((n) => (n === bad ? 'bad' : n))]);
+
+  test('each write their file in order, and are announced in turn', async () => {
+    const names = ['A', 'B', 'C', 'D', 'E'];
+    const project = new Project(Object.fromEntries(names.map((name) => [`${name}.csv`, file()])));
+    const announced = [];
+    const onEvent = ({ type, phase }) => type === 'progress' && announced.push(phase);
+    await project.run(copies(names), { ...options, onEvent });
+    for (const name of names) expect(project.read(`${name}.out`)).toBe(text(lines));
+    expect(announced.filter((phase, at) => phase !== announced[at - 1])).toEqual([1, 2, 3, 4, 5]);
+  });
+
+  test('tell the fault of the earlier one, though a later one fails sooner', async () => {
+    const project = new Project({ 'A.csv': file(), 'B.csv': file(1999), 'C.csv': file(0) });
+    expect((await project.failure(copies(['A', 'B', 'C']), options)).message).toMatch(/^B.csv:2001: /);
+    expect(project.has('A.out')).toBe(false);
+  });
+});
+
+test.each([[[0]], [[29]], [[3, 4]], [[5, 20, 29]]])(
+  'quoted text that looks like records misleads no split, in the rows %j of two files',
+  async (misleading) => {
+    const note = (row) => (misleading.includes(row) ? `"${'7,inside\n'.repeat(3000)}"` : 'x'.repeat(500));
+    const rows = range(30, (row) => `${row},${note(row)}`);
+    const project = new Project({
+      'in/a.csv': text(['n,note', ...rows]),
+      'in/b.csv': text(['n,note', ...rows]),
+    });
+    for (const executor of ['inline', 'threads']) {
+      const stages = { IN: read('in/*.csv'), OUT: write('IN', 'out.csv') };
+      await project.run(stages, { nodes: 2, tuning: { executor, splitBytes: 2000 } });
+      expect(project.read('out.csv')).toBe(text([...rows, ...rows]));
+    }
+  },
+);
