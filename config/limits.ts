@@ -40,9 +40,9 @@ export const limits = {
   nodesMax: 256,
   naturalKeyBytesMax: 1900,
   memoryBytesMin: 64 * KiB,
-  /** Up to four nodes. */
-  defaultMemoryBytesMax: 2 * GiB,
-  /** The default for each node of a run that has more, if the machine allows, or that is on a cluster. */
+  /** The default budget is this much, or a node's for each node if that is more; but at most a quarter of the machine's memory. */
+  defaultMemoryBytes: 2 * GiB,
+  /** A run on a cluster has just this for each node. */
   nodeMemoryBytes: 512 * MiB,
   /** A thread's heap is addressed by 31 bits, and buffers need room beside its share of the budget. */
   threadMemoryBytesMax: 1 * GiB,

@@ -56,7 +56,7 @@ interface JobHooks {
 function budgetOf(memory: SessionOptions['memory'], nodes: number): number {
   if (memory === undefined)
     return Math.min(
-      Math.max(limits.defaultMemoryBytesMax, nodes * limits.nodeMemoryBytes),
+      Math.max(limits.defaultMemoryBytes, nodes * limits.nodeMemoryBytes),
       Math.min(totalmem(), process.constrainedMemory() || Infinity) / 4,
     );
   const bytes = typeof memory === 'string' ? parseBytes(memory) : memory;

@@ -125,36 +125,36 @@ export class PhaseRunner {
     }
   }
 
-  /** The phases hand out their tasks in turn, and end in turn, so the first fault is the one told. */
+  /** A phase starts when the one before has handed out its tasks. They end in turn, so the first fault is the one told. */
   async #runWave(wave: Phase[], onEnd: () => void): Promise<void> {
     const [{ signal }, stopping] = [this.#plan.context, new AbortController()];
     const stop = (): void => stopping.abort();
-    const running: Promise<StepResult[]>[] = [];
-    let earliest = 0;
     setMaxListeners(0, stopping.signal);
     signal.addEventListener('abort', stop);
     if (signal.aborted) stop();
+    let current = wave[0];
+    const report: Report = (phase, ...progress) =>
+      void (phase === current && this.#report(phase, ...progress));
+    const settling: Promise<unknown>[] = [];
+    let allEnded = Promise.resolve();
     try {
       for (const phase of wave) {
-        const report: Report = (...args) => (phase === wave[earliest] ? this.#report(...args) : undefined);
-        let onHandedOut!: () => void;
-        const handedOut = new Promise<void>((resolve) => (onHandedOut = resolve));
-        running.push(this.#run(phase, { signal: stopping.signal, report, onHandedOut }));
-        const hasFailed = running.at(-1)!.then(
-          () => false,
-          () => true,
-        );
-        if (await Promise.race([handedOut, hasFailed])) break;
+        const handedOut = new Promise<void>((onHandedOut) => {
+          const running = this.#run(phase, { signal: stopping.signal, report, onHandedOut });
+          settling.push(running.catch(() => undefined));
+          allEnded = allEnded.then(async () => {
+            if (phase !== current) this.#report((current = phase), 0, () => []);
+            await this.#finish(phase, await running);
+            onEnd();
+          });
+        });
+        await Promise.race([handedOut, allEnded]);
       }
-      for (; earliest < running.length; earliest++) {
-        if (earliest > 0) this.#report(wave[earliest], 0, () => []);
-        await this.#finish(wave[earliest], await running[earliest]);
-        onEnd();
-      }
+      await allEnded;
     } finally {
       stop();
       signal.removeEventListener('abort', stop);
-      await Promise.allSettled(running);
+      await Promise.all(settling);
     }
   }
 

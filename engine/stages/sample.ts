@@ -26,7 +26,7 @@ export const sample = defineStage({
     blocks: flag()
       .default(false)
       .describe(
-        'Draws whole blocks of the file or dataset, and does not read the others. `from` must be a `read` that nothing else reads.',
+        'Draws whole blocks of the file or dataset, and does not read the others. `from` must be a `read` that nothing else reads. Where quoted text has lines that look like whole records, draw rows instead: a block could start among them.',
       ),
     seed: count().default(0).describe('Another seed gives another sample.'),
     every: count(1).optional().describe('In place of `percent`: takes row number n, 2n and so on.'),

@@ -78,7 +78,7 @@ export function fallbackOf({ name, type }: Field, { fallback }: ValueFormat): Ex
   return value;
 }
 
-/** Keeps a column's text while a kernel tries it. */
+/** Keeps a column's text while a kernel converts it, to be put back if it proves irregular. */
 const SPARE = inScope(new Set(), newColumn);
 
 export function columnParser(field: Field, format: ValueFormat): ColumnParser {

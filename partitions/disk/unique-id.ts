@@ -1,5 +1,5 @@
-import { openFile, withFile } from './files.ts';
 import { readSync } from 'node:fs';
+import { openFile, withFile } from './files.ts';
 
 /** 48 random bits in hexadecimal. Loading Node's crypto for them would take each thread 5 ms. */
 export function uniqueId(): string {

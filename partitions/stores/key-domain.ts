@@ -10,9 +10,9 @@ import { checksumOf } from '../kernels/checksum.ts';
 
 const VERSION = 2;
 const LEDGER = 'ledger';
-/** Format 1 has just so many. */
+/** Format 1 always has eight shards. */
 const SHARDS_MIN = 8;
-/** Keys are exchanged into so many buckets, of which each shard takes some adjacent ones. */
+/** Also the number of buckets that keys are exchanged into. Each shard takes some adjacent ones. */
 export const SHARDS_MAX = 256;
 export const ID_MAX = 2n ** 63n - 1n;
 
@@ -145,7 +145,7 @@ export class KeyDomain {
     return this.#ledger.shards.reduce((sum, shard) => sum + (shard?.keys ?? 0), 0);
   }
 
-  /** Their numbers. */
+  /** The shards' numbers. */
   get shards(): number[] {
     return [...this.#ledger.shards.keys()];
   }

@@ -16,6 +16,7 @@ import {
 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { RESULT_COUNT } from '../kernels/layout.ts';
+import { Region } from '../kernels/region.ts';
 import { exact, type Exact } from '../values/exact.ts';
 import { damagedStore } from './key-domain.ts';
 import { type Store, withStore } from './lmdb-file.ts';
@@ -70,6 +71,8 @@ export class KeyShard {
   #outEnd = 0;
   #uncopied = 0;
   #lastAdded = 0;
+  readonly #lastSought = new Region(BUFFER_BYTES);
+  #lastSoughtEnd = this.#lastSought.address;
   /** The library takes the address of a value's whole memory, so it gets a copy outside the heap. */
   readonly #stored = Buffer.allocUnsafeSlow(2 * BUFFER_BYTES);
 
@@ -108,6 +111,7 @@ export class KeyShard {
 
   /** The key's id, or 0. Each key must be no lower than the one before. */
   find(start: number, end: number): Exact {
+    this.#requireOrder(start, end);
     if (
       this.#outEnd !== 0 &&
       kernels.compareBytes(this.#lastAdded + 2, keyEndAt(this.#lastAdded), start, end) === 0
@@ -150,6 +154,13 @@ export class KeyShard {
     }
     if (lower.length > 0 && !lower.equals(LAST_BOUND))
       throw damagedStore(this.#path, 'its last page is missing');
+  }
+
+  /** A key out of order would be missed, and get a second id. */
+  #requireOrder(start: number, end: number): void {
+    if (kernels.compareBytes(start, end, this.#lastSought.address, this.#lastSoughtEnd) < 0)
+      throw new Error('keys came to a shard out of order');
+    this.#lastSoughtEnd = kernels.copyBytes(this.#lastSought.reserve(end - start), start, end - start);
   }
 
   #holds(start: number, end: number): boolean {

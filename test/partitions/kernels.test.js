@@ -221,6 +221,22 @@ test('rows that are keyed, packed, sorted and unpacked come out as a stable sort
   });
 });
 
+test('a key sorts before those that start with it, wherever it ends', () => {
+  const keys = fc.array(textOf('ab', 3), { maxLength: 100, size: 'max' });
+  holds(300, fc.nat(20), keys, (shared, endings) => {
+    const texts = endings.map((ending) => `${'k'.repeat(shared)}${ending.replaceAll('a', '\x02')}`);
+    const [store, shape, batch] = [
+      new RowStore(),
+      { schema: SCHEMA, columns: [0] },
+      batchOf(texts.map((text) => [text, null])),
+    ];
+    store.pack(new RowPacker(shape), batch, batch.columns[0]);
+    sortAddresses(store.addresses.address, texts.length);
+    const { columns } = new RowUnpacker(shape).unpack(store.addresses.address, texts.length);
+    expect(texts.map((_, row) => cellText(columns[0], row, SCHEMA[0].type))).toEqual(texts.toSorted());
+  });
+});
+
 test('the key table numbers keys as a Map does, through its growth', () => {
   holds(20, fc.array(someRows, { maxLength: 12, size: 'max' }), (batches) => {
     const [table, encoder, expected] = [

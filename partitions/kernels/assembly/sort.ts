@@ -1,6 +1,6 @@
 // Packed rows sort by key, then ordinal, then branch. All three are read as one string of big-endian words.
 import { RESULT_COUNT, RESULT_SEEN, ROW_KEY_AT, ROW_KEY_SIZE_AT, ROW_PLACE_AT } from '../layout';
-import { compareBytes, headWord, sameBytes } from './bytes';
+import { atMost, compareBytes, headWord, sameBytes } from './bytes';
 import { endOf, setSpan, setWord, startOf, wordAt } from './cells';
 import { keyEndOf } from './rows';
 
@@ -13,21 +13,25 @@ function keySizeOf(row: usize): usize {
   return load<u32>(row, ROW_KEY_SIZE_AT);
 }
 
-/** The word that starts so many bytes into a key. No key is the start of another, so zeros may pad the last. */
+/**
+ * The word that starts so many bytes into a row's key. At least one zero follows the key, and then come the words of its
+ * place. So a key sorts before those that start with it, none of which goes on with a zero.
+ */
 // @inline
 function wordOf(row: usize, depth: usize): u64 {
   const size = keySizeOf(row);
-  if (depth >= size) return load<u64>(row + ((depth - size) & ~7), ROW_PLACE_AT);
+  if (depth > size) return load<u64>(row + ((depth - size - 1) & ~7), ROW_PLACE_AT);
   return bswap<u64>(headWord(row + ROW_KEY_AT + depth, size - depth));
 }
 
-/** How many bytes all the rows' keys start with. */
+/** How many bytes, up to 16, all the rows' keys start with. */
 function sharedPrefix(addresses: usize, count: i32): usize {
   const first = wordAt(addresses, 0);
   let size = min<usize>(keySizeOf(first), 16);
   for (let index = 1; index < count; index++) {
-    const key = wordAt(addresses, index) + ROW_KEY_AT;
-    while (!sameBytes(key, first + ROW_KEY_AT, size)) size--;
+    const row = wordAt(addresses, index);
+    size = atMost(size, keySizeOf(row));
+    while (!sameBytes(row + ROW_KEY_AT, first + ROW_KEY_AT, size)) size--;
   }
   return size;
 }
@@ -90,7 +94,7 @@ export function sortRows(addresses: usize, count: i32, space: usize): void {
     let differing: u64 = 0;
     for (let at = from; at < to; at += ITEM_BYTES) differing |= load<u64>(at) ^ first;
     if (differing == 0) {
-      if (depth >= keySizeOf(load<u32>(from, 8)) + 8) continue;
+      if (depth > keySizeOf(load<u32>(from, 8)) + 8) continue;
       for (let at = from; at < to; at += ITEM_BYTES) store<u64>(at, wordOf(load<u32>(at, 8), depth + 8));
       top = pushRange(top, from, to, depth + 8);
       continue;

@@ -31,6 +31,27 @@ describe('independent phases on the pool', () => {
     expect((await project.failure(copies(['A', 'B', 'C']), options)).message).toMatch(/^B.csv:2001: /);
     expect(project.has('A.out')).toBe(false);
   });
+
+  test('stop when an earlier one fails', async () => {
+    const project = new Project({
+      'A.csv': 'n\nbad\n',
+      'B.csv': file(),
+      'slow.mjs': `import { appendFileSync } from 'node:fs';
+        export const functions = { 'Slow(n: int32): int32'(n) {
+          appendFileSync(new URL('calls', import.meta.url), '.');
+          Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 20);
+          return n;
+        } };`,
+    });
+    const stages = {
+      ...copies(['A', 'B']),
+      T: { type: 'transform', from: 'B', set: { n: 'Slow(n)' } },
+      B_OUT: write('T', 'B.out'),
+    };
+    project.write({ calls: '', 'job.yaml': { functions: ['slow.mjs'], stages } });
+    expect((await project.failure('job.yaml', options)).message).toMatch(/^A.csv:2: /);
+    expect(project.read('calls').length).toBeLessThan(lines.length);
+  });
 });
 
 test.each([[[0]], [[29]], [[3, 4]], [[5, 20, 29]]])(
@@ -49,3 +70,16 @@ test.each([[[0]], [[29]], [[3, 4]], [[5, 20, 29]]])(
     }
   },
 );
+
+test("a sample of blocks that meets such text has only the file's own rows", async () => {
+  const rows = range(
+    400,
+    (row) => `${row},${row % 100 === 50 ? `"${'7,inside\n'.repeat(4000)}"` : 'x'.repeat(300)}`,
+  );
+  const project = new Project({ 'in.csv': text(['n,note', ...rows]) });
+  for (const seed of range(8)) {
+    const some = { type: 'sample', from: 'IN', percent: 50, blocks: true, seed };
+    await project.run({ IN: read('in.csv'), SOME: some, OUT: write('SOME', 'out.jsonl') });
+    expect(project.lines('out.jsonl').filter((line) => JSON.parse(line).note === 'inside')).toEqual([]);
+  }
+});

@@ -19,6 +19,14 @@ async function idsOf(project, keys, options) {
   return rows.map(([, id]) => id);
 }
 
+test.each([1, 6, 14])('a key of %i letters keeps its id beside longer keys that start with it', (size) => {
+  const stem = 'F'.repeat(size);
+  const pairs = [...range(400, (row) => `${stem},X${row},${row + 1}`), `${stem},\\N,401`];
+  const project = new Project({ 'keys.csv': text(['a,b,id', ...pairs]) });
+  expect(project.restage('keys', 'load', 'IP', 'keys.csv').stderr).toBe('IP: 401 keys added\n');
+  expect(project.restage('keys', 'load', 'IP', 'keys.csv').stderr).toBe('IP: 0 keys added\n');
+});
+
 test('a domain has a shard for each core of the machine that made it, and serves on any other', async () => {
   const [project, keys] = [new Project(), range(3000)];
   availableParallelism.mockReturnValue(24);

@@ -28,7 +28,7 @@ import type { TextRange } from './splits.ts';
 
 /** Offsets within a page must fit 31 bits. */
 const PAGE_SPAN_BYTES_MAX = 2 ** 30;
-/** Of one split. */
+/** The most that a sample reads of one split. */
 const SAMPLED_BYTES_MAX = 4 * 1024 * 1024;
 
 export interface DigestSplit extends TextRange {

@@ -10,7 +10,6 @@ import { withoutColumns } from '../../files/find.ts';
 import type { InputSource } from '../../files/input-file.ts';
 import { openInputs, shownNameOf, textOutputs, textShapes } from '../../files/inputs.ts';
 import { escapeNamed } from '../../files/properties.ts';
-import { sampleBlockBytesFor } from '../../files/splits.ts';
 import { plainSchema, textFormat, type TextFormat } from '../../files/text-format.ts';
 import type { Io } from '../../io.ts';
 import { guardLineEnds } from '../../state/cut-guard.ts';
@@ -92,7 +91,7 @@ export function planDelimited(
     config: () => config,
     splits: () => files.splits(),
     resplit: (wrong) => files.resplit(wrong as TextRange),
-    blocks: () => files.splits(sampleBlockBytesFor),
+    blocks: () => files.blocks(),
     records: headed[0].dialect.trims ? undefined : new TextRecords(io, files, config),
     segments: segmentsOf(config, headed[0]),
     delivery,

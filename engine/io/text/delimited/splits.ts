@@ -6,7 +6,7 @@ import type { Split } from '../../../contract/operator.ts';
 import type { InputFile } from '../../files/input-file.ts';
 import { placeFiles } from '../../files/inputs.ts';
 import { footerStart } from '../../files/lines.ts';
-import { type FileRange, splitBytesFor, splitsBetween } from '../../files/splits.ts';
+import { type FileRange, sampleBlockBytesFor, splitBytesFor, splitsBetween } from '../../files/splits.ts';
 import type { Io } from '../../io.ts';
 import type { DelimitedFile } from './blocks.ts';
 import { exactBoundaries, guessBoundaries } from './boundaries.ts';
@@ -36,7 +36,8 @@ export class TextFiles {
   #spacing = (size: number): number => splitBytesFor(this.#io, size);
   #files?: DelimitedFile[];
   #boundaries?: number[][];
-  #resplits = 0;
+  #cuts: 'guessed' | 'mended' | 'exact' = 'guessed';
+  #isSampled = false;
 
   constructor(io: Io, skipFoot: number, inputs: HeadedInput[]) {
     this.inputs = inputs;
@@ -44,9 +45,14 @@ export class TextFiles {
     this.#skipFoot = skipFoot;
   }
 
-  /** `spacing` gives the size of the splits for a file's size. */
-  splits(spacing = this.#spacing): Split<TextRange>[] {
-    this.#spacing = spacing;
+  /** Small splits, of which only some will be read. */
+  blocks(): Split<TextRange>[] {
+    this.#spacing = sampleBlockBytesFor;
+    this.#isSampled = true;
+    return this.splits();
+  }
+
+  splits(): Split<TextRange>[] {
     const files = (this.#files ??= this.#locate());
     this.#boundaries ??= files.map((file) => guessBoundaries(file, this.#spacing(file.size)));
     return this.#boundaries
@@ -55,18 +61,19 @@ export class TextFiles {
   }
 
   /**
-   * Mends a split that does not end at a record, by reading just that one through. Guesses that fail twice are likely to
-   * fail again, so then all the rest are cut exactly.
+   * Mends a split that does not end at a record, by reading just that one through: the splits before it have shown that it
+   * starts at one. In a sample they have not. Then, and after a second wrong guess, all the files are cut exactly.
    */
   async resplit({ file: wrong, start }: TextRange): Promise<void> {
-    const isFirst = this.#resplits++ === 0;
-    if (this.#resplits > 2) throw new Error('a split that was cut exactly does not end at a record');
-    const at = this.#files!.indexOf(wrong);
+    if (this.#cuts === 'exact') throw new Error('a split that was cut exactly does not end at a record');
+    this.#cuts = this.#cuts === 'guessed' && !this.#isSampled ? 'mended' : 'exact';
     for (const [index, file] of this.#files!.entries()) {
       const guessed = this.#boundaries![index];
-      if (index < at || (isFirst && index > at) || guessed.length <= 2) continue;
-      const from = index === at ? start : file.dataStart;
-      const until = isFirst ? guessed[guessed.indexOf(from) + 1] : file.dataEnd;
+      if (guessed.length <= 2 || (this.#cuts === 'mended' && file !== wrong)) continue;
+      const [from, until] =
+        this.#cuts === 'mended'
+          ? [start, guessed[guessed.indexOf(start) + 1]]
+          : [file.dataStart, file.dataEnd];
       const exact = await exactBoundaries(file, from, until, this.#spacing(file.size), this.#io.job.signal);
       this.#boundaries![index] = [
         ...guessed.filter((offset) => offset <= from),
