@@ -74,7 +74,8 @@ export const scanStep =
     }
     if (pickedSide === undefined) return step;
     const state = bypass === undefined ? undefined : bypassOf(run, bypass);
-    const picked = () => records!.picked(picksOf(match, pickedSide));
+    let known: ReturnType<RecordAccess['picked']> | undefined;
+    const picked = () => (known ??= records!.picked(picksOf(match, pickedSide)));
     const isFiltered = (): boolean => resultsOf(match).length > 0 && !state?.isTaken;
     return {
       ...step,

@@ -35,8 +35,8 @@ const INLINE_MS_MAX = 500;
 const PROGRESS_MS = 100;
 /** Small splits share a task up to this size, as long as each partition still has so many tasks. */
 const [SHARED_TASK_BYTES_MAX, TASKS_PER_PARTITION] = [2 * 1024 * 1024, 16];
-/** A long task may have a little more than an even share, since splits are not cut to fit. */
-const [LONG_TASK_BYTES_MAX, LONG_TASK_SLACK] = [1024 * 1024 * 1024, 1.25];
+/** A phase waits for its last long task. One may have a little more than an even share, since splits are not cut to fit. */
+const [LONG_TASK_BYTES_MAX, LONG_TASK_SLACK] = [256 * 1024 * 1024, 1.25];
 const SCRATCH_POOLS = ['', 'sort', 'buffer'];
 
 /** `ended` gives what the tasks that have ended so far have counted. */

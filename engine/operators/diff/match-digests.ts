@@ -149,20 +149,21 @@ export const matchDigestsStep: StepFor<{ naming: keyof typeof WORD_AT }> = ({ na
 const sidesOf = (match: Stream): DigestPage[][] => match.producer!.inputs.map(pagesOf);
 
 /** Those of the pages from `first` up to `end`, of all the sides in turn. */
-const picksIn = (match: Stream, first: number, end: number): Chunk[] =>
-  resultsOf<PickFile[]>(match)
-    .flat()
+const picksIn = (files: PickFile[], first: number, end: number): Chunk[] =>
+  files
     .map(({ path, bounds }) => ({ path, start: bounds[first], end: bounds[end] }))
     .filter((chunk) => chunk.end > chunk.start);
 
+const pickFilesOf = (match: Stream): PickFile[] => resultsOf<PickFile[]>(match).flat();
+
 export function picksOf(match: Stream, side: number): Picks {
-  const sides = sidesOf(match);
+  const [sides, files] = [sidesOf(match), pickFilesOf(match)];
   const first = sides.slice(0, side).flat().length;
-  return sides[side].map((_, page) => picksIn(match, first + page, first + page + 1));
+  return sides[side].map((_, page) => picksIn(files, first + page, first + page + 1));
 }
 
 export const allPicks = (match: Stream): Chunk[] =>
-  picksIn(match, 0, sidesOf(match).slice(0, 2).flat().length);
+  picksIn(pickFilesOf(match), 0, sidesOf(match).slice(0, 2).flat().length);
 
 export const digestedRows = (match: Stream, side: number): number =>
   sidesOf(match)[side].reduce((sum, page) => sum + rowsIn(page), 0);
