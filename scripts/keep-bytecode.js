@@ -1,4 +1,4 @@
-// Runs the jobs that are given, in the main thread and then in the pool's, and keeps the bytecode of all that was compiled.
+// Runs restage with the given arguments, and everyday.yaml in this thread and in the pool. Keeps the bytecode of all that was compiled.
 import { writeFileSync } from 'node:fs';
 import v8 from 'node:v8';
 import threads from 'node:worker_threads';

@@ -55,13 +55,10 @@ function addFilter(graph: StepGraph, node: PlanNode & { kind: 'diff' }, sides: S
   const bytes = sides.reduce((sum, { given }) => sum + graph.streamOf(given).bytes(), 0);
   if (!byRecords && !digestFilter && bytes < VALUE_FILTER_BYTES_MIN) return;
 
+  const inRanges = byRecords && sourcesAgreeIn('layoutOf');
   const requests = sides.map(({ given, own }) => ({
     scan: given.node,
-    request: {
-      key: { columns: own(key.columns) },
-      columns: own(columns),
-      inRanges: sourcesAgreeIn('layoutOf'),
-    },
+    request: { key: { columns: own(key.columns) }, columns: own(columns), inRanges },
   }));
   const isWorthSampling = digestFilter === 'bypass' || bytes >= SAMPLED_BYTES_MIN;
   const bypass = byRecords && isWorthSampling && areBadAlike(sides, columns) ? node.id : undefined;

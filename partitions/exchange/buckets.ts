@@ -12,8 +12,8 @@ export interface BucketBlock {
 }
 
 /**
- * Where some adjacent pieces lie in each of many blocks. Every task gets one, so it is flat: objects would take the
- * conductor a hundred times as long to hand over.
+ * Where some adjacent pieces lie in each of many blocks. Every task gets one, so it is flat: the conductor would
+ * otherwise copy an object for each block into each task.
  */
 export interface Pieces {
   /** Each block's path, with a zero between them. */

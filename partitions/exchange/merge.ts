@@ -1,7 +1,7 @@
 import { newRowList } from '../batch/batch.ts';
 import { allocate, i32, release } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
-import { RESULT_COUNT, RESULT_END } from '../kernels/layout.ts';
+import { MERGE_NODE_BYTES, RESULT_COUNT, RESULT_END } from '../kernels/layout.ts';
 import type { TakeRows } from './packed-rows.ts';
 import { type Chunk, RunReader, RunWriter, type Workspace } from './run-file.ts';
 
@@ -39,7 +39,11 @@ function mergeAtOnce(
 ): void {
   if (runs.length === 0) return;
   const readers = runs.map((run) => new RunReader(workspace, [run], bufferBytes));
-  const [cursors, nodes, addresses] = [allocate(8 * runs.length), allocate(24 * runs.length), newRowList()];
+  const [cursors, nodes, addresses] = [
+    allocate(8 * runs.length),
+    allocate(MERGE_NODE_BYTES * runs.length),
+    newRowList(),
+  ];
   const setCursor = (index: number, start: number, end: number): void => {
     i32[(cursors >> 2) + 2 * index] = start;
     i32[(cursors >> 2) + 2 * index + 1] = end;

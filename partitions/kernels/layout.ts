@@ -55,6 +55,9 @@ export const KIND_AT = 116;
 /** The number of digits of a fraction after the fixed part; or -1 for a point and digits that may be absent. */
 export const FRACTION_AT = 120;
 
+/** A node of a merge's tournament: its loser's first two words, which decide most matches, and its cursor's number. */
+export const MERGE_NODE_BYTES = 24;
+
 /** A number in a key: a tag and a double. */
 export const NUMBER_PART_BYTES = 9;
 

@@ -21,8 +21,13 @@ const TAG_FLAGGED: usize = 255;
 const WARM_ROWS = 32;
 
 // @inline
+export function keySizeOf(row: usize): usize {
+  return load<u32>(row, ROW_KEY_SIZE_AT);
+}
+
+// @inline
 export function keyEndOf(row: usize): usize {
-  return row + ROW_KEY_AT + load<u32>(row, ROW_KEY_SIZE_AT);
+  return row + ROW_KEY_AT + keySizeOf(row);
 }
 
 /** Packs rows until `limit` is near, lists their addresses, and returns the next row. RESULT_END is the output's end. */

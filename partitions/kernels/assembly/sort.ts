@@ -1,17 +1,12 @@
 // Packed rows sort by key, then ordinal, then branch. All three are read as one string of big-endian words.
-import { RESULT_COUNT, RESULT_SEEN, ROW_KEY_AT, ROW_KEY_SIZE_AT, ROW_PLACE_AT } from '../layout';
+import { MERGE_NODE_BYTES, RESULT_COUNT, RESULT_SEEN, ROW_KEY_AT, ROW_PLACE_AT } from '../layout';
 import { atMost, compareBytes, headWord, sameBytes } from './bytes';
 import { endOf, setSpan, setWord, startOf, wordAt } from './cells';
-import { keyEndOf } from './rows';
+import { keyEndOf, keySizeOf } from './rows';
 
 /** An item is a row's current word and its address. */
 const ITEM_BYTES: usize = 16;
 const SHORT_RANGE_BYTES: usize = 20 * ITEM_BYTES;
-
-// @inline
-function keySizeOf(row: usize): usize {
-  return load<u32>(row, ROW_KEY_SIZE_AT);
-}
 
 /**
  * The word that starts so many bytes into a row's key. At least one zero follows the key, and then come the words of its
@@ -140,9 +135,6 @@ function pushRange(top: usize, from: usize, to: usize, depth: usize): usize {
   return top + 12;
 }
 
-// A node of the tournament has its loser's first two words, which decide most matches, and then its cursor's number.
-const NODE_BYTES: usize = 24;
-
 /** A cursor at address 0 is spent. */
 // @inline
 function wordOfCursor(cursors: usize, cursor: u64, depth: usize): u64 {
@@ -165,7 +157,7 @@ function playAll(cursors: usize, width: i32, nodes: usize, node: i32): i32 {
   const left = playAll(cursors, width, nodes, 2 * node);
   const right = playAll(cursors, width, nodes, 2 * node + 1);
   const loser = precedes(cursors, left, right) ? right : left;
-  const at = nodes + <usize>node * NODE_BYTES;
+  const at = nodes + <usize>node * MERGE_NODE_BYTES;
   store<u64>(at, wordOfCursor(cursors, loser, 0));
   store<u64>(at, wordOfCursor(cursors, loser, 8), 8);
   store<u64>(at, loser, 16);
@@ -179,7 +171,7 @@ function playUp(cursors: usize, width: i32, nodes: usize, moved: i32): i32 {
   let first = wordOfCursor(cursors, cursor, 0);
   let second = wordOfCursor(cursors, cursor, 8);
   for (let node = (moved + width) >> 1; node > 0; node >>= 1) {
-    const at = nodes + <usize>node * NODE_BYTES;
+    const at = nodes + <usize>node * MERGE_NODE_BYTES;
     const rivalFirst = load<u64>(at);
     const rivalSecond = load<u64>(at, 8);
     const rival = load<u64>(at, 16);

@@ -42,7 +42,7 @@ function rangesOf(fields: number[]): number[] {
     ]);
 }
 
-function piecesOf(file: DelimitedFile, { columns, inRanges }: DigestRequest): number[] {
+function digestedPieces(file: DelimitedFile, { columns, inRanges }: DigestRequest): number[] {
   const fields = columns.map((column) => file.fields[column]);
   return inRanges ? rangesOf(fields) : fields.flatMap((field) => [field, field]);
 }
@@ -108,7 +108,7 @@ export class TextRecords implements RecordAccess {
     for (let at = 0, bytes = 0; at < stretches; at++) {
       const { data } = splits[Math.floor((at * splits.length) / stretches)];
       const wanted = Math.sqrt((PAIRS_WANTED * total * sample.size) / (bytes || 1));
-      const split = { ...data, pieces: piecesOf(data.file, request) };
+      const split = { ...data, pieces: digestedPieces(data.file, request) };
       bytes += sampleDigests(config, split, sample, (wanted * (at + 1)) / stretches);
     }
     return sample;
@@ -171,7 +171,7 @@ export class TextRecords implements RecordAccess {
     const result: Split<DigestSplit>[] = [];
     for (const [index, { data, bytes }] of splits.entries()) {
       const { file, start, end } = data;
-      const pieces = piecesOf(file, request);
+      const pieces = digestedPieces(file, request);
       const { source, isPipe, encoding, identity: own } = inputs.get(file.name)!;
       const identity = source.knownAs ?? own;
       const keyFields = key.columns.map((column) => [
