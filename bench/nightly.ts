@@ -46,10 +46,10 @@ function twoFiles(name: string, least: number, after: Snapshot, ignoresStamp = f
 }
 
 export const nightlyWorkloads: Workload[] = [
-  twoFiles('Compare two files', 3, 'new'),
+  twoFiles('Compare two files', 4, 'new'),
   {
     name: 'The next night',
-    least: 4,
+    least: 5,
     ways(bench) {
       const { table, file } = bench;
       // Yesterday the peers kept their snapshot as Parquet. They are not asked to keep today's.
@@ -119,7 +119,7 @@ export const nightlyWorkloads: Workload[] = [
       };
     },
   },
-  twoFiles('Compare when every row changed', 1, 'stamped'),
+  twoFiles('Compare when every row changed', 2, 'stamped'),
   {
     name: 'Trim, convert and write',
     least: 3,
@@ -148,13 +148,13 @@ export const nightlyWorkloads: Workload[] = [
   },
   {
     name: 'The three-job chain, a normal night',
-    least: 3,
+    least: 4,
     ways: (bench) => chainWays(bench, false),
     outputs: targetFiles,
   },
   {
     name: 'The three-job chain, the first night',
-    least: 1,
+    least: 2,
     ways: (bench) => chainWays(bench, true),
     outputs: targetFiles,
   },

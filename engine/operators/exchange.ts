@@ -56,6 +56,7 @@ export const exchangeStep: StepFor<Routing> = (node, [input, samples], run) => {
     needs: [{ samples: method === 'range' ? key : undefined }],
     uses: key.columns,
     ignoresOrdinals: method !== 'random',
+    scratchFiles: (blocks) => blocks,
     config: () => ({
       shape: { schema: input.schema, columns: node.outputs[0].projection! },
       rule: rule(),

@@ -5,7 +5,7 @@ import type { Picks } from '../../partitions/exchange/digests.ts';
 import { scatter } from '../../partitions/exchange/partitioner.ts';
 import type { Split } from '../contract/operator.ts';
 import type { LinkShape } from '../logical/link.ts';
-import { bypassOf, type DigestSample, mostlyDiffer } from './diff/bypass.ts';
+import { bypassOf, type DigestSample, mostlyDiffer, trialOf } from './diff/bypass.ts';
 import { digestedRows, picksOf } from './diff/match-digests.ts';
 import type { Segment, SegmentGiver } from './segments.ts';
 import { defineStep, type Properties, resultsOf, type Step, type StepFor } from './step.ts';
@@ -86,15 +86,8 @@ export const scanStep =
       ],
       splits: () => (isFiltered() ? picked().splits : source.splits()),
       rows: (flowed) => (state?.isTaken ? flowed : digestedRows(match, pickedSide) - run.counted('rejected')),
-      ...(state && {
-        config: (input) =>
-          state.isTaken && !state.isProven ? records!.onTrial(config(input)) : config(input),
-        refilter: () => void (state.isTaken = false),
-        finish(results) {
-          const read = (results as number[]).reduce((sum, splits) => sum + splits, 0);
-          state.isProven ||= state.isTaken && read === source.splits().length;
-        },
-      }),
+      ...(state &&
+        trialOf(state, { config, splits: () => source.splits() }, (given) => records!.onTrial(given))),
     };
   };
 

@@ -51,6 +51,7 @@ export const sortRunsStep: StepFor<{ key: Key }> = ({ key, outputs }, [{ schema 
     operator: sortSink,
     label: key.columns.length > 0 ? `sort by ${showColumns(schema, key.columns)}` : 'restore the order',
     uses: key.columns,
+    scratchFiles: (runs) => runs,
     config: () => ({ shape: { schema, columns: outputs[0].projection! }, key }),
   });
 

@@ -16,7 +16,7 @@ import type { Split } from '../contract/operator.ts';
 import { endInlinePhase, runInline, type ThreadPool } from './executor.ts';
 import type { StageInfo, StepNode } from './graph.ts';
 import type { JobPlan } from './job-plan.ts';
-import { labelOf, type Phase, pipelineOf, wavesOf } from './phases.ts';
+import { actionsBefore, labelOf, lastReadersOf, type Phase, pipelineOf, wavesOf } from './phases.ts';
 import type { Cluster } from './spark/cluster.ts';
 import {
   type Retry,
@@ -98,16 +98,13 @@ export async function inStage<Result>(
 const isDue = ({ index, control }: TaskSpec): boolean => index < Atomics.load(control, STOP_FROM);
 const asFailure = (error: unknown): TaskResult => ({ failure: asRestageError(error) });
 
-/** The actions that a step waits for, and theirs in turn. */
-const actionsBefore = ({ awaits }: StepNode): StepNode[] =>
-  awaits.filter(({ step }) => step.role === 'action').flatMap((node) => [...actionsBefore(node), node]);
-
 export class PhaseRunner {
   readonly #plan: JobPlan;
   readonly #phases: Phase[];
   readonly #report: Report;
   readonly #pool: ThreadPool;
   readonly #cluster?: Cluster;
+  readonly #lastReaders: Map<StepNode, Phase>;
 
   constructor(plan: JobPlan, phases: Phase[], { pool, cluster }: Workers, report: Report) {
     this.#plan = plan;
@@ -115,6 +112,7 @@ export class PhaseRunner {
     this.#report = report;
     this.#pool = pool;
     this.#cluster = cluster;
+    this.#lastReaders = lastReadersOf(plan.graph, phases);
   }
 
   /** `onEnd` is called after each phase, in their order. */
@@ -145,6 +143,7 @@ export class PhaseRunner {
           allEnded = allEnded.then(async () => {
             if (phase !== current) this.#report((current = phase), 0, () => []);
             await this.#finish(phase, await running);
+            this.#discardScratch(phase);
             onEnd();
           });
         });
@@ -186,6 +185,13 @@ export class PhaseRunner {
       const results = steps.filter((own) => own.node === node.id).map(({ result }) => result);
       node.results.push(...results);
       await inStage(node.stage, () => (this.#requireFewRejects(node.stage), node.step.finish?.(results)));
+    }
+  }
+
+  #discardScratch(ended: Phase): void {
+    for (const [{ step, results }, phase] of this.#lastReaders) {
+      const files = phase === ended ? results.flatMap((result) => step.scratchFiles?.(result) ?? []) : [];
+      this.#plan.context.folders.discard(new Set(files.map(({ path }) => path)));
     }
   }
 

@@ -136,6 +136,19 @@ export function phasesOf(graph: RouteGraph): Phase[] {
     });
 }
 
+/** The actions that a step waits for, and theirs in turn. */
+export const actionsBefore = ({ awaits }: StepNode): StepNode[] =>
+  awaits.filter(({ step }) => step.role === 'action').flatMap((node) => [...actionsBefore(node), node]);
+
+/** For each step whose results are read, the last phase that may read them. */
+export function lastReadersOf(graph: RouteGraph, phases: Phase[]): Map<StepNode, Phase> {
+  const awaitedBy = (node: StepNode): StepNode[] => [
+    ...[node, ...actionsBefore(node)].flatMap(({ awaits }) => awaits),
+    ...node.pulls.flatMap((pull) => graph.routesTo(pull).flatMap(nodesOn).flatMap(awaitedBy)),
+  ];
+  return new Map(phases.flatMap((phase) => phase.nodes.flatMap(awaitedBy).map((node) => [node, phase])));
+}
+
 /** Whether nothing that a phase does on the conductor, or to a store, could meet another's. */
 const isSelfContained = ({ nodes }: Phase): boolean =>
   nodes.every(({ step }) => !step.isLocal && !step.before && !step.refilter);

@@ -1,5 +1,5 @@
 import { mkdirSync, statSync } from 'node:fs';
-import { rm } from 'node:fs/promises';
+import { rm, unlink } from 'node:fs/promises';
 import { join } from 'node:path';
 import { PRIVATE } from './disk.ts';
 import { namesIn } from './files.ts';
@@ -27,13 +27,20 @@ export class RunFolders {
   readonly name = `restage-run-${uniqueId()}`;
   readonly #locks: Lock[] = [];
   readonly #made = new Map<string, Promise<string>>();
+  readonly #discarding: Promise<void>[] = [];
 
   under(parent: string): Promise<string> {
     if (!this.#made.has(parent)) this.#made.set(parent, this.#make(parent));
     return this.#made.get(parent)!;
   }
 
+  /** Removes files in the background. What that leaves goes with its folder. */
+  discard(paths: Iterable<string>): void {
+    for (const path of paths) this.#discarding.push(unlink(path).catch(() => undefined));
+  }
+
   async remove(): Promise<void> {
+    await Promise.all(this.#discarding.splice(0));
     this.#made.clear();
     for (const lock of this.#locks.splice(0)) {
       // An attempt that Spark has given up may still be adding files.

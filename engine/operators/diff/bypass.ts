@@ -2,7 +2,7 @@
 //
 // The filter also drops an unchanged record that has a bad value, unseen. Such a record is on both sides, so the bypass
 // gives the same rows if either side has none. The first side to be read is on trial: at a bad value the filter runs after all.
-import type { StageRun } from '../step.ts';
+import type { StageRun, Step } from '../step.ts';
 
 /** Of the keys that both sides have. */
 const CHANGED_SHARE = 0.6;
@@ -21,6 +21,20 @@ export interface Bypass {
 }
 
 export const bypassOf = (run: StageRun, diff: number): Bypass => run.shared(`bypass of ${diff}`, () => ({}));
+
+/** The members with which a scan is on trial until one side is proven. A task's result is how many splits it read whole. */
+export const trialOf = (
+  state: Bypass,
+  scan: Pick<Step, 'config'> & { splits(): unknown[] },
+  onTrial: (config: unknown) => unknown,
+): Pick<Step, 'config' | 'refilter' | 'finish'> => ({
+  config: (input) => (state.isTaken && !state.isProven ? onTrial(scan.config(input)) : scan.config(input)),
+  refilter: () => void (state.isTaken = false),
+  finish(results) {
+    const read = (results as number[]).reduce((sum, splits) => sum + splits, 0);
+    state.isProven ||= state.isTaken && read === scan.splits().length;
+  },
+});
 
 export function mostlyDiffer([before, after]: DigestSample[]): boolean {
   let [pairs, changed] = [0, 0];

@@ -83,3 +83,29 @@ test("a sample of blocks that meets such text has only the file's own rows", asy
     expect(project.lines('out.jsonl').filter((line) => JSON.parse(line).note === 'inside')).toEqual([]);
   }
 });
+
+test('the scratch files of a sort go once they have been read, and not with the run', async () => {
+  const probe = `import { readdirSync } from 'node:fs';
+    const count = () => readdirSync(new URL('state/scratch', import.meta.url), { recursive: true, withFileTypes: true })
+      .filter((one) => one.isFile()).length;
+    export const functions = { 'Files(n: int32): int32'() {
+      for (const until = Date.now() + 60_000; Date.now() < until && count() > 1; );
+      return count();
+    } };`;
+  const sorted = (from, by) => ({ type: 'sort', from, by });
+  const stages = {
+    IN: read('in.csv', numbers),
+    A: sorted('IN', ['n desc']),
+    FIRST: { type: 'transform', from: 'A', set: { m: '-n' } },
+    B: sorted('FIRST', ['m desc']),
+    SEEN: { type: 'transform', from: 'B', select: { n: 'n', files: 'Files(n)' } },
+    OUT: write('SEEN', 'out.csv'),
+  };
+  const project = new Project({
+    'in.csv': text(['n', 2, 1]),
+    'probe.mjs': probe,
+    'job.yaml': { functions: ['probe.mjs'], stages },
+  });
+  await project.run('job.yaml');
+  expect(project.lines('out.csv')).toEqual(['1,1', '2,1']);
+});
