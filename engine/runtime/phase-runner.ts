@@ -143,7 +143,8 @@ export class PhaseRunner {
           allEnded = allEnded.then(async () => {
             if (phase !== current) this.#report((current = phase), 0, () => []);
             await this.#finish(phase, await running);
-            this.#discardScratch(phase);
+            for (const [node, last] of this.#lastReaders)
+              if (last === phase) this.#discardScratch(node, node.results);
             onEnd();
           });
         });
@@ -172,9 +173,10 @@ export class PhaseRunner {
 
   async #refilter(source: StepNode, watch: Watch): Promise<void> {
     source.step.refilter!();
-    for (const action of actionsBefore(source)) {
+    const actions = actionsBefore(source);
+    for (const { results } of actions) results.length = 0;
+    for (const action of actions) {
       const phase = this.#phases.find(({ tree }) => tree.node === action)!;
-      action.results.length = 0;
       await this.#finish(phase, await this.#run(phase, { ...watch, report: () => undefined }));
     }
   }
@@ -188,11 +190,9 @@ export class PhaseRunner {
     }
   }
 
-  #discardScratch(ended: Phase): void {
-    for (const [{ step, results }, phase] of this.#lastReaders) {
-      const files = phase === ended ? results.flatMap((result) => step.scratchFiles?.(result) ?? []) : [];
-      this.#plan.context.folders.discard(new Set(files.map(({ path }) => path)));
-    }
+  #discardScratch({ step }: StepNode, results: unknown[]): void {
+    const files = results.flatMap((result) => step.scratchFiles?.(result) ?? []);
+    this.#plan.context.folders.discard(new Set(files.map(({ path }) => path)));
   }
 
   /** A stage's rows may be rejected in several steps and phases, whose tasks cannot count together. */
@@ -287,7 +287,10 @@ export class PhaseRunner {
     const failed = results.find((result) => !('steps' in result));
     if (failed && 'failure' in failed)
       throw new RestageError(failed.failure.kind, failed.failure.diagnostics);
-    if (failed && 'again' in failed) return failed;
+    if (failed && 'again' in failed) {
+      for (const { node, result } of ended()) this.#discardScratch(this.#plan.graph.nodes[node], [result]);
+      return failed;
+    }
     for (const [path, stretches] of results.flatMap((result) => ('steps' in result ? result.contents : [])))
       this.#plan.contents.add(phase.tree.node.stage.name, path, stretches);
     return ended();

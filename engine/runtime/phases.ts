@@ -137,10 +137,13 @@ export function phasesOf(graph: RouteGraph): Phase[] {
 }
 
 /** The actions that a step waits for, and theirs in turn. */
-export const actionsBefore = ({ awaits }: StepNode): StepNode[] =>
-  awaits.filter(({ step }) => step.role === 'action').flatMap((node) => [...actionsBefore(node), node]);
+export const actionsBefore = ({ awaits }: StepNode): StepNode[] => [
+  ...new Set(
+    awaits.filter(({ step }) => step.role === 'action').flatMap((node) => [...actionsBefore(node), node]),
+  ),
+];
 
-/** For each step whose results are read, the last phase that may read them. */
+/** For each step whose results are read, the last phase that may read them. A step may read what the actions before it read. */
 export function lastReadersOf(graph: RouteGraph, phases: Phase[]): Map<StepNode, Phase> {
   const awaitedBy = (node: StepNode): StepNode[] => [
     ...[node, ...actionsBefore(node)].flatMap(({ awaits }) => awaits),

@@ -11,7 +11,7 @@ import {
 } from '../../config/diagnostics.ts';
 import type { Push } from '../../partitions/batch/batch.ts';
 import { Digester, type DigestedRange } from '../../partitions/disk/content.ts';
-import { disk, type OpenFile } from '../../partitions/disk/disk.ts';
+import { disk, type OpenFile, succeeds } from '../../partitions/disk/disk.ts';
 import { openFile } from '../../partitions/disk/files.ts';
 import { uniqueId } from '../../partitions/disk/unique-id.ts';
 import { enterScope, inScope, releaseScope, type Scope } from '../../partitions/kernels/heap.ts';
@@ -181,6 +181,10 @@ class TaskRun {
     return this.#scratch.reduce((sum, { descriptor }) => sum + fstatSync(descriptor).size, 0);
   }
 
+  discardScratch(): void {
+    for (const { path } of this.#scratch) succeeds(() => disk.remove(path));
+  }
+
   close(): void {
     for (const { descriptor } of [...this.#created, ...this.#opened.values()]) closeSync(descriptor);
   }
@@ -303,6 +307,7 @@ export async function runTask(spec: TaskSpec): Promise<TaskResult> {
       seconds: (performance.now() - startedMs) / 1000,
     };
   } catch (error) {
+    run.discardScratch();
     if (error instanceof WrongSplit) return { again: 'resplit', split: run.split };
     if (error instanceof FilterNeeded) return { again: 'filter' };
     if (error instanceof TooLong) return { again: 'threads' };

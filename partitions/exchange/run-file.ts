@@ -13,7 +13,7 @@ export interface Workspace {
   /** The task's share of the memory budget. */
   memoryBytes: number;
   batchRows: number;
-  /** A new, unsynced file that goes when the run ends. */
+  /** A new, unsynced file that goes when the run ends, if not before. */
   createScratch(pool?: string): OpenFile;
   /** These keep the file open until the task ends. What `open` gives is valid until its next call. */
   create(path: string): OpenFile;

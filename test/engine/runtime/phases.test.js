@@ -84,28 +84,31 @@ test("a sample of blocks that meets such text has only the file's own rows", asy
   }
 });
 
-test('the scratch files of a sort go once they have been read, and not with the run', async () => {
+test('scratch files go once they have been read, or their phase has been given up', async () => {
   const probe = `import { readdirSync } from 'node:fs';
     const count = () => readdirSync(new URL('state/scratch', import.meta.url), { recursive: true, withFileTypes: true })
       .filter((one) => one.isFile()).length;
     export const functions = { 'Files(n: int32): int32'() {
-      for (const until = Date.now() + 60_000; Date.now() < until && count() > 1; );
+      for (const until = Date.now() + 60_000; Date.now() < until && count() > 1; )
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 10);
       return count();
     } };`;
   const sorted = (from, by) => ({ type: 'sort', from, by });
   const stages = {
-    IN: read('in.csv', numbers),
-    A: sorted('IN', ['n desc']),
-    FIRST: { type: 'transform', from: 'A', set: { m: '-n' } },
-    B: sorted('FIRST', ['m desc']),
-    SEEN: { type: 'transform', from: 'B', select: { n: 'n', files: 'Files(n)' } },
+    IN: read('in.csv', { header: true, schema: { n: 'int32', note: 'string' } }),
+    A: sorted('IN', ['note']),
+    SUMS: { type: 'aggregate', from: 'A', by: ['n'], compute: { size: 'max(Len(note))' } },
+    B: sorted('SUMS', ['n']),
+    SEEN: { type: 'transform', from: 'B', select: { files: 'Files(n)' } },
     OUT: write('SEEN', 'out.csv'),
   };
+  // The text in quotes misleads a split, so the first phase runs twice.
+  const rows = range(30, (row) => `1,${row === 20 ? `"${'7,inside\n'.repeat(3000)}"` : 'x'.repeat(500)}`);
   const project = new Project({
-    'in.csv': text(['n', 2, 1]),
+    'in.csv': text(['n,note', ...rows]),
     'probe.mjs': probe,
     'job.yaml': { functions: ['probe.mjs'], stages },
   });
-  await project.run('job.yaml');
-  expect(project.lines('out.csv')).toEqual(['1,1', '2,1']);
+  await project.run('job.yaml', { tuning: { splitBytes: 2000 } });
+  expect(project.lines('out.csv')).toEqual(['1']);
 });
