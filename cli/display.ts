@@ -11,6 +11,7 @@ const COUNTERS: Record<string, (count: number) => string> = {
   deletes: (count) => `${showCount(count)} deleted`,
   duplicates: (count) => `${showCount(count, 'duplicate')} dropped`,
   keysMade: (count) => showCount(count, 'new key'),
+  skipped: (count) => `${showCount(count)} skipped by their bounds`,
   filtered: (count) => `${showCount(count)} filtered out`,
   rejected: (count) => `${showCount(count)} rejected`,
   passedOver: (count) => `${showCount(count, 'line')} passed over`,

@@ -8,9 +8,11 @@ import {
   ColumnList,
   copyColumn,
   newColumn,
+  newRowList,
   originOf,
 } from '../../partitions/batch/batch.ts';
 import { setNull } from '../../partitions/batch/cells.ts';
+import { CodeMemo } from '../../partitions/batch/codes.ts';
 import type { Refuse } from '../../partitions/batch/column-text.ts';
 import { missingValueError } from '../../partitions/batch/key-encoder.ts';
 import { Arena } from '../../partitions/kernels/arena.ts';
@@ -19,8 +21,9 @@ import { kernels } from '../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS, MISSING, NULL } from '../../partitions/kernels/layout.ts';
 import { BadValue } from '../../partitions/values/bad-value.ts';
 import type { Task } from '../contract/operator.ts';
+import { mayFail } from './calls.ts';
 import { compile } from './compile.ts';
-import { columnsOf, type Expression, maskOf } from './expression.ts';
+import { columnsOf, type Expression, isPure, maskOf } from './expression.ts';
 import { Generator, type Value } from './generator.ts';
 import { space } from './text-space.ts';
 
@@ -202,7 +205,7 @@ export type Condition = (
   refuse: Refuse,
 ) => number;
 
-export function condition(task: Task, schema: Schema, expression: Expression): Condition {
+function rowByRow(task: Task, schema: Schema, expression: Expression): Condition {
   const columns = columnsOf(expression);
   const loop = loopOver(task, 'choose', expression, (generator) => {
     const test = generator.isTrue(generator.generate(expression));
@@ -213,4 +216,38 @@ export function condition(task: Task, schema: Schema, expression: Expression): C
     enterFrame(frame, batch, schema, columns, refuse);
     return loop(list.addressFor(batch.columns), rows, count, chosen, 0, frame);
   };
+}
+
+/** For a condition on one column, which cannot fail. */
+function codeByCode(column: number, choose: Condition): Condition {
+  const [memo, passing, answers] = [new CodeMemo(), newRowList(), newRowList()];
+  return (batch, rows, count, chosen, frame, refuse) => {
+    const coded = batch.coded?.get(batch.columns[column]);
+    if (!coded) return choose(batch, rows, count, chosen, frame, refuse);
+    const passes = memo.answer(coded, batch.count, (asked, total) => {
+      const passed = choose(batch, asked, total, passing, frame, refuse);
+      for (let index = 0, next = 0; index < total; index++)
+        next += i32[(answers >> 2) + index] = Number(
+          next < passed && i32[(passing >> 2) + next] === i32[(asked >> 2) + index],
+        );
+      return answers;
+    });
+    return kernels.chooseByAnswers(passes, rows, count, chosen);
+  };
+}
+
+const conjunctsOf = (node: Expression): Expression[] =>
+  node.kind === 'and' ? node.args.flatMap(conjunctsOf) : [node];
+
+export function condition(task: Task, schema: Schema, expression: Expression): Condition {
+  if (!isPure(expression) || mayFail(expression)) return rowByRow(task, schema, expression);
+  const parts = conjunctsOf(expression).map((part) => {
+    const [choose, [column, other]] = [rowByRow(task, schema, part), columnsOf(part)];
+    return other === undefined && schema[column]?.type.kind === 'text' ? codeByCode(column, choose) : choose;
+  });
+  return (batch, rows, count, chosen, frame, refuse) =>
+    parts.reduce(
+      (left, part, at) => part(batch, at === 0 ? rows : chosen, left, chosen, frame, refuse),
+      count,
+    );
 }

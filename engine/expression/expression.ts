@@ -72,6 +72,14 @@ export function usesFact(expression: Expression, ...facts: RowFact[]): boolean {
   return nodesOf(expression).some((node) => node.kind === 'fact' && facts.includes(node.fact));
 }
 
+/** Whether it gives the same for any two rows with the same values, and has no effect. */
+export function isPure(expression: Expression): boolean {
+  return nodesOf(expression).every(
+    (node) =>
+      !['variable', 'fact', 'isUnchanged'].includes(node.kind) && !(node.kind === 'call' && node.module),
+  );
+}
+
 /** A result is unchanged only where it is a function of columns alone, and they all are. */
 export function maskOf(expression: Expression): Field['mask'] {
   const nodes = nodesOf(expression);

@@ -4,7 +4,9 @@ import type { Key } from '../../partitions/batch/key-encoder.ts';
 import type { Picks } from '../../partitions/exchange/digests.ts';
 import { scatter } from '../../partitions/exchange/partitioner.ts';
 import type { Split } from '../contract/operator.ts';
+import { showColumns } from '../logical/columns.ts';
 import type { LinkShape } from '../logical/link.ts';
+import { type BoundsTest, columnsTested } from './bounds-test.ts';
 import { bypassOf, type DigestSample, mostlyDiffer, trialOf } from './diff/bypass.ts';
 import { digestedRows, picksOf } from './diff/match-digests.ts';
 import type { Segment, SegmentGiver } from './segments.ts';
@@ -19,17 +21,18 @@ export interface DigestRequest {
 
 /** A source's offer to digest its records unparsed, and then to read only some of them. */
 export interface RecordAccess {
-  /** Two sources that give the same answer have equal values in these columns wherever they have equal text. */
-  meaningOf(columns: number[]): string;
+  /** Two sources that give the same answer have equal values wherever they have equal digests. With none, it cannot digest so. */
+  meaningOf(digested: Omit<DigestRequest, 'inRanges'>): string | undefined;
   /** Two that also give the same answer here can digest adjacent fields as one range of bytes. */
-  layoutOf(columns: number[]): string | undefined;
+  layoutOf?(digested: Omit<DigestRequest, 'inRanges'>): string | undefined;
   /** An action whose results are `Digested`. */
   digest(request: DigestRequest): Step;
-  sample(request: DigestRequest): DigestSample;
   /** The splits that hold just the picked records, and the size of those. */
   picked(picks: Picks): { splits: Split[]; bytes: number };
+  /** These two are for a source whose digests take a pass over its rows, so that a bypass may pay. */
+  sample?(request: DigestRequest): DigestSample;
   /** A configuration with which a bad value is a FilterNeeded. A task's result is the number of splits that it read whole. */
-  onTrial(config: unknown): unknown;
+  onTrial?(config: unknown): unknown;
 }
 
 export interface Source<Config = unknown, SplitData = unknown> extends Pick<
@@ -42,6 +45,8 @@ export interface Source<Config = unknown, SplitData = unknown> extends Pick<
   /** Set where it can be sampled: its rows in many small splits. */
   blocks?(): Split<SplitData>[];
   records?: RecordAccess;
+  /** Set where its configuration takes a `test`. It counts the rows that it passes over as `skipped`. */
+  skipsByBounds?: boolean;
   segments?: SegmentGiver<Config>;
   /** Set where the rows are just those of some delimited files: the files, and how to read copies of them. */
   delivery?: {
@@ -58,12 +63,13 @@ export interface Pushed {
   pickedSide?: number;
   /** The diff whose filter its rows may bypass. */
   bypass?: number;
+  test?: BoundsTest;
   segments?: (Segment & { spelling: unknown })[];
 }
 
 export const scanStep =
-  ({ outputs, blocks, records, segments: giver, ...source }: Source): StepFor<Pushed> =>
-  ({ sample, pickedSide, bypass, segments }, [match], run) => {
+  ({ outputs, blocks, records, skipsByBounds, segments: giver, ...source }: Source): StepFor<Pushed> =>
+  ({ sample, pickedSide, bypass, test, segments }, [match], run) => {
     const gives = outputs.map(({ schema, sources, sortedBy, losses, ...properties }) => properties);
     const config = segments ? () => giver!.config(segments) : source.config;
     const step = defineStep({ ...source, config, role: 'source', gives, uses: [] });
@@ -72,6 +78,13 @@ export const scanStep =
         100 * scatter(block, sample.seed) < sample.percent;
       return { ...step, label: `${step.label}, some blocks only`, splits: () => blocks!().filter(isChosen) };
     }
+    if (test)
+      return {
+        ...step,
+        label: `${step.label}, skipping by the bounds of ${showColumns(outputs[0].schema, columnsTested(test))}`,
+        config: (input) => ({ ...(config(input) as object), test }),
+        rows: (flowed) => flowed + run.counted('skipped'),
+      };
     if (pickedSide === undefined) return step;
     const state = bypass === undefined ? undefined : bypassOf(run, bypass);
     let known: ReturnType<RecordAccess['picked']> | undefined;
@@ -87,7 +100,7 @@ export const scanStep =
       splits: () => (isFiltered() ? picked().splits : source.splits()),
       rows: (flowed) => (state?.isTaken ? flowed : digestedRows(match, pickedSide) - run.counted('rejected')),
       ...(state &&
-        trialOf(state, { config, splits: () => source.splits() }, (given) => records!.onTrial(given))),
+        trialOf(state, { config, splits: () => source.splits() }, (given) => records!.onTrial!(given))),
     };
   };
 
@@ -103,7 +116,7 @@ export function digestRecordsStep(
     const isTaken = (): boolean =>
       (bypassOf(run, bypass).isTaken ??=
         run.job.tuning.digestFilter === 'bypass' ||
-        mostlyDiffer(sides.map(({ records, request }) => records.sample(request))));
+        mostlyDiffer(sides.map(({ records, request }) => records.sample!(request))));
     return { ...step, splits: () => (isTaken() ? [] : step.splits!()) };
   };
 }

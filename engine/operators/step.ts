@@ -141,10 +141,12 @@ export interface Step<Config = unknown, SplitData = unknown, Result = unknown> {
   /** These run on the conductor, around each phase that has the step. */
   before?(): Promise<void>;
   finish?(results: Result[]): void | Promise<void>;
-  /** For a sink: the scratch files of one task, which go when the last step that awaits it has ended. */
+  /** For a sink: the scratch files of one task, which go once no phase can read them. */
   scratchFiles?(result: Result): { path: string }[];
   /** Its first output's count of rows, where that is more than flowed. */
   rows?(flowed: number): number;
+  /** What it adds to its stage's counters, beside what its tasks count. */
+  counters?(): Record<string, number>;
 }
 
 /** Checks that a step and its operator agree. */

@@ -48,7 +48,9 @@ function addFilter(graph: StepGraph, node: PlanNode & { kind: 'diff' }, sides: S
   if (sides.some(({ given }) => isEmptyLink(given))) return;
   const [key, columns] = [{ columns: alignment.key }, [...alignment.key, ...alignment.compared]];
   const sourcesAgreeIn = (aspect: 'meaningOf' | 'layoutOf'): boolean => {
-    const [before, after] = sides.map(({ records, own }) => records?.[aspect](own(columns)));
+    const [before, after] = sides.map(({ records, own }) =>
+      records?.[aspect]?.({ key: { columns: own(key.columns) }, columns: own(columns) }),
+    );
     return before !== undefined && before === after;
   };
   const byRecords = sourcesAgreeIn('meaningOf');
@@ -60,7 +62,8 @@ function addFilter(graph: StepGraph, node: PlanNode & { kind: 'diff' }, sides: S
     scan: given.node,
     request: { key: { columns: own(key.columns) }, columns: own(columns), inRanges },
   }));
-  const isWorthSampling = digestFilter === 'bypass' || bytes >= SAMPLED_BYTES_MIN;
+  const isWorthSampling =
+    sides[0].records?.sample && (digestFilter === 'bypass' || bytes >= SAMPLED_BYTES_MIN);
   const bypass = byRecords && isWorthSampling && areBadAlike(sides, columns) ? node.id : undefined;
   const digests = requests.map(({ scan }, side) =>
     byRecords

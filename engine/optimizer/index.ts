@@ -7,11 +7,13 @@ import { drainCountedLinks, pruneColumns, pruneOrdinals, removeUnused } from './
 import { pushSamplesIntoScans } from './push-down.ts';
 import { addReplays } from './replays.ts';
 import { addSegments } from './segments.ts';
+import { skipByBounds } from './skipping.ts';
 import type { StepGraph } from './step-graph.ts';
 
 const PASSES = [
   removeUnused,
   pushSamplesIntoScans,
+  skipByBounds,
   addReplays,
   addDigestFilters,
   chooseJoinMethods,

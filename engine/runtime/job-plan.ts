@@ -93,7 +93,13 @@ export class JobPlan {
 
   countersOf(stage: string): Record<string, number> {
     const totals = { ...this.#counters.get(stage) };
-    for (const { counters } of this.graph.nodesOf(stage).flatMap((node) => node.tallies.filter(Boolean))) {
+    const all = this.graph
+      .nodesOf(stage)
+      .flatMap(({ step, tallies }) => [
+        step.counters?.() ?? {},
+        ...tallies.filter(Boolean).map(({ counters }) => counters),
+      ]);
+    for (const counters of all) {
       for (const [counter, amount] of Object.entries(counters))
         totals[counter] = (totals[counter] ?? 0) + amount;
     }

@@ -28,6 +28,14 @@ export interface Batch {
    * its *origin* is its position in the run's input files, for messages.
    */
   places: Address;
+  /** For the columns that came from a dictionary. */
+  coded?: Map<Column, Codes>;
+}
+
+/** A list of each row's code. Under one `dictionary`, rows with one code have the same cell and flags. */
+export interface Codes {
+  dictionary: { size: number };
+  codes: Address;
 }
 
 export type Push = (batch: Batch) => void;

@@ -1,26 +1,25 @@
-// How a link's columns lie in an Arrow file.
-import { DateUnit, Precision, TimeUnit } from 'apache-arrow/enum';
+// How a link's columns lie in an Arrow file. docs/formats.md describes it.
 import { Field, Schema as ArrowSchema } from 'apache-arrow/schema';
-import {
-  Binary,
-  type DataType as ArrowType,
-  Date_,
-  Decimal,
-  Float,
-  Int,
-  Time,
-  Timestamp,
-  Utf8,
-} from 'apache-arrow/type';
 import { type DataType, DFLOAT } from '../../config/data-type.ts';
 import { type Schema, VALUE_MISSING } from '../../config/schema.ts';
 import { BRANCH, ORDINAL, ORIGIN } from '../batch/batch.ts';
+import { BOUND_BYTES } from '../kernels/layout.ts';
+import type { Segment } from './descriptor.ts';
+import { arrowType, type Encoding, plainEncoding } from './encoding.ts';
 
-export interface FileShape {
-  schema: Schema;
-  masked: number[];
-  branched: boolean;
-}
+/** What the files of one segment have in common. */
+export type FileLayout = Pick<Segment, 'format' | 'masked' | 'branched' | 'ordered' | 'digestKey'>;
+export type FileShape = FileLayout & { schema: Schema };
+
+export const layoutOf = ({ format, masked, branched, ordered }: Segment): FileLayout => ({
+  format,
+  masked,
+  branched,
+  ordered,
+});
+
+/** Whether a row's ordinal is its number among the segment's rows, and so is not stored. */
+export const hasImplicitOrdinals = ({ format, ordered }: FileLayout): boolean => format > 1 && ordered;
 
 /** A column of the file: the values of a column of the link, its mask, or one part of the rows' places. */
 export interface StoredColumn {
@@ -34,6 +33,11 @@ export interface StoredColumn {
 export const OWNER_KEY = 'restage.descriptor';
 export const CHECKSUM_BYTES = 8;
 
+/** Before its checksums, a block's padding has the number of its first row in the file, and each column's bounds. */
+export const FIRST_ROW_BYTES = 8;
+export const summaryBytesOf = ({ format, schema }: FileShape): number =>
+  format > 1 ? FIRST_ROW_BYTES + 2 * BOUND_BYTES * schema.length : 0;
+
 export function valueColumns(schema: Schema): StoredColumn[] {
   return schema.map(({ name, type, nullable, mask }, index) => ({
     role: 'values',
@@ -44,7 +48,8 @@ export function valueColumns(schema: Schema): StoredColumn[] {
   }));
 }
 
-export function storedColumns({ schema, masked, branched }: FileShape): StoredColumn[] {
+export function storedColumns(shape: FileShape): StoredColumn[] {
+  const { schema, masked, branched } = shape;
   const hidden = (role: 'mask' | 'place', index: number, name: string, type: DataType): StoredColumn => ({
     role,
     index,
@@ -57,43 +62,21 @@ export function storedColumns({ schema, masked, branched }: FileShape): StoredCo
     ...masked.map((index) =>
       hidden('mask', index, `mask_${schema[index].name}`, { kind: 'integer', name: 'uint8' }),
     ),
-    hidden('place', ORDINAL, 'ordinal', DFLOAT),
+    ...(hasImplicitOrdinals(shape) ? [] : [hidden('place', ORDINAL, 'ordinal', DFLOAT)]),
     hidden('place', ORIGIN, 'origin', DFLOAT),
     ...(branched ? [hidden('place', BRANCH, 'branch', DFLOAT)] : []),
   ];
 }
 
-/** The bytes of one value; 0 where they vary. */
-export function widthOf(type: DataType): number {
-  if (type.kind === 'integer') return Number(/\d+/.exec(type.name)![0]) / 8;
-  if (type.kind === 'float') return type.name === 'sfloat' ? 4 : 8;
-  return { text: 0, raw: 0, decimal: 16, date: 4, time: 8, timestamp: 8 }[type.kind];
-}
-
-function arrowType(type: DataType): ArrowType {
-  switch (type.kind) {
-    case 'text':
-      return new Utf8();
-    case 'raw':
-      return new Binary();
-    case 'integer':
-      return new Int(!type.name.startsWith('u'), (8 * widthOf(type)) as 8 | 16 | 32 | 64);
-    case 'decimal':
-      return new Decimal(type.scale, type.precision, 128);
-    case 'float':
-      return new Float(type.name === 'sfloat' ? Precision.SINGLE : Precision.DOUBLE);
-    case 'date':
-      return new Date_(DateUnit.DAY);
-    case 'time':
-      return new Time(TimeUnit.MICROSECOND, 64);
-    case 'timestamp':
-      return new Timestamp(TimeUnit.MICROSECOND);
-  }
-}
-
-export function arrowSchema(columns: StoredColumn[], metadata?: Map<string, string>): ArrowSchema {
+export function arrowSchema(
+  columns: StoredColumn[],
+  encodings: Encoding[] = columns.map(({ type }) => plainEncoding(type)),
+  metadata?: Map<string, string>,
+): ArrowSchema {
   return new ArrowSchema(
-    columns.map(({ name, type, nullable }) => new Field(name, arrowType(type), nullable)),
+    columns.map(
+      ({ name, type, nullable }, at) => new Field(name, arrowType(type, encodings[at], at), nullable),
+    ),
     metadata,
   );
 }

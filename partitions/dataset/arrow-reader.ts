@@ -1,182 +1,189 @@
-import { fstatSync } from 'node:fs';
-import { Message } from 'apache-arrow/fb/message';
-import { RecordBatch } from 'apache-arrow/fb/record-batch';
-import { Footer } from 'apache-arrow/ipc/metadata/file';
-import { ByteBuffer } from 'flatbuffers';
-import { runError } from '../../config/diagnostics.ts';
-import { type Batch, newBatch, ORIGIN } from '../batch/batch.ts';
-import { setNull } from '../batch/cells.ts';
-import type { OpenFile } from '../disk/disk.ts';
-import { readBytes, readInto } from '../disk/files.ts';
-import { Arena } from '../kernels/arena.ts';
-import { checksumOf } from '../kernels/checksum.ts';
-import { heapView, u8 } from '../kernels/heap.ts';
-import { kernels } from '../kernels/kernels.ts';
-import { FLAGS_AT, PLACE_BYTES } from '../kernels/layout.ts';
-import { Region } from '../kernels/region.ts';
 import {
-  CHECKSUM_BYTES,
+  ALL_ROWS,
+  type Batch,
+  type Codes,
+  type Column,
+  newBatch,
+  newColumn,
+  newRowList,
+  ORDINAL,
+  ORIGIN,
+} from '../batch/batch.ts';
+import { type Bounds, boundsAt } from '../batch/bounds.ts';
+import { Arena } from '../kernels/arena.ts';
+import { type Address, allocate, currentScope, f64, heapView, inScope, u8 } from '../kernels/heap.ts';
+import { kernels } from '../kernels/kernels.ts';
+import { BATCH_ROWS, BOUND_BYTES, CELL_BYTES, FLAGS_AT, PLACE_BYTES, WIDE_BYTES } from '../kernels/layout.ts';
+import { Region } from '../kernels/region.ts';
+import { type ArrowFile, type BufferNumbers, type ColumnPlace, LoadedBlock } from './arrow-file.ts';
+import {
   type FileShape,
-  padded,
+  FIRST_ROW_BYTES,
+  hasImplicitOrdinals,
   type StoredColumn,
   storedColumns,
-  widthOf,
+  summaryBytesOf,
 } from './arrow-layout.ts';
-import { unpackNumbers } from './arrow-numbers.ts';
-import { blockSeed } from './arrow-writer.ts';
-import type { DataFile } from './descriptor.ts';
+import { type Encoding, encodingOf, unpackNumbers } from './encoding.ts';
 
-/** The end-of-stream mark before the footer, and its size and the magic after it. */
-const BEFORE_FOOTER_BYTES = 8;
-const AFTER_FOOTER_BYTES = 10;
-
-function headerOf(message: Uint8Array): { bytes: ByteBuffer; header: RecordBatch } {
-  const bytes = new ByteBuffer(message);
-  return { bytes, header: Message.getRootAsMessage(bytes).header(new RecordBatch()) as RecordBatch };
+/** What is added to the ordinals and the origins of a file's rows. */
+export interface Bases {
+  ordinalBase: number;
+  originBase: number;
 }
 
-/** A data file whose size, header and footer have been checked. */
-export class ArrowFile {
-  readonly file: OpenFile;
-  readonly footer: Footer;
-  readonly seedAt: (position: number) => bigint;
-
-  constructor(file: OpenFile, { bytes, headBytes, tailBytes, checksum }: DataFile) {
-    this.file = file;
-    const { size } = fstatSync(file.descriptor);
-    if (size !== bytes) throw this.damaged(`it has ${size} bytes, and was written with ${bytes}`);
-    const head = readBytes(file, headBytes, 0);
-    const tail = readBytes(file, tailBytes, bytes - tailBytes);
-    if (checksumOf(Buffer.concat([head, tail])) !== checksum)
-      throw this.damaged('its header or footer fails its checksum');
-    this.footer = Footer.decode(tail.subarray(BEFORE_FOOTER_BYTES, -AFTER_FOOTER_BYTES));
-    this.seedAt = blockSeed(head);
-  }
-
-  /** Reads only the block's metadata. */
-  rowsIn(block: number): number {
-    const { offset, metaDataLength } = this.footer.getRecordBatch(block)!;
-    return Number(headerOf(readBytes(this.file, metaDataLength, offset).subarray(8)).header.length());
-  }
-
-  damaged(cause: string): Error {
-    return runError(`the data file is damaged: ${cause}`, {
-      at: { file: this.file.path },
-      hint: 'Restore it, or run the job that wrote the dataset again.',
-    });
-  }
+/** Some of a block's rows: `first` plus each entry of a list, which is ALL_ROWS where they are adjacent. */
+interface Selection {
+  first: number;
+  rows: Address;
+  count: number;
 }
 
-/** Where a column of the current block lies in the heap. It starts with its validity bits. */
-interface ColumnPlace {
-  start: number;
-  offsets: number;
-  values: number;
-  end: number;
-  hasNulls: boolean;
+/** A dictionary as cells. The one after its entries is empty, and stands for null. */
+interface LoadedDictionary extends Codes {
+  cells: Address;
 }
 
-/** Reads the record batches of data files of one shape. It reads, and checks, only the columns that are wanted. */
+type FileColumn = StoredColumn &
+  BufferNumbers & { encoding: Encoding; nthDictionary: number; loaded?: LoadedDictionary };
+
+/** Reads the blocks of data files of one shape. It reads, and checks, only the columns that are wanted. */
 export class ArrowReader {
+  readonly #shape: FileShape;
   readonly #batchRows: number;
-  readonly #columnCount: number;
-  /** Each has the indexes of its first and last buffer. */
-  readonly #columns: (StoredColumn & { position: number; first: number; last: number; width: number })[];
+  readonly #stored: StoredColumn[];
+  readonly #isWanted: (column: StoredColumn) => boolean;
+  readonly #numbersRows: boolean;
   readonly #batch: Batch;
-  readonly #block = new Region();
+  readonly #scope = currentScope();
+  readonly #region = new Region();
   readonly #arena = new Arena();
+  readonly #gathered = allocate(WIDE_BYTES * BATCH_ROWS);
+  readonly #numbers = newColumn();
+  /** For each column that has had a dictionary. */
+  readonly #rooms: { block: Region; cells: Region; codes: Address }[] = [];
+  #path = '';
+  #columns: FileColumn[] = [];
+  #source?: ArrowFile;
+  #block?: LoadedBlock;
 
   constructor(shape: FileShape, columns: readonly number[], batchRows: number, needsOrdinals = true) {
-    this.#batchRows = batchRows;
-    let buffers = 0;
-    const all = storedColumns(shape).map((column, position) => {
-      const width = widthOf(column.type);
-      return { ...column, position, width, first: buffers, last: (buffers += width ? 2 : 3) - 1 };
-    });
     const wanted = new Set(columns);
-    this.#columnCount = all.length;
-    this.#columns = all.filter(({ role, index }) =>
-      role === 'place' ? needsOrdinals || index === ORIGIN : wanted.has(index),
-    );
+    this.#shape = shape;
+    this.#batchRows = batchRows;
+    this.#stored = storedColumns(shape);
+    this.#isWanted = ({ role, index }) =>
+      role === 'place' ? needsOrdinals || index === ORIGIN : wanted.has(index);
+    this.#numbersRows = needsOrdinals && hasImplicitOrdinals(shape);
     this.#batch = newBatch(shape.schema.length, columns);
     u8.fill(0, this.#batch.places, this.#batch.places + batchRows * PLACE_BYTES);
   }
 
-  /** The bases are added to the stored ordinals and origins. */
-  *batches(source: ArrowFile, block: number, ordinalBase = 0, originBase = 0): Generator<Batch> {
-    const { rows, places } = this.#load(source, block);
-    for (let row = 0; row < rows; row += this.#batchRows) {
-      const count = Math.min(this.#batchRows, rows - row);
-      this.#unpack(places, row, count, [ordinalBase, 0, originBase]);
-      yield { ...this.#batch, count };
+  /** Reads only a block's metadata, and gives its number of rows. The other methods then speak of that block. */
+  seek(source: ArrowFile, block: number): number {
+    if (source.file.path !== this.#path) this.#columns = this.#columnsOf(source);
+    [this.#source, this.#path] = [source, source.file.path];
+    this.#block = new LoadedBlock(source, 'block', block, this.#region);
+    return this.#block.rows;
+  }
+
+  boundsOf(index: number): Bounds | undefined {
+    const at = this.#summary + FIRST_ROW_BYTES + 2 * BOUND_BYTES * index;
+    return this.#shape.format > 1 ? boundsAt(this.#shape.schema[index].type, at) : undefined;
+  }
+
+  /** `picked` lists, in order, the only rows to give. */
+  *batches(bases: Bases, picked?: { rows: Address; count: number }): Generator<Batch> {
+    const places = this.#block!.read(this.#columns);
+    const total = picked?.count ?? this.#block!.rows;
+    for (let done = 0; done < total; done += this.#batchRows) {
+      const count = Math.min(this.#batchRows, total - done);
+      const selection = picked
+        ? { first: 0, rows: picked.rows + 4 * done, count }
+        : { first: done, rows: ALL_ROWS, count };
+      yield this.#unpack(places, selection, bases);
     }
   }
 
-  #load(source: ArrowFile, block: number): { rows: number; places: ColumnPlace[] } {
-    const { offset, metaDataLength, bodyLength } = source.footer.getRecordBatch(block)!;
-    const start = this.#block.reserve(2 ** Math.ceil(Math.log2(metaDataLength + bodyLength)));
-    const body = start + metaDataLength;
-    const seed = source.seedAt(offset);
-    const check = (from: number, to: number, position: number): void => {
-      const stored = heapView.getBigInt64(body - CHECKSUM_BYTES * (this.#columnCount + 1 - position), true);
-      if (kernels.hashBytes(from, to, seed) !== stored)
-        throw source.damaged(`block ${block} fails its checksum`);
-    };
-    readInto(source.file, start, metaDataLength, offset);
-    check(start, body - CHECKSUM_BYTES, this.#columnCount);
-    const { rows, places } = this.#locate(start + 8, body);
-
-    let unread = -1;
-    this.#columns.forEach(({ position }, index) => {
-      if (unread < 0) unread = places[index].start;
-      if (this.#columns[index + 1]?.position === position + 1) return;
-      readInto(source.file, unread, places[index].end - unread, offset + unread - start);
-      unread = -1;
-    });
-    this.#columns.forEach(({ position }, index) => check(places[index].start, places[index].end, position));
-    return { rows, places };
+  get #summary(): Address {
+    return this.#block!.checksums - summaryBytesOf(this.#shape);
   }
 
-  /** Decoding a whole message costs more than reading a narrow column, so this looks only at what is wanted. */
-  #locate(message: number, body: number): { rows: number; places: ColumnPlace[] } {
-    const { bytes, header } = headerOf(u8.subarray(message, body));
-    // The library reads 64-bit numbers as bigints. These are two to a struct, and far below 2^31.
-    const numberOf = (struct: { bb_pos: number } | null, nth: number): number =>
-      bytes.readInt32(struct!.bb_pos + 8 * nth);
-    const places = this.#columns.map(({ first, last, position }) => {
-      const [start, offsets, values] = [first, first + 1, last].map(
-        (buffer) => body + numberOf(header.buffers(buffer), 0),
-      );
-      const end = values + padded(numberOf(header.buffers(last), 1));
-      return { start, offsets, values, end, hasNulls: numberOf(header.nodes(position), 1) > 0 };
+  #columnsOf({ footer }: ArrowFile): FileColumn[] {
+    let [buffers, dictionaries] = [0, 0];
+    const all = this.#stored.map((column, position) => {
+      const encoding = encodingOf(column.type, footer.schema.fields[position].type);
+      const nthDictionary = encoding.kind === 'dictionary' ? dictionaries++ : -1;
+      const first = buffers;
+      buffers += encoding.width ? 2 : 3;
+      return { ...column, encoding, nthDictionary, position, first, last: buffers - 1 };
     });
-    return { rows: Number(header.length()), places };
+    return all.filter(this.#isWanted);
   }
 
-  #unpack(places: ColumnPlace[], firstRow: number, count: number, bases: number[]): void {
+  #loadDictionary({ index, nthDictionary }: FileColumn): LoadedDictionary {
+    const room = (this.#rooms[index] ??= inScope(this.#scope, () => ({
+      ...{ block: new Region(), cells: new Region(), codes: newRowList() },
+    })));
+    const block = new LoadedBlock(this.#source!, 'dictionary', nthDictionary, room.block);
+    const [{ offsets, values }] = block.read([{ position: 0, first: 0, last: 2 }]);
+    const cells = room.cells.reserve(CELL_BYTES * (block.rows + 1));
+    kernels.unpackText(offsets, values, block.rows, cells);
+    f64[(cells >> 3) + block.rows] = 0;
+    return { dictionary: { size: block.rows + 1 }, cells, codes: room.codes };
+  }
+
+  #unpack(places: ColumnPlace[], selection: Selection, { ordinalBase, originBase }: Bases): Batch {
+    const [{ first, rows, count }, batch, numbers] = [selection, this.#batch, this.#numbers];
+    const coded = new Map<Column, Codes>();
     this.#arena.reset();
-    this.#columns.forEach(({ role, index, type, width }, at) => {
-      const { start, offsets, hasNulls } = places[at];
-      const values = places[at].values + width * firstRow;
-      const column = this.#batch.columns[index];
-      if (role === 'place') kernels.unpackPlaces(values, count, bases[index], this.#batch.places + 8 * index);
-      else if (role === 'mask') markMasks(values, count, column);
-      else {
-        u8.fill(0, column + FLAGS_AT, column + FLAGS_AT + count);
-        if (width) unpackNumbers(type, values, count, column, this.#arena);
-        else kernels.unpackText(offsets + 4 * firstRow, values, count, column);
-        if (hasNulls) markNulls(start, firstRow, count, column);
+    this.#columns.forEach((column, at) => {
+      const { role, index, encoding } = column;
+      const out = batch.columns[index];
+      if (role === 'values') {
+        this.#unpackValues(column, places[at], selection, out);
+        // A mask may differ between rows of one code.
+        if (column.loaded && !this.#shape.masked.includes(index)) coded.set(out, column.loaded);
+        return;
       }
+      const values = this.#valuesOf(places[at], encoding, selection);
+      if (role === 'mask') return markMasks(values, count, out);
+      unpackNumbers(encoding, values, count, numbers, this.#arena);
+      const base = index === ORDINAL ? ordinalBase : index === ORIGIN ? originBase : 0;
+      kernels.unpackPlaces(numbers, count, base, batch.places + 8 * index);
     });
+    if (this.#numbersRows) {
+      const base = ordinalBase + heapView.getFloat64(this.#summary, true) + first;
+      kernels.unpackIntegers(rows, 4, true, count, numbers, 0);
+      kernels.unpackPlaces(numbers, count, base, batch.places + 8 * ORDINAL);
+    }
+    return { count, columns: batch.columns, places: batch.places, coded };
+  }
+
+  #unpackValues(column: FileColumn, place: ColumnPlace, selection: Selection, out: Column): void {
+    const [{ encoding }, { first, rows, count }] = [column, selection];
+    if (place.hasNulls) kernels.unpackValidity(place.start, first, rows, count, out);
+    else u8.fill(0, out + FLAGS_AT, out + FLAGS_AT + count);
+    if (encoding.kind === 'bytes') {
+      if (rows === ALL_ROWS) return kernels.unpackText(place.offsets + 4 * first, place.values, count, out);
+      return kernels.unpackSomeText(place.offsets, place.values, rows, count, out);
+    }
+    const values = this.#valuesOf(place, encoding, selection);
+    if (encoding.kind !== 'dictionary') return unpackNumbers(encoding, values, count, out, this.#arena);
+    const { dictionary, cells, codes } = (column.loaded ??= this.#loadDictionary(column));
+    kernels.unpackCodes(values, encoding.width, count, codes);
+    if (place.hasNulls) kernels.codeNulls(out, count, dictionary.size - 1, codes);
+    kernels.decodeCells(cells, codes, count, out);
+  }
+
+  /** The selected values of a fixed width, end to end. */
+  #valuesOf({ values }: ColumnPlace, { width }: Encoding, { first, rows, count }: Selection): Address {
+    if (rows === ALL_ROWS) return values + width * first;
+    kernels.gatherValues(values, width, rows, count, this.#gathered);
+    return this.#gathered;
   }
 }
 
-function markMasks(masks: number, count: number, column: number): void {
+function markMasks(masks: Address, count: number, column: Column): void {
   for (let row = 0; row < count; row++) u8[column + FLAGS_AT + row] |= u8[masks + row];
-}
-
-function markNulls(validity: number, firstRow: number, count: number, column: number): void {
-  for (let row = 0, bit = firstRow; row < count; row++, bit++) {
-    if (!((u8[validity + (bit >> 3)] >> (bit & 7)) & 1)) setNull(column, row);
-  }
 }

@@ -9,7 +9,7 @@ import { realPathOf } from '../disk/commit.ts';
 import { openFile, readBytes, withFile } from '../disk/files.ts';
 import { checksumOf } from '../kernels/checksum.ts';
 
-const VERSION = 1;
+export const FORMAT = 2;
 const MAGIC = 'restage dataset ';
 
 export interface DataFile {
@@ -23,6 +23,23 @@ export interface DataFile {
   headBytes: number;
   tailBytes: number;
   checksum: string;
+  digests?: StoredDigests[];
+}
+
+/** A page of digests: those of the rows from the last page's blocks up to `endBlock`. */
+export interface StoredDigests {
+  start: number;
+  rows: number;
+  endBlock: number;
+}
+
+/** One stored column, in all of a segment's files. */
+export interface ColumnSummary {
+  name: string;
+  encodings: string[];
+  bytes: number;
+  /** Roughly what it takes once it is decoded. */
+  plainBytes: number;
 }
 
 /** An input file that rows came from. A row's origin, less `base`, is its offset there. */
@@ -38,6 +55,8 @@ export interface OriginFile {
 export interface Segment {
   created: string;
   valid: boolean;
+  /** Of its files. */
+  format: number;
   /** Columns that have a mask beside them in the files. */
   masked: number[];
   /** Whether rows have branches, and a bound on their ordinals. */
@@ -47,6 +66,10 @@ export interface Segment {
   ordered: boolean;
   origins: OriginFile[];
   files: DataFile[];
+  /** Format 1 has none. */
+  columns?: ColumnSummary[];
+  /** The key's columns, where the files have digests. */
+  digestKey?: number[];
 }
 
 export interface Partitioning {
@@ -78,7 +101,7 @@ export class DamagedDescriptor extends RestageError {}
 
 export function descriptorText(descriptor: Descriptor, target: string): string {
   const body = `${JSON.stringify({ folder: dirname(target), ...descriptor })}\n`;
-  return `${MAGIC}${VERSION} ${checksumOf(body)}\n${body}`;
+  return `${MAGIC}${FORMAT} ${checksumOf(body)}\n${body}`;
 }
 
 export function isDescriptor(path: string): boolean {
@@ -97,11 +120,12 @@ export function readDescriptor(path: string, disks: string[] = []): Descriptor {
     });
   }
   const [, version, checksum, body = ''] = /^\D+(\d+) (\w+)\n([^]*)$/.exec(readFileSync(path, 'utf8')) ?? [];
-  if (Number(version) > VERSION)
+  if (Number(version) > FORMAT)
     throw runError(`a newer restage wrote this dataset (format ${version})`, { at });
   if (checksumOf(body) !== checksum)
     throw new DamagedDescriptor('run', [{ message: 'the descriptor is damaged, or has been edited', at }]);
   const { folder, ...descriptor } = JSON.parse(body) as Descriptor & { folder: string };
+  for (const segment of descriptor.segments) segment.format ??= 1;
   const here = dirname(realPathOf(path));
   // A project that was moved or copied whole has brought along its data files, and the disks that appends go to.
   if (here !== folder) {
@@ -120,6 +144,21 @@ export function readDescriptor(path: string, disks: string[] = []): Descriptor {
 
 export function filesOf(segments: readonly Segment[]): DataFile[] {
   return segments.flatMap(({ files }) => files);
+}
+
+/** Adds up the columns of several files or segments, by name. */
+export function summedColumns(parts: { columns?: ColumnSummary[] }[]): ColumnSummary[] {
+  const sums = new Map<string, ColumnSummary>();
+  for (const { name, encodings, bytes, plainBytes } of parts.flatMap(({ columns = [] }) => columns)) {
+    const sum = sums.get(name);
+    sums.set(name, {
+      name,
+      encodings: [...new Set([...(sum?.encodings ?? []), ...encodings])],
+      bytes: (sum?.bytes ?? 0) + bytes,
+      plainBytes: (sum?.plainBytes ?? 0) + plainBytes,
+    });
+  }
+  return [...sums.values()];
 }
 
 export function validSegments({ segments }: Descriptor): Segment[] {

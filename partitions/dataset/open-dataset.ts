@@ -4,7 +4,9 @@ import { settle } from '../disk/commit.ts';
 import { identityOf } from '../disk/files.ts';
 import { inScope, releaseScope, type Scope } from '../kernels/heap.ts';
 import { BATCH_ROWS } from '../kernels/layout.ts';
-import { ArrowFile, ArrowReader } from './arrow-reader.ts';
+import { ArrowFile } from './arrow-file.ts';
+import { layoutOf } from './arrow-layout.ts';
+import { ArrowReader } from './arrow-reader.ts';
 import { type Descriptor, filesOf, readDescriptor, validSegments } from './descriptor.ts';
 import { type KeptFile, KeptFiles, openKept } from './kept-files.ts';
 
@@ -47,20 +49,22 @@ export function* batchesOf(
   columns: number[],
   skips?: (rows: number) => boolean,
 ): Generator<Batch> {
-  for (const { masked, branched, files: all } of validSegments(descriptor)) {
+  for (const segment of validSegments(descriptor)) {
     const scope: Scope = new Set();
     try {
       const reader = inScope(
         scope,
-        () => new ArrowReader({ schema: descriptor.schema, masked, branched }, columns, BATCH_ROWS),
+        () => new ArrowReader({ schema: descriptor.schema, ...layoutOf(segment) }, columns, BATCH_ROWS),
       );
-      for (const data of all.filter((file) => file.partition === partition)) {
+      for (const data of segment.files.filter((file) => file.partition === partition)) {
         if (skips?.(data.rows)) continue;
         const file = openKept(files.get(data.path)!);
         try {
           const source = new ArrowFile(file, data);
-          for (let block = 0; block < data.blocks; block++)
-            if (!skips?.(source.rowsIn(block))) yield* reader.batches(source, block);
+          for (let block = 0; block < data.blocks; block++) {
+            const rows = reader.seek(source, block);
+            if (!skips?.(rows)) yield* reader.batches({ ordinalBase: 0, originBase: 0 });
+          }
         } finally {
           file.close();
         }

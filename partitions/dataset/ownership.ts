@@ -3,7 +3,7 @@ import { basename } from 'node:path';
 import { checksumOf } from '../kernels/checksum.ts';
 import { filesOf, type Segment } from './descriptor.ts';
 
-const DATA_FILE = /\.([\da-f]{16})\.[\da-f]{12}\.\d+\.\d+\.arrow$/;
+const DATA_FILE = /\.([\da-f]{16})\.[\da-f]{12}\.\d+\.\d+(-\d+)?\.arrow$/;
 
 /** How the names start of the files that one commit writes for a descriptor, given by its real path. */
 export function dataFilePrefix(target: string, commitId: string): string {
@@ -11,8 +11,9 @@ export function dataFilePrefix(target: string, commitId: string): string {
   return `${name.slice(0, 100)}.${checksumOf(target)}.${commitId.slice(0, 12)}.`;
 }
 
-export function dataFileName(prefix: string, partition: number, writer: number): string {
-  return `${prefix}${partition}.${writer}.arrow`;
+/** `nth` counts a writer's files of one partition. */
+export function dataFileName(prefix: string, partition: number, writer: number, nth: number): string {
+  return `${prefix}${partition}.${writer}${nth === 0 ? '' : `-${nth}`}.arrow`;
 }
 
 export function isDataFileName(path: string): boolean {

@@ -1,10 +1,12 @@
 // Digests of rows, in pages. A page is its digests grouped by bucket and then, where its source can read
 // records by position, the 32-bit offset of each record and of the end of the last.
-import type { Column } from '../batch/batch.ts';
+import { holdsBytes } from '../../config/data-type.ts';
+import type { Schema } from '../../config/schema.ts';
+import type { Batch, Column } from '../batch/batch.ts';
 import { WordList } from '../batch/word-list.ts';
 import type { OpenFile } from '../disk/disk.ts';
 import { writeFrom } from '../disk/files.ts';
-import { allocate, i32, release } from '../kernels/heap.ts';
+import { type Address, allocate, i32, release, u8 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { BATCH_ROWS, DIGEST_BUCKETS, DIGEST_BYTES } from '../kernels/layout.ts';
 import { Region } from '../kernels/region.ts';
@@ -22,7 +24,7 @@ export type Picks = Chunk[][];
 /** Two copies of a full page fit the processor's cache. */
 export const PAGE_ROWS = 96 * 1024;
 
-export function rowsIn({ ends }: DigestPage): number {
+export function rowsIn({ ends }: Pick<DigestPage, 'ends'>): number {
   return ends[DIGEST_BUCKETS];
 }
 
@@ -30,17 +32,25 @@ export function pageChecksum(start: number, end: number): string {
   return kernels.hashBytes(start, end, 0n).toString(36);
 }
 
-export class DigestWriter {
-  readonly pages: DigestPage[] = [];
-  readonly offsets = new WordList();
-  position = 0;
-  rows = 0;
-  readonly #file: OpenFile;
-  readonly #digests = new Region(DIGEST_BYTES * (PAGE_ROWS + BATCH_ROWS));
-  readonly #buckets = new Region(2 * (PAGE_ROWS + BATCH_ROWS));
+/** Gives each row a digest of its values in these columns. Datasets store them, so they must never change. */
+export function digestRows({ columns, count }: Batch, schema: Schema, indexes: number[], out: Column): void {
+  u8.fill(0, out, out + 8 * count);
+  for (const index of indexes)
+    kernels.digestCells(columns[index], holdsBytes(schema[index].type), count, out);
+}
 
-  constructor(file: OpenFile) {
-    this.#file = file;
+export const endsAt = (address: Address): number[] =>
+  Array.from(i32.subarray(address >> 2, (address >> 2) + DIGEST_BUCKETS + 1));
+
+/** The digests of a page, as they come. */
+export class DigestBuffer {
+  rows = 0;
+  readonly #digests: Region;
+  readonly #buckets: Region;
+
+  constructor(expectedRows = 0) {
+    this.#digests = new Region(DIGEST_BYTES * expectedRows);
+    this.#buckets = new Region(2 * expectedRows);
   }
 
   /** Each row's number in the page is `base` plus its entry in `numbers`. */
@@ -52,22 +62,41 @@ export class DigestWriter {
     this.rows = rows;
   }
 
+  /** Moves them out by bucket, and lists how many there are up to the end of each. */
+  take(out: Address, ends: Address): void {
+    kernels.groupDigests(this.#digests.address, this.#buckets.address, this.rows, ends, out);
+    this.rows = 0;
+  }
+}
+
+export class DigestWriter extends DigestBuffer {
+  readonly pages: DigestPage[] = [];
+  readonly offsets = new WordList();
+  position = 0;
+  readonly #file: OpenFile;
+
+  constructor(file: OpenFile) {
+    super(PAGE_ROWS + BATCH_ROWS);
+    this.#file = file;
+  }
+
   endPage(): void {
     const bytes = DIGEST_BYTES * this.rows + 4 * this.offsets.length;
     const [ends, out] = [allocate(4 * (DIGEST_BUCKETS + 1)), allocate(bytes)];
-    kernels.groupDigests(this.#digests.address, this.#buckets.address, this.rows, ends, out);
-    kernels.copyBytes(out + DIGEST_BYTES * this.rows, this.offsets.address, 4 * this.offsets.length);
+    const offsets = out + DIGEST_BYTES * this.rows;
+    this.take(out, ends);
+    kernels.copyBytes(offsets, this.offsets.address, 4 * this.offsets.length);
     writeFrom(this.#file, out, out + bytes, this.position);
     this.pages.push({
       path: this.#file.path,
       start: this.position,
       end: this.position + bytes,
-      ends: [...i32.subarray(ends >> 2, (ends >> 2) + DIGEST_BUCKETS + 1)],
+      ends: endsAt(ends),
       checksum: pageChecksum(out, out + bytes),
     });
     [ends, out].forEach(release);
     this.position += bytes;
-    this.rows = this.offsets.length = 0;
+    this.offsets.length = 0;
   }
 }
 

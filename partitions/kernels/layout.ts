@@ -86,6 +86,12 @@ export const SEEN_NON_ASCII = 4;
 /** A quote that a writer would not have put there. */
 export const SEEN_LOOSE_QUOTES = 8;
 
+/** A column's bounds are its least value and its greatest: each a double, or the first bytes of a text with zeros after them. */
+export const BOUND_BYTES = 16;
+
+/** In a memo of answers by dictionary code. */
+export const NOT_ASKED = -3;
+
 export const DIGEST_BUCKETS = 256;
 export const DIGEST_BYTES = 16;
 

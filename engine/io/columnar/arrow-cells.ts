@@ -13,8 +13,7 @@ import {
   startAt,
 } from '../../../partitions/batch/cells.ts';
 import type { Refuse } from '../../../partitions/batch/column-text.ts';
-import { widthOf } from '../../../partitions/dataset/arrow-layout.ts';
-import { unpackNumbers } from '../../../partitions/dataset/arrow-numbers.ts';
+import { plainEncoding, unpackNumbers, widthOf } from '../../../partitions/dataset/encoding.ts';
 import type { Arena } from '../../../partitions/kernels/arena.ts';
 import { f64, u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
@@ -48,7 +47,7 @@ function copyNative(
   u8.fill(0, column + FLAGS_AT, column + FLAGS_AT + count);
   if (width) {
     const values = copied(data.values, width * first, width * (first + count), arena);
-    unpackNumbers(type, values, count, column, arena);
+    unpackNumbers(plainEncoding(type), values, count, column, arena);
     return true;
   }
   const offsets = data.valueOffsets as Int32Array;

@@ -6,6 +6,7 @@ import type { Batch } from '../../../partitions/batch/batch.ts';
 import { cellText } from '../../../partitions/batch/cells.ts';
 import { requireValues } from '../../../partitions/batch/key-encoder.ts';
 import { arrowSchema, valueColumns } from '../../../partitions/dataset/arrow-layout.ts';
+import { plainEncoding } from '../../../partitions/dataset/encoding.ts';
 import { RecordBatchBuilder } from '../../../partitions/dataset/record-batch.ts';
 import { openFile, withFile } from '../../../partitions/disk/files.ts';
 import { u8 } from '../../../partitions/kernels/heap.ts';
@@ -43,7 +44,10 @@ const groupSink = defineOperator<GroupSinkConfig, never, { note: string; bytes: 
   'write row groups',
   ({ format, compression, schema, file }, task) => {
     const output = outputTo(task, file.path, file.size);
-    const [builder, encoded] = [new RecordBatchBuilder(valueColumns(schema)), new Region()];
+    const [builder, encoded] = [
+      new RecordBatchBuilder(schema.map(({ type }) => plainEncoding(type))),
+      new Region(),
+    ];
     const groups: { note: string; bytes: number }[] = [];
     let encode: Encode | undefined = format === 'arrow' ? encodeArrow : undefined;
     const flush = (): void => {
@@ -61,7 +65,7 @@ const groupSink = defineOperator<GroupSinkConfig, never, { note: string; bytes: 
           compression,
           repetitiveColumns(schema, batch),
         );
-        builder.push(batch);
+        builder.push(batch.columns, batch.count);
         if (builder.bytes >= Math.min(GROUP_BYTES[format], output.all.shareBytes)) flush();
       },
       end() {

@@ -2,22 +2,17 @@ import { showType } from '../../../config/data-type.ts';
 import { runError } from '../../../config/diagnostics.ts';
 import { eitherMask, indexOfColumn, type Schema, showField } from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
-import {
-  type DataFile,
-  type Descriptor,
-  filesOf,
-  type Segment,
-  validSegments,
-} from '../../../partitions/dataset/descriptor.ts';
+import { filesOf, validSegments } from '../../../partitions/dataset/descriptor.ts';
 import { type OpenDataset, openDatasetFiles } from '../../../partitions/dataset/open-dataset.ts';
-import type { Split } from '../../contract/operator.ts';
 import type { Outputs } from '../../logical/link.ts';
 import type { Source } from '../../operators/scan.ts';
 import { withoutRows } from '../files/find.ts';
 import { splitBytesFor } from '../files/splits.ts';
 import { plainSchema } from '../files/text-format.ts';
 import type { Io } from '../io.ts';
-import { datasetSource, type DatasetSplit } from './source.ts';
+import { storedRecords } from './record-access.ts';
+import { datasetSource } from './source.ts';
+import { blocksOf, pagedSplitsOf, splitsOf, type WholeFile, wholeFilesOf } from './splits.ts';
 
 /** The schema of two sets of rows together. Their columns must have the same names and types, in the same order. */
 export function schemaOfBoth(a: Schema, b: Schema, file: string, clash: string, kind = 'dataset'): Schema {
@@ -41,11 +36,6 @@ export function schemaOfBoth(a: Schema, b: Schema, file: string, clash: string, 
 /** A job that reads its own earlier outputs would gather them without end. Beyond this, errors name no file for a row. */
 const ORIGINS_MAX = 4096;
 
-/** Every partition of an `entire` dataset has all the rows. */
-function filesToRead({ partitioning }: Descriptor, segment: Segment): DataFile[] {
-  return segment.files.filter(({ partition }) => partitioning.method !== 'entire' || partition === 0);
-}
-
 function layoutOf(
   datasets: OpenDataset[],
   schema: Schema,
@@ -62,15 +52,6 @@ function layoutOf(
     sortedBy:
       descriptor.segments.length === 1 && descriptor.sortedBy.length > 0 ? descriptor.sortedBy : undefined,
   };
-}
-
-function blocksOf({ data, bytes, partition }: Split<DatasetSplit>): Split<DatasetSplit>[] {
-  const length = data.endBlock - data.firstBlock;
-  return Array.from({ length }, (_, index) => ({
-    data: { ...data, firstBlock: data.firstBlock + index, endBlock: data.firstBlock + index + 1 },
-    bytes: bytes / length,
-    partition,
-  }));
 }
 
 export async function planDatasetRead(
@@ -90,37 +71,22 @@ export async function planDatasetRead(
 
   const segments = datasets.flatMap(({ descriptor }) => validSegments(descriptor));
   const bytes = filesOf(segments).reduce((sum, file) => sum + file.bytes, 0);
-  const splitBytes = splitBytesFor(io, bytes);
-  const splits: Split<DatasetSplit>[] = [];
+  const wholeFiles: WholeFile[] = [];
   let span = 0;
-  for (const { descriptor, files, identity } of datasets) {
-    io.dependsOn(identity);
-    for (const segment of validSegments(descriptor)) {
+  for (const dataset of datasets) {
+    io.dependsOn(dataset.identity);
+    for (const segment of validSegments(dataset.descriptor)) {
       const origins = keepsOrigins && segment.origins.length <= ORIGINS_MAX ? segment.origins : [];
       const [originBase = -Infinity] = origins.map((origin) => io.addOrigin(origin));
-      const stored = { masked: segment.masked, branched: segment.branched };
-      for (const data of filesToRead(descriptor, segment)) {
-        const step = Math.ceil(data.blocks / Math.ceil(data.bytes / splitBytes));
-        for (let firstBlock = 0; firstBlock < data.blocks; firstBlock += step) {
-          const endBlock = Math.min(firstBlock + step, data.blocks);
-          splits.push({
-            data: {
-              file: files.get(data.path)!,
-              data,
-              stored,
-              firstBlock,
-              endBlock,
-              ordinalBase: span,
-              originBase,
-            },
-            bytes: (data.bytes * (endBlock - firstBlock)) / data.blocks,
-            partition: layout.partitioning && data.partition,
-          });
-        }
-      }
+      const bases = { ordinalBase: span, originBase };
+      wholeFiles.push(...wholeFilesOf(dataset, segment, bases, layout.partitioning !== undefined));
       span += segment.span;
     }
   }
+  const splits = splitsOf(wholeFiles, splitBytesFor(io, bytes));
+  const plainBytes = wholeFiles.reduce((sum, file) => sum + file.plainBytes, 0);
+  const digestKey = segments[0]?.digestKey;
+  const hasDigests = digestKey && segments.every((own) => String(own.digestKey) === String(digestKey));
   io.countBytesRead(bytes);
 
   const ordered = segments.every((segment) => segment.ordered) && (layout.partitioning?.count ?? 1) === 1;
@@ -134,11 +100,13 @@ export async function planDatasetRead(
         ordered,
         branched: segments.some(({ branched }) => branched),
         span,
-        bytes: () => bytes,
+        bytes: () => plainBytes,
         ...layout,
       },
     ],
-    config: () => ({ schema }),
+    config: () => ({ name: `${io.name} ${paths[0]}`, schema }),
+    skipsByBounds: true,
+    records: hasDigests ? storedRecords(schema, digestKey, pagedSplitsOf(wholeFiles)) : undefined,
     splits: () => splits,
     blocks: () => splits.flatMap(blocksOf),
   });

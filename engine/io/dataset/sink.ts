@@ -1,16 +1,16 @@
 import { join } from 'node:path';
 import { ALL_ROWS, Gatherer, newRowList } from '../../../partitions/batch/batch.ts';
 import type { FileShape } from '../../../partitions/dataset/arrow-layout.ts';
-import { ArrowWriter } from '../../../partitions/dataset/arrow-writer.ts';
-import type { DataFile } from '../../../partitions/dataset/descriptor.ts';
+import type { WrittenFile } from '../../../partitions/dataset/arrow-writer.ts';
 import { dataFileName } from '../../../partitions/dataset/ownership.ts';
+import { PartitionWriter } from '../../../partitions/dataset/partition-writer.ts';
 import { groupByBucket } from '../../../partitions/exchange/buckets.ts';
 import { Partitioner, type PartitionRule } from '../../../partitions/exchange/partitioner.ts';
 import { sharedInScope } from '../../../partitions/kernels/heap.ts';
 import { defineOperator } from '../../contract/operator.ts';
 import { TaskOutputs } from '../files/task-outputs.ts';
 
-const BLOCK_BYTES = 512 * 1024;
+export type SinkResult = (WrittenFile & { partition: number })[];
 
 interface DatasetSinkConfig {
   shape: FileShape;
@@ -23,21 +23,27 @@ interface DatasetSinkConfig {
   /** Without a rule, a task's rows stay in its own partition. */
   rule?: PartitionRule;
   isEntire: boolean;
+  /** Roughly how large all the rows are. */
+  bytes: number;
 }
 
-export const datasetSink = defineOperator<DatasetSinkConfig, never, DataFile[]>(
+export const datasetSink = defineOperator<DatasetSinkConfig, never, SinkResult>(
   'write dataset',
   (config, task) => {
-    const { shape, folders, rule } = config;
+    const { shape, owner, folders, rule } = config;
     const outputs = TaskOutputs.join(task, config.isEntire ? folders.length : (rule?.count ?? 1));
-    const writers = new Map<number, ArrowWriter>();
-    const writerOf = (partition: number): ArrowWriter => {
+    const writers = new Map<number, PartitionWriter>();
+    const writerOf = (partition: number): PartitionWriter => {
       if (!writers.has(partition)) {
         const number = config.firstWriter + task.index;
         const folder = folders[partition][(config.firstDisk + number) % folders[partition].length];
-        const path = join(folder, dataFileName(config.prefix, partition, number));
-        const blockBytes = Math.min(BLOCK_BYTES, outputs.shareBytes);
-        writers.set(partition, new ArrowWriter(path, outputs.create(path), shape, config.owner, blockBytes));
+        const create = (nth: number) => {
+          const path = join(folder, dataFileName(config.prefix, partition, number, nth));
+          return { path, write: outputs.create(path) };
+        };
+        const expectedBytes = config.bytes / task.partitions / (rule?.count ?? 1);
+        const { shareBytes } = outputs;
+        writers.set(partition, new PartitionWriter({ shape, owner, shareBytes, expectedBytes, create }));
       }
       return writers.get(partition)!;
     };
@@ -62,7 +68,7 @@ export const datasetSink = defineOperator<DatasetSinkConfig, never, DataFile[]>(
       end: () =>
         [...writers]
           .sort(([a], [b]) => a - b)
-          .map(([partition, writer]) => ({ ...writer.finish(), partition })),
+          .flatMap(([partition, writer]) => writer.finish().map((file) => ({ ...file, partition }))),
     };
   },
 );

@@ -4,14 +4,16 @@ import { type AptNode, DEFAULT_POOL, formatApt, parseApt } from '../../../config
 import { jobError } from '../../../config/diagnostics.ts';
 import { foldersIn, preferredFolders, requireFolder } from '../../../config/nodes.ts';
 import { allColumns } from '../../../config/schema.ts';
+import type { FileLayout } from '../../../partitions/dataset/arrow-layout.ts';
 import {
   DamagedDescriptor,
-  type DataFile,
   type Descriptor,
   descriptorText,
+  FORMAT,
   type Partitioning,
   readDescriptor,
   type Segment,
+  summedColumns,
 } from '../../../partitions/dataset/descriptor.ts';
 import { dataFilePrefix, ownFiles } from '../../../partitions/dataset/ownership.ts';
 import type { Claim } from '../../../partitions/disk/commit.ts';
@@ -29,7 +31,7 @@ import type { FileWriteOptions } from '../files/options.ts';
 import type { Added, Io } from '../io.ts';
 import { appendingOnce } from '../state/append-once.ts';
 import { schemaOfBoth } from './read.ts';
-import { datasetSink } from './sink.ts';
+import { datasetSink, type SinkResult } from './sink.ts';
 
 /** The nodes that an existing dataset lies on. */
 function nodesOf({ config, nodes }: Descriptor, path: string): AptNode[] {
@@ -72,6 +74,15 @@ export function planDatasetWrite(
         .map((name) => join(folder, name)),
     );
 
+  const layoutOf = (input: Stream): FileLayout => {
+    const { method, key } = distributionFor(input) ?? {};
+    const ordered =
+      input.ordered && (!method || nodes.length === 1 || method === 'single' || method === 'entire');
+    const isKeyed = (method === 'hash' || method === 'modulus') && masked.length === 0;
+    const digestKey = isKeyed ? key!.columns : undefined;
+    return { format: FORMAT, masked, branched: input.branched && !ordered, ordered, digestKey };
+  };
+
   const sink: StepFor = (_, [input, samples]) => {
     const distribution = distributionFor(input);
     const ruleOf = ({ method, key }: Distribution, count: number): PartitionRule => ({
@@ -88,7 +99,8 @@ export function planDatasetWrite(
       grouping: 'partition',
       uses: allColumns(schema),
       config: () => ({
-        shape: { schema, masked, branched: input.branched },
+        shape: { schema, ...layoutOf(input) },
+        bytes: input.bytes(),
         owner: claim.target,
         prefix,
         folders,
@@ -103,22 +115,15 @@ export function planDatasetWrite(
   const describe = (): Descriptor => {
     const [files, [input]] = [step.results.flat(), step.inputs()];
     const distribution = distributionFor(input);
-    const ordered =
-      input.ordered &&
-      (!distribution ||
-        nodes.length === 1 ||
-        distribution.method === 'single' ||
-        distribution.method === 'entire');
-    const origins = io.origins();
+    const layout = layoutOf(input);
     const segment: Segment = {
       created,
       valid: true,
-      masked,
-      branched: input.branched,
-      span: input.span,
-      ordered,
-      origins,
-      files,
+      ...layout,
+      span: layout.ordered ? files.reduce((sum, { rows: own }) => sum + own, 0) : input.span,
+      origins: io.origins(),
+      files: files.map(({ columns, ...file }) => file),
+      columns: summedColumns(files),
     };
     const partitioning: Partitioning = {
       method: distribution?.method ?? 'auto',
@@ -193,7 +198,7 @@ export function planDatasetWrite(
     trace: () => created,
     isThere: (trace) => old?.segments.some((segment) => segment.valid && segment.created === trace) ?? false,
   });
-  const step: Added<DataFile[]> = io.write(
+  const step: Added<SinkResult> = io.write(
     option === 'same' ? repartition(io, rows, option) : rows,
     once,
     sink,

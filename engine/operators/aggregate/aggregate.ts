@@ -1,6 +1,7 @@
 // Makes one row of the rows of each key: first within each task, as far as that pays, and then after an exchange.
 import { newBatch, setPlace } from '../../../partitions/batch/batch.ts';
-import { type Key, KeyEncoder, requireValues } from '../../../partitions/batch/key-encoder.ts';
+import { KeyFinder } from '../../../partitions/batch/codes.ts';
+import { type Key, requireValues } from '../../../partitions/batch/key-encoder.ts';
 import { RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
 import { defineOperator } from '../../contract/operator.ts';
 import { columnSet, showColumns } from '../../logical/columns.ts';
@@ -28,19 +29,21 @@ const isPaying = (rows: number, groups: number): boolean =>
 const partialAggregate = defineOperator<GroupsConfig & { key: Key }>(
   'partial aggregate',
   (config, task, [output]) => {
-    const encoder = new KeyEncoder(config.schema, config.key);
-    const groups = new Groups(config);
+    // Where nothing needs ordinals, any row's place will do for its group.
+    const groups = new Groups({ ...config, isOrdered: config.isOrdered || !output.needsOrdinals });
+    const finder = new KeyFinder(config.schema, config.key, (keys, count) => groups.number(keys, count));
     let [rows, drained, pays] = [0, 0, true];
     return {
       push(batch) {
         requireValues(batch, config.schema, config.columns);
         if (!pays) return output.push(batch);
-        groups.add(batch, encoder.encode(batch));
+        groups.add(batch, finder.numbersOf(batch));
         rows += batch.count;
         pays = isPaying(rows, drained + groups.size);
         if (pays && groups.bytes < task.memoryBytes / 4) return;
         drained += groups.size;
         groups.drain(output.push);
+        finder.forget();
       },
       end: () => groups.drain(output.push),
     };
@@ -58,7 +61,7 @@ const finalAggregate = defineOperator<GroupsConfig & { inputs: InputConfig[]; gi
         rows.read((addresses, count) => {
           const batch = unpacker.unpack(addresses, count);
           requireValues(batch, config.schema, config.columns);
-          groups.add(batch, unpacker.keysOf(addresses, count));
+          groups.add(batch, groups.number(unpacker.keysOf(addresses, count), count));
         });
         isEmpty &&= groups.size === 0;
         groups.drain(output.push);

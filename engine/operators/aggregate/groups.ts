@@ -4,7 +4,7 @@ import { type Batch, type Column, newBatch } from '../../../partitions/batch/bat
 import { KeyTable } from '../../../partitions/batch/key-table.ts';
 import { WordList } from '../../../partitions/batch/word-list.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
-import { u8 } from '../../../partitions/kernels/heap.ts';
+import { type Address, u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import {
   BATCH_ROWS,
@@ -34,6 +34,8 @@ export class Groups {
   readonly #places = new WordList();
   readonly #combiners: Combiner[];
   #pagesInUse = 0;
+  /** The groups that have had rows. */
+  #known = 0;
 
   constructor(config: GroupsConfig) {
     this.#config = config;
@@ -55,9 +57,14 @@ export class Groups {
     return this.#table.bytes + this.#arena.bytes + (rowBytes + apart) * this.size;
   }
 
-  add(batch: Batch, keys: Column): void {
-    const known = this.size;
-    const numbers = this.#table.add(keys, batch.count) >> 2;
+  /** Lists the number of each key's group. A batch's keys must be numbered just before it is added. */
+  number(keys: Column, count: number): Address {
+    return this.#table.add(keys, count);
+  }
+
+  add(batch: Batch, list: Address): void {
+    const [known, numbers] = [this.#known, list >> 2];
+    this.#known = this.size;
     while (this.#pagesInUse * BATCH_ROWS < this.size) this.#turnPage();
     const { isOrdered } = this.#config;
     if (this.size > known || !isOrdered)
@@ -75,7 +82,7 @@ export class Groups {
     }
     this.#table.clear();
     this.#arena.reset();
-    this.#pagesInUse = 0;
+    this.#pagesInUse = this.#known = 0;
   }
 
   #turnPage(): void {

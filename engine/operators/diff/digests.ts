@@ -1,11 +1,9 @@
 // The digest filter, for rows whose source cannot digest its own records.
-import { holdsBytes } from '../../../config/data-type.ts';
 import type { Schema } from '../../../config/schema.ts';
 import { ALL_ROWS, Gatherer, newColumn, newRowList } from '../../../partitions/batch/batch.ts';
 import { type Key, KeyEncoder, requireValues } from '../../../partitions/batch/key-encoder.ts';
-import { DigestWriter, PAGE_ROWS, readWords } from '../../../partitions/exchange/digests.ts';
+import { digestRows, DigestWriter, PAGE_ROWS, readWords } from '../../../partitions/exchange/digests.ts';
 import { bytesOf, type Chunk } from '../../../partitions/exchange/run-file.ts';
-import { u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
 import { defineOperator } from '../../contract/operator.ts';
@@ -23,9 +21,7 @@ const valueDigests = defineOperator<{ schema: Schema; key: Key; columns: number[
     return {
       push(batch) {
         requireValues(batch, schema, columns);
-        u8.fill(0, digests, digests + 8 * batch.count);
-        for (const index of columns)
-          kernels.digestCells(batch.columns[index], holdsBytes(schema[index].type), batch.count, digests);
+        digestRows(batch, schema, columns, digests);
         writer.add(encoder.encode(batch), digests, ALL_ROWS, 0, batch.count);
         if (writer.rows >= PAGE_ROWS) writer.endPage();
       },

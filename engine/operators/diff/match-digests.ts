@@ -1,5 +1,6 @@
 // Matches the digests of the two sides, one bucket at a time so that each table fits the cache, and picks every
 // row whose key is not once on each side with the same digest.
+import { type KeptFile, openKept } from '../../../partitions/dataset/kept-files.ts';
 import { readInto, writeFrom } from '../../../partitions/disk/files.ts';
 import { type DigestPage, type Picks, rowsIn } from '../../../partitions/exchange/digests.ts';
 import type { Chunk } from '../../../partitions/exchange/run-file.ts';
@@ -16,6 +17,9 @@ const SLICES_MAX = 16;
 /** Where in a digest the word lies that names a picked row. */
 const WORD_AT = { keys: 8, records: 12 };
 
+/** One that lies in a dataset's file comes with that, since a writer may remove it. */
+type Page = Pick<DigestPage, 'path' | 'start' | 'ends'> & { kept?: KeptFile };
+
 interface Group {
   /** False for rows that are all picked unseen: those with no key, and those of a bucket of too many slices. */
   isMatched: boolean;
@@ -23,7 +27,7 @@ interface Group {
   slice: number;
   slices: number;
   /** Each page's digests of some adjacent buckets, and where each bucket's start and the last one's end. */
-  pages: { path: string; start: number; side: number; bounds: number[] }[];
+  pages: (Omit<Page, 'ends'> & { side: number; bounds: number[] })[];
 }
 
 interface PickFile {
@@ -38,7 +42,13 @@ const digestBytesOf = ({ bounds }: Group['pages'][number]): number =>
 /** Reads a page's digests of the group, and returns how many bytes they take. */
 function load(task: Task, { slice, slices }: Group, page: Group['pages'][number], address: number): number {
   const bytes = digestBytesOf(page);
-  if (bytes > 0) readInto(task.open(page.path), address, bytes, page.start + DIGEST_BYTES * page.bounds[0]);
+  if (bytes === 0) return 0;
+  const kept = page.kept && !task.isRemote ? openKept(page.kept) : undefined;
+  try {
+    readInto(kept ?? task.open(page.path), address, bytes, page.start + DIGEST_BYTES * page.bounds[0]);
+  } finally {
+    kept?.close();
+  }
   return slices === 1 ? bytes : kernels.keepSlice(address, address + bytes, slice, slices) - address;
 }
 
@@ -108,9 +118,9 @@ const matchDigests = defineOperator<{ wordAt: number }, Group, PickFile[]>(
   },
 );
 
-function groupsOf(sides: DigestPage[][], memoryBytes: number): Split<Group>[] {
+function groupsOf(sides: Page[][], memoryBytes: number): Split<Group>[] {
   const pages = sides.flatMap((own, side) =>
-    own.map(({ path, start, ends }) => ({ path, start, side, bounds: [0, ...ends] })),
+    own.map(({ path, kept, start, ends }) => ({ path, kept, start, side, bounds: [0, ...ends] })),
   );
   const bytesIn = (first: number, end: number): number =>
     pages.reduce((sum, { bounds }) => sum + DIGEST_BYTES * (bounds[end] - bounds[first]), 0);
@@ -129,9 +139,9 @@ function groupsOf(sides: DigestPage[][], memoryBytes: number): Split<Group>[] {
 }
 
 /** The result of a task that digests rows. */
-export type Digested = { pages: DigestPage[] }[];
+export type Digested = { pages: Page[] }[];
 
-const pagesOf = (digests: Stream): DigestPage[] =>
+const pagesOf = (digests: Stream): Page[] =>
   resultsOf<Digested>(digests)
     .flat()
     .flatMap(({ pages }) => pages);
@@ -146,7 +156,7 @@ export const matchDigestsStep: StepFor<{ naming: keyof typeof WORD_AT }> = ({ na
     splits: () => groupsOf(sides.map(pagesOf), job.memoryBytes),
   });
 
-const sidesOf = (match: Stream): DigestPage[][] => match.producer!.inputs.map(pagesOf);
+const sidesOf = (match: Stream): Page[][] => match.producer!.inputs.map(pagesOf);
 
 /** Those of the pages from `first` up to `end`, of all the sides in turn. */
 const picksIn = (files: PickFile[], first: number, end: number): Chunk[] =>

@@ -1,6 +1,6 @@
 // A broadcast join gives the right side whole to every thread, and the left streams past it. Otherwise both are
 // exchanged by key.
-import { KeyEncoder } from '../../../partitions/batch/key-encoder.ts';
+import { KeyFinder } from '../../../partitions/batch/codes.ts';
 import { WordList } from '../../../partitions/batch/word-list.ts';
 import { chunksOf } from '../../../partitions/exchange/buckets.ts';
 import { RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
@@ -36,11 +36,13 @@ const broadcastJoin = defineOperator<JoinConfig & { chunks: Chunk[] }, never, st
       return built;
     });
     if (task.index === 0) countDuplicates(config, task, index);
-    const encoder = new KeyEncoder(config.leftSchema, config.leftKey);
+    const finder = new KeyFinder(config.leftSchema, config.leftKey, (keys, count) =>
+      index.table.find(keys, count),
+    );
     const matcher = new Matcher(config, task, outputs);
     const matched = config.isSwapped ? new Uint8Array(index.table.size) : undefined;
     return {
-      push: (batch) => matcher.probe(batch, encoder.encode(batch), index, matched),
+      push: (batch) => matcher.probe(batch, finder.numbersOf(batch), index, matched),
       end: () => matched && index.unmatchedRows(matched).toString('base64'),
     };
   },
@@ -63,7 +65,7 @@ function pieceJoiner(
       if (isLast !== undefined) matches.growTo(seen + count);
       const pass = isLast === undefined ? undefined : { matches: matches.base + seen, isLast };
       const batch = unpacker.unpack(addresses, count);
-      matcher.probe(batch, unpacker.keysOf(addresses, count), index, matched, pass);
+      matcher.probe(batch, index.table.find(unpacker.keysOf(addresses, count), count), index, matched, pass);
       seen += count;
     });
     if (matched) matcher.sendUnmatchedRight(index, matched);

@@ -19,7 +19,7 @@ import { columnCaster, type ColumnCaster } from '../../../partitions/batch/colum
 import { type Key, missingValueError } from '../../../partitions/batch/key-encoder.ts';
 import { showKey } from '../../../partitions/batch/show-key.ts';
 import { type RowShape, RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
-import { allocate, f64, i32, u8 } from '../../../partitions/kernels/heap.ts';
+import { type Address, allocate, f64, i32, u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS, MISSING, NULL, RESULT_COUNT, UNCHANGED } from '../../../partitions/kernels/layout.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
@@ -87,11 +87,11 @@ export class Matcher {
     );
   }
 
-  /** `matched` has a byte for each of the index's keys, which is set when the key is met. */
-  probe(batch: Batch, keys: Column, index: RowIndex, matched?: Uint8Array, pass?: Pass): void {
+  /** `found` lists the numbers of the batch's keys in the index. `matched` has a byte for each of the index's keys, which is set when the key is met. */
+  probe(batch: Batch, found: Address, index: RowIndex, matched?: Uint8Array, pass?: Pass): void {
     const { isMultiple } = this.#config;
     const { batchRows } = this.#task;
-    const numbers = index.table.find(keys, batch.count) >> 2;
+    const numbers = found >> 2;
     this.#excludeNullKeys(batch, numbers);
     if (index.hasSingleRows && !matched && !pass && this.#pairSingly(batch, numbers, index)) return;
     this.#prober?.begin(batch);
@@ -113,10 +113,10 @@ export class Matcher {
       if (key >= 0) {
         if (matched) matched[key] = 1;
         const first = index.firstOf(key);
-        const found = this.#prober?.find(index.ranges!, first, index.firstOf(key + 1), row);
-        const most = found ? found.length : index.firstOf(key + 1) - first;
+        const inRange = this.#prober?.find(index.ranges!, first, index.firstOf(key + 1), row);
+        const most = inRange ? inRange.length : index.firstOf(key + 1) - first;
         for (let at = 0; at < most && (isMultiple || rank === 0); at++)
-          pair(row, index.rowAt(found ? found[at] : first + at), rank++);
+          pair(row, index.rowAt(inRange ? inRange[at] : first + at), rank++);
         if (pass) i32[pass.matches + row] = rank;
       }
       if (rank === 0 && (pass?.isLast ?? true) && (key === UNKNOWN || this.#keepsUnmatched(batch, row)))

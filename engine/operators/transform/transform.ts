@@ -209,7 +209,11 @@ const transformOperator = defineOperator<Program>('transform', (program, task, o
   return { push: (batch) => transformer.push(batch) };
 });
 
-export const transformStep: StepFor<NodeKinds['transform']> = ({ program, scope }, [input]) =>
+/** With `hasSkipped`, its source passes over rows that it would filter out. */
+export const transformStep: StepFor<NodeKinds['transform'] & { hasSkipped?: boolean }> = (
+  { program, scope, hasSkipped },
+  [input],
+) =>
   defineStep({
     ...carryingState(scope),
     role: 'operator',
@@ -224,4 +228,6 @@ export const transformStep: StepFor<NodeKinds['transform']> = ({ program, scope 
     ignoresOrdinals: true,
     canBePulled: scope === 'row' && !program.policy.isWired,
     config: () => program,
+    counters:
+      hasSkipped && !program.isInner ? () => ({ filtered: input.producer!.step.rows!(0) }) : undefined,
   });

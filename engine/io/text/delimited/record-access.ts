@@ -67,7 +67,7 @@ export class TextRecords implements RecordAccess {
     this.#config = config;
   }
 
-  meaningOf(columns: number[]): string {
+  meaningOf({ columns }: Pick<DigestRequest, 'columns'>): string {
     const { schema, formats } = this.#config;
     const { quote, unchanged, escape, delimiter } = this.#files.inputs[0].dialect;
     return JSON.stringify([
@@ -78,7 +78,7 @@ export class TextRecords implements RecordAccess {
     ]);
   }
 
-  layoutOf(columns: number[]): string | undefined {
+  layoutOf({ columns }: Pick<DigestRequest, 'columns'>): string | undefined {
     const layouts = this.#files.inputs.map(({ dialect, fields }) =>
       JSON.stringify([dialect.delimiter, columns.map((index) => fields[index])]),
     );
@@ -189,7 +189,7 @@ export class TextRecords implements RecordAccess {
         file.fieldCount,
         pieces,
         keyFields,
-        this.meaningOf(key.columns),
+        this.meaningOf(key),
       ]);
       const name = checksumOf(facts) + checksumOf(`${facts}.`);
       const disk =

@@ -4,7 +4,7 @@ import { jobError, type Position } from '../../../../config/diagnostics.ts';
 import { formatBytes, limits } from '../../../../config/limits.ts';
 import { type Field, plainField } from '../../../../config/schema.ts';
 import type { Properties, Property, SchemaFile } from '../../../../config/schema-file.ts';
-import { widthOf } from '../../../../partitions/dataset/arrow-layout.ts';
+import { widthOf } from '../../../../partitions/dataset/encoding.ts';
 import { rangeOf } from '../../../../partitions/values/range.ts';
 import { formatString, formatterFor } from '../../../../partitions/values/value-text.ts';
 import { encoded, encodingNamed, extendsAscii, hasTrailBytes, isEbcdic } from '../../files/encoding.ts';
