@@ -2,7 +2,7 @@ import { type DatasetDescription, formatBytes } from '../../engine/index.ts';
 
 /** `shows` says whether an option is on. */
 export function describeAsText(description: DatasetDescription, shows: (option: string) => boolean): string {
-  const { name, created, partitioning, sortedBy, partitions, segments } = description;
+  const { name, created, partitioning, sortedBy, partitions, segments, columns } = description;
   const size = (bytes: number): string => (shows('-d') ? String(bytes) : formatBytes(bytes));
   const counts = ({ records, blocks, bytes }: Record<'records' | 'blocks' | 'bytes', number>): string[] => [
     `  records: ${records}`,
@@ -22,6 +22,13 @@ export function describeAsText(description: DatasetDescription, shows: (option: 
       .filter(Boolean)
       .join(' '),
   );
+  const [nameWidth, encodingWidth] = [
+    Math.max(...columns.map((column) => column.name.length)),
+    Math.max(...columns.map(({ encodings }) => encodings.join(', ').length)),
+  ];
+  const columnLines = columns.map(({ name: own, encodings, bytes }) =>
+    `  ${own.padEnd(nameWidth)}  ${encodings.join(', ').padEnd(encodingWidth)}  ${bytes === null ? '' : size(bytes)}`.trimEnd(),
+  );
   const sections = [
     [
       `Name: ${name}`,
@@ -38,6 +45,7 @@ export function describeAsText(description: DatasetDescription, shows: (option: 
           `Segment ${index}`,
           `  created: ${segment.created}`,
           `  valid  : ${segment.valid}`,
+          `  format : ${segment.format}`,
           ...counts(segment),
         ])
       : []),
@@ -49,6 +57,7 @@ export function describeAsText(description: DatasetDescription, shows: (option: 
           ...(shows('-f') ? ['  files  :', ...filesIn(index)] : []),
         ])
       : []),
+    ['Columns:', ...columnLines],
     ['Totals:', ...counts(description)],
     ...(shows('-s') ? [['Schema:', description.schemaText.trimEnd()]] : []),
     ...(shows('-c') ? [['Configuration:', description.config.trimEnd()]] : []),

@@ -15,6 +15,11 @@ export function clearBounds(type: DataType, at: Address): void {
   else [f64[at >> 3], f64[(at + BOUND_BYTES) >> 3]] = [Infinity, -Infinity];
 }
 
+/** Makes them hold any text. */
+export function openTextBounds(at: Address): void {
+  u8.fill(0, at, at + BOUND_BYTES).fill(0xff, at + BOUND_BYTES, at + 2 * BOUND_BYTES);
+}
+
 export function widenBounds(type: DataType, column: Column, count: number, at: Address): void {
   (holdsBytes(type) ? kernels.boundText : kernels.boundNumbers)(column, count, at);
 }

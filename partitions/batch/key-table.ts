@@ -15,6 +15,7 @@ export class KeyTable {
   /** The first keys settle it. */
   #imageBytes = 0;
   #slotCount = 0;
+  #expected = 0;
   readonly #ownBytes: number;
   readonly #slots = new Region();
   readonly #entries = new Region();
@@ -42,6 +43,11 @@ export class KeyTable {
     return this.#entries.address + this.#imageBytes + 8 * nth;
   }
 
+  /** Says that up to so many keys will come, so that the table need not grow for them. */
+  expect(keys: number): void {
+    this.#expected = keys;
+  }
+
   /** Lists each key's number, giving new keys the next ones. The list is valid until the next call. */
   add(keys: Column, count: number): Address {
     const sizeFrom = (least: number): number => kernels.sizeOfLongKeys(keys, count, least);
@@ -49,7 +55,7 @@ export class KeyTable {
       const middling = sizeFrom(SHORT_IMAGE_BYTES) - sizeFrom(IMAGE_BYTES_MAX);
       this.#imageBytes = middling > 2 * count ? IMAGE_BYTES_MAX : SHORT_IMAGE_BYTES;
     }
-    this.#makeRoom(this.size + count);
+    this.#makeRoom(Math.max(this.#expected, this.size + count));
     const room = this.#longKeys.reserve(sizeFrom(this.#imageBytes));
     this.size = kernels.findKeys(keys, count, this.#layout, this.size, room, this.#numbers);
     this.#longKeys.next = i32[RESULT_END];
@@ -64,7 +70,7 @@ export class KeyTable {
   }
 
   clear(): void {
-    this.size = 0;
+    this.size = this.#expected = 0;
     this.#longKeys.reset();
     this.#clearSlots();
   }

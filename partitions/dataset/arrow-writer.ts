@@ -3,10 +3,10 @@ import { FileBlock } from 'apache-arrow/ipc/metadata/file';
 import type { Schema as ArrowSchema } from 'apache-arrow/schema';
 import { holdsBytes, STRING } from '../../config/data-type.ts';
 import type { Batch, Column } from '../batch/batch.ts';
-import { clearBounds, numberBoundsAt, widenBounds } from '../batch/bounds.ts';
+import { numberBoundsAt } from '../batch/bounds.ts';
 import { DictionaryCoder } from '../batch/dictionary.ts';
 import { checksumOf } from '../kernels/checksum.ts';
-import { type Address, allocate, heapView, sharedInScope, u8 } from '../kernels/heap.ts';
+import { allocate, heapView, sharedInScope, u8 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { BOUND_BYTES } from '../kernels/layout.ts';
 import {
@@ -19,6 +19,7 @@ import {
   storedColumns,
   summaryBytesOf,
 } from './arrow-layout.ts';
+import { BlockBounds } from './block-bounds.ts';
 import type { ColumnSummary, DataFile, StoredDigests } from './descriptor.ts';
 import { type Encoding, plainEncoding, showEncoding } from './encoding.ts';
 import { capacityOf, codesIn } from './encoding-choice.ts';
@@ -46,7 +47,7 @@ export type WrittenFile = Omit<DataFile, 'partition'> & { columns: ColumnSummary
 interface OpenColumn extends StoredColumn {
   encoding: Encoding;
   capacity?: [number, number];
-  bounds: Address;
+  bounds: BlockBounds;
   dictionary?: { coder: DictionaryCoder; texts: RecordBatchBuilder };
   bytes: number;
   plainBytes: number;
@@ -54,6 +55,10 @@ interface OpenColumn extends StoredColumn {
 
 /** What a number takes in memory, and a text beside its bytes. */
 const [NUMBER_BYTES, OFFSET_BYTES] = [8, 4];
+/** Decoded, a block may be so many times as large. A batch of long texts from a dictionary would otherwise have no bound. */
+const PLAIN_FACTOR = 4;
+/** So many of a batch's texts stand for all in its size. */
+const MEASURED_ROWS = 128;
 
 /** Writes one data file: Arrow IPC, with checksums and bounds in the padding of each record batch's metadata. */
 export class ArrowWriter {
@@ -71,6 +76,7 @@ export class ArrowWriter {
   readonly #digests: StoredDigests[] = [];
   #position = 0;
   #rows = 0;
+  #plainBytesWritten = 0;
 
   constructor(path: string, write: WriteAt, settings: FileSettings, encodings: Encoding[]) {
     const { shape, owner } = settings;
@@ -83,7 +89,7 @@ export class ArrowWriter {
       ...{
         ...column,
         encoding: encodings[at],
-        bounds: bounds + 2 * BOUND_BYTES * at,
+        bounds: new BlockBounds(column.type, bounds + 2 * BOUND_BYTES * at),
         bytes: 0,
         plainBytes: 0,
       },
@@ -93,7 +99,6 @@ export class ArrowWriter {
           ? { coder: new DictionaryCoder(), texts: new RecordBatchBuilder([plainEncoding(STRING)]) }
           : undefined,
     }));
-    this.#clearBounds();
     const metadata = { [OWNER_KEY]: owner, 'restage.file': basename(path) };
     this.#schema = arrowSchema(columns, encodings, new Map(Object.entries(metadata)));
     this.#builder = new RecordBatchBuilder(encodings);
@@ -116,7 +121,8 @@ export class ArrowWriter {
     if (cells.includes(undefined)) return false;
     this.#builder.push(cells as Column[], batch.count);
     this.#digester?.add(batch);
-    if (this.#builder.bytes >= this.#settings.blockBytes) this.#writeBlock();
+    const bytes = Math.max(this.#builder.bytes, (this.#plainBytes - this.#plainBytesWritten) / PLAIN_FACTOR);
+    if (bytes >= this.#settings.blockBytes) this.#writeBlock();
     if (this.#builder.rows === 0 && this.#digester?.rows! >= this.#settings.digestPageRows)
       this.#writeDigests();
     return true;
@@ -145,26 +151,27 @@ export class ArrowWriter {
     };
   }
 
+  get #plainBytes(): number {
+    return this.#columns.reduce((sum, { plainBytes }) => sum + plainBytes, 0);
+  }
+
   #encode(column: OpenColumn, batch: Batch): Column | undefined {
-    const [{ type, encoding, bounds, capacity, dictionary }, { count }] = [column, batch];
+    const [{ encoding, bounds, capacity, dictionary }, { count }] = [column, batch];
     const cells = this.#cells.of(column, batch);
-    widenBounds(type, cells, count, bounds);
+    bounds.widen(cells, count);
     if (capacity) {
       column.plainBytes += NUMBER_BYTES * count;
-      const [least, greatest] = numberBoundsAt(bounds);
+      const [least, greatest] = numberBoundsAt(bounds.address);
       const fits = least >= capacity[0] && greatest <= capacity[1];
       return fits && (this.#cells.areWhole || encoding.kind === 'float') ? cells : undefined;
     }
-    column.plainBytes += OFFSET_BYTES * count + kernels.sizeOfText(cells, count);
+    const measured = Math.min(count, MEASURED_ROWS);
+    column.plainBytes += Math.ceil(count * (OFFSET_BYTES + kernels.sizeOfText(cells, measured) / measured));
     if (!dictionary) return cells;
     const { coder, texts } = dictionary;
     const fits = (): boolean => coder.size <= codesIn(encoding.width);
     const codes = coder.code(cells, count, (added, entries) => fits() && texts.push([added], entries));
     return fits() ? this.#cells.ofCodes(column, batch, codes) : undefined;
-  }
-
-  #clearBounds(): void {
-    for (const { type, bounds } of this.#columns) clearBounds(type, bounds);
   }
 
   #append(bytes: Uint8Array): void {
@@ -177,11 +184,12 @@ export class ArrowWriter {
     if (rows === 0) return;
     const spare = summaryBytes + CHECKSUM_BYTES * (this.#columns.length + 1);
     const block = this.#builder.take(spare);
-    const [summary, [{ bounds }]] = [block.edges[0] - spare, this.#columns];
+    const [summary, bounds] = [block.edges[0] - spare, this.#columns[0].bounds.address];
     heapView.setFloat64(summary, this.#rows, true);
     u8.copyWithin(summary + FIRST_ROW_BYTES, bounds, bounds + summaryBytes - FIRST_ROW_BYTES);
-    this.#clearBounds();
+    for (const column of this.#columns) column.bounds.nextBlock();
     this.#rows += rows;
+    this.#plainBytesWritten = this.#plainBytes;
     this.#blocks.push(this.#seal(block, this.#columns));
   }
 

@@ -4,7 +4,7 @@ import { kernels } from '../kernels/kernels.ts';
 import { ROW_KEY_AT } from '../kernels/layout.ts';
 import { mergeRuns } from './merge.ts';
 import { inBatches, keySizeAt, type RowPacker, RowStore, type TakeRows } from './packed-rows.ts';
-import { type Chunk, RunWriter, type Workspace } from './run-file.ts';
+import { bytesOf, type Chunk, readRows, RunWriter, type Workspace } from './run-file.ts';
 
 /** A row's key and place, without its fields, in base64. It compares as the row does. */
 export type RowMark = string;
@@ -50,6 +50,13 @@ export class Sorter {
     this.#spillIfFull();
   }
 
+  /** Rows that are sure to fit are read to where they stay. */
+  addChunks(chunks: readonly Chunk[]): void {
+    const fits = this.#rows.bytes + (1 + SORT_BYTES_PER_ROW / ROW_KEY_AT) * bytesOf(chunks) < this.#roomBytes;
+    if (fits) readRows(this.#workspace, chunks, (...rows) => this.#rows.adopt(...rows), this.#rows.arena);
+    else readRows(this.#workspace, chunks, (...rows) => this.addPacked(...rows));
+  }
+
   /** Ends the input, and leaves all of it in runs. */
   toRuns(): SortedRun[] {
     this.#spill();
@@ -66,9 +73,13 @@ export class Sorter {
     this.#rows.release();
   }
 
+  get #roomBytes(): number {
+    return Math.min(RUN_BYTES_MAX, this.#workspace.memoryBytes / 2);
+  }
+
   #spillIfFull(): void {
     const bytes = this.#rows.bytes + SORT_BYTES_PER_ROW * this.#rows.count;
-    if (bytes >= Math.min(RUN_BYTES_MAX, this.#workspace.memoryBytes / 2)) this.#spill();
+    if (bytes >= this.#roomBytes) this.#spill();
   }
 
   #spill(): void {

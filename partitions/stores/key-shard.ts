@@ -3,8 +3,11 @@
 //   LMDB key     the page's upper bound: its last natural key, or LAST_BOUND
 //   LMDB value   u64 checksum, u16 size and the bound of the page before, then for each key: u16 size, key, i64 id
 import { asRestageError } from '../../config/diagnostics.ts';
+import { type Column, newRowList } from '../batch/batch.ts';
+import { endAt, startAt } from '../batch/cells.ts';
 import { disk } from '../disk/disk.ts';
 import {
+  type Address,
   allocate,
   heapBuffer,
   heapView,
@@ -15,7 +18,7 @@ import {
   u8,
 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
-import { RESULT_COUNT } from '../kernels/layout.ts';
+import { BATCH_ROWS, RESULT_COUNT, RESULT_END, RESULT_SEEN } from '../kernels/layout.ts';
 import { Region } from '../kernels/region.ts';
 import { exact, type Exact } from '../values/exact.ts';
 import { damagedStore } from './key-domain.ts';
@@ -24,7 +27,7 @@ import { type Store, withStore } from './lmdb-file.ts';
 /** Above every natural key, since each starts with a small tag. */
 const LAST_BOUND = Buffer.from([0xff]);
 const CHECKSUM_BYTES = 8;
-const ID_BYTES = 8;
+export const ID_BYTES = 8;
 const WORD = 2 ** 32;
 /** With its header, a page fills one page of LMDB's. */
 const PAGE_BYTES = 4064;
@@ -53,8 +56,13 @@ function putKey(at: number, start: number, end: number): number {
   return kernels.copyBytes(at + 2, start, end - start);
 }
 
+/** Lists an id for each row; or takes a number of new keys, and gives the first of so many fresh ids. */
+type NewIds = Address | ((count: number) => bigint);
+
 /** Looks keys up, and adds them, in ascending order. */
 export class KeyShard {
+  /** How many of the distinct keys sought it has lacked. */
+  absentKeys = 0;
   readonly #path: string;
   readonly #store: Store;
   /** The current page: its bound, its value, and the first entry that is not below the last key sought. */
@@ -65,12 +73,14 @@ export class KeyShard {
   #entry = 0;
   /** The pages after it, until something is written. */
   #following?: Iterator<{ key: Buffer; value: Buffer }>;
-  /** The page being rewritten, once a key has been added: where its entries start, and the first old one that it lacks. */
-  readonly #out = allocate(2 * BUFFER_BYTES);
-  #outStart = 0;
+  /** The page being rewritten, once a key has been added: where it lies, and the first old entry that it lacks. */
+  readonly #rewritten = new Region(2 * BUFFER_BYTES);
+  #out = 0;
   #outEnd = 0;
   #uncopied = 0;
-  #lastAdded = 0;
+  readonly #found = newRowList();
+  /** That of the last key sought, and then a batch's. */
+  readonly #ids = allocate(ID_BYTES * (BATCH_ROWS + 1));
   readonly #lastSought = new Region(BUFFER_BYTES);
   #lastSoughtEnd = this.#lastSought.address;
   /** The library takes the address of a value's whole memory, so it gets a copy outside the heap. */
@@ -95,7 +105,7 @@ export class KeyShard {
     }
   }
 
-  /** Runs calls of `find` and `add` as one durable transaction. */
+  /** Runs calls of `lookUp` as one durable transaction. */
   transact(work: () => void): void {
     disk.transact(this.#path, () =>
       this.#store.transactionSync(() => {
@@ -109,35 +119,48 @@ export class KeyShard {
     );
   }
 
-  /** The key's id, or 0. Each key must be no lower than the one before. */
-  find(start: number, end: number): Exact {
-    this.#requireOrder(start, end);
-    if (
-      this.#outEnd !== 0 &&
-      kernels.compareBytes(this.#lastAdded + 2, keyEndAt(this.#lastAdded), start, end) === 0
-    )
-      return idAt(this.#lastAdded);
-    if (!this.#holds(start, end)) this.#seekPage(start, end);
-    if (this.#entry === this.#pageEnd) return 0;
-    this.#entry = kernels.seekEntry(this.#entry, this.#pageEnd, start, end);
-    return i32[RESULT_COUNT] ? idAt(this.#entry) : 0;
-  }
-
-  /** Adds the key that `find` has just missed. */
-  add(start: number, end: number, id: Exact): void {
-    if (this.#outEnd === 0) {
-      const lower = this.#page + CHECKSUM_BYTES;
-      this.#outStart = this.#outEnd = putKey(this.#out + CHECKSUM_BYTES, lower + 2, keyEndAt(lower));
-      this.#uncopied = keyEndAt(lower);
+  /**
+   * Lists the keys' ids as 64-bit numbers, until the next call. Each key must be no lower than the one before. One that the
+   * shard lacks has the id 0, unless `newIds` is given: it is then added.
+   */
+  lookUp(keys: Column, count: number, newIds?: NewIds): Address {
+    const [found, ids] = [this.#found, this.#ids + ID_BYTES];
+    let [previous, previousEnd] = [this.#lastSought.address, this.#lastSoughtEnd];
+    for (let row = 0; row < count;) {
+      const [start, end] = [startAt(keys, row), endAt(keys, row)];
+      // A key out of order would be missed, and get a second id.
+      if (kernels.compareBytes(start, end, previous, previousEnd) < 0)
+        throw new Error('keys came to a shard out of order');
+      if (!this.#holds(start, end)) this.#seekPage(start, end);
+      const [entry, pageEnd, bound, boundEnd] = [this.#entry, this.#pageEnd, this.#bound, this.#boundEnd];
+      const next = kernels.seekKeys(
+        keys,
+        row,
+        count,
+        previous,
+        previousEnd,
+        entry,
+        pageEnd,
+        bound,
+        boundEnd,
+        found,
+      );
+      const absent = i32[RESULT_COUNT];
+      this.#entry = i32[RESULT_SEEN];
+      this.absentKeys += absent;
+      if (newIds && absent > 0) {
+        const out = this.#roomFor(i32[RESULT_END]);
+        const [given, first] = typeof newIds === 'function' ? [0, newIds(absent)] : [newIds, 0n];
+        this.#outEnd = kernels.mergeKeys(keys, row, next, found, ids, given, first, this.#uncopied, out);
+        this.#uncopied = i32[RESULT_END];
+        while (this.#outEnd - this.#out > 2 * PAGE_BYTES) this.#splitOff(FILL_BYTES);
+      } else kernels.mergeKeys(keys, row, next, found, ids, 0, 0n, 0, 0);
+      [row, previous, previousEnd] = [next, startAt(keys, next - 1), endAt(keys, next - 1)];
     }
-    if (this.#uncopied < this.#entry) this.#copyUpTo(this.#entry);
-    while (this.#outEnd - this.#out > 2 * PAGE_BYTES) this.#splitOff(FILL_BYTES);
-    this.#lastAdded = this.#outEnd;
-    const at = putKey(this.#outEnd, start, end);
-    this.#outEnd = at + ID_BYTES;
-    if (typeof id === 'bigint') return heapView.setBigInt64(at, id, true);
-    heapView.setUint32(at, id >>> 0, true);
-    heapView.setInt32(at + 4, id / WORD, true);
+    const size = previousEnd - previous;
+    this.#lastSoughtEnd = kernels.copyBytes(this.#lastSought.reserve(size), previous, size);
+    u8.copyWithin(this.#ids, this.#ids + ID_BYTES * count, ids + ID_BYTES * count);
+    return ids;
   }
 
   /** Visits every key in order, checking that no page is damaged or missing. */
@@ -156,11 +179,18 @@ export class KeyShard {
       throw damagedStore(this.#path, 'its last page is missing');
   }
 
-  /** A key out of order would be missed, and get a second id. */
-  #requireOrder(start: number, end: number): void {
-    if (kernels.compareBytes(start, end, this.#lastSought.address, this.#lastSoughtEnd) < 0)
-      throw new Error('keys came to a shard out of order');
-    this.#lastSoughtEnd = kernels.copyBytes(this.#lastSought.reserve(end - start), start, end - start);
+  /** Where new entries of this size go in the page being rewritten. */
+  #roomFor(bytes: number): Address {
+    if (this.#outEnd === 0) {
+      const lower = this.#page + CHECKSUM_BYTES;
+      this.#out = this.#rewritten.address;
+      this.#outEnd = putKey(this.#out + CHECKSUM_BYTES, lower + 2, keyEndAt(lower));
+      this.#uncopied = keyEndAt(lower);
+    }
+    const kept = this.#outEnd - this.#out;
+    u8.copyWithin(this.#rewritten.address, this.#out, this.#outEnd);
+    this.#out = this.#rewritten.reserve(kept + bytes + BUFFER_BYTES, kept);
+    return this.#out + kept;
   }
 
   #holds(start: number, end: number): boolean {
@@ -212,25 +242,19 @@ export class KeyShard {
     return kernels.hashBytes(page + CHECKSUM_BYTES, pageEnd, kernels.hashBytes(bound, boundEnd, 0n));
   }
 
-  #copyUpTo(limit: number): void {
-    this.#outEnd = kernels.copyBytes(this.#outEnd, this.#uncopied, limit - this.#uncopied);
-    this.#uncopied = limit;
-  }
-
   /** Stores the first entries, up to about this size, as a page of their own. */
   #splitOff(bytes: number): void {
-    let last = this.#outStart;
+    let last = keyEndAt(this.#out + CHECKSUM_BYTES);
     for (
       let next = last;
       (next = keyEndAt(next) + ID_BYTES) < this.#outEnd && keyEndAt(next) + ID_BYTES <= this.#out + bytes;
     )
       last = next;
-    const [lastEnd, rest] = [keyEndAt(last), keyEndAt(last) + ID_BYTES];
-    this.#put(rest, last + 2, lastEnd);
-    u8.copyWithin(this.#out + CHECKSUM_BYTES, last, lastEnd);
-    this.#outStart = this.#out + CHECKSUM_BYTES + lastEnd - last;
-    u8.copyWithin(this.#outStart, rest, this.#outEnd);
-    this.#outEnd -= rest - this.#outStart;
+    const lastEnd = keyEndAt(last);
+    this.#put(lastEnd + ID_BYTES, last + 2, lastEnd);
+    // A checksum is as large as an id, so the last entry has just the room to become the next page's head.
+    u8.copyWithin(last + CHECKSUM_BYTES, last, lastEnd);
+    this.#out = last;
   }
 
   #put(end: number, bound: number, boundEnd: number): void {
@@ -242,7 +266,7 @@ export class KeyShard {
 
   #finishPage(): void {
     if (this.#outEnd === 0) return;
-    this.#copyUpTo(this.#pageEnd);
+    this.#outEnd = kernels.copyBytes(this.#outEnd, this.#uncopied, this.#pageEnd - this.#uncopied);
     while (this.#outEnd - this.#out > PAGE_BYTES)
       this.#splitOff(Math.min(FILL_BYTES, (this.#outEnd - this.#out) / 2));
     this.#put(this.#outEnd, this.#bound, this.#boundEnd);

@@ -162,7 +162,7 @@ describe('orchadmin', () => {
       'endless.yaml': {
         stages: {
           ROWS: { type: 'generate', rows: 1e12, columns: { n: '@INROWNUM' } },
-          FEW: { type: 'transform', from: 'ROWS', where: 'n = 1' },
+          FEW: { type: 'transform', from: 'ROWS', where: 'n < 100000' },
           OUT: write('FEW', 'a.ds'),
         },
       },

@@ -83,6 +83,8 @@ export async function planDatasetRead(
       span += segment.span;
     }
   }
+  // One task can then take many splits of a partition.
+  wholeFiles.sort((a, b) => (a.partition ?? 0) - (b.partition ?? 0));
   const splits = splitsOf(wholeFiles, splitBytesFor(io, bytes));
   const plainBytes = wholeFiles.reduce((sum, file) => sum + file.plainBytes, 0);
   const digestKey = segments[0]?.digestKey;

@@ -9,6 +9,7 @@ import {
   together,
 } from '../../../config/diagnostics.ts';
 import { allColumns } from '../../../config/schema.ts';
+import { ArrowFile } from '../../../partitions/dataset/arrow-file.ts';
 import {
   DamagedDescriptor,
   type Descriptor,
@@ -20,9 +21,12 @@ import {
 } from '../../../partitions/dataset/descriptor.ts';
 import { batchesOf } from '../../../partitions/dataset/open-dataset.ts';
 import { ownFiles } from '../../../partitions/dataset/ownership.ts';
+import { checkDigests } from '../../../partitions/dataset/stored-digests.ts';
 import { type Claim, Commit, settle } from '../../../partitions/disk/commit.ts';
 import { disk } from '../../../partitions/disk/disk.ts';
-import { writeWhole } from '../../../partitions/disk/files.ts';
+import { openFile, withFile, writeWhole } from '../../../partitions/disk/files.ts';
+import { withScope } from '../../../partitions/kernels/heap.ts';
+import { Region } from '../../../partitions/kernels/region.ts';
 import { type DiskChoice, disksFor } from './disks.ts';
 
 export interface ManageOptions extends DiskChoice {
@@ -114,6 +118,10 @@ export async function verifyDataset(path: string, options: DiskChoice = {}): Pro
         };
         for (const { count } of batchesOf(alone, data.partition, allColumns(descriptor.schema)))
           total += count;
+        withFile(openFile(data.path), (file) => {
+          const source = new ArrowFile(file, data);
+          for (const page of data.digests ?? []) withScope(() => checkDigests(source, page, new Region()));
+        });
       } catch (error) {
         errors.push(asRestageError(error));
       }

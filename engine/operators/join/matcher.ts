@@ -150,7 +150,8 @@ export class Matcher {
     const count = kernels.pairRows(
       4 * numbers,
       batch.count,
-      index.rowList,
+      index.table.doubleAt(0),
+      index.table.stride,
       keeps,
       this.#leftRows,
       this.#rightRows,

@@ -2,7 +2,7 @@ import { newColumn } from '../../../partitions/batch/batch.ts';
 import { KeyTable } from '../../../partitions/batch/key-table.ts';
 import { WordList } from '../../../partitions/batch/word-list.ts';
 import { groupByBucket } from '../../../partitions/exchange/buckets.ts';
-import { RowStore } from '../../../partitions/exchange/packed-rows.ts';
+import { inBatches, RowStore } from '../../../partitions/exchange/packed-rows.ts';
 import type { RowInput } from '../../../partitions/exchange/pieces.ts';
 import { sortAddresses } from '../../../partitions/exchange/sorter.ts';
 import { i32 } from '../../../partitions/kernels/heap.ts';
@@ -11,7 +11,8 @@ import type { RangeIndex } from './range-index.ts';
 
 /** Packed rows in memory, by key. Once sealed, key `n` has the rows from `firstOf(n)` up to `firstOf(n + 1)`, in order. */
 export class RowIndex {
-  readonly table = new KeyTable();
+  /** Beside each key is the address of a row that has it. */
+  readonly table = new KeyTable(1);
   readonly #store = new RowStore();
   readonly #numbers = new WordList();
   readonly #grouped = new WordList();
@@ -39,20 +40,22 @@ export class RowIndex {
 
   /** Takes all of an input's rows, with no copy. */
   load(input: RowInput): void {
-    input.read((addresses, count) => {
-      this.#number(addresses, count);
-      this.#store.adopt(addresses, count);
-    }, this.#store.arena);
+    input.read((addresses, count) => this.#store.adopt(addresses, count), this.#store.arena);
+    this.table.expect(this.count);
+    inBatches(this.#store.addresses.address, this.count, (addresses, count) =>
+      this.#number(addresses, count),
+    );
   }
 
   add(addresses: number, count: number): void {
-    this.#number(addresses, count);
-    this.#store.keep(addresses, count);
+    this.#number(this.#store.keep(addresses, count), count);
   }
 
   #number(addresses: number, count: number): void {
     kernels.rowKeys(addresses, count, this.#keys);
-    kernels.copyBytes(this.#numbers.extend(count), this.table.add(this.#keys, count), 4 * count);
+    const numbers = this.table.add(this.#keys, count);
+    kernels.noteRows(numbers, addresses, count, this.table.doubleAt(0), this.table.stride);
+    kernels.copyBytes(this.#numbers.extend(count), numbers, 4 * count);
   }
 
   seal(): void {

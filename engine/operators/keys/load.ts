@@ -15,13 +15,15 @@ import {
   RowUnpacker,
   type TakeRows,
 } from '../../../partitions/exchange/packed-rows.ts';
-import { type Chunk, readRows } from '../../../partitions/exchange/run-file.ts';
+import type { Chunk } from '../../../partitions/exchange/run-file.ts';
 import { Sorter } from '../../../partitions/exchange/sorter.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
-import { heapBuffer, i32 } from '../../../partitions/kernels/heap.ts';
-import { KeyShard } from '../../../partitions/stores/key-shard.ts';
+import { allocate, heapBuffer, heapView, i32 } from '../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
+import { BATCH_ROWS } from '../../../partitions/kernels/layout.ts';
+import { ID_BYTES, KeyShard } from '../../../partitions/stores/key-shard.ts';
 import { naturalKeyEncoder, partsOfKey } from '../../../partitions/stores/natural-key.ts';
-import type { Exact } from '../../../partitions/values/exact.ts';
+import { exact, type Exact } from '../../../partitions/values/exact.ts';
 import { parserFor } from '../../../partitions/values/value-text.ts';
 import { defineOperator, type Task } from '../../contract/operator.ts';
 
@@ -117,10 +119,13 @@ export const gatherPairs = defineOperator<{ schema: Schema; id: number }, never,
 function eachPair(
   drain: (take: TakeRows) => void,
   visit: (key: Buffer, id: Exact, origin: number) => void,
+  beforeBatch?: (pairs: Batch) => void,
 ): void {
   const unpacker = new RowUnpacker(PAIR);
   drain((addresses, count) => {
-    const { columns } = unpacker.unpack(addresses, count);
+    const pairs = unpacker.unpack(addresses, count);
+    const { columns } = pairs;
+    beforeBatch?.(pairs);
     for (let row = 0; row < count; row++) {
       visit(
         heapBuffer.subarray(startAt(columns[PAIR_KEY], row), endAt(columns[PAIR_KEY], row)),
@@ -176,32 +181,37 @@ export const loadShards = defineOperator<
   [number, number][]
 >('load keys', ({ writes }, task) => {
   const added: [shard: number, keys: number][] = [];
+  const given = allocate(ID_BYTES * BATCH_ROWS);
   return {
     async read({ shard, path, chunks }) {
       const sorter = new Sorter(task);
-      readRows(task, chunks, (addresses, count) => sorter.addPacked(addresses, count));
-      let count = 0;
+      sorter.addChunks(chunks);
       let last: { key: Buffer; id: Exact } | undefined;
-      const load = (store: KeyShard): void =>
-        eachPair(
-          (take) => sorter.drain(take),
-          (key, id, origin) => {
-            const [start, end] = [key.byteOffset, key.byteOffset + key.length];
-            const known = last?.key.equals(key) ? last.id : store.find(start, end);
-            if (known !== 0 && known !== id)
-              throw conflict(
-                `the key ${showNaturalKey(key)} has the id ${known}, not ${id}`,
-                [origin],
-                last?.key.equals(key) ? undefined : dirname(path),
-              );
-            if (known === 0 && writes) store.add(start, end, id);
-            if (known === 0) count++;
-            last = { key: Buffer.from(key), id };
-          },
-        );
-      await KeyShard.use(path, (store) => store.transact(() => load(store)));
-      added.push([shard, writes ? count : 0]);
-      task.count('keysMade', writes ? count : 0);
+      const load = (store: KeyShard): void => {
+        let stored = 0;
+        const lookUp = ({ columns, count }: Batch): void => {
+          kernels.packIntegers(columns[PAIR_ID], count, ID_BYTES, given);
+          stored = store.lookUp(columns[PAIR_KEY], count, writes ? given : undefined);
+        };
+        const check = (key: Buffer, id: Exact, origin: number): void => {
+          const known = last?.key.equals(key) ? last.id : exact(heapView.getBigInt64(stored, true));
+          if (known !== 0 && known !== id)
+            throw conflict(
+              `the key ${showNaturalKey(key)} has the id ${known}, not ${id}`,
+              [origin],
+              last?.key.equals(key) ? undefined : dirname(path),
+            );
+          stored += ID_BYTES;
+          last = { key: Buffer.from(key), id };
+        };
+        eachPair((take) => sorter.drain(take), check, lookUp);
+      };
+      const made = await KeyShard.use(path, (store) => {
+        store.transact(() => load(store));
+        return writes ? store.absentKeys : 0;
+      });
+      added.push([shard, made]);
+      task.count('keysMade', made);
     },
     end: () => added,
   };

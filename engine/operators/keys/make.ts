@@ -1,19 +1,18 @@
 import { existsSync } from 'node:fs';
 import { DFLOAT, INT64 } from '../../../config/data-type.ts';
 import type { Schema } from '../../../config/schema.ts';
-import { BRANCH, newBatch, ORDINAL, setPlace } from '../../../partitions/batch/batch.ts';
-import { setNumber } from '../../../partitions/batch/cells.ts';
+import { BRANCH, newBatch, newColumn, ORDINAL } from '../../../partitions/batch/batch.ts';
+import { plainEncoding, unpackNumbers } from '../../../partitions/dataset/encoding.ts';
 import { chunksOf } from '../../../partitions/exchange/buckets.ts';
-import { placeOfRow, rowBytesAt } from '../../../partitions/exchange/packed-rows.ts';
-import { bytesOf, type Chunk, readRows } from '../../../partitions/exchange/run-file.ts';
+import { bytesOf, type Chunk } from '../../../partitions/exchange/run-file.ts';
 import { Sorter } from '../../../partitions/exchange/sorter.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
-import { f64, i32 } from '../../../partitions/kernels/heap.ts';
-import { ROW_KEY_AT } from '../../../partitions/kernels/layout.ts';
+import { u8 } from '../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
+import { BATCH_ROWS, CELL_BYTES, COLUMN_BYTES, PLACE_BYTES } from '../../../partitions/kernels/layout.ts';
 import { holdSoundDomain } from '../../../partitions/stores/key-audit.ts';
 import { type KeyDomain, SHARDS_MAX } from '../../../partitions/stores/key-domain.ts';
 import { KeyShard } from '../../../partitions/stores/key-shard.ts';
-import { add, exact, type Exact } from '../../../partitions/values/exact.ts';
 import { defineOperator } from '../../contract/operator.ts';
 import type { Edge } from '../../logical/nodes.ts';
 import type { KeyRequest } from '../../logical/rules.ts';
@@ -37,39 +36,34 @@ const answerSource = defineOperator<
   { shard: number; made: number }[]
 >('make keys', (config, task, [output]) => {
   const results: { shard: number; made: number }[] = [];
-  const first = exact(BigInt(config.first));
-  const [answers, arena] = [newBatch(ANSWER.length), new Arena()];
+  const first = BigInt(config.first);
+  const takeIds = (count: number): bigint => first + Atomics.add(task.shared, 0, BigInt(count));
+  const [answers, keys, arena] = [newBatch(ANSWER.length), newColumn(), new Arena()];
+  const { columns, places } = answers;
+  u8.fill(0, places, places + PLACE_BYTES * BATCH_ROWS);
   return {
     async read({ shard, path, chunks }) {
       const sorter = new Sorter(task);
-      readRows(task, chunks, (addresses, count) => sorter.addPacked(addresses, count));
-      let made = 0;
-      const answerAll = (idOf: (start: number, end: number) => Exact): void =>
+      sorter.addChunks(chunks);
+      /** Without a store, every id stays 0. */
+      const answerAll = (store?: KeyShard): void =>
         sorter.drain((addresses, count) => {
           arena.reset();
-          for (let index = 0; index < count; index++) {
-            const row = i32[(addresses >> 2) + index];
-            f64[(answers.columns[SPLIT] >> 3) + index] = placeOfRow(row, ORDINAL);
-            setPlace(answers.places, index, placeOfRow(row, BRANCH), 0, 0);
-            setNumber(answers.columns[ID], index, idOf(row + ROW_KEY_AT, row + rowBytesAt(row)), arena);
-          }
+          kernels.rowPlaces(addresses, count, ORDINAL, columns[SPLIT], CELL_BYTES);
+          kernels.rowPlaces(addresses, count, BRANCH, places, PLACE_BYTES);
+          kernels.rowKeys(addresses, count, keys);
+          u8.fill(0, columns[ID], columns[ID] + COLUMN_BYTES);
+          const ids = store?.lookUp(keys, count, config.creates ? takeIds : undefined);
+          if (ids) unpackNumbers(plainEncoding(INT64), ids, count, columns[ID], arena);
           output.push({ ...answers, count });
         });
-      if (path === undefined) answerAll(() => 0);
-      else {
-        await KeyShard.use(path, (store) =>
-          store.transact(() =>
-            answerAll((start, end) => {
-              const known = store.find(start, end);
-              if (known !== 0 || !config.creates) return known;
-              const id = add(first, Number(Atomics.add(task.shared, 0, 1n)));
-              store.add(start, end, id);
-              made++;
-              return id;
-            }),
-          ),
-        );
-      }
+      let made = 0;
+      if (path === undefined) answerAll();
+      else
+        await KeyShard.use(path, (store) => {
+          store.transact(() => answerAll(store));
+          made = config.creates ? store.absentKeys : 0;
+        });
       task.count('keysMade', made);
       results.push({ shard, made });
     },

@@ -1,10 +1,33 @@
 // Moves numbers between cells and buffers of little-endian values of one width, as Arrow and Parquet have them.
-import { NULL, WIDE, WIDE_BYTES } from '../layout';
+import { FLAGS_AT, NULL, WIDE, WIDE_BYTES } from '../layout';
 import { pinned } from './bytes';
 import { cellOf, fitsDouble, flagsOf, setFlags, setSpan, startOf, wordAt } from './cells';
 
-/** A null becomes 0. Each value is written in 16 bytes, and the next over what its width does not need. */
+/** Added to this, a whole number of up to 32 bits is in the low half of a double. */
+const SHIFTER: f64 = 6755399441055744;
+
+function packShort(column: usize, count: i32, width: usize, out: usize): void {
+  const shifter = pinned(f64x2.splat(SHIFTER));
+  let lows = pinned(i8x16(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15));
+  if (width == 1) lows = pinned(i8x16(0, 4, 8, 12, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0));
+  if (width == 2) lows = pinned(i8x16(0, 1, 4, 5, 8, 9, 12, 13, 0, 0, 0, 0, 0, 0, 0, 0));
+  const nulls = pinned(i32x4.splat(NULL << 24));
+  const spread = spreadOf(1);
+  for (let row = 0; row < count; row += 4, out += 4 * width) {
+    const front = f64x2.add(v128.load(cellOf(column, row)), shifter);
+    const back = f64x2.add(v128.load(cellOf(column, row), 16), shifter);
+    const flags = i8x16.swizzle(v128.load(column + <usize>row, FLAGS_AT), spread);
+    const words = v128.andnot(
+      i32x4.shuffle(front, back, 0, 2, 4, 6),
+      i32x4.eq(v128.and(flags, nulls), nulls),
+    );
+    v128.store(out, i8x16.swizzle(words, lows));
+  }
+}
+
+/** A null becomes 0. */
 export function packIntegers(column: usize, count: i32, width: usize, out: usize): void {
+  if (width <= 4) return packShort(column, count, width, out);
   for (let row = 0; row < count; row++, out += width) {
     const flags = flagsOf(column, row);
     if ((flags & (NULL | WIDE)) == WIDE) v128.store(out, v128.load(startOf(column, row)));

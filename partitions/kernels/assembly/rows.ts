@@ -88,6 +88,7 @@ export function unpackRows(addresses: usize, count: i32, columns: usize, width: 
     memory.fill(columnOf(wordAt(columns, index)) + FLAGS_AT, <u8>NULL, count);
   }
   for (let row = 0; row < count; row++, places += PLACE_BYTES) {
+    if ((row & (WARM_ROWS - 1)) == 0) warmUp(addresses, row, min(count, row + WARM_ROWS));
     const packed = wordAt(addresses, row);
     if (packed == 0) continue;
     v128.store(places, v128.load(packed, ROW_PLACE_AT));
@@ -129,6 +130,12 @@ export function rowKeys(addresses: usize, count: i32, keys: usize): void {
     const packed = wordAt(addresses, row);
     setSpan(keys, row, packed + ROW_KEY_AT, keyEndOf(packed));
   }
+}
+
+/** Takes one part of the rows' places as cells, which lie `stride` apart. */
+export function rowPlaces(addresses: usize, count: i32, part: usize, out: usize, stride: usize): void {
+  for (let row = 0; row < count; row++, out += stride)
+    store<u64>(out, load<u64>(wordAt(addresses, row) + 8 * part, ROW_PLACE_AT));
 }
 
 /** Reads the starts of scattered rows, with no branch to mispredict, so that the processor waits for them all at once. */

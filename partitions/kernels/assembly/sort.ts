@@ -63,6 +63,46 @@ function sortShort(top: usize, from: usize, to: usize, depth: usize): usize {
   return top;
 }
 
+/** Works on the range at `top`, and returns the stack's new top. It is exported to stay a function: V8 optimises no call that is under way. */
+export function splitRange(top: usize, counts: usize, spare: usize): usize {
+  const from = wordAt(top, 0);
+  const to = wordAt(top, 1);
+  const depth = wordAt(top, 2);
+  const first = load<u64>(from);
+  let differing: u64 = 0;
+  for (let at = from; at < to; at += ITEM_BYTES) differing |= load<u64>(at) ^ first;
+  if (differing == 0) {
+    if (depth > keySizeOf(load<u32>(from, 8)) + 8) return top;
+    for (let at = from; at < to; at += ITEM_BYTES) store<u64>(at, wordOf(load<u32>(at, 8), depth + 8));
+    return pushRange(top, from, to, depth + 8);
+  }
+  if (to - from <= SHORT_RANGE_BYTES) return sortShort(top, from, to, depth);
+  const shift = <u64>max(56 - <i32>clz(differing), 0);
+  memory.fill(counts, 0, 1024);
+  for (let at = from; at < to; at += ITEM_BYTES) {
+    const digit = (<i32>(load<u64>(at) >> shift)) & 0xff;
+    setWord(counts, digit, wordAt(counts, digit) + ITEM_BYTES);
+  }
+  for (let digit = 0, at = spare; digit < 256; digit++) {
+    const bytes = wordAt(counts, digit);
+    setWord(counts, digit, at);
+    at += bytes;
+  }
+  for (let at = from; at < to; at += ITEM_BYTES) {
+    const digit = (<i32>(load<u64>(at) >> shift)) & 0xff;
+    v128.store(wordAt(counts, digit), v128.load(at));
+    setWord(counts, digit, wordAt(counts, digit) + ITEM_BYTES);
+  }
+  memory.copy(from, spare, to - from);
+  for (let digit = 0, start = from; start < to; digit++) {
+    const end = from + wordAt(counts, digit) - spare;
+    if (end - start > SHORT_RANGE_BYTES) top = pushRange(top, start, end, depth);
+    else if (end - start > ITEM_BYTES) top = sortShort(top, start, end, depth);
+    start = end;
+  }
+  return top;
+}
+
 /**
  * A stable radix sort of row addresses, which splits each range on the highest eight bits in which its words differ.
  * `space` must hold 1,024 bytes and 38 more for each row.
@@ -80,48 +120,7 @@ export function sortRows(addresses: usize, count: i32, space: usize): void {
     store<u32>(items + <usize>index * ITEM_BYTES, wordAt(addresses, index), 8);
   }
   let top = pushRange(stack, items, spare, prefix);
-  while (top > stack) {
-    top -= 12;
-    const from = wordAt(top, 0);
-    const to = wordAt(top, 1);
-    const depth = wordAt(top, 2);
-    const first = load<u64>(from);
-    let differing: u64 = 0;
-    for (let at = from; at < to; at += ITEM_BYTES) differing |= load<u64>(at) ^ first;
-    if (differing == 0) {
-      if (depth > keySizeOf(load<u32>(from, 8)) + 8) continue;
-      for (let at = from; at < to; at += ITEM_BYTES) store<u64>(at, wordOf(load<u32>(at, 8), depth + 8));
-      top = pushRange(top, from, to, depth + 8);
-      continue;
-    }
-    if (to - from <= SHORT_RANGE_BYTES) {
-      top = sortShort(top, from, to, depth);
-      continue;
-    }
-    const shift = <u64>max(56 - <i32>clz(differing), 0);
-    memory.fill(counts, 0, 1024);
-    for (let at = from; at < to; at += ITEM_BYTES) {
-      const digit = (<i32>(load<u64>(at) >> shift)) & 0xff;
-      setWord(counts, digit, wordAt(counts, digit) + ITEM_BYTES);
-    }
-    for (let digit = 0, at = spare; digit < 256; digit++) {
-      const bytes = wordAt(counts, digit);
-      setWord(counts, digit, at);
-      at += bytes;
-    }
-    for (let at = from; at < to; at += ITEM_BYTES) {
-      const digit = (<i32>(load<u64>(at) >> shift)) & 0xff;
-      v128.store(wordAt(counts, digit), v128.load(at));
-      setWord(counts, digit, wordAt(counts, digit) + ITEM_BYTES);
-    }
-    memory.copy(from, spare, to - from);
-    for (let digit = 0, start = from; start < to; digit++) {
-      const end = from + wordAt(counts, digit) - spare;
-      if (end - start > SHORT_RANGE_BYTES) top = pushRange(top, start, end, depth);
-      else if (end - start > ITEM_BYTES) top = sortShort(top, start, end, depth);
-      start = end;
-    }
-  }
+  while (top > stack) top = splitRange(top - 12, counts, spare);
   for (let index = 0; index < count; index++) {
     setWord(addresses, index, load<u32>(items + <usize>index * ITEM_BYTES, 8));
   }

@@ -62,7 +62,8 @@ function warmUp(hashes: usize, count: i32, table: Table): void {
   let seen: usize = 0;
   for (let at = hashes; at < end; at += 4) seen ^= wordAt(slots, load<u32>(at) & mask);
   for (let at = hashes; at < end; at += 4) {
-    const number = wordAt(slots, load<u32>(at) & mask) & mask;
+    const word = wordAt(slots, load<u32>(at) & mask);
+    const number = word & mask & -(<usize>((word ^ load<u32>(at)) <= mask));
     seen ^= load<u8>(entries + (number - <usize>(number != 0)) * entryBytes);
   }
   setWord(0, RESULT_END, seen);
