@@ -19,7 +19,7 @@ export const limits = {
   gzipExpansionMax: 500,
   /** Up to here, any expansion is in order. */
   gzipUncheckedBytes: 1 * GiB,
-  /** A row group of a Parquet file or a record batch of an Arrow file, uncompressed. Each is read whole. */
+  /** A page of a Parquet file or a record batch of an Arrow file, uncompressed. Each is read whole. */
   rowGroupBytesMax: 1 * GiB,
   titleLinesMax: 50,
   expressionDepthMax: 500,

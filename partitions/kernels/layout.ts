@@ -89,6 +89,9 @@ export const SEEN_LOOSE_QUOTES = 8;
 /** A column's bounds are its least value and its greatest: each a double, or the first bytes of a text with zeros after them. */
 export const BOUND_BYTES = 16;
 
+/** The state of a reader of Parquet's runs or deltas. */
+export const RUNS_BYTES = 64;
+
 /** In a memo of answers by dictionary code. */
 export const NOT_ASKED = -3;
 

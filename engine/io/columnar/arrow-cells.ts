@@ -1,26 +1,18 @@
 // Moves rows of an Arrow array into a column of cells.
 import { isUtf8 } from 'node:buffer';
 import type { Data } from 'apache-arrow/data';
-import { holdsBytes } from '../../../config/data-type.ts';
 import type { Column } from '../../../partitions/batch/batch.ts';
-import {
-  endAt,
-  isNullAt,
-  numberAt,
-  setNull,
-  setNumber,
-  setSpan,
-  startAt,
-} from '../../../partitions/batch/cells.ts';
+import { setNull, setNumber, setSpan, startAt } from '../../../partitions/batch/cells.ts';
 import type { Refuse } from '../../../partitions/batch/column-text.ts';
 import { plainEncoding, unpackNumbers, widthOf } from '../../../partitions/dataset/encoding.ts';
 import type { Arena } from '../../../partitions/kernels/arena.ts';
-import { f64, u8 } from '../../../partitions/kernels/heap.ts';
+import { u8 } from '../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../partitions/kernels/kernels.ts';
 import { FLAGS_AT } from '../../../partitions/kernels/layout.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
-import { rangeTest } from '../../../partitions/values/range.ts';
-import { isValidAt, NOT_TEXT, outOfRange, type Reading, requireInside } from './arrow-values.ts';
+import { isValidAt, type Reading, requireInside } from './arrow-values.ts';
+import { cellChecker } from './cell-checks.ts';
+import type { ColumnReader } from './columnar.ts';
 
 interface ArraySlice {
   data: Data;
@@ -73,7 +65,7 @@ function convert(
     try {
       const value = isValidAt(data, first + row) ? valueAt(data, first + row) : null;
       if (value === null) setNull(column, row);
-      else if (typeof value !== 'object') setNumber(column, row, value, arena);
+      else if (typeof value !== 'object') setNumber(column, row, value === 0 ? 0 : value, arena);
       else {
         setSpan(column, row, arena.take(value.length), arena.next);
         u8.set(value, startAt(column, row));
@@ -86,28 +78,26 @@ function convert(
   }
 }
 
-export type Loader = (slice: ArraySlice, column: Column, arena: Arena, refuse: Refuse) => void;
-
-/** A refused cell becomes null. */
-export function arrayLoader(reading: Reading): Loader {
-  const { type, isNative } = reading;
-  const fits = holdsBytes(type) || type.kind === 'integer' ? undefined : rangeTest(type);
-  return (slice, column, arena, refuse) => {
-    const { data, first, count } = slice;
-    const isWhole = isNative
-      ? copyNative(reading, slice, column, arena)
-      : convert(reading, slice, column, arena, refuse);
-    if (isNative && data.nullCount > 0)
-      for (let row = 0; row < count; row++) if (!isValidAt(data, first + row)) setNull(column, row);
-    if (!fits && (isWhole || type.kind !== 'text')) return;
-    for (let row = 0; row < count; row++) {
-      if (isNullAt(column, row)) continue;
-      // No value of restage's is -0.
-      if (type.kind === 'float') f64[(column >> 3) + row] += 0;
-      if (fits ? fits(numberAt(column, row)) : isUtf8(u8.subarray(startAt(column, row), endAt(column, row))))
-        continue;
-      setNull(column, row);
-      refuse(row, fits ? outOfRange(type) : NOT_TEXT);
-    }
+/** Reads a column that lies in several arrays. */
+export function arraysReader(reading: Reading, arrays: Data[]): ColumnReader {
+  const { type, json, isNative } = reading;
+  const check = cellChecker(type);
+  let [next, first] = [0, 0];
+  return {
+    type,
+    json,
+    ready(most) {
+      while (first === arrays[next].length) [next, first] = [next + 1, 0];
+      return Math.min(most, arrays[next].length - first);
+    },
+    read(count, column, arena, refuse) {
+      const slice = { data: arrays[next], first, count };
+      const isText = isNative && copyNative(reading, slice, column, arena);
+      if (!isNative) convert(reading, slice, column, arena, refuse);
+      else if (slice.data.nullCount > 0)
+        for (let row = 0; row < count; row++) if (!isValidAt(slice.data, first + row)) setNull(column, row);
+      check(column, count, refuse, isText === true);
+      first += count;
+    },
   };
 }

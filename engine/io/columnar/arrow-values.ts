@@ -12,24 +12,25 @@ import {
   INT8,
   isNumeric,
   parseDataType,
-  showType,
   STRING,
   TIME,
   TIMESTAMP,
 } from '../../../config/data-type.ts';
-import { runError } from '../../../config/diagnostics.ts';
 import { limits } from '../../../config/limits.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
-import { DAY, SECOND, timestampFrom } from '../../../partitions/values/calendar.ts';
+import { DAY, SECOND } from '../../../partitions/values/calendar.ts';
 import { exact, type Exact } from '../../../partitions/values/exact.ts';
 import { rangeTest } from '../../../partitions/values/range.ts';
 import { formatString, formatterFor } from '../../../partitions/values/value-text.ts';
-import { INT96_FIELD_ID, nameOf } from './columnar.ts';
+import { memberName, NOT_TEXT, outOfRange, tooFine } from './cell-checks.ts';
+import { lackedTypeError, type ValueKind } from './columnar.ts';
+
+/** The library writes an empty name as none, and reads that as null. */
+export const nameOf = ({ name }: ArrowField): string => name ?? '';
 
 type Value = Exact | Uint8Array;
 
-export interface Reading {
-  type: DataType;
+export interface Reading extends ValueKind {
   /** Set where the buffers are laid out as a dataset's are. */
   isNative?: boolean;
   /** For a cell that is not null. It may throw a BadValue. */
@@ -37,8 +38,6 @@ export interface Reading {
 }
 
 const RAW = parseDataType('raw');
-const JULIAN_DAY_OF_1970 = 2_440_588;
-export const NOT_TEXT = new BadValue('the text is not valid UTF-8');
 
 export function isValidAt({ nullCount, nullBitmap, typeId }: Data, row: number): boolean {
   return typeId !== Type.Null && (nullCount === 0 || ((nullBitmap[row >> 3] >> (row & 7)) & 1) === 1);
@@ -69,12 +68,6 @@ function integerAt({ values }: Data, row: number, bytes: number): bigint {
   for (let at = bytes * (row + 1) - 16; at >= bytes * row; at -= 8)
     value = (value << 64n) | view.getBigUint64(at, true);
   return value;
-}
-
-function tooFine(type: DataType): BadValue {
-  return new BadValue(
-    `the value is finer than a ${type.name}, which keeps ${type === DATE ? 'days' : 'microseconds'}`,
-  );
 }
 
 function divideExactly(amount: bigint, divisor: bigint, type: DataType): Exact {
@@ -108,17 +101,10 @@ const viewedAt: Reading['valueAt'] = ({ values, variadicBuffers }, row) => {
   return part(variadicBuffers[view.getInt32(at + 8, true)], start, start + size);
 };
 
-/** The nanoseconds of the day, and then the day. */
-const int96At: Reading['valueAt'] = ({ values }, row) => {
-  const [view, at] = [viewOf(values), 12 * row];
-  const nanoseconds = view.getUint32(at, true) + view.getInt32(at + 4, true) * 2 ** 32;
-  if (nanoseconds % 1000 !== 0) throw tooFine(TIMESTAMP);
-  return timestampFrom(view.getInt32(at + 8, true) - JULIAN_DAY_OF_1970, nanoseconds / 1000);
-};
-
 function fromDictionary(values: Reading): Reading {
   return {
     type: values.type,
+    json: values.json,
     valueAt({ values: indexes, dictionary }, row) {
       let index = Number(indexes[row]);
       const chunk = dictionary!.data.find(({ length }) => index < length || void (index -= length))!;
@@ -127,16 +113,10 @@ function fromDictionary(values: Reading): Reading {
   };
 }
 
-export function outOfRange(type: DataType): BadValue {
-  return new BadValue(
-    type.kind === 'float' ? 'the value is not a finite number' : `the value does not fit ${showType(type)}`,
-  );
-}
-
 /** Lists, structs and maps become JSON. */
-export function jsonWriter(field: ArrowField, isInner = false): (data: Data, row: number) => string {
+function jsonWriter(field: ArrowField): (data: Data, row: number) => string {
   const { typeId, children } = field.type as Arrow.DataType;
-  const inner = children?.map((child) => jsonWriter(child, true)) ?? [];
+  const inner = children?.map((child) => jsonWriter(child)) ?? [];
   const items = (data: Data, row: number, write: (child: Data, at: number) => string): string => {
     const size = (field.type as Arrow.FixedSizeList).listSize;
     const start = size === undefined ? Number(data.valueOffsets[row]) : row * size;
@@ -152,17 +132,17 @@ export function jsonWriter(field: ArrowField, isInner = false): (data: Data, row
     write = (data, row) =>
       `${labels.reduce((text, label, at) => text + label + inner[at](data.children[at], row), '{')}}`;
   } else if (typeId === Type.Map) {
-    const [key, value] = (children[0].type as Arrow.Struct).children.map((child) => jsonWriter(child, true));
+    const [key, value] = (children[0].type as Arrow.Struct).children.map((child) => jsonWriter(child));
     const entry = ({ children: [keys, values] }: Data, at: number): string =>
-      `${key(keys, at).replace(/^[^"][^]*/, (bare) => JSON.stringify(bare))}:${value(values, at)}`;
+      `${memberName(key(keys, at))}:${value(values, at)}`;
     write = (data, row) => `{${items(data, row, entry)}}`;
   } else if (isNested(field)) write = (data, row) => `[${items(data, row, inner[0])}]`;
-  else write = scalarWriter(field, isInner);
+  else write = scalarWriter(field);
   return (data, row) => (isValidAt(data, row) ? write(data, row) : 'null');
 }
 
-/** Text that is not UTF-8 spoils the value that it is inside. Alone, it is shown as well as it can be. */
-function scalarWriter(field: ArrowField, isInner: boolean): (data: Data, row: number) => string {
+/** A bad value spoils the one that it is inside. */
+function scalarWriter(field: ArrowField): (data: Data, row: number) => string {
   const { type, valueAt } = readingOf(field);
   const formatter = type === STRING || type === RAW ? undefined : formatterFor(type);
   const fits = formatter && rangeTest(type);
@@ -172,16 +152,13 @@ function scalarWriter(field: ArrowField, isInner: boolean): (data: Data, row: nu
     if (field.typeId === Type.Bool) return String(value === 1);
     if (value instanceof Uint8Array) {
       const text = Buffer.from(value).toString(type === RAW ? 'hex' : 'utf8');
-      if (isInner && text.includes('\uFFFD') && !isUtf8(value)) throw NOT_TEXT;
+      if (text.includes('\uFFFD') && !isUtf8(value)) throw NOT_TEXT;
       return JSON.stringify(text);
     }
     if (!fits!(value)) throw outOfRange(type);
     return isNumeric(type) ? formatString(formatter!, value) : `"${formatString(formatter!, value)}"`;
   };
 }
-
-/** Whether a column has a type only for want of values, as those of a data frame may. */
-export const isUntyped = ({ typeId }: ArrowField): boolean => typeId === Type.Null;
 
 /** Hive and Impala store text as bytes, so these are text to a column of any type but raw. */
 export function readingFor(field: ArrowField, wanted: DataType): Reading {
@@ -200,7 +177,7 @@ export function readingOf(field: ArrowField, given: Arrow.DataType = field.type)
   >;
   if (isNested(field)) {
     const write = jsonWriter(field);
-    return { type: STRING, valueAt: (data, row) => Buffer.from(write(data, row)) };
+    return { type: STRING, json: 'nested', valueAt: (data, row) => Buffer.from(write(data, row)) };
   }
   switch (given.typeId) {
     case Type.Null:
@@ -214,14 +191,16 @@ export function readingOf(field: ArrowField, given: Arrow.DataType = field.type)
     case Type.BinaryView:
       return { type: given.typeId === Type.Utf8View ? STRING : RAW, valueAt: viewedAt };
     case Type.FixedSizeBinary:
-      if (field.metadata.get('PARQUET:field_id') === String(INT96_FIELD_ID))
-        return { type: TIMESTAMP, valueAt: int96At };
       return {
         type: RAW,
         valueAt: ({ values }, row) => part(values, byteWidth * row, byteWidth * (row + 1)),
       };
     case Type.Bool:
-      return { type: INT8, valueAt: ({ values }, row) => (values[row >> 3] >> (row & 7)) & 1 };
+      return {
+        type: INT8,
+        json: 'boolean',
+        valueAt: ({ values }, row) => (values[row >> 3] >> (row & 7)) & 1,
+      };
     case Type.Int:
       return {
         type: parseDataType(`${isSigned ? '' : 'u'}int${bitWidth}`),
@@ -255,7 +234,5 @@ export function readingOf(field: ArrowField, given: Arrow.DataType = field.type)
     case Type.Dictionary:
       return fromDictionary(readingOf(field, (given as Arrow.Dictionary).dictionary));
   }
-  throw runError(`the column ${field.name} has the type ${given}, which restage lacks`, {
-    hint: 'To read the others, name them in a schema.',
-  });
+  throw lackedTypeError(field.name, String(given));
 }

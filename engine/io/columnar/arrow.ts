@@ -1,12 +1,13 @@
 // Arrow IPC files, and streams that were saved as files.
+import { Type } from 'apache-arrow/enum';
 import { CompressionType } from 'apache-arrow/fb/compression-type';
 import { compressionRegistry } from 'apache-arrow/ipc/compression/registry';
 import { FileBlock, Footer } from 'apache-arrow/ipc/metadata/file';
 import { type DictionaryBatch, Message, type RecordBatch } from 'apache-arrow/ipc/metadata/message';
+import { RecordBatchReader } from 'apache-arrow/ipc/reader';
 import type { Field as ArrowField, Schema as ArrowSchema } from 'apache-arrow/schema';
 import { ByteBuffer } from 'flatbuffers';
-import { decompress as fromZstd } from 'fzstd';
-import { decompressFrameSync as fromLz4 } from 'lz4-napi';
+import { arrowSchema, valueColumns } from '../../../partitions/dataset/arrow-layout.ts';
 import {
   ARROW_MAGIC,
   END_OF_STREAM,
@@ -16,18 +17,23 @@ import {
 } from '../../../partitions/dataset/record-batch.ts';
 import type { OpenFile } from '../../../partitions/disk/disk.ts';
 import { readBytes } from '../../../partitions/disk/files.ts';
+import { arraysReader } from './arrow-cells.ts';
+import { nameOf, readingFor, readingOf } from './arrow-values.ts';
+import { fromZstd, lz4 } from './codecs.ts';
 import {
   type ColumnarFormat,
   type Contents,
   otherColumnsError,
-  refuseLargeGroup,
+  refuseLarge,
   type RowGroup,
 } from './columnar.ts';
 
 compressionRegistry.set(CompressionType.LZ4_FRAME, {
-  decode: (bytes) => new Uint8Array(fromLz4(Buffer.from(bytes))),
+  decode: (bytes) => new Uint8Array(lz4().decompressFrameSync(Buffer.from(bytes))),
 });
-compressionRegistry.set(CompressionType.ZSTD, { decode: (bytes) => fromZstd(bytes) });
+compressionRegistry.set(CompressionType.ZSTD, {
+  decode: (bytes) => new Uint8Array(fromZstd(Buffer.from(bytes))),
+});
 
 // The library believes the length of any list, so a damaged one would keep it busy until memory ran out.
 const lengthOfList = ByteBuffer.prototype.__vector_len;
@@ -53,9 +59,9 @@ function messageAt(file: OpenFile, position: number): { message: Message; range:
   if (prefix.readInt32LE(0) !== -1) throw new Error('a message does not start as one must');
   const size = prefix.readInt32LE(4);
   if (size === 0) return undefined;
-  refuseLargeGroup(size);
+  refuseLarge('a record batch', size);
   const message = Message.decode(readBytes(file, size, position + PREFIX_BYTES));
-  refuseLargeGroup(message.bodyLength);
+  refuseLarge('a record batch', message.bodyLength);
   const header = message.header() as Partial<DictionaryBatch & RecordBatch>;
   if ((header.data ?? header).variadicBufferCounts?.some((count) => count > size))
     throw new Error('a list is longer than its message');
@@ -123,18 +129,34 @@ function describe(file: OpenFile, size: number): Contents<Place> {
     // Each group reads the dictionaries again, so it takes batches until it is as large as they are.
     if (open.bytes >= dictionaries.reduce((sum, one) => sum + one.range[1], 0)) open = undefined;
   }
-  return { schema, groups };
+  const fields = schema.fields.map((field) => ({
+    name: nameOf(field),
+    nullable: field.nullable,
+    type: () => (field.typeId === Type.Null ? undefined : readingOf(field).type),
+  }));
+  return { fields, groups };
 }
 
 export const format: ColumnarFormat<Place> = {
   describe,
-  streams: (file, { place }) => [
-    Buffer.concat([
-      Buffer.from(place.schema, 'base64'),
-      ...place.ranges.map(([position, bytes]) => readBytes(file, bytes, position)),
-    ]),
-  ],
-  begin(schema, old) {
+  readers(file, { rows, place }, wanted) {
+    const messages = place.ranges.map(([position, bytes]) => readBytes(file, bytes, position));
+    const reader = RecordBatchReader.from(
+      Buffer.concat([Buffer.from(place.schema, 'base64'), ...messages]),
+    ).open();
+    const [{ fields }, batches] = [reader.schema, [...reader]];
+    if (batches.reduce((sum, { numRows }) => sum + numRows, 0) !== rows)
+      throw new Error('a record batch has other than the rows that it should');
+    const places = new Map(fields.map((field, at) => [nameOf(field), at]));
+    return wanted.map(({ name, type }) =>
+      arraysReader(
+        readingFor(fields[places.get(name)!], type),
+        batches.map(({ data }) => data.children[places.get(name)!]),
+      ),
+    );
+  },
+  begin(columns, old) {
+    const schema = arrowSchema(valueColumns(columns));
     const earlier = old && footerOf(old.file, old.size);
     if (earlier && !schemaMessage(earlier.footer.schema).equals(schemaMessage(schema)))
       throw otherColumnsError();

@@ -1,11 +1,21 @@
-// What Parquet and Arrow files have in common: groups of rows, each of which can be had as Arrow streams.
-import type { Field as ArrowField, Schema as ArrowSchema } from 'apache-arrow/schema';
+// What Parquet and Arrow files have in common: typed columns, in groups of rows.
+import type { DataType } from '../../../config/data-type.ts';
 import { runError } from '../../../config/diagnostics.ts';
 import { formatBytes, limits } from '../../../config/limits.ts';
+import type { Schema } from '../../../config/schema.ts';
+import type { Batch, Column } from '../../../partitions/batch/batch.ts';
+import type { Bounds } from '../../../partitions/batch/bounds.ts';
+import type { Refuse } from '../../../partitions/batch/column-text.ts';
 import type { OpenFile } from '../../../partitions/disk/disk.ts';
+import type { Arena } from '../../../partitions/kernels/arena.ts';
+import type { Address } from '../../../partitions/kernels/heap.ts';
 
-/** Marks a field of 12 bytes as one of Parquet's old timestamps. */
-export const INT96_FIELD_ID = -96;
+export interface StoredField {
+  name: string;
+  nullable: boolean;
+  /** Undefined where it has a type only for want of values, as a data frame's column may. It throws for one that restage lacks. */
+  type(): DataType | undefined;
+}
 
 /** Plain JSON. `place` means something to the format alone. */
 export interface RowGroup<Place = unknown> {
@@ -15,8 +25,29 @@ export interface RowGroup<Place = unknown> {
 }
 
 export interface Contents<Place> {
-  schema: ArrowSchema;
+  fields: StoredField[];
   groups: RowGroup<Place>[];
+}
+
+/** What a column's values are to restage. */
+export interface ValueKind {
+  type: DataType;
+  /** What they are in JSON, where the type does not say. */
+  json?: 'boolean' | 'nested';
+}
+
+/** Reads one column of a row group, from its first row on. */
+export interface ColumnReader extends ValueKind {
+  /** How many of so many rows it can give in one call. */
+  ready(most: number): number;
+  /** A refused cell becomes null. The cells are valid until `ready` is next called, and while the arena's are. */
+  read(count: number, column: Column, arena: Arena, refuse: Refuse): void;
+}
+
+/** A column that a job wants, by the file's name for it. */
+export interface WantedColumn {
+  name: string;
+  type: DataType;
 }
 
 /** The end of a file that is being written. */
@@ -24,30 +55,35 @@ export interface Ending {
   /** How many bytes of the file that it continues stay, and what comes next. */
   kept: number;
   opening: Uint8Array;
-  /** Takes a note of `encode`, and the position at which its bytes were written. */
+  /** Takes a note of a GroupWriter's, and the position at which its bytes were written. */
   add(note: string, position: number): void;
   closing(): Uint8Array;
 }
 
-export interface ColumnarFormat<Place = unknown> {
-  describe(file: OpenFile, size: number): Contents<Place>;
-  /** The group's rows, some at a time. Each stream has at least the named columns. */
-  streams(file: OpenFile, group: RowGroup<Place>, names: string[]): Iterable<Uint8Array>;
-  /** `old` is a file to go on from. */
-  begin(schema: ArrowSchema, old?: { file: OpenFile; size: number }): Ending;
+export interface GroupWriter {
+  /** What it holds, uncompressed. */
+  readonly bytes: number;
+  push(batch: Batch): void;
+  /** Gives the rows so far as one group, and returns a note for the file's footer. */
+  take(write: (start: Address, end: Address) => void): string;
 }
 
-/** Turns a record batch's message into the bytes of a row group, with a note for the file's footer. */
-export type Encode = (message: Uint8Array, bodyStart: number) => { bytes: Uint8Array; note: string };
+export interface ColumnarFormat<Place = unknown> {
+  describe(file: OpenFile, size: number): Contents<Place>;
+  /** What the readers allocate is in the current scope. */
+  readers(file: OpenFile, group: RowGroup<Place>, wanted: WantedColumn[]): ColumnReader[];
+  /** Undefined where the file does not say, or the column is not of the wanted type. */
+  boundsOf?(group: RowGroup<Place>, wanted: WantedColumn): Bounds | undefined;
+  /** `old` is a file to go on from. */
+  begin(schema: Schema, old?: { file: OpenFile; size: number }): Ending;
+}
 
 export type ColumnarName = 'parquet' | 'arrow';
 
-/** The library writes an empty name as none, and reads that as null. */
-export const nameOf = ({ name }: ArrowField): string => name ?? '';
-
-export function refuseLargeGroup(bytes: number): void {
+/** `what` is read whole. */
+export function refuseLarge(what: string, bytes: number): void {
   if (bytes <= limits.rowGroupBytesMax) return;
-  throw runError(`a row group may have at most ${formatBytes(limits.rowGroupBytesMax)}`, {
+  throw runError(`${what} may have at most ${formatBytes(limits.rowGroupBytesMax)}`, {
     hint: 'Have the file written with smaller ones.',
   });
 }
@@ -57,3 +93,9 @@ export function otherColumnsError(): Error {
 }
 
 export const COLUMNAR_TITLES = { parquet: 'a Parquet file', arrow: 'an Arrow file' };
+
+export function lackedTypeError(column: string, type: string): Error {
+  return runError(`the column ${column} has the type ${type}, which restage lacks`, {
+    hint: 'To read the others, name them in a schema.',
+  });
+}

@@ -1,5 +1,4 @@
 // Reads Parquet and Arrow files.
-import type { Field as ArrowField } from 'apache-arrow/schema';
 import { type DataType, showType, STRING } from '../../../config/data-type.ts';
 import { jobError, runError, showPath, suggest } from '../../../config/diagnostics.ts';
 import { limits } from '../../../config/limits.ts';
@@ -17,8 +16,7 @@ import type { TextOptions } from '../files/options.ts';
 import { splitBytesFor } from '../files/splits.ts';
 import { plainSchema, textFormat } from '../files/text-format.ts';
 import type { Io } from '../io.ts';
-import { isUntyped, readingOf } from './arrow-values.ts';
-import { type ColumnarName, type Contents, nameOf, type RowGroup } from './columnar.ts';
+import { type ColumnarName, type Contents, type RowGroup, type StoredField } from './columnar.ts';
 import { columnarFormat } from './formats.ts';
 import { blamingFile, columnarSource, type ColumnarSplit } from './source.ts';
 
@@ -28,14 +26,13 @@ const CELL_BYTES = 8;
 interface Described {
   file: Seekable;
   groups: RowGroup[];
-  fields: ArrowField[];
+  fields: StoredField[];
   /** The fields by their names in small letters. */
-  named: Map<string, ArrowField[]>;
+  named: Map<string, StoredField[]>;
 }
 
-function described(file: Seekable, { schema, groups }: Contents<unknown>): Described {
-  const fields = schema.fields.map((field) => field.clone({ name: nameOf(field) }));
-  const named = new Map<string, ArrowField[]>();
+function described(file: Seekable, { fields, groups }: Contents<unknown>): Described {
+  const named = new Map<string, StoredField[]>();
   for (const field of fields) {
     const name = field.name.toLowerCase();
     named.set(name, [...(named.get(name) ?? []), field]);
@@ -44,13 +41,13 @@ function described(file: Seekable, { schema, groups }: Contents<unknown>): Descr
 }
 
 /** Of names that differ only in case, a schema may choose one by its spelling. */
-function fieldNamed({ file, fields, named }: Described, name: string): ArrowField {
+function fieldNamed({ file, fields, named }: Described, name: string): StoredField {
   const alike = named.get(name.toLowerCase()) ?? [];
   const found = alike.length > 1 ? alike.filter((own) => own.name === name) : alike;
   if (found.length === 1) return found[0];
   const at = { file: file.name };
   if (alike.length > 0) throw runError(`two columns are named ${name}`, { at });
-  const names = fields.map(nameOf);
+  const names = fields.map((field) => field.name);
   throw runError(`there is no column ${name}`, { at, hint: suggest(name, names) });
 }
 
@@ -81,8 +78,8 @@ function schemaOfAll(format: ColumnarName, files: Described[]): Schema {
     for (const one of files) {
       const [field, file] = [fieldNamed(one, name), one.file.name];
       nullable ||= field.nullable;
-      if (isUntyped(field)) continue;
-      const own = blamingFile(format, file, () => readingOf(field).type);
+      const own = blamingFile(format, file, () => field.type());
+      if (!own) continue;
       const both = type ? commonType(type, own) : own;
       if (!both)
         throw runError(`${name} is ${showType(own)} here, and ${showType(type!)} in ${showPath(model)}`, {
@@ -139,6 +136,8 @@ export async function planColumnarRead(
     outputs: recordShapes(schema, size, span),
     config: () => ({ format, schema, formats, policy, isDeclared: declared !== undefined }),
     splits: () => splits,
+    // A reject link must get the bad values of every row.
+    skipsByBounds: format === 'parquet' && !policy.isWired,
   });
   return textOutputs(links, policy, inputs);
 }

@@ -1,24 +1,28 @@
-import type { Data } from 'apache-arrow/data';
-import type { RecordBatch } from 'apache-arrow/recordbatch';
-import type { Field as ArrowField } from 'apache-arrow/schema';
 import { isNumeric, showType, STRING } from '../../../config/data-type.ts';
 import { amended, asRestageError, RestageError, runError } from '../../../config/diagnostics.ts';
 import type { Field, Schema } from '../../../config/schema.ts';
-import { copyColumn, newBatch, setPlace } from '../../../partitions/batch/batch.ts';
+import { ALL_ROWS, type Column, copyColumn, newBatch, newColumn } from '../../../partitions/batch/batch.ts';
 import { isNullAt, numberAt, setNull } from '../../../partitions/batch/cells.ts';
-import { columnFormatter, columnParser, notNullable } from '../../../partitions/batch/column-text.ts';
+import {
+  columnFormatter,
+  columnParser,
+  notNullable,
+  type Refuse,
+} from '../../../partitions/batch/column-text.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
-import { inScope, lendScope, type Scope } from '../../../partitions/kernels/heap.ts';
+import { currentScope, inScope, withScope } from '../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../partitions/kernels/kernels.ts';
+import { NULL } from '../../../partitions/kernels/layout.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { SAFE_DIGITS } from '../../../partitions/values/number-text.ts';
 import type { ValueFormat } from '../../../partitions/values/value-text.ts';
 import { defineOperator } from '../../contract/operator.ts';
 import type { RejectPolicy } from '../../logical/rules.ts';
+import { type BoundsTest, mayHoldBy } from '../../operators/bounds-test.ts';
 import { RecordOutputs } from '../files/bad-records.ts';
 import { openInput, type PlacedFile } from '../files/input-file.ts';
-import { arrayLoader, type Loader } from './arrow-cells.ts';
-import { jsonWriter, readingFor } from './arrow-values.ts';
-import { COLUMNAR_TITLES, type ColumnarName, nameOf, type RowGroup } from './columnar.ts';
+import { cellJson } from './cell-checks.ts';
+import { COLUMNAR_TITLES, type ColumnarName, type ColumnReader, type RowGroup } from './columnar.ts';
 import { columnarFormat } from './formats.ts';
 
 interface ColumnarConfig {
@@ -28,19 +32,13 @@ interface ColumnarConfig {
   /** Whether a schema gave the columns. All are then read, for a value of any can make a row bad. */
   isDeclared: boolean;
   policy: RejectPolicy;
+  test?: BoundsTest;
 }
 
 export interface ColumnarSplit {
   /** `names` spells each column as the file does. */
   file: PlacedFile & { names: string[] };
   groups: RowGroup[];
-  firstRow: number;
-}
-
-/** Some rows of a file, decoded. */
-interface Slice {
-  all: ArrowField[];
-  stored: RecordBatch[];
   firstRow: number;
 }
 
@@ -62,104 +60,113 @@ const ROUNDED = new BadValue(
   'Give it one type, in a schema.',
 );
 
+interface Loader {
+  /** The cells as the file has them. */
+  stored: Column;
+  load(count: number, arena: Arena, refuse: Refuse): void;
+}
+
 /** A value of another type than its column's goes by way of its text. */
-function loaderOf(stored: ArrowField, field: Field, format: ValueFormat, isDeclared: boolean): Loader {
-  const reading = readingFor(stored, field.type);
-  const [{ type }, load] = [reading, arrayLoader(reading)];
+function loaderOf(
+  reader: ColumnReader,
+  column: Column,
+  field: Field,
+  format: ValueFormat,
+  isDeclared: boolean,
+): Loader {
+  const { type } = reader;
   if (showType(type) === showType(field.type))
-    return (slice, column, arena, refuse) => {
-      load(slice, column, arena, refuse);
-      if (field.nullable || (reading.isNative && slice.data.nullCount === 0)) return;
-      for (let row = 0; row < slice.count; row++) if (isNullAt(column, row)) refuse(row, notNullable(field));
+    return {
+      stored: column,
+      load(count, arena, refuse) {
+        reader.read(count, column, arena, refuse);
+        if (field.nullable || !(kernels.flagsSeen(column, count) & NULL)) return;
+        for (let row = 0; row < count; row++) if (isNullAt(column, row)) refuse(row, notNullable(field));
+      },
     };
   // A number such as 20260301 spells a date as text does.
   const isSpelt = type === STRING || (isNumeric(type) && !isNumeric(field.type));
   const [toText, parse] = [columnFormatter(type), columnParser(field, isSpelt ? format : {})];
   const mayRound = !isDeclared && field.type.kind === 'float' && type.kind !== 'float';
-  return (slice, column, arena, refuse) => {
-    load(slice, column, arena, refuse);
-    for (let row = 0; mayRound && row < slice.count; row++) {
-      if (isNullAt(column, row) || Math.abs(Number(numberAt(column, row))) < 10 ** SAFE_DIGITS) continue;
-      setNull(column, row);
-      refuse(row, ROUNDED);
-    }
-    copyColumn(toText(column, slice.count, arena), column, slice.count);
-    parse(column, slice.count, arena, refuse);
+  const stored = newColumn();
+  return {
+    stored,
+    load(count, arena, refuse) {
+      reader.read(count, stored, arena, refuse);
+      copyColumn(toText(stored, count, arena), column, count);
+      for (let row = 0; mayRound && row < count; row++) {
+        if (isNullAt(stored, row) || Math.abs(Number(numberAt(stored, row))) < 10 ** SAFE_DIGITS) continue;
+        setNull(column, row);
+        refuse(row, ROUNDED);
+      }
+      parse(column, count, arena, refuse);
+    },
   };
-}
-
-/** The cells that were read of a bad row, as JSON. */
-function recordText(fields: ArrowField[], arrays: Data[], row: number): string {
-  const members = fields.map((field, at) => {
-    try {
-      return `${JSON.stringify(nameOf(field))}:${jsonWriter(field)(arrays[at], row)}`;
-    } catch (bad) {
-      if (bad instanceof BadValue) return `${JSON.stringify(nameOf(field))}:null`;
-      throw bad;
-    }
-  });
-  return `{${members}}`;
 }
 
 export const columnarSource = defineOperator<ColumnarConfig, ColumnarSplit>(
   'read row groups',
-  ({ format, schema, formats, isDeclared, policy }, task, outputs) => {
-    const wanted = policy.isWired || isDeclared ? [...schema.keys()] : [...outputs[0].projection];
-    const columns = wanted.length > 0 ? wanted : [0];
-    const [batch, arena] = [newBatch(schema.length, columns), new Arena()];
+  ({ format, schema, formats, isDeclared, policy, test }, task, outputs) => {
+    const projected = policy.isWired || isDeclared ? [...schema.keys()] : [...outputs[0].projection];
+    const columns = projected.length > 0 ? projected : [0];
+    const batch = newBatch(schema.length, columns);
     const records = new RecordOutputs(policy, task, outputs);
+    const mayHold = test && mayHoldBy(task, test);
 
-    const pushAll = (file: ColumnarSplit['file'], { all, stored, firstRow }: Slice, scope: Scope): void => {
-      const placeOf = new Map(all.map((field, place) => [nameOf(field), place]));
-      const places = columns.map((index) => placeOf.get(file.names[index])!);
-      const fields = places.map((place) => all[place]);
-      const loaders = inScope(scope, () =>
-        columns.map((index, at) => loaderOf(fields[at], schema[index], formats[index], isDeclared)),
+    const pushGroup = (
+      file: ColumnarSplit['file'],
+      readers: ColumnReader[],
+      firstRow: number,
+      endRow: number,
+    ): void => {
+      const arena = new Arena();
+      const loaders = columns.map((index, at) =>
+        loaderOf(readers[at], batch.columns[index], schema[index], formats[index], isDeclared),
       );
-      for (const { numRows, data } of stored) {
-        const arrays = places.map((place) => data.children[place]);
-        for (let first = 0; first < numRows; first += task.batchRows) {
-          const [count, start] = [Math.min(task.batchRows, numRows - first), firstRow + first];
-          arena.reset();
-          blamingFile(format, file.name, () =>
-            columns.forEach((index, at) =>
-              loaders[at]({ data: arrays[at], first, count }, batch.columns[index], arena, (row, bad) =>
-                records.refuse(row, schema[index].name, bad),
-              ),
-            ),
-          );
-          for (let row = 0; row < count; row++)
-            setPlace(batch.places, row, file.ordinalBase + start + row, 0, file.originBase + start + row);
-          const textOf = (row: number): string => recordText(fields, arrays, first + row);
-          records.push({ ...batch, count }, file.shownName, (row) => start + row + 1, textOf);
-        }
-        firstRow += numRows;
+      const member = (row: number, index: number, at: number): string =>
+        `${JSON.stringify(file.names[index])}:${cellJson(readers[at], loaders[at].stored, row)}`;
+      const textOf = (row: number): string => `{${columns.map((index, at) => member(row, index, at))}}`;
+      const load = (most: number): number => {
+        const count = readers.reduce((fewest, reader) => reader.ready(fewest), most);
+        arena.reset();
+        columns.forEach((index, at) =>
+          loaders[at].load(count, arena, (row, bad) => records.refuse(row, schema[index].name, bad)),
+        );
+        return count;
+      };
+      for (let start = firstRow, count = 0; start < endRow; start += count) {
+        count = blamingFile(format, file.name, () => load(Math.min(task.batchRows, endRow - start)));
+        kernels.placeRecords(
+          ALL_ROWS,
+          count,
+          ALL_ROWS,
+          file.ordinalBase + start,
+          file.originBase + start,
+          batch.places,
+        );
+        inScope(taskScope, () =>
+          records.push({ ...batch, count }, file.shownName, (row) => start + row + 1, textOf),
+        );
       }
     };
 
+    const taskScope = currentScope();
     return {
       async read({ file, groups, firstRow }) {
-        const [{ streams }, { RecordBatchReader }] = [
-          await columnarFormat(format),
-          await import('apache-arrow/ipc/reader'),
-        ];
-        const names = columns.map((index) => file.names[index]);
-        function* slices(): Generator<Slice, void> {
-          for (const group of groups) {
-            const end = firstRow + group.rows;
-            for (const stream of streams(openInput(task, file), group, names)) {
-              const reader = RecordBatchReader.from(stream).open();
-              const slice = { all: reader.schema.fields, stored: [...reader], firstRow };
-              firstRow += slice.stored.reduce((sum, { numRows }) => sum + numRows, 0);
-              if (firstRow > end || firstRow === slice.firstRow) break;
-              yield slice;
-            }
-            if (firstRow !== end) throw new Error('a row group has other than the rows that it should');
-          }
+        const { readers, boundsOf } = await columnarFormat(format);
+        const wanted = schema.map(({ type }, index) => ({ name: file.names[index], type }));
+        for (const group of groups) {
+          const [start, end] = [firstRow, (firstRow += group.rows)];
+          const open = (): ColumnReader[] =>
+            readers(
+              openInput(task, file),
+              group,
+              columns.map((index) => wanted[index]),
+            );
+          if (mayHold?.((index) => boundsOf!(group, wanted[index])) === false)
+            task.count('skipped', group.rows);
+          else withScope(() => pushGroup(file, blamingFile(format, file.name, open), start, end));
         }
-        const coming = slices();
-        for (let slice: Slice | void; (slice = blamingFile(format, file.name, () => coming.next().value));)
-          lendScope((scope) => pushAll(file, slice!, scope));
       },
     };
   },

@@ -28,3 +28,14 @@ export { emitEscaped } from './escape';
 export { cutMembers } from './json';
 export { ownCells, takeExtremes, takeFirsts } from './keepers';
 export { noteRows, pairRows } from './join';
+export { openRuns, openPacked, skipRun, readRuns, openDeltas, readDeltas, endOfRuns, packBits } from './runs';
+export {
+  spanSized,
+  spanListed,
+  addPrefixes,
+  joinStreams,
+  startsInsideCharacter,
+  sizeOfLongest,
+} from './parquet';
+export { countWord, spreadCells, readBigEndian, takeThousandths } from './parquet';
+export { listPresent, writeSpans, writeBigEndian, findExtremes } from './parquet';
