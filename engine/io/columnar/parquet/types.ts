@@ -109,8 +109,8 @@ function storageOf(type: DataType): Partial<SchemaElement> {
       const [bitWidth, isSigned] = [8 * widthOf(type), !type.name.startsWith('u')];
       const stored = bitWidth === 64 ? 'INT64' : 'INT32';
       if (isSigned && bitWidth >= 32) return { type: stored };
-      const converted_type = `${isSigned ? '' : 'U'}INT_${bitWidth}` as 'INT_8';
-      return { type: stored, converted_type, logical_type: { type: 'INTEGER', bitWidth, isSigned } };
+      // The library writes a logical type's width in a way that readers refuse, and all of them know the converted type.
+      return { type: stored, converted_type: `${isSigned ? '' : 'U'}INT_${bitWidth}` as 'INT_8' };
     }
     case 'decimal': {
       const { precision, scale } = type;
