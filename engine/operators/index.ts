@@ -19,6 +19,7 @@ import { rowNumberStep } from './row-number.ts';
 import { sampleStep } from './sample.ts';
 import { countStep, sliceStep } from './slice.ts';
 import { sortRunsStep, sortStep } from './sort.ts';
+import { readSpoolStep, spoolStep } from './spool.ts';
 import { lookAheadStep } from './transform/look-ahead.ts';
 import { loopStep } from './transform/loop.ts';
 import { transformStep } from './transform/transform.ts';
@@ -54,6 +55,8 @@ export const STEPS = {
   markPartitions: markPartitionsStep,
   partialAggregate: partialAggregateStep,
   keepWinners: keepWinnersStep,
+  spool: spoolStep,
+  readSpool: readSpoolStep,
   askKeys: askKeysStep,
   makeKeys: makeKeysStep,
   addKeys: addKeysStep,

@@ -9,8 +9,8 @@ import type { NodeKinds } from '../logical/nodes.ts';
 import { blocksOf } from './exchange.ts';
 import { carriedBy, defineStep, type StepFor } from './step.ts';
 
-const partitionSource = defineOperator<{ shape: RowShape }, Chunk[]>(
-  'read partition',
+export const chunkSource = defineOperator<{ shape: RowShape }, Chunk[]>(
+  'read chunks',
   ({ shape }, task, [output]) => {
     const unpacker = new RowUnpacker(shape);
     return {
@@ -34,7 +34,7 @@ export const repartitionStep: StepFor<NodeKinds['repartition']> = ({ method, key
   const count = run.nodes.length;
   return defineStep({
     role: 'source',
-    operator: partitionSource,
+    operator: chunkSource,
     label: `read ${method} partitions`,
     needs: [{ order: true, exchange: { method: method === 'entire' ? 'single' : method, key, count } }],
     gives: {

@@ -7,6 +7,7 @@ import { readRows } from '../../partitions/exchange/run-file.ts';
 import type { Task } from '../contract/operator.ts';
 import type { Edge } from '../logical/nodes.ts';
 import { blocksOf } from './exchange.ts';
+import { renumbered } from './spool.ts';
 import { carriedBy, type Need, resultsOf, type Stream } from './step.ts';
 
 export interface Answers {
@@ -20,11 +21,15 @@ export const needAnswers = (asked: Edge, splitColumn: number): Need => ({
   exchange: { method: 'listed', key: { columns: [splitColumn] }, splitsOf: asked },
 });
 
-export const answersIn = (exchanged: Stream, asked: Stream): Answers => ({
-  shape: carriedBy(exchanged),
-  blocks: blocksOf(exchanged),
-  splits: resultsOf<number[]>(asked).flat(),
-});
+/** `spool` is set where the rows come again from one. */
+export function answersIn(exchanged: Stream, asked: Stream, spool?: Stream): Answers {
+  const splits = resultsOf<number[]>(asked).flat();
+  return {
+    shape: carriedBy(exchanged),
+    blocks: blocksOf(exchanged),
+    splits: spool ? renumbered(splits, spool) : splits,
+  };
+}
 
 /** Returns a function that gives the answers for one split's rows. */
 export function answerReader(

@@ -37,7 +37,7 @@ export interface RecordAccess {
 
 export interface Source<Config = unknown, SplitData = unknown> extends Pick<
   Step<Config, SplitData>,
-  'operator' | 'label' | 'config' | 'resplit' | 'isLocal' | 'canBePulled'
+  'operator' | 'label' | 'config' | 'resplit' | 'isLocal' | 'canBePulled' | 'readsByColumn'
 > {
   /** The rows come first. Unless it says otherwise, they are in order. */
   outputs: (LinkShape & Partial<Properties>)[];

@@ -123,6 +123,8 @@ export interface Step<Config = unknown, SplitData = unknown, Result = unknown> {
   gainsFromLongTasks?: boolean;
   /** Set where it may run inside another's task: it is synchronous, and needs no `begin`, `end` or hook. */
   canBePulled?: boolean;
+  /** Set where a source's work is in proportion to the columns that are wanted. */
+  readsByColumn?: boolean;
   /** Set where it is soon done, so that it has a pass of its own over the source. */
   stopsEarly?: boolean;
   /** Set where its phase must stay on the conductor's host, as one that opens LMDB must. */

@@ -22,6 +22,8 @@ const CARRYING: PlanNode['kind'][] = [
   'project',
   'transform',
   'exchange',
+  'spool',
+  'readSpool',
   'sortRuns',
   'sort',
   'keepWinners',

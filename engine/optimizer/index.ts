@@ -5,7 +5,7 @@ import { chooseJoinMethods } from './joins.ts';
 import { restoreOrder } from './order.ts';
 import { drainCountedLinks, pruneColumns, pruneOrdinals, removeUnused } from './pruning.ts';
 import { pushSamplesIntoScans } from './push-down.ts';
-import { addReplays } from './replays.ts';
+import { addReplays, spoolReplays } from './replays.ts';
 import { addSegments } from './segments.ts';
 import { skipByBounds } from './skipping.ts';
 import type { StepGraph } from './step-graph.ts';
@@ -18,6 +18,7 @@ const PASSES = [
   addDigestFilters,
   chooseJoinMethods,
   restoreOrder,
+  spoolReplays,
   aggregateEarly,
   addExchanges,
   drainCountedLinks,

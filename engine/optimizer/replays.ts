@@ -3,6 +3,7 @@ import { allColumns } from '../../config/schema.ts';
 import { type Combination, PLACE_COLUMNS } from '../logical/rules.ts';
 import { QUESTION } from '../operators/keys/ask.ts';
 import { ANSWER } from '../operators/keys/make.ts';
+import type { Step, Stream } from '../operators/step.ts';
 import type { PlanNode, StepGraph } from './step-graph.ts';
 
 /** Only keys and places are combined, to find the winners. */
@@ -40,4 +41,19 @@ export function addReplays(graph: StepGraph): void {
     if (node.kind === 'distinct') replayDistinct(graph, node);
     if (node.kind === 'assignKeys') replayKeys(graph, node);
   }
+}
+
+const sourceOf = ({ producer }: Stream): Step | undefined =>
+  producer?.step.role === 'operator' ? sourceOf(producer.inputs[0]) : producer?.step;
+
+/** Rows that get keys are made once, and kept, if they fit in memory. From a source of columns, asking takes only the key's. */
+export function spoolReplays(graph: StepGraph): void {
+  graph.rewrite((node) => {
+    if (node.kind !== 'addKeys') return;
+    const [rows, { job, nodes }] = [graph.streamOf(node.inputs[0]), graph.runOf(node.stage)];
+    if (!rows.producer || sourceOf(rows)?.readsByColumn || rows.bytes() > job.memoryBytes * nodes.length)
+      return;
+    node.spool = graph.add(node.stage, { kind: 'spool' }, [node.inputs[0]]);
+    node.inputs[0] = graph.add(node.stage, { kind: 'readSpool' }, [node.spool]);
+  });
 }

@@ -39,7 +39,7 @@ function passingColumns(graph: StepGraph, writer: PlanNode): Passing[] {
           .segments?.likenessOf(scan.column, taker.spellingOf([column])),
       );
     if (!path || likenesses!.includes(undefined)) return [];
-    const isPacked = path.some(({ node }) => node.kind === 'exchange' || node.kind === 'sortRuns');
+    const isPacked = path.some(({ node }) => ['exchange', 'sortRuns', 'spool'].includes(node.kind));
     const likeness = (['none', 'value', 'field'] as const).find((own) => likenesses!.includes(own))!;
     return { writer, taker, column, path, likeness, isPacked };
   });

@@ -20,9 +20,9 @@ const RUN_BYTES_MAX = 64 * 1024 * 1024;
 const SAMPLES_PER_RUN = 128;
 const SAMPLE_GAP_BYTES_MIN = 4096;
 
-export function sortAddresses(addresses: number, count: number): void {
+export function sortAddresses(addresses: number, count: number, byKeyAlone = false): void {
   const space = allocate(1024 + SORT_BYTES_PER_ROW * count);
-  kernels.sortRows(addresses, count, space);
+  kernels.sortRows(addresses, count, byKeyAlone, space);
   release(space);
 }
 
@@ -34,10 +34,13 @@ export class Sorter {
   readonly #workspace: Workspace;
   readonly #rows = new RowStore();
   readonly #runs: SortedRun[] = [];
+  readonly #byKeyAlone: boolean;
   #file?: RunWriter;
 
-  constructor(workspace: Workspace) {
+  /** With `byKeyAlone`, the rows of one key come in any order. */
+  constructor(workspace: Workspace, { byKeyAlone = false } = {}) {
     this.#workspace = workspace;
+    this.#byKeyAlone = byKeyAlone;
   }
 
   add(packer: RowPacker, batch: Batch, keys: Column): void {
@@ -68,7 +71,7 @@ export class Sorter {
   /** Ends the input, and gives all of it in order. */
   drain(take: TakeRows): void {
     if (this.#runs.length > 0) return mergeRuns(this.#workspace, this.toRuns(), take);
-    sortAddresses(this.#rows.addresses.address, this.#rows.count);
+    sortAddresses(this.#rows.addresses.address, this.#rows.count, this.#byKeyAlone);
     inBatches(this.#rows.addresses.address, this.#rows.count, take, this.#workspace.batchRows);
     this.#rows.release();
   }
@@ -85,7 +88,7 @@ export class Sorter {
   #spill(): void {
     const { count, bytes, addresses } = this.#rows;
     if (count === 0) return;
-    sortAddresses(addresses.address, count);
+    sortAddresses(addresses.address, count, this.#byKeyAlone);
     const file = (this.#file ??= new RunWriter(this.#workspace, 'sort'));
     const run: SortedRun = { path: file.path, start: file.position, end: 0, samples: [] };
     const rowsPerSample = Math.ceil(count / Math.min(SAMPLES_PER_RUN, bytes / SAMPLE_GAP_BYTES_MIN));

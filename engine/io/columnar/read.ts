@@ -133,6 +133,7 @@ export async function planColumnarRead(
   const links = io.scan({
     operator: columnarSource,
     label: 'read the row groups',
+    readsByColumn: !declared && !policy.isWired,
     outputs: recordShapes(schema, size, span),
     config: () => ({ format, schema, formats, policy, isDeclared: declared !== undefined }),
     splits: () => splits,

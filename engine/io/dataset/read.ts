@@ -96,6 +96,7 @@ export async function planDatasetRead(
     operator: datasetSource,
     label: 'read the dataset',
     canBePulled: true,
+    readsByColumn: true,
     outputs: [
       {
         schema,

@@ -1,3 +1,4 @@
+import { INT64 } from '../../../config/data-type.ts';
 import type { Schema } from '../../../config/schema.ts';
 import {
   type Column,
@@ -7,10 +8,13 @@ import {
   ORDINAL,
   placeAt,
 } from '../../../partitions/batch/batch.ts';
-import { numberAt, setNull, setNumber } from '../../../partitions/batch/cells.ts';
+import { setNull } from '../../../partitions/batch/cells.ts';
+import { packNumbers, plainEncoding, unpackNumbers } from '../../../partitions/dataset/encoding.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
-import { f64 } from '../../../partitions/kernels/heap.ts';
+import { f64, i32, u8 } from '../../../partitions/kernels/heap.ts';
+import { FLAGS_AT } from '../../../partitions/kernels/layout.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
+import { ID_BYTES } from '../../../partitions/stores/key-shard.ts';
 import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { defineOperator, type Task } from '../../contract/operator.ts';
 import { mayFail } from '../../expression/calls.ts';
@@ -29,16 +33,15 @@ interface AnsweredKey {
   answers: Answers;
 }
 
-/** In place of an id: a row that has no natural key, a key that the domain lacks, and an id that is kept apart. */
-const [NO_KEY, UNKNOWN, WIDE_ID] = [-1, 0, -2];
+const ID_ENCODING = plainEncoding(INT64);
 
-/** The ids of one key for the rows of one split. */
+/** The ids of one key for the rows of one split, as 64-bit numbers. A row with no natural key has -1, and an unknown key 0. */
 class Ids {
   readonly column: Column = newColumn();
   readonly #request: KeyRequest;
   readonly #read: ReturnType<typeof answerReader>;
   readonly #ids = new Region();
-  readonly #wide = new Map<number, bigint>();
+  readonly #answered = newColumn();
   readonly #arena = new Arena();
   #count = 0;
 
@@ -49,33 +52,35 @@ class Ids {
 
   load(split: number): void {
     this.#count = 0;
-    this.#wide.clear();
     this.#read(split, ({ columns, places, count }) => {
-      for (let index = 0; index < count; index++) {
+      packNumbers(ID_ENCODING, columns[ID], count, this.#answered);
+      for (let index = 0, from = this.#answered >> 2; index < count; index++, from += 2) {
         const row = f64[placeAt(places, index) + ORDINAL];
         if (row >= this.#count) this.#growTo(row + 1 + (row >> 3));
-        const id = numberAt(columns[ID], index);
-        if (typeof id === 'bigint') this.#wide.set(row, id);
-        f64[(this.#ids.address >> 3) + row] = typeof id === 'bigint' ? WIDE_ID : id;
+        const to = (this.#ids.address >> 2) + 2 * row;
+        i32[to] = i32[from];
+        i32[to + 1] = i32[from + 1];
       }
     });
   }
 
   #growTo(count: number): void {
-    const base = this.#ids.reserve(8 * count, 8 * this.#count) >> 3;
-    f64.fill(NO_KEY, base + this.#count, base + count);
+    const start = this.#ids.reserve(ID_BYTES * count, ID_BYTES * this.#count);
+    u8.fill(0xff, start + ID_BYTES * this.#count, start + ID_BYTES * count);
     this.#count = count;
   }
 
   fill(first: number, count: number, rejects: Rejects): void {
-    const { name, domain, missing } = this.#request;
+    const [{ name, domain, missing }, { column }] = [this.#request, this];
+    if (first + count > this.#count) this.#growTo(first + count);
+    const ids = this.#ids.address + ID_BYTES * first;
     this.#arena.reset();
-    for (let row = 0; row < count; row++) {
-      const id = first + row < this.#count ? f64[(this.#ids.address >> 3) + first + row] : NO_KEY;
-      if (id > 0 || id === WIDE_ID)
-        setNumber(this.column, row, id > 0 ? id : this.#wide.get(first + row)!, this.#arena);
-      else setNull(this.column, row);
-      if (id === UNKNOWN && missing === 'reject')
+    u8.fill(0, column + FLAGS_AT, column + FLAGS_AT + count);
+    unpackNumbers(ID_ENCODING, ids, count, column, this.#arena);
+    for (let row = 0, at = ids >> 2; row < count; row++, at += 2) {
+      const isUnknown = (i32[at] | i32[at + 1]) === 0;
+      if (isUnknown || i32[at + 1] < 0) setNull(column, row);
+      if (isUnknown && missing === 'reject')
         rejects.add(row, name, new BadValue(`the domain ${domain} does not have this key`));
     }
   }
@@ -121,8 +126,8 @@ const addOperator = defineOperator<{ schema: Schema; keys: AnsweredKey[]; policy
 );
 
 /** After the rows, it has an input of answers for each request. */
-export const addKeysStep: StepFor<NodeKinds['assignKeys'] & { asked: Edge[] }> = (
-  { requests, policy, asked, outputs: [{ sources }] },
+export const addKeysStep: StepFor<NodeKinds['assignKeys'] & { asked: Edge[]; spool?: Edge }> = (
+  { requests, policy, asked, spool, outputs: [{ sources }] },
   [{ schema }, ...answers],
   run,
 ) => {
@@ -147,7 +152,7 @@ export const addKeysStep: StepFor<NodeKinds['assignKeys'] & { asked: Edge[] }> =
       policy,
       keys: requests.map((request, at) => ({
         request,
-        answers: answersIn(answers[at], run.streamOf(asked[at])),
+        answers: answersIn(answers[at], run.streamOf(asked[at]), spool && run.streamOf(spool)),
       })),
     }),
   });

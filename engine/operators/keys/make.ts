@@ -43,7 +43,7 @@ const answerSource = defineOperator<
   u8.fill(0, places, places + PLACE_BYTES * BATCH_ROWS);
   return {
     async read({ shard, path, chunks }) {
-      const sorter = new Sorter(task);
+      const sorter = new Sorter(task, { byKeyAlone: true });
       sorter.addChunks(chunks);
       /** Without a store, every id stays 0. */
       const answerAll = (store?: KeyShard): void =>

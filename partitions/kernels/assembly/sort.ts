@@ -4,7 +4,7 @@ import { atMost, compareBytes, headWord, sameBytes } from './bytes';
 import { endOf, setSpan, setWord, startOf, wordAt } from './cells';
 import { keyEndOf, keySizeOf } from './rows';
 
-/** An item is a row's current word and its address. */
+/** An item is a row's current word, its address, and the depth after which a tie is final. */
 const ITEM_BYTES: usize = 16;
 const SHORT_RANGE_BYTES: usize = 20 * ITEM_BYTES;
 
@@ -31,12 +31,22 @@ function sharedPrefix(addresses: usize, count: i32): usize {
   return size;
 }
 
-export function compareRows(a: usize, b: usize): i32 {
-  const byKey = compareBytes(a + ROW_KEY_AT, keyEndOf(a), b + ROW_KEY_AT, keyEndOf(b));
-  if (byKey != 0) return byKey;
+function areInOrder(addresses: usize, count: i32): bool {
+  for (let index = 1; index < count; index++)
+    if (comparePlaces(wordAt(addresses, index - 1), wordAt(addresses, index)) > 0) return false;
+  return true;
+}
+
+// @inline
+function comparePlaces(a: usize, b: usize): i32 {
   let gap = load<f64>(a, ROW_PLACE_AT) - load<f64>(b, ROW_PLACE_AT);
   if (gap == 0) gap = load<f64>(a + 8, ROW_PLACE_AT) - load<f64>(b + 8, ROW_PLACE_AT);
   return <i32>(gap > 0) - <i32>(gap < 0);
+}
+
+export function compareRows(a: usize, b: usize): i32 {
+  const byKey = compareBytes(a + ROW_KEY_AT, keyEndOf(a), b + ROW_KEY_AT, keyEndOf(b));
+  return byKey != 0 ? byKey : comparePlaces(a, b);
 }
 
 // @inline
@@ -72,7 +82,7 @@ export function splitRange(top: usize, counts: usize, spare: usize): usize {
   let differing: u64 = 0;
   for (let at = from; at < to; at += ITEM_BYTES) differing |= load<u64>(at) ^ first;
   if (differing == 0) {
-    if (depth > keySizeOf(load<u32>(from, 8)) + 8) return top;
+    if (<i32>depth > load<i32>(from, 12)) return top;
     for (let at = from; at < to; at += ITEM_BYTES) store<u64>(at, wordOf(load<u32>(at, 8), depth + 8));
     return pushRange(top, from, to, depth + 8);
   }
@@ -105,9 +115,9 @@ export function splitRange(top: usize, counts: usize, spare: usize): usize {
 
 /**
  * A stable radix sort of row addresses, which splits each range on the highest eight bits in which its words differ.
- * `space` must hold 1,024 bytes and 38 more for each row.
+ * `space` must hold 1,024 bytes and 38 more for each row. With `byKeyAlone`, rows of one key stay in the order that they have.
  */
-export function sortRows(addresses: usize, count: i32, space: usize): void {
+export function sortRows(addresses: usize, count: i32, byKeyAlone: bool, space: usize): void {
   if (count < 2) return;
   const prefix = sharedPrefix(addresses, count);
   const counts = space;
@@ -115,9 +125,12 @@ export function sortRows(addresses: usize, count: i32, space: usize): void {
   const size = <usize>count * ITEM_BYTES;
   const spare = items + size;
   const stack = spare + size;
-  for (let index = 0; index < count; index++) {
-    store<u64>(items + <usize>index * ITEM_BYTES, wordOf(wordAt(addresses, index), prefix));
-    store<u32>(items + <usize>index * ITEM_BYTES, wordAt(addresses, index), 8);
+  const beyondKey = byKeyAlone || areInOrder(addresses, count) ? -8 : 8;
+  for (let index = 0, item = items; index < count; index++, item += ITEM_BYTES) {
+    const row = wordAt(addresses, index);
+    store<u64>(item, wordOf(row, prefix));
+    store<u32>(item, row, 8);
+    store<i32>(item, <i32>keySizeOf(row) + beyondKey, 12);
   }
   let top = pushRange(stack, items, spare, prefix);
   while (top > stack) top = splitRange(top - 12, counts, spare);
