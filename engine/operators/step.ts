@@ -97,6 +97,13 @@ export interface Need {
 /** For each output, the columns that are read; undefined where its rows are not. */
 export type Projections = (number[] | undefined)[];
 
+/** Takes each task's result as soon as the tasks before it have ended. */
+export interface Follower<Result> {
+  take(result: Result): void;
+  /** The phase runs again, so the results that it has taken no longer count. */
+  withdraw(): void;
+}
+
 export interface Step<Config = unknown, SplitData = unknown, Result = unknown> {
   /**
    * A source starts a phase, and a sink ends one; an action is a phase of its own. A step starts only when the sinks and
@@ -143,6 +150,8 @@ export interface Step<Config = unknown, SplitData = unknown, Result = unknown> {
   /** These run on the conductor, around each phase that has the step. */
   before?(): Promise<void>;
   finish?(results: Result[]): void | Promise<void>;
+  /** It gets nothing if the step is in several phases. */
+  follower?: Follower<Result>;
   /** For a sink: the scratch files of one task, which go once no phase can read them. */
   scratchFiles?(result: Result): { path: string }[];
   /** Its first output's count of rows, where that is more than flowed. */

@@ -13,6 +13,7 @@ import { preferredFolders, requireFolder } from '../../config/nodes.ts';
 import { uniqueId } from '../../partitions/disk/unique-id.ts';
 import { BATCH_ROWS } from '../../partitions/kernels/layout.ts';
 import type { Split } from '../contract/operator.ts';
+import type { Follower } from '../operators/step.ts';
 import { endInlinePhase, runInline, type ThreadPool } from './executor.ts';
 import type { StageInfo, StepNode } from './graph.ts';
 import type { JobPlan } from './job-plan.ts';
@@ -257,6 +258,8 @@ export class PhaseRunner {
 
     const results: TaskResult[] = [];
     const ended = (): StepResult[] => results.flatMap((result) => ('steps' in result ? result.steps : []));
+    const followers = this.#followersOf(phase);
+    let followed = 0;
     // When a task fails, those after it stop and those before it go on, so the first fault in the input is the one told.
     const take: Take = ({ index, splits: own }, result) => {
       results[index] = result;
@@ -265,6 +268,8 @@ export class PhaseRunner {
         this.#plan.spilledBytes += result.spilledBytes;
         this.#plan.busySeconds += result.seconds;
       } else Atomics.store(control, STOP_FROM, Math.min(index + 1, Atomics.load(control, STOP_FROM)));
+      for (let next; (next = results[followed]) && 'steps' in next; followed++)
+        for (const step of next.steps) followers.get(step.node)?.take(step.result);
     };
     control[STOP_FROM] = signal.aborted ? 0 : tasks.length;
     const stop = (): number => Atomics.store(control, STOP_FROM, 0);
@@ -288,12 +293,23 @@ export class PhaseRunner {
     if (failed && 'failure' in failed)
       throw new RestageError(failed.failure.kind, failed.failure.diagnostics);
     if (failed && 'again' in failed) {
+      for (const follower of followers.values()) follower.withdraw();
       for (const { node, result } of ended()) this.#discardScratch(this.#plan.graph.nodes[node], [result]);
       return failed;
     }
     for (const [path, stretches] of results.flatMap((result) => ('steps' in result ? result.contents : [])))
       this.#plan.contents.add(phase.tree.node.stage.name, path, stretches);
     return ended();
+  }
+
+  #followersOf(phase: Phase): Map<number, Follower<unknown>> {
+    const isOnlyHere = (node: StepNode): boolean =>
+      this.#phases.every((other) => other === phase || !other.nodes.includes(node));
+    return new Map(
+      phase.nodes
+        .filter((node) => node.step.follower && isOnlyHere(node))
+        .map(({ id, step }) => [id, step.follower!]),
+    );
   }
 
   #isInline(bytes: number): boolean {

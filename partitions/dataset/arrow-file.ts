@@ -11,8 +11,7 @@ import { checksumOf } from '../kernels/checksum.ts';
 import { type Address, heapView, u8 } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import type { Region } from '../kernels/region.ts';
-import { CHECKSUM_BYTES, padded } from './arrow-layout.ts';
-import { blockSeed } from './arrow-writer.ts';
+import { blockSeed, CHECKSUM_BYTES, padded } from './arrow-layout.ts';
 import type { DataFile } from './descriptor.ts';
 
 /** The end-of-stream mark before the footer, and its size and the magic after it. */

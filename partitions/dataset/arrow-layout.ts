@@ -4,6 +4,7 @@ import { type DataType, DFLOAT } from '../../config/data-type.ts';
 import { type Schema, VALUE_MISSING } from '../../config/schema.ts';
 import { BRANCH, ORDINAL, ORIGIN } from '../batch/batch.ts';
 import { BOUND_BYTES } from '../kernels/layout.ts';
+import { checksumOf } from '../kernels/checksum.ts';
 import type { Segment } from './descriptor.ts';
 import { arrowType, type Encoding, plainEncoding } from './encoding.ts';
 
@@ -83,4 +84,10 @@ export function arrowSchema(
 
 export function padded(bytes: number): number {
   return (bytes + 7) & ~7;
+}
+
+/** The seed of a block's checksums. It ties the block to its file and its position. */
+export function blockSeed(head: Uint8Array): (position: number) => bigint {
+  const seed = BigInt(`0x${checksumOf(head)}`);
+  return (position) => seed ^ BigInt(position);
 }

@@ -11,6 +11,7 @@ import { kernels } from '../kernels/kernels.ts';
 import { BOUND_BYTES } from '../kernels/layout.ts';
 import {
   arrowSchema,
+  blockSeed,
   CHECKSUM_BYTES,
   type FileShape,
   FIRST_ROW_BYTES,
@@ -26,12 +27,6 @@ import { capacityOf, codesIn } from './encoding-choice.ts';
 import { type Block, fileHead, fileTail, RecordBatchBuilder } from './record-batch.ts';
 import { StoredCells } from './stored-cells.ts';
 import { RowDigester } from './stored-digests.ts';
-
-/** The seed of a block's checksums. It ties the block to its file and its position. */
-export function blockSeed(head: Uint8Array): (position: number) => bigint {
-  const seed = BigInt(`0x${checksumOf(head)}`);
-  return (position) => seed ^ BigInt(position);
-}
 
 export type WriteAt = (bytes: Uint8Array, position: number) => void;
 
@@ -123,7 +118,7 @@ export class ArrowWriter {
     this.#digester?.add(batch);
     const bytes = Math.max(this.#builder.bytes, (this.#plainBytes - this.#plainBytesWritten) / PLAIN_FACTOR);
     if (bytes >= this.#settings.blockBytes) this.#writeBlock();
-    if (this.#builder.rows === 0 && this.#digester?.rows! >= this.#settings.digestPageRows)
+    if (this.#builder.rows === 0 && (this.#digester?.rows ?? 0) >= this.#settings.digestPageRows)
       this.#writeDigests();
     return true;
   }

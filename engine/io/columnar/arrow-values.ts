@@ -17,7 +17,6 @@ import {
   TIMESTAMP,
 } from '../../../config/data-type.ts';
 import { limits } from '../../../config/limits.ts';
-import { BadValue } from '../../../partitions/values/bad-value.ts';
 import { DAY, SECOND } from '../../../partitions/values/calendar.ts';
 import { exact, type Exact } from '../../../partitions/values/exact.ts';
 import { rangeTest } from '../../../partitions/values/range.ts';

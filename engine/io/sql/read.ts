@@ -29,7 +29,6 @@ import type { Io } from '../io.ts';
 import { ifReachable } from '../reach.ts';
 import { openDelivery, requireFirstLoad } from '../state/delivery.ts';
 import { BlockReader, type DelimitedFile } from '../text/delimited/blocks.ts';
-import type { Dialect } from '../text/delimited/dialect.ts';
 import { planDelimited } from '../text/delimited/read.ts';
 import {
   columnNamed,
@@ -40,21 +39,13 @@ import {
   type SqlColumn,
 } from './driver/database.ts';
 import { extract, type Selection } from './driver/extract.ts';
+import { fetchedDialect, nullMarkOf } from './driver/fetched.ts';
 import { findTable, withDatabase } from './driver/open.ts';
 import { enclosed, withParameters } from './driver/sql-text.ts';
 import type { TableReadOptions } from './options.ts';
 import { keepsPadding, refusePadded } from './padding.ts';
 
 const QUOTE = 34;
-
-const FETCHED: Omit<Dialect, 'nulls'> = {
-  delimiter: ',',
-  quote: '"',
-  finalDelimiter: '',
-  lineEnd: '\n',
-  encoding: UTF8,
-  hasReasons: true,
-};
 
 /** `field` is the column in the job's schema. */
 function asWanted(column: SqlColumn, inWords: TableReadOptions['inWords'], field?: Field): SqlColumn {
@@ -191,7 +182,7 @@ export async function planTableRead(
     return { path, name, isPassing: true, isFetched: true };
   });
   const layout = {
-    dialect: { ...FETCHED, nulls: columns.map(() => '\\N') },
+    dialect: fetchedDialect(columns),
     fields: allColumns(columns),
     fieldCount: columns.length,
     hasHeader: false,
@@ -213,7 +204,7 @@ export async function planTableRead(
   const { of } = textFormat(io, options, declared, true);
   const formats = schema.map((field, index) => ({
     ...(columns[index].type.kind === 'text' && of(field)),
-    nulls: '\\N',
+    nulls: nullMarkOf(columns),
   }));
   return planDelimited(io, { schema, formats, policy: rejectPolicy(io) }, inputs, 0);
 }

@@ -27,6 +27,7 @@ import type { Dialect, SqlColumn } from './driver/database.ts';
 import { findTable, withDatabase } from './driver/open.ts';
 import { outlineOf, statementsOf, withParameters } from './driver/sql-text.ts';
 import { deletesAll, tableAppendedBy } from './driver/table-names.ts';
+import { EarlyLoad } from './load/early-load.ts';
 import { fitToTable, keyOf, matchColumns } from './load/fit.ts';
 import { KeyCollisions } from './load/key-collisions.ts';
 import {
@@ -141,6 +142,7 @@ export async function planTableWrite(
           return {
             dialect: database.dialect,
             canSuspend: database.suspendKeys !== undefined,
+            canCopy: database.copyIn !== undefined,
             table: found?.columns,
             uniqueKeys: found && isKeyed && !options.key ? await database.uniqueKeysOf?.(found.name) : [],
           };
@@ -207,6 +209,10 @@ export async function planTableWrite(
     effect: isKeyed ? 'merge' : mode,
     cleared: mode === 'replace' ? values : undefined,
     suspends: options.suspendConstraints ?? false,
+    mayBeginEarly:
+      before.length === 0 &&
+      !options.suspendConstraints &&
+      Boolean(dialect?.hasTransactionalDdl || (table && !options.exceptions)),
     refusalsMax: options.exceptions ? Infinity : policy.isWired ? (policy.most ?? Infinity) : 0,
     lines: () => linesOf(blocks()),
     rowCount: () => blocks().reduce((sum, block) => sum + block.rows, 0),
@@ -218,6 +224,11 @@ export async function planTableWrite(
     connection,
     server ? String(connection.addresses().map(({ url }) => url)) : connection.name,
   );
+  const isPlainCopy = server?.canCopy && !isKeyed && !options.exceptions && transaction.writes.length === 0;
+  const early = new EarlyLoad(async (lines) => {
+    if (isPlainCopy && transactions.mayBeginEarly)
+      await transactions.begin().then(() => transaction.loadEarly(lines));
+  });
   const spool: Added<SpoolBlock[]> = io.write(rows, targetFor(transaction, write, options), {
     operator: spoolSink,
     label: 'spool the rows',
@@ -228,6 +239,7 @@ export async function planTableWrite(
       ...(changes ? [changes.letter, ...changes.marks] : []),
     ],
     config: () => ({ schema: rows.schema, columns, isKeyed, changes, kept }),
+    follower: early,
   });
   io.provenance.ids = Object.fromEntries(
     matches.flatMap(({ source, column }) => {
@@ -246,7 +258,9 @@ export async function planTableWrite(
       config: () => null,
       splits: () => [],
       async finish() {
+        await early.end();
         await transactions.begin();
+        if (early.isWithdrawn) await transaction.undoEarlyLoad();
         await transaction.load(write);
       },
     },

@@ -26,6 +26,7 @@ export { recallAnswers, keepAnswers, chooseByAnswers } from './codes';
 export { seekKeys, mergeKeys } from './pages';
 export { emitEscaped } from './escape';
 export { cutMembers } from './json';
+export { cutPackets } from './packets';
 export { ownCells, takeExtremes, takeFirsts } from './keepers';
 export { noteRows, pairRows } from './join';
 export { openRuns, openPacked, skipRun, readRuns, openDeltas, readDeltas, endOfRuns, packBits } from './runs';

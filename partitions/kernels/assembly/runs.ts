@@ -83,9 +83,10 @@ export function readRuns(runs: Runs, count: usize, limit: u32, out: usize): bool
   const width = runs.width;
   const mask = (u64(1) << width) - 1;
   let beyond = 0;
-  for (let size: usize = 0; count > 0; count -= size, out += 4 * size) {
+  while (count > 0) {
     if (!nextRun(runs)) return false;
-    size = min(count, runs.left);
+    const size = min(count, runs.left);
+    count -= size;
     runs.left -= size;
     const packed = runs.packed;
     if (packed) {
@@ -102,6 +103,7 @@ export function readRuns(runs: Runs, count: usize, limit: u32, out: usize): bool
       for (let at: usize = 0; at < size; at += 4) v128.store(out + 4 * at, four);
       beyond |= i32(runs.value >= limit);
     }
+    out += 4 * size;
   }
   return !beyond;
 }
@@ -147,9 +149,10 @@ export function readDeltas(runs: Runs, count: usize, bytes: usize, out: usize): 
     count--;
     runs.isFirst = false;
   }
-  for (let size: usize = 0; count > 0; count -= size) {
+  while (count > 0) {
     if (runs.left == 0 && !nextMiniblock(runs)) return false;
-    size = min(count, runs.left);
+    const size = min(count, runs.left);
+    count -= size;
     const width = runs.width;
     const mask = width == 64 ? u64.MAX_VALUE : (u64(1) << width) - 1;
     const leastDelta = runs.leastDelta;

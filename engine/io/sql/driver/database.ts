@@ -132,7 +132,7 @@ export interface Database {
   beginReading(snapshot?: string): Promise<string | undefined>;
   /** Conditions that cut a table into up to so many stretches as it is stored, where that is cheap. */
   stretchesOf?(table: string, count: number): Promise<string[]>;
-  /** Comma-separated text, with \N for null. `from` is all that follows FROM. */
+  /** Gives the text of `fetchedDialect`. `from` is all that follows FROM. */
   copyOut(columns: SqlColumn[], from: string): AsyncIterable<Uint8Array>;
 
   /** Starts a transaction that has the tables to itself among loads. Readers go on seeing the old rows. */

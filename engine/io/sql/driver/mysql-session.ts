@@ -1,7 +1,6 @@
 // What a session with MySQL or MariaDB does, whichever driver carries it.
 import type mysql from 'mysql2';
 import { momentAt } from '../../../../config/clock.ts';
-import { holdsBytes } from '../../../../config/data-type.ts';
 import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
 import {
   type Abilities,
@@ -10,7 +9,6 @@ import {
   literal,
   LOCK_WAIT_SECONDS,
   SAVEPOINT,
-  type SqlColumn,
   SqlError,
   type SqlFault,
   type Stage,
@@ -63,18 +61,6 @@ export function partsOf(table: string): string {
     .map(([, part]) => text(part.replaceAll('``', '`')))
     .reverse();
   return `(${database ?? 'DATABASE()'}, ${own})`;
-}
-
-/** SQL for a row as a line of comma-separated text. */
-export function lineOf(columns: SqlColumn[]): string {
-  const fields = columns.map(({ name, type, output = String, wording }) => {
-    const value = output(dialect.quote(name));
-    // Bytes stay as they are, for a conversion would put ? in the place of any that are no UTF-8.
-    const bytes = `CAST(${wording ? value : `CONVERT(${value} USING utf8mb4)`} AS BINARY)`;
-    const quoted = holdsBytes(type) ? `CONCAT('"', REPLACE(${bytes}, '"', '""'), '"')` : `CONCAT(${value})`;
-    return `IF(${dialect.quote(name)} IS NULL, '\\\\N', ${quoted})`;
-  });
-  return `CONCAT(${fields.join(", ',', ")}, '\\n')`;
 }
 
 /** Creates an empty temporary table: some columns, and then c0 onwards, of a table's own types and collations. */

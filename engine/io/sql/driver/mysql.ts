@@ -17,11 +17,11 @@ import {
   type Table,
 } from './database.ts';
 import type { Lines } from './lines.ts';
+import { rowsAsText } from './mysql-rows.ts';
 import {
   changesFrom,
   dialect,
   faultOfCode,
-  lineOf,
   lockTables,
   partsOf,
   ROW_ERRORS,
@@ -32,7 +32,6 @@ import { columnOfField } from './mysql-types.ts';
 import { insertLines } from './row-statements.ts';
 import { type Zones, zonesFor } from './zone.ts';
 
-const ROWS_AT_ONCE = 1024;
 /** The user may not make temporary tables; or MySQL 5.7, with GTIDs, makes none in a transaction. */
 const NO_STAGE_ERRORS = [1044, 1786, 1787];
 
@@ -86,26 +85,15 @@ class MySql implements Database {
     await this.run('START TRANSACTION WITH CONSISTENT SNAPSHOT, READ ONLY');
   }
 
-  /** The server makes each line, which costs it less than it would cost the driver to decode each value. */
   async *copyOut(columns: SqlColumn[], from: string): AsyncIterable<Uint8Array> {
-    const sql = `SELECT ${lineOf(columns)} FROM ${from}`;
-    const rows = this.#connection
-      .query({ sql, rowsAsArray: true, typeCast: false })
-      .stream({ highWaterMark: ROWS_AT_ONCE });
-    const cut = (error: Error): void => void rows.destroy(error);
-    this.#connection.once('error', cut);
+    const list = columns.map(({ name, output }) => {
+      const column = dialect.quote(name);
+      return output ? `IF(${column} IS NULL, NULL, ${output(column)})` : column;
+    });
     try {
-      for await (const first of rows) {
-        const lines: (Buffer | null)[] = [];
-        for (let row = first; row !== null; row = lines.length < ROWS_AT_ONCE ? rows.read() : null)
-          lines.push(row[0]);
-        if (lines.includes(null)) throw new Error("a row is longer than the server's max_allowed_packet");
-        yield Buffer.concat(lines as Buffer[]);
-      }
+      yield* rowsAsText(this.#connection, `SELECT ${list} FROM ${from}`, columns);
     } catch (error) {
       throw translated(error);
-    } finally {
-      this.#connection.off('error', cut);
     }
   }
 

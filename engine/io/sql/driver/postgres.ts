@@ -15,6 +15,7 @@ import {
   type SuspendedKeys,
   type Table,
 } from './database.ts';
+import { nullMarkOf } from './fetched.ts';
 import type { Lines } from './lines.ts';
 import { openClient } from './postgres-client.ts';
 import { CopyOut } from './postgres-copy.ts';
@@ -99,7 +100,9 @@ class Postgres implements Database {
     const quoting = columns.length === 1 ? ', FORCE_QUOTE *' : '';
     try {
       yield* this.#client.query(
-        new CopyOut(`COPY (SELECT ${list} FROM ${from}) TO STDOUT (FORMAT csv, NULL '\\N'${quoting})`),
+        new CopyOut(
+          `COPY (SELECT ${list} FROM ${from}) TO STDOUT (FORMAT csv, NULL '${nullMarkOf(columns)}'${quoting})`,
+        ),
       );
     } catch (error) {
       throw translated(error);

@@ -20,6 +20,7 @@ import {
   type SqlValue,
   type SuspendedKeys,
 } from './database.ts';
+import { nullMarkOf } from './fetched.ts';
 import { sqlType, type SqlType, typeNameOf } from './types.ts';
 
 const ROWS_AT_ONCE = 4096;
@@ -81,7 +82,7 @@ function typeOf(declared: string): SqlType {
 }
 
 /** A value of any class, as a field. A column's type says only which is most likely. */
-function fieldOf({ name, type, open, output = String }: SqlColumn): string {
+function fieldOf({ name, type, open, output = String }: SqlColumn, nullMark: string): string {
   const value = output(doubleQuoted(name));
   const fixed = `printf('%.${scaleOf(type)}f', ${value})`;
   const isFixed = type.kind === 'decimal' && !open;
@@ -91,8 +92,8 @@ function fieldOf({ name, type, open, output = String }: SqlColumn): string {
   const quoted = (text: string): string => `'"' || ${text} || '"'`;
   const text = quoted(`replace(${value}, '"', '""')`);
   return type.kind === 'raw'
-    ? `iif(${value} IS NULL, '\\N', ${quoted(`hex(${value})`)})`
-    : `CASE typeof(${value}) WHEN 'text' THEN ${text} WHEN 'null' THEN '\\N' WHEN 'integer' THEN ${value}
+    ? `iif(${value} IS NULL, '${nullMark}', ${quoted(`hex(${value})`)})`
+    : `CASE typeof(${value}) WHEN 'text' THEN ${text} WHEN 'null' THEN '${nullMark}' WHEN 'integer' THEN ${value}
         WHEN 'real' THEN ${real} ELSE ${open ? quoted(`hex(${value})`) : text} END`;
 }
 
@@ -175,7 +176,7 @@ class Sqlite implements Database {
 
   /** The driver cuts text at a zero byte, and panics at text that is not UTF-8, so it is given only bytes. */
   async *copyOut(columns: SqlColumn[], from: string): AsyncIterable<Uint8Array> {
-    const sql = `SELECT CAST(${concatenated(columns.map(fieldOf))} || char(10) AS BLOB) FROM ${from}`;
+    const sql = `SELECT CAST(${concatenated(columns.map((column) => fieldOf(column, nullMarkOf(columns))))} || char(10) AS BLOB) FROM ${from}`;
     const rows = await this.#retrying((file) => file.prepare(sql).raw().iterate() as Iterator<Buffer[]>);
     for (let isDone = false; !isDone; await nextTurn()) {
       yield await this.#retrying(() => {

@@ -13,7 +13,7 @@ export async function loadRows(
   database: Database,
   write: TableWrite,
   table: Table,
-  exceptions?: Table,
+  { exceptions, lines: linesOf = write.lines }: { exceptions?: Table; lines?: TableWrite['lines'] },
 ): Promise<void> {
   const { io, refusalsMax } = write;
   const isKeyed = write.effect === 'merge';
@@ -45,7 +45,7 @@ export async function loadRows(
     io.count('exceptions', found.length);
   };
   for (const isFirst of collisions?.hasFirstRows ? [true, false] : [false]) {
-    for await (const lines of write.lines()) {
+    for await (const lines of linesOf()) {
       if (refused.length > refusalsMax) break;
       await loadSome(lines, (row) => collisions!.goesFirst(row) === isFirst);
     }

@@ -1,5 +1,6 @@
 // A table's rows wait on a scratch disk, as the text that databases load, until it is their turn.
 import { open } from 'node:fs/promises';
+import { Readable } from 'node:stream';
 import { type Schema, VALUE_MISSING } from '../../../../config/schema.ts';
 import {
   type Batch,
@@ -49,6 +50,8 @@ export interface SpoolBlock {
   /** For changes: see key-collisions.ts. */
   keys: Chunk;
 }
+
+type Blocks = Iterable<SpoolBlock> | AsyncIterable<SpoolBlock>;
 
 /** What starts each keyed line: see WHOLE and DELETE. */
 function operations({ schema, changes }: SpoolConfig): (batch: Batch) => Column {
@@ -139,17 +142,17 @@ async function bytesOf({ path, start, end }: Chunk): Promise<Buffer> {
   return bytes;
 }
 
-/** Reads each block while the database is busy with the one before. */
-export async function* linesOf(blocks: SpoolBlock[]): AsyncGenerator<Lines> {
-  let [first, next] = [0, blocks[0] && bytesOf(blocks[0].lines)];
-  for (const [index, { rows }] of blocks.entries()) {
-    const bytes = await next;
-    next = blocks[index + 1] && bytesOf(blocks[index + 1].lines);
-    next?.catch(() => undefined);
-    yield new Lines(bytes, rows, first);
+async function* readBlocks(blocks: Blocks): AsyncGenerator<Lines> {
+  let first = 0;
+  for await (const { lines, rows } of blocks) {
+    yield new Lines(await bytesOf(lines), rows, first);
     first += rows;
   }
 }
+
+/** Reads each block while the database is busy with the one before. */
+export const linesOf = (blocks: Blocks): AsyncIterable<Lines> =>
+  Readable.from(readBlocks(blocks), { highWaterMark: 1 });
 
 interface RefusedRows {
   kept: Chunk;

@@ -22,6 +22,8 @@ export interface TableWrite {
   /** Those of `after` that add rows to another table each time they run. */
   appending: string[];
   suspends: boolean;
+  /** Whether its transaction may begin while rows still flow: it then shuts out no reader, and can be undone whole. */
+  mayBeginEarly: boolean;
   exceptions?: string;
   allowEmpty?: boolean;
   refusalsMax: number;

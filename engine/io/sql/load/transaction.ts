@@ -32,6 +32,7 @@ import { type Apart, LoadMarks } from './load-marks.ts';
 import { loadRows, restoreRows } from './load-rows.ts';
 import type { TableWrite } from './table-write.ts';
 
+const BEFORE_EARLY_LOAD = 'restage_early';
 const SETS_ZONE = /^ set .*\btime[ _]?zone\b/;
 
 /** A table with only the columns of a schema, in its order. */
@@ -68,6 +69,8 @@ export class Transaction {
   readonly #left: { name: string; tick: string }[] = [];
   /** The writes that have taken rows out of their tables. */
   readonly #emptying = new Set<TableWrite>();
+  #loadedEarly?: TableWrite;
+  #isClosed = false;
   #mayBeCommitted = false;
   #suspended?: SuspendedKeys;
 
@@ -87,6 +90,7 @@ export class Transaction {
   async begin(): Promise<void> {
     const [first] = this.writes;
     const database = (this.#database = await openDatabase(this.#connection, first.io.job.signal));
+    if (this.#isClosed) return database.close();
     const absent = await this.#doing(first, () => this.#findTables());
     const created = this.writes.filter(({ table }) => !this.#tables.has(table));
     created.forEach(refuseLostTable);
@@ -121,6 +125,22 @@ export class Transaction {
     for (const write of this.#due().toReversed()) await this.#loading(write, () => this.#clear(write));
   }
 
+  /** Loads the first write's lines as they come, unless its marks have yet to decide. */
+  async loadEarly(lines: TableWrite['lines']): Promise<void> {
+    const [database, [write]] = [this.#database, this.writes];
+    if (!this.#due().includes(write)) return;
+    await this.#doing(write, () => database.run(`SAVEPOINT ${BEFORE_EARLY_LOAD}`));
+    this.#loadedEarly = write;
+    await this.#loading(write, () => loadRows(database, write, this.#tableOf(write), { lines }));
+  }
+
+  async undoEarlyLoad(): Promise<void> {
+    const write = this.#loadedEarly;
+    this.#loadedEarly = undefined;
+    if (write)
+      await this.#doing(write, () => this.#database.run(`ROLLBACK TO SAVEPOINT ${BEFORE_EARLY_LOAD}`));
+  }
+
   async load(write: TableWrite): Promise<void> {
     const [database, marks] = [this.#database, this.#marks.get(write)];
     const table = this.#tableOf(write);
@@ -131,9 +151,11 @@ export class Transaction {
     if (marks?.state === 'done') return;
     if (this.#emptying.has(write) && write.rowCount() === 0)
       refuseEmptying(write.io, write.place, write.allowEmpty);
-    const exceptions =
-      write.exceptions && narrowed(this.#tables.get(write.exceptions)!, exceptionsSchema(write.columns));
-    await this.#loading(write, () => loadRows(database, write, table, exceptions || undefined));
+    const exceptions = write.exceptions
+      ? narrowed(this.#tables.get(write.exceptions)!, exceptionsSchema(write.columns))
+      : undefined;
+    if (write !== this.#loadedEarly)
+      await this.#loading(write, () => loadRows(database, write, table, { exceptions }));
     const applied = this.writes.filter((own) => own.table === write.table && own.keyCollisions);
     for (const earlier of write.keyCollisions ? applied.slice(0, applied.indexOf(write)) : [])
       await this.#loading(write, () => restoreRows(database, earlier, write, this.#tableOf(earlier)));
@@ -175,6 +197,7 @@ export class Transaction {
   }
 
   async close(): Promise<void> {
+    this.#isClosed = true;
     await this.#database?.close();
     for (const table of this.#mayBeCommitted ? [] : this.#created.splice(0))
       await this.#apart((database) => database.run(`DROP TABLE ${table}`));
@@ -302,6 +325,10 @@ export class Transactions {
     if (!this.#byAddress.has(address))
       this.#byAddress.set(address, new Transaction(connection, this.#byAddress.size));
     return this.#byAddress.get(address)!;
+  }
+
+  get mayBeginEarly(): boolean {
+    return [...this.#byAddress.values()].every(({ writes }) => writes.every((write) => write.mayBeginEarly));
   }
 
   begin(): Promise<void> {

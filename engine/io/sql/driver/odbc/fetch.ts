@@ -3,6 +3,7 @@
 import { showCount } from '../../../../../config/diagnostics.ts';
 import { limits } from '../../../../../config/limits.ts';
 import { doubleQuoted, SqlError } from '../database.ts';
+import { nullMarkOf } from '../fetched.ts';
 import { unpadded } from '../types.ts';
 import { succeeds } from './link.ts';
 import type { OdbcColumn, Product, Session } from './product.ts';
@@ -15,7 +16,6 @@ const LONG_TEXT_BYTES = 1024 * 1024;
 const LONG_BINARY_BYTES = limits.recordBytesMax / 2 + 1;
 
 function fieldOf(value: unknown, { isPadded, respell = isPadded ? unpadded : String }: OdbcColumn): string {
-  if (value === null) return '\\N';
   if (value instanceof ArrayBuffer) return `"${Buffer.from(value).toString('hex')}"`;
   return typeof value === 'string' ? doubleQuoted(respell(value)) : String(value);
 }
@@ -63,7 +63,7 @@ function selectListOf(
     let [line, loss] = ['', ''];
     columns.forEach((column, index) => {
       const [value, at] = [row[valuePlaces[index]], lengthPlaces[index]];
-      line += (index > 0 ? ',' : '') + fieldOf(value, column);
+      line += (index > 0 ? ',' : '') + (value === null ? nullMarkOf(columns) : fieldOf(value, column));
       if (at >= 0 && typeof value === 'string' && Number(row[at]) > value.length)
         loss ||= `${column.name} has ${showCount(Number(row[at]), 'character')}, of which the driver gives only ${showCount(value.length)}`;
     });
@@ -73,7 +73,6 @@ function selectListOf(
   return { list, lineOf };
 }
 
-/** Comma-separated text, with \N for null. */
 export async function* fetchLines(
   session: Session,
   product: Product,

@@ -1,11 +1,11 @@
 // MariaDB and MySQL. Their drivers do not say which numbers are unsigned, and hold whole results.
 import { holdsBytes } from '../../../../../config/data-type.ts';
-import { insertInto, SqlError } from '../database.ts';
+import { insertInto, literal, type SqlColumn, SqlError } from '../database.ts';
+import { nullMarkOf } from '../fetched.ts';
 import {
   changesFrom,
   dialect,
   faultOfCode,
-  lineOf,
   lockTables,
   setUpSession,
   stageStatement,
@@ -80,6 +80,18 @@ const describe: Product['describe'] = async (session, from, isTable, facts) => {
 function asText(column: OdbcColumn): OdbcColumn {
   const { type, output = String } = column;
   return holdsBytes(type) ? column : { ...column, output: (value) => `CAST(${output(value)} AS CHAR(100))` };
+}
+
+/** SQL for a row as a line of comma-separated text. */
+function lineOf(columns: SqlColumn[]): string {
+  const fields = columns.map(({ name, type, output = String, wording }) => {
+    const value = output(dialect.quote(name));
+    // Bytes stay as they are, for a conversion would put ? in the place of any that are no UTF-8.
+    const bytes = `CAST(${wording ? value : `CONVERT(${value} USING utf8mb4)`} AS BINARY)`;
+    const quoted = holdsBytes(type) ? `CONCAT('"', REPLACE(${bytes}, '"', '""'), '"')` : `CONCAT(${value})`;
+    return `IF(${dialect.quote(name)} IS NULL, ${literal(dialect, nullMarkOf(columns))}, ${quoted})`;
+  });
+  return `CONCAT(${fields.join(", ',', ")}, '\\n')`;
 }
 
 /** Whether the lines could be put into a temporary table, which takes a right that not every reader has. */

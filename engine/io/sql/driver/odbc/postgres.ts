@@ -1,6 +1,7 @@
 // PostgreSQL through psqlODBC, which guesses at sizes and holds whole results.
 import { holdsBytes } from '../../../../../config/data-type.ts';
 import { doubleQuoted, type SqlColumn } from '../database.ts';
+import { nullMarkOf } from '../fetched.ts';
 import { abilitiesOf, dialect, lockTables, relationsOf, setUpSession } from '../postgres-session.ts';
 import { newStage } from '../postgres-stage.ts';
 import { describedColumns } from '../postgres-types.ts';
@@ -56,7 +57,7 @@ async function* copyOut(session: Session, columns: SqlColumn[], from: string): A
     const field = holdsBytes(type)
       ? `'"' || replace(concat(${value}), '"', '""') || '"'`
       : `concat(${value})`;
-    return `CASE WHEN ${doubleQuoted(name)} IS NOT DISTINCT FROM NULL THEN '\\N' ELSE ${field} END`;
+    return `CASE WHEN ${doubleQuoted(name)} IS NOT DISTINCT FROM NULL THEN '${nullMarkOf(columns)}' ELSE ${field} END`;
   });
   const lines = `SELECT convert_to(${fields.join(" || ',' || ")} || chr(10), 'UTF8') AS line FROM ${from} OFFSET 0`;
   const piece = `substring(line, generate_series(1, length(line), ${PIECE_BYTES}), ${PIECE_BYTES})`;
