@@ -13,7 +13,7 @@ import { namesOf } from './tables.ts';
 import type { Bench } from './workload.ts';
 
 /** The mock cluster keeps only 5 MiB of each partition. */
-const KAFKA_READ_ROWS = 20_000;
+const KAFKA_READ_ROWS = 10_000;
 const REFUSED_ROWS = 100_000;
 
 function client(program: string, args: string[], cwd: string): { seconds: number; output: string } {
@@ -194,11 +194,14 @@ const kafka: SizeCheck['run'] = async (fresh, rows) => {
   try {
     const { figure } = both(rows, 'large');
     const { bench, time, kcat } = both(KAFKA_READ_ROWS, 'small');
-    const own = time({ IN: { type: 'read', connection: 'server', topic: 'small' }, OUT: written('IN') });
+    const own = time({
+      IN: { type: 'read', connection: 'server', topic: 'small' },
+      OUT: { type: 'write', from: 'IN', path: 'out.jsonl' },
+    });
     const peer = kcat('-C', '-t', 'small', '-e', '-q');
     requireEqual(
       'Kafka',
-      String(readFileSync(join(bench.folder, 'out.csv'), 'utf8').split('\n').length - 1),
+      String(readFileSync(join(bench.folder, 'out.jsonl'), 'utf8').split('\n').length),
       String(peer.output.split('\n').length),
     );
     return `${figure}; ${beside(`read ${KAFKA_READ_ROWS}`, own, peer.seconds)}`;

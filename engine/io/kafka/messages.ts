@@ -68,16 +68,16 @@ export const messageSink = defineOperator<MessagesConfig, never, Spool>(
   },
 );
 
+export type Message = [key: Uint8Array | null, value: Uint8Array | null];
+
 /** A key of one column is its plain text, and of several a JSON object. */
-function keyIn(written: Buffer, width: number): Buffer | null {
+function keyIn(written: Uint8Array, width: number): Uint8Array | null {
   if (width > 1 || !written.includes(BACKSLASH)) return written;
-  return String(written) === '\\N' ? null : Buffer.from(JSON.parse(`"${written}"`) as string);
+  const text = Buffer.from(written).toString();
+  return text === '\\N' ? null : Buffer.from(JSON.parse(`"${text}"`) as string);
 }
 
-export function* messagesIn(
-  spools: Spool[],
-  { key, flag }: MessagesConfig,
-): Generator<[Buffer | null, Buffer | null]> {
+export function* messagesIn(spools: Spool[], { key, flag }: MessagesConfig): Generator<Message> {
   for (const { path, blocks } of spools) {
     const file = openFile(path);
     try {
@@ -86,9 +86,14 @@ export function* messagesIn(
         const lines = readBytes(file, bytes, position);
         position += bytes;
         let at = 0;
-        const upTo = (byte: number): Buffer => lines.subarray(at, (at = lines.indexOf(byte, at) + 1) - 1);
+        const { buffer, byteOffset } = lines;
+        const upTo = (byte: number): Uint8Array => {
+          const start = at;
+          at = lines.indexOf(byte, at) + 1;
+          return new Uint8Array(buffer, byteOffset + start, at - 1 - start);
+        };
         while (at < lines.length) {
-          const isGone = flag.length > 0 && upTo(TAB).equals(DELETE);
+          const isGone = flag.length > 0 && DELETE.equals(upTo(TAB));
           const [own, value] = [key.length > 0 ? keyIn(upTo(TAB), key.length) : null, upTo(LF)];
           yield [own, isGone ? null : value];
         }

@@ -3,6 +3,7 @@ import { promisify } from 'node:util';
 import { runError, stoppedError } from '../../../config/diagnostics.ts';
 import { reasonOf } from '../reach.ts';
 import { type Callback, type Client, type Connected, connectTo, placeOf, type Topic } from './client.ts';
+import type { Message } from './messages.ts';
 
 const QUEUE_FULL = -184;
 const [POLL_MS, FLUSH_MS] = [1, 200];
@@ -11,7 +12,7 @@ const MESSAGE_BYTES = 1_000_000;
 const FRAME_BYTES = 200;
 
 interface Producer extends Client {
-  produce(topic: string, partition: null, value: Buffer | null, key: Buffer | null): void;
+  produce(topic: string, partition: null, value: Message[1], key: Message[0], atMs: number): void;
   poll(): void;
   flush(ms: number, done: Callback<void>): void;
 }
@@ -39,14 +40,15 @@ export function connectProducer(topic: Topic): Promise<Connected<Producer>> {
 export async function deliver(
   topic: Topic,
   producer: Producer,
-  messages: Iterable<[key: Buffer | null, value: Buffer | null]>,
+  messages: Iterable<Message>,
   signal: AbortSignal,
 ): Promise<void> {
-  let [sent, failure] = [0, undefined as unknown];
+  let [sent, failure, nowMs] = [0, undefined as unknown, Date.now()];
   producer.on('delivery-report', (error: Error) => (failure ??= error));
   const listen = async (): Promise<void> => {
     producer.poll();
     await sleep(POLL_MS);
+    nowMs = Date.now();
     if (signal.aborted) throw stoppedError();
     if (!failure) return;
     throw runError(`a message was not delivered: ${reasonOf(failure)}`, {
@@ -54,17 +56,17 @@ export async function deliver(
       hint: 'Those that were delivered will be sent again.',
     });
   };
-  const isQueued = (key: Buffer | null, value: Buffer | null): boolean => {
+  const isQueued = ([key, value]: Message): boolean => {
     try {
-      producer.produce(topic.name, null, value, key);
+      producer.produce(topic.name, null, value, key, nowMs);
       return true;
     } catch (error) {
       if ((error as { code?: number }).code !== QUEUE_FULL) failure ??= error;
       return false;
     }
   };
-  for (const [key, value] of messages) {
-    while (!isQueued(key, value)) await listen();
+  for (const message of messages) {
+    while (!isQueued(message)) await listen();
     if (++sent % 65_536 === 0) await listen();
   }
   // The queue is empty only once each message has been confirmed, or its failure reported.
