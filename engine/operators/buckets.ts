@@ -2,7 +2,12 @@
 import { type Key, KeyEncoder } from '../../partitions/batch/key-encoder.ts';
 import { blocksIn, chunksOf, pieceFinder, type Pieces } from '../../partitions/exchange/buckets.ts';
 import { RowPacker, type RowShape } from '../../partitions/exchange/packed-rows.ts';
-import { chunkInput, inPiecesThatFit, type RowInput } from '../../partitions/exchange/pieces.ts';
+import {
+  chunkInput,
+  type Holding,
+  inPiecesThatFit,
+  type RowInput,
+} from '../../partitions/exchange/pieces.ts';
 import type { Pipeline, Split, Task } from '../contract/operator.ts';
 import { blocksOf } from './exchange.ts';
 import { carriedBy, type StageRun, type Step, type Stream } from './step.ts';
@@ -99,11 +104,11 @@ function weigh(splits: Split[]): number {
   return splits.reduce((sum, { bytes }) => sum + bytes, 0);
 }
 
-/** Returns a function that gives `work` a task's pieces in turn, each small enough that its inputs in `held` fit in memory. */
+/** Returns a function that gives `work` a task's pieces in turn, each small enough that what it holds fits in memory. */
 export function bucketReader(
   task: Task,
   configs: InputConfig[],
-  held: number[],
+  holding: Holding,
   work: (piece: RowInput[]) => void,
 ): (bucket: Bucket) => void {
   const direct = configs.map(
@@ -122,6 +127,7 @@ export function bucketReader(
     const { pipeline, packer, encoder } = direct[index]!;
     return () => ({
       bytes: input.bytes,
+      packsAsItGoes: true,
       read: (take, arena) =>
         task.pull(pipeline, input.splits, (batch) =>
           take(packer.pack(batch, encoder.encode(batch), arena), batch.count),
@@ -132,7 +138,7 @@ export function bucketReader(
     const openers = inputs.map((input, index) => opener(input, index, pieces));
     for (let piece = 0; piece < pieces; piece++) {
       const opened = openers.map((open) => open(piece));
-      inPiecesThatFit(task, opened, held, work);
+      inPiecesThatFit(task, opened, holding, work);
     }
   };
 }

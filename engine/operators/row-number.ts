@@ -14,7 +14,7 @@ const numberSource = defineOperator<{ inputs: InputConfig[] }, Bucket>(
   ({ inputs }, task, [output]) => {
     const [unpacker, numbers, changes] = [new RowUnpacker(inputs[0].shape), newColumn(), keyChangeTest()];
     return {
-      read: bucketReader(task, inputs, [], ([rows]) => {
+      read: bucketReader(task, inputs, { inputs: [] }, ([rows]) => {
         const sorter = new Sorter(task);
         rows.read((addresses, count) => sorter.addPacked(addresses, count));
         let next = 0;

@@ -1,9 +1,10 @@
 import type { Batch, Column } from '../batch/batch.ts';
 import { WordList } from '../batch/word-list.ts';
+import type { Arena } from '../kernels/arena.ts';
 import { allocate, allocateZeroed, i32, release } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { type RowPacker, RowStore } from './packed-rows.ts';
-import { type Chunk, RunWriter, type Workspace } from './run-file.ts';
+import { type Chunk, HeapWriter, RunWriter, type Workspace } from './run-file.ts';
 
 /** Rows of one writer, grouped by bucket. Bucket `n` lies from `bounds[n]` to `bounds[n + 1]`. */
 export interface BucketBlock {
@@ -58,6 +59,12 @@ const BLOCKS_MAX = 256;
 const STAGING_BYTES_MAX = 32 * 1024 * 1024;
 const STAGING_BYTES_MIN = 1024 * 1024;
 
+/** Memory in which blocks are held, in place of a file, while it has room. */
+export interface Holder {
+  arena: Arena;
+  bytesMax: number;
+}
+
 /** Partitions rows into numbered buckets in a scratch file. Within a bucket they keep their order. */
 export class BucketWriter {
   readonly #workspace: Workspace;
@@ -66,14 +73,16 @@ export class BucketWriter {
   readonly #rows = new RowStore();
   readonly #buckets = new WordList();
   readonly #blocks: BucketBlock[] = [];
+  readonly #holder?: Holder;
   #file?: RunWriter;
 
-  constructor(workspace: Workspace, bucketCount: number, expectedBytes = 0) {
+  constructor(workspace: Workspace, bucketCount: number, expectedBytes = 0, holder?: Holder) {
+    this.#holder = holder;
     this.#workspace = workspace;
     this.#bucketCount = bucketCount;
     const wanted = Math.max(
       STAGING_BYTES_MIN,
-      STAGING_BYTES_PER_BUCKET * bucketCount,
+      holder ? 0 : STAGING_BYTES_PER_BUCKET * bucketCount,
       expectedBytes / BLOCKS_MAX,
     );
     this.#stagingBytes = Math.min(wanted, STAGING_BYTES_MAX, workspace.memoryBytes / 4);
@@ -85,8 +94,14 @@ export class BucketWriter {
     this.#added(buckets, batch.count);
   }
 
-  addPacked(addresses: number, count: number, buckets: number): void {
-    this.#rows.keep(addresses, count);
+  /** Rows may be packed straight into it. It is emptied as they are added. */
+  get staging(): Arena {
+    return this.#rows.arena;
+  }
+
+  addPacked(addresses: number, count: number, buckets: number, isStaged = false): void {
+    if (isStaged) this.#rows.adopt(addresses, count);
+    else this.#rows.keep(addresses, count);
     this.#added(buckets, count);
   }
 
@@ -109,13 +124,17 @@ export class BucketWriter {
     const grouped = allocate(4 * count);
     const { base } = this.#rows.addresses;
     const ends = groupByBucket(base, this.#buckets.base, count, this.#bucketCount, grouped >> 2);
-    const file = (this.#file ??= new RunWriter(this.#workspace, 'buffer'));
-    const bounds = [file.position];
+    const { arena, bytesMax = 0 } = this.#holder ?? {};
+    const isHeld = arena && !this.#file && arena.bytes + this.#rows.bytes <= bytesMax;
+    const out = isHeld
+      ? new HeapWriter(arena, this.#rows.bytes)
+      : (this.#file ??= new RunWriter(this.#workspace, 'buffer'));
+    const bounds = [out.position];
     for (let bucket = 0, start = 0; bucket < this.#bucketCount; start = ends[bucket++]) {
-      file.write(grouped + 4 * start, ends[bucket] - start);
-      bounds.push(file.position);
+      out.write(grouped + 4 * start, ends[bucket] - start);
+      bounds.push(out.position);
     }
-    this.#blocks.push({ path: file.path, bounds });
+    this.#blocks.push({ path: out.path, bounds });
     release(grouped);
     this.#rows.clear();
     this.#buckets.length = 0;

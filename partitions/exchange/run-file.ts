@@ -22,6 +22,9 @@ export interface Workspace {
   checkStop(): void;
 }
 
+/** In place of a chunk's path: its start and end are addresses in this thread's heap. */
+export const HELD = '';
+
 /** Whole packed rows, end to end in a scratch file. */
 export interface Chunk {
   path: string;
@@ -86,6 +89,26 @@ export class RunWriter {
   }
 }
 
+/** Lays up to so many bytes of packed rows end to end in an arena. */
+export class HeapWriter {
+  readonly path = HELD;
+  readonly #arena: Arena;
+
+  constructor(arena: Arena, bytes: number) {
+    this.#arena = arena;
+    arena.reserve(bytes);
+  }
+
+  get position(): Address {
+    return this.#arena.next;
+  }
+
+  write(addresses: number, count: number): void {
+    kernels.copyRows(addresses, 0, count, 0, this.#arena.next, this.#arena.limit);
+    this.#arena.next = i32[RESULT_END];
+  }
+}
+
 /** Reads the rows of some chunks, a buffer at a time. */
 export class RunReader {
   readonly #workspace: Workspace;
@@ -132,28 +155,37 @@ export class RunReader {
   }
 }
 
-/** With an arena, the rows are put there, and last as long as it does. */
+/** With an arena, rows from files are put there, and last as long as it does. Chunks that are held must come first. */
 export function readRows(
   workspace: Workspace,
   chunks: readonly Chunk[],
   take: TakeRows,
   arena?: Arena,
 ): void {
-  const addresses = newRowList();
-  const takeWhole = (start: Address, end: Address): Address => {
-    for (let count; (count = kernels.listRows(start, end, workspace.batchRows, addresses)) > 0;) {
-      start = i32[RESULT_END];
-      take(addresses, count);
-    }
-    return start;
+  const [addresses, { batchRows }] = [newRowList(), workspace];
+  let listed = 0;
+  const flush = (): void => {
+    if (listed > 0) take(addresses, listed);
+    listed = 0;
   };
+  const listWhole = (start: Address, end: Address): Address => {
+    for (;;) {
+      listed += kernels.listRows(start, end, batchRows - listed, addresses + 4 * listed);
+      start = i32[RESULT_END];
+      if (listed < batchRows) return start;
+      flush();
+    }
+  };
+  for (const { path, start, end } of chunks) if (path === HELD) listWhole(start, end);
+  const filed = chunks.filter(({ path }) => path !== HELD);
   if (arena) {
-    const start = arena.take(bytesOf(chunks));
-    takeWhole(start, readChunks(workspace, chunks, start));
+    const start = arena.take(bytesOf(filed));
+    listWhole(start, readChunks(workspace, filed, start));
   } else {
-    const reader = new RunReader(workspace, chunks);
-    while (reader.refill()) reader.start = takeWhole(reader.start, reader.end);
+    const reader = new RunReader(workspace, filed);
+    for (; reader.refill(); flush()) reader.start = listWhole(reader.start, reader.end);
     reader.release();
   }
+  flush();
   release(addresses);
 }

@@ -57,7 +57,7 @@ const finalAggregate = defineOperator<GroupsConfig & { inputs: InputConfig[]; gi
     const groups = new Groups(config);
     let isEmpty = true;
     return {
-      read: bucketReader(task, config.inputs, [0], ([rows]) => {
+      read: bucketReader(task, config.inputs, { inputs: [0] }, ([rows]) => {
         rows.read((addresses, count) => {
           const batch = unpacker.unpack(addresses, count);
           requireValues(batch, config.schema, config.columns);

@@ -205,8 +205,11 @@ const diffSource = defineOperator<DiffConfig, Bucket, Tally>('compare', (config,
   const comparer = new Comparer(config, task, outputs);
   for (const counter of ['inserts', 'updates', 'deletes']) task.count(counter, 0);
   return {
-    read: bucketReader(task, config.inputs, [...config.inputs.keys()], (piece) =>
-      comparer.comparePiece(piece),
+    read: bucketReader(
+      task,
+      config.inputs,
+      { inputs: [...config.inputs.keys()], hasKeyTable: true },
+      (piece) => comparer.comparePiece(piece),
     ),
     end: () => comparer.tally,
   };

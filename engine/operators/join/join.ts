@@ -92,7 +92,7 @@ const partitionedJoin = defineOperator<JoinConfig & { inputs: InputConfig[] }, B
   'partitioned join',
   (config, task, outputs) => {
     const joinPiece = pieceJoiner(config, task, new Matcher(config, task, outputs));
-    return { read: bucketReader(task, config.inputs, [1], joinPiece) };
+    return { read: bucketReader(task, config.inputs, { inputs: [1], hasKeyTable: true }, joinPiece) };
   },
 );
 
