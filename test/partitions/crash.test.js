@@ -11,7 +11,7 @@ const STAGES = {
   KEYS: { type: 'keygen', from: 'IN', keys: { id: { domain: 'D', of: 'k' } } },
   TEXT: write('KEYS', 'out/text.csv'),
   LOG: write('KEYS', 'log.csv', { mode: 'append' }),
-  SET: write('KEYS', 'sets/all.ds'),
+  SET: write('KEYS', 'sets/all.ds', { partitioning: { hash: ['k'] } }),
 };
 const OUTPUTS = ['sets/all.ds', 'out/text.csv', 'log.csv'];
 
@@ -28,7 +28,7 @@ async function isNew(project, first, newKeys) {
   for (const name of OUTPUTS) await settle(project.path(name));
   const lines = project.lines('out/text.csv');
   const isSecond = lines.length !== first.length;
-  expect((await datasetLines(project.path('sets/all.ds'))).join()).toBe(lines.join());
+  expect((await datasetLines(project.path('sets/all.ds'))).sort().join()).toBe(lines.toSorted().join());
   expect(project.lines('log.csv').join()).toBe([...first, ...(isSecond ? lines : [])].join());
   expect(lines.slice(0, first.length)).toEqual(first);
   expect(new Set(lines.map((line) => line.split(',')[1])).size).toBe(first.length + (isSecond ? newKeys : 0));

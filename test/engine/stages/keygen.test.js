@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { describe, expect, test, vi } from 'vitest';
+import { explain } from '../../../engine/index.ts';
 import { Project, range, read, SETTINGS, text, write } from '../../support/project.js';
 
 vi.mock('node:os', async (original) => ({ ...(await original()), availableParallelism: vi.fn(() => 2) }));
@@ -224,4 +225,33 @@ describe('restage keys', () => {
     });
     expect(project.restage('keys', 'dump', 'IP').stdout).toBe('ACMS,a,1\n');
   });
+});
+
+test('rows that fit in memory are read once, and others twice, with the same ids', async () => {
+  const keys = range(30_000, (row) => `key${(row * 7919) % 20_000}`);
+  const project = new Project({ 'in.csv': text(['k', ...keys]), 'more.csv': 'k\nkey5\nNULL\nother\n' });
+  const stages = keying(
+    {},
+    { MORE: read('more.csv', { nulls: 'NULL' }), BOTH: { type: 'funnel', from: ['IN', 'MORE'] } },
+  );
+  stages.KEYS.from = 'BOTH';
+  const outcomes = [];
+  for (const [memory, reads] of [
+    ['1G', 1],
+    ['64K', 2],
+  ]) {
+    const options = {
+      folder: project.folder,
+      nodes: 3,
+      memory,
+      firstLoad: true,
+      tuning: { splitBytes: 20_000 },
+    };
+    expect((await explain({ stages }, options)).match(/^ +IN: read/gm)).toHaveLength(reads);
+    await project.run(stages, options);
+    outcomes.push(project.rows('out.csv'));
+  }
+  expect(outcomes[0]).toHaveLength(30_003);
+  expect(new Set(outcomes[0].map((line) => line.split(',')[1])).size).toBe(20_002);
+  expect(outcomes[1]).toEqual(outcomes[0]);
 });
