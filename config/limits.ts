@@ -20,7 +20,7 @@ export const limits = {
   /** Up to here, any expansion is in order. */
   gzipUncheckedBytes: 1 * GiB,
   /** A page of a Parquet file or a record batch of an Arrow file, uncompressed. Each is read whole. */
-  rowGroupBytesMax: 1 * GiB,
+  pageBytesMax: 1 * GiB,
   titleLinesMax: 50,
   expressionDepthMax: 500,
   /** Operators, calls and values in one expression, with its routines written out. */

@@ -1,7 +1,7 @@
 // What a condition demands of single columns, so that a source can tell from a block's bounds that none of its rows passes.
 import { holdsBytes } from '../../config/data-type.ts';
 import { ALL_ROWS, newBatch } from '../../partitions/batch/batch.ts';
-import type { Bounds } from '../../partitions/batch/bounds.ts';
+import { type Bounds, compareBounds } from '../../partitions/batch/bounds.ts';
 import { endAt, isNullAt, numberAt, startAt } from '../../partitions/batch/cells.ts';
 import { Arena } from '../../partitions/kernels/arena.ts';
 import { u8 } from '../../partitions/kernels/heap.ts';
@@ -21,11 +21,6 @@ export const columnsTested = (test: BoundsTest): number[] =>
 
 type Value = Bounds[number];
 type MayHold = (boundsOf: (column: number) => Bounds | undefined) => boolean;
-
-const order = (a: Value, b: Value): number =>
-  a instanceof Uint8Array || b instanceof Uint8Array
-    ? Buffer.compare(a as Uint8Array, b as Uint8Array)
-    : Number(a > b) - Number(a < b);
 
 /** Each takes how the least and the greatest value compare with the given one. */
 const MAY_HOLD: Record<Comparison, (least: number, greatest: number) => boolean> = {
@@ -55,7 +50,7 @@ function compile(task: Task, test: BoundsTest): MayHold | undefined {
   if (value === undefined) return undefined;
   return (boundsOf) => {
     const bounds = boundsOf(test.column);
-    return !bounds || MAY_HOLD[test.kind](order(bounds[0], value), order(bounds[1], value));
+    return !bounds || MAY_HOLD[test.kind](compareBounds(bounds[0], value), compareBounds(bounds[1], value));
   };
 }
 

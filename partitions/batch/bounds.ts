@@ -9,6 +9,11 @@ import type { Column } from './batch.ts';
 /** No value lies outside them. Where there is none, the first is above the second. */
 export type Bounds = [least: Exact, greatest: Exact] | [least: Uint8Array, greatest: Uint8Array];
 
+export const compareBounds = (a: Bounds[number], b: Bounds[number]): number =>
+  a instanceof Uint8Array || b instanceof Uint8Array
+    ? Buffer.compare(a as Uint8Array, b as Uint8Array)
+    : Number(a > b) - Number(a < b);
+
 export function clearBounds(type: DataType, at: Address): void {
   u8.fill(0, at, at + 2 * BOUND_BYTES);
   if (holdsBytes(type)) u8.fill(0xff, at, at + BOUND_BYTES);

@@ -1,12 +1,12 @@
 import { type Address, sharedInScope } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { NULL } from '../kernels/layout.ts';
-import { type Column, newColumn } from './batch.ts';
+import { type Column, newColumn, newRowList } from './batch.ts';
 import { KeyTable } from './key-table.ts';
 
 /** Gives each distinct text of a column a code, from 0 in the order in which they come. A null counts as empty text. */
 export class DictionaryCoder {
-  readonly #table = new KeyTable();
+  readonly #table = new KeyTable(0, sharedInScope('codes of texts', newRowList));
   readonly #texts = sharedInScope('texts to code', newColumn);
   readonly #news = sharedInScope('new texts', newColumn);
 
@@ -18,7 +18,7 @@ export class DictionaryCoder {
     return this.#table.bytes;
   }
 
-  /** Lists the rows' codes, until the next call. `onNew` gets the texts that had none. */
+  /** Lists the rows' codes, until any coder's next call. `onNew` gets the texts that had none. */
   code(column: Column, count: number, onNew?: (texts: Column, count: number) => void): Address {
     const [known, hasNulls] = [this.size, kernels.flagsSeen(column, count) & NULL];
     if (hasNulls) kernels.emptyNulls(column, count, this.#texts);

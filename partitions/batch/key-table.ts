@@ -8,6 +8,8 @@ import { type Column, newRowList } from './batch.ts';
 const SLOT_BYTES = 4;
 const [SHORT_IMAGE_BYTES, IMAGE_BYTES_MAX] = [16, 32];
 const TABLE_WORDS = 6;
+/** The kernel's room for a batch's images, which every table borrows. */
+const IMAGES = allocate(IMAGE_BYTES_MAX * BATCH_ROWS, new Set());
 
 /** Numbers distinct keys from 0, in the order in which they come: see assembly/table.ts. */
 export class KeyTable {
@@ -20,12 +22,12 @@ export class KeyTable {
   readonly #slots = new Region();
   readonly #entries = new Region();
   readonly #longKeys = new Arena();
-  readonly #images = allocate(IMAGE_BYTES_MAX * BATCH_ROWS);
   readonly #layout = allocate(4 * TABLE_WORDS);
-  readonly #numbers = newRowList();
+  readonly #numbers: Address;
 
-  /** Each key has so many doubles for the table's owner, which are -0 at first. */
-  constructor(doubles = 0) {
+  /** Each key has so many doubles for the table's owner, which are -0 at first. Tables may share the list of `numbers`. */
+  constructor(doubles = 0, numbers = newRowList()) {
+    this.#numbers = numbers;
     this.#ownBytes = 8 * doubles;
   }
 
@@ -84,10 +86,7 @@ export class KeyTable {
     const mustGrow = 2 * keys >= this.#slotCount;
     if (mustGrow) this.#slotCount = 2 ** Math.ceil(Math.log2(3 * keys + 2));
     const slots = this.#slots.reserve(SLOT_BYTES * this.#slotCount);
-    i32.set(
-      [slots, this.#slotCount - 1, entries, this.stride, this.#imageBytes, this.#images],
-      this.#layout >> 2,
-    );
+    i32.set([slots, this.#slotCount - 1, entries, this.stride, this.#imageBytes, IMAGES], this.#layout >> 2);
     if (!mustGrow) return;
     this.#clearSlots();
     kernels.rehashKeys(this.#layout, this.size);

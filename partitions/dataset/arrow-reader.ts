@@ -123,7 +123,9 @@ export class ArrowReader {
 
   #loadDictionary({ index, nthDictionary }: FileColumn): LoadedDictionary {
     const room = (this.#rooms[index] ??= inScope(this.#scope, () => ({
-      ...{ block: new Region(), cells: new Region(), codes: newRowList() },
+      block: new Region(),
+      cells: new Region(),
+      codes: newRowList(),
     })));
     const block = new LoadedBlock(this.#source!, 'dictionary', nthDictionary, room.block);
     const [{ offsets, values }] = block.read([{ position: 0, first: 0, last: 2 }]);

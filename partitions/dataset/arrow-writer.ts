@@ -81,13 +81,11 @@ export class ArrowWriter {
     this.#write = write;
     this.#settings = settings;
     this.#columns = columns.map((column, at) => ({
-      ...{
-        ...column,
-        encoding: encodings[at],
-        bounds: new BlockBounds(column.type, bounds + 2 * BOUND_BYTES * at),
-        bytes: 0,
-        plainBytes: 0,
-      },
+      ...column,
+      encoding: encodings[at],
+      bounds: new BlockBounds(column.type, bounds + 2 * BOUND_BYTES * at),
+      bytes: 0,
+      plainBytes: 0,
       capacity: holdsBytes(column.type) ? undefined : capacityOf(column, encodings[at]),
       dictionary:
         encodings[at].kind === 'dictionary'
@@ -141,7 +139,10 @@ export class ArrowWriter {
       checksum: checksumOf(Buffer.concat([this.#head, tail])),
       digests: this.#digester && this.#digests,
       columns: this.#columns.map(({ name, type, encoding, bytes, plainBytes }) => ({
-        ...{ name, encodings: [showEncoding(type, encoding)], bytes, plainBytes },
+        name,
+        encodings: [showEncoding(type, encoding)],
+        bytes,
+        plainBytes,
       })),
     };
   }

@@ -14,8 +14,8 @@ import { StoredCells } from './stored-cells.ts';
 const [NUMBER_GROWTH, DICTIONARY_GROWTH] = [4, 2];
 /** A larger dictionary misses the processor's cache too often. */
 const ENTRIES_MAX = 128 * 1024;
-/** What a dictionary takes while it is built: in all, and for each entry beside its text. */
-const [DICTIONARY_BYTES, ENTRY_BYTES] = [96 * 1024, 48];
+/** What a dictionary takes while it is built: the pages that it starts with, and for each entry beside its text. */
+const [EMPTY_BYTES, ENTRY_BYTES] = [8 * 1024, 48];
 const OFFSET_BYTES = 4;
 
 export const CODE_WIDTHS = [1, 2, 4];
@@ -87,7 +87,7 @@ function dictionaryFor({ index }: StoredColumn, { batches, expectedRows }: Sampl
   const width = CODE_WIDTHS.find((own) => codesIn(own) >= entries * (expectedRows ? DICTIONARY_GROWTH : 1));
   const entryBytes = OFFSET_BYTES + distinctBytes / coder.size;
   const saves = width! * allRows + entryBytes * entries < 0.75 * allRows * (OFFSET_BYTES + textBytes / rows);
-  const bytes = DICTIONARY_BYTES + (ENTRY_BYTES + 2 * entryBytes) * entries;
+  const bytes = EMPTY_BYTES + (ENTRY_BYTES + 2 * entryBytes) * entries;
   return saves && entries <= ENTRIES_MAX ? { width: width!, bytes } : undefined;
 }
 

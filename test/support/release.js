@@ -1,6 +1,6 @@
 // Builds the last release from the repository's history, so that tests can store things with it.
 import { execFileSync, spawnSync } from 'node:child_process';
-import { mkdtempSync, rmSync, symlinkSync } from 'node:fs';
+import { mkdtempSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe } from 'vitest';
@@ -17,7 +17,13 @@ export function withRelease(name, define) {
       execFileSync('git', ['archive', '--output', join(folder, 'source.tar'), COMMIT], { cwd: ROOT });
       execFileSync('tar', ['-xf', 'source.tar'], { cwd: folder });
       symlinkSync(join(ROOT, 'node_modules'), join(folder, 'node_modules'));
-      execFileSync(process.execPath, ['scripts/build.js'], { cwd: folder });
+      // Its libraries for Parquet are no longer installed, and these tests do not load them.
+      const script = join(folder, 'scripts/build.js');
+      writeFileSync(
+        script,
+        readFileSync(script, 'utf8').replace("external: '", "external: 'fzstd parquet-wasm parquet-wasm/* "),
+      );
+      execFileSync(process.execPath, [script], { cwd: folder });
     });
     afterAll(() => rmSync(folder, { recursive: true, force: true }));
     define((project, ...args) =>

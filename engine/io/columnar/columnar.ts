@@ -82,14 +82,16 @@ export type ColumnarName = 'parquet' | 'arrow';
 
 /** `what` is read whole. */
 export function refuseLarge(what: string, bytes: number): void {
-  if (bytes <= limits.rowGroupBytesMax) return;
-  throw runError(`${what} may have at most ${formatBytes(limits.rowGroupBytesMax)}`, {
+  if (bytes <= limits.pageBytesMax) return;
+  throw runError(`${what} may have at most ${formatBytes(limits.pageBytesMax)}`, {
     hint: 'Have the file written with smaller ones.',
   });
 }
 
-export function otherColumnsError(): Error {
-  return runError('its columns or their types are not those of the rows to append');
+export function otherColumnsError(hint?: string): Error {
+  return runError('its columns, or the way that they are stored, are not those of the rows to append', {
+    hint,
+  });
 }
 
 export const COLUMNAR_TITLES = { parquet: 'a Parquet file', arrow: 'an Arrow file' };

@@ -137,8 +137,8 @@ export async function planColumnarRead(
     outputs: recordShapes(schema, size, span),
     config: () => ({ format, schema, formats, policy, isDeclared: declared !== undefined }),
     splits: () => splits,
-    // A reject link must get the bad values of every row.
-    skipsByBounds: format === 'parquet' && !policy.isWired,
+    // A schema must hold for every row, and a reject link get the bad values of all.
+    skipsByBounds: format === 'parquet' && !declared && !policy.isWired,
   });
   return textOutputs(links, policy, inputs);
 }

@@ -25,7 +25,9 @@ const checkPages = defineOperator<null, Pages, Digested>('check digests', (_, ta
     read: (split) =>
       withDataFile(task, split, (source) => {
         const pages = split.pages.map((page) => ({
-          ...{ path: split.file.path, kept: split.file, start: page.start },
+          path: split.file.path,
+          kept: split.file,
+          start: page.start,
           ends: checkDigests(source, page, region),
         }));
         digested.push({ pages });

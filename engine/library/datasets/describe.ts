@@ -26,7 +26,10 @@ function columnsOf(descriptor: Descriptor): { name: string; encodings: string[];
     columns:
       segment.columns ??
       storedColumns({ schema: descriptor.schema, ...segment }).map(({ name, type }) => ({
-        ...{ name, encodings: [showEncoding(type, plainEncoding(type))], bytes: NaN, plainBytes: NaN },
+        name,
+        encodings: [showEncoding(type, plainEncoding(type))],
+        bytes: NaN,
+        plainBytes: NaN,
       })),
   }));
   const pages = filesOf(segments).flatMap(({ digests = [] }) => digests);
@@ -61,12 +64,10 @@ export async function describeDataset(path: string) {
       ...totalsOf(valid.filter((file) => file.partition === partition)),
     })),
     segments: segments.map((segment) => ({
-      ...{
-        format: segment.format,
-        created: segment.created,
-        valid: segment.valid,
-        ...totalsOf(segment.files),
-      },
+      format: segment.format,
+      created: segment.created,
+      valid: segment.valid,
+      ...totalsOf(segment.files),
       files: segment.files.map(({ path: file, partition, rows, bytes, checksum }) => ({
         path: file,
         partition,

@@ -192,6 +192,42 @@ describe('Parquet and Arrow', () => {
     expect(await linesOf(project, 't.parquet')).toEqual(['x', 'x']);
   });
 
+  test("a filter does not trust Polars' bounds of wide decimals, and skips nothing that a schema refuses", async () => {
+    const project = new Project();
+    const amounts = polars
+      .Series(
+        'd',
+        range(3000, (n) => String(n - 50)),
+      )
+      .cast(polars.Decimal(38, 2));
+    polars.DataFrame([amounts]).writeParquet(project.path('t.parquet'));
+    const stages = (where, schema) => ({
+      IN: read('t.parquet', { schema }),
+      SOME: { type: 'transform', from: 'IN', where },
+      OUT: write('SOME', 'out.csv'),
+    });
+    await project.run(stages('d < 0'));
+    expect(project.lines('out.csv')).toHaveLength(50);
+    await duck(project, "COPY (SELECT 1 id, 'x' n) TO '@/t.parquet'");
+    expect((await project.failure(stages('id > 2', { id: 'int32', n: 'int32' }))).message).toMatch(
+      '"x" is not a number',
+    );
+  });
+
+  test("an append keeps a Parquet file's metadata, and a refusal names the column", async () => {
+    const project = new Project({ 'in.csv': 'n\n2\n' });
+    await duck(project, "COPY (SELECT 1 n) TO '@/t.parquet' (KV_METADATA {owner: 'risk'})");
+    const appending = (n) => ({
+      IN: read('in.csv', { schema: { n }, header: true }),
+      OUT: write('IN', 't.parquet', { mode: 'append' }),
+    });
+    await project.run(appending('int32'));
+    expect(
+      await duck(project, "SELECT key::TEXT, value::TEXT FROM parquet_kv_metadata('@/t.parquet')"),
+    ).toEqual(['owner|risk']);
+    expect((await project.failure(appending('int64'))).message).toMatch(/has n: int32 .* have n: int64/);
+  });
+
   test('reads long texts from a dictionary beside lists', async () => {
     const project = new Project();
     await duck(

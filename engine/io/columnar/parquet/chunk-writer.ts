@@ -72,8 +72,11 @@ export class ChunkWriter {
   readonly #extremes: Extremes;
   readonly #coder?: DictionaryCoder;
   readonly #shared = sharedInScope('cells for Parquet', () => ({
-    ...{ rows: newRowList(), present: newColumn(), spans: newColumn() },
-    ...{ numbers: allocate(WIDE_BYTES * BATCH_ROWS), page: new Bytes() },
+    rows: newRowList(),
+    present: newColumn(),
+    spans: newColumn(),
+    numbers: allocate(WIDE_BYTES * BATCH_ROWS),
+    page: new Bytes(),
   }));
   /** The page being filled has each row's flags, and its values or their codes. */
   readonly #flags = new Bytes();

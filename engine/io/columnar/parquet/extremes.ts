@@ -1,7 +1,12 @@
 import type { Statistics } from 'hyparquet';
 import { type DataType, holdsBytes } from '../../../../config/data-type.ts';
 import type { Column } from '../../../../partitions/batch/batch.ts';
-import { clearBounds, numberBoundsAt, widenBounds } from '../../../../partitions/batch/bounds.ts';
+import {
+  clearBounds,
+  compareBounds,
+  numberBoundsAt,
+  widenBounds,
+} from '../../../../partitions/batch/bounds.ts';
 import { endAt, numberAt, startAt } from '../../../../partitions/batch/cells.ts';
 import { allocate, i32, u8 } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
@@ -13,10 +18,7 @@ const KEPT_BYTES = 128;
 
 type Value = Exact | Uint8Array;
 
-const isBelow = (a: Value, b: Value): boolean =>
-  typeof a === 'object' || typeof b === 'object'
-    ? Buffer.compare(a as Uint8Array, b as Uint8Array) < 0
-    : a < b;
+const isBelow = (a: Value, b: Value): boolean => compareBounds(a, b) < 0;
 
 /** Finds the exact least and greatest value of a column chunk. */
 export class Extremes {

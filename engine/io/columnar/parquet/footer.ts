@@ -40,7 +40,12 @@ function moved(
     return {
       file_offset: 0n,
       meta_data: {
-        ...{ type, path_in_schema, codec, num_values, total_uncompressed_size, total_compressed_size },
+        type,
+        path_in_schema,
+        codec,
+        num_values,
+        total_uncompressed_size,
+        total_compressed_size,
         // Some old writers list none. Each page names its own.
         encodings: encodings.length > 0 ? encodings : ['PLAIN' as const],
         data_page_offset: data_page_offset + by,
@@ -60,13 +65,13 @@ function emptyGroup(elements: SchemaElement[]): RowGroup {
   const columns = elements.map(({ name, type }) => ({
     file_offset: 0n,
     meta_data: {
-      ...{
-        type: type!,
-        encodings: ['PLAIN' as const],
-        path_in_schema: [name],
-        codec: 'UNCOMPRESSED' as const,
-      },
-      ...{ num_values: 0n, total_uncompressed_size: 0n, total_compressed_size: 0n },
+      type: type!,
+      encodings: ['PLAIN' as const],
+      path_in_schema: [name],
+      codec: 'UNCOMPRESSED' as const,
+      num_values: 0n,
+      total_uncompressed_size: 0n,
+      total_compressed_size: 0n,
       data_page_offset: BigInt(MAGIC.length),
     },
   }));
@@ -74,29 +79,27 @@ function emptyGroup(elements: SchemaElement[]): RowGroup {
 }
 
 /** Two columns with the same answer store their values alike. */
-function storageOf(element: SchemaElement): string {
+function showStorage(element: SchemaElement): string {
   const { name, type, type_length, repetition_type, logical_type } = element;
   const leaf = orUndefined(() => leafTypeOf(element));
   const isInUtc = logical_type?.type === 'TIMESTAMP' && logical_type.isAdjustedToUTC;
-  const length = type === 'FIXED_LEN_BYTE_ARRAY' && type_length;
-  return JSON.stringify([
-    name,
-    type,
-    length,
-    repetition_type,
-    leaf && showType(leaf.type),
-    leaf?.conversion,
-    leaf?.json,
-    isInUtc,
-  ]);
+  const length = type === 'FIXED_LEN_BYTE_ARRAY' && `of ${type_length}`;
+  const details = [repetition_type, type, length, leaf?.conversion, leaf?.json && 'JSON', isInUtc && 'UTC'];
+  return `${name}: ${leaf ? showType(leaf.type) : 'nested'} (${details.filter(Boolean).join(' ')})`;
+}
+
+function requireAlike(stored: SchemaElement[], elements: SchemaElement[]): void {
+  const [old, own] = [stored.map(showStorage), elements.map(showStorage)];
+  const at = [...(old.length > own.length ? old : own).keys()].find((index) => old[index] !== own[index]);
+  if (at !== undefined)
+    throw otherColumnsError(`It has ${old[at] ?? 'no more'}, where they would have ${own[at] ?? 'no more'}.`);
 }
 
 /** A note is its row group, with places from the group's own start. */
 export function beginFile(columns: Schema, old?: { file: OpenFile; size: number }): Ending {
   const elements = columns.map(elementFor);
   const earlier = old && readFooter(old.file, old.size);
-  if (earlier && String(earlier.footer.schema.slice(1).map(storageOf)) !== String(elements.map(storageOf)))
-    throw otherColumnsError();
+  if (earlier) requireAlike(earlier.footer.schema.slice(1), elements);
   const keepsBounds = earlier?.footer.schema
     .slice(1)
     .map((own, at) => keepsStatistics(elements[at]) && own.converted_type === elements[at].converted_type);
@@ -116,6 +119,7 @@ export function beginFile(columns: Schema, old?: { file: OpenFile; size: number 
         schema: [{ name: 'schema', num_children: elements.length }, ...elements],
         num_rows: groups.reduce((sum, { num_rows }) => sum + num_rows, 0n),
         row_groups: groups.length > 0 ? groups : [emptyGroup(elements)],
+        key_value_metadata: earlier?.footer.key_value_metadata,
         metadata_length: 0,
       };
       // The writer is built on an earlier release of the reader, whose types lack annotations that we do not write.

@@ -7,7 +7,7 @@ import { beginFile, readFooter } from './footer.ts';
 import { LeafReader } from './leaf-reader.ts';
 import { nestedReader, type SchemaNode } from './nested-reader.ts';
 import type { ChunkPlace } from './pages.ts';
-import { boundsOf, storedBounds } from './statistics.ts';
+import { boundsOf, hasSoundStatistics, storedBounds } from './statistics.ts';
 import { isUntyped, leafTypeOf } from './types.ts';
 
 /** Each column of a row group, with the chunks of its leaves. */
@@ -37,11 +37,17 @@ function fieldOf(node: SchemaNode): StoredField {
 }
 
 /** Some old writers leave a dictionary's header out of its chunk's size, so only the footer is sure to end that. */
-function placeOf({ file_path, meta_data: chunk }: ColumnChunk, leaf: SchemaNode, end: number): ChunkPlace {
+function placeOf(
+  { file_path, meta_data: chunk }: ColumnChunk,
+  { element }: SchemaNode,
+  end: number,
+  writer?: string,
+): ChunkPlace {
   if (file_path || !chunk) throw new Error('a column is encrypted, or lies in another file');
   const { dictionary_page_offset: dictionary, data_page_offset: data, codec, num_values, statistics } = chunk;
   const start = Number(dictionary && (dictionary < data || !data) ? dictionary : data);
-  return { start, end, codec, values: Number(num_values), bounds: storedBounds(leaf.element, statistics) };
+  const bounds = hasSoundStatistics(element, writer) ? storedBounds(element, statistics) : undefined;
+  return { start, end, codec, values: Number(num_values), bounds };
 }
 
 const columnIn = (place: Place, name: string): Place[number] =>
@@ -58,7 +64,7 @@ export const format: ColumnarFormat<Place> = {
       let next = 0;
       const place = nodes.map((node, at) => ({
         node,
-        chunks: leaves[at].map((leaf) => placeOf(columns[next++], leaf, start)),
+        chunks: leaves[at].map((leaf) => placeOf(columns[next++], leaf, start, footer.created_by)),
       }));
       const isWhole = ({ node, chunks }: Place[number]): boolean =>
         isNested(node) || chunks[0].values === Number(num_rows);

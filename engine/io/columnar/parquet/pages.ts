@@ -75,13 +75,11 @@ export class Pages {
       const start = this.#load(header, position, plainBytes, dictionary ? regions.dictionary : regions.data);
       if (!(own.num_values >= 0)) throw new Error('a page has no count of values');
       return {
-        ...{
-          count: own.num_values,
-          encoding: own.encoding,
-          start,
-          end: start + header.uncompressed_page_size,
-          levelBytes,
-        },
+        count: own.num_values,
+        encoding: own.encoding,
+        start,
+        end: start + header.uncompressed_page_size,
+        levelBytes,
         levelEncodings: first && [first.repetition_level_encoding, first.definition_level_encoding],
         isDictionary: Boolean(dictionary),
       };

@@ -22,6 +22,12 @@ export const AS_STORED = {
 export const keepsStatistics = ({ converted_type, precision }: SchemaElement): boolean =>
   converted_type !== 'DECIMAL' || precision! < SAFE_DIGITS;
 
+/** Others, as Polars and early versions of Arrow, have ordered the bytes of a decimal as if it had no sign. */
+const ORDERS_DECIMALS = /^(restage|DuckDB|parquet-mr|parquet-cpp-arrow version ([4-9]|\d\d))/;
+
+export const hasSoundStatistics = ({ type, converted_type }: SchemaElement, writer = ''): boolean =>
+  converted_type !== 'DECIMAL' || type === 'INT32' || type === 'INT64' || ORDERS_DECIMALS.test(writer);
+
 /** The older fields `min` and `max` are in an order that depended on the writer, and are not used. */
 export function storedBounds(
   element: SchemaElement,

@@ -120,7 +120,9 @@ function storageOf(type: DataType): Partial<SchemaElement> {
         scale,
         logical_type: { type: 'DECIMAL', precision, scale },
       } as const;
-      if (precision <= 18) return { type: precision <= 9 ? 'INT32' : 'INT64', ...annotation };
+      // One digit takes 64 bits, as in the files of Arrow's writer in Rust, so that those can be appended to.
+      if (precision <= 18)
+        return { type: precision > 1 && precision <= 9 ? 'INT32' : 'INT64', ...annotation };
       return {
         type: 'FIXED_LEN_BYTE_ARRAY',
         type_length: Math.ceil((precision * Math.log2(10) + 1) / 8),
