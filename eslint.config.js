@@ -116,6 +116,8 @@ export default defineConfig(
       ],
     },
   },
+  // Control characters are part of these files' formats.
+  { files: ['engine/io/{excel,files,text}/**'], rules: { 'no-control-regex': 'off' } },
   // AssemblyScript has 64-bit literals, and one kind of equality.
   { files: ['partitions/kernels/assembly/**'], rules: { eqeqeq: 'off', 'no-loss-of-precision': 'off' } },
 );

@@ -31,10 +31,16 @@ export function addConvertCommands(program: Command, signal: AbortSignal): void 
 
   const schema = program
     .command('schema [file]')
-    .description('print the schema of a sample file, of a CREATE TABLE in a .sql file, or of a table')
+    .description(
+      "print the schema of a sample file, of a CREATE TABLE in a .sql file, or of a table; or a copybook's columns",
+    )
     .option('--connection <name>', "one of the project's")
     .option('--table <name>', 'a table of the connection, or of the .sql file')
-    .option('--query <sql>', 'in place of a table');
+    .option('--query <sql>', 'in place of a table')
+    .option('--sheet <name>', "a workbook's sheet")
+    .option('--member <glob>', "a ZIP archive's members")
+    .option('--rows <name>', "a JSON document's array, or a copybook's table, that gives the rows")
+    .option('--group <names>', "a copybook's items to take in place of those that they redefine");
   withEnvOption(withReadingOptions(schema)).action(
     async (path: string | undefined, { env, header, ...flags }: SchemaSource & { env?: string }) => {
       try {

@@ -15,13 +15,24 @@ export const limits = {
   settingsTokensMax: 1_000_000,
   /** Of lists and maps, of an export's blocks, and of parameters whose defaults hold parameters. */
   settingsDepthMax: 128,
-  /** How many times its own size a gzip file may unpack to. Deflate can reach 1,032, on one byte repeated. */
+  /** How many times its own size a gzip file, an archive or a workbook may unpack to. Deflate can reach 1,032, on one byte repeated. */
   gzipExpansionMax: 500,
   /** Up to here, any expansion is in order. */
   gzipUncheckedBytes: 1 * GiB,
   /** A page of a Parquet file or a record batch of an Arrow file, uncompressed. Each is read whole. */
   pageBytesMax: 1 * GiB,
   titleLinesMax: 50,
+  /** Of a copybook: its items with their tables written out; its COPY statements and their replacements; and a word that those make. */
+  copybookItemsMax: 100_000,
+  copybookCopiesMax: 200,
+  copybookWordMax: 200,
+  zipMembersMax: 65_535,
+  /** Of the objects and arrays around the rows of a JSON document, and of a workbook's XML. */
+  documentDepthMax: 128,
+  /** Of a workbook. Excel's own cells hold 32,767 characters. */
+  sheetRowsMax: 1_048_576,
+  cellBytesMax: 1 * MiB,
+  workbookTextsMax: 100_000_000,
   expressionDepthMax: 500,
   /** Operators, calls and values in one expression, with its routines written out. */
   expressionNodesMax: 20_000,

@@ -1,3 +1,4 @@
+import type { Location, RecordShape } from './copybook/columns.ts';
 import { parseDataType } from './data-type.ts';
 import { jobError, type Position, RestageError } from './diagnostics.ts';
 import { limits } from './limits.ts';
@@ -15,7 +16,9 @@ export type Properties = Map<string, Property>;
 
 export interface SchemaFile {
   properties: Properties;
-  fields: (Field & { properties: Properties })[];
+  fields: (Field & { properties: Properties; location?: Location })[];
+  /** Set for a copybook, whose fields have a `location` in place of properties. */
+  shape?: RecordShape;
 }
 
 const TOKEN =

@@ -5,6 +5,7 @@ import { dateFunctions } from './functions/dates.ts';
 import { digestFunctions } from './functions/digests.ts';
 import { columnValueFunctions } from './functions/column-values.ts';
 import { innerFunctions } from './functions/inner.ts';
+import { jsonFunctions } from './functions/json.ts';
 import { nullFunctions } from './functions/nulls.ts';
 import { numberFunctions } from './functions/numbers.ts';
 import { offsetFunctions } from './functions/offsets.ts';
@@ -24,6 +25,7 @@ export const functionFamilies: Record<string, FunctionDefinition[]> = {
   'Parts of text': substringFunctions,
   Text: withSynonyms(stringFunctions),
   Patterns: patternFunctions,
+  JSON: jsonFunctions,
   Numbers: withSynonyms(numberFunctions),
   Conversions: conversionFunctions,
   'Conversion codes': codeFunctions,

@@ -32,7 +32,7 @@ export interface FileContent {
   /** Given the file to append to, says how many of its bytes stay; and what comes next. */
   opening(old?: { path: string; size: number }): Promise<{ kept: number; bytes: Uint8Array }>;
   sink(file: StagedFile): Sink;
-  closing?(): Uint8Array;
+  closing?(): Iterable<Uint8Array> | AsyncIterable<Uint8Array>;
 }
 
 /** A file that a stage reads or writes, with the columns of its rows and the schema that the stage was given. */
@@ -64,6 +64,8 @@ export interface FileFormat<
   isUntyped?: boolean;
   /** Finds the mistakes that need no file. */
   check?(io: Io, declared: SchemaFile, options: OptionsOf<Read>): void;
+  /** Its links with no rows, where its settings and not a schema tell what those are. */
+  withoutRows?(io: Io, options: OptionsOf<Read>): Outputs | undefined;
   read(io: Io, files: Found[], declared: SchemaFile | undefined, options: OptionsOf<Read>): Later<Outputs>;
   /** Gives nothing if it has added a target of its own. */
   write?(

@@ -1,9 +1,11 @@
 import * as z from 'zod';
 import { arrowFiles, parquetFiles } from './columnar/index.ts';
 import { datasets } from './dataset/index.ts';
+import { workbooks } from './excel/index.ts';
 import { refuseSettings } from './files/text-format.ts';
 import { hashedFiles } from './hashfile/index.ts';
 import type { Io } from './io.ts';
+import { jsonDocuments } from './json/index.ts';
 import { jsonLinesFiles } from './jsonl/index.ts';
 import { kafka } from './kafka/index.ts';
 import type { FileFormat } from './kind.ts';
@@ -11,7 +13,16 @@ import { databases } from './sql/index.ts';
 import { textFiles } from './text/index.ts';
 
 /** The first is the format of a file whose name tells none. */
-export const FORMATS = [textFiles, datasets, hashedFiles, parquetFiles, arrowFiles, jsonLinesFiles] as const;
+export const FORMATS = [
+  textFiles,
+  datasets,
+  hashedFiles,
+  parquetFiles,
+  arrowFiles,
+  jsonLinesFiles,
+  jsonDocuments,
+  workbooks,
+] as const;
 export const CONNECTORS = [databases, kafka] as const;
 
 export function formatOf(path: string, given?: string): FileFormat {
@@ -23,7 +34,9 @@ export function formatOption(role: 'read' | 'write') {
   return z
     .enum(names)
     .optional()
-    .describe("Unset: by the path's ending, such as .ds, .parquet, .arrow or .jsonl; otherwise text.");
+    .describe(
+      "Unset: by the path's ending, such as .ds, .parquet, .arrow, .jsonl, .json or .xlsx; otherwise text.",
+    );
 }
 
 type Together<Union> = (Union extends unknown ? (one: Union) => void : never) extends (all: infer All) => void

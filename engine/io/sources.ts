@@ -1,4 +1,5 @@
 // Finds what a `read` names, and hands it to its format or connector.
+import type { CopybookSettings } from '../../config/copybook/index.ts';
 import { jobError } from '../../config/diagnostics.ts';
 import type { SchemaFile } from '../../config/schema-file.ts';
 import { checksumOf } from '../../partitions/kernels/checksum.ts';
@@ -21,7 +22,13 @@ import { fetchObjects } from './s3/fetch.ts';
 import { isObjectPath } from './s3/object-path.ts';
 import { followIds, openDelivery } from './state/delivery.ts';
 
-type Options = ReadOptions & Partial<FileReadOptions> & Record<string, unknown> & { format?: string };
+type Options = ReadOptions &
+  Partial<FileReadOptions> &
+  CopybookSettings &
+  Record<string, unknown> & { format?: string };
+
+const NO_COLUMNS: SchemaFile = { fields: [], properties: new Map() };
+const isArchive = (path: string): boolean => /\.zip$/i.test(path);
 
 /** The one format of the files that a read takes together. */
 function commonFormat(paths: string[], given?: string): FileFormat {
@@ -51,22 +58,37 @@ async function openFiles(
       }
     : { place: io.path(path), files: files!.map((file) => file.path), isPart: tablePartition !== undefined };
   openDelivery(io, place, tablePartition === undefined);
-  const format = commonFormat(files?.length ? files.map(({ name }) => name) : [path], options.format);
-  if (format.isLocal && (isRemote || files![0]?.partition))
+  const member = options.member ?? (isArchive(files?.[0]?.name ?? path) && !options.filter ? '*' : undefined);
+  const found = files ?? [];
+  const isUnread = member !== undefined && found.some(({ isExcerpt }) => isExcerpt);
+  if (member !== undefined && files && !isUnread)
+    files = await (await import('./files/zip-members.ts')).unpackMembers(io, files, member, options.optional);
+  const names = files?.length && !isUnread ? files.map(({ name }) => name) : [member ?? path];
+  const format = commonFormat(names, options.format);
+  if (format.isLocal && (isRemote || member !== undefined || files![0]?.partition))
     throw jobError(`${format.title} must be named by its own path, on this machine`);
   const shared = [{ format }, readOptions, fileReadOptions, format.isLocal ? {} : placeReadOptions];
-  refuseOthers(io, options, format.title, [...shared, format.readOptions]);
-  if (!files) return declaredOnly(declared);
-  const standing = standIn(io, options, format, declared, files);
-  if (standing) return standing;
+  // Only an archive's members tell which settings apply.
+  if (member === undefined || (files?.length && !isUnread))
+    refuseOthers(io, options, format.title, [...shared, format.readOptions]);
+  const empty = format.withoutRows?.(io, options);
+  if (!files || isUnread) return empty ?? declaredOnly(declared);
+  const standing = standIn(io, options, format, empty ? NO_COLUMNS : declared, files);
+  if (standing) return empty ?? standing;
   const { levels, stored } = partitionColumns(files, declared);
-  const outputs = await format.read(io, files, stored, options);
-  if (!isRemote && !options.filter)
+  const { reject, ...outputs } = await format.read(io, files, stored, options);
+  if (!isRemote && !options.filter && !empty) {
+    const use = fileUse(io, format, { role: 'input', schema: outputs[''].schema, declared: stored }, options);
     io.usesFiles(
-      fileUse(io, format, { role: 'input', schema: outputs[''].schema, declared: stored }, options),
-      files.map((file) => file.path),
+      { ...use, settings: { ...use.settings, member } },
+      found.map((file) => file.path),
     );
-  return { ...outputs, '': withPartitionColumns(io, outputs[''], files, levels) };
+  }
+  const links = Object.entries(outputs).map(([name, link]) => [
+    name,
+    withPartitionColumns(io, link, files, levels),
+  ]);
+  return { ...Object.fromEntries(links), reject };
 }
 
 function open(io: Io, options: Options): Promise<Outputs> {
@@ -75,7 +97,7 @@ function open(io: Io, options: Options): Promise<Outputs> {
   const given = ['path', ...choosers].filter((name) => options[name] !== undefined);
   if (given.length !== 1)
     throw jobError(`a read needs a path; or a connection, and one of ${choosers.join(', ')}`);
-  const declared = loadSchema(io, options.schema);
+  const declared = loadSchema(io, options.schema, options);
   if (path !== undefined) return openFiles(io, { ...options, path }, declared);
   if (connection === undefined) throw jobError('connection must be given');
   const connector: Connector = CONNECTORS.find(({ chosenBy }) => chosenBy.includes(given[0]))!;
@@ -86,10 +108,11 @@ function open(io: Io, options: Options): Promise<Outputs> {
 
 export async function openSource(io: Io, options: Options): Promise<Outputs> {
   const outputs = await open(io, options);
-  followIds(io, outputs[''].schema);
+  const links = Object.entries(outputs).flatMap(([name, link]) => (name === 'reject' ? [] : link));
+  followIds(io, links[0].schema);
   io.provenance.deliveries = io.provenance.deliveries.map(({ isEmpty, ...delivery }) => ({
     ...delivery,
-    isEmpty: () => !options.allowEmpty && isEmpty() && io.rowsOf(outputs['']) === 0,
+    isEmpty: () => !options.allowEmpty && isEmpty() && links.some((link) => io.rowsOf(link) === 0),
   }));
   return outputs;
 }

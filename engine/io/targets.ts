@@ -26,6 +26,10 @@ async function writeFile(
 ): Promise<void> {
   const { path, mode = 'replace', tablePartition = {} } = given;
   const format = formatOf(path, given.format);
+  if (!format.write)
+    throw jobError(`write cannot make ${format.title}`, {
+      hint: 'Give the file another ending, such as .jsonl, or set format.',
+    });
   const shared = [{ format }, writeOptions, fileWriteOptions, format.isLocal ? {} : placeWriteOptions];
   refuseOthers(io, given, format.title, [...shared, format.writeOptions]);
   if (!isObjectPath(path)) refuseSettings(io, given, ['connection'], 'a path that does not start with s3://');
@@ -43,7 +47,7 @@ async function writeFile(
   const isLevel = ({ name }: Field): boolean =>
     Object.keys(tablePartition).some((level) => sameName(level, name));
   const stored = declared && { ...declared, fields: declared.fields.filter((field) => !isLevel(field)) };
-  const content = await format.write!(io, rows, stored, options);
+  const content = await format.write(io, rows, stored, options);
   if (content) stageFile(io, content, options);
   io.usesFiles(fileUse(io, format, { role: 'output', schema: rows.schema, declared: stored }, given));
 }
@@ -57,7 +61,7 @@ export async function writeTarget(io: Io, input: Link, options: Options): Promis
     throw jobError(`a write needs a path; or a connection, and a ${choosers.join(' or a ')}`);
   if (path === undefined && connection === undefined) throw jobError('connection must be given');
   if (input.blank?.refusal) throw input.blank.refusal;
-  const declared = loadSchema(io, options.schema);
+  const declared = loadSchema(io, options.schema, { ...options, isForWriting: true });
   if (path !== undefined) {
     const { rows, reject } = rowsToWrite(io, input, declared, options);
     await writeFile(io, rows, declared, { ...options, path });

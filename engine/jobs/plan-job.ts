@@ -266,12 +266,13 @@ class JobChecker {
     return Object.fromEntries(links);
   }
 
-  #watchRejects(io: Io, { '': rows, reject }: Outputs, { changes }: Provenance): void {
+  #watchRejects(io: Io, { reject, ...rows }: Outputs, { changes }: Provenance): void {
     if (!reject || isEmptyLink(reject)) return;
     const inner = io.inner('rejects');
     // A read's reject link has whole records, but what it salvages of them has their keys.
-    const isRead = this.#inputs.get(io.name)!.length === 0 && rows.losses.length > 0;
-    watchRejects(inner, isRead ? rows.losses.map(({ link }) => link) : [reject], changes);
+    const losses = Object.values(rows).flatMap((link) => link.losses);
+    const isRead = this.#inputs.get(io.name)!.length === 0 && losses.length > 0;
+    watchRejects(inner, isRead ? losses.map(({ link }) => link) : [reject], changes);
     if (this.#keepsRejects) this.#plan.rejectFiles.set(io.name, planKeptRejects(inner, reject));
   }
 }

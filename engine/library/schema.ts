@@ -1,5 +1,6 @@
 // Makes a schema of a table, of its definition in SQL, or of a sample file.
 import { tmpdir } from 'node:os';
+import { isCopybook, parseCopybook, showCopybook } from '../../config/copybook/index.ts';
 import { jobError, placing, runError } from '../../config/diagnostics.ts';
 import type { ProjectChoice } from '../../config/project.ts';
 import { type Schema, showSchema } from '../../config/schema.ts';
@@ -16,8 +17,8 @@ import { findSchemaStage } from './stages/find-schema.ts';
 export type SchemaSource = Omit<Stage & { type: 'read' }, 'type'>;
 
 async function schemaOfRows(source: SchemaSource, options: SessionOptions & ProjectChoice): Promise<Schema> {
-  const { path, query, format } = source;
-  const guesses = path !== undefined && Boolean(formatOf(String(path), format).isUntyped);
+  const { path, query, format, member } = source;
+  const guesses = path !== undefined && Boolean(formatOf(String(member ?? path), format).isUntyped);
   const stages = { IN: { type: 'read', ...source }, SCHEMA: { type: 'find schema', from: 'IN' } };
   const definition = builtInJob('schema', stages, options);
   let schema: Schema = [];
@@ -33,7 +34,7 @@ async function schemaOfRows(source: SchemaSource, options: SessionOptions & Proj
   return schema;
 }
 
-/** Resolves to the text of a schema file. */
+/** Resolves to the text of a schema file; or for a copybook, to a table of its columns and their offsets. */
 export async function inferSchema(
   source: SchemaSource,
   options: SessionOptions & ProjectChoice = {},
@@ -41,6 +42,11 @@ export async function inferSchema(
   const { path, table, connection } = source;
   if (path === undefined && connection === undefined)
     throw jobError('name a file, or a connection and a table');
+  if (isCopybook(String(path))) {
+    const group = source.group === undefined ? undefined : String(source.group).split(',');
+    const settings = { group, rows: source.rows?.toString(), decimalSeparator: source.decimalSeparator };
+    return showCopybook(parseCopybook(String(path), (file) => readSettingsFile(file, 'copybook'), settings));
+  }
   if (!/\.(sql|ddl)$/i.test(String(path))) return showSchema(await schemaOfRows(source, options));
   const file = String(path);
   return showSchema(

@@ -49,6 +49,8 @@ export interface NodeKinds {
   lookAhead: { groups: Key[]; scope: StateScope };
   /** Each row gives a row for each place in the lists. The last columns are that place, and its name in the first list. */
   unpivot: { kept: number[]; spread: { field: Field; sources: number[] }[] };
+  /** A row for each member of a column's JSON array. It adds the member's `fields`, or with `isWhole` the member itself, and then its place. */
+  explode: { column: number; fields: Schema; isWhole: boolean; keepsEmpty: boolean; policy: RejectPolicy };
 
   /** Stable. With no key, the rows only regain their order. */
   sort: { key: Key };

@@ -5,6 +5,7 @@ import { digestValuesStep, keepPickedStep } from './diff/digests.ts';
 import { matchDigestsStep } from './diff/match-digests.ts';
 import { keepWinnersStep } from './distinct.ts';
 import { exchangeStep, pullStep } from './exchange.ts';
+import { explodeStep } from './explode.ts';
 import { joinStep } from './join/join.ts';
 import { markKeyChangesStep } from './key-change.ts';
 import { addKeysStep } from './keys/add.ts';
@@ -33,6 +34,7 @@ export const STEPS = {
   loop: loopStep,
   lookAhead: lookAheadStep,
   unpivot: unpivotStep,
+  explode: explodeStep,
   sort: sortStep,
   markKeyChanges: markKeyChangesStep,
   rowNumber: rowNumberStep,

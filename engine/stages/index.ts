@@ -4,6 +4,7 @@ import { compare } from './compare/index.ts';
 import { copy } from './copy.ts';
 import { dedupe } from './dedupe.ts';
 import { head, tail } from './ends.ts';
+import { explode } from './explode.ts';
 import { filter } from './filter.ts';
 import { funnel } from './funnel.ts';
 import { generate } from './generate.ts';
@@ -25,7 +26,7 @@ import { write } from './write.ts';
 export const stages = [
   ...([read, write, hashfile, generate] as const),
   ...([compare, apply, scd, keygen] as const),
-  ...([transform, filter, copy, pivot] as const),
+  ...([transform, filter, copy, pivot, explode] as const),
   ...([join, lookup, merge, funnel] as const),
   ...([aggregate, sort, dedupe] as const),
   ...([sample, head, tail, peek] as const),

@@ -25,9 +25,12 @@ export const read = defineStage({
   fetches: ({ path }) => path === undefined || isObjectPath(path),
   ignoresPartitioning: true,
   async plan(settings, planner, io) {
-    const { '': all, ...outputs } = await openSource(io, settings);
+    const { reject, ...outputs } = await openSource(io, settings);
     const { rowsMax } = io.job;
-    const rows = rowsMax && !all.blank ? slice(planner, all, { first: 0, end: rowsMax, every: 1 }) : all;
-    return { '': repartition(planner, rows, settings.partitioning), ...outputs };
+    const links = Object.entries(outputs).map(([name, all]) => {
+      const rows = rowsMax && !all.blank ? slice(planner, all, { first: 0, end: rowsMax, every: 1 }) : all;
+      return [name, repartition(planner, rows, settings.partitioning)];
+    });
+    return { ...Object.fromEntries(links), reject };
   },
 });

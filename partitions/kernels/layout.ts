@@ -92,6 +92,9 @@ export const BOUND_BYTES = 16;
 /** The state of a reader of Parquet's runs or deltas. */
 export const RUNS_BYTES = 64;
 
+/** Added to the digit that the byte with a zoned number's sign has. */
+export const NEGATIVE_DIGIT = 16;
+
 /** In a memo of answers by dictionary code. */
 export const NOT_ASKED = -3;
 

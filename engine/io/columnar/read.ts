@@ -16,7 +16,14 @@ import type { TextOptions } from '../files/options.ts';
 import { splitBytesFor } from '../files/splits.ts';
 import { plainSchema, textFormat } from '../files/text-format.ts';
 import type { Io } from '../io.ts';
-import { type ColumnarName, type Contents, type RowGroup, type StoredField } from './columnar.ts';
+import {
+  COLUMNAR_TITLES,
+  type ColumnarName,
+  type Contents,
+  type RowGroup,
+  type StoredField,
+} from './columnar.ts';
+import { ANY_TEXT, KIND_BYTES, refuseKnownKind } from '../files/file-kind.ts';
 import { columnarFormat } from './formats.ts';
 import { blamingFile, columnarSource, type ColumnarSplit } from './source.ts';
 
@@ -101,6 +108,11 @@ export async function planColumnarRead(
 ): Promise<Outputs> {
   const { describe } = await columnarFormat(format);
   const inputs = await openInputs(io, sources, UTF8, false);
+  for (const input of inputs.filter(({ seekable }) => seekable))
+    refuseKnownKind(await input.head(KIND_BYTES), input.name, COLUMNAR_TITLES[format], {
+      own: [format],
+      texts: ANY_TEXT,
+    });
   const files = inputs.map(({ seekable: file }): Described => {
     if (!file) throw jobError('gzip applies only to text');
     return blamingFile(format, file.name, () =>

@@ -89,7 +89,7 @@ export function columnarContent(
         : begin(schema);
       return { kept: ending.kept, bytes: ending.opening };
     },
-    closing: () => ending.closing(),
+    closing: () => [ending.closing()],
     sink: (file) =>
       defineSink({
         operator: groupSink,

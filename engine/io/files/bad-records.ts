@@ -5,8 +5,6 @@ import {
   Gatherer,
   newBatch,
   newColumn,
-  ORDINAL,
-  originOf,
   placeAt,
   setPlace,
 } from '../../../partitions/batch/batch.ts';
@@ -25,14 +23,30 @@ export const BAD_RECORD_SCHEMA: Schema = ['source', 'line', 'column', 'reason', 
   nullable: false,
 }));
 
-interface BadRecord {
+/** In the last column of what is salvaged, for a record that fits no type. */
+export const OF_NO_TYPE = 1;
+
+export interface BadRecord {
   ordinal: number;
+  branch?: number;
   origin: number;
   column: string;
   bad: BadValue;
   /** These cost work, and are asked for only where the reject link is read. */
   line(): number;
   text(): string;
+}
+
+export function badRecordAt(
+  places: number,
+  row: number,
+  column: string,
+  bad: BadValue,
+  lineOf: (row: number) => number,
+  textOf: (row: number) => string,
+): BadRecord {
+  const [ordinal, branch, origin] = f64.subarray(placeAt(places, row), placeAt(places, row + 1));
+  return { ordinal, branch, origin, column, bad, line: () => lineOf(row), text: () => textOf(row) };
 }
 
 /** A read's reject link. */
@@ -60,7 +74,7 @@ export class BadRecords {
         if (typeof value === 'string') setText(columns[index], row, value, this.#arena);
         else setNumber(columns[index], row, value, this.#arena);
       });
-      setPlace(places, row, record.ordinal, 0, record.origin);
+      setPlace(places, row, record.ordinal, record.branch ?? 0, record.origin);
     });
     this.#output.push({ count: records.length, columns, places });
   }
@@ -69,14 +83,23 @@ export class BadRecords {
 /** The three outputs of a source whose bad records are rows of its batches, with null for each refused cell. */
 export class RecordOutputs {
   readonly #outputs: Output[];
-  readonly #badRecords: BadRecords;
+  readonly #badRecords: Pick<BadRecords, 'push'>;
   readonly #refused = new Map<number, { column: string; bad: BadValue; isDoubtful: boolean }>();
   readonly #gatherer = new Gatherer();
   readonly #doubt = newColumn();
 
-  constructor(policy: RejectPolicy, task: Task, outputs: Output[]) {
+  constructor(policy: RejectPolicy, task: Task, outputs: Output[], badRecords?: Pick<BadRecords, 'push'>) {
     this.#outputs = outputs;
-    this.#badRecords = new BadRecords(policy, task, outputs[1]);
+    this.#badRecords = badRecords ?? new BadRecords(policy, task, outputs[1]);
+  }
+
+  /** The columns that are read of the rows, or of what is salvaged. */
+  get wanted(): number[] {
+    return [...new Set([...this.#outputs[0].projection, ...this.#outputs[2].projection])];
+  }
+
+  get hasRefusals(): boolean {
+    return this.#refused.size > 0;
   }
 
   /** A row's first reason stands. `isDoubtful` says that none of its cells can be trusted. */
@@ -92,8 +115,7 @@ export class RecordOutputs {
       .sort(([a], [b]) => a - b)
       .map(([row, { column, bad, isDoubtful }], index) => {
         setFlags(this.#doubt, index, isDoubtful ? 0 : NULL);
-        const [ordinal, origin] = [f64[placeAt(batch.places, row) + ORDINAL], originOf(batch, row)];
-        return { ordinal, origin, column, bad, line: () => lineOf(row), text: () => textOf(row) };
+        return badRecordAt(batch.places, row, column, bad, lineOf, textOf);
       });
     this.#badRecords.push(source, records);
     const lost = this.#gatherer.filter(batch, (row) => refused.has(row));

@@ -1,4 +1,5 @@
 import type { addEncoding } from 'iconv-lite';
+import { HOST_CODEC, hostCodePages } from './host-code-pages.ts';
 
 /** IBM's Latin EBCDIC code pages, which iconv-lite lacks. Each is the Latin-1 character of every byte, in base64. */
 const CODE_PAGES: Record<string, string[]> = {
@@ -24,9 +25,12 @@ const CODE_PAGES: Record<string, string[]> = {
 
 /** As entries of iconv-lite's table of encodings. */
 export function ebcdicEncodings(): Parameters<typeof addEncoding>[0] {
-  const entries = Object.entries(CODE_PAGES).flatMap(([number, table]) => {
-    const codec = { type: '_sbcs', chars: Buffer.from(table.join(''), 'base64').toString('latin1') };
-    return ['ibm', 'cp', 'ebcdic'].map((prefix) => [prefix + number, codec]);
-  });
-  return { ...Object.fromEntries(entries), ebcdic: 'ibm037' };
+  const pages = Object.entries(CODE_PAGES).map(([number, table]): [string, object] => [
+    number,
+    { type: '_sbcs', chars: Buffer.from(table.join(''), 'base64').toString('latin1') },
+  ]);
+  const entries = [...pages, ...hostCodePages()].flatMap(([number, codec]) =>
+    ['ibm', 'cp', 'ebcdic', 'ibm0', 'cp0'].map((prefix) => [prefix + number, codec]),
+  );
+  return { ...HOST_CODEC, ...Object.fromEntries(entries), ebcdic: 'ibm037', ibm37: 'ibm037', cp37: 'ibm037' };
 }

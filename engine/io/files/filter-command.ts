@@ -3,12 +3,13 @@ import { commandError, runCommand } from '../../../partitions/disk/command.ts';
 import { disk } from '../../../partitions/disk/disk.ts';
 import { closeFile, identityOf, openFile } from '../../../partitions/disk/files.ts';
 import type { Io } from '../io.ts';
+import type { Found } from '../kind.ts';
 import type { InputSource } from './input-file.ts';
 import { scratchFile } from './inputs.ts';
 import type { OptionsOf, streamOptions } from './options.ts';
 
 /** Runs a file through a command, into a scratch file. */
-async function filtered(io: Io, source: InputSource, args: string[]): Promise<InputSource> {
+async function filtered(io: Io, source: InputSource, args: string[]): Promise<Found> {
   const { path, name = path, knownAs } = source;
   const [input, output] = [openFile(path), disk.create(await scratchFile(io))];
   const command = {
@@ -38,15 +39,15 @@ async function filtered(io: Io, source: InputSource, args: string[]): Promise<In
 /** The files as a format of lines is to read them. */
 export async function streamsOf(
   io: Io,
-  files: InputSource[],
+  files: Found[],
   { compression, filter }: OptionsOf<typeof streamOptions>,
-): Promise<InputSource[]> {
-  const sources: InputSource[] = [];
+): Promise<Found[]> {
+  const sources: Found[] = [];
   for (const file of files)
     sources.push(
       filter
         ? await filtered(io, file, filter)
-        : { ...file, isCompressed: compression && compression === 'gzip' },
+        : { ...file, isCompressed: compression ? compression === 'gzip' : file.isCompressed },
     );
   return sources;
 }

@@ -98,7 +98,7 @@ export class InputFile {
     }
     const chunks: Buffer[] = [];
     let size = 0;
-    for await (const chunk of this.#chunks()) {
+    for await (const chunk of this.chunks()) {
       chunks.push(chunk);
       if ((size += chunk.length) >= bytes) break;
     }
@@ -109,7 +109,7 @@ export class InputFile {
     const file = disk.create(path);
     let size = 0;
     try {
-      for await (const chunk of this.#chunks(signal)) {
+      for await (const chunk of this.chunks(signal)) {
         disk.write(file, chunk, size);
         size += chunk.length;
       }
@@ -145,7 +145,8 @@ export class InputFile {
     }
   }
 
-  async *#chunks(signal?: AbortSignal): AsyncGenerator<Buffer> {
+  /** All that tasks would read. */
+  async *chunks(signal?: AbortSignal): AsyncGenerator<Buffer> {
     const decoder = this.#decodedFrom ? iconv().getDecoder(this.#decodedFrom as 'utf8') : undefined;
     try {
       for await (const chunk of this.#unpacked(signal))

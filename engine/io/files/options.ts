@@ -1,6 +1,6 @@
 // The settings that several formats and connectors share.
 import * as z from 'zod';
-import { commandLine, flag, someNames, text } from '../../../config/options.ts';
+import { commandLine, count, flag, someNames, text } from '../../../config/options.ts';
 import { THOUSANDS_SEPARATORS } from '../../../partitions/values/thousands.ts';
 import type { PartitioningOption } from '../../logical/partitioning.ts';
 
@@ -46,7 +46,7 @@ export const dialectOptions = {
   header: flag()
     .optional()
     .describe(
-      'Whether the first line names the columns. Reading: true without a schema, or where that line has any of its names. Writing: true only for a tablePartition without one.',
+      'Whether the first line names the columns. Reading: true without a schema, or where that line has any of its names. Writing: true only for a workbook, or a tablePartition without one.',
     ),
   delimiter: text()
     .optional()
@@ -56,7 +56,9 @@ export const dialectOptions = {
   finalDelimiter: text().optional().describe('What follows the last field of each record.'),
   lineEnd: text()
     .optional()
-    .describe('lf, crlf, cr or other text. Reading takes the first three unasked; writing uses lf.'),
+    .describe(
+      "lf, crlf, cr, EBCDIC's nl or other text. Reading takes the first three unasked; writing uses lf.",
+    ),
   quote: text()
     .optional()
     .describe('The quote character, or none. Unset: a double quote, written only where needed.'),
@@ -105,6 +107,25 @@ export const streamOptions = {
     ),
 };
 
+export const trimOption = {
+  trim: flag()
+    .optional()
+    .describe('Takes spaces and tabs off both ends of each field. Those inside quotes stay.'),
+};
+
+export const skipOptions = {
+  skipHead: count().optional().describe('Lines to pass over at the start.'),
+  skipFoot: count().optional().describe('Lines to pass over at the end, not counting blank ones.'),
+};
+
+export const rowsOption = {
+  rows: text()
+    .optional()
+    .describe(
+      "What gives a row for each of its members: a copybook's table, or a JSON document's array, such as data.orders.",
+    ),
+};
+
 export const compressionOption = {
   compression: z
     .enum(['snappy', 'zstd', 'gzip', 'none'])
@@ -121,7 +142,7 @@ export const keyOption = {
 /** Every read has these. */
 export const readOptions = {
   schema: schemaOption.describe(
-    'A schema file, or NAME: TYPE for each column. Without one, text and JSON have columns of text, and other sources their own.',
+    'A schema file, a copybook, or NAME: TYPE for each column. Without one, text and JSON have columns of text, and other sources their own.',
   ),
   allowEmpty: flag()
     .optional()
@@ -150,6 +171,9 @@ export const fileReadOptions = {
     .describe(
       "A file, a glob whose files are read in the order of their names, or a table's folder. It may start with s3://.",
     ),
+  member: text()
+    .optional()
+    .describe('A glob for the members of a ZIP archive to read. Unset: all, if the path ends in .zip.'),
   optional: flag().optional().describe('Whether a file that is absent counts as one with no rows.'),
 };
 

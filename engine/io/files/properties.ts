@@ -139,6 +139,7 @@ export function isLaidOut(schema: SchemaFile): boolean {
     [...LAYING_OUT.either, ...names].some((name) => given.has(name));
   const isUndelimited = ['', SPACES].includes(characterProperty(properties, 'delim')!);
   return (
+    schema.shape !== undefined ||
     isUndelimited ||
     hasAny(properties, LAYING_OUT.record) ||
     fields.some((field) => hasAny(field.properties, LAYING_OUT.field) || hasOwnQuote(field, properties))

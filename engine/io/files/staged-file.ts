@@ -64,7 +64,7 @@ export function stageFile(io: Io, content: FileContent, options: FileWriteOption
           at: { file: path },
         });
       if (isAppending) trace = traceOf(staged.path, old.kept, staged.size);
-      if (content.closing) add(content.closing());
+      for await (const bytes of content.closing?.() ?? []) add(bytes);
       if (statSync(staged.path).size !== staged.size)
         withFile(openFile(staged.path, 'r+'), (file) => disk.truncate(file, staged.size));
       await deliver?.(staged.path, staged.size);

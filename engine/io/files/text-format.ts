@@ -1,4 +1,5 @@
 // The format of a text file, from a stage's settings and the properties of its schema file. Settings win.
+import { type CopybookSettings, isCopybook, parseCopybook } from '../../../config/copybook/index.ts';
 import { isNumeric, parseColumnType } from '../../../config/data-type.ts';
 import { jobError, placing, showValue } from '../../../config/diagnostics.ts';
 import { limits } from '../../../config/limits.ts';
@@ -30,12 +31,22 @@ export interface TextFormat {
 }
 
 const NO_PROPERTIES: Properties = new Map();
-const LINE_ENDS: Record<string, string> = { lf: '\n', crlf: '\r\n', cr: '\r' };
+const LINE_ENDS: Record<string, string> = { lf: '\n', crlf: '\r\n', cr: '\r', nl: '\x85' };
 
-export function loadSchema(io: Io, option: ReadOptions['schema']): SchemaFile | undefined {
+function loadCopybook(io: Io, file: string, settings: CopybookSettings): SchemaFile {
+  return parseCopybook(file, (path) => readSettingsFile(io.path(path), 'schema file'), settings);
+}
+
+/** `settings` choose among a copybook's items. */
+export function loadSchema(
+  io: Io,
+  option: ReadOptions['schema'],
+  settings: CopybookSettings = {},
+): SchemaFile | undefined {
   if (option === undefined) return undefined;
   if (typeof option === 'string') {
     const file = io.path(option);
+    if (isCopybook(file)) return loadCopybook(io, file, settings);
     return parseSchemaFile(readSettingsFile(file, 'schema file'), file);
   }
   const fields = io.each(Object.entries(option), ([name, spelling]) => {

@@ -14,7 +14,7 @@ import { BATCH_ROWS } from '../../../partitions/kernels/layout.ts';
 import { Region } from '../../../partitions/kernels/region.ts';
 import { type InputFile, requireUnchanged, type Seekable } from '../files/input-file.ts';
 import { batchesOfLines, blocksOfLines } from '../files/lines.ts';
-import { MemberCutter, memberNames, objectHint } from './members.ts';
+import { MemberCutter, memberNames, objectHint } from '../../../partitions/batch/json-members.ts';
 
 /** How much is searched between checks for a stop. */
 const STEP_BYTES = 32 * 1024 * 1024;

@@ -1,10 +1,11 @@
 import { streamsOf } from '../files/filter-command.ts';
 import { isLaidOut } from '../files/properties.ts';
-import { textFormat } from '../files/text-format.ts';
+import { refuseSettings, textFormat } from '../files/text-format.ts';
 import { defineFormat } from '../kind.ts';
 import { planTextRead } from './delimited/read.ts';
-import { textReadOptions, textWriteOptions } from './options.ts';
+import { copybookOptions, textReadOptions, textWriteOptions } from './options.ts';
 import { settingsToReadBack, writesHeader } from './read-back.ts';
+import { declaredTypes, emptyOutputs } from './records/types.ts';
 import { textContent } from './write.ts';
 
 export const textFiles = defineFormat({
@@ -14,10 +15,15 @@ export const textFiles = defineFormat({
   readOptions: textReadOptions,
   writeOptions: textWriteOptions,
   check: (io, declared, options) => declared.fields.forEach(textFormat(io, options, declared, true).of),
+  withoutRows: (io, options) => options.recordTypes && emptyOutputs(declaredTypes(io, options)),
   async read(io, files, declared, options) {
     const sources = await streamsOf(io, files, options);
-    if (!declared || !isLaidOut(declared)) return planTextRead(io, options, declared, sources);
-    return (await import('./layout/read.ts')).planLaidOutRead(io, options, declared, sources);
+    const types = declared || options.recordTypes ? declaredTypes(io, options, declared) : [];
+    if (types.some(({ form }) => form && isLaidOut(form)))
+      return (await import('./layout/read.ts')).planLaidOutRead(io, options, types, sources);
+    refuseSettings(io, options, [...Object.keys(copybookOptions), 'rows'], 'a schema that is no copybook');
+    if (!options.recordTypes) return planTextRead(io, options, declared, sources);
+    return (await import('./delimited/mixed-read.ts')).planMixedRead(io, options, types, sources);
   },
   write: (io, rows, declared, options) =>
     textContent(io, rows, { ...options, header: writesHeader(options, declared) }, declared),

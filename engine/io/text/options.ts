@@ -1,30 +1,67 @@
-import { count, flag, names, text } from '../../../config/options.ts';
+import * as z from 'zod';
+import { flag, names, someNames, text } from '../../../config/options.ts';
 import {
   compressionOption,
   dialectOptions,
   type FileWriteOptions,
   momentOptions,
   type OptionsOf,
+  readOptions,
+  rowsOption,
+  skipOptions,
   spellingOptions,
   streamOptions,
+  trimOption,
 } from '../files/options.ts';
 import { controlOption } from './control.ts';
+
+export const copybookOptions = {
+  records: z
+    .enum(['fixed', 'variable', 'blocked', 'lines'])
+    .optional()
+    .describe(
+      "How a copybook's records are framed: variable ones have an RDW, and blocked ones a BDW too. Unset: fixed.",
+    ),
+  machine: z
+    .enum(['mainframe', 'unix', 'intel'])
+    .optional()
+    .describe(
+      "Whose COMP-1, COMP-2 and COMP-5 a copybook's records have. Unset: the mainframe's, if they are in EBCDIC.",
+    ),
+  group: someNames().optional().describe('Items of a copybook to take in place of those that they redefine.'),
+};
+
+const recordType = z.strictObject({
+  starts: text().optional().describe('What such a record starts with.'),
+  where: text().optional().describe('A condition on its columns.'),
+  schema: readOptions.schema.describe("Unset: the stage's, or else the one column `record`."),
+  group: copybookOptions.group,
+  ...rowsOption,
+  carry: someNames()
+    .optional()
+    .describe('Columns to add from the latest record of another type, each as TYPE.COLUMN.'),
+});
 
 export const textReadOptions = {
   ...dialectOptions,
   ...spellingOptions,
-  trim: flag()
-    .optional()
-    .describe('Takes spaces and tabs off both ends of each field. Those inside quotes stay.'),
+  ...trimOption,
   escape: text()
     .optional()
     .describe(
       'backslash, or another character that makes text of a quote, a delimiter, a line end or itself. Unset: none.',
     ),
   ...streamOptions,
-  skipHead: count().optional().describe('Lines to pass over at the start.'),
-  skipFoot: count().optional().describe('Lines to pass over at the end, not counting blank ones.'),
+  ...skipOptions,
   control: controlOption,
+  ...copybookOptions,
+  ...rowsOption,
+  recordTypes: z
+    .record(z.string(), recordType)
+    .optional()
+    .describe(
+      'The [kinds of record](deliveries.md#several-kinds-of-record) in the file. Each is an output, and a record is of the first that it fits.',
+    ),
 };
 
 /** A schema that lays its fields out takes none of these. */
@@ -46,7 +83,9 @@ export const textWriteOptions = {
   decimalSeparator: spellingOptions.decimalSeparator,
   ...delimitedOptions,
   ...compressionOption,
+  ...copybookOptions,
 };
 
+export type CopybookOptions = OptionsOf<typeof copybookOptions>;
 export type TextReadOptions = OptionsOf<typeof textReadOptions>;
 export type TextWriteOptions = OptionsOf<typeof textWriteOptions> & FileWriteOptions;

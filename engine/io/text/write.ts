@@ -22,8 +22,9 @@ import type { Dialect } from './delimited/dialect.ts';
 import { RecordEmitter } from './delimited/emitter.ts';
 import { readHead } from './delimited/header.ts';
 import type { TextSpelling } from './delimited/segments.ts';
-import { type FieldLayout, type Layout, layoutOf } from './layout/layout.ts';
-import { delimitedOptions, type TextWriteOptions } from './options.ts';
+import { layoutOf, requireWritableSize } from './layout/copybook-layout.ts';
+import type { FieldLayout, Layout } from './layout/layout.ts';
+import { copybookOptions, delimitedOptions, type TextWriteOptions } from './options.ts';
 import { textSink, type TextSinkConfig } from './sink.ts';
 
 function headerBytes(schema: Schema, dialect: Dialect, quoteAll = false): Buffer {
@@ -168,9 +169,7 @@ export function textContent(
 ): FileContent {
   const text = textFormat(io, options, declared, false);
   const layout =
-    declared && isLaidOut(declared)
-      ? writtenLayout(layoutOf(declared, text, options.lineEnd !== undefined))
-      : undefined;
+    declared && isLaidOut(declared) ? writtenLayout(layoutOf(io, declared, text, options)) : undefined;
   if (layout)
     refuseSettings(
       io,
@@ -178,6 +177,8 @@ export function textContent(
       ['header', 'unchanged', ...Object.keys(delimitedOptions)],
       'a schema that lays its fields out',
     );
+  if (layout) requireWritableSize(layout);
+  else refuseSettings(io, options, Object.keys(copybookOptions), 'a schema that is no copybook');
   const input = declared && !rows.blank ? asFields(io, rows, layout?.fields ?? declared.fields) : rows;
   const { schema } = input;
   const { of, delimiter = ',', ...format } = text;
@@ -190,7 +191,7 @@ export function textContent(
   const isCompressed = isGzipped(io, options);
   const hasHeader = Boolean(options.header) && schema.length > 0;
   const opening: FileContent['opening'] = async (old) => {
-    if (old && layout && !layout.isLines) return { kept: old.size, bytes: Buffer.of() };
+    if (old && layout && layout.framing !== 'lines') return { kept: old.size, bytes: Buffer.of() };
     if (old) return { kept: old.size, bytes: await continuation(old, schema, dialect, hasHeader) };
     const mark =
       layout || extendsAscii(dialect.encoding) || /[bl]e$/i.test(dialect.encoding)

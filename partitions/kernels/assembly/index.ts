@@ -25,7 +25,10 @@ export { unpackCodes, codeNulls, decodeCells, emptyNulls, gatherNew } from './co
 export { recallAnswers, keepAnswers, chooseByAnswers } from './codes';
 export { seekKeys, mergeKeys } from './pages';
 export { emitEscaped } from './escape';
-export { cutMembers } from './json';
+export { cutMembers, countItems, cutItem } from './json';
+export { cutRows } from './json-rows';
+export { spanPlaced, digestPlaced, unpadCells, translateCells } from './fixed';
+export { readPacked, readZoned, readBinary } from './stored';
 export { cutPackets } from './packets';
 export { ownCells, takeExtremes, takeFirsts } from './keepers';
 export { noteRows, pairRows } from './join';

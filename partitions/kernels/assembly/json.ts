@@ -131,6 +131,14 @@ function readNested(at: usize, end: usize): usize {
   return 0;
 }
 
+// @inline
+function readValue(value: usize, end: usize): usize {
+  if (byteAt(value) == QUOTE) return readString(value + 1, end);
+  textEnd = (byteAt(value) | 32) == 0x7b ? readNested(value, end) : readScalar(value, end);
+  textStart = value;
+  return textEnd;
+}
+
 /** Whether each character of a text is as in one of a name's three spellings, which lie one after another. */
 function sameLetters(text: usize, name: usize, size: usize): bool {
   for (let at: usize = 0, spellings = 0; at < size; at++) {
@@ -170,12 +178,7 @@ function cutObject(at: usize, end: usize, names: usize, columns: usize, width: i
     at = afterSpace(at, end);
     if (byteAt(at) != 0x3a) return JSON_MALFORMED;
     const value = afterSpace(at + 1, end);
-    if (byteAt(value) == QUOTE) at = readString(value + 1, end);
-    else {
-      at = (byteAt(value) | 32) == 0x7b ? readNested(value, end) : readScalar(value, end);
-      textStart = value;
-      textEnd = at;
-    }
+    at = readValue(value, end);
     if (!at) return JSON_MALFORMED;
     if (index < 0) fault = max(fault, JSON_UNKNOWN_NAME);
     else if (!(flagsOf(wordAt(columns, index), row) & NULL)) fault = JSON_NAME_TWICE;
@@ -212,4 +215,33 @@ export function cutMembers(
     store<u8>(faults + row, max(byteAt(faults + row), fault));
   }
   setWord(0, RESULT_END, spare);
+}
+
+/** Counts the members of an array, or returns -1 if the text is none. It needs room for as much text. */
+export function countItems(at: usize, end: usize, room: usize): i32 {
+  at = afterSpace(at, end);
+  if (at == end || byteAt(at) != 0x5b) return -1;
+  let count = 0;
+  for (at = afterSpace(at + 1, end); at < end && (count > 0 || byteAt(at) != 0x5d); at++) {
+    spare = room;
+    if (!(at = readValue(afterSpace(at, end), end))) return -1;
+    count++;
+    if (byteAt((at = afterSpace(at, end))) != 0x2c) break;
+  }
+  return at < end && byteAt(at) == 0x5d && afterSpace(at + 1, end) == end ? count : -1;
+}
+
+/**
+ * Points a cell at the next member of an array that has been counted, and returns where to go on. `at` is the array's start,
+ * or what the last call returned. Text with escapes is rewritten from `room` on, up to RESULT_END.
+ */
+export function cutItem(at: usize, end: usize, column: usize, row: i32, room: usize): usize {
+  const value = afterSpace(afterSpace(at, end) + 1, end);
+  spare = room;
+  at = readValue(value, end);
+  const isNull = load<u32>(value) == NULL_WORD;
+  setSpan(column, row, textStart, isNull ? textStart : textEnd);
+  setFlags(column, row, isNull ? NULL : 0);
+  setWord(0, RESULT_END, spare);
+  return at;
 }

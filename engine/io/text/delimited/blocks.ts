@@ -3,19 +3,15 @@ import { runError } from '../../../../config/diagnostics.ts';
 import { formatBytes, limits } from '../../../../config/limits.ts';
 import type { OpenFile } from '../../../../partitions/disk/disk.ts';
 import { readInto } from '../../../../partitions/disk/files.ts';
-import { allocate, heapBuffer, textAt, u8 } from '../../../../partitions/kernels/heap.ts';
+import { heapBuffer, textAt, u8 } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
 import { Region } from '../../../../partitions/kernels/region.ts';
 import { WrongSplit } from '../../../contract/operator.ts';
 import type { PlacedFile } from '../../files/input-file.ts';
+import { BLOCK_BYTES, type Picked, PickedBlocks } from '../../files/picked-records.ts';
 import { type Dialect, terminatorOf } from './dialect.ts';
 import { quoteHint } from './faults.ts';
 import { RecordScanner, type Starts } from './scanner.ts';
-
-/** Just under a power of two, with room for a line end, and small enough that it and its index stay in the cache. */
-const BLOCK_BYTES = 256 * 1024 - 64;
-/** A gap of up to this size is read through. From memory that costs little, and a disk is spared a seek. */
-const GAP_BYTES_MAX = 16 * 1024;
 
 /** A delimited file whose header has been parsed. */
 export interface DelimitedFile extends PlacedFile {
@@ -35,7 +31,7 @@ export class BlockReader {
   readonly #file: OpenFile;
   readonly #terminator: number;
   readonly #buffer = new Region(BLOCK_BYTES + 1);
-  readonly #window = allocate(BLOCK_BYTES);
+  readonly #picked = new PickedBlocks(this.#buffer);
 
   /** With `checksQuotes`, the scanner can tell whether a block is quoted as a writer would. */
   constructor(source: DelimitedFile, file: OpenFile, checksQuotes = false) {
@@ -82,41 +78,11 @@ export class BlockReader {
     }
   }
 
-  /** Scans only some records, given in order by where each starts and ends after `base`. The starts are in the heap. */
-  *picked(base: number, starts: Int32Array, ends: Int32Array): Generator<Starts> {
-    for (let first = 0; first < starts.length;) {
-      let next = first + 1;
-      let bytes = ends[first] - starts[first];
-      for (; next < starts.length && bytes + ends[next] - starts[next] <= BLOCK_BYTES; next++)
-        bytes += ends[next] - starts[next];
-      const buffer = this.#buffer.reserve(bytes + 1);
-      this.#gather(base, starts, ends, first, next, buffer);
-      this.scanner.scan(buffer, this.#endLine(buffer + bytes));
-      yield { list: starts.byteOffset + 4 * first, base };
-      first = next;
-    }
-  }
-
-  #gather(base: number, starts: Int32Array, ends: Int32Array, first: number, end: number, out: number): void {
-    const window = this.#window;
-    while (first < end) {
-      let next = first + 1;
-      let hasGaps = false;
-      for (
-        ;
-        next < end &&
-        starts[next] - ends[next - 1] <= GAP_BYTES_MAX &&
-        ends[next] - starts[first] <= BLOCK_BYTES;
-        next++
-      ) {
-        hasGaps ||= starts[next] !== ends[next - 1];
-      }
-      const from = starts[first];
-      readInto(this.#file, hasGaps ? window : out, ends[next - 1] - from, base + from);
-      if (!hasGaps) out += ends[next - 1] - from;
-      for (; hasGaps && first < next; first++)
-        out = kernels.copyBytes(out, window + (starts[first] - from), ends[first] - starts[first]);
-      first = next;
+  /** Scans only some records. */
+  *picked(picked: Picked): Generator<Starts> {
+    for (const { address, bytes, first } of this.#picked.blocks(this.#file, picked)) {
+      this.scanner.scan(address, this.#endLine(address + bytes));
+      yield { list: picked.starts.byteOffset + 4 * first, base: picked.base };
     }
   }
 

@@ -20,6 +20,15 @@ export interface TextSourceConfig {
   isOnTrial?: boolean;
 }
 
+/** Those whose text can make a row bad, so that they must be read even where nothing wants them. */
+export const checkedColumns = ({ schema, formats }: TextSourceConfig): number[] =>
+  [...schema.keys()].filter((index) => {
+    const { type, nullable } = schema[index];
+    return (
+      type.kind !== 'text' || type.length !== undefined || (!nullable && formats[index].nulls !== undefined)
+    );
+  });
+
 /** Turns some fields of scanned records into columns of values, and into segments. */
 export class FieldCutter {
   readonly #batch: Batch;
@@ -60,14 +69,25 @@ export class FieldCutter {
     count: number,
     refuse: (column: number) => Refuse = () => () => undefined,
   ): Batch {
-    const { columns, places } = this.#batch;
+    const batch = this.cutFields(scanner, file, records, count, refuse);
+    for (const maker of this.#makers)
+      batch.columns[maker.carrier] = maker.make(scanner, file, records, count, this.#arena);
+    return batch;
+  }
+
+  /** Makes no segments. */
+  cutFields(
+    scanner: Pick<RecordScanner, 'cut'>,
+    { fields }: Pick<DelimitedFile, 'fields'>,
+    records: number,
+    count: number,
+    refuse: (column: number) => Refuse,
+  ): Batch {
     this.#arena.reset();
     this.#readers.forEach((reader, index) => {
-      scanner.cut(records, count, file.fields[index], reader.column);
+      scanner.cut(records, count, fields[index], reader.column);
       reader.read(count, this.#arena, refuse(index));
     });
-    for (const maker of this.#makers)
-      columns[maker.carrier] = maker.make(scanner, file, records, count, this.#arena);
-    return { count, columns, places };
+    return { ...this.#batch, count };
   }
 }

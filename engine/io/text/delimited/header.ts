@@ -2,7 +2,7 @@
 import { runError } from '../../../../config/diagnostics.ts';
 import { formatBytes, limits } from '../../../../config/limits.ts';
 import { withScope } from '../../../../partitions/kernels/heap.ts';
-import { BOM, refuseOtherKinds } from '../../files/file-kind.ts';
+import { BOM, refuseKnownKind, refuseOtherKinds } from '../../files/file-kind.ts';
 import type { InputFile } from '../../files/input-file.ts';
 import { LF } from '../../files/lines.ts';
 import { type Dialect, outsideQuotes, terminatorOf } from './dialect.ts';
@@ -70,6 +70,9 @@ export async function readHead(input: InputFile, given: HeadSettings, before?: H
     const isAll = head.length < Math.min(bytes, HEAD_BYTES_MAX);
     const isLastTry = isAll || bytes >= limits.recordBytesMax / 2;
     refuseOtherKinds(head, input, 'set encoding: UTF-16', hasNuls);
+    // Lines of JSON or XML may well be read as the values of one column, but not with a header or a delimiter to find.
+    if (given.delimiter === undefined && given.header !== false && given.expected?.length !== 1)
+      refuseKnownKind(head, input.name, 'delimited text', { texts: ['json', 'xml'] });
     const settings = { ...given, encoding: input.encoding, ...lineEndsOf(head, isAll, given) };
     const found = withScope(() => parseHead(head, isAll, isLastTry, settings, input.name));
     if (found) return found;

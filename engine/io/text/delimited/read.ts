@@ -19,7 +19,7 @@ import { terminatorOf } from './dialect.ts';
 import type { TextSourceConfig } from './field-cutter.ts';
 import { type Head, readHead } from './header.ts';
 import { isWeakName, matchHeader } from './names.ts';
-import { TextRecords } from './record-access.ts';
+import { textAccess } from './record-access.ts';
 import { isFramedAlike, isSpeltAlike, type TextSpelling } from './segments.ts';
 import { textSource } from './source.ts';
 import { type HeadedInput, TextFiles, type TextRange } from './splits.ts';
@@ -38,7 +38,12 @@ function schemaFrom(
     : schema?.map((field) => ({ ...field, mask: VALUE_MISSING }));
 }
 
-function sourceConfig(io: Io, schema: Schema, format: TextFormat, isLoaded: boolean): TextSourceConfig {
+export function sourceConfig(
+  io: Io,
+  schema: Schema,
+  format: TextFormat,
+  isLoaded: boolean,
+): TextSourceConfig {
   const formats = schema.map((field) => {
     const own = format.of(field);
     if (isLoaded) delete own.spellings;
@@ -92,7 +97,7 @@ export function planDelimited(
     splits: () => files.splits(),
     resplit: (wrong) => files.resplit(wrong as TextRange),
     blocks: () => files.blocks(),
-    records: headed[0].dialect.trims ? undefined : new TextRecords(io, files, config),
+    records: headed[0].dialect.trims ? undefined : textAccess(io, files, config),
     segments: segmentsOf(config, headed[0]),
     delivery,
   });
@@ -162,7 +167,7 @@ export async function planTextRead(
   const isKeepable = inputs.every(({ isPipe, source }) => !isPipe && !source.isPassing);
   const delivery = isKeepable ? { files: inputs, settings, schema: declared } : undefined;
   const outputs = planDelimited(io, config, headed, options.skipFoot ?? 0, delivery);
-  if (control) planControl(io, control, inputs, outputs['']);
+  if (control) planControl(io, options, inputs, outputs);
   else
     guardLineEnds(
       io,

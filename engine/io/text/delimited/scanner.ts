@@ -1,6 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import { type Column, newColumn } from '../../../../partitions/batch/batch.ts';
-import { endAt, startAt } from '../../../../partitions/batch/cells.ts';
+import { endAt, setSpan, startAt } from '../../../../partitions/batch/cells.ts';
 import {
   allocate,
   currentScope,
@@ -101,7 +101,10 @@ export class RecordScanner {
     this.goodCount = kernels.shapeRecords(start, this.records, this.#emptyBytes, dialectAddress, index);
     this.#returns = i32[RESULT_COUNT];
     this.#isAsWritten = undefined;
-    this.#findFlaws(faults, sampleSize === undefined ? this.records - this.goodCount : 0);
+    this.#findFlaws(
+      faults,
+      sampleSize === undefined && !this.dialect.isMixed ? this.records - this.goodCount : 0,
+    );
     if (this.#recoder) {
       const offsets = this.#offsets.reserve(4 * (this.records + 1));
       const [starts, terminator] = [this.#list(STARTS), terminatorOf(this.dialect)];
@@ -135,6 +138,22 @@ export class RecordScanner {
     const areAllGood = count > 0 && this.goodCount === this.records;
     const { dialectAddress, index } = this;
     kernels.cutFields(records, count, field, this.#seen, areAllGood, dialectAddress, index, column);
+  }
+
+  /** As `cut`, for records of a type that has its own dialect in the heap. */
+  cutAs(dialect: number, records: number, count: number, field: number, column: Column): void {
+    kernels.cutFields(records, count, field, this.#seen, false, dialect, this.index, column);
+  }
+
+  /** Points a cell at a record, and returns true, unless that is blank or has only delimiters. */
+  spanOf(record: number, column: Column, row: number): boolean {
+    const start = this.#word(STARTS, record);
+    setSpan(column, row, start, this.#word(FIELD_ENDS, this.#word(FIRST_FIELDS, record + 1) - 1));
+    if (u8[start] > 32 && u8[start] !== this.dialect.delimiter.charCodeAt(0)) return true;
+    return (
+      this.piecesIn(record) > BLANK_FIELDS_MAX ||
+      !/^[\s\x1a]*$/.test(this.textOf(record).replaceAll(this.dialect.delimiter, ''))
+    );
   }
 
   /** Whether the block has just the quotes that a writer would give it. */

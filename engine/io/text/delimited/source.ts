@@ -1,4 +1,3 @@
-import type { Schema } from '../../../../config/schema.ts';
 import {
   type Batch,
   type Column,
@@ -10,46 +9,26 @@ import {
 import { setFlags } from '../../../../partitions/batch/cells.ts';
 import type { OpenFile } from '../../../../partitions/disk/disk.ts';
 import { openFile, withFile } from '../../../../partitions/disk/files.ts';
-import { readWords, rowsIn } from '../../../../partitions/exchange/digests.ts';
-import { i32, inScope, lendScope, type Scope, withScope } from '../../../../partitions/kernels/heap.ts';
+import { i32, inScope, lendScope, type Scope } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
-import { DIGEST_BYTES, NULL } from '../../../../partitions/kernels/layout.ts';
-import { Region } from '../../../../partitions/kernels/region.ts';
+import { NULL } from '../../../../partitions/kernels/layout.ts';
 import { BadValue } from '../../../../partitions/values/bad-value.ts';
 import { defineOperator, FilterNeeded, type Output, type Task } from '../../../contract/operator.ts';
 import { BadRecords } from '../../files/bad-records.ts';
 import { requireUnchanged } from '../../files/input-file.ts';
 import { lineNumberAt } from '../../files/lines.ts';
-import type { FieldFormat } from '../../files/text-format.ts';
+import { pickedIn, type PickedRecords } from '../../files/picked-records.ts';
 import { BlockReader, type DelimitedFile } from './blocks.ts';
 import { terminatorOf } from './dialect.ts';
-import { FieldCutter, type TextSourceConfig } from './field-cutter.ts';
+import { checkedColumns, FieldCutter, type TextSourceConfig } from './field-cutter.ts';
 import { type Flaw, type RecordScanner, startOf, type Starts } from './scanner.ts';
 import { isDelimitedAlike } from './segments.ts';
-import type { PickedRecords, TextRange } from './splits.ts';
+import type { TextRange } from './splits.ts';
+
+type TextSplit = TextRange | PickedRecords<DelimitedFile>;
 
 /** A record with a flaw, or with a bad value in one column. */
 type Refusal = Omit<Flaw, 'kind'> & { kind?: Flaw['kind']; column?: string };
-
-/** Whether a column's text can make its row bad, so that it must be read even where nothing wants it. */
-function isChecked({ type, nullable }: Schema[number], { nulls }: FieldFormat): boolean {
-  return type.kind !== 'text' || type.length !== undefined || (!nullable && nulls !== undefined);
-}
-
-/** Where each picked record starts and ends after the page's base, in order. */
-function pickedSpans(task: Task, { page, picks }: PickedRecords): [Int32Array, Int32Array] {
-  const starts = readWords(task, picks, new Region()).sort();
-  const ends = new Int32Array(starts.length);
-  const ofOffsets = { ...page, start: page.start + DIGEST_BYTES * rowsIn(page) };
-  withScope(() => {
-    const offsets = readWords(task, [ofOffsets], new Region());
-    for (let index = 0; index < starts.length; index++) {
-      ends[index] = offsets[starts[index] + 1];
-      starts[index] = offsets[starts[index]];
-    }
-  });
-  return [starts, ends];
-}
 
 class TextReader {
   readonly #config: TextSourceConfig;
@@ -62,19 +41,14 @@ class TextReader {
   #salvager?: { cutter: FieldCutter; records: number; doubt: Column };
 
   constructor(config: TextSourceConfig, task: Task, outputs: Output[]) {
-    const { schema, formats, policy } = config;
     this.#config = config;
     this.#task = task;
     this.#outputs = outputs;
-    this.#cutter = new FieldCutter(
-      config,
-      outputs[0].projection,
-      [...schema.keys()].filter((index) => isChecked(schema[index], formats[index])),
-    );
-    this.#badRecords = new BadRecords(policy, task, outputs[1]);
+    this.#cutter = new FieldCutter(config, outputs[0].projection, checkedColumns(config));
+    this.#badRecords = new BadRecords(config.policy, task, outputs[1]);
   }
 
-  read(split: TextRange | PickedRecords): void {
+  read(split: TextSplit): void {
     lendScope((scope) => withFile(openFile(split.file.path), (open) => this.#readSplit(open, split, scope)));
     this.#splitsRead++;
   }
@@ -83,7 +57,7 @@ class TextReader {
     return this.#splitsRead;
   }
 
-  #readSplit(open: OpenFile, split: TextRange | PickedRecords, scope: Scope): void {
+  #readSplit(open: OpenFile, split: TextSplit, scope: Scope): void {
     const { file } = split;
     const reader = inScope(
       scope,
@@ -91,8 +65,8 @@ class TextReader {
     );
     const { scanner } = reader;
     if ('page' in split) {
-      const spans = inScope(scope, () => pickedSpans(this.#task, split));
-      for (const starts of reader.picked(split.base, ...spans)) this.#block(scanner, file, starts);
+      const picked = inScope(scope, () => pickedIn(this.#task, split));
+      for (const starts of reader.picked(picked)) this.#block(scanner, file, starts);
     } else {
       for (const position of reader.range(split.start, split.end)) {
         this.#task.count('passedOver', scanner.blankCount);
@@ -188,7 +162,7 @@ class TextReader {
 }
 
 /** Its outputs are the rows, the reject link, and what can be salvaged of the rejected records. */
-export const textSource = defineOperator<TextSourceConfig, TextRange | PickedRecords, number>(
+export const textSource = defineOperator<TextSourceConfig, TextSplit, number>(
   'read text',
   (config, task, outputs) => new TextReader(config, task, outputs),
 );

@@ -1,7 +1,5 @@
 import type { OpenFile } from '../../../../partitions/disk/disk.ts';
 import { openFile, withFile } from '../../../../partitions/disk/files.ts';
-import type { DigestPage } from '../../../../partitions/exchange/digests.ts';
-import type { Chunk } from '../../../../partitions/exchange/run-file.ts';
 import type { Split } from '../../../contract/operator.ts';
 import type { InputFile } from '../../files/input-file.ts';
 import { placeFiles } from '../../files/inputs.ts';
@@ -19,15 +17,6 @@ export type HeadedInput = { input: InputFile } & Pick<
 
 export type TextRange = FileRange<DelimitedFile>;
 
-/** The records of one page of digests that a compare has picked. */
-export interface PickedRecords {
-  file: DelimitedFile;
-  page: DigestPage;
-  /** The offset in the file that the page's own offsets count from. */
-  base: number;
-  picks: Chunk[];
-}
-
 /** The files of one read, and their splits. Both are settled when first asked for, after any spooling. */
 export class TextFiles {
   readonly inputs: HeadedInput[];
@@ -39,7 +28,9 @@ export class TextFiles {
   #cuts: 'guessed' | 'mended' | 'exact' = 'guessed';
   #isSampled = false;
 
-  constructor(io: Io, skipFoot: number, inputs: HeadedInput[]) {
+  /** With `isWhole`, each file is one split. */
+  constructor(io: Io, skipFoot: number, inputs: HeadedInput[], isWhole = false) {
+    if (isWhole) this.#spacing = (size) => size + 1;
     this.inputs = inputs;
     this.#io = io;
     this.#skipFoot = skipFoot;

@@ -1,4 +1,6 @@
 // Records that a schema file lays out field by field: fixed widths, positions, length prefixes, binary values.
+import type { RecordShape } from '../../../../config/copybook/columns.ts';
+import type { Storage } from '../../../../config/copybook/storage.ts';
 import { type DataType, holdsBytes, isNumeric } from '../../../../config/data-type.ts';
 import { jobError, type Position } from '../../../../config/diagnostics.ts';
 import { formatBytes, limits } from '../../../../config/limits.ts';
@@ -12,11 +14,14 @@ import { characterProperty, quoteProperty, SPACES } from '../../files/properties
 import type { FieldFormat, TextFormat } from '../../files/text-format.ts';
 
 /** Bytes, as they are in the file, in a string with a character for each. */
-type Bytes = string;
+export type Bytes = string;
 
 export interface FieldLayout extends Field {
   format: FieldFormat;
-  form: 'text' | 'bytes' | 'machine' | 'packed' | 'zoned';
+  form: 'text' | 'bytes' | 'binary' | 'float' | 'hex float' | 'packed' | 'zoned' | 'edited';
+  /** For a copybook's item; and the part of the record that its position counts from. */
+  storage?: Storage;
+  part?: number;
   encoding: string;
   isLittleEndian: boolean;
   takesZeros: boolean;
@@ -45,8 +50,16 @@ export interface Layout {
   /** Not counting the terminator. */
   length?: number;
   terminator: Bytes;
-  /** Whether records are found by their terminator, which is so only where no value can hold its byte. */
-  isLines: boolean;
+  /**
+   * How records are found: by their `length`; by the size that stands before each, and before each block of them; by their
+   * terminator, where no value can hold its byte; or, failing all, where their fields end.
+   */
+  framing: 'fixed' | 'variable' | 'blocked' | 'lines' | 'open';
+  encoding: string;
+  space: Bytes;
+  /** For a copybook; and the items that count its tables. */
+  shape?: RecordShape;
+  counters?: FieldLayout[];
   /** For a partial schema, the column that carries each whole record. */
   intact?: string;
 }
@@ -76,7 +89,7 @@ function formOf(
   if (holdsBytes(type)) return type.kind === 'raw' ? 'bytes' : 'text';
   if (type.kind === 'decimal') return has('zoned') ? 'zoned' : has('packed') || isBinary ? 'packed' : 'text';
   if (!isBinary || format.pattern) return 'text';
-  if (isNumeric(type) || format.daysSince) return 'machine';
+  if (isNumeric(type) || format.daysSince) return type.kind === 'float' ? 'float' : 'binary';
   throw jobError(`a binary ${type.name} is not supported`, {
     at,
     hint: 'Give the field the property text, or a date days_since.',
@@ -87,7 +100,7 @@ function naturalWidth(type: DataType, form: FieldLayout['form'], format: FieldFo
   if (type.kind === 'text' || type.kind === 'raw') return type.fixed ? type.length : undefined;
   if (type.kind === 'decimal')
     return form === 'packed' ? (type.precision >> 1) + 1 : type.precision + (form === 'zoned' ? 0 : 2);
-  if (form === 'machine') return widthOf(type);
+  if (form === 'binary' || form === 'float') return widthOf(type);
   if (type.kind === 'float') return undefined;
   const [least, most] = rangeOf(type);
   return Math.max(
@@ -150,7 +163,7 @@ function fieldLayout(
   if (
     stated !== undefined &&
     isCodedNumber &&
-    (stated < natural! || (form === 'machine' && stated !== natural))
+    (stated < natural! || (form !== 'packed' && form !== 'zoned' && stated !== natural))
   ) {
     throw jobError(`${field.name} takes ${natural} bytes in this form, not ${stated}`, {
       at: property('width')!.at,
@@ -199,7 +212,22 @@ function fixedLength(fields: FieldLayout[]): number | undefined {
   return end;
 }
 
-export function layoutOf(
+export const lineMarkOf = ({ framing, terminator }: Layout): number | undefined =>
+  framing === 'lines' ? terminator.charCodeAt(terminator.length - 1) : undefined;
+
+/** The field of each column. */
+export const fieldsOfColumns = ({ fields }: Layout): number[] =>
+  [...fields.keys()].filter((field) => !fields[field].isDropped);
+
+/** Each field's position, if all have a width and nothing stands between them. */
+export function positionsOf({ fields }: Layout): number[] | undefined {
+  if (fields.some(({ width, prefix, delimiter }) => width === undefined || prefix > 0 || delimiter !== ''))
+    return undefined;
+  let end = 0;
+  return fields.map(({ position, skip, width }) => (end = (position ?? end) + skip + width!) - width!);
+}
+
+export function schemaLayout(
   { fields: declared, properties }: SchemaFile,
   text: TextFormat,
   lineEndIsSet: boolean,
@@ -243,7 +271,9 @@ export function layoutOf(
     fields,
     length,
     terminator: takesTerminator ? '' : terminator,
-    isLines,
+    encoding: text.encoding,
+    space: fields[0].space,
+    framing: isLines ? 'lines' : length === undefined ? 'open' : 'fixed',
     intact: intact && (intact.value ?? 'intact'),
   };
 }

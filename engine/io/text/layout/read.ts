@@ -1,90 +1,103 @@
 import { jobError } from '../../../../config/diagnostics.ts';
-import type { SchemaFile } from '../../../../config/schema-file.ts';
-import { openFile, withFile } from '../../../../partitions/disk/files.ts';
-import type { Split } from '../../../contract/operator.ts';
 import type { Outputs } from '../../../logical/link.ts';
 import { rejectPolicy } from '../../../logical/rejects.ts';
-import { BOM_BYTES, byteOrderMarkOf } from '../../files/encoding.ts';
-import type { InputSource, PlacedFile } from '../../files/input-file.ts';
-import { openInputs, placeFiles, textOutputs, textShapes } from '../../files/inputs.ts';
-import { footerStart, nextLine } from '../../files/lines.ts';
-import { type FileRange, splitBytesFor, splitsBetween } from '../../files/splits.ts';
-import { plainSchema, refuseSettings, textFormat } from '../../files/text-format.ts';
+import { encoded, isEbcdic } from '../../files/encoding.ts';
+import type { InputFile, InputSource } from '../../files/input-file.ts';
+import { openInputs } from '../../files/inputs.ts';
+import { isLaidOut } from '../../files/properties.ts';
+import { refuseSettings, textFormat } from '../../files/text-format.ts';
 import type { Io } from '../../io.ts';
 import { guardLineEnds } from '../../state/cut-guard.ts';
 import { planControl } from '../control.ts';
 import type { TextReadOptions } from '../options.ts';
-import { type Layout, layoutOf } from './layout.ts';
+import { type DeclaredType, needsWholeFiles, typeOutputs, typeShapes } from '../records/types.ts';
+import { layoutOf } from './copybook-layout.ts';
+import { HEAD_BYTES, LaidOutFiles } from './files.ts';
+import { type Layout, lineMarkOf } from './layout.ts';
+import { laidOutAccess } from './record-access.ts';
 import { laidOutSource } from './source.ts';
 
-function boundariesOf(
-  io: Io,
-  layout: Layout,
-  { path, size }: PlacedFile,
-  start: number,
-  { skipHead = 0, skipFoot = 0 }: TextReadOptions,
-): number[] {
-  const spacing = splitBytesFor(io, size);
-  if (!layout.isLines) {
-    if (!layout.length) return [start, size];
-    const stride = layout.length + layout.terminator.length;
-    const [first, end] = [start + skipHead * stride, size - skipFoot * stride];
-    const step = stride * Math.ceil(spacing / stride);
-    return [
-      ...Array.from({ length: Math.ceil((end - first) / step) }, (_, index) => first + index * step),
-      end,
-    ];
-  }
-  const mark = layout.terminator.charCodeAt(layout.terminator.length - 1);
-  return withFile(openFile(path), (file) => {
-    for (let line = 0; line < skipHead && start < size; line++) start = nextLine(file, start, size, mark);
-    const end = footerStart(file, start, size, skipFoot, mark);
-    const boundaries = [start];
-    while (boundaries.at(-1)! < end) boundaries.push(nextLine(file, boundaries.at(-1)! + spacing, end, mark));
-    return boundaries;
-  });
+const [EBCDIC_LF, EBCDIC_NL] = ['\x25', '\x15'];
+
+/** The layout by which the records of all the types are found. Copybooks of fixed records have the length of the longest. */
+function commonFraming(layouts: Layout[]): Layout {
+  const longest = layouts.reduce((most, own) => ((own.length ?? 0) > (most.length ?? 0) ? own : most));
+  const isAlike = ({ framing, terminator, length, shape }: Layout): boolean =>
+    framing === longest.framing &&
+    terminator === longest.terminator &&
+    (framing !== 'fixed' || length === longest.length || shape !== undefined);
+  if (layouts.length === 1 || (layouts.every(isAlike) && longest.framing !== 'open')) return longest;
+  throw jobError(
+    'the types of record must be framed alike: all as lines, with sizes, or with one record_length',
+  );
+}
+
+/** z/OS ends its lines in NL, and other programs in LF. */
+async function withLineEnd(layout: Layout, input: InputFile): Promise<Layout> {
+  if (layout.framing !== 'lines' || layout.terminator !== EBCDIC_LF || !isEbcdic(layout.encoding))
+    return layout;
+  const head = (await input.head(HEAD_BYTES)).toString('latin1');
+  return head.includes(EBCDIC_NL) && !head.includes(EBCDIC_LF)
+    ? { ...layout, terminator: EBCDIC_NL }
+    : layout;
 }
 
 export async function planLaidOutRead(
   io: Io,
   options: TextReadOptions,
-  declared: SchemaFile,
+  types: DeclaredType[],
   sources: InputSource[],
 ): Promise<Outputs> {
   refuseSettings(io, options, ['unchanged', 'trim', 'escape'], 'a schema that lays its fields out');
-  const format = textFormat(io, options, declared, true);
-  const layout = layoutOf(declared, format, options.lineEnd !== undefined);
-  const skipHead = (options.skipHead ?? 0) + Number(options.header ?? false);
-  if (!layout.isLines && !layout.length && (skipHead || options.skipFoot))
+  const layouts = types.map(({ name, form }) => {
+    if (form && !isLaidOut(form))
+      throw jobError(`the other types of record are laid out, so the schema of ${name} must be too`);
+    return form && layoutOf(io, form, textFormat(io, options, form, true), options);
+  });
+  const common = commonFraming(layouts.filter((layout) => layout !== undefined));
+  const [skipHead, skipFoot] = [
+    (options.skipHead ?? 0) + Number(options.header ?? false),
+    options.skipFoot ?? 0,
+  ];
+  if (common.framing === 'open' && (skipHead || skipFoot))
     throw jobError('records of varying length with no line end cannot be passed over');
-  const inputs = await openInputs(io, sources, format.encoding, false);
-  const mark = layout.fields.every(({ form }) => form === 'text')
-    ? byteOrderMarkOf(format.encoding)
-    : undefined;
-  const starts: number[] = [];
-  for (const input of inputs)
-    starts.push(
-      mark && (await input.head(BOM_BYTES)).subarray(0, mark.length).equals(mark) ? mark.length : 0,
-    );
+  const forms = types.map(({ starts, ...type }, at) => {
+    const [layout, bytes] = [
+      layouts[at],
+      starts === undefined ? undefined : encoded(starts, common.encoding),
+    ];
+    if (starts !== undefined && !bytes)
+      throw jobError(`${common.encoding} cannot spell the start of ${type.name}`);
+    const form = layout?.framing === 'fixed' ? { ...layout, length: common.length } : layout;
+    return { ...type, form, starts: bytes?.toString('latin1') };
+  });
 
-  let splits: Split<FileRange<PlacedFile>>[] | undefined;
-  const lineEnd = layout.isLines ? layout.terminator.charCodeAt(layout.terminator.length - 1) : undefined;
-  const splitsOf = (file: PlacedFile, index: number) =>
-    splitsBetween(file, boundariesOf(io, layout, file, starts[index], { ...options, skipHead }));
-  const policy = rejectPolicy(io);
+  const inputs = await openInputs(io, sources, common.encoding, false);
+  const framing = options.lineEnd === undefined ? await withLineEnd(common, inputs[0]) : common;
+  const files = new LaidOutFiles(io, framing, inputs, {
+    skipHead,
+    skipFoot,
+    isWhole: needsWholeFiles(types),
+  });
+  await files.open();
+  const [policy, mark] = [rejectPolicy(io), lineMarkOf(framing)];
   const links = io.scan({
     operator: laidOutSource,
     label: 'read the records',
-    outputs: textShapes(plainSchema(declared), inputs),
-    config: () => ({ layout, policy }),
-    splits: () => (splits ??= placeFiles(io, inputs, () => lineEnd).flatMap(splitsOf)),
+    outputs: typeShapes(types, inputs),
+    config: () => ({ types: forms, framing, policy }),
+    splits: () => files.splits,
+    records: options.recordTypes
+      ? undefined
+      : laidOutAccess(io, framing, types[0].schema, inputs, () => files.splits),
   });
-  if (options.control) planControl(io, options.control, inputs, links[0]);
-  else if (lineEnd !== undefined)
+  const outputs = typeOutputs(types, links, policy, inputs);
+  if (options.control) planControl(io, options, inputs, outputs, (index, end) => files.endRecord(index, end));
+  else if (mark !== undefined)
     guardLineEnds(
       io,
       inputs,
-      inputs.map(() => lineEnd),
+      inputs.map(() => mark),
     );
-  return textOutputs(links, policy, inputs);
+  return outputs;
 }

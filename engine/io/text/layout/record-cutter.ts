@@ -4,7 +4,7 @@ import { setNull, setSpan } from '../../../../partitions/batch/cells.ts';
 import type { Arena } from '../../../../partitions/kernels/arena.ts';
 import { heapBuffer, u8 } from '../../../../partitions/kernels/heap.ts';
 import { BadValue } from '../../../../partitions/values/bad-value.ts';
-import { isAt } from './field-codec.ts';
+import { isAt } from './field-bytes.ts';
 import type { FieldLayout } from './layout.ts';
 
 /** The record goes on past the bytes that were given. */

@@ -1,18 +1,13 @@
 import { isUtf8 } from 'node:buffer';
-import { showValue } from '../../../config/diagnostics.ts';
-import { sameName } from '../../../config/schema.ts';
-import { type Column, copyColumn, newColumn, NULLS } from '../../../partitions/batch/batch.ts';
-import { endAt, startAt } from '../../../partitions/batch/cells.ts';
-import type { Arena } from '../../../partitions/kernels/arena.ts';
-import { allocate, allocateBytes, allocateWords, i32, textAt, u8 } from '../../../partitions/kernels/heap.ts';
-import { kernels } from '../../../partitions/kernels/kernels.ts';
-import {
-  BATCH_ROWS,
-  JSON_NAME_TWICE,
-  JSON_UNKNOWN_NAME,
-  RESULT_END,
-} from '../../../partitions/kernels/layout.ts';
-import { BadValue } from '../../../partitions/values/bad-value.ts';
+import { showValue } from '../../config/diagnostics.ts';
+import { sameName } from '../../config/schema.ts';
+import { type Column, copyColumn, newColumn, NULLS } from './batch.ts';
+import { endAt, startAt } from './cells.ts';
+import type { Arena } from '../kernels/arena.ts';
+import { allocate, allocateBytes, allocateWords, i32, textAt, u8 } from '../kernels/heap.ts';
+import { kernels } from '../kernels/kernels.ts';
+import { BATCH_ROWS, JSON_NAME_TWICE, JSON_UNKNOWN_NAME, RESULT_END } from '../kernels/layout.ts';
+import { BadValue } from '../values/bad-value.ts';
 
 /** The names of an object's members; undefined for any other text. */
 export function memberNames(text: string): string[] | undefined {
@@ -30,8 +25,9 @@ export function memberNames(text: string): string[] | undefined {
 
 /** What keeps a line from being an object, by what it has outside its strings. */
 const MISTAKES: [RegExp, string][] = [
-  [/^\s*\[/, 'An array cannot be read. Write each of its objects on a line of its own.'],
+  [/^\s*\[/, 'If the file is one JSON array, set format: json'],
   [/\}\r\{/, 'Its lines end in CR alone. Save the file with LF or CRLF.'],
+  [/^\s*\{\s*$/, 'If the file is one JSON document, set format: json'],
   [/NaN|Infinity/, 'JSON has no NaN or Infinity. Have null written instead.'],
   [/,\s*([}\]]|$)/, 'A comma has nothing after it. Each line must hold one whole object.'],
 ];
@@ -42,7 +38,7 @@ export function objectHint(line: string): string {
 }
 
 /** A name as it is, in small letters and in capitals. A letter whose other case has another size stays as it is. */
-function spellingsOf(name: string): Buffer {
+export function spellingsOf(name: string): Buffer {
   const spelt = (change: (letter: string) => string): string =>
     name.replace(/[^]/gu, (letter) =>
       Buffer.byteLength(change(letter)) === Buffer.byteLength(letter) && sameName(change(letter), letter)

@@ -1,0 +1,37 @@
+// A document's rows are put on lines of their own, on a scratch disk, and from there on are JSON Lines.
+import type { SchemaFile } from '../../../config/schema-file.ts';
+import type { Outputs } from '../../logical/link.ts';
+import { UTF8 } from '../files/encoding.ts';
+import { declaredOnly } from '../files/find.ts';
+import { InputFile } from '../files/input-file.ts';
+import { madeFrom } from '../files/made-file.ts';
+import type { TextOptions } from '../files/options.ts';
+import type { Io } from '../io.ts';
+import { planJsonLinesRead } from '../jsonl/read.ts';
+import type { Found } from '../kind.ts';
+import { linesOfDocument } from './document.ts';
+
+export async function planJsonRead(
+  io: Io,
+  options: TextOptions & { rows?: string },
+  declared: SchemaFile | undefined,
+  files: Found[],
+): Promise<Outputs> {
+  if (files.some(({ isExcerpt }) => isExcerpt)) return declaredOnly(declared);
+  const made: Found[] = [];
+  for (const file of files) {
+    const input = new InputFile(file, UTF8, true);
+    io.job.expectWork(input.storedBytes);
+    made.push(
+      await madeFrom(
+        io,
+        file,
+        input,
+        `rows ${options.rows}`,
+        linesOfDocument(input, options.rows, io.job.signal),
+      ),
+    );
+    input.verify();
+  }
+  return planJsonLinesRead(io, options, declared, made);
+}

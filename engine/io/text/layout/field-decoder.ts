@@ -1,0 +1,167 @@
+// Turns a column that points at a field's bytes in the file into its values.
+import { isUtf8 } from 'node:buffer';
+import { type Column, copyColumn, newColumn } from '../../../../partitions/batch/batch.ts';
+import { endAt, flagsAt, isNullAt, setNull, setSpan, startAt } from '../../../../partitions/batch/cells.ts';
+import { columnParser, notNullable, type Refuse } from '../../../../partitions/batch/column-text.ts';
+import type { Arena } from '../../../../partitions/kernels/arena.ts';
+import {
+  type Address,
+  allocateBytes,
+  heapBuffer,
+  i32,
+  sharedInScope,
+  u8,
+} from '../../../../partitions/kernels/heap.ts';
+import { kernels } from '../../../../partitions/kernels/kernels.ts';
+import { RESULT_END, SLACK_BYTES } from '../../../../partitions/kernels/layout.ts';
+import { BadValue } from '../../../../partitions/values/bad-value.ts';
+import { tooLong } from '../../../../partitions/values/value-text.ts';
+import { decodedBytes, encoded, extendsAscii, iconv, isEbcdic, UTF8 } from '../../files/encoding.ts';
+import { SHIFT_IN, SHIFT_OUT } from '../../files/host-code-pages.ts';
+import { isAt, recodeCells, unpadded } from './field-bytes.ts';
+import type { FieldLayout } from './layout.ts';
+import { numberDecoder } from './number-decoder.ts';
+
+export type FieldDecoder = (column: Column, count: number, arena: Arena, refuse: Refuse) => void;
+
+/** What UTF-8 may take for one byte of a code page. */
+const GROWTH = 3;
+
+function markNulls({ nulls, pad, space, width }: FieldLayout, column: Column, count: number): void {
+  for (let row = 0; row < count; row++) {
+    const [start, end] = [startAt(column, row), endAt(column, row)];
+    if (isNullAt(column, row) || !isAt(start, end, nulls!)) continue;
+    const rest = start + nulls!.length;
+    const isPadded =
+      width !== undefined &&
+      [pad, space, nulls || pad].some((filler) => unpadded(rest, end, filler) === rest);
+    if (rest === end || isPadded) setNull(column, row);
+  }
+}
+
+/** The characters of an EBCDIC page's single bytes, as `translateCells` takes them. */
+function byteTable(encoding: string): Address {
+  const [ascii, words] = [new Uint8Array(256), Buffer.alloc(4 * 256)];
+  for (let byte = 0; byte < 256; byte++) {
+    const character = Buffer.from(iconv().decode(Buffer.of(byte), encoding).replace('\uFFFD', ''));
+    if (character.length === 1) ascii[byte] = character[0];
+    words[4 * byte + 3] = character.copy(words, 4 * byte);
+  }
+  return allocateBytes(Buffer.concat([ascii, words]));
+}
+
+/** Returns a function that takes the padding off a column's cells. It returns true only if what is left is all ASCII's bytes. */
+function unpadder({
+  width,
+  type,
+  pad,
+  space,
+  storage,
+}: FieldLayout): (column: Column, count: number) => boolean {
+  const [fill, zero] = [type.kind === 'text' ? pad : space, '\0'.repeat(space.length)];
+  if (width !== undefined && fill.length === 1 && !storage?.isJustified)
+    return (column, count) => kernels.unpadCells(column, count, fill.charCodeAt(0)) === 1;
+  return (column, count) => {
+    for (let row = 0; width !== undefined && row < count; row++) {
+      let start = startAt(column, row);
+      const end = unpadded(start, unpadded(start, endAt(column, row), zero), fill);
+      while (storage?.isJustified && isAt(start, end, fill)) start += fill.length;
+      setSpan(column, row, start, end, flagsAt(column, row));
+    }
+    return false;
+  };
+}
+
+/** A graphic item has no shift bytes of its own. */
+function addShifts(column: Column, count: number, arena: Arena): void {
+  for (let row = 0; row < count; row++) {
+    const [start, size] = [startAt(column, row), endAt(column, row) - startAt(column, row)];
+    const copy = arena.take(size + 2);
+    u8.copyWithin(copy + 1, start, start + size);
+    [u8[copy], u8[copy + 1 + size]] = [SHIFT_OUT, SHIFT_IN];
+    setSpan(column, row, copy, arena.next, flagsAt(column, row));
+  }
+}
+
+function textDecoder(field: FieldLayout): FieldDecoder {
+  const { encoding, width, storage } = field;
+  const [parse, unpad] = [columnParser(field, field.format), unpadder(field)];
+  const [keepsAscii, lineEnd] = [extendsAscii(encoding), encoded('\n', encoding)!.toString('latin1')];
+  const table =
+    width !== undefined &&
+    isEbcdic(encoding) &&
+    sharedInScope(`bytes of ${encoding}`, () => byteTable(encoding));
+  const translated = sharedInScope('translated cells', newColumn);
+  const decode = (start: number, end: number): Buffer =>
+    decodedBytes(iconv().decode(heapBuffer.subarray(start, end), encoding, { stripBOM: false }));
+  const invalid = new BadValue(
+    `the text is not valid ${encoding}`,
+    `Widths count bytes. If the encoding is another, set it, as in encoding: ${storage ? 'IBM037' : 'GBK'}`,
+  );
+  const translate = (column: Column, count: number, arena: Arena): boolean => {
+    if (!table || storage?.form === 'graphic') return false;
+    if (
+      !kernels.translateCells(
+        column,
+        count,
+        table,
+        arena.reserve(GROWTH * width * count + SLACK_BYTES),
+        translated,
+      )
+    )
+      return false;
+    arena.next = i32[RESULT_END];
+    copyColumn(translated, column, count);
+    return true;
+  };
+  return (column, count, arena, refuse) => {
+    const isAscii = unpad(column, count) && keepsAscii;
+    if (!isAscii && !translate(column, count, arena)) {
+      if (storage?.form === 'graphic' && !keepsAscii) addShifts(column, count, arena);
+      if (encoding !== UTF8) recodeCells(column, count, arena, [lineEnd, '\n'], decode, () => undefined);
+      for (let row = 0; row < count; row++) {
+        if (isUtf8(u8.subarray(startAt(column, row), endAt(column, row)))) continue;
+        refuse(row, invalid);
+        setNull(column, row);
+      }
+    }
+    parse(column, count, arena, refuse);
+  };
+}
+
+function bytesDecoder(field: FieldLayout): FieldDecoder {
+  return (column, count, _arena, refuse) => {
+    for (let row = 0; row < count; row++) {
+      const bad = isNullAt(column, row)
+        ? !field.nullable && notNullable(field)
+        : tooLong(startAt(column, row), endAt(column, row), field.type);
+      if (!bad) continue;
+      refuse(row, bad);
+      setNull(column, row);
+    }
+  };
+}
+
+export function fieldDecoder(field: FieldLayout): FieldDecoder {
+  const { form, nulls, nullable } = field;
+  const decode =
+    form === 'text' ? textDecoder(field) : form === 'bytes' ? bytesDecoder(field) : numberDecoder(field);
+  if (nulls === undefined || (nulls === '' && !nullable)) return decode;
+  return (column, count, arena, refuse) => {
+    markNulls(field, column, count);
+    decode(column, count, arena, refuse);
+  };
+}
+
+/** Whether some bytes can make the field's row bad, so that it must be read even where nothing wants it. */
+export function mayBeBad({ type, nullable, nulls, encoding, width }: FieldLayout): boolean {
+  if (
+    type.kind !== 'text' ||
+    width === undefined ||
+    (type.length ?? width) < width ||
+    (nulls !== undefined && !nullable)
+  )
+    return true;
+  const all = encoding === UTF8 ? '' : iconv().decode(Buffer.from([...Array(256).keys()]), encoding);
+  return all.length !== 256 || all.includes('\uFFFD');
+}

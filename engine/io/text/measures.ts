@@ -1,0 +1,96 @@
+// What a control may hold a delivery to: `rows`, `rows TYPE+TYPE`, `sum COLUMN` or `sum TYPE.COLUMN`.
+import { decimal, scaleOf } from '../../../config/data-type.ts';
+import { jobError, showCount, suggest } from '../../../config/diagnostics.ts';
+import { limits } from '../../../config/limits.ts';
+import { requireColumn } from '../../../config/schema.ts';
+import { add, type Exact } from '../../../partitions/values/exact.ts';
+import { formatString, formatterFor } from '../../../partitions/values/value-text.ts';
+import type { Outputs } from '../../logical/link.ts';
+import type { Io } from '../io.ts';
+import { planTotals } from './totals.ts';
+
+export interface Measure {
+  isCount: boolean;
+  scale: number;
+  /** Call it once the rows have flowed. Without a file, it is that of all. */
+  of(file?: string): Exact;
+  /** Says that another amount was stated. */
+  mismatch(stated: string, found: Exact): string;
+}
+
+export const showAmount = (amount: Exact, scale: number): string =>
+  formatString(formatterFor(decimal(limits.decimalDigitsMax, scale)), amount);
+
+export class Measures {
+  readonly #io: Io;
+  readonly #types: Outputs;
+  /** The columns that are summed of each type that is measured. */
+  readonly #summed = new Map<string, number[]>();
+  readonly #totals = new Map<string, ReturnType<typeof planTotals>>();
+
+  constructor(io: Io, { reject: _reject, ...types }: Outputs) {
+    this.#io = io;
+    this.#types = types;
+  }
+
+  /** With `isOfAll`, no single file's is asked for. */
+  named(spelling: string, isOfAll: boolean): Measure {
+    const [, kind, what = ''] = /^(rows|sum)(?: +(.+))?$/.exec(spelling.trim()) ?? [];
+    if (!kind || (kind === 'sum' && what === ''))
+      throw jobError(`${spelling} is neither rows TYPE nor sum TYPE.COLUMN`);
+    return kind === 'rows' ? this.#rows(what, isOfAll) : this.#sum(what);
+  }
+
+  /** Call it when all have been named. */
+  plan(): void {
+    for (const [type, columns] of this.#summed)
+      this.#totals.set(type, planTotals(this.#io, this.#types[type], columns));
+  }
+
+  #use(type: string): number[] {
+    const names = Object.keys(this.#types);
+    if (type === '' && !names.includes(''))
+      throw jobError(`name a type of record, as in {rows ${names.at(1) ?? names[0]}}`);
+    if (!names.includes(type))
+      throw jobError(`there is no type of record ${type}`, { hint: suggest(type, names) });
+    if (!this.#summed.has(type)) this.#summed.set(type, []);
+    return this.#summed.get(type)!;
+  }
+
+  #rows(what: string, isOfAll: boolean): Measure {
+    const [io, types] = [this.#io, what.split('+').map((type) => type.trim())];
+    const mismatch: Measure['mismatch'] = (stated, found) =>
+      `it says that there are ${showCount(Number(stated), what ? `${what} record` : 'row')}, but ${showCount(Number(found))} came`;
+    const rows = this.#types[''];
+    // The run counts these anyway, and a compare can still pass over unchanged records unread.
+    if (what === '' && rows && isOfAll) {
+      io.drain(rows);
+      return { isCount: true, scale: 0, mismatch, of: () => io.rowsOf(rows) + io.counted('rejected') };
+    }
+    types.forEach((type) => this.#use(type));
+    return {
+      isCount: true,
+      scale: 0,
+      mismatch,
+      of: (file) => types.reduce((sum: Exact, type) => add(sum, this.#totals.get(type)!(undefined, file)), 0),
+    };
+  }
+
+  #sum(what: string): Measure {
+    const [, type, name] = ('' in this.#types ? /^()(.*)$/ : /^(?:([^.]*)\.)?(.*)$/).exec(what)!;
+    const summed = this.#use(type ?? '');
+    const { schema } = this.#types[type];
+    const column = requireColumn(schema, name, type || undefined);
+    if (!['integer', 'decimal'].includes(schema[column].type.kind))
+      throw jobError(`${name} is to be summed, so the schema must make it an integer or a decimal`);
+    if (!summed.includes(column)) summed.push(column);
+    const scale = scaleOf(schema[column].type);
+    return {
+      isCount: false,
+      scale,
+      of: (file) => this.#totals.get(type)!(column, file),
+      mismatch: (stated, found) =>
+        `it says that ${what} adds up to ${stated}, but what came adds up to ${showAmount(found, scale)}`,
+    };
+  }
+}
