@@ -6,6 +6,7 @@ import { parseArgs } from 'node:util';
 import { formatBytes } from '../config/limits.ts';
 import { clusterChecks } from './cluster.ts';
 import { consoleChecks } from './console.ts';
+import { deliveryChecks } from './deliveries.ts';
 import { fileWorkloads } from './files.ts';
 import { historyWorkloads } from './history.ts';
 import { interfaceChecks } from './interfaces.ts';
@@ -112,6 +113,7 @@ for (const table of tables.filter(({ name }) => flags.table?.split(',').includes
     await compareEngines(workload, table);
   const checks = [
     ...sizeChecks,
+    ...deliveryChecks,
     ...interfaceChecks,
     ...operationChecks,
     ...consoleChecks,

@@ -158,6 +158,17 @@ const sentences = Array.from({ length: 999 }, (_, id) =>
   Array.from({ length: 20 }, (_, word) => pick(WORDS, id, word)).join(' '),
 );
 
+/** What a mainframe would send. Its copybook is in `deliveries.ts`. */
+export const accounts = shaped('accounts', 5_000_000, {
+  NAME: (id) => `${pick(SURNAMES, id, 4)} ${pick(GIVEN, id, 5)}`,
+  STREET: (id) => `${noise(id, 6, 900)} ${pick(WORDS, id, 7)} ${pick(WORDS, id, 8)} road`,
+  BRANCH: (id) => `B${digits(noise(id, 9, 500), 3)}`,
+  OPENED: (id) => date(id, 10, 1985),
+  VISITS: (id) => String(noise(id, 13, 5000)),
+  CREDIT: (id) => money(id, 14),
+  INTEREST: (id) => `${pick(['', '-'], id, 16)}${money(id, 17)}`,
+});
+
 export const tables = [
   customers,
   orderLines,

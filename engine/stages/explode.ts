@@ -26,7 +26,7 @@ export const explode = defineStage({
     keepEmpty: flag().default(false).describe('Whether a row with no members gives one with nulls.'),
     maxRejects: maxRejects(),
   }),
-  example: '{type: explode, from: IN, column: TAGS, position: N}',
+  example: '{type: explode, from: LISTS, column: TAGS, position: N}',
   inputs: ({ from }) => [from],
   plan(options, planner, io) {
     const [input, { position, keepEmpty }] = [planner.input(options.from), options];

@@ -20,6 +20,7 @@ const copying = (name, content, settings) => ({
   [name]: content,
   'job.yaml': { stages: { IN: read(name, settings), OUT: write('IN', 'out.csv', HEADER) } },
 });
+const withCopybook = (content) => ({ ...copying('in.dat', 'x', { schema: 'r.cpy' }), 'r.cpy': content });
 const around = (IT, more) => ({
   'in.csv': 'x\n1\n',
   'job.yaml': { ...more, stages: { IN: read('in.csv'), IT, OUT: write('IT', 'out.csv', HEADER) } },
@@ -183,6 +184,25 @@ describe('beyond a limit', () => {
       'marks in a schema file',
       () => ({ ...copying('in.csv', '1\n', { schema: 's' }), s: ';'.repeat(16e6) }),
       'at most 1,000,000 words and marks',
+    ],
+    ['a table in a copybook', () => withCopybook('05 A PIC X OCCURS 1000000.'), COLUMNS],
+    [
+      'tables inside each other',
+      () => withCopybook(`${range(40, (at) => `${at + 2} G${at} OCCURS 99999.`).join('\n')} 49 A PIC X.`),
+      RECORD,
+    ],
+    ['a picture', () => withCopybook('05 A PIC X(99999999999).'), RECORD],
+    ['words in a copybook', () => withCopybook('05 A PIC X.\n'.repeat(1e6)), 'at most 1,000,000 words'],
+    [
+      'copybooks that double',
+      () => ({
+        ...withCopybook('COPY c0.'),
+        ...named(40, (at) => [
+          `c${at}.cpy`,
+          at < 39 ? `COPY c${at + 1}. COPY c${at + 1}.` : '05 FILLER PIC X.',
+        ]),
+      }),
+      'at most 200 COPY statements',
     ],
     [
       'gzip expansion',

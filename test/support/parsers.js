@@ -1,5 +1,7 @@
 // Each of our parsers, with valid inputs to start from. `parse` may throw only an error that is meant for users.
+import { join } from 'node:path';
 import { parseApt } from '../../config/apt.ts';
+import { parseCopybook, showCopybook } from '../../config/copybook/index.ts';
 import { withScheduleValues } from '../../config/schedule-parameters.ts';
 import { parseSchemaFile } from '../../config/schema-file.ts';
 import { definedColumns } from '../../engine/io/sql/driver/definition.ts';
@@ -11,7 +13,7 @@ import { convertDataX } from '../../engine/import/datax/index.ts';
 import { jobText } from '../../engine/import/job-text.ts';
 import { check, RestageError } from '../../engine/index.ts';
 import { dsx, fileIn, fileOut, job, tree, xml } from './dsx.js';
-import { read, write } from './project.js';
+import { read, ROOT, write } from './project.js';
 
 export const FILES = {
   'in.csv': 'a,b\n1,x y\n,\n',
@@ -25,6 +27,11 @@ const LAID_OUT = {
   'record {record_length=8, binary, big_endian} (b: decimal[3,1] {packed, position=3}; x: int16 {skip=1, default=0})':
     'abc\x12\x3c \x00\x07',
 };
+
+const COPYBOOKS = [
+  `000100* one\n000200 01  R.\n000300     05 N PIC 9. 88 NONE VALUE 0 THRU 1.\n000400     05 FILLER PIC X VALUE 'a''b\n000500-    'c'.\n000600     05 T OCCURS 0 TO 2 TIMES DEPENDING ON N OF R INDEXED BY I.\n000700        10 A PIC S9V9 SIGN IS LEADING SEPARATE.\n000800        10 B REDEFINES A PIC X(3) JUST RIGHT.\n000900 66  C RENAMES N.\n`,
+  `05 G. *> two\n  10 E PIC $$,$$9.99CR BLANK WHEN ZERO.\n  10 P PICTURE IS SVPP9(2) USAGE DISPLAY OCCURS 2.\n05 FILLER.\n  10 E PIC A(2).`,
+];
 
 const rows = (name, settings) => (text, project) =>
   project
@@ -149,6 +156,19 @@ export const PARSERS = {
       rows('laid.dat', { schema: 'own.schema' })(
         LAID_OUT[text] ?? LAID_OUT[FILES['fixed.schema']],
         project.write({ 'own.schema': text }),
+      ),
+    isRun: true,
+  },
+  copybooks: {
+    seeds: COPYBOOKS,
+    parse: (text) => showCopybook(parseCopybook(join(ROOT, 'own.cpy'), () => text)),
+  },
+  'the records of copybooks': {
+    seeds: COPYBOOKS,
+    parse: (text, project) =>
+      rows('records.dat', { schema: 'own.cpy', records: 'lines', machine: 'intel' })(
+        `2 12345678${' '.repeat(30)}\n1x\n`.repeat(3),
+        project.write({ 'own.cpy': text }),
       ),
     isRun: true,
   },

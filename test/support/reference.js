@@ -40,6 +40,7 @@ const LINKS = {
   IN: [{ ID: 'int32', AMT: 'decimal[7,2]' }, 'ID,AMT\n1,5.00\n2,12.50\n1,20.00\n'],
   MORE: [{ ID: 'int32', AMT: 'decimal[7,2]' }, 'ID,AMT\n1,7.00\n3,1.00\n'],
   NAMES: [{ ID: 'int32', NAME: 'string' }, 'ID,NAME\n1,Li\n3,Wang\n'],
+  LISTS: [{ ID: 'int32', TAGS: 'string' }, 'ID,TAGS\n1,"[7,9]"\n2,[]\n'],
 };
 
 const inOneLine = (content) => content.trimEnd().split('\n').map(code).join(' ');
