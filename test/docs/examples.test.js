@@ -2,6 +2,7 @@ import * as fs from 'node:fs';
 import { join } from 'node:path';
 import iconv from 'iconv-lite';
 import { expect, test } from 'vitest';
+import { DAY, makeDelivery } from '../../examples/mainframe/make-delivery.js';
 import { makeSnapshots, MISTYPED, NIGHTS } from '../../examples/nightly/make-snapshots.js';
 import { Project, read, ROOT, write } from '../support/project.js';
 
@@ -86,4 +87,29 @@ test("the classic job writes the compare stage's change file", async () => {
     expect(rowsOf('changes').length).toBeGreaterThan(30);
     expect(rowsOf(`nightly-classic/work/IND_INFO_DS10_${DATENEW}`)).toEqual(rowsOf('changes'));
   }
+});
+
+test('the mainframe example reads its accounts, and reports their totals and its reject in workbooks', async () => {
+  const project = examples();
+  makeDelivery(project.path('mainframe/src'));
+  await project.run('mainframe/accounts.yaml', { bizdate: DAY });
+  expect(project.lines(`mainframe/out/accounts_${DAY}.csv`).slice(1)).toEqual([
+    'A,000101,LI WEI,1999,1250.50,1.250,2,4401,5000,4402,12000,,,B001',
+    'A,000102,ANNA BERG,2011,-75.25,-0.125,0,,,,,,,B001',
+    'A,000201,OMAR HADDAD,2020,9900.00,,1,5501,800,,,,,B002',
+  ]);
+  const sheet = async (name) => {
+    await project.run({ IN: read(`mainframe/out/${name}_${DAY}.xlsx`), OUT: write('IN', `${name}.csv`) });
+    return project.lines(`${name}.csv`).sort();
+  };
+  expect(await sheet('totals')).toEqual(['B001,2,1175.25', 'B002,1,9900']);
+  expect(await sheet('rejects')).toEqual([expect.stringMatching(/,6,RATE,"the bytes d5d6d5c5 are not/)]);
+});
+
+test('the mainframe example refuses a delivery that has lost its trailer', async () => {
+  const [project, TRAILER_BYTES] = [examples(), 17];
+  makeDelivery(project.path('mainframe/src'));
+  const path = project.path(`mainframe/src/ACCOUNTS_${DAY}.dat`);
+  fs.truncateSync(path, fs.statSync(path).size - TRAILER_BYTES);
+  await expect(project.run('mainframe/accounts.yaml', { bizdate: DAY })).rejects.toThrow('no TAIL record');
 });

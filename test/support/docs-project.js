@@ -27,6 +27,14 @@ const FILES = {
   [`work/rejects_${DAY}.csv`]: csv(ROW),
   [`in/orders_${DAY}.csv`]: csv({ ID: 1, AMOUNT: '1200.50' }),
   'in/orders_1.csv.gz': gzipSync(`${csv(ROW)}the end\n`),
+  'tx.txt': `H|${DAY}\nD|1|10.50\nT|1|10.50\n`,
+  'orders.json': blocks.find(({ text }) => text.startsWith('{"data": {"orders"')).text,
+  'CUSTOMER.cpy': blocks.find(({ language }) => language === 'cobol').text,
+  'CUSTOMER.dat': Buffer.from('00110000c3f0f0f0f0f100000001050cf0', 'hex'),
+  'PARTY.cpy': `01 PARTY. 05 SEGMENT-ID PIC X.
+    05 COMPANY. 10 TITLE PIC X(2).
+    05 PERSON REDEFINES COMPANY. 10 AGE PIC 99.`,
+  'PARTY.dat': Buffer.from('c3c1c2d7f4f2', 'hex'),
   'in/orders.txt': `H|${DAY}\nID\n${'1\n'.repeat(1000)}T|1000\n`,
 };
 
