@@ -54,7 +54,10 @@ export function makeDelivery(folder) {
   const accounts = Object.values(BRANCHES).flat();
   const total = accounts.reduce((sum, [, , , balance]) => sum + balance, 0);
   const records = [
-    ...Object.entries(BRANCHES).flatMap(([name, own]) => [record(text(`H${DAY}${name}`)), ...own.map(account)]),
+    ...Object.entries(BRANCHES).flatMap(([name, own]) => [
+      record(text(`H${DAY}${name}`)),
+      ...own.map(account),
+    ]),
     record(text('T'), binary(accounts.length, 4), packed(total, 15)),
   ];
   mkdirSync(folder, { recursive: true });

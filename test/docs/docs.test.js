@@ -11,7 +11,12 @@ import { jobOf, tryJob } from '../support/docs-project.js';
 import { Project, ROOT } from '../support/project.js';
 import { jobSchema } from '../support/reference.js';
 
-const FOLLOWED = [['README.md'], ['docs/install.md'], ['docs/onboarding.md'], ['docs/tutorial.md', 'docs/recovery.md']];
+const FOLLOWED = [
+  ['README.md'],
+  ['docs/install.md'],
+  ['docs/onboarding.md'],
+  ['docs/tutorial.md', 'docs/recovery.md'],
+];
 
 test.each(FOLLOWED.map((pages) => [pages.join(' and '), pages]))(
   'a reader can follow %s',

@@ -13,6 +13,10 @@ const ROW = {
 };
 const csv = (row) => `${Object.keys(row)}\n${Object.values(row)}\n`;
 
+/** Its one member, march.csv, has a header and a row. */
+const CARDS_ZIP =
+  'UEsDBBQAAAAAAEotJF41aaisBQAAAAUAAAAJAAAAbWFyY2guY3N2SUQKMQpQSwECFAMUAAAAAABKLSReNWmorAUAAAAFAAAACQAAAAAAAAAAAAAAgAEAAAAAbWFyY2guY3N2UEsFBgAAAAABAAEANwAAACwAAAAAAA==';
+
 const blocks = PAGES.flatMap(blocksOf);
 const FILES = {
   'restage.yaml': { params: { DATEOLD: DAY, bizdate: DAY } },
@@ -35,6 +39,7 @@ const FILES = {
     05 COMPANY. 10 TITLE PIC X(2).
     05 PERSON REDEFINES COMPANY. 10 AGE PIC 99.`,
   'PARTY.dat': Buffer.from('c3c1c2d7f4f2', 'hex'),
+  'cards.zip': Buffer.from(CARDS_ZIP, 'base64'),
   'in/orders.txt': `H|${DAY}\nID\n${'1\n'.repeat(1000)}T|1000\n`,
 };
 
@@ -76,7 +81,11 @@ export function jobOf(value) {
 /** Runs a job if its inputs are here, and otherwise checks it. Rejects if either fails. */
 export async function tryJob(job) {
   const project = new Project({ ...FILES, 'job.yaml': job });
-  await project.run({ IN: sourceOf(), OUT: write('IN', 'customers.ds') });
+  await project.run({
+    IN: sourceOf(),
+    OUT: write('IN', 'customers.ds'),
+    RATES: write('IN', 'rates.xlsx', { sheet: 'March' }),
+  });
   const unset = Object.entries(job.params ?? {}).filter(([, value]) => value === null);
   const params = Object.fromEntries(unset.map(([name]) => [name, DAY]));
   const options = { folder: project.folder, params, firstLoad: true, bizdate: DAY };
