@@ -84,7 +84,7 @@ export async function tryJob(job) {
   await project.run({
     IN: sourceOf(),
     OUT: write('IN', 'customers.ds'),
-    RATES: write('IN', 'rates.xlsx', { sheet: 'March' }),
+    ...(job.stages?.RATES && { RATES: write('IN', 'rates.xlsx', { sheet: 'March' }) }),
   });
   const unset = Object.entries(job.params ?? {}).filter(([, value]) => value === null);
   const params = Object.fromEntries(unset.map(([name]) => [name, DAY]));
