@@ -13,6 +13,10 @@ const ROW = {
 };
 const csv = (row) => `${Object.keys(row)}\n${Object.values(row)}\n`;
 
+/** Its one member, march.csv, has a header and a row. */
+const CARDS_ZIP =
+  'UEsDBBQAAAAAAEotJF41aaisBQAAAAUAAAAJAAAAbWFyY2guY3N2SUQKMQpQSwECFAMUAAAAAABKLSReNWmorAUAAAAFAAAACQAAAAAAAAAAAAAAgAEAAAAAbWFyY2guY3N2UEsFBgAAAAABAAEANwAAACwAAAAAAA==';
+
 const blocks = PAGES.flatMap(blocksOf);
 const FILES = {
   'restage.yaml': { params: { DATEOLD: DAY, bizdate: DAY } },
@@ -27,6 +31,15 @@ const FILES = {
   [`work/rejects_${DAY}.csv`]: csv(ROW),
   [`in/orders_${DAY}.csv`]: csv({ ID: 1, AMOUNT: '1200.50' }),
   'in/orders_1.csv.gz': gzipSync(`${csv(ROW)}the end\n`),
+  'tx.txt': `H|${DAY}\nD|1|10.50\nT|1|10.50\n`,
+  'orders.json': blocks.find(({ text }) => text.startsWith('{"data": {"orders"')).text,
+  'CUSTOMER.cpy': blocks.find(({ language }) => language === 'cobol').text,
+  'CUSTOMER.dat': Buffer.from('00110000c3f0f0f0f0f100000001050cf0', 'hex'),
+  'PARTY.cpy': `01 PARTY. 05 SEGMENT-ID PIC X.
+    05 COMPANY. 10 TITLE PIC X(2).
+    05 PERSON REDEFINES COMPANY. 10 AGE PIC 99.`,
+  'PARTY.dat': Buffer.from('c3c1c2d7f4f2', 'hex'),
+  'cards.zip': Buffer.from(CARDS_ZIP, 'base64'),
   'in/orders.txt': `H|${DAY}\nID\n${'1\n'.repeat(1000)}T|1000\n`,
 };
 
@@ -68,7 +81,11 @@ export function jobOf(value) {
 /** Runs a job if its inputs are here, and otherwise checks it. Rejects if either fails. */
 export async function tryJob(job) {
   const project = new Project({ ...FILES, 'job.yaml': job });
-  await project.run({ IN: sourceOf(), OUT: write('IN', 'customers.ds') });
+  await project.run({
+    IN: sourceOf(),
+    OUT: write('IN', 'customers.ds'),
+    ...(job.stages?.RATES && { RATES: write('IN', 'rates.xlsx', { sheet: 'March' }) }),
+  });
   const unset = Object.entries(job.params ?? {}).filter(([, value]) => value === null);
   const params = Object.fromEntries(unset.map(([name]) => [name, DAY]));
   const options = { folder: project.folder, params, firstLoad: true, bizdate: DAY };
