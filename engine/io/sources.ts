@@ -1,9 +1,10 @@
 // Finds what a `read` names, and hands it to its format or connector.
 import type { CopybookSettings } from '../../config/copybook/index.ts';
-import { jobError } from '../../config/diagnostics.ts';
+import { jobError, showPath } from '../../config/diagnostics.ts';
 import type { SchemaFile } from '../../config/schema-file.ts';
 import { checksumOf } from '../../partitions/kernels/checksum.ts';
 import type { Outputs } from '../logical/link.ts';
+import { isArchive } from './files/file-kind.ts';
 import { fileUse } from './files/file-use.ts';
 import { declaredOnly, findFiles, standIn } from './files/find.ts';
 import {
@@ -28,16 +29,18 @@ type Options = ReadOptions &
   Record<string, unknown> & { format?: string };
 
 const NO_COLUMNS: SchemaFile = { fields: [], properties: new Map() };
-const isArchive = (path: string): boolean => /\.zip$/i.test(path);
 
 /** The one format of the files that a read takes together. */
 function commonFormat(paths: string[], given?: string): FileFormat {
   const format = formatOf(paths[0], given);
   const other = paths.find((path) => formatOf(path, given) !== format);
   if (other === undefined) return format;
-  throw jobError(`${paths[0]} is ${format.title}, but ${other} is ${formatOf(other).title}`, {
-    hint: 'Read them in two stages, or set format.',
-  });
+  throw jobError(
+    `${showPath(paths[0])} is ${format.title}, but ${showPath(other)} is ${formatOf(other).title}`,
+    {
+      hint: 'Choose one kind with a glob in path or member, or set format.',
+    },
+  );
 }
 
 async function openFiles(

@@ -4,6 +4,7 @@ import { type Field, sameName } from '../../config/schema.ts';
 import type { SchemaFile } from '../../config/schema-file.ts';
 import type { Link } from '../logical/link.ts';
 import { repartition } from '../logical/partitioning.ts';
+import { isArchive } from './files/file-kind.ts';
 import { fileUse } from './files/file-use.ts';
 import { fileWriteOptions, placeWriteOptions, writeOptions, type WriteOptions } from './files/options.ts';
 import { stageFile } from './files/staged-file.ts';
@@ -26,9 +27,9 @@ async function writeFile(
 ): Promise<void> {
   const { path, mode = 'replace', tablePartition = {} } = given;
   const format = formatOf(path, given.format);
-  if (!format.write)
-    throw jobError(`write cannot make ${format.title}`, {
-      hint: 'Give the file another ending, such as .jsonl, or set format.',
+  if (!format.write || (isArchive(path) && !given.format))
+    throw jobError(`write cannot make ${format.write ? 'a ZIP archive' : format.title}`, {
+      hint: `Give the file another ending, such as ${format.write ? '.gz' : '.jsonl'}, or set format.`,
     });
   const shared = [{ format }, writeOptions, fileWriteOptions, format.isLocal ? {} : placeWriteOptions];
   refuseOthers(io, given, format.title, [...shared, format.writeOptions]);

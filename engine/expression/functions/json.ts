@@ -12,6 +12,7 @@ import { reserve, slice, space } from '../text-space.ts';
 /** The spellings of a member's name, or a place in an array. */
 type PathStep = Buffer | number;
 
+const [OPEN_BRACKET, OPEN_BRACE] = [0x5b, 0x7b];
 const STEP = /\[(\d+)\]|\.?(?:"([^"]*)"|([^.[\]"]+))/y;
 
 /** The text at hand, and a member of it. The words are a name's address and size, the member's column, and a fault. */
@@ -50,11 +51,14 @@ function takeMember(start: number, end: number, spellings: Buffer): boolean {
 }
 
 function valueAt(start: number, end: number, steps: PathStep[]): number | null {
-  if (start === end) return null;
+  if (start === end || (end - start === 4 && textAt(start, end) === 'null')) return null;
   for (const [depth, step] of steps.entries()) {
     setNull(MEMBER, 0);
     const isTaken = typeof step === 'number' ? takeItem(start, end, step) : takeMember(start, end, step);
-    if (!isTaken && depth === 0)
+    if (
+      !isTaken &&
+      (depth === 0 || (start < end && u8[start] === (typeof step === 'number' ? OPEN_BRACKET : OPEN_BRACE)))
+    )
       throw new BadValue(
         `${showValue(textAt(start, end))} is not a JSON ${typeof step === 'number' ? 'array' : 'object'}`,
       );

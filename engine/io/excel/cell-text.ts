@@ -1,10 +1,19 @@
 // A number in a cell, as the text that was typed for it.
-import { DATE, TIME, TIMESTAMP } from '../../../config/data-type.ts';
+import { type DataType, DATE, DFLOAT, isNumeric, TIME, TIMESTAMP } from '../../../config/data-type.ts';
+import type { Field, Schema } from '../../../config/schema.ts';
 import { FIRST_DATE, LAST_DATE, timestampFrom } from '../../../partitions/values/calendar.ts';
-import { formatString, formatterFor } from '../../../partitions/values/value-text.ts';
-import type { SheetReadOptions } from './options.ts';
+import type { Exact } from '../../../partitions/values/exact.ts';
+import {
+  formatString,
+  formatterFor,
+  parserFor,
+  parseString,
+  type ValueFormat,
+} from '../../../partitions/values/value-text.ts';
 import { dateOfSerial, DAY_MS, DIGITS_MAX } from './serials.ts';
 import type { Style } from './workbook.ts';
+
+export type Speller = (stored: string, style: Style) => string;
 
 const PLAIN = new Intl.NumberFormat('en', { useGrouping: false, maximumSignificantDigits: DIGITS_MAX });
 
@@ -12,22 +21,46 @@ const PLAIN = new Intl.NumberFormat('en', { useGrouping: false, maximumSignifica
 function typedNumber(stored: string): string {
   if (/^-?\d+$/.test(stored) || (stored.length <= DIGITS_MAX && /^-?\d+\.\d*[1-9]$/.test(stored)))
     return stored;
-  return Number.isFinite(Number(stored)) ? PLAIN.format(Number(stored) + 0) : stored;
+  if (!Number.isFinite(Number(stored))) return stored;
+  const short = String(Number(Number(stored).toPrecision(DIGITS_MAX)));
+  return short.includes('e') ? PLAIN.format(Number(stored)) : short;
 }
 
 const two = (number: number): string => String(Math.floor(number)).padStart(2, '0');
 
-/** The text is spelt as the read's settings say that text is, so that it reads back as the same value. */
+/** A value that the pattern would change, as %yy does its century, keeps the standard form. */
+function momentSpeller(type: DataType, pattern?: string): (value: Exact) => string {
+  const standard = formatterFor(type);
+  if (pattern === undefined) return (value) => formatString(standard, value);
+  const [own, parse] = [formatterFor(type, { pattern }), parserFor(type, { pattern })];
+  return (value) => {
+    const text = formatString(own, value);
+    return parseString(parse, text) === value ? text : formatString(standard, value);
+  };
+}
+
+/** The text is spelt as the read takes the schema's first column of its kind, so that it reads back as the same value. */
 export function numberSpeller(
-  options: SheetReadOptions,
+  schema: Schema,
+  formatOf: (field: Field) => ValueFormat,
   isFrom1904: boolean,
-): (stored: string, style: Style) => string {
-  const { dateFormat, timeFormat, timestampFormat, decimalSeparator = '.' } = options;
-  const [date, time, timestamp] = [
-    formatterFor(DATE, { pattern: dateFormat }),
-    formatterFor(TIME, { pattern: timeFormat }),
-    formatterFor(TIMESTAMP, { pattern: timestampFormat }),
+): Speller {
+  const has = ({ kind }: DataType): Field | undefined => schema.find(({ type }) => type.kind === kind);
+  const formatFor = (type: DataType, field = has(type)): ValueFormat =>
+    formatOf(field ?? { name: '', type, nullable: true });
+  const [date, time, timestamp] = [DATE, TIME, TIMESTAMP].map((type) =>
+    momentSpeller(type, formatFor(type).pattern),
+  );
+  const isSoleWithPattern = (type: DataType, other: DataType): boolean =>
+    Boolean(has(type) && !has(other) && formatFor(type).pattern);
+  const [wantsDates, wantsTimestamps] = [
+    isSoleWithPattern(DATE, TIMESTAMP),
+    isSoleWithPattern(TIMESTAMP, DATE),
   ];
+  const { decimalSeparator = '.' } = formatFor(
+    DFLOAT,
+    schema.find(({ type }) => isNumeric(type)),
+  );
   const number = (stored: string): string =>
     decimalSeparator === '.' ? typedNumber(stored) : typedNumber(stored).replace('.', decimalSeparator);
   return (stored, style) => {
@@ -36,14 +69,12 @@ export function numberSpeller(
     const ms = Math.round(Number(stored) * DAY_MS);
     if (!(ms >= 0)) return number(stored);
     const [days, micros] = [Math.floor(ms / DAY_MS), 1000 * (ms % DAY_MS)];
-    if (days === 0 && style !== 'date' && !(isFrom1904 && style === 'timestamp'))
-      return formatString(time, micros);
+    if (days === 0 && style !== 'date' && !(isFrom1904 && style === 'timestamp')) return time(micros);
     if (style === 'duration')
       return `${two(ms / 3_600_000)}:${two((ms / 60_000) % 60)}:${two((ms / 1000) % 60)}`;
     const day = dateOfSerial(days, isFrom1904);
     if (!(day >= FIRST_DATE && day <= LAST_DATE)) return number(stored);
-    return style === 'date' && micros === 0
-      ? formatString(date, day)
-      : formatString(timestamp, timestampFrom(day, micros));
+    const isDate = micros === 0 && (style === 'date' ? !wantsTimestamps : wantsDates);
+    return isDate ? date(day) : timestamp(timestampFrom(day, micros));
   };
 }

@@ -17,7 +17,13 @@ import { DIGITS_MAX, serialOfDate } from './serials.ts';
 const CELL_LENGTH_MAX = 32_767;
 /** The styles after these are those of the columns. */
 export const [TEXT_STYLE, HEADER_STYLE, COLUMN_STYLES] = [1, 2, 3];
-const ENTITIES: Record<string, string> = { '&': '&amp;', '<': '&lt;', '>': '&gt;', '"': '&quot;' };
+const ENTITIES: Record<string, string> = {
+  '&': '&amp;',
+  '<': '&lt;',
+  '>': '&gt;',
+  '"': '&quot;',
+  '\r': '&#13;',
+};
 
 export const escapedXml = (text: string): string =>
   text.replace(
@@ -49,7 +55,7 @@ function cellMaker(
   return (batch, column, row) => {
     if (isNullAt(column, row)) return '<c/>';
     const number = numberOf?.(numberAt(column, row)) ?? NaN;
-    if (!Number.isNaN(number)) return `<c s="${COLUMN_STYLES + index}"><v>${number}</v></c>`;
+    if (Number.isFinite(number)) return `<c s="${COLUMN_STYLES + index}"><v>${number}</v></c>`;
     const text = cellText(column, row, type)!;
     if (text.length <= CELL_LENGTH_MAX) return textCell(text);
     throw runError(`${name}: a cell holds at most ${showCount(CELL_LENGTH_MAX, 'character')}`, {

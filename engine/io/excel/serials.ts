@@ -14,5 +14,12 @@ export function dateOfSerial(days: number, isFrom1904: boolean): number {
 /** NaN before March 1900, where programs disagree. */
 export const serialOfDate = (date: number): number => (date - EPOCH > FALSE_LEAP_DAY ? date - EPOCH : NaN);
 
+/** For the few programs that store a date as text. NaN where it is a time alone, or has a zone or microseconds. */
+export function serialOfIso(text: string, isFrom1904: boolean): number {
+  const [, day, time = 'T00:00'] = /^(\d{4}-\d\d-\d\d)(T[\d:]+(?:\.\d{1,3}0*)?)?Z?$/.exec(text) ?? [];
+  const date = dateFrom(1970, 1, 1) + Date.parse(`${day}${time}Z`) / DAY_MS;
+  return isFrom1904 ? date - EPOCH_1904 : serialOfDate(date);
+}
+
 /** A cell shows no more digits than this, and keeps no more of those that are typed. */
 export const DIGITS_MAX = 15;

@@ -2,8 +2,11 @@
 import { runError, showCount } from '../../../config/diagnostics.ts';
 import { formatBytes, limits } from '../../../config/limits.ts';
 import type { Archive } from '../files/archive.ts';
+import type { Speller } from './cell-text.ts';
+import type { SheetReadOptions } from './options.ts';
+import { serialOfIso } from './serials.ts';
 import type { SharedStrings } from './shared-strings.ts';
-import type { Style, Workbook } from './workbook.ts';
+import type { Workbook } from './workbook.ts';
 import { type Attributes, parsing, RichText } from './xml.ts';
 
 /** `cells` has a gap for each empty cell. */
@@ -19,12 +22,13 @@ function columnOf(reference: string): number {
   return column - 1;
 }
 
-/** Gives the rows that have a value, some at a time. */
+/** Gives the rows after `skipHead` that have a value, some at a time. */
 export async function* rowsOf(
   archive: Archive,
-  { sheet, styles }: Workbook,
+  { sheet, styles, isFrom1904 }: Workbook,
   strings: SharedStrings,
-  spell: (stored: string, style: Style) => string,
+  spell: Speller,
+  { skipHead = 0, trim }: SheetReadOptions,
 ): AsyncGenerator<SheetRow[]> {
   const [text, rows] = [new RichText(), [] as SheetRow[]];
   let [row, column, cell, length] = [{ number: 0, cells: [] } as SheetRow, -1, {} as Attributes, 0];
@@ -34,18 +38,18 @@ export async function* rowsOf(
 
   const valueOf = (stored: string): string => {
     const { t: kind = 'n', s: style = '0', r: name = 'a cell' } = cell;
+    if (row.number <= skipHead) return '';
     if (isFormula && (!hasValue || (stored === '' && kind !== 'str')))
       throw refusal(
         `${name} has a formula, but no value is stored for it`,
         'Open the workbook in a spreadsheet program, and save it.',
       );
     if (stored === '') return '';
-    if (kind === 's') return strings.at(Number(stored));
-    return kind === 'n'
-      ? spell(stored, styles[Number(style)] ?? 'number')
-      : kind === 'd'
-        ? stored.replace(/Z$/, '')
-        : stored;
+    if (kind === 'n') return spell(stored, styles[Number(style)] ?? 'number');
+    const serial = kind === 'd' ? serialOfIso(stored, isFrom1904) : NaN;
+    if (serial > 0) return spell(String(serial), styles[Number(style)] === 'date' ? 'date' : 'timestamp');
+    const own = kind === 's' ? strings.at(Number(stored)) : stored;
+    return trim ? own.replace(/^[ \t]+|(?<![ \t])[ \t]+$/g, '') : own;
   };
   const handler = {
     open(name: string, attributes: Attributes): void {

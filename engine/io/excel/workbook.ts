@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 import { posix } from 'node:path';
 import type * as Numfmt from 'numfmt';
-import { runError, showValue, suggest } from '../../../config/diagnostics.ts';
+import { runError, showValue } from '../../../config/diagnostics.ts';
 import { limits } from '../../../config/limits.ts';
 import { sameName } from '../../../config/schema.ts';
 import type { Archive } from '../files/archive.ts';
@@ -17,6 +17,8 @@ export interface Workbook {
   isFrom1904: boolean;
   styles: Style[];
 }
+
+const SHOWN_SHEETS_MAX = 20;
 
 const among = (id: number, ...ranges: [number, number][]): boolean =>
   ranges.some(([first, last]) => id >= first && id <= last);
@@ -94,7 +96,7 @@ function chosenSheet(sheets: Attributes[], wanted: string | undefined, file: str
       ? sheets.find(({ state = 'visible' }) => state === 'visible')
       : (sheets.find(({ name = '' }) => sameName(name.trim(), wanted.trim())) ?? sheets[Number(wanted) - 1]);
   if (found) return found;
-  const hint = suggest(wanted ?? '', names);
+  const hint = `Its sheets are: ${names.slice(0, SHOWN_SHEETS_MAX).map(showValue).join(', ')}`;
   throw runError(`there is no sheet ${showValue(wanted ?? '')}`, { at: { file }, hint });
 }
 

@@ -97,9 +97,13 @@ function sheetOpening(schema: Schema, hasHeader: boolean): string {
 export function workbookContent(
   io: Io,
   rows: Link,
-  { sheet = 'Sheet1', header = true, mode }: SheetWriteOptions & FileWriteOptions,
+  { sheet = 'Sheet1', header = true, mode, path }: SheetWriteOptions & FileWriteOptions,
 ): FileContent {
   if (mode === 'append') throw jobError('a workbook cannot be appended to', { at: io.position(['mode']) });
+  if (/\.xlsm$/i.test(path))
+    throw jobError('Excel opens a workbook without macros only if its name ends in .xlsx', {
+      at: io.position(['path']),
+    });
   if (!/^(?!')[^\0-\x1f\\/?*:[\]]{1,31}(?<!')$/.test(sheet))
     throw jobError(
       "a sheet's name has from 1 to 31 characters, none of \\ / ? * : [ ], and no ' at its ends",

@@ -7,6 +7,8 @@ import type { InputFile } from './input-file.ts';
 export const BOM = Buffer.from('\uFEFF');
 export const KIND_BYTES = 512;
 
+export const isArchive = (path: string): boolean => /\.zip$/i.test(path);
+
 interface Kind {
   name: string;
   title: string;

@@ -44,7 +44,9 @@ export async function unpackMembers(
         if (isRepeated)
           throw runError(`two members are named ${showValue(member.name)}`, { at: { file: file.name } });
         const made = await madeFrom(io, file, archive.input, member.name, archive.chunksOf(member));
-        own[at] = { ...made, name: `${file.name}/${member.name}`, isCompressed: /\.gz$/i.test(member.name) };
+        // Names are shown as paths are, so .. would hide which archive this is.
+        const name = `${file.name}/${member.name.replace(/(?<=^|\/)\.\.(?=\/)/g, '__')}`;
+        own[at] = { ...made, name, isCompressed: /\.gz$/i.test(member.name) };
       });
     });
   return found.flat();
