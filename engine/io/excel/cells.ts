@@ -91,10 +91,12 @@ export const sheetSink = defineOperator<LineSinkConfig, never, number>(
   'write sheet',
   (config, task, outputs) => {
     const writer = rowWriter(config, task, outputs);
+    // One task's rows may be enough to refuse early. Those of all are counted at the end.
+    let rows = 0;
     return {
       ...writer,
       push(batch) {
-        if (Atomics.add(task.shared, 0, BigInt(batch.count)) > limits.sheetRowsMax) throw tooManyRows();
+        if ((rows += batch.count) > limits.sheetRowsMax) throw tooManyRows();
         writer.push!(batch);
       },
     };

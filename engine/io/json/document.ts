@@ -1,9 +1,5 @@
 // Finds the rows of a JSON document as it streams by. The library checks what stands around them, and a kernel cuts them apart.
-import { createRequire } from 'node:module';
-import type * as Json from '@streamparser/json';
 import { amended, RestageError, runError, showValue } from '../../../config/diagnostics.ts';
-import { formatBytes, limits } from '../../../config/limits.ts';
-import { sameName } from '../../../config/schema.ts';
 import {
   allocateZeroed,
   i32,
@@ -18,67 +14,11 @@ import { Region } from '../../../partitions/kernels/region.ts';
 import { BOM, refuseKnownKind, refuseOtherKinds } from '../files/file-kind.ts';
 import type { InputFile } from '../files/input-file.ts';
 import { LF } from '../files/lines.ts';
+import { Envelope } from './envelope.ts';
 
 /** The words of assembly/json-rows.ts's Cutting. */
 const [DEPTH, , LINES_OWED, , IS_BARE, CUTTING_WORDS] = Array(6).keys();
 const OPEN_BRACKET = 0x5b;
-const SHOWN_ARRAYS_MAX = 8;
-
-/** Follows the text around the rows. */
-class Envelope {
-  /** Set when the array of rows has just opened. */
-  isAtRows = false;
-  hasRows = false;
-  readonly arrays = new Set<string>();
-  readonly #tokenizer: Json.Tokenizer;
-  readonly #parser: Json.TokenParser;
-  /** The name of the member that each open object is at. An array has none. */
-  readonly #names: (string | undefined)[] = [];
-  #unbroken = 0;
-
-  constructor(path: string) {
-    const { Tokenizer, TokenParser, TokenType } = createRequire(import.meta.url)(
-      '#bundles/@streamparser/json',
-    ) as typeof Json;
-    // An empty separator lets documents follow each other, and no path has a value to keep.
-    this.#tokenizer = new Tokenizer({ separator: '', stringBufferSize: 64 * 1024 });
-    this.#parser = new TokenParser({ separator: '', paths: ['$.\0'], keepStack: false });
-    this.#parser.onValue = () => undefined;
-    let last: unknown;
-    this.#tokenizer.onToken = (parsed) => {
-      const { token, value } = parsed;
-      this.#parser.write(parsed);
-      this.#unbroken = 0;
-      if (token === TokenType.COLON) this.#names[this.#names.length - 1] = last as string;
-      else if (token === TokenType.RIGHT_BRACE || token === TokenType.RIGHT_BRACKET) this.#names.pop();
-      else if (token === TokenType.NULL) this.hasRows ||= sameName(this.#path, path);
-      else if (token === TokenType.LEFT_BRACKET) {
-        this.hasRows = (this.isAtRows = sameName(this.#path, path)) || this.hasRows;
-        if (this.arrays.size < SHOWN_ARRAYS_MAX) this.arrays.add(this.#path);
-      }
-      if (
-        (token === TokenType.LEFT_BRACE || token === TokenType.LEFT_BRACKET) &&
-        this.#names.push(undefined) > limits.documentDepthMax
-      )
-        throw runError(`a document may be at most ${limits.documentDepthMax} levels deep around its rows`);
-      last = value;
-    };
-  }
-
-  get #path(): string {
-    return this.#names.filter((name) => name !== undefined).join('.');
-  }
-
-  write(bytes: Uint8Array): void {
-    if ((this.#unbroken += bytes.length) > limits.recordBytesMax)
-      throw runError(`a value may have at most ${formatBytes(limits.recordBytesMax)}`);
-    this.#tokenizer.write(bytes);
-  }
-
-  get isOpen(): boolean {
-    return this.#names.length > 0;
-  }
-}
 
 class DocumentCutter {
   line = 1;
@@ -110,13 +50,9 @@ class DocumentCutter {
         else if (end < chunk.length)
           throw runError('this is not JSON: a bracket closes that was never opened');
       } else {
-        // A line at a time, for the sake of messages.
-        end = Math.min(
-          kernels.findByte(start + at, kernels.findByte(start + at, start + chunk.length, LF), OPEN_BRACKET) +
-            1 -
-            start,
-          chunk.length,
-        );
+        // Up to where the rows may start; and a line at a time, for the sake of messages.
+        for (end = at + 1; end < chunk.length && chunk[end - 1] !== LF && chunk[end - 1] !== OPEN_BRACKET;)
+          end++;
         this.#envelope!.write(chunk.subarray(at, end));
       }
       const lines = kernels.countByte(start + at, start + end, LF);
@@ -134,7 +70,7 @@ class DocumentCutter {
       throw runError('the file is empty, so it is no JSON document');
     if (this.#envelope?.hasRows !== false) return;
     const arrays = [...this.#envelope.arrays].map((path) =>
-      path === '' ? 'the document itself, with no rows' : path,
+      path === '' ? 'the document itself (leave rows out)' : path,
     );
     throw runError(`the document has no array ${showValue(this.#path!)}`, {
       hint: arrays.length > 0 ? `Its arrays are: ${arrays.join(', ')}` : undefined,

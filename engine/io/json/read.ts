@@ -1,4 +1,5 @@
 // A document's rows are put on lines of their own, on a scratch disk, and from there on are JSON Lines.
+import { namesOf } from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
 import type { Outputs } from '../../logical/link.ts';
 import { UTF8 } from '../files/encoding.ts';
@@ -10,6 +11,7 @@ import type { Io } from '../io.ts';
 import { planJsonLinesRead } from '../jsonl/read.ts';
 import type { Found } from '../kind.ts';
 import { linesOfDocument } from './document.ts';
+import { refuseWrappedRows } from './wrapped-rows.ts';
 
 export async function planJsonRead(
   io: Io,
@@ -32,6 +34,12 @@ export async function planJsonRead(
       ),
     );
     input.verify();
+    if (options.rows === undefined)
+      await refuseWrappedRows(
+        new InputFile(made.at(-1)!, UTF8, true),
+        namesOf(declared?.fields ?? []),
+        io.job.signal,
+      );
   }
   return planJsonLinesRead(io, options, declared, made);
 }

@@ -1,0 +1,65 @@
+// Without `rows`, a document that is one object is one row. Often that is a mistake, and the rows lie in one of its arrays.
+import { runError } from '../../../config/diagnostics.ts';
+import { formatBytes, limits } from '../../../config/limits.ts';
+import type { InputFile } from '../files/input-file.ts';
+import { LF } from '../files/lines.ts';
+import { Envelope } from './envelope.ts';
+
+async function isOneLine(lines: InputFile, signal: AbortSignal): Promise<boolean> {
+  let hasStarted = false;
+  for await (const chunk of lines.chunks(signal)) {
+    const start: number = hasStarted ? 0 : chunk.findIndex((byte) => byte !== LF);
+    hasStarted = start >= 0;
+    if (hasStarted && chunk.includes(LF, start)) return false;
+  }
+  return hasStarted;
+}
+
+const firstStep = (path: string): string => path.toLowerCase().split('.')[0];
+
+/** An array that is no column, and whose objects have more of the columns than the document has. */
+async function arrayWith(
+  columns: string[],
+  line: InputFile,
+  signal: AbortSignal,
+): Promise<string | undefined> {
+  const [wanted, found] = [new Set(columns.map(firstStep)), new Map<string, Set<string>>()];
+  const envelope: Envelope = new Envelope(undefined, (name, within) => {
+    if (wanted.has(firstStep(name)) && (within === '' || envelope.arrays.has(within)))
+      found.set(within, (found.get(within) ?? new Set<string>()).add(firstStep(name)));
+  });
+  for await (const chunk of line.chunks(signal)) {
+    try {
+      envelope.write(chunk);
+    } catch {
+      // The read itself says what is wrong with the row.
+      return undefined;
+    }
+  }
+  const countIn = (path: string): number => found.get(path)?.size ?? 0;
+  return [...envelope.arrays].find((path) => countIn(path) > countIn('') && !wanted.has(firstStep(path)));
+}
+
+/** `lines` has a document's rows, and `columns` are the schema's. */
+export async function refuseWrappedRows(
+  lines: InputFile,
+  columns: string[],
+  signal: AbortSignal,
+): Promise<void> {
+  if (!(await isOneLine(lines, signal))) return;
+  const at = { file: lines.name };
+  if (lines.storedBytes > limits.recordBytesMax)
+    throw runError(
+      `the document is one row, and a row may have at most ${formatBytes(limits.recordBytesMax)}`,
+      {
+        at,
+        hint: 'Name the array that holds its rows, as in rows: data.orders',
+      },
+    );
+  const path = columns.length > 0 ? await arrayWith(columns, lines, signal) : undefined;
+  if (path !== undefined)
+    throw runError(`the document is one row, but the schema's columns are in its array ${path}`, {
+      at,
+      hint: `Set rows: ${path}`,
+    });
+}
