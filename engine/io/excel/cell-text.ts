@@ -39,28 +39,30 @@ function momentSpeller(type: DataType, pattern?: string): (value: Exact) => stri
   };
 }
 
-/** The text is spelt as the read takes the schema's first column of its kind, so that it reads back as the same value. */
+/**
+ * The text is spelt as the read takes the schema's columns of its kind, so that it reads back as the same value. Where those
+ * differ in format, it has the standard form, which none of them can misread.
+ */
 export function numberSpeller(
   schema: Schema,
   formatOf: (field: Field) => ValueFormat,
   isFrom1904: boolean,
 ): Speller {
-  const has = ({ kind }: DataType): Field | undefined => schema.find(({ type }) => type.kind === kind);
-  const formatFor = (type: DataType, field = has(type)): ValueFormat =>
-    formatOf(field ?? { name: '', type, nullable: true });
+  const fieldsLike = (like: DataType): Schema =>
+    schema.filter(({ type }) => (isNumeric(like) ? isNumeric(type) : type.kind === like.kind));
+  const agreed = (type: DataType, setting: 'pattern' | 'decimalSeparator'): string | undefined => {
+    const fields = fieldsLike(type).length > 0 ? fieldsLike(type) : [{ name: '', type, nullable: true }];
+    const [first, ...others] = fields.map((field) => formatOf(field)[setting]);
+    return others.every((own) => own === first) ? first : undefined;
+  };
   const [date, time, timestamp] = [DATE, TIME, TIMESTAMP].map((type) =>
-    momentSpeller(type, formatFor(type).pattern),
+    momentSpeller(type, agreed(type, 'pattern')),
   );
-  const isSoleWithPattern = (type: DataType, other: DataType): boolean =>
-    Boolean(has(type) && !has(other) && formatFor(type).pattern);
-  const [wantsDates, wantsTimestamps] = [
-    isSoleWithPattern(DATE, TIMESTAMP),
-    isSoleWithPattern(TIMESTAMP, DATE),
-  ];
-  const { decimalSeparator = '.' } = formatFor(
-    DFLOAT,
-    schema.find(({ type }) => isNumeric(type)),
-  );
+  const isOnly = (type: DataType, other: DataType): boolean =>
+    fieldsLike(type).length > 0 && fieldsLike(other).length === 0 && agreed(type, 'pattern') !== undefined;
+  // A pattern takes one kind alone, so midnight is spelt as that kind.
+  const [wantsDates, wantsTimestamps] = [isOnly(DATE, TIMESTAMP), isOnly(TIMESTAMP, DATE)];
+  const decimalSeparator = agreed(DFLOAT, 'decimalSeparator') ?? '.';
   const number = (stored: string): string =>
     decimalSeparator === '.' ? typedNumber(stored) : typedNumber(stored).replace('.', decimalSeparator);
   return (stored, style) => {

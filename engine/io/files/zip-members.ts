@@ -6,6 +6,7 @@ import type { Io } from '../io.ts';
 import type { Found } from '../kind.ts';
 import { inLanes } from '../lanes.ts';
 import { Archive, type Member } from './archive.ts';
+import { KIND_BYTES, refuseKnownKind } from './file-kind.ts';
 import { madeFrom } from './made-file.ts';
 
 /** Folders, and what macOS and Windows add. */
@@ -37,6 +38,10 @@ export async function unpackMembers(
   const found: Found[][] = [];
   for (const file of archives)
     await Archive.use(file, 'a ZIP archive', async (archive) => {
+      if (pattern === '*')
+        refuseKnownKind(await archive.input.head(KIND_BYTES), file.name, 'a ZIP archive of data', {
+          own: ['zip'],
+        });
       const [members, own] = [chosenIn(archive, pattern, mayLack), found[found.push([]) - 1]];
       archive.admit(members);
       await inLanes([...members.entries()], io.nodes.length, async ([at, member]) => {

@@ -37,7 +37,9 @@ async function arrayWith(
     }
   }
   const countIn = (path: string): number => found.get(path)?.size ?? 0;
-  return [...envelope.arrays].find((path) => countIn(path) > countIn('') && !wanted.has(firstStep(path)));
+  return [...envelope.arrays]
+    .sort((a, b) => countIn(b) - countIn(a))
+    .find((path) => countIn(path) > countIn('') && !wanted.has(firstStep(path)));
 }
 
 /** `lines` has a document's rows, and `columns` are the schema's. */
