@@ -37,10 +37,7 @@ export function addConvertCommands(program: Command, signal: AbortSignal): void 
     .option('--connection <name>', "one of the project's")
     .option('--table <name>', 'a table of the connection, or of the .sql file')
     .option('--query <sql>', 'in place of a table')
-    .option('--sheet <name>', "a workbook's sheet")
-    .option('--member <glob>', "a ZIP archive's members")
-    .option('--rows <name>', "a JSON document's array, or a copybook's table, that gives the rows")
-    .option('--group <names>', "a copybook's items to take in place of those that they redefine");
+    .option('--decimal-separator <mark>', '. or ,');
   withEnvOption(withReadingOptions(schema)).action(
     async (path: string | undefined, { env, header, ...flags }: SchemaSource & { env?: string }) => {
       try {

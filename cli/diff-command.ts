@@ -30,7 +30,9 @@ export function addDiffCommand(program: Command, signal: AbortSignal): void {
     .option('--drift <choice>', 'where the files have different columns: fail, common or changed')
     .option('--first-load', 'take an old file that does not exist as empty')
     .optionsGroup('Reading:')
-    .option('--schema <file>', 'an Orchestrate schema file; without one every column is text')
+    .option('--schema <file>', 'an Orchestrate schema file or a copybook; without one every column is text')
+    .option('--records <framing>', 'with a copybook: fixed, variable, blocked or lines')
+    .option('--machine <kind>', 'with a copybook: mainframe, unix or intel')
     .option('--header', 'the files have a header, though there is a schema');
   withReadingOptions(command)
     .option('--date-format <format>', 'such as %d/%m/%yyyy')

@@ -14,5 +14,9 @@ export function withReadingOptions(command: Command): Command {
     .option('--encoding <name>', 'unset: UTF-8')
     .option('--nulls <text>', 'the unquoted text that means null')
     .option('--skip-head <lines>', 'lines to pass over at the start')
-    .option('--skip-foot <lines>', 'lines to pass over at the end');
+    .option('--skip-foot <lines>', 'lines to pass over at the end')
+    .option('--sheet <name>', "a workbook's sheet")
+    .option('--member <glob>', "a ZIP archive's members")
+    .option('--rows <name>', "a JSON document's array, or a copybook's table, that gives the rows")
+    .option('--group <names>', "a copybook's items to take in place of those that they redefine", (names) => names.split(','));
 }

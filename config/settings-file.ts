@@ -9,15 +9,15 @@ import {
 } from './diagnostics.ts';
 import { formatBytes, limits } from './limits.ts';
 
-/** Reads a file that users write by hand: a job, a schema, config.apt. */
-export function readSettingsFile(file: string, what: string): string {
+/** Reads a file that users write by hand: a job, a schema, config.apt. Unless `isStrict`, what is not UTF-8 becomes U+FFFD. */
+export function readSettingsFile(file: string, what: string, isStrict = true): string {
   try {
     if (statSync(file).size > limits.settingsFileBytesMax) {
       throw jobError(`a ${what} may have at most ${formatBytes(limits.settingsFileBytesMax)}`, {
         at: { file },
       });
     }
-    return new TextDecoder('utf-8', { fatal: true }).decode(readFileSync(file));
+    return new TextDecoder('utf-8', { fatal: isStrict }).decode(readFileSync(file));
   } catch (error) {
     if (errorCode(error) === 'ENOENT')
       throw jobError(`there is no such ${what}`, { at: { file }, isAbsent: what.includes('schema') });

@@ -60,7 +60,7 @@ export interface Choices {
   rows?: string;
 }
 
-export const columnName = (name: string): string => name.replaceAll('-', '_');
+export const columnName = (name: string): string => name.replaceAll('-', '_').replaceAll(':', '');
 const isNamed = ({ name }: Placed, wanted: string): boolean =>
   name !== undefined && sameName(columnName(name), columnName(wanted));
 

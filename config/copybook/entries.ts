@@ -138,7 +138,7 @@ export function parseEntries(all: Word[], file: string): Item {
   while (!words.isAtEnd) {
     if (words.accept('.')) continue;
     const { at } = words;
-    const level = words.accept('FD', 'SD')
+    const level = words.accept('FD', 'SD', 'EXEC')
       ? undefined
       : Number(words.expect(/^(0?[1-9]|[1-4]\d|66|77|78|88)$/, 'a level number'));
     if (level === undefined || [CONDITION, RENAMES, CONSTANT].includes(level)) {

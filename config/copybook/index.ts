@@ -1,5 +1,6 @@
 // A COBOL copybook as a schema.
 import { showType } from '../data-type.ts';
+import { jobError } from '../diagnostics.ts';
 import type { SchemaFile } from '../schema-file.ts';
 import { type Choices, chooseColumns, uniqueNames } from './columns.ts';
 import { parseEntries } from './entries.ts';
@@ -17,7 +18,12 @@ export interface CopybookSettings extends Choices {
 export function parseCopybook(file: string, read: ReadFile, settings: CopybookSettings = {}): SchemaFile {
   const root = placed(parseEntries(copybookWords(file, read), file), 0, settings.decimalSeparator === ',');
   const { columns, shape } = chooseColumns(root, settings);
-  const fields = uniqueNames(columns).map((name, at) => {
+  const names = uniqueNames(columns);
+  // Comments, and values that are not written, may be in any encoding.
+  const used = [...names, ...(settings.isForWriting ? shape.constants.map(({ text }) => text) : [])];
+  if (used.some((text) => text.includes('\uFFFD')))
+    throw jobError("a copybook's names and values must be saved as UTF-8", { at: { file } });
+  const fields = names.map((name, at) => {
     const { part, position, storage, isOptional } = columns[at];
     const nullable = isOptional || storage.type.kind !== 'text' || Boolean(settings.isForWriting);
     return {

@@ -1,4 +1,4 @@
-export const FILE_SETTINGS = ['format', 'compression'] as const;
+export const FILE_SETTINGS = ['format', 'compression', 'member', 'sheet', 'rows'] as const;
 export const READ_SETTINGS = [
   'header',
   'delimiter',
@@ -15,6 +15,9 @@ export const READ_SETTINGS = [
   'timestampFormat',
   'decimalSeparator',
   'thousandsSeparator',
+  'records',
+  'machine',
+  'group',
 ] as const;
 export const COMPARE_SETTINGS = ['key', 'ignore', 'keep', 'maxDeletes', 'duplicates', 'drift'] as const;
 

@@ -48,7 +48,7 @@ const EBCDIC = {
 };
 
 /** For each byte that may stand in the sign's place: its digit, with NEGATIVE_DIGIT for a minus. */
-function signTable(isEbcdic: boolean, isSeparate: boolean): Uint8Array {
+function signTable(isEbcdic: boolean, isSeparate: boolean, isUnsigned: boolean): Uint8Array {
   const [table, { plus, minus, zero, negative }] = [
     new Uint8Array(256).fill(NO_SIGN),
     isEbcdic ? EBCDIC : ASCII,
@@ -56,7 +56,7 @@ function signTable(isEbcdic: boolean, isSeparate: boolean): Uint8Array {
   if (isSeparate) return Object.assign(table, { [plus]: 0, [minus]: NEGATIVE_DIGIT });
   for (let digit = 0; digit < 10; digit++) {
     const [positives, negatives] = isEbcdic
-      ? [[0xa0, 0xc0, 0xe0, 0xf0].map((zone) => zone + digit), [0xb0 + digit, negative + digit]]
+      ? [(isUnsigned ? [0xc0, 0xf0] : [0xa0, 0xc0, 0xe0, 0xf0]).map((zone) => zone + digit), [0xb0 + digit, negative + digit]]
       : [
           [zero + digit, OVERPUNCHED.charCodeAt(digit)],
           [negative + digit, OVERPUNCHED.charCodeAt(10 + digit)],
@@ -76,7 +76,7 @@ export interface ZonedCodec extends Codec {
 export function zonedCodec(bytes: number, isEbcdic: boolean, isUnsigned: boolean, sign?: Sign): ZonedCodec {
   const { isLeading = false, isSeparate = false } = sign ?? {};
   const { zero, space, plus, minus, positive, negative } = isEbcdic ? EBCDIC : ASCII;
-  const [signs, signAt] = [signTable(isEbcdic, isSeparate), isLeading ? 0 : bytes - 1];
+  const [signs, signAt] = [signTable(isEbcdic, isSeparate, isUnsigned), isLeading ? 0 : bytes - 1];
   return {
     bytesMax: bytes,
     zero,

@@ -99,6 +99,12 @@ const TEXT_KINDS: Kind[] = [
     hint: 'Set its encoding, such as IBM037.',
   },
   { name: 'text', title: 'text', mark: /^[^\0-\x08]+$/, hint: 'Set format: text' },
+  {
+    name: 'ascii',
+    title: 'in ASCII',
+    mark: { test: (head) => /^[\t\r\n -~]{16,}$/.test(head) && shareOf(head, /@/g) < 0.05 },
+    hint: 'It may have been converted on its way. Have it sent in binary, or leave encoding unset.',
+  },
 ];
 export const ANY_TEXT = TEXT_KINDS.map(({ name }) => name);
 

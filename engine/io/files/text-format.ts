@@ -34,7 +34,7 @@ const NO_PROPERTIES: Properties = new Map();
 const LINE_ENDS: Record<string, string> = { lf: '\n', crlf: '\r\n', cr: '\r', nl: '\x85' };
 
 function loadCopybook(io: Io, file: string, settings: CopybookSettings): SchemaFile {
-  return parseCopybook(file, (path) => readSettingsFile(io.path(path), 'schema file'), settings);
+  return parseCopybook(file, (path) => readSettingsFile(io.path(path), 'schema file', false), settings);
 }
 
 /** `settings` choose among a copybook's items. */

@@ -1,9 +1,9 @@
-// What a control may hold a delivery to: `rows`, `rows TYPE+TYPE`, `sum COLUMN` or `sum TYPE.COLUMN`.
+// What a control may hold a delivery to: `rows`, `rows TYPE+TYPE`, `sum COLUMN` or `sum TYPE.COLUMN+TYPE.COLUMN`.
 import { decimal, scaleOf } from '../../../config/data-type.ts';
 import { jobError, showCount, suggest } from '../../../config/diagnostics.ts';
 import { limits } from '../../../config/limits.ts';
 import { requireColumn } from '../../../config/schema.ts';
-import { add, type Exact } from '../../../partitions/values/exact.ts';
+import { add, type Exact, multiply, powerOfTen } from '../../../partitions/values/exact.ts';
 import { formatString, formatterFor } from '../../../partitions/values/value-text.ts';
 import type { Outputs } from '../../logical/link.ts';
 import type { Io } from '../io.ts';
@@ -38,7 +38,7 @@ export class Measures {
     const [, kind, what = ''] = /^(rows|sum)(?: +(.+))?$/.exec(spelling.trim()) ?? [];
     if (!kind || (kind === 'sum' && what === ''))
       throw jobError(`${spelling} is neither rows TYPE nor sum TYPE.COLUMN`);
-    return kind === 'rows' ? this.#rows(what, isOfAll) : this.#sum(what);
+    return kind === 'rows' ? this.#rows(what, isOfAll) : this.#sums(what);
   }
 
   /** Call it when all have been named. */
@@ -50,7 +50,7 @@ export class Measures {
   #use(type: string): number[] {
     const names = Object.keys(this.#types);
     if (type === '' && !names.includes(''))
-      throw jobError(`name a type of record, as in {rows ${names.at(1) ?? names[0]}}`);
+      throw jobError(`name a type of record, as in {rows TYPE} or {sum TYPE.COLUMN}: ${names.join(', ')}`);
     if (!names.includes(type))
       throw jobError(`there is no type of record ${type}`, { hint: suggest(type, names) });
     if (!this.#summed.has(type)) this.#summed.set(type, []);
@@ -60,8 +60,12 @@ export class Measures {
   #rows(what: string, isOfAll: boolean): Measure {
     const [io, types] = [this.#io, what.split('+').map((type) => type.trim())];
     const mismatch: Measure['mismatch'] = (stated, found) =>
-      `it says that there are ${showCount(Number(stated), what ? `${what} record` : 'row')}, but ${showCount(Number(found))} came`;
+      `it says that there ${Number(stated) === 1 ? 'is' : 'are'} ${showCount(Number(stated), what ? `${what} record` : 'row')}, but ${showCount(Number(found))} came`;
     const rows = this.#types[''];
+    if (types.some((type) => this.#types[type]?.branched))
+      throw jobError('records cannot be counted where each gives a row for each occurrence of a table', {
+        hint: 'Put this control on a second read of the file, without rows.',
+      });
     // The run counts these anyway, and a compare can still pass over unchanged records unread.
     if (what === '' && rows && isOfAll) {
       io.drain(rows);
@@ -76,7 +80,20 @@ export class Measures {
     };
   }
 
-  #sum(what: string): Measure {
+  #sums(what: string): Measure {
+    const sums = ('' in this.#types ? [what] : what.split('+')).map((own) => this.#sum(own.trim()));
+    const scale = Math.max(...sums.map((sum) => sum.scale));
+    return {
+      isCount: false,
+      scale,
+      of: (file) =>
+        sums.reduce((all: Exact, sum) => add(all, multiply(sum.of(file), powerOfTen(scale - sum.scale))), 0),
+      mismatch: (stated, found) =>
+        `it says that ${what} adds up to ${stated}, but what came adds up to ${showAmount(found, scale)}`,
+    };
+  }
+
+  #sum(what: string): Pick<Measure, 'scale' | 'of'> {
     const [, type, name] = ('' in this.#types ? /^()(.*)$/ : /^(?:([^.]*)\.)?(.*)$/).exec(what)!;
     const summed = this.#use(type ?? '');
     const { schema } = this.#types[type];
@@ -84,13 +101,6 @@ export class Measures {
     if (!['integer', 'decimal'].includes(schema[column].type.kind))
       throw jobError(`${name} is to be summed, so the schema must make it an integer or a decimal`);
     if (!summed.includes(column)) summed.push(column);
-    const scale = scaleOf(schema[column].type);
-    return {
-      isCount: false,
-      scale,
-      of: (file) => this.#totals.get(type)!(column, file),
-      mismatch: (stated, found) =>
-        `it says that ${what} adds up to ${stated}, but what came adds up to ${showAmount(found, scale)}`,
-    };
+    return { scale: scaleOf(schema[column].type), of: (file) => this.#totals.get(type)!(column, file) };
   }
 }

@@ -1,16 +1,50 @@
 // Reads the fields of records in which each has a place and a width of its own.
-import { NULL, RESULT_END } from '../layout';
+import { FLAGS_AT, NULL, PLACE_BYTES, RESULT_END } from '../layout';
 import { firstLanes, pinned, repeated } from './bytes';
 import { cellOf, endOf, flagsOf, setFlags, setSpan, setWord, startOf, wordAt } from './cells';
 import { fold, stripeDigest } from './hash';
 
+/** Points a column at records that lie end to end, and gives them places that count up. */
+export function spanFixed(
+  start: usize,
+  length: usize,
+  count: i32,
+  column: usize,
+  ordinal: f64,
+  origin: f64,
+  places: usize,
+): void {
+  for (let row = 0; row < count; row++, start += length, places += PLACE_BYTES) {
+    setSpan(column, row, start, start + length);
+    store<f64>(places, ordinal + row);
+    store<u64>(places, 0, 8);
+    store<f64>(places, origin + row, 16);
+  }
+}
+
+export function startsOf(column: usize, rows: usize, count: i32, addresses: usize): void {
+  for (let at = 0; at < count; at++) setWord(addresses, at, startOf(column, <i32>wordAt(rows, at)));
+}
+
 /** Points a column at the same bytes after each of some addresses. The address 0 gives a null. */
 export function spanPlaced(addresses: usize, count: i32, position: usize, width: usize, column: usize): void {
-  const span = (<u64>position) | ((<u64>(position + width)) << 32);
-  for (let row = 0; row < count; row++) {
-    const address = <u64>wordAt(addresses, row);
-    store<u64>(cellOf(column, row), (span + (address | (address << 32))) & -u64(address != 0));
-    setFlags(column, row, i32(address == 0) * NULL);
+  const span = i64x2.splat((<u64>position) | ((<u64>(position + width)) << 32));
+  memory.fill(column + FLAGS_AT, 0, count);
+  let least = i32x4.splat(-1);
+  let row = 0;
+  for (; row + 4 <= count; row += 4) {
+    const four = v128.load(addresses + 4 * row);
+    least = i32x4.min_u(least, four);
+    v128.store(cellOf(column, row), i32x4.add(span, v128.shuffle<u32>(four, four, 0, 0, 1, 1)));
+    v128.store(cellOf(column, row), i32x4.add(span, v128.shuffle<u32>(four, four, 2, 2, 3, 3)), 16);
+  }
+  for (row = i32x4.all_true(least) ? row : 0; row < count; row++) {
+    const address = wordAt(addresses, row);
+    if (address != 0) setSpan(column, row, address + position, address + position + width);
+    else {
+      setSpan(column, row, 0, 0);
+      setFlags(column, row, NULL);
+    }
   }
 }
 

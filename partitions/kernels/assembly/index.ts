@@ -27,7 +27,7 @@ export { seekKeys, mergeKeys } from './pages';
 export { emitEscaped } from './escape';
 export { cutMembers, countItems, cutItem } from './json';
 export { cutRows } from './json-rows';
-export { spanPlaced, digestPlaced, unpadCells, translateCells } from './fixed';
+export { spanFixed, startsOf, spanPlaced, digestPlaced, unpadCells, translateCells } from './fixed';
 export { readPacked, readZoned, readBinary } from './stored';
 export { cutPackets } from './packets';
 export { ownCells, takeExtremes, takeFirsts } from './keepers';

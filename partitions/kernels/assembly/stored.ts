@@ -1,6 +1,7 @@
 // Reads columns of numbers as mainframes store them. Each kernel replaces the cells that a double holds and that lie within
 // the bounds. It lists the others at `left`, but for nulls, and returns how many.
 import { NEGATIVE_DIGIT, NULL } from '../layout';
+import { pinned } from './bytes';
 import { cellOf, flagsOf, setWord, startOf } from './cells';
 
 // @inline
@@ -32,22 +33,31 @@ function leadingBytes(at: usize, size: usize): u64 {
 }
 
 // @inline
-function valueOfNibbles(digits: u64): f64 {
-  digits -= ((digits >> 4) & 0x0f0f0f0f0f0f0f0f) * 6;
-  digits -= ((digits >> 8) & 0x00ff00ff00ff00ff) * 156;
-  digits -= ((digits >> 16) & 0x0000ffff0000ffff) * 55536;
-  return <f64>(<i64>((digits >> 32) * 100000000 + (digits & 0xffffffff)));
+function pinnedWord(word: u64): u64 {
+  return i64x2.extract_lane(pinned(i64x2.splat(word)), 0);
+}
+
+// @inline
+function valueOfNibbles(digits: u64, nibbles: u64, bytes: u64, halves: u64): i64 {
+  digits -= ((digits >> 4) & nibbles) * 6;
+  digits -= ((digits >> 8) & bytes) * 156;
+  digits -= ((digits >> 16) & halves) * 55536;
+  return (digits >> 32) * 100000000 + (digits & 0xffffffff);
 }
 
 /** Not 0 if a half byte is above 9. */
 // @inline
-function beyondNine(digits: u64): u64 {
-  return digits & ((digits << 1) | (digits << 2)) & 0x8888888888888888;
+function beyondNine(digits: u64, eights: u64): u64 {
+  return digits & ((digits << 1) | (digits << 2)) & eights;
 }
 
 /** `bounds` has three doubles: the least value, the greatest, and what to multiply by. */
 export function readPacked(column: usize, count: i32, width: usize, bounds: usize, left: usize): i32 {
   const head = ((width - 1) & 7) + 1;
+  const nibbles = pinnedWord(0x0f0f0f0f0f0f0f0f);
+  const bytes = pinnedWord(0x00ff00ff00ff00ff);
+  const halves = pinnedWord(0x0000ffff0000ffff);
+  const eights = pinnedWord(0x8888888888888888);
   let unread = 0;
   for (let row = 0; row < count; row++) {
     if (flagsOf(column, row) & NULL) continue;
@@ -56,15 +66,15 @@ export function readPacked(column: usize, count: i32, width: usize, bounds: usiz
     let value: f64 = 0;
     let faults: u64 = 0;
     for (let at = head; at < width; at += 8) {
-      faults |= beyondNine(digits);
-      value = value * 1e16 + valueOfNibbles(digits);
+      faults |= beyondNine(digits, eights);
+      value = (value * 10 + <f64>valueOfNibbles(digits, nibbles, bytes, halves)) * 1e15;
       digits = leadingBytes(start + at, 8);
     }
     // The signs are A to F, and of those B and D are minus.
     const sign = digits & 15;
-    faults |= beyondNine(digits >> 4) | u64(sign < 10);
-    value = withSign(value * 1e15 + valueOfNibbles(digits >> 4), (0x2800 >> sign) & 1);
-    unread = settle(column, row, value, faults == 0, bounds, left, unread);
+    faults |= beyondNine(digits >> 4, eights) | u64(sign < 10);
+    value += <f64>valueOfNibbles(digits >> 4, nibbles, bytes, halves);
+    unread = settle(column, row, withSign(value, (0x2800 >> sign) & 1), faults == 0, bounds, left, unread);
   }
   return unread;
 }

@@ -82,6 +82,7 @@ test.each([
   ['9(3) COMP-3', '12 3d'],
   ['9(3)', 'f1 c1 f1'],
   ['9(3)', 'f1 f1 d1'],
+  ['9', 'a7'],
   ['S9 LEADING SEPARATE', 'f1 f1'],
   ['ZZ9', 'c1 f1 f1'],
 ])('PIC %s with %s is a bad row that shows the bytes', async (picture, bytes) => {
@@ -158,6 +159,8 @@ describe('restage schema', () => {
       ['A_1_1@0', 'A_1_2@1', 'A_2_1@2', 'A_2_2@3', 'Z@4'],
     ],
     ['REDEFINES', '05 A PIC X(2). 05 B REDEFINES A PIC X(3). 05 C PIC X.', ['A@0', 'C@3']],
+    ['a comment in GBK', Buffer.from('* \xd6\xd0\n05 A PIC X.', 'latin1'), ['A@0']],
+    ['DCLGEN', 'EXEC SQL DECLARE S.T TABLE (A CHAR(1)) END-EXEC.\n01 :P:-A PIC X.', ['P_A@0']],
     ['COPY', '05 A PIC X. COPY PART REPLACING ==:P:== BY ==HOME==.', ['A@0', 'HOME_TEL@1']],
   ])('gives the offsets of %s', (_, copybook, expected) =>
     expect(columns({ 'r.cpy': copybook, 'part.CPY': '05 :P:-TEL PIC X.' })).toEqual(expected),
@@ -198,6 +201,20 @@ describe('tables that vary', () => {
   ])('are read with %s', async (_, bytes) => {
     const project = await readOf(COPYBOOK, bytes, { records: 'variable' });
     expect(project.lines('out.csv').slice(1)).toEqual(['2,A,B,Z', '0,NULL,NULL,Y']);
+  });
+
+  test.each([
+    ['fixed', 'f1c140e9 f1c3e740'],
+    ['variable', '00080000 f1c1c2e9 00080000 f1c3e740'],
+  ])('make a bad row of a %s record that has more than its count says', async (records, bytes) => {
+    const project = await readOf(COPYBOOK, bytes, { records });
+    expect(project.lines('out.csv').slice(1)).toEqual(['1,C,NULL,X']);
+    expect(project.read('bad.csv')).toContain('the record has 4 bytes, and its fields take 3');
+  });
+
+  test('may leave old bytes at the end of a record', async () => {
+    const project = await readOf('05 N PIC 9. 05 A PIC X OCCURS 0 TO 2 DEPENDING ON N.', 'f1c1c2');
+    expect(project.lines('out.csv')[1]).toBe('1,A,NULL');
   });
 
   test('make a bad row of a count beyond their size', async () => {
@@ -260,6 +277,32 @@ test.each([
   const project = new Project({ 'r.cpy': `05 A PIC ${picture}.`, 'out.csv': `A\n${value}\n` });
   expect((await project.failure(writing())).message).toContain('A');
   expect(project.has('back.dat')).toBe(false);
+});
+
+test('a record of a longer layout is not read as the first', async () => {
+  const bytes = '00050000 c1 00070000 c2c2c2';
+  const project = await readOf('01 A PIC X. 01 B PIC X(3).', bytes, { records: 'variable' });
+  expect([project.lines('out.csv'), project.lines('bad.csv').length]).toEqual([['A', 'A'], 1]);
+});
+
+test.each([
+  ['aabb\nccdd\neeff\ngghh\n', {}, 'Set records: lines'],
+  ['aabb\r\nc\r\neeff\r\ng', {}, 'Set records: lines'],
+  ['aabbccddeeffgghh', { encoding: 'IBM037' }, 'it is in ASCII'],
+])('%j is not read as fixed records with %j', async (content, more, message) => {
+  const project = new Project({ 'r.cpy': '05 A PIC XX. 05 B PIC XX.', 'in.dat': content });
+  expect((await project.failure(reading({ encoding: 'UTF-8', ...more }))).message).toContain(message);
+});
+
+test('delimited EBCDIC may end its lines in NL', async () => {
+  const project = await readOf('', 'c1 6b c2 15 f1 6b f2 15', { schema: undefined });
+  expect(project.lines('out.csv')).toEqual(['A,B', '1,2']);
+});
+
+test('restage diff takes a copybook and its settings', () => {
+  const project = new Project({ 'r.cpy': '05 K PIC X. 05 A PIC X.', a: hex('00060000 c1c1'), b: hex('00060000 c1c2') });
+  const flags = '--key K --schema r.cpy --encoding IBM037 --records variable'.split(' ');
+  expect(project.restage('diff', 'a', 'b', ...flags).stdout).toBe('K,A,ETL_FLAG\nA,B,U\n');
 });
 
 describe.each(['fixed', 'variable'])('two snapshots of %s records', (records) => {

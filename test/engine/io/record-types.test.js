@@ -107,6 +107,15 @@ describe.each([
   });
 });
 
+test("a trailer's sum may span types", async () => {
+  const project = new Project({ 'in.txt': text(['D|1|2.50', 'F|3', 'T|5.50']) });
+  const recordTypes = { ...TYPES, FEES: { starts: 'F|', schema: { TAG: 'string', FEE: 'int32' } } };
+  const stages = loading({ recordTypes, control: { trailer: 'T|{sum ROWS.AMOUNT+FEES.FEE}' } });
+  await project.run(stages);
+  project.write({ 'in.txt': text(['D|1|2.50', 'T|5.50']) });
+  expect((await project.failure(stages)).message).toContain('what came adds up to 2.50');
+});
+
 test.each([
   [{ A: { schema: { X: 'string' } }, ROWS: TYPES.ROWS }, 'A needs starts or where'],
   [{ ...TYPES, ROWS: { ...TYPES.ROWS, carry: 'HAED.DAY' } }, "HAED.DAY is not another type's column"],

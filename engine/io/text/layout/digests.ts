@@ -1,7 +1,6 @@
 // Digests a range of fixed records without converting more than their keys.
 import type { Schema } from '../../../../config/schema.ts';
 import { ALL_ROWS, newColumn, newRowList } from '../../../../partitions/batch/batch.ts';
-import { startAt } from '../../../../partitions/batch/cells.ts';
 import { type Key, KeyEncoder } from '../../../../partitions/batch/key-encoder.ts';
 import { allocateWords, i32 } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
@@ -27,10 +26,8 @@ export const laidOutDigests = defineOperator(
       let position = split.start;
       for (const count of framer.range(openInput(task, split.file), split)) {
         const { first, offset, offsets } = pages.addRecords(position, count);
-        for (let row = 0; row < count; row++) {
-          i32[(addresses >> 2) + row] = startAt(spans, row);
-          i32[(offsets >> 2) + row] = offset + stride * row;
-        }
+        for (let row = 0; row < count; row++) i32[(offsets >> 2) + row] = offset + stride * row;
+        kernels.startsOf(spans, ALL_ROWS, count, addresses);
         kernels.digestPlaced(addresses, count, ranges, split.pieces.length / 2, digests);
         const found = { count, spans, places, source: '', lineOf: Number, textOf: String };
         cutter.cut(

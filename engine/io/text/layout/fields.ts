@@ -15,6 +15,7 @@ import { type Address, f64, i32, u8 } from '../../../../partitions/kernels/heap.
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
 import { BadValue } from '../../../../partitions/values/bad-value.ts';
 import type { CutRecords, FoundRecords, RefuseCell } from '../records/format.ts';
+import { unpadded } from './field-bytes.ts';
 import { fieldDecoder, type FieldDecoder, mayBeBad } from './field-decoder.ts';
 import { fieldsOfColumns, type Layout, positionsOf } from './layout.ts';
 import { RecordCutter, TOO_SHORT } from './record-cutter.ts';
@@ -79,19 +80,13 @@ export class FieldsCutter {
     const { spans } = found;
     this.#arena.reset();
     if (this.#walker) return this.#walk(found, records, count, refuse, take);
-    const [addresses, isSure] = [
-      this.#addresses[0] >> 2,
-      this.#positions && this.#layout.framing === 'fixed',
-    ];
-    for (let row = 0; row < count; row++) {
+    const isSure = this.#positions && this.#layout.framing === 'fixed';
+    if (isSure) kernels.startsOf(spans, records, count, this.#addresses[0]);
+    for (let row = 0; row < count && (!isSure || this.#whole !== NULLS); row++) {
       const record = i32[(records >> 2) + row];
-      const start = startAt(spans, record);
-      const end = endAt(spans, record);
-      if (isSure) i32[addresses + row] = start;
-      else {
-        const fault = this.#cutter ? this.#cutOne(start, end, row) : this.#place(start, end, row);
-        if (fault) refuse(row, fault.column, fault.bad);
-      }
+      const [start, end] = [startAt(spans, record), endAt(spans, record)];
+      const fault = !isSure && (this.#cutter ? this.#cutOne(start, end, row) : this.#place(start, end, row));
+      if (fault) refuse(row, fault.column, fault.bad);
       if (this.#whole !== NULLS) setSpan(this.#whole, row, start, end);
     }
     this.#send(found, records, count, refuse, take);
@@ -111,8 +106,13 @@ export class FieldsCutter {
   #place(start: Address, end: Address, row: number): Fault | undefined {
     const size = end - start;
     const whole = this.#padded(start, end, this.#needed[0]);
+    const { shape } = this.#layout;
     const fault =
-      whole === start ? (this.#lacking(0, size) ?? this.#sizeFault(size, this.#needed[0])) : undefined;
+      whole === start
+        ? (this.#lacking(0, size) ??
+          this.#sizeFault(size, this.#needed[0]) ??
+          (shape && this.#surplus(start, start + shape.parts[0].bytes, end)))
+        : undefined;
     i32[(this.#addresses[0] >> 2) + row] = fault ? 0 : whole;
     return fault;
   }
@@ -142,8 +142,19 @@ export class FieldsCutter {
     return size === expected ? undefined : otherSize(size, String(expected));
   }
 
+  /** What a record has beyond its fields shows that it has another layout, or a wrong count. */
+  #surplus(start: Address, rest: Address, end: Address): Fault | undefined {
+    if (!this.#isChecked || rest >= end) return undefined;
+    const isBlank = [this.#layout.space, '\0'].some((filler) => unpadded(rest, end, filler) === rest);
+    return isBlank ? undefined : otherSize(end - start, String(rest - start));
+  }
+
   #walk(found: FoundRecords, records: Address, count: number, refuse: RefuseCell, take: Take): void {
-    const [walker, parts, most] = [this.#walker!, this.#addresses.length, this.#layout.shape!.bytes];
+    const [walker, parts, shape] = [this.#walker!, this.#addresses.length, this.#layout.shape!];
+    const most = shape.bytes;
+    // Programs leave old bytes in the unused end of a record. Only what follows a varying table could be misread for them.
+    const mayHaveLeftovers =
+      shape.counters.length > 0 ? shape.parts.at(-1)!.bytes === 0 : this.#layout.framing === 'fixed';
     let rows = 0;
     for (let at = 0; at < count; at++) {
       const record = i32[(records >> 2) + at];
@@ -151,6 +162,7 @@ export class FieldsCutter {
       const start = this.#padded(own, ownEnd, most);
       const end = start === own ? ownEnd : start + most;
       let fault = walker.walk(start, end) ?? this.#sizeFault(end - start, 0);
+      if (!fault && !mayHaveLeftovers) fault = this.#surplus(start, walker.end, end);
       for (let index = 0; !fault && walker.end > end && index < parts * walker.rows; index++)
         if (walker.addresses[index] !== 0)
           fault = this.#lacking(index % parts, end - walker.addresses[index]);

@@ -6,7 +6,7 @@ import { closeFile, openFile, readBytes, withFile } from '../../../../partitions
 import { heapBuffer, inScope, releaseScope, type Scope } from '../../../../partitions/kernels/heap.ts';
 import { BATCH_ROWS } from '../../../../partitions/kernels/layout.ts';
 import type { Split } from '../../../contract/operator.ts';
-import { byteOrderMarkOf, iconv, UTF8 } from '../../files/encoding.ts';
+import { byteOrderMarkOf, iconv, isEbcdic, UTF8 } from '../../files/encoding.ts';
 import { refuseKnownKind } from '../../files/file-kind.ts';
 import type { InputFile, PlacedFile } from '../../files/input-file.ts';
 import { placeFiles } from '../../files/inputs.ts';
@@ -28,8 +28,20 @@ interface Settings {
 
 type Cut = Omit<RecordRange, 'file' | 'end'>;
 
-function refuseOtherFraming({ framing, shape }: Layout, head: Buffer, file: string): void {
-  const found = startsWithBlock(head) ? 'blocked' : startsWithRecords(head) ? 'variable' : undefined;
+/** Whether text has a line end for each record, and not at one place in each. */
+function startsWithLines({ framing, terminator, length, encoding }: Layout, head: Buffer): boolean {
+  if (framing !== 'fixed' || terminator !== '') return false;
+  const text = head.toString('latin1');
+  if (/[\0-\x04]/.test(text)) return false;
+  const ends = [...text.matchAll(isEbcdic(encoding) ? /[\x15\x25]/g : /\n/g)].map(({ index }) => index % length!);
+  return ends.length >= Math.floor(text.length / (length! + 2)) && ends.some((end) => end !== ends[0]);
+}
+
+function refuseOtherFraming(layout: Layout, head: Buffer, file: string): void {
+  const { framing, shape } = layout;
+  const sized = startsWithBlock(head) ? 'blocked' : startsWithRecords(head) ? 'variable' : undefined;
+  const isPrintable = layout.fields.every(({ form }) => /text|zoned|edited/.test(form));
+  const found = sized ?? (isPrintable && startsWithLines(layout, head) ? 'lines' : undefined);
   // Fixed records that start with their own size, as a binary number, would pass for variable ones.
   const mayBeFixed = framing === 'fixed' && found === 'variable' && head.readUInt16BE(0) === shape?.bytes;
   if (shape && found && found !== framing && !mayBeFixed)
@@ -66,6 +78,7 @@ export class LaidOutFiles {
       const head = await input.head(HEAD_BYTES);
       refuseKnownKind(head, input.name, 'a file of records', {});
       if (encoding === UTF8) refuseKnownKind(head, input.name, 'UTF-8', { texts: ['ebcdic'] });
+      if (isEbcdic(encoding)) refuseKnownKind(head, input.name, 'EBCDIC', { texts: ['ascii'] });
       refuseOtherFraming(this.#layout, head, input.name);
       const rdw = framing === 'variable' ? rdwFormOf(head, head.length < HEAD_BYTES) : 'ibm';
       this.#heads.push({ start: mark && head.subarray(0, mark.length).equals(mark) ? mark.length : 0, rdw });

@@ -76,13 +76,24 @@ export class Framer implements Start {
     const [{ spans, places }, [first, last]] = [this, file.window ?? [0, Infinity]];
     Object.assign(this, { offset: start, record, blockBytes });
     this.#file = file;
+    // Records that lie end to end need not be looked for.
+    const length = this.#layout.framing === 'fixed' && this.#layout.terminator === '' && this.#layout.length;
     for (let wanted = BLOCK_BYTES; this.offset < end;) {
       const [position, bytes] = [this.offset, Math.min(wanted, end - this.offset)];
       const buffer = this.#buffer.reserve(bytes);
       readInto(open, buffer, bytes, position);
       this.#arena.reset();
       let count = 0;
-      for (let at = buffer; at < buffer + bytes;) {
+      let at = buffer;
+      while (length && (count = Math.min(this.#batchRows, Math.floor((buffer + bytes - at) / length))) > 0) {
+        const { record: place } = this;
+        kernels.spanFixed(at, length, count, spans, file.ordinalBase + place, file.originBase + place, places);
+        at += count * length;
+        this.offset += count * length;
+        this.record += count;
+        yield count;
+      }
+      while (at < buffer + bytes) {
         const next = this.#frame(at, buffer + bytes, position + bytes === end);
         if (next === INCOMPLETE) break;
         if (this.#start !== 0) {
