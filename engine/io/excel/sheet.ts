@@ -49,6 +49,8 @@ export async function* rowsOf(
     const serial = kind === 'd' ? serialOfIso(stored, isFrom1904) : NaN;
     if (serial > 0) return spell(String(serial), styles[Number(style)] === 'date' ? 'date' : 'timestamp');
     const own = kind === 's' ? strings.at(Number(stored)) : stored;
+    // A long text may stand in any number of cells.
+    if (kind === 's') archive.countUnpacked(own.length);
     return trim ? own.replace(/^[ \t]+|(?<![ \t])[ \t]+$/g, '') : own;
   };
   const handler = {

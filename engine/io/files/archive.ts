@@ -62,15 +62,18 @@ export class Archive {
           at,
           hint: 'Unpack it first.',
         });
-      this.#unpackedBytes += entry.uncompressedSize;
+      this.countUnpacked(entry.uncompressedSize);
     }
+  }
+
+  countUnpacked(bytes: number): void {
     if (
-      this.#unpackedBytes >
+      (this.#unpackedBytes += bytes) >
       Math.max(limits.gzipUncheckedBytes, this.input.storedBytes * limits.gzipExpansionMax)
     )
       throw runError(
         `beyond ${formatBytes(limits.gzipUncheckedBytes)}, ${this.#title} may unpack to at most ${limits.gzipExpansionMax} times its size`,
-        { at },
+        { at: { file: this.input.name } },
       );
   }
 

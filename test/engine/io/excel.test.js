@@ -1,4 +1,4 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test } from 'vitest';
 import { limits } from '../../../config/limits.ts';
 import { Project, range, read, SETTINGS, text, write } from '../../support/project.js';
 import { cell, withEntry, workbookOf } from '../../support/workbooks.js';
@@ -153,6 +153,15 @@ test.each(
 
 test('refuses a sheet that would unpack too far', async () => {
   const project = new Project({ 'in.xlsx': withEntry(await workbookOf(TABLE), 24, 2 ** 31, 4) });
+  expect((await project.failure(reading())).message).toContain('may unpack to at most 500 times its size');
+});
+
+test('counts each use of a shared text as unpacked', async () => {
+  const rows = range(100, () => [shared(0)]);
+  const project = await projectOf(rows, { strings: [`<t>${'x'.repeat(100_000)}</t>`] });
+  const { gzipUncheckedBytes } = limits;
+  onTestFinished(() => Object.assign(limits, { gzipUncheckedBytes }));
+  limits.gzipUncheckedBytes = 2 ** 20;
   expect((await project.failure(reading())).message).toContain('may unpack to at most 500 times its size');
 });
 

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { gzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { Project, read, write } from '../../support/project.js';
@@ -50,6 +51,16 @@ test("a member's name is no path, and a reject tells its archive", async () => {
   });
   expect(project.read('bad.csv')).toMatch(/^in\/a\.zip\/__\/x\.csv,2,/);
   expect(project.files().filter((name) => name.endsWith('x.csv'))).toEqual([]);
+});
+
+test.each(['in.csv', 'in.parquet'])('tells the schema of an archive that has %s', async (name) => {
+  const project = new Project({ 'a.csv': 'n\n1\n' });
+  await project.run({
+    IN: read('a.csv', { schema: { n: 'int64' }, header: true }),
+    OUT: write('IN', name, name === 'in.csv' ? { header: true } : {}),
+  });
+  project.write({ 'in.zip': await zipOf({ [name]: readFileSync(project.path(name)) }) });
+  expect(project.restage('schema', 'in.zip').stdout).toMatch(/n: (nullable )?int64/);
 });
 
 const one = () => zipOf({ 'a.csv': 'n\n1\n' });
