@@ -79,6 +79,15 @@ function besideText(name: string, stagesOf: (read: (night: Night) => Stage) => J
 
 export const deliveryChecks: SizeCheck[] = [
   besideText('read and write as text', (read) => ({ IN: read('old'), OUT: written('IN') })),
+  besideText("each column's greatest value", (read) => ({
+    IN: read('old'),
+    MOST: {
+      type: 'aggregate',
+      from: 'IN',
+      compute: Object.fromEntries(Object.keys(COLUMNS).map((name) => [name, `max(${name})`])),
+    },
+    OUT: written('MOST'),
+  })),
   besideText('sum by branch', (read) => ({
     IN: read('old'),
     SUMS: { type: 'aggregate', from: 'IN', by: ['BRANCH'], compute: { TOTAL: 'sum(AMOUNT)' } },

@@ -18,5 +18,7 @@ export function withReadingOptions(command: Command): Command {
     .option('--sheet <name>', "a workbook's sheet")
     .option('--member <glob>', "a ZIP archive's members")
     .option('--rows <name>', "a JSON document's array, or a copybook's table, that gives the rows")
-    .option('--group <names>', "a copybook's items to take in place of those that they redefine", (names) => names.split(','));
+    .option('--group <names>', "a copybook's items to take in place of those that they redefine", (names) =>
+      names.split(','),
+    );
 }

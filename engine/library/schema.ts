@@ -56,7 +56,9 @@ export async function inferSchema(source: SchemaSource, options: Options = {}): 
   if (isCopybook(String(path))) {
     const group = source.group === undefined ? undefined : String(source.group).split(',');
     const settings = { group, rows: source.rows?.toString(), decimalSeparator: source.decimalSeparator };
-    return showCopybook(parseCopybook(String(path), (file) => readSettingsFile(file, 'copybook', false), settings));
+    return showCopybook(
+      parseCopybook(String(path), (file) => readSettingsFile(file, 'copybook', false), settings),
+    );
   }
   if (!/\.(sql|ddl)$/i.test(String(path))) return showSchema(await schemaOfRows(source, options));
   const file = String(path);

@@ -56,7 +56,10 @@ function signTable(isEbcdic: boolean, isSeparate: boolean, isUnsigned: boolean):
   if (isSeparate) return Object.assign(table, { [plus]: 0, [minus]: NEGATIVE_DIGIT });
   for (let digit = 0; digit < 10; digit++) {
     const [positives, negatives] = isEbcdic
-      ? [(isUnsigned ? [0xc0, 0xf0] : [0xa0, 0xc0, 0xe0, 0xf0]).map((zone) => zone + digit), [0xb0 + digit, negative + digit]]
+      ? [
+          (isUnsigned ? [0xc0, 0xf0] : [0xa0, 0xc0, 0xe0, 0xf0]).map((zone) => zone + digit),
+          [0xb0 + digit, negative + digit],
+        ]
       : [
           [zero + digit, OVERPUNCHED.charCodeAt(digit)],
           [negative + digit, OVERPUNCHED.charCodeAt(10 + digit)],

@@ -8,7 +8,7 @@ import { formatBytes, limits } from '../../../config/limits.ts';
 import { disk, type OpenFile } from '../../../partitions/disk/disk.ts';
 import { closeFile, identityOf, openFile, readBytes, withFile } from '../../../partitions/disk/files.ts';
 import type { Task } from '../../contract/operator.ts';
-import { decodedBytes, extendsAscii, iconv, UTF8 } from './encoding.ts';
+import { decodedBytes, extendsAscii, iconv, isEbcdic, UTF8 } from './encoding.ts';
 
 const STREAM_BYTES = 256 * 1024;
 /** Setting up streams would cost more than reading a file of this size whole. */
@@ -148,9 +148,14 @@ export class InputFile {
   /** All that tasks would read. */
   async *chunks(signal?: AbortSignal): AsyncGenerator<Buffer> {
     const decoder = this.#decodedFrom ? iconv().getDecoder(this.#decodedFrom as 'utf8') : undefined;
+    // z/OS ends its lines in NL. A file's first line end shows whether it does.
+    let lineEnd = decoder && isEbcdic(this.#decodedFrom!) ? undefined : '\n';
+    const decoded = (text: string): Buffer =>
+      decodedBytes(
+        (lineEnd ??= /[\n\x85]/.exec(text)?.[0]) === '\x85' ? text.replaceAll('\x85', '\n') : text,
+      );
     try {
-      for await (const chunk of this.#unpacked(signal))
-        yield decoder ? decodedBytes(decoder.write(chunk)) : chunk;
+      for await (const chunk of this.#unpacked(signal)) yield decoder ? decoded(decoder.write(chunk)) : chunk;
       if (decoder) yield decodedBytes(decoder.end() ?? '');
     } catch (error) {
       if (signal?.aborted) throw stoppedError();

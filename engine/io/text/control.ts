@@ -32,6 +32,11 @@ export const controlOption = z
   );
 
 type Control = NonNullable<z.output<typeof controlOption>>;
+type Settings = ValueFormat & {
+  control?: Control;
+  rows?: string;
+  recordTypes?: Record<string, { rows?: string }>;
+};
 type End = 'header' | 'trailer';
 
 /** `isOfAll` is set for a control file, which speaks of all the files together. */
@@ -103,7 +108,7 @@ function planTotal(io: Io, measures: Measures, column: string, spelling: string)
  */
 export function planControl(
   io: Io,
-  { control, decimalSeparator, thousandsSeparator }: { control?: Control } & ValueFormat,
+  { control, decimalSeparator, thousandsSeparator, rows, recordTypes }: Settings,
   inputs: InputFile[],
   outputs: Outputs,
   endRecord?: (index: number, end: End) => string | undefined,
@@ -114,7 +119,7 @@ export function planControl(
   ];
   const [file, measures, stated] = [
     control!.file && io.path(control!.file),
-    new Measures(io, outputs),
+    new Measures(io, outputs, (type) => (recordTypes?.[type]?.rows ?? rows) !== undefined),
     new Map<string, Measure>(),
   ];
   const isOfAll = inputs.length === 1 || !(header ?? trailer);

@@ -24,11 +24,13 @@ export const showAmount = (amount: Exact, scale: number): string =>
 export class Measures {
   readonly #io: Io;
   readonly #types: Outputs;
+  readonly #hasTableRows: (type: string) => boolean;
   /** The columns that are summed of each type that is measured. */
   readonly #summed = new Map<string, number[]>();
   readonly #totals = new Map<string, ReturnType<typeof planTotals>>();
 
-  constructor(io: Io, { reject: _reject, ...types }: Outputs) {
+  constructor(io: Io, { reject: _reject, ...types }: Outputs, hasTableRows: (type: string) => boolean) {
+    this.#hasTableRows = hasTableRows;
     this.#io = io;
     this.#types = types;
   }
@@ -62,7 +64,7 @@ export class Measures {
     const mismatch: Measure['mismatch'] = (stated, found) =>
       `it says that there ${Number(stated) === 1 ? 'is' : 'are'} ${showCount(Number(stated), what ? `${what} record` : 'row')}, but ${showCount(Number(found))} came`;
     const rows = this.#types[''];
-    if (types.some((type) => this.#types[type]?.branched))
+    if (types.some(this.#hasTableRows))
       throw jobError('records cannot be counted where each gives a row for each occurrence of a table', {
         hint: 'Put this control on a second read of the file, without rows.',
       });

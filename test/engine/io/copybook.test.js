@@ -212,6 +212,12 @@ describe('tables that vary', () => {
     expect(project.read('bad.csv')).toContain('the record has 4 bytes, and its fields take 3');
   });
 
+  test("do not have their occurrences held to a trailer's count of records", async () => {
+    const project = new Project({ 'r.cpy': COPYBOOK, 'in.dat': hex(FORMS.fixed) });
+    const stages = reading({ rows: 'T', control: { trailer: 'T{rows}' } });
+    expect((await project.failure(stages)).message).toContain('records cannot be counted');
+  });
+
   test('may leave old bytes at the end of a record', async () => {
     const project = await readOf('05 N PIC 9. 05 A PIC X OCCURS 0 TO 2 DEPENDING ON N.', 'f1c1c2');
     expect(project.lines('out.csv')[1]).toBe('1,A,NULL');
@@ -300,7 +306,11 @@ test('delimited EBCDIC may end its lines in NL', async () => {
 });
 
 test('restage diff takes a copybook and its settings', () => {
-  const project = new Project({ 'r.cpy': '05 K PIC X. 05 A PIC X.', a: hex('00060000 c1c1'), b: hex('00060000 c1c2') });
+  const project = new Project({
+    'r.cpy': '05 K PIC X. 05 A PIC X.',
+    a: hex('00060000 c1c1'),
+    b: hex('00060000 c1c2'),
+  });
   const flags = '--key K --schema r.cpy --encoding IBM037 --records variable'.split(' ');
   expect(project.restage('diff', 'a', 'b', ...flags).stdout).toBe('K,A,ETL_FLAG\nA,B,U\n');
 });

@@ -33,7 +33,9 @@ function startsWithLines({ framing, terminator, length, encoding }: Layout, head
   if (framing !== 'fixed' || terminator !== '') return false;
   const text = head.toString('latin1');
   if (/[\0-\x04]/.test(text)) return false;
-  const ends = [...text.matchAll(isEbcdic(encoding) ? /[\x15\x25]/g : /\n/g)].map(({ index }) => index % length!);
+  const ends = [...text.matchAll(isEbcdic(encoding) ? /[\x15\x25]/g : /\n/g)].map(
+    ({ index }) => index % length!,
+  );
   return ends.length >= Math.floor(text.length / (length! + 2)) && ends.some((end) => end !== ends[0]);
 }
 

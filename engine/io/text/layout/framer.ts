@@ -87,7 +87,15 @@ export class Framer implements Start {
       let at = buffer;
       while (length && (count = Math.min(this.#batchRows, Math.floor((buffer + bytes - at) / length))) > 0) {
         const { record: place } = this;
-        kernels.spanFixed(at, length, count, spans, file.ordinalBase + place, file.originBase + place, places);
+        kernels.spanFixed(
+          at,
+          length,
+          count,
+          spans,
+          file.ordinalBase + place,
+          file.originBase + place,
+          places,
+        );
         at += count * length;
         this.offset += count * length;
         this.record += count;

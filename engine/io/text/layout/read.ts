@@ -73,7 +73,10 @@ export async function planLaidOutRead(
   });
 
   const inputs = await openInputs(io, sources, common.encoding, false);
-  const framing = options.lineEnd === undefined ? await withLineEnd(common, inputs.find(({ storedBytes }) => storedBytes > 0) ?? inputs[0]) : common;
+  const framing =
+    options.lineEnd === undefined
+      ? await withLineEnd(common, inputs.find(({ storedBytes }) => storedBytes > 0) ?? inputs[0])
+      : common;
   const files = new LaidOutFiles(io, framing, inputs, {
     skipHead,
     skipFoot,
