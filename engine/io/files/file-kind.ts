@@ -22,7 +22,8 @@ const isEbcdicText = (head: string): boolean =>
   shareOf(head, /[\x40\xf0-\xf9]/g) > 0.2 &&
   shareOf(head, /[\x20-\x3f\n]/g) < 0.15 &&
   shareOf(head, /[\x41-\x49\x51-\x59]/g) < 0.1 &&
-  !isUtf8(Buffer.from(head.slice(0, -3), 'latin1'));
+  // The head may end inside a character.
+  ![0, 1, 2, 3].some((cut) => isUtf8(Buffer.from(head.slice(0, head.length - cut), 'latin1')));
 const unpackWith = (program: string): string => `Unpack it, or set filter: [${program}, -dc]`;
 
 /** No text starts as these do. The first that fits counts. */

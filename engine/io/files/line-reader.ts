@@ -75,7 +75,7 @@ export const lineReader =
       read: ({ file, start, end }) =>
         withFile(openFile(file.path), (open) => {
           const input = task.asInput(requireUnchanged(open, file));
-          for (const [position, bytes] of blocksOfLines(input, start, end, buffer))
+          for (const [position, bytes] of blocksOfLines(input, start, end, buffer, file.name))
             for (const count of batchesOfLines(buffer.address, bytes, position === 0, lines, task.batchRows))
               push(file, count, position - buffer.address);
         }),

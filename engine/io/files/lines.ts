@@ -91,6 +91,7 @@ export function* blocksOfLines(
   start: number,
   end: number,
   buffer: Region,
+  name = file.path,
 ): Generator<[number, number]> {
   for (let position = start, wanted = BLOCK_BYTES; position < end;) {
     let bytes = Math.min(wanted, end - position);
@@ -100,7 +101,7 @@ export function* blocksOfLines(
     const whole = heapBuffer.subarray(at, at + bytes).lastIndexOf(LF) + 1;
     if (whole === 0 && wanted >= limits.recordBytesMax)
       throw runError(`a record may have at most ${formatBytes(limits.recordBytesMax)}`, {
-        at: { file: file.path },
+        at: { file: name },
       });
     if (whole > 0) yield [position, whole];
     position += whole;

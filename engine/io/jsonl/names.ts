@@ -36,7 +36,7 @@ function searchFrom(start: number, file: OpenFile, { name, size }: Seekable, nam
   const [known, buffer, objects, arena] = [[...names.values()], new Region(), newColumn(), new Arena()];
   const cutter = new MemberCutter(known, newBatch(known.length).columns, true);
   let first: string | undefined;
-  for (const [position, bytes] of blocksOfLines(file, start, size, buffer)) {
+  for (const [position, bytes] of blocksOfLines(file, start, size, buffer, name)) {
     for (const count of batchesOfLines(buffer.address, bytes, position === 0, objects, BATCH_ROWS)) {
       first ??= textAt(startAt(objects, 0), endAt(objects, 0));
       arena.reset();

@@ -87,14 +87,15 @@ export function unpadCells(column: usize, count: i32, pad: i32): bool {
   return i8x16.bitmask(all) == 0;
 }
 
-/** The entries of four vectors for the bytes below 64. Others give 0. */
+/** A table's entries for the bytes below 64. Others give 0. */
 // @inline
-function lookedUp(bytes: v128, a: v128, b: v128, c: v128, d: v128, sixteen: v128): v128 {
+function lookedUp(bytes: v128, table: usize, sixteen: v128): v128 {
   const second = i8x16.sub(bytes, sixteen);
   const third = i8x16.sub(second, sixteen);
+  const fourth = i8x16.sub(third, sixteen);
   return v128.or(
-    v128.or(i8x16.swizzle(a, bytes), i8x16.swizzle(b, second)),
-    v128.or(i8x16.swizzle(c, third), i8x16.swizzle(d, i8x16.sub(third, sixteen))),
+    v128.or(i8x16.swizzle(v128.load(table), bytes), i8x16.swizzle(v128.load(table, 16), second)),
+    v128.or(i8x16.swizzle(v128.load(table, 32), third), i8x16.swizzle(v128.load(table, 48), fourth)),
   );
 }
 
@@ -127,35 +128,9 @@ export function translateCells(column: usize, count: i32, table: usize, out: usi
       const low = i8x16.sub(v128.load(start + at), sixtyFour);
       const middle = i8x16.sub(low, sixtyFour);
       const high = i8x16.sub(middle, sixtyFour);
-      let text = lookedUp(
-        low,
-        v128.load(table, 64),
-        v128.load(table, 80),
-        v128.load(table, 96),
-        v128.load(table, 112),
-        sixteen,
-      );
-      text = v128.or(
-        text,
-        lookedUp(
-          middle,
-          v128.load(table, 128),
-          v128.load(table, 144),
-          v128.load(table, 160),
-          v128.load(table, 176),
-          sixteen,
-        ),
-      );
-      text = v128.or(
-        text,
-        lookedUp(
-          high,
-          v128.load(table, 192),
-          v128.load(table, 208),
-          v128.load(table, 224),
-          v128.load(table, 240),
-          sixteen,
-        ),
+      const text = v128.or(
+        v128.or(lookedUp(low, table + 64, sixteen), lookedUp(middle, table + 128, sixteen)),
+        lookedUp(high, table + 192, sixteen),
       );
       v128.store(out + at, text);
       others = v128.or(others, v128.and(i8x16.eq(text, zeros), firstLanes(size - at)));

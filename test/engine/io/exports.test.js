@@ -189,7 +189,7 @@ describe('JSON Lines', () => {
   });
 
   test.each([
-    ['[{"a":1},{"a":2}]\n', /An array cannot be read/],
+    ['[{"a":1},{"a":2}]\n', /one JSON array, set format: json/],
     ['{"a":1}\r{"a":2}\r', /lines end in CR/],
     ['{"a":1}\n{"a":NaN}\n', /JSON has no NaN/],
     ['{"a":"NaN"}\n{"a":"NaN",}\n', /A comma has nothing after it/],

@@ -148,8 +148,8 @@ test.each([
   ['UTF-16 with no mark', Buffer.from('id,name\n1,Ann', 'utf16le'), /^in.csv:1: [^]*encoding: UTF-16/],
   ['big-endian UTF-16', Buffer.from('id,name\n1,Ann', 'utf16le').swap16(), /encoding: UTF-16/],
   ['gzip under a plain name', gzipSync(text(CLEAN)), /packed with gzip[^]*compression: gzip/],
-  ['a workbook', 'PK\x03\x04\x14\0\x06\0', /Excel workbook[^]*save the sheet as CSV/],
-  ['JSON', '{"id":1,"name":"Ann"}\n', /this is JSON[^]*format: jsonl/],
+  ['an archive', 'PK\x03\x04\x14\0\x06\0', /a ZIP archive[^]*Set member/],
+  ['JSON', '{"id":1,"name":"Ann"}\n', /it is JSON[^]*format: jsonl/],
   ['CR, and LF at the end', 'id,name\r1,Ann\r2,Bob\n', /lines end both in CR and in LF/],
   ['an unusual delimiter', 'id^name\n1^Ann\n', /lacks "id", "name"[^]*delimiter: /, { schema, header: true }],
   [

@@ -216,7 +216,10 @@ describe('Parquet and Arrow', () => {
 
   test("an append keeps a Parquet file's metadata, and a refusal names the column", async () => {
     const project = new Project({ 'in.csv': 'n\n2\n' });
-    await duck(project, "COPY (SELECT 1 n) TO '@/t.parquet' (KV_METADATA {owner: 'risk'})");
+    await duck(
+      project,
+      "COPY (FROM (VALUES (1), (NULL)) t(n)) TO '@/t.parquet' (KV_METADATA {owner: 'risk'})",
+    );
     const appending = (n) => ({
       IN: read('in.csv', { schema: { n }, header: true }),
       OUT: write('IN', 't.parquet', { mode: 'append' }),
