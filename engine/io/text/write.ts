@@ -161,6 +161,18 @@ function segmentTaker(
   };
 }
 
+function requireWholeRecords(
+  { path, size }: { path: string; size: number },
+  { length, terminator }: Layout,
+): void {
+  const stride = length! + terminator.length;
+  if (size % stride !== 0)
+    throw runError(`records of ${stride} bytes cannot be appended to a file of ${size}`, {
+      at: { file: path },
+      hint: 'It is cut short, or has another layout.',
+    });
+}
+
 export function textContent(
   io: Io,
   rows: Link,
@@ -191,6 +203,7 @@ export function textContent(
   const isCompressed = isGzipped(io, options);
   const hasHeader = Boolean(options.header) && schema.length > 0;
   const opening: FileContent['opening'] = async (old) => {
+    if (old && layout?.framing === 'fixed' && !isCompressed) requireWholeRecords(old, layout);
     if (old && layout && layout.framing !== 'lines') return { kept: old.size, bytes: Buffer.of() };
     if (old) return { kept: old.size, bytes: await continuation(old, schema, dialect, hasHeader) };
     const mark =

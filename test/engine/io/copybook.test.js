@@ -300,6 +300,15 @@ test.each([
   expect((await project.failure(reading({ encoding: 'UTF-8', ...more }))).message).toContain(message);
 });
 
+test('records are appended only to whole ones', async () => {
+  const project = new Project({ 'r.cpy': '05 A PIC XX.', 'out.csv': 'A\nB\n', 'back.dat': hex('c1c1') });
+  await project.run(writing({ mode: 'append' }));
+  expect(bytesOf(project, 'back.dat')).toBe('c1c1c240');
+  project.write({ 'out.csv': 'A\nC\n', 'back.dat': hex('c1c1c2') });
+  expect((await project.failure(writing({ mode: 'append' }))).message).toContain('cannot be appended');
+  expect(bytesOf(project, 'back.dat')).toBe('c1c1c2');
+});
+
 test('delimited EBCDIC may end its lines in NL', async () => {
   const project = await readOf('', 'c1 6b c2 15 f1 6b f2 15', { schema: undefined });
   expect(project.lines('out.csv')).toEqual(['A,B', '1,2']);
