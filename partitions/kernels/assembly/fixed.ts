@@ -87,18 +87,6 @@ export function unpadCells(column: usize, count: i32, pad: i32): bool {
   return i8x16.bitmask(all) == 0;
 }
 
-/** A table's entries for the bytes below 64. Others give 0. */
-// @inline
-function lookedUp(bytes: v128, table: usize, sixteen: v128): v128 {
-  const second = i8x16.sub(bytes, sixteen);
-  const third = i8x16.sub(second, sixteen);
-  const fourth = i8x16.sub(third, sixteen);
-  return v128.or(
-    v128.or(i8x16.swizzle(v128.load(table), bytes), i8x16.swizzle(v128.load(table, 16), second)),
-    v128.or(i8x16.swizzle(v128.load(table, 32), third), i8x16.swizzle(v128.load(table, 48), fourth)),
-  );
-}
-
 /** Returns the end of the text, or 0 at a byte that has no character of its own. */
 function translateBytes(at: usize, end: usize, characters: usize, out: usize): usize {
   for (; at < end; at++) {
@@ -111,11 +99,18 @@ function translateBytes(at: usize, end: usize, characters: usize, out: usize): u
 }
 
 /**
- * Turns the cells of a code page of single bytes into UTF-8, from `out` on, where each byte may take three. `table` has the
- * ASCII character of each byte, or 0; and then a word for each, with its UTF-8 and in the top byte the size of that.
- * Returns false if a byte has none. RESULT_END is the end of the room used.
+ * Turns the cells of an EBCDIC page of single bytes into UTF-8, from `out` on, where each byte may take three. `table` is
+ * described where it is made. Returns false if a byte has no character. RESULT_END is the end of the room used.
  */
 export function translateCells(column: usize, count: i32, table: usize, out: usize, result: usize): bool {
+  const marks4 = v128.load(table);
+  const marks5 = v128.load(table, 16);
+  const marks6 = v128.load(table, 32);
+  const marks7 = v128.load(table, 48);
+  const bases = v128.load(table, 64);
+  const lowBits = v128.load(table, 80);
+  const highBits = v128.load(table, 96);
+  const fifteen = repeated(15);
   const sixteen = repeated(16);
   const sixtyFour = repeated(64);
   const zeros = pinned(i8x16.splat(0));
@@ -123,19 +118,21 @@ export function translateCells(column: usize, count: i32, table: usize, out: usi
     const start = startOf(column, row);
     const size = endOf(column, row) - start;
     let others = zeros;
-    // EBCDIC has only control characters below 64.
     for (let at: usize = 0; at < size; at += 16) {
-      const low = i8x16.sub(v128.load(start + at), sixtyFour);
-      const middle = i8x16.sub(low, sixtyFour);
-      const high = i8x16.sub(middle, sixtyFour);
-      const text = v128.or(
-        v128.or(lookedUp(low, table + 64, sixteen), lookedUp(middle, table + 128, sixteen)),
-        lookedUp(high, table + 192, sixteen),
-      );
+      const bytes = v128.load(start + at);
+      const high = i8x16.shr_u(bytes, 4);
+      const low = v128.and(bytes, fifteen);
+      const isInRun = v128.and(i8x16.swizzle(lowBits, low), i8x16.swizzle(highBits, high));
+      let text = v128.andnot(i8x16.add(i8x16.swizzle(bases, high), low), i8x16.eq(isInRun, zeros));
+      let mark = i8x16.sub(bytes, sixtyFour);
+      text = v128.or(text, i8x16.swizzle(marks4, mark));
+      text = v128.or(text, i8x16.swizzle(marks5, (mark = i8x16.sub(mark, sixteen))));
+      text = v128.or(text, i8x16.swizzle(marks6, (mark = i8x16.sub(mark, sixteen))));
+      text = v128.or(text, i8x16.swizzle(marks7, i8x16.sub(mark, sixteen)));
       v128.store(out + at, text);
       others = v128.or(others, v128.and(i8x16.eq(text, zeros), firstLanes(size - at)));
     }
-    const end = v128.any_true(others) ? translateBytes(start, start + size, table + 256, out) : out + size;
+    const end = v128.any_true(others) ? translateBytes(start, start + size, table + 112, out) : out + size;
     if (end == 0) return false;
     setSpan(result, row, out, end);
     setFlags(result, row, flagsOf(column, row));

@@ -1,6 +1,7 @@
 import * as fs from 'node:fs';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
+import { iconv } from '../../../engine/io/files/encoding.ts';
 import { Project, range, read, SETTINGS, text, write } from '../../support/project.js';
 import { runs } from '../../support/setup.js';
 
@@ -270,6 +271,17 @@ test.each([
   await project.run(writing({ encoding }));
   expect(bytesOf(project, 'back.dat')).toBe(bytes.replaceAll(' ', ''));
 });
+
+test.each(['IBM037', 'IBM500', 'IBM1047', 'IBM273', 'IBM1025'])(
+  'every byte of %s is read as its table has it',
+  async (encoding) => {
+    const bytes = range(191, (at) => 0x41 + at);
+    const project = new Project({ 'r.cpy': '05 A PIC X.', 'in.dat': Buffer.from(bytes) });
+    await project.run({ IN: read('in.dat', { ...MAINFRAME, encoding }), OUT: write('IN', 'out.jsonl') });
+    const characters = project.lines('out.jsonl').map((line) => JSON.parse(line).A);
+    expect(characters).toEqual([...iconv().decode(Buffer.from(bytes), encoding)]);
+  },
+);
 
 test.each([
   ['X(2)', 'abc'],

@@ -39,15 +39,29 @@ function markNulls({ nulls, pad, space, width }: FieldLayout, column: Column, co
   }
 }
 
-/** The characters of an EBCDIC page's single bytes, as `translateCells` takes them. */
+/**
+ * For `translateCells`. First come the ASCII marks of the bytes from 0x40 to 0x7f. Above those, letters and digits stand in runs:
+ * each high half byte has a base to add the low one to, and two more vectors have a bit in common for a byte of a run.
+ * Last comes a word for each byte, with its UTF-8 and in the top byte the size of that.
+ */
 function byteTable(encoding: string): Address {
-  const [ascii, words] = [new Uint8Array(256), Buffer.alloc(4 * 256)];
-  for (let byte = 0; byte < 256; byte++) {
-    const character = Buffer.from(iconv().decode(Buffer.of(byte), encoding).replace('\uFFFD', ''));
-    if (character.length === 1) ascii[byte] = character[0];
+  const [marks, bases, lowBits, highBits, words] = [64, 16, 16, 16, 4 * 256].map((size) =>
+    Buffer.alloc(size),
+  );
+  const characters = Array.from({ length: 256 }, (_, byte) =>
+    Buffer.from(iconv().decode(Buffer.of(byte), encoding).replace('\uFFFD', '')),
+  );
+  characters.forEach((character, byte) => {
+    const [high, low] = [byte >> 4, byte & 15];
     words[4 * byte + 3] = character.copy(words, 4 * byte);
-  }
-  return allocateBytes(Buffer.concat([ascii, words]));
+    if (character.length !== 1 || high < 4) return;
+    if (high < 8) marks[byte - 64] = character[0];
+    else if (character[0] - low === characters[16 * high + 2][0] - 2) {
+      bases[high] = character[0] - low;
+      lowBits[low] |= highBits[high] = 1 << (high - 8);
+    }
+  });
+  return allocateBytes(Buffer.concat([marks, bases, lowBits, highBits, words]));
 }
 
 /** Returns a function that takes the padding off a column's cells. It returns true only if what is left is all ASCII's bytes. */
