@@ -84,15 +84,14 @@ function withConstants(code) {
 }
 
 /** A bundle for cli/load.ts: one function, in ASCII, which Node reads faster than UTF-8. */
-async function bundleToLoad(outfile, source) {
+async function bundleToLoad(outfile, source, rewrite = withConstants) {
   const inputs = await bundle(outfile, source, {
     define: { 'import.meta.url': 'bundleUrl' },
     supported: { 'dynamic-import': false },
     minifyWhitespace: false,
     lineLimit: 0,
   });
-  const constants = withConstants(readFileSync(outfile, 'utf8'));
-  const { code } = await transform(constants, {
+  const { code } = await transform(rewrite(readFileSync(outfile, 'utf8')), {
     minifyWhitespace: true,
     lineLimit: 200,
     legalComments: 'none',
@@ -110,6 +109,7 @@ async function buildPrograms() {
   const main = { stdin: { contents, resolveDir: '.' }, plugins: [fastifyApart] };
   await bundleToLoad('dist/bundles/main.cjs', main);
   for (const name of APART) await bundle(`dist/bundles/${name}.cjs`, { entryPoints: [name] });
+  await bundleToLoad('dist/bundles/iconv-lite.cjs', { entryPoints: ['iconv-lite'] }, String);
   await buildWorker();
   await bundle('dist/auditor.js', { entryPoints: ['partitions/stores/auditor.ts'] }, { format: 'esm' });
   await bundle('dist/load.cjs', { entryPoints: ['cli/load.ts'] });
@@ -129,7 +129,8 @@ async function buildPrograms() {
 function keepBytecode() {
   const cwd = mkdtempSync(join(tmpdir(), 'restage-build-'));
   cpSync('dist/examples/starter', cwd, { recursive: true });
-  copyFileSync('scripts/everyday.yaml', join(cwd, 'everyday.yaml'));
+  for (const name of ['everyday.yaml', 'everyday.cpy']) copyFileSync(join('scripts', name), join(cwd, name));
+  writeFileSync(join(cwd, 'everyday.dat'), 'c1c2123cf10007', 'hex');
   // The second night of a load with a baseline takes most of the paths that any run takes.
   const job = readFileSync(join(cwd, 'load.yaml'), 'utf8');
   writeFileSync(

@@ -22,3 +22,5 @@ stages:
   SORTED: {type: sort, from: TOTALS, by: [total, name]}
   FIRSTS: {type: dedupe, from: SORTED, key: [total], by: [name]}
   OUT: {type: write, from: FIRSTS, path: totals.csv, header: true}
+  RECORDS: {type: read, path: everyday.dat, schema: everyday.cpy, encoding: IBM037}
+  DECODED: {type: write, from: RECORDS, path: records.csv}

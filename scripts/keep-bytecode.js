@@ -21,6 +21,9 @@ if (threads.isMainThread) {
   await run('everyday.yaml');
   await run('everyday.yaml', { nodes: 1, fresh: true, tuning: { executor: 'threads' } });
   keep(main);
+  const iconv = load('iconv-lite');
+  for (const name of ['latin1', 'GBK']) iconv.exports.decode(iconv.exports.encode('é', name), name);
+  keep(iconv);
 } else {
   const worker = load('worker');
   const post = threads.parentPort.postMessage.bind(threads.parentPort);

@@ -14,7 +14,10 @@ let library: typeof Iconv | undefined;
 /** Loaded on first use, since most runs never need it. */
 export function iconv(): typeof Iconv {
   if (library) return library;
-  library = createRequire(import.meta.url)('iconv-lite') as typeof Iconv;
+  const { load } = createRequire(import.meta.url)('#load') as {
+    load(name: string): { exports: typeof Iconv };
+  };
+  library = load('iconv-lite').exports;
   library.addEncoding(ebcdicEncodings());
   return library;
 }

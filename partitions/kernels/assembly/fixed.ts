@@ -65,6 +65,15 @@ export function digestPlaced(
   }
 }
 
+/** The end of a cell so far, given its 16 bytes at an address with their padding zeroed. */
+// @inline
+function endAfter(end: usize, at: usize, kept: v128): usize {
+  const low = <u64>i64x2.extract_lane(kept, 0);
+  const high = <u64>i64x2.extract_lane(kept, 1);
+  const size: usize = 16 - <usize>((clz(high) + (clz(low) & -u64(high == 0))) >> 3);
+  return end + ((at + size - end) & -(<usize>(size != 0)));
+}
+
 /** Takes a pad byte and zeros off the ends of the cells. Returns whether what is left has only ASCII's bytes. */
 export function unpadCells(column: usize, count: i32, pad: i32): bool {
   const pads = repeated(pad);
@@ -76,15 +85,17 @@ export function unpadCells(column: usize, count: i32, pad: i32): bool {
     for (let at = start; at < limit; at += 16) {
       const bytes = v128.and(v128.load(at), firstLanes(limit - at));
       const kept = v128.andnot(bytes, i8x16.eq(bytes, pads));
-      const low = <u64>i64x2.extract_lane(kept, 0);
-      const high = <u64>i64x2.extract_lane(kept, 1);
-      const size: usize = 16 - <usize>((clz(high) + (clz(low) & -u64(high == 0))) >> 3);
-      end += (at + size - end) & -(<usize>(size != 0));
+      end = endAfter(end, at, kept);
       all = v128.or(all, kept);
     }
     setSpan(column, row, start, end);
   }
   return i8x16.bitmask(all) == 0;
+}
+
+// @inline
+function isPadding(byte: i32, pad: i32): bool {
+  return byte == pad || byte == 0;
 }
 
 /** Returns the end of the text, or 0 at a byte that has no character of its own. */
@@ -99,10 +110,18 @@ function translateBytes(at: usize, end: usize, characters: usize, out: usize): u
 }
 
 /**
- * Turns the cells of an EBCDIC page of single bytes into UTF-8, from `out` on, where each byte may take three. `table` is
- * described where it is made. Returns false if a byte has no character. RESULT_END is the end of the room used.
+ * Unpads the cells of an EBCDIC page of single bytes and turns them into UTF-8, from `out` on, where each byte may take three.
+ * `table` is described where it is made. Returns false if a byte has no character. RESULT_END is the end of the room used.
  */
-export function translateCells(column: usize, count: i32, table: usize, out: usize, result: usize): bool {
+export function translateCells(
+  column: usize,
+  count: i32,
+  pad: i32,
+  table: usize,
+  out: usize,
+  result: usize,
+): bool {
+  const pads = repeated(pad);
   const marks4 = v128.load(table);
   const marks5 = v128.load(table, 16);
   const marks6 = v128.load(table, 32);
@@ -116,10 +135,16 @@ export function translateCells(column: usize, count: i32, table: usize, out: usi
   const zeros = pinned(i8x16.splat(0));
   for (let row = 0; row < count; row++) {
     const start = startOf(column, row);
-    const size = endOf(column, row) - start;
+    const width = endOf(column, row) - start;
+    let size: usize = 0;
     let others = zeros;
-    for (let at: usize = 0; at < size; at += 16) {
+    // A code of a few bytes is done sooner without vectors.
+    const isShort = width <= 4;
+    if (isShort) for (size = width; size > 0 && isPadding(load<u8>(start + size - 1), pad);) size--;
+    for (let at: usize = 0; !isShort && at < width; at += 16) {
       const bytes = v128.load(start + at);
+      const kept = v128.andnot(v128.and(bytes, firstLanes(width - at)), i8x16.eq(bytes, pads));
+      size = endAfter(size, at, kept);
       const high = i8x16.shr_u(bytes, 4);
       const low = v128.and(bytes, fifteen);
       const isInRun = v128.and(i8x16.swizzle(lowBits, low), i8x16.swizzle(highBits, high));
@@ -130,9 +155,10 @@ export function translateCells(column: usize, count: i32, table: usize, out: usi
       text = v128.or(text, i8x16.swizzle(marks6, (mark = i8x16.sub(mark, sixteen))));
       text = v128.or(text, i8x16.swizzle(marks7, i8x16.sub(mark, sixteen)));
       v128.store(out + at, text);
-      others = v128.or(others, v128.and(i8x16.eq(text, zeros), firstLanes(size - at)));
+      others = v128.or(others, v128.and(i8x16.eq(text, zeros), kept));
     }
-    const end = v128.any_true(others) ? translateBytes(start, start + size, table + 112, out) : out + size;
+    const end =
+      isShort || v128.any_true(others) ? translateBytes(start, start + size, table + 112, out) : out + size;
     if (end == 0) return false;
     setSpan(result, row, out, end);
     setFlags(result, row, flagsOf(column, row));

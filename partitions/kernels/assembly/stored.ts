@@ -1,7 +1,7 @@
 // Reads columns of numbers as mainframes store them. Each kernel replaces the cells that a double holds and that lie within
 // the bounds. It lists the others at `left`, but for nulls, and returns how many.
-import { NEGATIVE_DIGIT, NULL } from '../layout';
-import { pinned } from './bytes';
+import { FLAGS_AT, NEGATIVE_DIGIT, NULL } from '../layout';
+import { pinned, repeated } from './bytes';
 import { cellOf, flagsOf, setWord, startOf } from './cells';
 
 // @inline
@@ -51,6 +51,49 @@ function beyondNine(digits: u64, eights: u64): u64 {
   return digits & ((digits << 1) | (digits << 2)) & eights;
 }
 
+/** Reads fields of up to 8 bytes two at a time, from a row on. Returns the first row of a pair that it cannot take. */
+function readPackedPairs(column: usize, row: i32, count: i32, width: usize, bounds: usize): i32 {
+  // Turns each field's bytes around, and zeroes what follows them.
+  const backward = i8x16.sub(i8x16.splat(<i8>width), i8x16(1, 2, 3, 4, 5, 6, 7, 8, 1, 2, 3, 4, 5, 6, 7, 8));
+  const reversal = v128.or(v128.or(backward, i64x2(0, 0x0808080808080808)), i8x16.shr_s(backward, 7));
+  const fifteen = repeated(15);
+  const nine = repeated(9);
+  const ten = pinned(i16x8.splat(10));
+  const overHundred = pinned(i16x8.splat(156));
+  const myriads = pinned(i32x4.splat((10000 << 16) | 1));
+  const hundredMillion = pinned(f64x2.splat(1e8));
+  const signBits = pinned(i64x2.splat(15));
+  const firstByte = pinned(i64x2.splat(0xff));
+  // For each sign: 1 for plus, and 3 for minus.
+  const signs = pinned(i8x16(0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 1, 3, 1, 3, 1, 1));
+  const zeros = pinned(i8x16.splat(0));
+  const least = v128.load64_splat(bounds);
+  const most = v128.load64_splat(bounds, 8);
+  const factor = v128.load64_splat(bounds, 16);
+  for (; row + 2 <= count && load<u16>(column + FLAGS_AT + row) == 0; row += 2) {
+    const stored = v128.load64_lane(startOf(column, row + 1), v128.load64_zero(startOf(column, row)), 1);
+    const packed = i8x16.swizzle(stored, reversal);
+    const sign = v128.and(i8x16.swizzle(signs, v128.and(packed, signBits)), firstByte);
+    const digits = i64x2.shr_u(packed, 4);
+    const low = v128.and(digits, fifteen);
+    const high = i8x16.shr_u(digits, 4);
+    const pairs = i16x8.add(low, i16x8.mul(high, ten));
+    const fours = i16x8.sub(pairs, i16x8.mul(i16x8.shr_u(pairs, 8), overHundred));
+    const eights = i32x4.dot_i16x8_s(fours, myriads);
+    const upper = f64x2.mul(
+      f64x2.convert_low_i32x4_s(v128.shuffle<u32>(eights, eights, 1, 3, 1, 3)),
+      hundredMillion,
+    );
+    const size = f64x2.add(upper, f64x2.convert_low_i32x4_s(v128.shuffle<u32>(eights, eights, 0, 2, 0, 2)));
+    const value = f64x2.add(f64x2.mul(v128.or(size, i64x2.shl(i64x2.shr_u(sign, 1), 63)), factor), zeros);
+    const isBeyond = v128.or(f64x2.lt(value, least), f64x2.gt(value, most));
+    const isUnsound = v128.or(i8x16.gt_u(i8x16.max_u(low, high), nine), i64x2.eq(sign, zeros));
+    if (v128.any_true(v128.or(isBeyond, isUnsound))) break;
+    v128.store(cellOf(column, row), value);
+  }
+  return row;
+}
+
 /** `bounds` has three doubles: the least value, the greatest, and what to multiply by. */
 export function readPacked(column: usize, count: i32, width: usize, bounds: usize, left: usize): i32 {
   const head = ((width - 1) & 7) + 1;
@@ -60,7 +103,9 @@ export function readPacked(column: usize, count: i32, width: usize, bounds: usiz
   const eights = pinnedWord(0x8888888888888888);
   let unread = 0;
   for (let row = 0; row < count; row++) {
-    if (flagsOf(column, row) & NULL) continue;
+    // After a null or a bad value, the pairs resume at the next multiple of 16.
+    if (width <= 8 && (row & 15) == 0) row = readPackedPairs(column, row, count, width, bounds);
+    if (row == count || flagsOf(column, row) & NULL) continue;
     const start = startOf(column, row);
     let digits = leadingBytes(start, head);
     let value: f64 = 0;

@@ -118,6 +118,23 @@ test('any number is read back as it was written, in every form', async () => {
   );
 });
 
+test.each(range(9, (index) => index + 1))(
+  'packed fields of %i bytes are read right among bad ones',
+  async (bytes) => {
+    const digits = fc.stringMatching(new RegExp(`^[0-9]{${2 * bytes - 1}}$`));
+    const sound = fc.tuple(digits, fc.constantFrom(...'abcdef')).map((parts) => parts.join(''));
+    const spoilt = fc
+      .tuple(sound, fc.nat(2 * bytes - 1))
+      .map(([field, at]) => field.slice(0, at) + (at === 2 * bytes - 1 ? '7' : 'a') + field.slice(at + 1));
+    const fields = fc.sample(fc.oneof({ arbitrary: sound, weight: 20 }, spoilt), 301);
+    const project = await readOf(`05 N PIC S9(${2 * bytes - 1}) COMP-3.`, fields.join(''));
+    const good = fields.filter((field) => /^\d+[a-f]$/.test(field));
+    const values = good.map((field) => String(BigInt(field.slice(0, -1)) * (/[bd]$/.test(field) ? -1n : 1n)));
+    expect(project.lines('out.csv')).toEqual(['N', ...values]);
+    expect(project.lines('bad.csv')).toHaveLength(fields.length - good.length);
+  },
+);
+
 describe('restage schema', () => {
   const columns = (files) =>
     new Project(files)

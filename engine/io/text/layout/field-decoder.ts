@@ -1,5 +1,6 @@
 // Turns a column that points at a field's bytes in the file into its values.
 import { isUtf8 } from 'node:buffer';
+import { STRING } from '../../../../config/data-type.ts';
 import { type Column, copyColumn, newColumn } from '../../../../partitions/batch/batch.ts';
 import { endAt, flagsAt, isNullAt, setNull, setSpan, startAt } from '../../../../partitions/batch/cells.ts';
 import { columnParser, notNullable, type Refuse } from '../../../../partitions/batch/column-text.ts';
@@ -64,15 +65,12 @@ function byteTable(encoding: string): Address {
   return allocateBytes(Buffer.concat([marks, bases, lowBits, highBits, words]));
 }
 
+const fillOf = ({ type, pad, space }: FieldLayout): string => (type.kind === 'text' ? pad : space);
+
 /** Returns a function that takes the padding off a column's cells. It returns true only if what is left is all ASCII's bytes. */
-function unpadder({
-  width,
-  type,
-  pad,
-  space,
-  storage,
-}: FieldLayout): (column: Column, count: number) => boolean {
-  const [fill, zero] = [type.kind === 'text' ? pad : space, '\0'.repeat(space.length)];
+function unpadder(field: FieldLayout): (column: Column, count: number) => boolean {
+  const { width, space, storage } = field;
+  const [fill, zero] = [fillOf(field), '\0'.repeat(space.length)];
   if (width !== undefined && fill.length === 1 && !storage?.isJustified)
     return (column, count) => kernels.unpadCells(column, count, fill.charCodeAt(0)) === 1;
   return (column, count) => {
@@ -99,11 +97,14 @@ function addShifts(column: Column, count: number, arena: Arena): void {
 
 function textDecoder(field: FieldLayout): FieldDecoder {
   const { encoding, width, storage } = field;
-  const [parse, unpad] = [columnParser(field, field.format), unpadder(field)];
+  const alwaysFits = field.type.kind === 'text' && field.type.length! >= width!;
+  const parse = columnParser(alwaysFits ? { ...field, type: STRING } : field, field.format);
+  const unpad = unpadder(field);
   const [keepsAscii, lineEnd] = [extendsAscii(encoding), encoded('\n', encoding)!.toString('latin1')];
   const table =
     width !== undefined &&
     isEbcdic(encoding) &&
+    fillOf(field).length === 1 &&
     sharedInScope(`bytes of ${encoding}`, () => byteTable(encoding));
   const translated = sharedInScope('translated cells', newColumn);
   const decode = (start: number, end: number): Buffer =>
@@ -114,23 +115,16 @@ function textDecoder(field: FieldLayout): FieldDecoder {
   );
   const translate = (column: Column, count: number, arena: Arena): boolean => {
     if (!table || storage?.form === 'graphic') return false;
-    if (
-      !kernels.translateCells(
-        column,
-        count,
-        table,
-        arena.reserve(GROWTH * width * count + SLACK_BYTES),
-        translated,
-      )
-    )
+    if (storage?.isJustified) unpad(column, count);
+    const out = arena.reserve(GROWTH * width * count + SLACK_BYTES);
+    if (!kernels.translateCells(column, count, fillOf(field).charCodeAt(0), table, out, translated))
       return false;
     arena.next = i32[RESULT_END];
     copyColumn(translated, column, count);
     return true;
   };
   return (column, count, arena, refuse) => {
-    const isAscii = unpad(column, count) && keepsAscii;
-    if (!isAscii && !translate(column, count, arena)) {
+    if (!translate(column, count, arena) && !(unpad(column, count) && keepsAscii)) {
       if (storage?.form === 'graphic' && !keepsAscii) addShifts(column, count, arena);
       if (encoding !== UTF8) recodeCells(column, count, arena, [lineEnd, '\n'], decode, () => undefined);
       for (let row = 0; row < count; row++) {
