@@ -1,4 +1,4 @@
-# UNTRIED: no container engine has run this file. docs/docker.md says how to use it, and what has been checked.
+# UNTRIED: no container engine has run this file. docs/guides/docker.md says how to use it, and what has been checked.
 name: restage
 
 services:

@@ -2,7 +2,7 @@ const KiB = 1024;
 const MiB = 1024 * KiB;
 const GiB = 1024 * MiB;
 
-/** Every bound on what users may give us. docs/limits.md lists them. */
+/** Every bound on what users may give us. docs/reference/limits.md lists them. */
 export const limits = {
   recordBytesMax: 64 * MiB,
   columnsMax: 4096,

@@ -1,4 +1,4 @@
-// How a link's columns lie in an Arrow file. docs/formats.md describes it.
+// How a link's columns lie in an Arrow file. docs/internals/stored-formats.md describes it.
 import { Field, Schema as ArrowSchema } from 'apache-arrow/schema';
 import { type DataType, DFLOAT } from '../../config/data-type.ts';
 import { type Schema, VALUE_MISSING } from '../../config/schema.ts';

@@ -1,4 +1,4 @@
-// A dataset is a small descriptor and Arrow files on the nodes' disks. docs/formats.md describes both.
+// A dataset is a small descriptor and Arrow files on the nodes' disks. docs/internals/stored-formats.md describes both.
 import { existsSync, readFileSync } from 'node:fs';
 import { basename, dirname, join, relative, resolve } from 'node:path';
 import { formatApt, parseApt } from '../../config/apt.ts';

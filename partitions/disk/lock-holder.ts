@@ -1,4 +1,4 @@
-// What a lock's socket is named, and how to tell from here whether its holder lives. docs/formats.md has the rules.
+// What a lock's socket is named, and how to tell from here whether its holder lives. docs/internals/stored-formats.md has the rules.
 import { spawnSync } from 'node:child_process';
 import { lstatSync, type Stats, statfsSync } from 'node:fs';
 import { connect } from 'node:net';

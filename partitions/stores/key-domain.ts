@@ -1,4 +1,4 @@
-// A domain of surrogate keys is a folder: a ledger, and a fixed number of LMDB shards. docs/formats.md has the details.
+// A domain of surrogate keys is a folder: a ledger, and a fixed number of LMDB shards. docs/internals/stored-formats.md has the details.
 import { existsSync, readFileSync, statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';

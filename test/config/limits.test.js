@@ -1,4 +1,4 @@
-// Each limit of docs/limits.md, through the built command and with a small heap: just below it, and far beyond it.
+// Each limit of docs/reference/limits.md, through the built command and with a small heap: just below it, and far beyond it.
 import { gzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { limits } from '../../config/limits.ts';

@@ -13,9 +13,9 @@ import { jobSchema } from '../support/reference.js';
 
 const FOLLOWED = [
   ['README.md'],
-  ['docs/install.md'],
-  ['docs/onboarding.md'],
-  ['docs/tutorial.md', 'docs/recovery.md'],
+  ['docs/guides/install.md'],
+  ['docs/guides/onboarding.md'],
+  ['docs/guides/tutorial.md', 'docs/guides/recovery.md'],
 ];
 
 test.each(FOLLOWED.map((pages) => [pages.join(' and '), pages]))(
@@ -32,7 +32,7 @@ test("the README's job is the one that init writes", () => {
 });
 
 test('the example of the library runs', () => {
-  const [{ text }] = blocksOf('docs/library.md');
+  const [{ text }] = blocksOf('docs/reference/library.md');
   const project = new Project({ 'example.mjs': text });
   project.restage('init', '.');
   mkdirSync(project.path('node_modules'));
@@ -44,7 +44,7 @@ test('the example of the library runs', () => {
 describe('the YAML block at', () => {
   const isValid = new Ajv({ strict: false }).compile(jobSchema());
   const PROJECT_SETTINGS = ['connections', 'paramSets', 'environments', 'metrics', 'spark', 'zone'];
-  const blocks = PAGES.filter((page) => ![...FOLLOWED.flat(), 'docs/stages.md'].includes(page))
+  const blocks = PAGES.filter((page) => ![...FOLLOWED.flat(), 'docs/reference/stages/README.md'].includes(page))
     .flatMap(blocksOf)
     .filter(({ language }) => language === 'yaml')
     .map(({ place, text }) => [place, parse(text), text]);
@@ -84,7 +84,7 @@ test('every command that is shown has only words that its help has', () => {
     return text.startsWith(`Usage: restage ${path.join(' ')} `) ? text : undefined;
   }
   const shown = new RegExp(`(?:^|\\$ |&& |restage )((?:${PROGRAMS.join('|')}) (?!restage)[^|;&>\n]+)`, 'gm');
-  const lines = PAGES.filter((page) => page !== 'docs/formats.md').flatMap((page) =>
+  const lines = PAGES.filter((page) => page !== 'docs/internals/stored-formats.md').flatMap((page) =>
     [
       ...blocksOf(page).flatMap(({ language, text }) => (['sh', 'console'].includes(language) ? text : [])),
       ...(proseOf(page).match(/`[^`]+`/g) ?? []).map((code) => code.slice(1, -1)),

@@ -8,11 +8,11 @@ import { ROOT } from '../support/project.js';
 import { functionsPage, jobSchema, stagesPage } from '../support/reference.js';
 
 test('the page of stages is current', async () => {
-  await expect(await stagesPage()).toMatchFileSnapshot('../../docs/stages.md');
+  await expect(await stagesPage()).toMatchFileSnapshot('../../docs/reference/stages/README.md');
 });
 
 test('the page of functions is current', async () => {
-  await expect(functionsPage()).toMatchFileSnapshot('../../docs/functions.md');
+  await expect(functionsPage()).toMatchFileSnapshot('../../docs/reference/functions.md');
 });
 
 test('the JSON Schema is current', async () => {

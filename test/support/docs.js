@@ -9,7 +9,7 @@ import { Project, ROOT, until } from './project.js';
 import { freePort } from './servers.js';
 
 export const PROGRAMS = ['restage', 'orchadmin', 'dsjob'];
-export const PAGES = globSync(['*.md', 'docs/*.md'], { cwd: ROOT }).sort();
+export const PAGES = globSync(['*.md', 'docs/**/*.md'], { cwd: ROOT }).sort();
 
 const FENCED = /^```(\w*)\n(.*?)^```$/gms;
 const textOf = (page) => readFileSync(join(ROOT, page), 'utf8');

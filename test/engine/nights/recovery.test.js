@@ -1,4 +1,4 @@
-// Backup and restore, as docs/recovery.md describes them.
+// Backup and restore, as docs/guides/recovery.md describes them.
 import { execFileSync } from 'node:child_process';
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
