@@ -34,9 +34,7 @@ export function formatOption(role: 'read' | 'write') {
   return z
     .enum(names)
     .optional()
-    .describe(
-      "Unset: by the path's ending, such as .ds, .parquet, .arrow, .jsonl, .json or .xlsx; otherwise text.",
-    );
+    .describe("The file's format. Default: by the path's ending; otherwise `text`.");
 }
 
 type Together<Union> = (Union extends unknown ? (one: Union) => void : never) extends (all: infer All) => void

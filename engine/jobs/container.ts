@@ -43,7 +43,7 @@ export interface StageLevel {
 const links = () => z.record(z.string(), text());
 
 export const containerOptions = z.strictObject({
-  use: text().optional().describe('The file of a shared container.'),
+  use: text().optional().describe('The file of a shared container. Required, unless there are `stages`.'),
   stages: z
     .record(z.string(), z.unknown())
     .optional()

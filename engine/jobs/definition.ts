@@ -42,7 +42,9 @@ const common = {
   schedule: scheduleOptions.optional(),
   businessDate: text()
     .optional()
-    .describe('The parameter that holds its [business date](nights.md#what-a-night-is), as in "#DAY#".'),
+    .describe(
+      'The parameter that holds its [business date](guides/nights.md#what-a-night-is), as in "#DAY#".',
+    ),
   userStatus: text().optional().describe('An expression, whose value at the end is kept with the run.'),
 };
 const settings = z.record(z.string(), z.unknown());

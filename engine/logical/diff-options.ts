@@ -15,7 +15,7 @@ export const maxDeletesOption = () =>
     })
     .optional()
     .describe(
-      'How many keys may be gone. Unset: the run fails if after is empty, or over 10% of the keys and over 100 are gone.',
+      'How many keys may be gone: a count, or a share such as `20%`. Default: 10% of the keys or 100, whichever is more; and never all of them.',
     );
 
 /** `before` and `after` name the sides, for messages. */

@@ -86,14 +86,17 @@ function withoutOvertakenDeletes(planner: Planner, { link, key, name }: Keyed): 
 export const apply = defineStage({
   type: 'apply',
   summary:
-    "Makes the later snapshot from the earlier one and a compare's changes. An unchanged cell keeps its earlier value. Applying the same changes again changes nothing.",
+    "Applies a compare's changes to the earlier snapshot, and gives the later one. Applying them again changes nothing.",
   options: z.strictObject({
     before: text().describe('The earlier snapshot. It gives the columns and their types.'),
     changes: text().describe('A link with ETL_FLAG or change_code, and each key at most once.'),
     key: someNames().describe('Columns that identify a row.'),
-    codes: codesOption.describe('The numbers in change_code, if they are not the usual ones.'),
+    codes: codesOption.describe(
+      'The numbers in `change_code`. Default: `{copy: 0, insert: 1, delete: 2, edit: 3}`.',
+    ),
     maxRejects: maxRejects(),
   }),
+  example: '{type: apply, before: NAMES, changes: CHANGES, key: [ID]}',
   inputs: ({ before, changes }) => [before, changes],
   optionalInputs: ({ before }) => [before],
   ignoresPartitioning: true,

@@ -12,7 +12,9 @@ export const copy = defineStage({
     'Passes rows on, with columns renamed or dropped. It is not needed for a link to have several readers.',
   options: z.strictObject({
     from: link(),
-    select: namePairs().optional().describe('Gives only these columns: a list, or NEW_NAME: COLUMN.'),
+    select: namePairs()
+      .optional()
+      .describe('Gives only these columns: a list, or `NEW_NAME: COLUMN`. Default: all.'),
     drop: names().default([]).describe('Columns to leave out.'),
   }),
   example: '{type: copy, from: IN, select: {NUMBER: ID, AMT: AMT}}',

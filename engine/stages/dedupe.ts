@@ -15,7 +15,7 @@ export const dedupe = defineStage({
     by: someNames()
       .optional()
       .describe(
-        "The order that first and last mean, as for `sort`. Ties, and rows without it, go by the input's order.",
+        'The order that decides first and last, as for `sort`. Ties go by the input order. Default: the input order.',
       ),
   }),
   example: '{type: dedupe, from: IN, key: [ID], by: [AMT desc]}',

@@ -13,15 +13,14 @@ import { defineStage, link, maxRejects } from './stage.ts';
 
 export const explode = defineStage({
   type: 'explode',
-  summary:
-    "Gives a row for each member of a JSON array, with the member's columns in place of the array's. A row whose text is no array, or that has a bad member, goes to the reject link; its other members go on.",
+  summary: "Gives a row for each member of a JSON array, with the member's columns in place of the array's.",
   options: z.strictObject({
     from: link(),
     column: text().describe('The column whose text is an array. Null and empty text count as an empty one.'),
     schema: readOptions.schema.describe(
-      'For an array of objects: NAME: TYPE for each column, as for a read of JSON. Unset: the column holds the member itself.',
+      'For an array of objects: `NAME: TYPE` for each column, as for a read of JSON. Default: one column, with the member itself.',
     ),
-    as: text().optional().describe('For an array of plain values: their type. Unset: nullable string.'),
+    as: text().optional().describe('For an array of plain values: their type. Default: nullable string.'),
     position: text().optional().describe("A column to add, with the member's place from 1."),
     keepEmpty: flag().default(false).describe('Whether a row with no members gives one with nulls.'),
     maxRejects: maxRejects(),

@@ -11,7 +11,7 @@ import { defineStage } from './stage.ts';
 export const join = defineStage({
   type: 'join',
   summary:
-    "Pairs the rows of two links by key. Out come left's columns, then right's other columns. Null keys match nothing.",
+    "Joins two links by key. The output has left's columns, then right's other columns. Null keys match nothing.",
   options: z.strictObject({
     left: text().describe('The first link.'),
     right: text().describe('The second link.'),
@@ -24,7 +24,7 @@ export const join = defineStage({
       .enum(['fail', 'left'])
       .default('fail')
       .describe(
-        "Where both have a column of one name outside the key: `left` keeps left's and drops right's.",
+        "What to do if both have a column of the same name outside the key. `left` keeps only left's.",
       ),
   }),
   example: '{type: join, left: IN, right: NAMES, key: [ID], kind: full}',

@@ -30,14 +30,13 @@ function asPart(value: Expression): Expression {
 
 export const keygen = defineStage({
   type: 'keygen',
-  summary: 'Gives each distinct natural key one positive int64 in its domain, for ever.',
+  summary:
+    'Adds surrogate keys. Each natural key gets one positive `int64` in its domain, which never changes.',
   options: z.strictObject({
     from: link(),
     keys: z
       .record(z.string(), keyOptions)
-      .describe(
-        'COLUMN: {domain, of, missing}. of lists the parts of the natural key, as expressions. missing is create, continue or reject.',
-      ),
+      .describe('`COLUMN: {domain, of, missing}` for each key column to add.'),
     maxRejects: maxRejects(),
   }),
   example: '{type: keygen, from: MORE, keys: {ACCT_ID: {domain: ACCOUNT, of: ["Div(ID, 10)"]}}}',

@@ -24,7 +24,7 @@ export const merge = defineStage({
   options: z.strictObject({
     master: text().describe('A link that has each key once.'),
     updates: someNames().describe(
-      'Links. If there is one, it may have a key several times, and each row gives a row.',
+      'The links of update rows. With just one link, a key may repeat, and each repeat gives a row.',
     ),
     key: someNames().describe('Columns that all have.'),
     unmatched: z

@@ -8,11 +8,11 @@ import { defineStage, link } from './stage.ts';
 
 export const peek = defineStage({
   type: 'peek',
-  summary: 'Shows the rows that come first among the messages of the run, and passes all rows on.',
+  summary: "Prints the first rows among the run's messages, and passes all rows on.",
   options: z.strictObject({
     from: link(),
     rows: count().default(10).describe('How many rows to show.'),
-    columns: someNames().optional().describe('The columns to show. Unset: all.'),
+    columns: someNames().optional().describe('The columns to show. Default: all.'),
   }),
   example: '{type: peek, from: IN, rows: 2}',
   inputs: ({ from }) => [from],

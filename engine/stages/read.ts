@@ -17,8 +17,7 @@ const options = z.strictObject({
 
 export const read = defineStage({
   type: 'read',
-  summary:
-    'Reads files, datasets, hashed files, a [table or a query](databases.md), or a [Kafka topic](kafka.md). Its reject link has the columns source, line, column, reason and record.',
+  summary: 'Reads files, a database table or query, or a Kafka topic.',
   options,
   inputs: () => [],
   expressions: ['query', 'where'],

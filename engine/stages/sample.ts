@@ -22,11 +22,13 @@ export const sample = defineStage({
         error: 'expected a number from 0 to 100, or OUTPUT: PERCENT',
       })
       .optional()
-      .describe("Each row's chance; or OUTPUT: PERCENT for several outputs that share no row."),
+      .describe(
+        "Each row's chance; or `OUTPUT: PERCENT` for several outputs that share no row. Required, unless there is `every`.",
+      ),
     blocks: flag()
       .default(false)
       .describe(
-        'Draws whole blocks of the file or dataset, and does not read the others. `from` must be a `read` that nothing else reads. Where quoted text has lines that look like whole records, draw rows instead: a block could start among them.',
+        'Samples whole blocks of a file or dataset, and does not read the others. `from` must be a `read` that nothing else reads. Do not use it if quoted values hold lines that look like records: a block could start among them.',
       ),
     seed: count().default(0).describe('Another seed gives another sample.'),
     every: count(1).optional().describe('In place of `percent`: takes row number n, 2n and so on.'),

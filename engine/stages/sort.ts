@@ -21,7 +21,7 @@ export const sort = defineStage({
       .describe('A new int8 column: 1 on the first row of each run of equal keys, and 0 on the others.'),
     keyChangeBy: count(1)
       .optional()
-      .describe('How many of the keys, from the first, count for keyChange. Unset: all.'),
+      .describe('How many of the keys, from the first, count for keyChange. Default: all.'),
   }),
   example: '{type: sort, from: IN, by: [ID desc, AMT]}',
   inputs: ({ from }) => [from],

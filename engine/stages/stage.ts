@@ -5,17 +5,21 @@ import type { Outputs } from '../logical/link.ts';
 import { partitioningOption } from '../logical/partitioning.ts';
 import type { Planner } from '../logical/planner.ts';
 
-export const link = () => text().describe('The link that it reads.');
+export const link = () => text().describe('The input link.');
 
 export const maxRejects = () =>
-  count()
-    .optional()
-    .describe('How many rows may go to the reject link before the run fails. Unset: any number.');
+  count().optional().describe('Rows that may be rejected before the run fails. Default: no limit.');
 
 /** The settings that every stage takes. */
 export const commonOptions = z.object({
-  partitioning: partitioningOption.optional().describe('How its rows are partitioned among the nodes.'),
-  pool: text().optional().describe('The node pool that it runs on.'),
+  partitioning: partitioningOption
+    .optional()
+    .describe(
+      'How its rows are [partitioned](reference/nodes.md#partitioning) among the nodes. Default: automatic.',
+    ),
+  pool: text()
+    .optional()
+    .describe('The [node pool](reference/nodes.md#pools) that it runs on. Default: the default pool.'),
 });
 
 export type CommonOptions = z.output<typeof commonOptions>;
@@ -24,7 +28,7 @@ export interface StageDefinition<Type extends string = string, Options extends z
   type: Type;
   summary: string;
   options: Options;
-  /** Its settings in YAML, for the reference. It may read the links that the reference page starts with. */
+  /** Its settings in YAML, for the reference. It may read the links of test/support/stage-example.js. */
   example?: string;
   /** The links that it reads. */
   inputs(options: z.output<Options>): (string | undefined)[];

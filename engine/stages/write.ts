@@ -16,7 +16,7 @@ const options = z.strictObject({
 export const write = defineStage({
   type: 'write',
   summary:
-    "Writes a file, a dataset, a [table](databases.md) or a [Kafka topic](kafka.md). It appears together with the job's other outputs, or not at all.",
+    "Writes a file, a database table or a Kafka topic. The output appears together with the job's other outputs, or not at all.",
   options,
   inputs: ({ from }) => [from],
   expressions: ['before', 'after'],

@@ -3,18 +3,21 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, mkdirSync, readFileSync, symlinkSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { Ajv } from 'ajv';
+import { globSync } from 'tinyglobby';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { findProject } from '../../config/project.ts';
-import { blocksOf, PAGES, PROGRAMS, proseOf, Reader } from '../support/docs.js';
+import { blocksOf, PAGES, PROGRAMS, proseOf, Reader, textOf } from '../support/docs.js';
 import { jobOf, tryJob } from '../support/docs-project.js';
+import { jobSchema } from '../support/job-schema.js';
 import { Project, ROOT } from '../support/project.js';
-import { jobSchema } from '../support/reference.js';
 
 const FOLLOWED = [
   ['README.md'],
   ['docs/guides/install.md'],
   ['docs/guides/onboarding.md'],
+  ['docs/guides/sequences.md'],
+  ['docs/reference/connectors/sqlite.md'],
   ['docs/guides/tutorial.md', 'docs/guides/recovery.md'],
 ];
 
@@ -25,6 +28,16 @@ test.each(FOLLOWED.map((pages) => [pages.join(' and '), pages]))(
     for (const page of pages) await reader.follow(page);
   },
 );
+
+test('each example of the guide to sequences runs', async () => {
+  const project = new Project();
+  project.restage('init', '.');
+  const unshown = blocksOf('docs/guides/sequences.md').filter(
+    ({ file }) => file && !textOf('docs/guides/sequences.md').includes(`restage run ${file}`),
+  );
+  expect(unshown.length).toBeGreaterThan(0);
+  for (const { file, text } of unshown) await project.write({ [file]: text }).run(file);
+});
 
 test("the README's job is the one that init writes", () => {
   const { text } = blocksOf('README.md').find(({ language }) => language === 'yaml');
@@ -44,7 +57,7 @@ test('the example of the library runs', () => {
 describe('the YAML block at', () => {
   const isValid = new Ajv({ strict: false }).compile(jobSchema());
   const PROJECT_SETTINGS = ['connections', 'paramSets', 'environments', 'metrics', 'spark', 'zone'];
-  const blocks = PAGES.filter((page) => ![...FOLLOWED.flat(), 'docs/reference/stages/README.md'].includes(page))
+  const blocks = PAGES.filter((page) => !FOLLOWED.flat().includes(page))
     .flatMap(blocksOf)
     .filter(({ language }) => language === 'yaml')
     .map(({ place, text }) => [place, parse(text), text]);
@@ -126,8 +139,25 @@ describe('links', () => {
     expect(links.filter(isBroken)).toEqual([]);
   });
 
-  test('the README has one to every page', () => {
-    const targets = ['README.md', ...linksOf('README.md').map(({ target }) => target)];
+  test('the indexes have one to every page', () => {
+    const indexes = PAGES.filter((page) => page.endsWith('README.md'));
+    const targets = ['README.md', ...indexes.flatMap(linksOf).map(({ target }) => target)];
     expect(PAGES.filter((page) => !targets.includes(page))).toEqual([]);
   });
+
+  test('each page that the source names exists', () => {
+    const files = globSync(['**/*.{ts,tsx,js,yaml,yml}', 'Dockerfile'], {
+      cwd: ROOT,
+      ignore: ['node_modules', 'dist', 'bench/data'],
+    });
+    const named = files.flatMap((file) => textOf(file).match(/(?<![\w/])docs\/[\w/-]+\.md/g) ?? []);
+    expect(named.length).toBeGreaterThan(10);
+    expect(named.filter((page) => !PAGES.includes(page))).toEqual([]);
+  });
+});
+
+test('the page of each stage, format and connector has an example before its first section', () => {
+  const pages = PAGES.filter((page) => /^docs\/reference\/\w+\/(?!README)/.test(page));
+  expect(pages.length).toBeGreaterThan(40);
+  expect(pages.filter((page) => !textOf(page).split('\n## ')[0].includes('```yaml'))).toEqual([]);
 });

@@ -4,15 +4,17 @@ import { Ajv } from 'ajv';
 import { globSync } from 'tinyglobby';
 import { expect, test } from 'vitest';
 import { parse } from 'yaml';
+import { homeless } from '../support/io-settings.js';
+import { jobSchema } from '../support/job-schema.js';
 import { ROOT } from '../support/project.js';
-import { functionsPage, jobSchema, stagesPage } from '../support/reference.js';
+import { currentText, GENERATED_PAGES, missingParts } from '../support/reference.js';
 
-test('the page of stages is current', async () => {
-  await expect(await stagesPage()).toMatchFileSnapshot('../../docs/reference/stages/README.md');
+test.each(GENERATED_PAGES)('%s is current', async (page) => {
+  await expect(await currentText(page)).toMatchFileSnapshot(`../../${page}`);
 });
 
-test('the page of functions is current', async () => {
-  await expect(functionsPage()).toMatchFileSnapshot('../../docs/reference/functions.md');
+test('each format, connector and setting has a page', () => {
+  expect([...missingParts(), ...homeless()]).toEqual([]);
 });
 
 test('the JSON Schema is current', async () => {

@@ -39,6 +39,9 @@ const FILES = {
     05 COMPANY. 10 TITLE PIC X(2).
     05 PERSON REDEFINES COMPANY. 10 AGE PIC 99.`,
   'PARTY.dat': Buffer.from('c3c1c2d7f4f2', 'hex'),
+  'accounts.schema': blocks.find(({ text }) => text.startsWith('// accounts.schema')).text,
+  'accounts.dat': Buffer.from('c1f14040404040404040000001050c00000003', 'hex'),
+  'clicks.jsonl': '{"id": 1, "user": {"geo": {"city": "Oslo"}}}\n',
   'cards.zip': Buffer.from(CARDS_ZIP, 'base64'),
   'in/orders.txt': `H|${DAY}\nID\n${'1\n'.repeat(1000)}T|1000\n`,
 };
@@ -84,6 +87,9 @@ export async function tryJob(job) {
   await project.run({
     IN: sourceOf(),
     OUT: write('IN', 'customers.ds'),
+    PARQUET: write('IN', 'orders.parquet'),
+    ARROW: write('IN', 'orders.arrow'),
+    HASHED: { type: 'hashfile', from: 'IN', path: 'names.hf', key: ['ID'] },
     ...(job.stages?.RATES && { RATES: write('IN', 'rates.xlsx', { sheet: 'March' }) }),
   });
   const unset = Object.entries(job.params ?? {}).filter(([, value]) => value === null);

@@ -12,12 +12,13 @@ export const PROGRAMS = ['restage', 'orchadmin', 'dsjob'];
 export const PAGES = globSync(['*.md', 'docs/**/*.md'], { cwd: ROOT }).sort();
 
 const FENCED = /^```(\w*)\n(.*?)^```$/gms;
-const textOf = (page) => readFileSync(join(ROOT, page), 'utf8');
+export const GENERATED = /^<!-- generated: (.*?) -->$.*?^<!-- end -->$/gms;
+export const textOf = (page) => readFileSync(join(ROOT, page), 'utf8');
 export const proseOf = (page) => textOf(page).replace(FENCED, '');
 
-/** Each fenced block. `file` is the name in a comment on its first line. */
+/** Each fenced block, but for the generated ones, which their generator runs. `file` is the name in a comment on its first line. */
 export function blocksOf(page) {
-  const whole = textOf(page);
+  const whole = textOf(page).replace(GENERATED, (part) => part.replace(/.+/g, ''));
   return [...whole.matchAll(FENCED)].map(({ 1: language, 2: text, index }) => ({
     language,
     text,

@@ -1,103 +1,64 @@
-// Makes the reference pages and the JSON Schema of job files from the declarations.
-import { parse } from 'yaml';
-import * as z from 'zod';
-import { commonOptions } from '../../engine/stages/stage.ts';
+// Fills the manual's generated parts, each of which stands between <!-- generated: NAME --> and <!-- end -->.
+import { existsSync } from 'node:fs';
+import { dirname, join, relative } from 'node:path';
 import { showSignature } from '../../engine/expression/calls.ts';
 import { functionFamilies } from '../../engine/expression/library.ts';
-import { stepOptions } from '../../engine/jobs/steps/steps.ts';
-import { CONTAINER, containerOptions, sharedContainerOptions } from '../../engine/jobs/container.ts';
-import { jobOptions } from '../../engine/jobs/definition.ts';
+import { textReadOptions } from '../../engine/io/text/options.ts';
+import { CONTAINER, containerOptions } from '../../engine/jobs/container.ts';
+import { STEP_KINDS, stepOptions } from '../../engine/jobs/steps/steps.ts';
 import { MEASURES } from '../../engine/stages/aggregate/measures.ts';
 import { stages } from '../../engine/stages/index.ts';
-import { Project, read, write } from './project.js';
+import { commonOptions } from '../../engine/stages/stage.ts';
+import { GENERATED, PAGES, textOf } from './docs.js';
+import { GROUP_NAMES, settingsOf } from './io-settings.js';
+import { blocks, code, table } from './markdown.js';
+import { ROOT } from './project.js';
+import { settingsTable } from './settings-table.js';
+import { exampleOf } from './stage-example.js';
 
-const GENERATED = '<!-- Made from the declarations by `npm run docs`. -->';
-const jsonSchemaOf = (options) => z.toJSONSchema(options, { io: 'input', target: 'draft-7' });
-const code = (text) => (text.includes('`') ? `\`\` ${text} \`\`` : `\`${text}\``);
-const page = (...blocks) => `${[GENERATED, ...blocks.flat(Infinity)].join('\n\n')}\n`;
+const stagePage = ({ type }) => `docs/reference/stages/${type}.md`;
+const marker = (name) => `<!-- generated: ${name} -->`;
+const pageWith = (name) => PAGES.find((page) => textOf(page).includes(marker(name)));
+const tableOf = ({ shape }, isWanted = () => true) =>
+  settingsTable(Object.entries(shape).filter(([name]) => isWanted(name)));
 
-function table(head, rows) {
-  const line = (cells) => `| ${cells.map((cell) => cell.replaceAll('|', '\\|')).join(' | ')} |`;
-  return [line(head), `|${'---|'.repeat(head.length)}`, ...rows.map(line)].join('\n');
+const stagePart = async (stage) => [
+  stage.summary,
+  stage.example ? await exampleOf(stage) : [],
+  '## Settings',
+  tableOf(stage.options),
+];
+
+function stagesPart() {
+  const rows = stages.map(({ type, summary }) => [
+    `[${type}](reference/stages/${type}.md)`,
+    summary.replace(/\. .*/, '.'),
+  ]);
+  const container = [`[${CONTAINER}](reference/stages/${CONTAINER}.md)`, 'Groups stages for reuse.'];
+  return table(['Stage', 'What it does'], [...rows, container]);
 }
 
-function settingsTable(options) {
-  const { properties, required = [] } = jsonSchemaOf(options);
-  const rows = Object.entries(properties).map(([name, { description, enum: choices }]) => {
-    if (!description) throw new Error(`the setting ${name} has no description`);
-    const usual = required.includes(name) ? undefined : options.shape[name].parse(undefined);
-    const shown = required.includes(name)
-      ? 'required'
-      : usual === undefined || typeof usual === 'object'
-        ? ''
-        : code(String(usual));
-    return [code(name), shown, choices ? `${choices.map(code).join(', ')}. ${description}` : description];
-  });
-  return table(['Setting', 'Default', 'Meaning'], rows);
-}
-
-const LINKS = {
-  IN: [{ ID: 'int32', AMT: 'decimal[7,2]' }, 'ID,AMT\n1,5.00\n2,12.50\n1,20.00\n'],
-  MORE: [{ ID: 'int32', AMT: 'decimal[7,2]' }, 'ID,AMT\n1,7.00\n3,1.00\n'],
-  NAMES: [{ ID: 'int32', NAME: 'string' }, 'ID,NAME\n1,Li\n3,Wang\n'],
-  LISTS: [{ ID: 'int32', TAGS: 'string' }, 'ID,TAGS\n1,"[7,9]"\n2,[]\n'],
-};
-
-const inOneLine = (content) => content.trimEnd().split('\n').map(code).join(' ');
-
-async function exampleOf({ example }) {
-  if (!example) return [];
-  const project = new Project(
-    Object.fromEntries(Object.entries(LINKS).map(([name, [, content]]) => [name, content])),
+function ioPart(group) {
+  const { own, others } = settingsOf(group);
+  const links = Object.entries(others).map(
+    ([home, names]) =>
+      `[${[...names].map(code).join(', ')}](${relative('docs', pageWith(`settings of ${home}`))})`,
   );
-  const reads = Object.entries(LINKS).map(([name, [schema]]) => [name, read(name, { schema, header: true })]);
-  await project.run(
-    { ...Object.fromEntries(reads), IT: parse(example), OUT: write('IT', 'out', { header: true }) },
-    { firstLoad: true },
-  );
-  return [`\`\`\`yaml\n${example}\n\`\`\``, `gives ${inOneLine(project.read('out'))}`];
+  return [
+    own.length > 0 ? settingsTable(own) : [],
+    links.length > 0 ? `Shared settings: ${links.join('; ')}.` : [],
+  ];
 }
 
-export async function stagesPage() {
-  const sections = [];
-  for (const stage of stages) {
-    const functions = Object.entries(MEASURES).map(([name, { summary, takesNothing }]) => [
-      code(`${name}(x${takesNothing ? '?' : ''})`),
-      summary,
-    ]);
-    const measures =
-      stage.type === 'aggregate'
-        ? [
-            'But for `first` and `last`, the functions pass nulls over. Of no values, the counts give 0 and the others null.',
-            table(['Function', 'Gives'], functions),
-          ]
-        : [];
-    sections.push([
-      `## ${stage.type}`,
-      stage.summary,
-      settingsTable(stage.options),
-      measures,
-      await exampleOf(stage),
-    ]);
-  }
-  return page(
-    '# Stages',
-    [...stages.map(({ type }) => type), CONTAINER].map((type) => `[${type}](#${type})`).join(', '),
-    'No stage needs its input sorted or partitioned. A stage with `maxRejects` has a [reject link](jobs.md#rejects). Every stage takes these settings too:',
-    settingsTable(commonOptions),
-    'The examples read these links:',
-    table(
-      ['Link', 'Rows'],
-      Object.entries(LINKS).map(([name, [, content]]) => [code(name), inOneLine(content)]),
-    ),
-    sections,
-    `## ${CONTAINER}`,
-    'Some stages with named inputs and outputs. See [Containers](containers.md).',
-    settingsTable(containerOptions),
-  );
+function measuresPart() {
+  const rows = Object.entries(MEASURES).map(([name, { summary, takesNothing }]) => [
+    code(`${name}(x${takesNothing ? '?' : ''})`),
+    summary,
+  ]);
+  return table(['Function', 'Gives'], rows);
 }
 
-export function functionsPage() {
+function functionsPart() {
   const result = (value) => (value === null ? 'null' : code(`'${value}'`));
   const row = (definition) => [
     code(showSignature(definition).replace(/(\w+)1: (\w+), \1\d.*\)$/, '$1: $2, ...)')),
@@ -106,67 +67,55 @@ export function functionsPage() {
       .map(([call, value]) => `${code(call)} → ${result(value)}`)
       .join('<br>'),
   ];
-  return page(
-    '# Functions',
-    'Names ignore letter case. Unless a function says otherwise, a null argument gives null. Results are shown as they are written to a file, and `as TYPE` stands for the declared type of the column. [Expressions](expressions.md) has the syntax and the formats, and [Stages](stages.md#aggregate) the aggregate functions.',
-    Object.entries(functionFamilies).map(([family, definitions]) => [
-      `## ${family}`,
-      table(['Call', 'Gives', 'Examples'], definitions.filter(({ name }) => !name.startsWith('.')).map(row)),
-    ]),
-  );
-}
-
-/** Any setting may be a parameter. */
-function settingsSchema(options, type, description) {
-  const { properties, required = [] } = jsonSchemaOf(options);
-  const settings = Object.entries(properties).map(([name, { description: meaning, ...schema }]) => [
-    name,
-    { description: meaning, anyOf: [schema, { $ref: '#/definitions/parameter' }] },
+  return Object.entries(functionFamilies).map(([family, definitions]) => [
+    `## ${family}`,
+    table(['Call', 'Gives', 'Examples'], definitions.filter(({ name }) => !name.startsWith('.')).map(row)),
   ]);
-  return {
-    type: 'object',
-    description,
-    properties: { ...(type && { type: { const: type } }), ...Object.fromEntries(settings), '<<': {} },
-    required,
-    additionalProperties: false,
-  };
 }
 
-export function jobSchema() {
-  const named = (definition) => ({
-    type: 'object',
-    additionalProperties: { $ref: `#/definitions/${definition}` },
-  });
-  const types = Object.fromEntries(
-    stages.map(({ type, summary, options }) => [
-      type,
-      settingsSchema(options.extend(commonOptions.shape), type, summary),
-    ]),
-  );
-  types[CONTAINER] = settingsSchema(containerOptions, CONTAINER);
-  types[CONTAINER].properties.stages = named('stage');
-  const stage = {
-    type: 'object',
-    required: ['type'],
-    properties: { type: { enum: Object.keys(types) } },
-    allOf: Object.keys(types).map((type) => ({
-      if: { properties: { type: { const: type } } },
-      then: { $ref: `#/definitions/${type}` },
-    })),
-  };
-  const { $schema, properties } = jsonSchemaOf(sharedContainerOptions.extend(jobOptions.shape));
-  return {
-    $schema,
-    title: 'A restage job, sequence or shared container',
-    type: 'object',
-    properties: { ...properties, stages: named('stage'), steps: named('step') },
-    additionalProperties: false,
-    oneOf: [{ required: ['stages'] }, { required: ['steps'] }],
-    definitions: {
-      stage,
-      step: settingsSchema(stepOptions),
-      parameter: { type: 'string', pattern: '#.+#|\\$\\{.+\\}' },
-      ...types,
-    },
-  };
+const isAction = (name) => Object.entries(STEP_KINDS).flat(2).includes(name);
+/** The settings of `read` and `write` are spread over the pages of the formats and connectors. */
+const ownStages = stages.filter(({ type }) => type !== 'read' && type !== 'write');
+
+/** The links in these start at docs/. */
+const PARTS = {
+  ...Object.fromEntries(ownStages.map((stage) => [`stage ${stage.type}`, () => stagePart(stage)])),
+  ...Object.fromEntries(GROUP_NAMES.map((group) => [`settings of ${group}`, () => ioPart(group)])),
+  stages: stagesPart,
+  'common settings': () => tableOf(commonOptions),
+  'container settings': () => tableOf(containerOptions),
+  'step actions': () => tableOf(stepOptions, isAction),
+  'step flow': () => tableOf(stepOptions, (name) => !isAction(name)),
+  'record type settings': () =>
+    tableOf(textReadOptions.recordTypes.unwrap().valueType, (name) => name !== 'group' && name !== 'rows'),
+  measures: measuresPart,
+  functions: functionsPart,
+};
+
+export const GENERATED_PAGES = [
+  ...new Set([...ownStages.map(stagePage), ...PAGES.filter((page) => textOf(page).match(GENERATED))]),
+];
+
+/** The markers that a page should have, and none does. A stage's page is made for it. */
+export const missingParts = () =>
+  Object.keys(PARTS)
+    .filter((name) => !name.startsWith('stage ') && !pageWith(name))
+    .filter((name) => !name.startsWith('settings of ') || ioPart(name.split(' ')[2]).flat().length > 0)
+    .map(marker);
+
+/** A page's text, with its generated parts made afresh. */
+export async function currentText(page) {
+  const stage = ownStages.find((one) => stagePage(one) === page);
+  let text = existsSync(join(ROOT, page))
+    ? textOf(page)
+    : `# ${stage.type}\n\n${marker(`stage ${stage.type}`)}\n<!-- end -->\n`;
+  for (const [old, name] of [...text.matchAll(GENERATED)]) {
+    if (!PARTS[name]) throw new Error(`${page}: there is no generated part "${name}"`);
+    const made = blocks(await PARTS[name]()).replace(
+      /\]\(([\w/-]+\.md)/g,
+      (_, target) => `](${relative(dirname(page), join('docs', target))}`,
+    );
+    text = text.replace(old, () => blocks(marker(name), made, '<!-- end -->'));
+  }
+  return text;
 }

@@ -10,7 +10,11 @@ export const datasets = defineFormat({
   isLocal: true,
   readOptions: {},
   writeOptions: {
-    diskPool: text().optional().describe("The pool of disks that a dataset's files go to."),
+    diskPool: text()
+      .optional()
+      .describe(
+        "The [pool of disks](reference/nodes.md#pools) for a dataset's files. Default: the default pool.",
+      ),
   },
   read: (io, files, declared) =>
     planDatasetRead(

@@ -11,7 +11,7 @@ export const writeOptions = {
   sheet: text()
     .optional()
     .describe(
-      "A workbook's sheet, by its name or its place from 1. Unset: the first that is not hidden is read, and Sheet1 written.",
+      "A sheet's name, or its position from 1. Default: the first visible sheet when reading; `Sheet1` when writing.",
     ),
   header: dialectOptions.header,
 };

@@ -25,48 +25,57 @@ export type OptionsOf<Shape extends z.ZodRawShape> = z.output<z.ZodObject<Shape>
 export const momentOptions = {
   dateFormat: text()
     .optional()
-    .describe('Such as %d/%m/%yyyy. Unset: reading takes every spelling that cannot be misread.'),
-  timeFormat: text().optional().describe('Such as %hh%nn%ss.'),
-  timestampFormat: text().optional().describe('Such as %d/%m/%yyyy %hh:%nn:%ss.'),
+    .describe(
+      'Such as `%d/%m/%yyyy`. Default: any unambiguous form when reading; `%yyyy-%mm-%dd` when writing.',
+    ),
+  timeFormat: text().optional().describe('Such as `%hh%nn%ss`. Default: as in `08:00:00`.'),
+  timestampFormat: text()
+    .optional()
+    .describe('Such as `%d/%m/%yyyy %hh:%nn:%ss`. Default: as in `2026-03-01 08:00:00`.'),
 };
 
 export const spellingOptions = {
   ...momentOptions,
-  decimalSeparator: z
-    .enum(['.', ','])
-    .optional()
-    .describe('The mark before the fraction of a number. Unset: a point.'),
+  decimalSeparator: z.enum(['.', ',']).optional().describe('The decimal mark. Default: `.`.'),
   thousandsSeparator: z
     .enum(THOUSANDS_SEPARATORS)
     .optional()
-    .describe('The mark between the thousands of a number. Unset: there is none.'),
+    .describe('The mark between thousands, when reading.'),
 };
 
 export const dialectOptions = {
   header: flag()
     .optional()
     .describe(
-      'Whether the first line names the columns. Reading: true without a schema, or where that line has any of its names. Writing: true only for a workbook, or a tablePartition without one.',
+      'Whether the first line names the columns. Default: detected when reading (`true` with no schema, or if the line has any of its names); `false` when writing, except for a workbook or a `tablePartition` with no schema.',
     ),
   delimiter: text()
     .optional()
     .describe(
-      'One or more characters. A header shows which of , ; tab | and \\x01 it is. Otherwise a comma.',
+      'One or more characters, or `tab`. Default: detected from the header when reading (comma, `;`, tab, `|` or `\\x01`); otherwise a comma.',
     ),
-  finalDelimiter: text().optional().describe('What follows the last field of each record.'),
+  finalDelimiter: text()
+    .optional()
+    .describe(
+      'What follows the last field of each record. Default: detected under a header when reading; otherwise none.',
+    ),
   lineEnd: text()
     .optional()
     .describe(
-      "lf, crlf, cr, EBCDIC's nl or other text. Reading takes the first three unasked; writing uses lf.",
+      "`lf`, `crlf`, `cr`, EBCDIC's `nl`, or other text. Default: detected when reading (LF, CRLF or CR); LF when writing.",
     ),
   quote: text()
     .optional()
-    .describe('The quote character, or none. Unset: a double quote, written only where needed.'),
-  encoding: text().optional().describe("Any usual name, DataStage's too. Unset: UTF-8."),
+    .describe('The quote character, or `none`. It is written only where needed. Default: `"`.'),
+  encoding: text()
+    .optional()
+    .describe(
+      "A name of iconv-lite's (`GBK`), DataStage's (`MS936`) or an EBCDIC page (`IBM037`). It is never guessed. Default: UTF-8.",
+    ),
   nulls: text()
     .optional()
     .describe(
-      "The unquoted text that means null. Unset: an empty field is '' in a text column and null in others.",
+      "The unquoted text that means null. Default: an empty field, which in a text column is read as `''`.",
     ),
   unchanged: text().optional().describe('The text that stands for an unchanged cell, such as BDWNOCHG.'),
 };
@@ -80,7 +89,9 @@ export const placeReadOptions = {
     .describe('The database, Kafka cluster or object store, by its name in the project.'),
   tablePartition: partitionChoice
     .optional()
-    .describe('The partitions to read. For each level a value, a list, or {from, to} with both ends.'),
+    .describe(
+      'The partitions to read: for each level a value, a list, or an inclusive `{from, to}`. Default: all.',
+    ),
 };
 
 export const placeWriteOptions = {
@@ -91,7 +102,7 @@ export const placeWriteOptions = {
       text().refine((value) => value !== '', { error: 'a partition needs a value' }),
     )
     .optional()
-    .describe('NAME: VALUE for each level. The write touches only that partition.'),
+    .describe('`NAME: VALUE` for each level. The write touches only that partition.'),
   allowEmpty: flag()
     .optional()
     .describe('Whether a delivery with no rows may empty the table or the partition.'),
@@ -99,7 +110,10 @@ export const placeWriteOptions = {
 
 /** For a read of lines. */
 export const streamOptions = {
-  compression: z.enum(['gzip', 'none']).optional().describe('Unset: gzip for a name that ends in .gz.'),
+  compression: z
+    .enum(['gzip', 'none'])
+    .optional()
+    .describe('How the files are compressed. Default: `gzip` if the name ends in `.gz`.'),
   filter: commandLine()
     .optional()
     .describe(
@@ -110,19 +124,21 @@ export const streamOptions = {
 export const trimOption = {
   trim: flag()
     .optional()
-    .describe('Takes spaces and tabs off both ends of each field. Those inside quotes stay.'),
+    .describe('Removes spaces and tabs from both ends of each field, except inside quotes.'),
 };
 
 export const skipOptions = {
-  skipHead: count().optional().describe('Lines to pass over at the start.'),
-  skipFoot: count().optional().describe('Lines to pass over at the end, not counting blank ones.'),
+  skipHead: count()
+    .optional()
+    .describe('Lines to skip at the start. Default: 0, but titles above a header are detected.'),
+  skipFoot: count().optional().describe('Lines to skip at the end, not counting blank ones. Default: 0.'),
 };
 
 export const rowsOption = {
   rows: text()
     .optional()
     .describe(
-      "What gives a row for each of its members: a copybook's table, or a JSON document's array, such as data.orders.",
+      "A copybook's table, or a JSON document's array. Each of its members becomes a row. Default: a row for each record; in JSON, the top-level array, or else the top-level objects.",
     ),
 };
 
@@ -130,23 +146,27 @@ export const compressionOption = {
   compression: z
     .enum(['snappy', 'zstd', 'gzip', 'none'])
     .optional()
-    .describe('Of Parquet: snappy if unset. Text takes gzip or none.'),
+    .describe(
+      'Text takes only `gzip` or `none`. Default: `snappy` for Parquet; `gzip` for text whose name ends in `.gz`.',
+    ),
 };
 
 export const keyOption = {
   key: someNames()
     .optional()
-    .describe("The columns that identify a row, or that key a message. Unset: the table's primary key."),
+    .describe(
+      "The columns that identify a row, or that make a message's key. Default: a table's primary key; none for a message.",
+    ),
 };
 
 /** Every read has these. */
 export const readOptions = {
   schema: schemaOption.describe(
-    'A schema file, a copybook, or NAME: TYPE for each column. Without one, text and JSON have columns of text, and other sources their own.',
+    "A [schema file](reference/schemas.md), a copybook, or `NAME: TYPE` for each column. Default: the source's own types; text for text, JSON and Excel.",
   ),
   allowEmpty: flag()
     .optional()
-    .describe('Whether a delivery with no rows may empty a table, and a window may have no messages.'),
+    .describe('Whether a delivery with no rows may empty a table, and a Kafka window may have no messages.'),
 };
 
 /** Every write has these. */
@@ -155,32 +175,34 @@ export const writeOptions = {
     .enum(['replace', 'append', 'create', 'upsert', 'apply'])
     .optional()
     .describe(
-      'A file takes the first three, and replace if unset; create fails if it exists. A table must have one, and not create.',
+      'A file takes the first three, and `create` fails if it exists. A table takes all but `create`. Default: `replace` for a file; `append` for a topic; required for a table.',
     ),
   schema: schemaOption.describe(
-    'The columns to write, by name, with their types and format. A value that does not fit is a bad row.',
+    'The columns to write, by name, with their types and format. A value that does not fit is a bad row. Default: all columns.',
   ),
   columns: someNames()
     .optional()
-    .describe("Names for the link's columns, by position; * is all of a table's. Unset: their own."),
+    .describe(
+      "New names for the link's columns, by position. `*` stands for all of a table's. Default: their own.",
+    ),
 };
 
 export const fileReadOptions = {
   path: text()
     .optional()
     .describe(
-      "A file, a glob whose files are read in the order of their names, or a table's folder. It may start with s3://.",
+      'A file, a pipe, a folder of partitions, an `s3://` path, or a glob, whose files are read in name order. Required for files.',
     ),
   member: text()
     .optional()
-    .describe('A glob for the members of a ZIP archive to read. Unset: all, if the path ends in .zip.'),
-  optional: flag().optional().describe('Whether a file that is absent counts as one with no rows.'),
+    .describe('A glob that chooses members of a ZIP archive. Default: all, if the path ends in `.zip`.'),
+  optional: flag().optional().describe('Whether a missing file counts as one with no rows.'),
 };
 
 export const fileWriteOptions = {
   path: text()
     .optional()
-    .describe('The file. Missing folders are created; .gz compresses text. It may start with s3://.'),
+    .describe('A file, `/dev/stdout` or an `s3://` path. Missing folders are created. Required for files.'),
 };
 
 export type ReadOptions = OptionsOf<typeof readOptions & typeof placeReadOptions>;

@@ -12,10 +12,14 @@ import {
 
 export const topicReadOptions = {
   connection: placeReadOptions.connection,
-  topic: text().optional().describe('A Kafka topic.'),
-  since: text().optional().describe("The time of the window's first messages, or milliseconds since 1970."),
-  until: text().optional().describe('The time just after its last.'),
-  zone: text().optional().describe("The time zone of since and until. Unset: the job's."),
+  topic: text().optional().describe('The Kafka topic. Required for Kafka.'),
+  since: text()
+    .optional()
+    .describe('The start of the window: a time, or milliseconds since 1970. Default: the oldest message.'),
+  until: text()
+    .optional()
+    .describe("The end of the window, exclusive. Default: each partition's end as the read starts."),
+  zone: text().optional().describe("The time zone of `since` and `until`. Default: the job's."),
   offsets: z
     .strictObject({
       from: count().optional(),
@@ -24,16 +28,16 @@ export const topicReadOptions = {
     })
     .optional()
     .describe(
-      '{from, to, partitions}: the first offset in each partition, the one after the last, and the partitions.',
+      '`{from, to, partitions}`: the first offset, the offset after the last, and the partitions to read. Default: all.',
     ),
   ...spellingOptions,
 };
 
 export const topicWriteOptions = {
   connection: placeWriteOptions.connection,
-  topic: text().optional().describe('A Kafka topic. Each row is a message of JSON.'),
+  topic: text().optional().describe('The Kafka topic. Required for Kafka.'),
   ...keyOption,
-  tombstones: flag().optional().describe('Sends a change whose ETL_FLAG is D as a key with no value.'),
+  tombstones: flag().optional().describe('Sends a row whose `ETL_FLAG` is `D` as a key with no value.'),
 };
 
 export type TopicReadOptions = OptionsOf<typeof topicReadOptions> & ReadOptions;

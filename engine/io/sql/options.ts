@@ -14,29 +14,37 @@ const statements = () =>
 
 export const tableReadOptions = {
   ...placeReadOptions,
-  table: text().optional().describe('A table or a view, with its schema and a dot before it if need be.'),
-  columns: someNames().optional().describe('Those of its columns to read. Unset: all.'),
-  query: text().optional().describe('A SELECT, in place of a table.'),
+  table: text()
+    .optional()
+    .describe(
+      'A table or a view, as `NAME` or `SCHEMA.NAME`. Required for a database, unless there is a `query`.',
+    ),
+  columns: someNames().optional().describe('The columns to read. Default: all.'),
+  query: text().optional().describe('A `SELECT`, in place of `table`.'),
   where: text().optional().describe('A condition in SQL on the rows of the table or the query.'),
-  splitBy: text().optional().describe('A column by whose ranges the nodes read side by side.'),
+  splitBy: text()
+    .optional()
+    .describe('A column to [split the read](reference/connectors/databases.md#parallel-reads) by.'),
   inWords: z
     .union([z.literal('booleans'), flag()], { error: 'expected true, false or booleans' })
     .optional()
     .describe(
-      'Reads the booleans of PostgreSQL and MySQL as true or false, and their bytes as UTF-8 text. With booleans, bytes stay bytes.',
+      'In PostgreSQL and MySQL, `true` reads booleans as the text `true` or `false`, and bytes as UTF-8 text. `booleans` leaves the bytes alone.',
     ),
   ...spellingOptions,
 };
 
 export const tableWriteOptions = {
   ...placeWriteOptions,
-  table: text().optional().describe('A table, with its schema and a dot before it if need be.'),
+  table: text().optional().describe('A table, as `NAME` or `SCHEMA.NAME`. Required for a database.'),
   ...keyOption,
-  create: flag().optional().describe('Creates the table if there is none.'),
+  create: flag()
+    .optional()
+    .describe("Creates a missing table from the rows' types, with `key` as its primary key."),
   inWords: flag()
     .optional()
     .describe(
-      "Loads the text true and false into a table's numbers as 1 and 0, and turns text and bytes into each other by UTF-8.",
+      'Loads the text `true` and `false` into number columns as 1 and 0. Converts between text and bytes by UTF-8, not as hexadecimal.',
     ),
   before: statements().describe('SQL to run first, in the same transaction.'),
   after: statements().describe('SQL to run last, in the same transaction.'),

@@ -28,7 +28,7 @@ export const controlOption = z
   .refine(({ file, says }) => !file === !says, { error: 'expected file and says together' })
   .optional()
   .describe(
-    "What the file's `header`, `trailer` or control `file` must say of its date, rows and sums. See [checks](operations.md#checks).",
+    "What the file's `header`, `trailer` or control `file` must say of its date, rows and sums. See [control totals](reference/checks.md#control-totals).",
   );
 
 type Control = NonNullable<z.output<typeof controlOption>>;

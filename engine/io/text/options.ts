@@ -19,22 +19,26 @@ export const copybookOptions = {
   records: z
     .enum(['fixed', 'variable', 'blocked', 'lines'])
     .optional()
-    .describe(
-      "How a copybook's records are framed: variable ones have an RDW, and blocked ones a BDW too. Unset: fixed.",
-    ),
+    .describe("How a copybook's records are framed. Default: `fixed`."),
   machine: z
     .enum(['mainframe', 'unix', 'intel'])
     .optional()
     .describe(
-      "Whose COMP-1, COMP-2 and COMP-5 a copybook's records have. Unset: the mainframe's, if they are in EBCDIC.",
+      'How `COMP-1`, `COMP-2` and `COMP-5` are stored. Default: `mainframe` for EBCDIC; otherwise required if there are such items.',
     ),
-  group: someNames().optional().describe('Items of a copybook to take in place of those that they redefine.'),
+  group: someNames()
+    .optional()
+    .describe(
+      'Items of a copybook to take in place of those that they redefine. Default: the first of each `REDEFINES`.',
+    ),
 };
 
 const recordType = z.strictObject({
-  starts: text().optional().describe('What such a record starts with.'),
+  starts: text().optional().describe('The text that such a record starts with.'),
   where: text().optional().describe('A condition on its columns.'),
-  schema: readOptions.schema.describe("Unset: the stage's, or else the one column `record`."),
+  schema: readOptions.schema.describe(
+    "The record's columns. Default: the stage's schema, or else the one column `record`.",
+  ),
   group: copybookOptions.group,
   ...rowsOption,
   carry: someNames()
@@ -48,9 +52,7 @@ export const textReadOptions = {
   ...trimOption,
   escape: text()
     .optional()
-    .describe(
-      'backslash, or another character that makes text of a quote, a delimiter, a line end or itself. Unset: none.',
-    ),
+    .describe('`backslash`, or another character that escapes a quote, a delimiter, a line end or itself.'),
   ...streamOptions,
   ...skipOptions,
   control: controlOption,
@@ -59,9 +61,7 @@ export const textReadOptions = {
   recordTypes: z
     .record(z.string(), recordType)
     .optional()
-    .describe(
-      'The [kinds of record](deliveries.md#several-kinds-of-record) in the file. Each is an output, and a record is of the first that it fits.',
-    ),
+    .describe('The [types of record](reference/formats/record-types.md) in the file. Each is an output.'),
 };
 
 /** A schema that lays its fields out takes none of these. */
@@ -69,7 +69,11 @@ export const delimitedOptions = {
   quoteAll: flag()
     .optional()
     .describe("Quotes every value, numbers too, and the header's names. Nulls stay bare."),
-  unquoted: names().optional().describe('With quoteAll: columns whose values are quoted only where needed.'),
+  unquoted: names()
+    .optional()
+    .describe(
+      'With `quoteAll`: columns whose values are quoted only where needed. Their names are still quoted.',
+    ),
   padDecimals: flag()
     .optional()
     .describe(

@@ -22,35 +22,41 @@ const triggers = z
 
 /** When a step runs. */
 const flowOptions = z.object({
-  after: triggers
-    .default([])
-    .describe(
-      'Steps that must have succeeded; or STEP: TRIGGER, where a trigger is ok, warning, failed, always, otherwise or an expression.',
-    ),
+  after: triggers.default([]).describe('Steps that must have succeeded; or `{STEP: TRIGGER}`.'),
   join: z
     .enum(['all', 'any'])
     .default('all')
     .describe('Whether all those triggers must fire, or the first is enough.'),
   when: text().optional().describe('An expression that must hold too.'),
-  handler: flag().default(false).describe('Runs it when a step fails that has no trigger for that.'),
+  handler: flag()
+    .default(false)
+    .describe('Runs this step when another fails, unless a trigger handles that failure.'),
   forgive: flag()
     .default(false)
-    .describe('For a handler: the failures that it handles only make the sequence end with a warning.'),
-  tolerate: flag().default(false).describe('Lets the sequence end with a warning if it fails.'),
-  retries: count().default(0).describe('How often it is tried again.'),
-  retryDelay: duration().prefault('30s').describe('The pause before each of those tries.'),
-  timeout: duration().optional().describe('How long one try may take, such as 90s, 10m or 2h.'),
-  checkpoint: flag().default(true).describe('Whether a resumed run may skip it.'),
+    .describe('On a handler: the sequence ends with a warning after the failures that it handles.'),
+  tolerate: flag().default(false).describe('If this step fails, the sequence only ends with a warning.'),
+  retries: count().default(0).describe('How many more times a failed step is tried.'),
+  retryDelay: duration().prefault('30s').describe('The pause before each retry.'),
+  timeout: duration()
+    .optional()
+    .describe('How long one try may take, such as `90s`, `10m` or `2h`. Default: no limit.'),
+  checkpoint: flag()
+    .default(true)
+    .describe("Whether a resumed run may skip it. Default: the file's `checkpoint`, or else `true`."),
   consumer: flag()
     .optional()
     .describe(
-      'Whether it loads the changes of a compare before it, so that the baseline waits for it. Unset: restage judges.',
+      "Whether it loads a compare's changes, so that the [baseline](guides/nights.md#when-a-baseline-advances) waits for it. Default: detected.",
     ),
   as: text().default('ITEM').describe("The parameter that holds a loop's item."),
   through: text()
     .optional()
-    .describe('An inner step. A pass that does not come to it is the last of its loop.'),
-  parallel: count(1).optional().describe('How many items of a loop, or inner steps, may run at once.'),
+    .describe('An inner step. The loop ends after a pass in which that step did not run.'),
+  parallel: count(1)
+    .optional()
+    .describe(
+      "How many items of a loop, or inner steps, may run at once. Default: the sequence's `parallel`; 1 for a loop over numbers or split text.",
+    ),
 });
 
 const values = z.record(z.string(), parameterValue());
@@ -71,7 +77,11 @@ const loopOption = z.union(
 
 /** What a step does. */
 const actionOptions = z.strictObject({
-  job: text().optional().describe('A job file, or another sequence.'),
+  job: text()
+    .optional()
+    .describe(
+      "Runs a job or another sequence. It gets those of this sequence's parameters that it declares.",
+    ),
   params: z
     .record(
       z.string(),
@@ -80,37 +90,48 @@ const actionOptions = z.strictObject({
       }),
     )
     .default({})
-    .describe("Values for the job's parameters, over those of the sequence. {expr} computes one."),
-  command: commandLine().optional().describe('A program and its arguments. No shell reads them.'),
+    .describe(
+      "Values for the job's parameters, which override the sequence's. `{expr: EXPRESSION}` computes one.",
+    ),
+  command: commandLine()
+    .optional()
+    .describe(
+      "Runs a program with a list of arguments, in the sequence's folder and with no shell. An exit code other than 0 fails the step.",
+    ),
   env: z.record(z.string(), text()).default({}).describe("Variables for the command's environment."),
-  wait: text().optional().describe('A file or a glob to wait for.'),
-  until: z.enum(['present', 'absent']).default('present').describe('What to wait for it to be.'),
+  wait: text().optional().describe('Waits for a file or a glob, and then until it has stopped changing.'),
+  until: z
+    .enum(['present', 'absent'])
+    .default('present')
+    .describe('Whether to wait for the file to come or to go.'),
   still: duration()
     .prefault('5s')
     .describe('How long the file must have gone unchanged; at most half of the timeout.'),
   variables: z
     .record(z.string(), text())
     .optional()
-    .describe('NAME: EXPRESSION. They are parameters of the steps after it.'),
+    .describe('Sets parameters for later steps, as `NAME: EXPRESSION`.'),
   call: text()
     .optional()
-    .describe('An expression, such as a call of a routine. A result other than 0 fails it.'),
-  webhook: text().optional().describe('A URL to post to.'),
+    .describe(
+      "Computes an expression, such as a routine's call. A result other than 0 or blank fails the step.",
+    ),
+  webhook: text()
+    .optional()
+    .describe('Posts JSON to this URL. An answer other than 2xx, or none in 30 seconds, fails the step.'),
   headers: z.record(z.string(), text()).default({}).describe("The request's headers."),
   body: z
     .unknown()
     .optional()
-    .describe('What to post, as JSON. Unset: the sequence, its batch and its failures so far.'),
-  steps: z.record(z.string(), z.unknown()).optional().describe('Steps of its own, as a sequence has.'),
+    .describe('What to post, as JSON. Default: the sequence, its batch and its failures so far.'),
+  steps: z.record(z.string(), z.unknown()).optional().describe('Runs steps of its own.'),
   terminate: text().optional().describe('Stops the other steps, and fails the sequence with this message.'),
 });
 
 export const stepOptions = actionOptions.extend({
   forEach: loopOption
     .optional()
-    .describe(
-      'Does the step for each item of a list, which may be a value or NAME: VALUE; or of {from, to, step} or {split, at}.',
-    ),
+    .describe('Repeats the step for each item of a list, of `{from, to, step}` or of `{split, at}`.'),
   ...flowOptions.shape,
 });
 

@@ -28,7 +28,7 @@ export const aggregate = defineStage({
     by: names()
       .default([])
       .describe(
-        "The columns that make a group. `ci` after one ignores its letter case, and gives the first row's spelling. Without any, there is always exactly one row.",
+        "The columns that make a group. `ci` after one ignores its letter case, and keeps the first row's spelling. Default: none, which gives exactly one row.",
       ),
     compute: z
       .record(z.string(), derivationOption)

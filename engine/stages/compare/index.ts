@@ -14,42 +14,37 @@ import { defineStage, maxRejects } from '../stage.ts';
 import { canStream, planFirstLoad } from './first-load.ts';
 
 const compareOptions = z.strictObject({
-  before: text().optional().describe('The earlier snapshot.'),
+  before: text().optional().describe('The earlier snapshot. Required, unless there is a `baseline`.'),
   baseline: text()
     .optional()
     .describe(
-      'In place of `before`: a name for the snapshot last loaded, which restage keeps. See [baselines](nights.md#baselines).',
+      'In place of `before`: a name for the [snapshot last loaded](guides/nights.md#baselines), which restage keeps.',
     ),
   after: text().describe('The later one.'),
   key: someNames().describe('Columns that identify a row.'),
-  ignore: names().default([]).describe('Columns that are not compared, and never masked.'),
-  keep: names().default([]).describe('Columns that are never masked.'),
+  ignore: names().default([]).describe('Columns that are not compared, and never marked as unchanged.'),
+  keep: names().default([]).describe('Columns that are compared, but never marked as unchanged.'),
   deletes: flag().default(true).describe('Whether keys that are gone go out as D rows.'),
-  previous: names().default([]).describe('Columns whose earlier value is added, as <COLUMN>_OLD.'),
-  redo: text()
-    .optional()
-    .describe(
-      'A link of keys that go out whole as U, changed or not, such as those that another program could not load.',
-    ),
+  previous: names().default([]).describe('Columns whose earlier value is added, as `COLUMN_OLD`.'),
+  redo: text().optional().describe('A link of keys whose rows go out whole as U, changed or not.'),
   duplicates: duplicatesOption(),
   drift: z
     .enum(['fail', 'common', 'changed'])
     .default('fail')
     .describe(
-      'Where the sides have different columns: common compares the shared ones, and changed also sends rows with a value in a new one.',
+      'What to do if the sides have different columns. `common` compares the shared ones. `changed` also sends rows with a value in a new column.',
     ),
   maxDeletes: maxDeletesOption(),
   copies: flag().default(false).describe('Whether rows that did not change go out too, as C.'),
   codes: codesOption.describe(
-    "In place of ETL_FLAG, DataStage's change_code: true for {copy: 0, insert: 1, delete: 2, edit: 3}, or other numbers.",
+    "Writes DataStage's `change_code` in place of `ETL_FLAG`: `true` for `{copy: 0, insert: 1, delete: 2, edit: 3}`, or your own numbers.",
   ),
   maxRejects: maxRejects(),
 });
 
 export const compare = defineStage({
   type: 'compare',
-  summary:
-    "Finds what changed between two snapshots. Out come after's columns and ETL_FLAG: I, U, or D with before's values.",
+  summary: 'Finds the rows that were inserted, updated or deleted between two snapshots.',
   options: compareOptions,
   example: '{type: compare, before: MORE, after: IN, key: [ID], duplicates: last}',
   inputs: ({ before, after, redo }) => [before, after, redo],

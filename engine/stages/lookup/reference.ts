@@ -35,20 +35,22 @@ const rangeOption = z
   });
 
 export const referenceOptions = z.strictObject({
-  in: text().describe('The reference link. Of the rows that match, the first counts.'),
+  in: text().describe(
+    'The reference link. If several rows match, the first counts. Required, unless there are `references`.',
+  ),
   on: namePairs()
     .default([])
     .describe(
-      "COLUMN: the reference's column that it must equal. Numbers meet by value. Text that meets a number, date or time is read as that type, and matches nothing if it is not one.",
+      '`COLUMN: REFERENCE_COLUMN` for each pair that must be equal, or a list of names that both have.',
     ),
   range: rangeOption
     .optional()
-    .describe(
-      "{value, from, to}: the input's column `value` must lie between two of the reference's. With `below` in place of `to`, the upper bound is outside. A null bound is open. With `bounds: input`, the bounds are the input's and the value is the reference's.",
-    ),
+    .describe('`{value, from, to}`: matches by a [range](reference/stages/lookup.md#ranges).'),
   add: namePairs(names())
     .optional()
-    .describe("NEW_COLUMN: the reference's column. Unset: all that the match does not use."),
+    .describe(
+      '`NEW_COLUMN: REFERENCE_COLUMN` for each column to add. Default: all that the match does not use.',
+    ),
   found: text().optional().describe('A new int8 column: 1 if the row matched, and 0 if not.'),
   when: text().optional().describe('An expression. A row for which it is not true is not looked up.'),
   skipped: z

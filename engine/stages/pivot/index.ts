@@ -20,13 +20,15 @@ const lists = () =>
 
 const options = z.strictObject({
   from: link(),
-  toRows: lists().describe('NEW_COLUMN: [COLUMN, ...]. Each row gives a row for each place in the lists.'),
+  toRows: lists().describe(
+    '`NEW_COLUMN: [COLUMN, ...]`. Each input row gives one row for each position in the lists.',
+  ),
   toColumns: lists().describe(
     "COLUMN: [NEW_COLUMN, ...]. A group's rows fill the new columns in order. Those left over are null; a group with more rows gives further rows.",
   ),
   by: names()
     .optional()
-    .describe('The columns that stay, and for `toColumns` make a group. Unset: all that are not pivoted.'),
+    .describe('The columns that stay, and for `toColumns` make a group. Default: all that are not pivoted.'),
   index: text().optional().describe('For `toRows`: a new column with the place in the lists, from 1.'),
   label: text().optional().describe('For `toRows`: a new column with the name in the first list.'),
 });

@@ -40,24 +40,26 @@ const options = z.strictObject({
   date: text().describe('The business date, as 20260301 or 2026-03-01.'),
   type1: names()
     .optional()
-    .describe('Columns whose change overwrites the current version. Unset: those that are not in `type2`.'),
+    .describe(
+      'Columns whose change overwrites the current version. Default: those not in `type2`, if that is given.',
+    ),
   type2: names()
     .optional()
-    .describe('Columns whose change starts a new version. Unset: those that are not in `type1`.'),
+    .describe('Columns whose change starts a new version. Default: those not in `type1`.'),
   deletes: flag()
     .default(true)
     .describe(
-      'Whether a key that the snapshot lacks is closed. Turn it off for a delta, to which a second one of the same date adds.',
+      'Whether a key that the snapshot lacks is closed. Turn it off if the input holds only changes.',
     ),
   validFrom: text().default('VALID_FROM').describe("The column of a version's first day."),
   validTo: text().default('VALID_TO').describe('The column of the day after its last.'),
   current: text().default('IS_CURRENT').describe('The column that is 1 while a version is open, and then 0.'),
-  openEnd: text().optional().describe("An open version's `validTo`, such as 9999-12-31. Unset: null."),
+  openEnd: text().optional().describe("An open version's `validTo`, such as 9999-12-31. Default: null."),
   surrogate: z
     .strictObject({ column: text(), domain: text() })
     .optional()
     .describe(
-      '{column, domain}: gives each version the surrogate key of its business key and its first day.',
+      '`{column, domain}`: adds a surrogate key for each version, made from its business key and its first day.',
     ),
   duplicates: duplicatesOption(),
   maxDeletes: maxDeletesOption(),
@@ -162,8 +164,9 @@ function newVersions(
 export const scd = defineStage({
   type: 'scd',
   summary:
-    "Keeps a slowly changing dimension: gives all of it, brought up to a dated snapshot. Its `changes` link has just the rows that differ from `dimension`'s, with ETL_FLAG.",
+    'Keeps a slowly changing dimension. It reads the dimension so far and one dated snapshot, and gives the whole new dimension.',
   options,
+  example: '{type: scd, from: NAMES, dimension: HISTORY, key: [ID], date: 2026-03-02}',
   inputs: ({ from, dimension }) => [from, dimension],
   optionalInputs: ({ dimension }) => [dimension],
   moreOutputs: () => ['changes'],

@@ -16,12 +16,14 @@ const derivations = z.record(z.string(), derivationOption);
 
 const columnOptions = z.strictObject({
   where: text().optional().describe('Only rows for which this is true go on.'),
-  each: text().optional().describe('An expression of @VALUE, for every text column that set does not name.'),
+  each: text()
+    .optional()
+    .describe('An expression of `@VALUE`, applied to every text column that `set` does not name.'),
   set: derivations.optional().describe("Replaces or adds columns, reading the input's values."),
   select: z
     .union([derivations, someNames()], { error: 'expected a list of names, or NAME: EXPRESSION' })
     .optional()
-    .describe('Gives only these columns, reading the values after set and each.'),
+    .describe('Gives only these columns. It sees the values after `set` and `each`. Default: all.'),
 });
 
 /** Plans the columns of one level: the stage's own, or an output's, which start from the stage's. */
@@ -111,7 +113,7 @@ export const transform = defineStage({
     loop: loopOption
       .optional()
       .describe(
-        '{while, vars}. For each row, as long as `while` holds: computes these variables, and then `where` and the outputs.',
+        '`{while, vars}`: gives [several rows](reference/stages/transform.md#loops) for each input row.',
       ),
     outputs: z
       .record(
@@ -122,7 +124,7 @@ export const transform = defineStage({
       )
       .optional()
       .describe(
-        'Named outputs, each with where, each, set, select or otherwise. A row goes to every one whose where holds.',
+        'Named outputs, each with its own `where`, `each`, `set` and `select`. A row goes to every one whose `where` holds. `otherwise: true` takes the rows that no earlier output took.',
       ),
     maxRejects: maxRejects(),
   }),
