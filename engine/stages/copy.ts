@@ -8,8 +8,7 @@ import { defineStage, link } from './stage.ts';
 
 export const copy = defineStage({
   type: 'copy',
-  summary:
-    'Passes rows on, with columns renamed or dropped. It is not needed for a link to have several readers.',
+  summary: 'Passes rows on, with columns renamed or dropped. Several stages can read one link without it.',
   options: z.strictObject({
     from: link(),
     select: namePairs()

@@ -12,7 +12,7 @@ export const head = defineStage({
   options: z.strictObject({
     from: link(),
     rows: rows(),
-    skip: count().default(0).describe('Rows to pass over first.'),
+    skip: count().default(0).describe('Rows to skip first.'),
     every: count(1).default(1).describe('Takes one row in so many.'),
   }),
   example: '{type: head, from: IN, rows: 2}',

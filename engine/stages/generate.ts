@@ -12,7 +12,7 @@ import { defineStage } from './stage.ts';
 
 export const generate = defineStage({
   type: 'generate',
-  summary: 'Makes rows from their numbers.',
+  summary: 'Generates rows from expressions.',
   options: z.strictObject({
     rows: count().default(10).describe('How many.'),
     columns: z

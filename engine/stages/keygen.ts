@@ -39,7 +39,7 @@ export const keygen = defineStage({
       .describe('`COLUMN: {domain, of, missing}` for each key column to add.'),
     maxRejects: maxRejects(),
   }),
-  example: '{type: keygen, from: MORE, keys: {ACCT_ID: {domain: ACCOUNT, of: ["Div(ID, 10)"]}}}',
+  example: '{type: keygen, from: IN, keys: {ACCT_ID: {domain: ACCOUNT, of: [ID]}}}',
   inputs: ({ from }) => [from],
   expressions: ['of'],
   plan(options, planner) {

@@ -1,4 +1,4 @@
-// Shares the settings of `read` and `write` out among the manual's pages, so that each is in just one table.
+// Shares the settings of `read` and `write` out among the manual's pages, so that a shared one has one home.
 import { readOptions, spellingOptions, streamOptions } from '../../engine/io/files/options.ts';
 import { CONNECTORS, FORMATS } from '../../engine/io/kinds.ts';
 import { copybookOptions } from '../../engine/io/text/options.ts';
@@ -38,6 +38,7 @@ const GROUPS = {
       'mode',
       'schema',
       'columns',
+      'compression',
       'allowEmpty',
       'maxRejects',
     ]),
@@ -46,7 +47,7 @@ const GROUPS = {
   partitions: both('tablePartition'),
   zip: both('member'),
   copybook: both(...Object.keys(copybookOptions), 'rows'),
-  parquet: KINDS.parquet,
+
   ...KINDS,
 };
 
@@ -64,7 +65,9 @@ function settingsIn({ readOptions = {}, writeOptions = {} }) {
 }
 
 /** A page would make little sense without these, so its table repeats them. */
-const REPEATED = { json: 'rows', xlsx: 'header', topic: 'key' };
+const REPEATED = { parquet: 'compression', jsonl: 'compression', json: 'rows', xlsx: 'header', topic: 'key' };
+
+export const isStage = (name) => name === 'read' || name === 'write';
 
 export const GROUP_NAMES = Object.keys(GROUPS);
 
@@ -78,11 +81,10 @@ export const homeless = () => settingsIn(WHOLE).flatMap((setting) => (homeOf(set
 /** The settings that a group's table has, and the names of its others by the group that describes them. */
 export function settingsOf(group) {
   const all = settingsIn(GROUPS[group]);
-  const isStage = group === 'read' || group === 'write';
-  if (isStage) return { own: all.map(([name, option]) => [name, option]), others: {} };
+  if (isStage(group)) return { own: all.map(([name, option]) => [name, option]), others: {} };
   const isOwn = (setting) => homeOf(setting) === group || setting[0] === REPEATED[group];
   const others = {};
-  for (const setting of all.filter((one) => !isOwn(one)))
+  for (const setting of all.filter((one) => !isOwn(one) && !isStage(homeOf(one))))
     (others[homeOf(setting)] ??= new Set()).add(setting[0]);
   return { own: all.filter(isOwn), others };
 }

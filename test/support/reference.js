@@ -8,9 +8,9 @@ import { CONTAINER, containerOptions } from '../../engine/jobs/container.ts';
 import { STEP_KINDS, stepOptions } from '../../engine/jobs/steps/steps.ts';
 import { MEASURES } from '../../engine/stages/aggregate/measures.ts';
 import { stages } from '../../engine/stages/index.ts';
-import { commonOptions } from '../../engine/stages/stage.ts';
+import { commonOptions, link, maxRejects } from '../../engine/stages/stage.ts';
 import { GENERATED, PAGES, textOf } from './docs.js';
-import { GROUP_NAMES, settingsOf } from './io-settings.js';
+import { GROUP_NAMES, isStage, settingsOf } from './io-settings.js';
 import { blocks, code, table } from './markdown.js';
 import { ROOT } from './project.js';
 import { settingsTable } from './settings-table.js';
@@ -22,12 +22,23 @@ const pageWith = (name) => PAGES.find((page) => textOf(page).includes(marker(nam
 const tableOf = ({ shape }, isWanted = () => true) =>
   settingsTable(Object.entries(shape).filter(([name]) => isWanted(name)));
 
-const stagePart = async (stage) => [
-  stage.summary,
-  stage.example ? await exampleOf(stage) : [],
-  '## Settings',
-  tableOf(stage.options),
-];
+/** These are described once, in the list of stages. */
+const USUAL = { from: link(), maxRejects: maxRejects() };
+
+async function stagePart(stage) {
+  const isUsual = (name) =>
+    name in USUAL && stage.options.shape[name].description === USUAL[name].description;
+  const usual = Object.keys(stage.options.shape).filter(isUsual);
+  return [
+    stage.summary,
+    stage.example ? await exampleOf(stage) : [],
+    '## Settings',
+    tableOf(stage.options, (name) => !isUsual(name)),
+    usual.length > 0
+      ? `Also [${usual.map(code).join(', ')}](reference/stages/README.md#common-settings).`
+      : [],
+  ];
+}
 
 function stagesPart() {
   const rows = stages.map(({ type, summary }) => [
@@ -40,14 +51,11 @@ function stagesPart() {
 
 function ioPart(group) {
   const { own, others } = settingsOf(group);
-  const links = Object.entries(others).map(
-    ([home, names]) =>
-      `[${[...names].map(code).join(', ')}](${relative('docs', pageWith(`settings of ${home}`))})`,
-  );
-  return [
-    own.length > 0 ? settingsTable(own) : [],
-    links.length > 0 ? `Shared settings: ${links.join('; ')}.` : [],
-  ];
+  const links = Object.entries(others).map(([home, names]) => {
+    const text = home === 'values' ? 'number and date formats' : [...names].map(code).join(', ');
+    return `[${text}](${relative('docs', pageWith(`settings of ${home}`))})`;
+  });
+  return [own.length > 0 ? settingsTable(own) : [], links.length > 0 ? `Also ${links.join('; ')}.` : []];
 }
 
 function measuresPart() {
@@ -75,14 +83,14 @@ function functionsPart() {
 
 const isAction = (name) => Object.entries(STEP_KINDS).flat(2).includes(name);
 /** The settings of `read` and `write` are spread over the pages of the formats and connectors. */
-const ownStages = stages.filter(({ type }) => type !== 'read' && type !== 'write');
+const ownStages = stages.filter(({ type }) => !isStage(type));
 
 /** The links in these start at docs/. */
 const PARTS = {
   ...Object.fromEntries(ownStages.map((stage) => [`stage ${stage.type}`, () => stagePart(stage)])),
   ...Object.fromEntries(GROUP_NAMES.map((group) => [`settings of ${group}`, () => ioPart(group)])),
   stages: stagesPart,
-  'common settings': () => tableOf(commonOptions),
+  'common settings': () => tableOf(commonOptions.extend(USUAL)),
   'container settings': () => tableOf(containerOptions),
   'step actions': () => tableOf(stepOptions, isAction),
   'step flow': () => tableOf(stepOptions, (name) => !isAction(name)),

@@ -10,6 +10,7 @@ const LINKS = {
   IN: [{ ID: 'int32', AMT: 'decimal[7,2]' }, '1,5.00', '2,12.50', '1,20.00'],
   MORE: [{ ID: 'int32', AMT: 'decimal[7,2]' }, '1,7.00', '3,1.00'],
   NAMES: [NAMED, '1,Li', '3,Wang'],
+  TODAY: [NAMED, '1,Lee', '2,Zhao'],
   LISTS: [{ ID: 'int32', TAGS: 'string' }, '1,"[7,9]"', '2,[]'],
   CHANGES: [{ ...NAMED, ETL_FLAG: 'string' }, '1,Lee,U', '2,Zhao,I', '3,Wang,D'],
   HISTORY: [

@@ -48,7 +48,7 @@ const COMPARISONS = [
 
 const comparisons = COMPARISONS.flatMap(([name, operator, meaning, examples]) => [
   define(`${name}(a: any, b: any): test`, {
-    summary: `Whether a is ${meaning}. Text goes by code point; text that meets a number or a date is read as one.`,
+    summary: `Whether a is ${meaning}.`,
     examples,
     expand({ args }, expander) {
       const sides = comparable(args, expander);

@@ -37,10 +37,7 @@ export const momentOptions = {
 export const spellingOptions = {
   ...momentOptions,
   decimalSeparator: z.enum(['.', ',']).optional().describe('The decimal mark. Default: `.`.'),
-  thousandsSeparator: z
-    .enum(THOUSANDS_SEPARATORS)
-    .optional()
-    .describe('The mark between thousands, when reading.'),
+  thousandsSeparator: z.enum(THOUSANDS_SEPARATORS).optional().describe('The mark between thousands.'),
 };
 
 export const dialectOptions = {
@@ -113,11 +110,11 @@ export const streamOptions = {
   compression: z
     .enum(['gzip', 'none'])
     .optional()
-    .describe('How the files are compressed. Default: `gzip` if the name ends in `.gz`.'),
+    .describe('How text or JSON files are compressed. Default: `gzip` if the name ends in `.gz`.'),
   filter: commandLine()
     .optional()
     .describe(
-      'A program and its arguments. It gets each file on stdin, and its stdout is read in place of the file.',
+      'A program and its arguments. It gets each text or JSON file on stdin, and its stdout is read in place of the file.',
     ),
 };
 
@@ -147,7 +144,7 @@ export const compressionOption = {
     .enum(['snappy', 'zstd', 'gzip', 'none'])
     .optional()
     .describe(
-      'Text takes only `gzip` or `none`. Default: `snappy` for Parquet; `gzip` for text whose name ends in `.gz`.',
+      'Only Parquet takes the first two. Default: `snappy` for Parquet; `gzip` for text or JSON Lines whose name ends in `.gz`.',
     ),
 };
 

@@ -46,7 +46,7 @@ export const compare = defineStage({
   type: 'compare',
   summary: 'Finds the rows that were inserted, updated or deleted between two snapshots.',
   options: compareOptions,
-  example: '{type: compare, before: MORE, after: IN, key: [ID], duplicates: last}',
+  example: '{type: compare, before: NAMES, after: TODAY, key: [ID]}',
   inputs: ({ before, after, redo }) => [before, after, redo],
   optionalInputs: ({ before, redo }) => [before, redo],
   ignoresPartitioning: true,
