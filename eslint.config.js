@@ -22,6 +22,7 @@ const LAYERS = [
     'import',
     'runtime',
     'jobs',
+    'lineage',
     'nights',
     'library',
   ].map((name) => `engine/${name}`),

@@ -39,7 +39,7 @@ export function addDiffCommand(program: Command, signal: AbortSignal): void {
     .option('--time-format <format>', 'such as %hh%nn%ss')
     .option('--timestamp-format <format>', 'such as %d/%m/%yyyy %hh:%nn:%ss')
     .option('--decimal-separator <mark>', '. or ,')
-    .option('--thousands-separator <mark>', 'unset: none')
+    .option('--thousands-separator <mark>', 'default: none')
     .optionsGroup('Running:');
   withNodeOptions(command).action(async (before: string, after: string, flags: Flags) => {
     try {

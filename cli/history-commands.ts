@@ -87,7 +87,7 @@ export function addHistoryCommands(program: Command): void {
 
   command('runs [job]', "list the latest runs of this folder's project")
     .addOption(new Option('--status <status>', 'only those with this status').choices(STATUSES))
-    .option('--limit <count>', 'how many; unset: 20', wholeNumber)
+    .option('--limit <count>', 'how many; default: 20', wholeNumber)
     .action(async (job: string | undefined, flags: Flags) => {
       const runs = await listRuns({ ...flags, job: job && withoutYaml(job) });
       if (flags.json) printJson(runs);
@@ -95,7 +95,7 @@ export function addHistoryCommands(program: Command): void {
     });
 
   command('nights [job]', 'list the latest nights of each job, and the scheduled ones that are missing')
-    .option('--limit <count>', 'how many of each; unset: 35', wholeNumber)
+    .option('--limit <count>', 'how many of each; default: 35', wholeNumber)
     .action(async (job: string | undefined, flags: Flags) => {
       const nights = await listNights({ ...flags, job: job && jobNameOf(job) });
       if (flags.json) printJson(nights);

@@ -6,7 +6,11 @@ import { jobError } from '../engine/index.ts';
 
 /** Each project of dist/examples, with the commands that run it. */
 const EXAMPLES = {
-  starter: ['restage run load.yaml --first-load', 'restage run load.yaml -p OLD=monday -p NEW=tuesday'],
+  starter: [
+    'restage run load.yaml --first-load',
+    'restage run load.yaml -p OLD=monday -p NEW=tuesday',
+    'restage test',
+  ],
   nightly: [
     'restage run IND_INFO.yaml --bizdate 20260301 --first-load',
     'restage run IND_INFO.yaml --bizdate 20260302',

@@ -7,7 +7,6 @@ import {
   check,
   explain,
   jobError,
-  parseAssignment,
   previewParams,
   type RestageError,
   run,
@@ -19,34 +18,13 @@ import {
   together,
 } from '../engine/index.ts';
 import { display, printJson } from './display.ts';
-import { repeated, withEnvOption, withNodeOptions } from './node-options.ts';
+import { FIRST_LOAD, forOneTime, jobCommand, optionsOf, warningLines } from './job-options.ts';
 
 type Flags = Omit<RunOptions, 'params' | 'spark'> & {
   param?: string[];
   json?: boolean;
   spark?: string | false;
 };
-
-const FIRST_LOAD = [
-  '--first-load',
-  'take a before that does not exist as empty, and create key domains',
-] as const;
-
-function jobCommand(program: Command, usage: string, description: string): Command {
-  const command = program
-    .command(usage)
-    .description(description)
-    .option('-p, --param <NAME=VALUE>', "a parameter's value; may be repeated", repeated)
-    .option('--param-file <file>', 'NAME=VALUE on each line; may be repeated', repeated);
-  return withNodeOptions(withEnvOption(command));
-}
-
-function forOneTime(command: Command): Command {
-  return command
-    .option('--bizdate <date>', 'the business date, as 20260301; unset: yesterday')
-    .option('--at <time>', "the scheduled time, as '2026-03-02 00:05:00'; unset: now")
-    .option(...FIRST_LOAD);
-}
 
 const wordsOf = (text: string, earlier: string[] = []): string[] => [...earlier, ...text.split(',')];
 
@@ -90,16 +68,6 @@ function sparkOnly(operands: string[], flags: Flags): RunOptions['spark'] {
   if (files.length > 0) throw jobError(`this command takes one file, so ${files[0]} is too many`);
   return spark;
 }
-
-function optionsOf<Own extends Flags>({
-  param = [],
-  ...flags
-}: Own): Omit<Own, 'param'> & Pick<RunOptions, 'params'> {
-  return { ...flags, params: Object.fromEntries(param.map((assignment) => parseAssignment(assignment))) };
-}
-
-const warningLines = (warnings: string[]): string =>
-  warnings.map((warning) => `warning: ${warning}\n`).join('');
 
 async function drawingOf(file: string, { env }: Flags): Promise<string> {
   const { graphOf } = await import('../web/graph/layout.ts');

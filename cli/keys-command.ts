@@ -27,12 +27,12 @@ export function addKeysCommand(program: Command, signal: AbortSignal): void {
     .action((domain: string, flags: object) => dumpDomain(domain, process.stdout, flags));
   const load = command('load <domain> <file>')
     .description('add natural keys and their ids, from a dump or an older warehouse')
-    .option('--id <column>', 'the column of ids, by name or by position from 1; unset: the last')
+    .option('--id <column>', 'the column of ids, by name or by position from 1; default: the last')
     .option('--next <id>', 'give no id below this one afterwards', id)
-    .option('--header', 'the first line is a header; unset: it is if it ends in a name such as ID or KEY')
+    .option('--header', 'the first line is a header; default: it is if it ends in a name such as ID or KEY')
     .option('--no-header', 'it is not')
-    .option('--delimiter <text>', 'unset: the one that the first line uses')
-    .option('--encoding <name>', 'unset: UTF-8');
+    .option('--delimiter <text>', 'default: the one that the first line uses')
+    .option('--encoding <name>', 'default: UTF-8');
   withNodeOptions(load).action(async (domain: string, file: string, flags: object) => {
     try {
       const added = await loadKeys(domain, file, { ...flags, signal, onEvent: display(false) });

@@ -6,7 +6,7 @@ export function wholeNumber(text: string): number {
 }
 
 export function withEnvOption(command: Command): Command {
-  return command.option('--env <name>', "one of the project's environments; unset: $RESTAGE_ENV");
+  return command.option('--env <name>', "one of the project's environments; default: $RESTAGE_ENV");
 }
 
 /** The options that say where a command runs. */

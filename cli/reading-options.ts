@@ -3,15 +3,15 @@ import type { Command } from 'commander';
 /** The settings of a text file, for commands that read one without a job. */
 export function withReadingOptions(command: Command): Command {
   return command
-    .option('--format <name>', "unset: by the file's name")
-    .option('--compression <name>', 'gzip or none; unset: gzip for a name that ends in .gz')
+    .option('--format <name>', "default: by the file's name")
+    .option('--compression <name>', 'gzip or none; default: gzip for a name that ends in .gz')
     .option('--no-header', 'there is no header; columns are named 1, 2 and so on')
-    .option('--delimiter <text>', 'unset: the one that the header uses, or a comma')
+    .option('--delimiter <text>', 'default: the one that the header uses, or a comma')
     .option('--final-delimiter <text>', 'what follows the last field')
     .option('--quote <character>', 'the quote character, or none')
     .option('--escape <character>', 'backslash, or another character that makes text of a quote')
     .option('--trim', 'take spaces and tabs off both ends of each field')
-    .option('--encoding <name>', 'unset: UTF-8')
+    .option('--encoding <name>', 'default: UTF-8')
     .option('--nulls <text>', 'the unquoted text that means null')
     .option('--skip-head <lines>', 'lines to pass over at the start')
     .option('--skip-foot <lines>', 'lines to pass over at the end')

@@ -6,8 +6,11 @@ import { addHistoryCommands } from './history-commands.ts';
 import { addInitCommand } from './init-command.ts';
 import { addJobCommands } from './job-commands.ts';
 import { addKeysCommand } from './keys-command.ts';
+import { addLineageCommand } from './lineage-command.ts';
 import { main } from './main.ts';
+import { addPreviewCommands } from './preview-commands.ts';
 import { addServeCommand } from './serve-command.ts';
+import { addTestCommand } from './test-command.ts';
 
 const { version, description } = createRequire(import.meta.url)('#package') as {
   version: string;
@@ -18,6 +21,9 @@ const program = new Command('restage').description(description).version(version)
 export default main({ job: 2, run: 1 }, async (signal) => {
   addDiffCommand(program, signal);
   addJobCommands(program, signal);
+  addPreviewCommands(program, signal);
+  addTestCommand(program, signal);
+  addLineageCommand(program, signal);
   addHistoryCommands(program);
   addConvertCommands(program, signal);
   addInitCommand(program);

@@ -99,6 +99,19 @@ function secretsOf({ password, settings, rest }: Address): string[] {
   );
 }
 
+/** A parameter's value, or else the environment's. */
+function referenced(name: string, parameters: Parameters, unset: (name: string) => Error): string {
+  const bare = name.replace(/^\$/, '');
+  const own = parameters.get(name) ?? parameters.get(`$${bare}`);
+  const value = own === undefined || isUnknown(own) ? process.env[bare] : own;
+  if (value === undefined) throw unset(bare);
+  return String(value);
+}
+
+/** A service's URL or key, with what it refers to put in as for a connection. */
+export const withReferences = (text: string, parameters: Parameters): string =>
+  filled(text, (name) => referenced(name, parameters, (bare) => jobError(`${bare} is not set`)));
+
 export function resolveConnection(
   name: string,
   declared: DeclaredConnections,
@@ -109,13 +122,12 @@ export function resolveConnection(
     throw jobError(`there is no connection ${name}`, {
       hint: suggest(name, Object.keys(declared)) ?? 'Name its URL under connections, in restage.yaml.',
     });
-  const valueOf = (wanted: string): string => {
-    const bare = wanted.replace(/^\$/, '');
-    const own = parameters.get(wanted) ?? parameters.get(`$${bare}`);
-    const value = own === undefined || isUnknown(own) ? process.env[bare] : own;
-    if (value !== undefined) return String(value);
-    throw new Unreachable(name, `${bare} is not set`, 'Set it in the environment.');
-  };
+  const valueOf = (wanted: string): string =>
+    referenced(
+      wanted,
+      parameters,
+      (bare) => new Unreachable(name, `${bare} is not set`, 'Set it in the environment.'),
+    );
   return {
     name,
     addresses() {

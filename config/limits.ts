@@ -67,6 +67,10 @@ export const limits = {
   /** Of `restage diff --html`, for each of inserts, updates and deletes. */
   diffPageRowsMax: 1000,
   diffPageCellsMax: 50_000,
+  /** Of `restage preview`; and of each link that a test looks at. */
+  previewRowsMax: 100_000,
+  /** Of `restage lineage --svg`. */
+  drawnColumnsMax: 500,
   /** Of a cell on that page or in the console. */
   shownCharactersMax: 2000,
   /** Of `restage serve`: a request's body, the rows that a call returns, and the runs at once unless --max-runs is given. */

@@ -66,6 +66,17 @@ export function loadConfiguration(
   return { file, nodes, ownFolders };
 }
 
+/** For a job that is tried away from its own disks: nodes that are in all of its pools. */
+export function nodesInAllPools(
+  nodes: number,
+  pools: string[],
+  ownFolders: [disk: string, scratch: string],
+): Configuration {
+  const configuration = loadConfiguration({ nodes }, ownFolders);
+  for (const node of configuration.nodes) node.pools.push(...pools);
+  return configuration;
+}
+
 function isThisHost(name: string): boolean {
   const short = (host: string): string => host.toLowerCase().split('.')[0];
   if (['localhost', '127', '', short(hostname())].includes(short(name))) return true;

@@ -60,6 +60,7 @@ export interface Project {
   historyDays: number;
   metrics: { folder?: string; pushgateway?: string };
   spark?: Partial<SparkSettings>;
+  openLineage?: { url: string; namespace?: string; apiKey?: string };
 }
 
 export const routineTexts = () =>
@@ -90,6 +91,9 @@ const perEnvironment = {
   connections: connectionUrls().default({}),
   metrics: z.strictObject({ folder: text().optional(), pushgateway: text().optional() }).optional(),
   spark: sparkOption().optional(),
+  openLineage: z
+    .strictObject({ url: text(), namespace: text().optional(), apiKey: text().optional() })
+    .optional(),
 };
 
 const projectOptions = z.strictObject({
@@ -203,6 +207,7 @@ export function findProject(start: string, env = process.env.RESTAGE_ENV || unde
     historyDays: options.historyDays,
     metrics: { ...metrics, folder: metrics?.folder && resolve(folder, metrics.folder) },
     spark: spark?.submit?.includes('/') ? { ...spark, submit: resolve(folder, spark.submit) } : spark,
+    openLineage: own?.openLineage ?? options.openLineage,
     routines: declaredRoutines(document, options.routines),
     functions: declaredFunctions(document, folder, options.functions),
   };

@@ -195,7 +195,7 @@ export const commands: DashCommand[] = [
     operands: ['DATASET...'],
     summary: 'Prints rows, one partition after another. -n, -p and -skip count within each partition.',
     options: {
-      '-delim TEXT': 'between values; unset: a space',
+      '-delim TEXT': 'between values; default: a space',
       '-field NAME': 'only this column; may be repeated',
       '-name': 'name: before each value',
       '-n N': 'at most N rows',

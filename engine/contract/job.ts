@@ -32,6 +32,16 @@ export interface FileUse {
   columns: { name: string; type: string; isMasked?: boolean }[];
 }
 
+/** A run that only looks at some rows. It writes nothing but scratch files, and gives no key for good. */
+export interface Look {
+  /** The stage that takes the rows. Only what it needs is planned and run. */
+  stage: string;
+  /** What the ledger knows, for a compare to find its baseline as a run would. */
+  ledger?: Pick<Night, 'slot' | 'recall'>;
+  /** Set where a source that would be copied whole may stop early. It calls this if it does. */
+  onExcerpt?(): void;
+}
+
 export interface JobContext {
   name: string;
   projectName: string;
@@ -50,10 +60,13 @@ export interface JobContext {
   isDryRun: boolean;
   /** True where the check may look only at job files, because the data may yet be fetched or replaced. */
   isEarlyCheck: boolean;
+  /** True where only the logical plan is wanted. */
+  isOnlyLogical?: boolean;
   /** True where only the reads from servers are planned, to see what they give now. */
   isFetchingOnly?: boolean;
   /** Absent in a check, and in work that is no job of the user's. */
   night?: Night;
+  look?: Look;
   /** As a timestamp of the host's wall clock. */
   startedAt: number;
   tuning: Tuning;

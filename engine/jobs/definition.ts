@@ -101,17 +101,19 @@ export interface Definition {
 interface LoadOptions extends Pick<Definition, 'onUnknown'> {
   env?: string;
   clock?: Clock;
+  /** Where it is known already. */
+  project?: Project;
 }
 
 function define(
   document: Document,
   name: string,
   folder: string,
-  { env, clock, onUnknown }: LoadOptions,
+  { env, clock, onUnknown, project: known }: LoadOptions,
   file?: string,
 ): Definition {
   refuseMissing(document, folder);
-  const project = findProject(folder, env);
+  const project = known ?? findProject(folder, env);
   const isSequence = typeof document.value === 'object' && 'steps' in (document.value ?? {});
   const options: Settings = parseOptions(
     isSequence ? sequenceOptions : jobOptions,
@@ -145,6 +147,9 @@ export const withoutYaml = (name: string): string => name.replace(/\.ya?ml$/i, '
 
 export const jobNameOf = (file: string): string => withoutYaml(basename(file));
 
+export const defineIn = (file: string, document: Document, shared: LoadOptions): Definition =>
+  define(document, jobNameOf(file), dirname(file), shared, file);
+
 export function loadDefinition(
   job: string | object,
   folder = process.cwd(),
@@ -153,8 +158,7 @@ export function loadDefinition(
   if (typeof job !== 'string') return define(objectDocument(job), 'job', folder, shared);
   const file = resolve(folder, job);
   const text = readSettingsFile(file, 'job file');
-  if (!isDataXJob(file, text))
-    return define(readDocument(file, 'job file', text), jobNameOf(file), dirname(file), shared, file);
+  if (!isDataXJob(file, text)) return defineIn(file, readDocument(file, 'job file', text), shared);
   const converted = convertDataX(file, text, String, true);
   if (converted.gaps.length > 0) throw refusalOf(file, converted);
   const document = { value: converted.content, position: () => ({ file }) };

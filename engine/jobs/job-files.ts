@@ -1,18 +1,26 @@
 // Finds the jobs and sequences of a project.
 import { basename, dirname, join, relative } from 'node:path';
-import { readDocument } from '../../config/document.ts';
+import { asRestageError, type RestageError } from '../../config/diagnostics.ts';
+import { type Document, readDocument } from '../../config/document.ts';
+import { orUndefined } from '../../config/or-undefined.ts';
 import { type Project, PROJECT_FILE } from '../../config/project.ts';
+import { type Definition, defineIn } from './definition.ts';
 
 const FOLDER_DEPTH_MAX = 4;
 
-/** A container is not a job. A file that is not even YAML is taken for a job with a mistake in it. */
+export const isTestFile = (file: string): boolean => /\.test\.ya?ml$/i.test(file);
+
+/** A container has stages too, but is no job. */
+export const isContainer = (settings: object): boolean => 'inputs' in settings || 'outputs' in settings;
+
+const hasMembers = ({ value }: Document): boolean => {
+  const settings = Object(value) as object;
+  return ('stages' in settings || 'steps' in settings) && !isContainer(settings);
+};
+
+/** A file that is not even YAML is taken for a job with a mistake in it. */
 export function isJob(file: string): boolean {
-  try {
-    const settings = Object(readDocument(file, 'job file').value) as object;
-    return ('stages' in settings || 'steps' in settings) && !('inputs' in settings || 'outputs' in settings);
-  } catch {
-    return true;
-  }
+  return !isTestFile(file) && (orUndefined(() => hasMembers(readDocument(file, 'job file'))) ?? true);
 }
 
 /** Its jobs, containers and settings, without reading any. */
@@ -33,4 +41,22 @@ export async function yamlFiles({ folder, stateFolder }: Project): Promise<strin
 
 export async function jobFiles(project: Project): Promise<string[]> {
   return (await yamlFiles(project)).filter(isJob);
+}
+
+/** Its jobs and sequences, and the mistakes of those that cannot be read. */
+export async function projectDefinitions(
+  project: Project,
+  onUnknown: Definition['onUnknown'],
+): Promise<{ definitions: Definition[]; errors: RestageError[] }> {
+  const [definitions, errors] = [[] as Definition[], [] as RestageError[]];
+  const shared = { project, onUnknown, clock: { atMs: Date.now(), zone: project.zone } };
+  for (const file of (await yamlFiles(project)).filter((own) => !isTestFile(own))) {
+    try {
+      const document = readDocument(file, 'job file');
+      if (hasMembers(document)) definitions.push(defineIn(file, document, shared));
+    } catch (error) {
+      errors.push(asRestageError(error));
+    }
+  }
+  return { definitions, errors };
 }

@@ -72,9 +72,10 @@ class JobChecker {
 
   async planAll(): Promise<void> {
     const { stages } = this.#list;
-    const { isFetchingOnly } = this.#plan.context;
-    for (const stage of stages.values())
-      if (!isFetchingOnly || stage.type.fetches?.(stage.options)) await this.#planned(stage);
+    const { isFetchingOnly, look } = this.#plan.context;
+    const isWanted = ({ name, type, options }: Stage): boolean | undefined =>
+      look ? name === look.stage : !isFetchingOnly || type.fetches?.(options);
+    for (const stage of stages.values()) if (isWanted(stage)) await this.#planned(stage);
     for (const { name, type, position } of stages.values()) {
       const hasOutput = Object.keys(this.#outputs.get(name) ?? {}).some((output) => output !== 'reject');
       if (hasOutput && !type.standsAlone && !this.#counted.has(name) && this.#uses.get(name)!.length === 0)
@@ -105,7 +106,9 @@ class JobChecker {
     this.#inputs.set(reader.name, uses);
     try {
       for (const link of reader.inputs) {
-        const end = this.#list.endOf(reader.level, link, placeOf(reader, link));
+        const end = reader.type.isProbe
+          ? this.#list.endOfPath(link)
+          : this.#list.endOf(reader.level, link, placeOf(reader, link));
         if (!end) this.#outputs.set(reader.name, undefined);
         else for (const list of [uses, this.#uses.get(end[0])!]) list.push({ reader, link, end });
       }
@@ -136,7 +139,9 @@ class JobChecker {
 
   #mayBeAbsent(name: string, seen: string[] = []): boolean {
     if (seen.length > limits.stageChainMax) return false;
-    const uses = this.#uses.get(name)!.filter(({ end }) => end[1] !== 'reject');
+    const uses = this.#uses
+      .get(name)!
+      .filter(({ end, reader }) => end[1] !== 'reject' && !reader.type.isProbe);
     const tolerates = ({ reader, link }: Use): boolean =>
       reader.type.optionalInputs?.(reader.options).includes(link) ??
       (reader.inputs.length === 1 && this.#mayBeAbsent(reader.name, [...seen, name]));
@@ -320,13 +325,13 @@ export async function planJob(
     }
   };
   let checks = {};
-  collecting(() => (checks = linkChecksOf({ definition, parameters })));
+  if (!context.look) collecting(() => (checks = linkChecksOf({ definition, parameters })));
   const checker = new JobChecker(plan, list, checkedLinks(checks));
   await checker.planAll();
   for (const file of list.files.keys()) plan.paths.add(file);
   if (list.errors.length === 0 && !context.isFetchingOnly)
     collecting(() => addChecks(plan, checks, definition, (link) => checker.isUnchecked(link)));
-  if (list.errors.length === 0) collecting(() => plan.optimize());
+  if (list.errors.length === 0 && !context.isOnlyLogical) collecting(() => plan.optimize());
   const errors = definition.onUnknown ? certainErrors(list, plan) : list.errors;
   if (errors.length === 0) return plan;
   await plan.close();

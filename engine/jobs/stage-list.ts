@@ -10,6 +10,7 @@ import {
 } from '../../config/diagnostics.ts';
 import { type Path, settingsIn } from '../../config/document.ts';
 import { limits } from '../../config/limits.ts';
+import { orUndefined } from '../../config/or-undefined.ts';
 import type { Parameters } from '../../config/parameters.ts';
 import { isUnknown, quotesUnknown } from '../../config/unknown.ts';
 import { stages } from '../stages/index.ts';
@@ -42,6 +43,7 @@ export class StageList {
   /** The shared containers that it uses, by path. */
   readonly files: StageLevel['files'] = new Map();
   readonly containers = new Map<string, StageLevel>();
+  readonly #root: StageLevel;
   readonly #types: readonly StageDefinition[];
   readonly #schemas = new Map<StageDefinition, StageDefinition['options']>();
   /** The places of the settings that hold an unknown value. */
@@ -51,7 +53,7 @@ export class StageList {
 
   constructor(definition: Definition, parameters: Parameters, types = STAGE_TYPES) {
     this.#types = types;
-    this.#add({
+    this.#root = {
       definition,
       parameters,
       members: definition.members,
@@ -60,7 +62,8 @@ export class StageList {
       inputs: {},
       outputs: {},
       files: this.files,
-    });
+    };
+    this.#add(this.#root);
   }
 
   fail(name: string, level: StageLevel, at: Position | undefined, thrown: unknown): void {
@@ -115,6 +118,38 @@ export class StageList {
       [here, text] = [inner, inner.outputs[output]];
     }
     throw jobError('containers hand this link to each other in a circle', { at });
+  }
+
+  /** What a link means that is spelt as reports spell it: one in a container as CONTAINER/LINK. */
+  endOfPath(link: string): End | undefined {
+    const [, container, own] = /^(?:(.*)\/)?(.*)$/s.exec(link)!;
+    const level = container === undefined ? this.#root : this.containers.get(container);
+    if (level) return this.endOf(level, own, undefined);
+    throw jobError(`there is no container ${container}`, {
+      hint: suggest(container, this.containers.keys()),
+    });
+  }
+
+  /** The node pools that its stages name. */
+  get pools(): string[] {
+    return [...new Set([...this.stages.values()].flatMap(({ options }) => options.pool ?? []))];
+  }
+
+  /** The outputs that a stage reads. It throws at a link that leads nowhere. */
+  endsReadBy({ level, inputs }: Stage): End[] {
+    return inputs.map((link) => this.endOf(level, link, undefined)).filter((end) => end !== undefined);
+  }
+
+  /** A stage and all that its rows come from, each after those that it reads. */
+  leadingTo(name: string): Stage[] {
+    const [seen, found] = [new Set<string>(), [] as Stage[]];
+    const visit = (stage?: Stage): void => {
+      if (!stage || seen.size === seen.add(stage.name).size) return;
+      for (const [from] of orUndefined(() => this.endsReadBy(stage)) ?? []) visit(this.stages.get(from));
+      found.push(stage);
+    };
+    visit(this.stages.get(name));
+    return found;
   }
 
   #add(level: StageLevel): void {

@@ -90,8 +90,8 @@ export async function diff(before: string, after: string, options: DiffOptions):
     // Outside a project, a diff leaves nothing in the current folder.
     const cache = join(process.env.XDG_CACHE_HOME || join(homedir(), '.cache'), 'restage');
     const session = definition.project.file
-      ? Session.inProject(definition, settings, pageStages(options))
-      : new Session(settings, [cache, tmpdir()], pageStages(options));
+      ? Session.inProject(definition, { ...settings, stageTypes: pageStages(options) })
+      : new Session({ ...settings, stageTypes: pageStages(options) }, [cache, tmpdir()]);
     const { links, stages, seconds, bytesRead } = await session.runOnly(definition, {
       planned: (plan) => refuseOverwriting(plan, options),
     });

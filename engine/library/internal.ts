@@ -48,6 +48,10 @@ export type * from './views/types.ts';
 export const loadViews = () => import('./views/index.ts');
 export type Views = Awaited<ReturnType<typeof loadViews>>;
 
+// For printing rows.
+export const loadCsv = () => import('./develop/csv.ts');
+export const loadTables = () => import('./develop/table.ts');
+
 // For orchadmin.
 export type { DatasetDescription } from './datasets/describe.ts';
 export type { StrayFile } from './datasets/garbage.ts';

@@ -155,7 +155,7 @@ export async function loadKeys(name: string, file: string, options: LoadOptions 
     },
   };
   const definition = builtInJob(`load ${name}`, stages, options);
-  const session = Session.inProject(definition, options, [keyLoad as StageDefinition]);
+  const session = Session.inProject(definition, { ...options, stageTypes: [keyLoad as StageDefinition] });
   const report = await session.runOnly(definition);
   return report.stages.LOAD?.keysMade ?? 0;
 }

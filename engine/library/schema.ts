@@ -35,7 +35,7 @@ async function schemaFound(source: SchemaSource, options: Options, guesses: bool
   const definition = builtInJob('schema', stages, options);
   let schema: Schema = [];
   const stage = findSchemaStage(guesses, (found) => (schema = found));
-  const session = new Session(options, [tmpdir(), tmpdir()], [stage]);
+  const session = new Session({ ...options, stageTypes: [stage] }, [tmpdir(), tmpdir()]);
   await session.serve(async () => {
     const { parameters } = bind(definition, new Map(), session.secrets);
     const warnings =

@@ -3,6 +3,7 @@ import { INT64 } from '../../config/data-type.ts';
 import { allColumns, VALUE_MISSING } from '../../config/schema.ts';
 import type { Key } from '../../partitions/batch/key-encoder.ts';
 import { callerFor } from '../expression/checker.ts';
+import { cast } from '../expression/coercion.ts';
 import { columnOf, constant, type Expression, maskOf, rewritten } from '../expression/expression.ts';
 import { passedThrough } from './derivations.ts';
 import { derive, unmasked } from './derive.ts';
@@ -126,13 +127,11 @@ export class Grouping {
     const own = project(planner, link, schema, sources);
     const counted = distincts.map((distinct) => {
       const values = aggregate(planner, link, { columns: [...key, distinct], caseless: this.#caseless }, []);
-      const columns = passedThrough(values.schema).map(({ expression }, index) => ({
-        name: schema[index].name,
-        expression: key.includes(index)
-          ? expression
-          : constant(index === distinct ? '1' : null, schema[index].type),
-      }));
       const isCounted = callerFor(planner)('IsNotNull', columnOf(values.schema[distinct], distinct));
+      const columns = passedThrough(values.schema).map(({ expression }, index) => {
+        const state = index === distinct ? cast(isCounted, INT64) : constant(null, schema[index].type);
+        return { name: schema[index].name, expression: key.includes(index) ? expression : state };
+      });
       return derive(planner, values, columns, isCounted);
     });
     return unionAll(planner, [own, ...counted]);

@@ -51,11 +51,8 @@ function keepRejects({ recording }: RecordedContext, plan: JobPlan): string | un
   return kept.length > 0 ? `The rejected rows are in ${kept.join(' and ')}.` : undefined;
 }
 
-function publish(
-  context: RecordedContext,
-  { definition, parameters }: Bound,
-  entry: JobEntry,
-): Promise<JobReport> {
+async function publish(context: RecordedContext, bound: Bound, entry: JobEntry): Promise<JobReport> {
+  const { definition, parameters } = bound;
   const { invocation, recording, signal, session, night } = context;
   const trace = new JobTrace(recording, definition.project, session.secrets);
   const emit = (event: RunEvent): void => {
@@ -79,13 +76,22 @@ function publish(
       },
     };
   };
-  return session.run(definition, parameters, {
-    signal,
-    emit,
-    planned,
-    night: entry.view,
-    firstLoad: night.record.firstLoad,
-  });
+  const run = (onPlan?: (plan: JobPlan) => void): Promise<JobReport> =>
+    session.run(definition, parameters, {
+      signal,
+      emit,
+      planned: (plan) => (onPlan?.(plan), planned(plan)),
+      night: entry.view,
+      firstLoad: night.record.firstLoad,
+    });
+  if (!definition.project.openLineage) return run();
+  const { withLineageEvents } = await import('./lineage-events.ts');
+  return withLineageEvents(
+    bound,
+    session,
+    (message) => context.emit({ type: 'warning', job: definition.name, invocation, message }),
+    run,
+  );
 }
 
 /** As expressions name them. */

@@ -9,7 +9,7 @@ import { secretArgumentError, Secrets } from '../../config/secrets.ts';
 import type { SparkSettings } from '../../config/spark.ts';
 import { RunFolders } from '../../partitions/disk/run-folders.ts';
 import type { JobReport, RunEvent } from '../contract/events.ts';
-import type { JobContext, Tuning } from '../contract/job.ts';
+import type { JobContext, Look, Tuning } from '../contract/job.ts';
 import type { Night } from '../contract/night.ts';
 import { openUserModules } from '../expression/user/module.ts';
 import type { Definition } from '../jobs/definition.ts';
@@ -41,6 +41,10 @@ export interface SessionOptions extends NodeChoice {
   cluster?: SparkSettings & { name: string };
   /** @internal */
   tuning?: Tuning;
+  /** @internal Stages of the library's own. One takes the place of the usual one of its type. */
+  stageTypes?: StageDefinition[];
+  /** @internal In place of any other choice of nodes. */
+  configuration?: Configuration;
 }
 
 export type ServerDigest = { place: string; digest: string };
@@ -49,6 +53,7 @@ interface JobHooks {
   signal?: AbortSignal;
   emit?(event: RunEvent): void;
   night?: Night;
+  look?: Look;
   firstLoad?: boolean;
   planned?(plan: JobPlan): CommitHooks | void;
 }
@@ -82,26 +87,18 @@ export class Session {
   readonly #types: readonly StageDefinition[];
   #cluster?: Cluster;
 
-  constructor(
-    options: SessionOptions,
-    ownFolders: [disk: string, scratch: string],
-    moreTypes: StageDefinition[] = [],
-  ) {
+  constructor(options: SessionOptions, ownFolders: [disk: string, scratch: string]) {
     this.#options = options;
-    this.configuration = loadConfiguration(options, ownFolders);
+    this.configuration = options.configuration ?? loadConfiguration(options, ownFolders);
     const { length } = this.configuration.nodes;
     const { cluster, memory = cluster && length * limits.nodeMemoryBytes } = options;
     this.#pool = new ThreadPool(cluster ? Math.min(length, availableParallelism()) : length);
     this.#memoryBytes = Math.min(limits.threadMemoryBytesMax, Math.floor(budgetOf(memory, length) / length));
-    this.#types = [...STAGE_TYPES, ...moreTypes];
+    this.#types = [...(options.stageTypes ?? []), ...STAGE_TYPES];
   }
 
-  static inProject(
-    { project: { stateFolder } }: Definition,
-    options: SessionOptions,
-    moreTypes?: StageDefinition[],
-  ): Session {
-    return new Session(options, ownFoldersIn(stateFolder), moreTypes);
+  static inProject({ project: { stateFolder } }: Definition, options: SessionOptions): Session {
+    return new Session(options, ownFoldersIn(stateFolder));
   }
 
   /** Does some work, and then stops the threads and the cluster. Whatever it throws is a RestageError. */
@@ -152,6 +149,7 @@ export class Session {
     const context: JobContext = {
       ...(await this.contextFor(definition, false, hooks.signal)),
       night: hooks.night,
+      look: hooks.look,
       ...(hooks.firstLoad && { firstLoad: true }),
       tell: (message) => emit({ type: 'note', job, message }),
       announce: (label) => emit({ type: 'progress', job, phase: 1, phases: 1, label, fraction: 0 }),

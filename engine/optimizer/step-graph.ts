@@ -86,7 +86,7 @@ export class StepGraph {
     this.drained = drained.filter((edge) => !isEmptyLink(edge));
     this.catalog = catalog;
     this.runOf = runOf;
-    this.#nextId = nodes.length;
+    this.#nextId = (nodes.at(-1)?.id ?? -1) + 1;
   }
 
   /** Unless `output` says otherwise, the new node has the columns of its first input. */

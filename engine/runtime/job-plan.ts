@@ -60,10 +60,25 @@ export class JobPlan {
 
   /** Call it once the logical plan is whole. */
   optimize(): void {
+    if (this.context.look) this.#keepOnly(this.context.look.stage);
     const steps = (this.#steps = new StepGraph(this.logical, this.catalog, (stage) => this.runs.get(stage)!));
     optimize(steps);
     for (const { id, stage } of steps.inOrder())
       this.graph.add(this.runs.get(stage)!.info, steps.producerOf(id));
+  }
+
+  /** Drops every target, and all work that neither leads to a stage nor could fail the stages before it. */
+  #keepOnly(stage: string): void {
+    const { logical } = this;
+    const needed = new Set<number>();
+    for (const { id, kind, inputs, stage: own } of logical.nodes.toReversed()) {
+      if (own === stage || kind === 'refuse' || kind === 'requireUnique') needed.add(id);
+      if (needed.has(id) && kind === 'write') throw new Error(`${stage} waits for a write`);
+      if (needed.has(id)) for (const { node } of inputs) needed.add(node);
+    }
+    logical.nodes = logical.nodes.filter(({ id }) => needed.has(id));
+    logical.drained = [];
+    this.targets.length = this.checks.length = 0;
   }
 
   streamOf(edge: Edge): Stream {

@@ -54,8 +54,18 @@ export interface StageDefinition<Type extends string = string, Options extends z
   isIdempotent?: boolean;
   /** Set where it does its work though nothing reads its output. */
   standsAlone?: boolean;
+  /** Set for a stage that the library adds to look at a job's links, also at those inside containers. */
+  isProbe?: boolean;
   /** Adds its nodes to the logical plan. `io` is for stages that read or write something. */
   plan(options: z.output<Options> & CommonOptions, planner: Planner, io: Io): Outputs | Promise<Outputs>;
+}
+
+/** A stage as it is, but planned in another way. */
+export function replanned<Options extends z.ZodObject>(
+  stage: StageDefinition<string, Options>,
+  changes: Partial<StageDefinition<string, Options>>,
+): StageDefinition {
+  return { ...stage, ...changes } as unknown as StageDefinition;
 }
 
 export function defineStage<Type extends string, Options extends z.ZodObject>(

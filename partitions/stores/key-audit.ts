@@ -21,23 +21,32 @@ function audit(paths: string[]): Audit[] {
   return [...audits, { damage: 'LMDB cannot read this shard' }, ...audit(paths.slice(audits.length + 1))];
 }
 
-/** As `KeyDomain.hold`, and makes sure that no shard has lost a key. */
+/** Makes sure that no shard has lost a key. Gives the keys of each that it has read through, and undefined for a torn one. */
+export function auditShards(domain: KeyDomain): Map<number, number | undefined> {
+  const shards = domain.unvouchedShards();
+  const results = audit(shards.map((shard) => domain.shardPath(shard)));
+  const keysOf = (shard: number, result: Audit): number | undefined => {
+    const [path, recorded] = [domain.shardPath(shard), domain.keysIn(shard)];
+    // A crash can tear a shard as it is first written. No output can hold its keys, for the ledger never had them.
+    if ('damage' in result && recorded === 0) return undefined;
+    if ('damage' in result) throw damagedStore(path, result.damage);
+    if (result.keys < recorded) throw damagedStore(path, `it has ${result.keys} keys, and had ${recorded}`);
+    if (BigInt(result.highest) >= domain.next)
+      throw damagedStore(path, 'it is newer than the ledger beside it');
+    return result.keys;
+  };
+  return new Map(shards.map((shard, index) => [shard, keysOf(shard, results[index])]));
+}
+
+/** As `KeyDomain.hold`. It also audits the shards, removes any that is torn, and records the others. */
 export async function holdSoundDomain(...args: Parameters<typeof KeyDomain.hold>): Promise<KeyDomain> {
   const domain = await KeyDomain.hold(...args);
   try {
-    const shards = domain.unvouchedShards();
-    const counts = new Map<number, number>();
-    audit(shards.map((shard) => domain.shardPath(shard))).forEach((result, index) => {
-      const [path, recorded] = [domain.shardPath(shards[index]), domain.keysIn(shards[index])];
-      // A crash can tear a shard as it is first written. No output can hold its keys, for the ledger never had them.
-      if ('damage' in result && recorded === 0) return disk.remove(path);
-      if ('damage' in result) throw damagedStore(path, result.damage);
-      if (result.keys < recorded) throw damagedStore(path, `it has ${result.keys} keys, and had ${recorded}`);
-      if (BigInt(result.highest) >= domain.next)
-        throw damagedStore(path, 'it is newer than the ledger beside it');
-      counts.set(shards[index], result.keys);
-    });
-    if (shards.length > 0) domain.record(counts);
+    const [audited, counts] = [auditShards(domain), new Map<number, number>()];
+    for (const [shard, keys] of audited)
+      if (keys === undefined) disk.remove(domain.shardPath(shard));
+      else counts.set(shard, keys);
+    if (audited.size > 0) domain.record(counts);
     return domain;
   } catch (error) {
     await domain.release();

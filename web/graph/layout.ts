@@ -61,7 +61,7 @@ function endsOf(outline: Outline, id: string, side: 'from' | 'to'): string[] {
   return (outermost.length > 0 ? outermost : inner).flatMap((member) => endsOf(outline, member.id, side));
 }
 
-function laidOut(whole: Outline, isOpen: (id: string) => boolean): Graph {
+export function laidOut(whole: Outline, isOpen: (id: string) => boolean): Graph {
   const outline = visible(whole, isOpen);
   const groups = new Set(whole.members.map(({ parent }) => parent));
   const members = outline.members.map((member) => ({

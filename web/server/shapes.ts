@@ -182,6 +182,7 @@ const graphNode = z.object({
 
 const graphEdge = z.object({
   ...{ from: text, to: text, link: text.optional(), label: text.optional(), isReject: flag.optional() },
+  isDashed: flag.optional(),
   ...{ path: text.describe('The `d` of an SVG path.'), labelX: number, labelY: number },
 } satisfies FieldsOf<GraphEdge>);
 

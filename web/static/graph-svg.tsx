@@ -1,9 +1,9 @@
 // A graph as an SVG file. It keeps to what drawing programs read too, which the console's HTML and CSS are not.
 import type { JSX } from 'preact';
-import { renderToString } from 'preact-render-to-string';
 import { LABEL_SIZE, SMALL_SIZE } from '../graph/layout.ts';
 import { widthOf } from '../graph/text-width.ts';
 import type { Graph, GraphEdge, GraphNode } from '../graph/types.ts';
+import { asXml } from './xml.ts';
 
 const STYLES = `
 text { font-family: 'Segoe UI', Roboto, 'Noto Sans', 'Liberation Sans', 'PingFang SC', 'Microsoft YaHei', 'Noto Sans CJK SC', sans-serif; font-size: ${SMALL_SIZE}px; fill: #5e6878 }
@@ -13,6 +13,7 @@ text { font-family: 'Segoe UI', Roboto, 'Noto Sans', 'Liberation Sans', 'PingFan
 .group { fill: #2459d6; fill-opacity: 0.05; stroke: #98a1b0; stroke-dasharray: 4 3 }
 .edge { fill: none; stroke: #98a1b0; stroke-width: 1.5 }
 .reject { stroke: #c2262e; stroke-dasharray: 6 4 }
+.dashed { stroke-dasharray: 3 4 }
 .arrow { fill: #98a1b0 }
 @media (prefers-color-scheme: dark) {
   text { fill: #98a2b3 }
@@ -22,9 +23,6 @@ text { font-family: 'Segoe UI', Roboto, 'Noto Sans', 'Liberation Sans', 'PingFan
   .group { fill: #7ba7ff }
   .reject { stroke: #ff8585 }
 }`;
-
-/** What XML 1.0 cannot hold, even as a reference. */
-const NOT_XML = /[^\t\n\r -\ud7ff\ue000-\ufffd\u{10000}-\u{10ffff}]/gu;
 
 function Node({ id, label, type, detail, group, x, y, width, height }: GraphNode): JSX.Element {
   return (
@@ -72,14 +70,17 @@ export function graphSvg({ width, height, nodes, edges }: Graph, title: string):
       {nodes.map((node) => (
         <Node {...node} />
       ))}
-      {edges.map(({ path, isReject }) => (
-        <path class={isReject ? 'edge reject' : 'edge'} d={path} marker-end="url(#arrow)" />
+      {edges.map(({ path, isReject, isDashed }) => (
+        <path
+          class={isReject ? 'edge reject' : isDashed ? 'edge dashed' : 'edge'}
+          d={path}
+          marker-end="url(#arrow)"
+        />
       ))}
       {edges.map((edge) => (
         <Label {...edge} />
       ))}
     </svg>
   );
-  // The renderer writes HTML, which allows both of these.
-  return `${renderToString(drawing).replace(NOT_XML, '\ufffd').replaceAll(']]>', ']]&gt;')}\n`;
+  return asXml(drawing);
 }

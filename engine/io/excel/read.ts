@@ -3,6 +3,7 @@ import type { SchemaFile } from '../../../config/schema-file.ts';
 import { disk } from '../../../partitions/disk/disk.ts';
 import { closeFile, openFile, writeWhole } from '../../../partitions/disk/files.ts';
 import type { Outputs } from '../../logical/link.ts';
+import { excerpting, type Shorten } from '../excerpt.ts';
 import { Archive } from '../files/archive.ts';
 import { declaredOnly } from '../files/find.ts';
 import { scratchFile } from '../files/inputs.ts';
@@ -20,7 +21,13 @@ import { openWorkbook } from './workbook.ts';
 
 const DIALECT = { delimiter: ',', finalDelimiter: '', quote: '"', lineEnd: ROW_END, encoding: 'UTF-8' };
 
-function converted(io: Io, file: Found, options: SheetReadOptions, declared?: SchemaFile): Promise<Found> {
+function converted(
+  io: Io,
+  file: Found,
+  options: SheetReadOptions,
+  declared?: SchemaFile,
+  shorten: Shorten = (all) => all,
+): Promise<Found> {
   const { signal, isDryRun } = io.job;
   const [fields, { of }] = [
     declared?.fields ?? [],
@@ -46,7 +53,7 @@ function converted(io: Io, file: Found, options: SheetReadOptions, declared?: Sc
         file,
         archive.input,
         `sheet ${workbook.sheet.name}`,
-        textOf(rows, Math.max(1, fields.length), isDryRun),
+        shorten(textOf(rows, Math.max(1, fields.length), isDryRun)),
       );
     } finally {
       closeFile(scratch);
@@ -63,6 +70,7 @@ export async function planSheetRead(
 ): Promise<Outputs> {
   if (files.some(({ isExcerpt }) => isExcerpt)) return declaredOnly(declared);
   const made: Found[] = [];
-  for (const file of files) made.push(await converted(io, file, options, declared));
+  const shorten = files.length === 1 ? excerpting(io.job, ROW_END.charCodeAt(0)) : undefined;
+  for (const file of files) made.push(await converted(io, file, options, declared, shorten));
   return planTextRead(io, { ...options, ...DIALECT }, declared, made);
 }

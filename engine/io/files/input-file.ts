@@ -8,6 +8,7 @@ import { formatBytes, limits } from '../../../config/limits.ts';
 import { disk, type OpenFile } from '../../../partitions/disk/disk.ts';
 import { closeFile, identityOf, openFile, readBytes, withFile } from '../../../partitions/disk/files.ts';
 import type { Task } from '../../contract/operator.ts';
+import type { Shorten } from '../excerpt.ts';
 import { decodedBytes, extendsAscii, iconv, isEbcdic, UTF8 } from './encoding.ts';
 
 const STREAM_BYTES = 256 * 1024;
@@ -105,11 +106,11 @@ export class InputFile {
     return Buffer.concat(chunks, Math.min(size, bytes));
   }
 
-  async spool(path: string, signal: AbortSignal): Promise<void> {
+  async spool(path: string, signal: AbortSignal, shorten: Shorten = (all) => all): Promise<void> {
     const file = disk.create(path);
     let size = 0;
     try {
-      for await (const chunk of this.chunks(signal)) {
+      for await (const chunk of shorten(this.chunks(signal))) {
         disk.write(file, chunk, size);
         size += chunk.length;
       }

@@ -7,6 +7,7 @@ import type { Link, Outputs } from '../../logical/link.ts';
 import type { RejectPolicy } from '../../logical/rules.ts';
 import type { Source } from '../../operators/scan.ts';
 import { UNKNOWN_SPAN } from '../../operators/step.ts';
+import { excerpting } from '../excerpt.ts';
 import type { Io } from '../io.ts';
 import { inLanes } from '../lanes.ts';
 import { BAD_RECORD_SCHEMA } from './bad-records.ts';
@@ -28,7 +29,9 @@ export async function openInputs(
 ): Promise<InputFile[]> {
   const inputs = sources.map((source) => new InputFile(source, encoding, isText));
   io.job.expectWork(inputs.reduce((sum, { storedBytes }) => sum + storedBytes, 0));
-  const spool = async (input: InputFile): Promise<void> => input.spool(await scratchFile(io), io.job.signal);
+  const shorten = isText && inputs.length === 1 ? excerpting(io.job) : undefined;
+  const spool = async (input: InputFile): Promise<void> =>
+    input.spool(await scratchFile(io), io.job.signal, shorten);
   for (const input of inputs) {
     const { knownAs, path, isFetched } = input.source;
     const identity = isFetched ? () => checksumOfLines(path) : (knownAs ?? input.identity);

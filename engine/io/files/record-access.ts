@@ -123,7 +123,8 @@ export class FileRecords<Range extends FileRange<PlacedFile>> implements RecordA
     const [io, { key }] = [this.#io, request];
     const splits = this.#format.splits();
     const inputs = new Map(this.#format.inputs.map((input) => [input.name, input]));
-    const disks = splits.some(({ data }) => data.file.size >= CACHED_BYTES_MIN) ? this.#cacheFolders() : [];
+    const isCached = !io.job.look && splits.some(({ data }) => data.file.size >= CACHED_BYTES_MIN);
+    const disks = isCached ? this.#cacheFolders() : [];
     const found = new Map(
       disks.flatMap((disk) => namesIn(join(disk, CACHE_FOLDER)).map((name) => [name, disk] as const)),
     );

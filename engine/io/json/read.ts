@@ -2,6 +2,7 @@
 import { namesOf } from '../../../config/schema.ts';
 import type { SchemaFile } from '../../../config/schema-file.ts';
 import type { Outputs } from '../../logical/link.ts';
+import { excerpting } from '../excerpt.ts';
 import { UTF8 } from '../files/encoding.ts';
 import { declaredOnly } from '../files/find.ts';
 import { InputFile } from '../files/input-file.ts';
@@ -21,18 +22,12 @@ export async function planJsonRead(
 ): Promise<Outputs> {
   if (files.some(({ isExcerpt }) => isExcerpt)) return declaredOnly(declared);
   const made: Found[] = [];
+  const shorten = files.length === 1 ? excerpting(io.job) : undefined;
   for (const file of files) {
     const input = new InputFile(file, UTF8, true);
     io.job.expectWork(input.storedBytes);
-    made.push(
-      await madeFrom(
-        io,
-        file,
-        input,
-        `rows ${options.rows}`,
-        linesOfDocument(input, options.rows, io.job.signal),
-      ),
-    );
+    const lines = linesOfDocument(input, options.rows, io.job.signal);
+    made.push(await madeFrom(io, file, input, `rows ${options.rows}`, shorten?.(lines) ?? lines));
     input.verify();
     if (options.rows === undefined)
       await refuseWrappedRows(

@@ -20,6 +20,7 @@ import { u8, withScope } from '../../../partitions/kernels/heap.ts';
 import { BATCH_ROWS } from '../../../partitions/kernels/layout.ts';
 import { emptyLink, type Outputs } from '../../logical/link.ts';
 import { rejectPolicy } from '../../logical/rejects.ts';
+import { excerpting } from '../excerpt.ts';
 import { UTF8 } from '../files/encoding.ts';
 import { declaredOnly, withoutRows } from '../files/find.ts';
 import { digestOfFetched, openInputs } from '../files/inputs.ts';
@@ -157,7 +158,9 @@ export async function planTableRead(
       io.job.announce(`${io.name}: fetch ${place}`);
       const folder = await io.scratchFolder();
       const newPath = (): string => join(folder, uniqueId());
-      const paths = await extract(connection, open, selection, io.nodes.length, newPath, signal);
+      const shorten = excerpting(io.job);
+      const lanes = shorten ? 1 : io.nodes.length;
+      const paths = await extract(connection, open, selection, lanes, newPath, signal, shorten);
       if (isPaddingKept === undefined && io.job.night?.recall('upgraded', ''))
         await refusePadded(database, selection, connection, place);
       return { selection, paths };

@@ -17,7 +17,7 @@ import { refuseCutAfter } from './cut-guard.ts';
 import { keepRows, readKept } from './kept-rows.ts';
 
 export async function openBaseline(io: Io, name: string): Promise<ChangeLog | undefined> {
-  const { firstLoad, isDryRun, isEarlyCheck, rowsMax, night } = io.job;
+  const { firstLoad, isDryRun, isEarlyCheck, rowsMax, night, look } = io.job;
   io.at(['baseline'], () => checkBaselineName(name));
   if (rowsMax) throw jobError('a baseline cannot be kept of only some of the rows');
   if (isEarlyCheck) return undefined;
@@ -26,7 +26,8 @@ export async function openBaseline(io: Io, name: string): Promise<ChangeLog | un
   if (log.manifest.loaded || log.manifest.attempt || isDryRun) return log;
   if (night?.recall('owner', name))
     refuseFirstLoad(night, `baseline ${name}`, log.folder, 'Restore it, for without it no delete is found.');
-  if (firstLoad) return log;
+  if (look && !firstLoad) io.warn(`there is no baseline ${name} yet, so every row is an insert`);
+  if (firstLoad || look) return log;
   throw runError(`there is no baseline ${name}`, {
     at: { file: log.folder },
     hint: 'If this is the first load, so that there is none yet, run with --first-load.',

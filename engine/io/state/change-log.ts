@@ -42,7 +42,7 @@ export class ChangeLog {
   readonly #identity?: string;
 
   private constructor(io: Io, name: string, manifest: Manifest) {
-    const { night, stateFolder } = io.job;
+    const { look, night = look?.ledger, stateFolder } = io.job;
     const { loaded, attempt } = manifest;
     this.io = io.inner('baseline', () => 1);
     this.folder = join(stateFolder, name);

@@ -120,9 +120,9 @@ function guardDomain(io: Io, domain: string): void {
 
 /** For a stage that gives ids. */
 export function openDomain(io: Io, domain: string): void {
-  const { stateFolder, firstLoad, isDryRun } = io.job;
+  const { stateFolder, firstLoad, isDryRun, look } = io.job;
   guardDomain(io, domain);
-  if (!firstLoad && !isDryRun && !domainNames(stateFolder).includes(domain))
+  if (!firstLoad && !isDryRun && !look && !domainNames(stateFolder).includes(domain))
     throw unknownDomain(stateFolder, domain);
 }
 

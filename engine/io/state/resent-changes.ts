@@ -41,7 +41,7 @@ export async function rejectedAmong(
   path: string,
   { log, attempt, key }: Omit<Changes, 'delivered'>,
 ): Promise<Link | undefined> {
-  const note = io.job.night?.recall('rejected', log);
+  const note = (io.job.night ?? io.job.look?.ledger)?.recall('rejected', log);
   const lists = note?.attempt === attempt ? [...Object.values(note.byStage), ...note.earlier] : [];
   if (lists.every((rows) => rows !== true && rows.length === 0)) return undefined;
   const all = await readKept(io, path);

@@ -65,6 +65,8 @@ const namesIn = (syntax: Syntax): string[] =>
 export class SequenceWalk {
   /** The jobs whose parameters are all known beforehand, in an order in which they can run. */
   readonly jobs: Bound[] = [];
+  /** The sequences that it runs, and itself. */
+  readonly sequences: Bound[] = [];
   /** The parameters of all its jobs. */
   readonly declared = new Set<string>();
   /** The commands of its steps, with 0 for the values that only the run gives. */
@@ -90,8 +92,10 @@ export class SequenceWalk {
   #visit(bound: Bound, above: StepLevel['above'], { variables }: SetInRun): void {
     const { definition } = bound;
     for (const { name } of definition.parameters) this.declared.add(name);
-    if (definition.kind === 'sequence')
+    if (definition.kind === 'sequence') {
+      this.sequences.push(bound);
       return this.#visitLevel(levelOf(bound, above), { steps: [], variables });
+    }
     for (const which of ['before', 'after'] as const) commandOf(bound, which);
     this.jobs.push(bound);
   }

@@ -77,9 +77,8 @@ export async function fileRows(
   });
   const stages = { IN: { type: 'read', path, format, ...settings }, SHOW: { type: 'show' } };
   const session = new Session(
-    { nodes: 1, tuning: { executor: 'inline' } },
+    { nodes: 1, tuning: { executor: 'inline' }, stageTypes: [show as unknown as StageDefinition] },
     [tmpdir(), tmpdir()],
-    [show as unknown as StageDefinition],
   );
   const report = await session.runOnly(builtInJob('page', stages, { folder: tmpdir() }));
   const { schema, rows } = shown!;

@@ -25,6 +25,7 @@ export interface OutlineEdge {
   /** An output's name, or a trigger. */
   label?: string;
   isReject?: boolean;
+  isDashed?: boolean;
 }
 
 /** A group comes before its members. */

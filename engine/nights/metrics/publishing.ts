@@ -4,16 +4,15 @@ import { mkdirSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import type { Server } from 'node:http';
 import { dirname, join, resolve } from 'node:path';
 import type * as Prometheus from 'prom-client';
-import { asRestageError, errorCode, jobError } from '../../../config/diagnostics.ts';
+import { asRestageError, jobError } from '../../../config/diagnostics.ts';
 import { copyAccess } from '../../../partitions/disk/files.ts';
 import { uniqueId } from '../../../partitions/disk/unique-id.ts';
 import type { RunEvent } from '../../contract/events.ts';
 import type { Definition } from '../../jobs/definition.ts';
 import { instanceOf } from '../history/records.ts';
+import { causeOf, sendTo } from '../post.ts';
 import type { SessionOptions } from '../session.ts';
 import { projectLabel, registryOf, Samples } from './gauges.ts';
-
-const PUSH_MS_MAX = 5000;
 
 export interface MetricsOptions {
   /** Serves /metrics while the command runs: a port on the loopback, or HOST:PORT. */
@@ -53,23 +52,11 @@ async function push(
   registry: Prometheus.Registry,
 ): Promise<void> {
   const url = new URL(gateway);
-  const user =
-    url.username &&
-    Buffer.from(`${decodeURIComponent(url.username)}:${decodeURIComponent(url.password)}`).toString('base64');
   const path = Object.entries(group).map(
     ([label, value]) => `/${label}@base64/${Buffer.from(value).toString('base64url') || '='}`,
   );
-  const response = await fetch(
-    `${url.origin}${url.pathname.replace(/\/$/, '')}/metrics/job/restage${path.join('')}`,
-    {
-      method: 'PUT',
-      headers: { 'content-type': registry.contentType, ...(user && { authorization: `Basic ${user}` }) },
-      body: await registry.metrics(),
-      signal: AbortSignal.timeout(PUSH_MS_MAX),
-    },
-  );
-  await response.body?.cancel();
-  if (!response.ok) throw new Error(`it answered ${response.status}`);
+  url.pathname = `${url.pathname.replace(/\/$/, '')}/metrics/job/restage${path.join('')}`;
+  await sendTo(url, 'PUT', { 'content-type': registry.contentType }, await registry.metrics());
 }
 
 type Watched = SessionOptions & MetricsOptions & { invocation?: string };
@@ -89,8 +76,7 @@ class Publisher {
   }
 
   warn(job: string, what: string, error: unknown): void {
-    const { cause, message } = error as Error;
-    const warning = `${what}: ${errorCode(cause) ?? errorCode(error) ?? (error instanceof TypeError ? 'its URL is wrong' : message)}`;
+    const warning = `${what}: ${causeOf(error)}`;
     if (!this.#warned.has(warning)) this.#options.onEvent?.({ type: 'warning', job, message: warning });
     this.#warned.add(warning);
   }

@@ -2,6 +2,7 @@ import * as z from 'zod';
 import { jobError } from '../../../config/diagnostics.ts';
 import { flag, names, someNames, text } from '../../../config/options.ts';
 import { type Field, sameName } from '../../../config/schema.ts';
+import type { Io } from '../../io/io.ts';
 import { keepSnapshot, openBaseline, readSnapshot } from '../../io/state/baseline.ts';
 import { chainOf } from '../../io/state/chain.ts';
 import { ChangeLog, ownLog } from '../../io/state/change-log.ts';
@@ -9,7 +10,8 @@ import { refuseCutAfter } from '../../io/state/cut-guard.ts';
 import { codesOption, withCodes } from '../../logical/change-codes.ts';
 import { addDiff } from '../../logical/diff.ts';
 import { duplicatesOption, maxDeletesOption } from '../../logical/diff-options.ts';
-import { emptyLink, isEmptyLink } from '../../logical/link.ts';
+import { emptyLink, isEmptyLink, type Link, type Outputs } from '../../logical/link.ts';
+import type { Planner } from '../../logical/planner.ts';
 import { defineStage, maxRejects } from '../stage.ts';
 import { canStream, planFirstLoad } from './first-load.ts';
 
@@ -42,6 +44,53 @@ const compareOptions = z.strictObject({
   maxRejects: maxRejects(),
 });
 
+/** A `standIn` takes the place of the earlier snapshot. */
+export async function planCompare(
+  settings: z.output<typeof compareOptions>,
+  planner: Planner,
+  io: Io,
+  standIn?: Link,
+): Promise<Outputs> {
+  const { night } = io.job;
+  const baseline = settings.baseline === undefined ? undefined : await openBaseline(io, settings.baseline);
+  const named = settings.before === undefined ? emptyLink([], {}) : planner.input(settings.before);
+  const before = standIn ?? (baseline ? await readSnapshot(baseline) : named);
+  const after = planner.input(settings.after);
+  // A file with no bytes at all is no snapshot, but the guard on deletes says so best.
+  const refusal = before.blank?.refusal ?? ((before.blank ?? baseline) && after.blank?.refusal);
+  if (refusal) throw refusal;
+  const isUncompared = ({ name }: Field): boolean =>
+    settings.drift !== 'fail' || settings.ignore.some((other) => sameName(name, other));
+  const log = baseline ?? (night?.slot === undefined ? undefined : await ChangeLog.open(io, ownLog(io)));
+  const chain = log && !baseline ? chainOf(io, log, before, after) : undefined;
+  const toResend = chain?.isChained === false ? undefined : await log?.toResend(settings.key);
+  const kept =
+    baseline && !after.blank
+      ? keepSnapshot(io, baseline, after, after.schema.filter(isUncompared))
+      : undefined;
+  const [unended, ...others] = before.provenance?.unended ?? [];
+  if (unended && others.length === 0) refuseCutAfter(io, () => !unended(), after);
+  planner.provenance.isDiff = true;
+  const redo = settings.redo === undefined ? undefined : planner.input(settings.redo);
+  const earlier = before.blank ? emptyLink(after.schema) : before;
+  const { spared = emptyLink(after.schema), ...outputs } =
+    isEmptyLink(before) && !toResend && canStream(settings, after)
+      ? planFirstLoad(planner, settings, earlier, after)
+      : addDiff(planner, settings, {
+          before: earlier,
+          after: after.blank ? { ...emptyLink(before.schema), file: after.file } : after,
+          redo: redo?.blank ? undefined : redo,
+          toResend,
+        });
+  const width = (after.blank ? before : after).schema.length;
+  if (width > 0)
+    log?.keep({ after, sent: outputs[''], spared, width, key: settings.key }, (kept ?? chain)?.describe, {
+      copies: kept?.copies,
+      isOrdered: chain?.isChained,
+    });
+  return settings.codes ? { ...outputs, '': withCodes(planner, outputs[''], settings.codes) } : outputs;
+}
+
 export const compare = defineStage({
   type: 'compare',
   summary: 'Finds the rows that were inserted, updated or deleted between two snapshots.',
@@ -53,49 +102,9 @@ export const compare = defineStage({
   isIdempotent: true,
   takesBlanks: true,
   forgets: ['changes', 'deliveries', 'unended'],
-  async plan(settings, planner, io) {
+  plan(settings, planner, io) {
     if ((settings.before === undefined) === (settings.baseline === undefined))
       throw jobError('give either before or baseline');
-    const { night } = io.job;
-    const baseline = settings.baseline === undefined ? undefined : await openBaseline(io, settings.baseline);
-    const before = baseline
-      ? await readSnapshot(baseline)
-      : settings.before
-        ? planner.input(settings.before)
-        : emptyLink([], {});
-    const after = planner.input(settings.after);
-    // A file with no bytes at all is no snapshot, but the guard on deletes says so best.
-    const refusal = before.blank?.refusal ?? ((before.blank ?? baseline) && after.blank?.refusal);
-    if (refusal) throw refusal;
-    const isUncompared = ({ name }: Field): boolean =>
-      settings.drift !== 'fail' || settings.ignore.some((other) => sameName(name, other));
-    const log = baseline ?? (night?.slot === undefined ? undefined : await ChangeLog.open(io, ownLog(io)));
-    const chain = log && !baseline ? chainOf(io, log, before, after) : undefined;
-    const toResend = chain?.isChained === false ? undefined : await log?.toResend(settings.key);
-    const kept =
-      baseline && !after.blank
-        ? keepSnapshot(io, baseline, after, after.schema.filter(isUncompared))
-        : undefined;
-    const [unended, ...others] = before.provenance?.unended ?? [];
-    if (unended && others.length === 0) refuseCutAfter(io, () => !unended(), after);
-    planner.provenance.isDiff = true;
-    const redo = settings.redo === undefined ? undefined : planner.input(settings.redo);
-    const earlier = before.blank ? emptyLink(after.schema) : before;
-    const { spared = emptyLink(after.schema), ...outputs } =
-      isEmptyLink(before) && !toResend && canStream(settings, after)
-        ? planFirstLoad(planner, settings, earlier, after)
-        : addDiff(planner, settings, {
-            before: earlier,
-            after: after.blank ? { ...emptyLink(before.schema), file: after.file } : after,
-            redo: redo?.blank ? undefined : redo,
-            toResend,
-          });
-    const width = (after.blank ? before : after).schema.length;
-    if (width > 0)
-      log?.keep({ after, sent: outputs[''], spared, width, key: settings.key }, (kept ?? chain)?.describe, {
-        copies: kept?.copies,
-        isOrdered: chain?.isChained,
-      });
-    return settings.codes ? { ...outputs, '': withCodes(planner, outputs[''], settings.codes) } : outputs;
+    return planCompare(settings, planner, io);
   },
 });

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Connection } from '../../../../config/connections.ts';
 import { disk } from '../../../../partitions/disk/disk.ts';
 import { closeFile } from '../../../../partitions/disk/files.ts';
+import type { Shorten } from '../../excerpt.ts';
 import { countOf, type Database, literal, type SqlColumn } from './database.ts';
 import { openDatabase } from './open.ts';
 
@@ -93,6 +94,7 @@ export async function extract(
   lanes: number,
   newPath: () => string,
   signal: AbortSignal,
+  shorten: Shorten = (all) => all,
 ): Promise<string[]> {
   const [first] = open;
   const { from, isTable, columns, splitBy } = selection;
@@ -110,7 +112,7 @@ export async function extract(
     try {
       while (next < sources.length && failures.length === 0) {
         const index = next++;
-        await spool(database.copyOut(columns, sources[index]), paths[index]);
+        await spool(shorten(database.copyOut(columns, sources[index])), paths[index]);
       }
     } catch (error) {
       failures.push(error);

@@ -1,0 +1,210 @@
+// All the jobs of a project, each with the parameters that its sequences give it, and what each reads and writes.
+import { tmpdir } from 'node:os';
+import { STRING } from '../../../config/data-type.ts';
+import { asRestageError } from '../../../config/diagnostics.ts';
+import { mergeDeclarations } from '../../../config/parameters.ts';
+import type { Project } from '../../../config/project.ts';
+import { indexOfColumn, type Schema } from '../../../config/schema.ts';
+import { mayComeLater, Unknown } from '../../../config/unknown.ts';
+import type { Io } from '../../io/io.ts';
+import { formatOf } from '../../io/kinds.ts';
+import { bind, type Bound, commandOf } from '../../jobs/bound.ts';
+import type { Definition } from '../../jobs/definition.ts';
+import { projectDefinitions } from '../../jobs/job-files.ts';
+import { columnsOfRead, type ReadColumns } from '../../jobs/read-columns.ts';
+import { StageList } from '../../jobs/stage-list.ts';
+import { SequenceWalk } from '../../jobs/steps/walk.ts';
+import {
+  type JobLineage,
+  outlineLineage,
+  type Source,
+  type Target,
+  traceJob,
+} from '../../lineage/job-lineage.ts';
+import { keyOfPlace } from '../../lineage/places.ts';
+import { Session } from '../../nights/session.ts';
+import { Places } from './matching.ts';
+
+export interface ProjectJob extends JobLineage {
+  bound: Bound;
+  list: StageList;
+  /** Set where no sequence gives it its parameters, so that an operator may give it others. */
+  isAlone: boolean;
+}
+
+export interface Command {
+  /** The job or the sequence that runs it. */
+  definition: Definition;
+  words: string[];
+}
+
+/** The columns that a read with no schema would find in what a write has left. */
+function columnsLeftBy(
+  { columns, hasNames }: Target,
+  { place, stage: { options } }: Source,
+): Schema | undefined {
+  if (!columns) return undefined;
+  const fields = columns.map(({ name, type, nullable }) => ({ name, type, nullable }));
+  const chosen = options.columns as string[] | undefined;
+  if (chosen)
+    return chosen.map(
+      (name) => fields[indexOfColumn(fields, name)] ?? { name, type: STRING, nullable: true },
+    );
+  if (
+    place.kind === 'table' ||
+    (place.kind === 'file' && !formatOf(place.name, options.format as string).isUntyped)
+  )
+    return fields;
+  if (!hasNames && options.header !== false) return undefined;
+  return fields.map(({ name }, at) => ({
+    name: options.header === false ? String(at + 1) : name,
+    type: STRING,
+    nullable: true,
+  }));
+}
+
+export class ProjectLineage {
+  readonly project: Project;
+  readonly jobs: ProjectJob[] = [];
+  readonly sequences: Definition[] = [];
+  readonly commands: Command[] = [];
+  /** What keeps parts of the project out of sight. */
+  readonly blindSpots = new Set<string>();
+  readonly session: Session;
+  places!: Places;
+  readonly #jobOf = new Map<Source | Target, ProjectJob>();
+  readonly #traced = new Map<ProjectJob, 'tracing' | 'again' | 'done'>();
+  /** By place and settings. A server that does not answer is asked once. */
+  readonly #asked = new Map<string, ReadColumns>();
+  readonly #silent = new Map<string, ReadColumns>();
+
+  private constructor(project: Project, signal?: AbortSignal) {
+    this.project = project;
+    this.session = new Session({ nodes: 1, signal }, [tmpdir(), tmpdir()]);
+  }
+
+  /** It reads the job files, and plans none yet. */
+  static async open(project: Project, signal?: AbortSignal): Promise<ProjectLineage> {
+    const lineage = new ProjectLineage(project, signal);
+    const { definitions, errors } = await projectDefinitions(project, () => () => undefined);
+    for (const error of errors) lineage.#passOver(error);
+    lineage.#add(definitions);
+    return lineage;
+  }
+
+  jobOf(end: Source | Target): ProjectJob {
+    return this.#jobOf.get(end)!;
+  }
+
+  /** Finds the columns of a job. A job that reads its own target is planned again once that target's are known. */
+  async trace(job: ProjectJob): Promise<void> {
+    if (this.#traced.get(job) === 'tracing') this.#traced.set(job, 'again');
+    if (this.#traced.has(job)) return;
+    this.#traced.set(job, 'tracing');
+    const plan = async (): Promise<void> => {
+      const context = await this.session.contextFor(job.bound.definition, true);
+      job.mistake = undefined;
+      await traceJob(job.bound, job.list, job, context, (source, io) => this.columnsOf(source, io));
+    };
+    try {
+      await plan();
+      if (this.#traced.get(job) === 'again') await plan();
+    } catch (error) {
+      if (asRestageError(error).kind === 'stopped') throw error;
+      job.mistake = asRestageError(error).message.split('\n')[0];
+    }
+    this.#traced.set(job, 'done');
+  }
+
+  /** From its schema, from the job that writes it, or from the source itself. A table may have more columns than any job writes. */
+  async columnsOf(source: Source, io: Io): Promise<ReadColumns> {
+    const declared = await columnsOfRead(source.stage, io, 'settings');
+    if (declared.schemas) return declared;
+    const ofServer = source.place.kind === 'file' ? undefined : await this.#ask(source, io);
+    if (ofServer?.schemas) return ofServer;
+    for (const [target, isSure] of source.stage.options.filter ? [] : this.places.writersOf(source)) {
+      if (isSure) await this.trace(this.jobOf(target));
+      const schema = isSure && columnsLeftBy(target, source);
+      if (schema) return { schemas: { '': schema } };
+    }
+    return ofServer ?? this.#ask(source, io);
+  }
+
+  async #ask({ stage, place }: Source, io: Io): Promise<ReadColumns> {
+    const key = JSON.stringify([keyOfPlace(place), stage.options]);
+    const found =
+      this.#asked.get(key) ?? this.#silent.get(place.server) ?? (await columnsOfRead(stage, io, 'source'));
+    if (place.server && found.reason?.startsWith('cannot connect')) this.#silent.set(place.server, found);
+    this.#asked.set(key, found);
+    return found;
+  }
+
+  #passOver(error: unknown): void {
+    this.blindSpots.add(`it cannot see past a mistake: ${asRestageError(error).message.split('\n')[0]}`);
+  }
+
+  /** A parameter with no default has a value that only the run will know. */
+  #bindAlone(definition: Definition): Bound[] {
+    const unset = [...mergeDeclarations(definition.parameters).values()].filter(
+      ({ value }) => value === null,
+    );
+    const unknown = unset
+      .filter((own) => !mayComeLater(own))
+      .map(({ name }) => [name, new Unknown()] as const);
+    try {
+      return [bind(definition, new Map(unknown), this.session.secrets)];
+    } catch (error) {
+      return (this.#passOver(error), []);
+    }
+  }
+
+  #walk(sequence: Bound): SequenceWalk[] {
+    try {
+      return [new SequenceWalk(sequence, this.session.secrets)];
+    } catch (error) {
+      return (this.#passOver(error), []);
+    }
+  }
+
+  #add(definitions: Definition[]): void {
+    this.sequences.push(...definitions.filter(({ kind }) => kind === 'sequence'));
+    const all = this.sequences
+      .flatMap((definition) => this.#bindAlone(definition))
+      .flatMap((bound) => this.#walk(bound));
+    const inner = new Set(
+      all.flatMap(({ sequences }) => sequences.slice(1).map(({ definition }) => definition.file)),
+    );
+    const walks = all.filter(({ sequences: [{ definition }] }) => !inner.has(definition.file));
+    for (const { sequences, commands, isComplete } of walks) {
+      const [{ definition }] = sequences;
+      this.commands.push(...commands.map((words) => ({ definition, words })));
+      if (!isComplete)
+        this.blindSpots.add(
+          `${definition.name} has steps whose job or parameters only a run can tell; such jobs are taken with their defaults`,
+        );
+    }
+    const steps = walks.flatMap(({ jobs }) => jobs);
+    const inSequences = new Set(steps.map(({ definition }) => definition.file));
+    const alone = definitions.filter(({ kind, file }) => kind === 'job' && !inSequences.has(file));
+    const keyOf = ({ definition, parameters }: Bound): string => `${definition.file} ${[...parameters]}`;
+    for (const bound of new Map(steps.map((own) => [keyOf(own), own])).values()) this.#addJob(bound, false);
+    for (const bound of alone.flatMap((definition) => this.#bindAlone(definition))) this.#addJob(bound, true);
+    this.places = new Places(this.jobs);
+  }
+
+  #addJob(bound: Bound, isAlone: boolean): void {
+    try {
+      const list = new StageList(bound.definition, bound.parameters);
+      for (const error of list.errors) this.#passOver(error);
+      const job = { ...outlineLineage(list, this.session.secrets), bound, list, isAlone };
+      this.jobs.push(job);
+      for (const end of [...job.sources, ...job.targets]) this.#jobOf.set(end, job);
+      for (const which of ['before', 'after'] as const) {
+        const command = commandOf(bound, which);
+        if (command) this.commands.push({ definition: bound.definition, words: command.args });
+      }
+    } catch (error) {
+      this.#passOver(error);
+    }
+  }
+}
