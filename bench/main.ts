@@ -7,6 +7,7 @@ import { formatBytes } from '../config/limits.ts';
 import { clusterChecks } from './cluster.ts';
 import { consoleChecks } from './console.ts';
 import { deliveryChecks } from './deliveries.ts';
+import { developingChecks } from './developing.ts';
 import { fileWorkloads } from './files.ts';
 import { historyWorkloads } from './history.ts';
 import { interfaceChecks } from './interfaces.ts';
@@ -114,6 +115,7 @@ for (const table of tables.filter(({ name }) => flags.table?.split(',').includes
   const checks = [
     ...sizeChecks,
     ...deliveryChecks,
+    ...developingChecks,
     ...interfaceChecks,
     ...operationChecks,
     ...consoleChecks,

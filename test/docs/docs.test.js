@@ -16,6 +16,7 @@ const FOLLOWED = [
   ['README.md'],
   ['docs/guides/install.md'],
   ['docs/guides/onboarding.md'],
+  ['docs/guides/developing.md'],
   ['docs/guides/sequences.md'],
   ['docs/reference/connectors/sqlite.md'],
   ['docs/guides/tutorial.md', 'docs/guides/recovery.md'],
@@ -54,9 +55,32 @@ test('the example of the library runs', () => {
   expect(execFileSync(process.execPath, ['example.mjs'], options)).toMatch(/^3\n1 1 1\n\{ id: 'C1', name:/);
 });
 
+test('the example of a test file passes', () => {
+  const [{ text }] = blocksOf('docs/reference/tests.md');
+  const stages = {
+    TODAY: { type: 'read', path: '#BRANCH#.csv', schema: { id: 'int32', balance: 'int32' } },
+    CHANGES: { type: 'compare', baseline: 'ACCOUNTS', after: 'TODAY', key: ['id'] },
+    OUT: { type: 'write', from: 'CHANGES', path: 'changes.csv' },
+  };
+  const project = new Project({
+    'accounts.test.yaml': text,
+    'accounts.yaml': { params: { BRANCH: {} }, stages },
+  });
+  project.restage('init', '.');
+  expect(project.restage('test', 'accounts.test.yaml').stdout).toContain('3 cases: 3 passed');
+});
+
 describe('the YAML block at', () => {
   const isValid = new Ajv({ strict: false }).compile(jobSchema());
-  const PROJECT_SETTINGS = ['connections', 'paramSets', 'environments', 'metrics', 'spark', 'zone'];
+  const PROJECT_SETTINGS = [
+    'connections',
+    'paramSets',
+    'environments',
+    'metrics',
+    'spark',
+    'zone',
+    'openLineage',
+  ];
   const blocks = PAGES.filter((page) => !FOLLOWED.flat().includes(page))
     .flatMap(blocksOf)
     .filter(({ language }) => language === 'yaml')
@@ -69,14 +93,17 @@ describe('the YAML block at', () => {
       expect(findProject(project.folder, env).file).toBe(project.path('restage.yaml'));
   });
 
-  test.each(blocks.filter((block) => !isProject(block)))('%s is right for a job', async (_, value) => {
-    const job = jobOf(value);
-    expect(isValid(job) || isValid.errors).toBe(true);
-    // Even a check needs the broker or the tables. A shared container runs in the block that uses it.
-    if (job.inputs || Object.values(job.stages ?? {}).some(({ connection }) => connection)) return;
-    if (job.missing) await expect(tryJob(job)).rejects.toThrow(job.missing[0]);
-    else await tryJob(job);
-  });
+  test.each(blocks.filter((block) => !isProject(block) && !block[1].cases))(
+    '%s is right for a job',
+    async (_, value) => {
+      const job = jobOf(value);
+      expect(isValid(job) || isValid.errors).toBe(true);
+      // Even a check needs the broker or the tables. A shared container runs in the block that uses it.
+      if (job.inputs || Object.values(job.stages ?? {}).some(({ connection }) => connection)) return;
+      if (job.missing) await expect(tryJob(job)).rejects.toThrow(job.missing[0]);
+      else await tryJob(job);
+    },
+  );
 });
 
 test('every command that is shown has only words that its help has', () => {

@@ -23,7 +23,12 @@ test('the JSON Schema is current', async () => {
 
 test('the JSON Schema takes the examples, and refuses mistakes', () => {
   const isValid = new Ajv({ strict: false }).compile(jobSchema());
-  const files = globSync('examples/*/*.yaml', { cwd: ROOT, absolute: true, ignore: '**/restage.yaml' });
+  const files = globSync('examples/*/*.yaml', {
+    ignore: '**/*.test.yaml',
+    cwd: ROOT,
+    absolute: true,
+    ignore: '**/restage.yaml',
+  });
   expect(files.length).toBeGreaterThan(5);
   expect(files.filter((file) => !isValid(parse(readFileSync(file, 'utf8'))))).toEqual([]);
   const dedupe = { type: 'dedupe', from: 'A', key: ['K'] };

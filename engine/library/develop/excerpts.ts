@@ -23,6 +23,12 @@ function streams(node: LogicalNode): boolean {
   return ['project', 'unpivot', 'explode', 'markKeyChanges', 'assignKeys'].includes(node.kind);
 }
 
+/** Whether its rows depend on the order of its input's. */
+const goesByOrder = (node: LogicalNode): boolean =>
+  ('scope' in node && node.scope === 'all') ||
+  (node.kind === 'slice' && node.stage !== PROBE && !node.anyOrder) ||
+  node.kind === 'markKeyChanges';
+
 /** Whether planning a read a second time costs little, and gives the same rows. */
 function canBeOpenedAgain({ options, level }: Stage): boolean {
   const { path, topic, filter, member } = options as Record<string, string | undefined>;
@@ -35,6 +41,8 @@ function canBeOpenedAgain({ options, level }: Stage): boolean {
 export class Excerpts {
   /** The reads of which an excerpt is taken. */
   readonly #stages = new Set<string>();
+  /** A partitioned dataset is put back in order only for a stage that goes by that, since all of it must then be read. */
+  #needsOrder = false;
   /** These are of the latest attempt. */
   #slices: Link[] = [];
   #hasCutBytes = false;
@@ -49,7 +57,10 @@ export class Excerpts {
       const { reject, ...outputs } = await read.plan(options, planner, { ...io, job: { ...io.job, look } });
       const firstRows = (all: Link): Link => {
         if (all.blank) return all;
-        this.#slices.push({ ...all, ...slice(planner, all, { first: 0, end: EXCERPT_ROWS, every: 1 }) });
+        this.#slices.push({
+          ...all,
+          ...slice(planner, all, { first: 0, end: EXCERPT_ROWS, every: 1, anyOrder: !this.#needsOrder }),
+        });
         return this.#slices.at(-1)!;
       };
       const links = Object.entries(outputs).map(([name, all]) => [name, firstRows(all)]);
@@ -81,7 +92,9 @@ export class Excerpts {
       });
     }
     this.#plan = plan;
-    this.#isRefused = this.#stages.size < size;
+    const lacksOrder = !this.#needsOrder && slices.size > 0 && plan.logical.nodes.some(goesByOrder);
+    this.#needsOrder ||= lacksOrder;
+    this.#isRefused = this.#stages.size < size || lacksOrder;
     if (this.#isRefused) throw runError('an excerpt will not do');
   }
 

@@ -113,6 +113,20 @@ describe('a preview', () => {
     await expect(look(project, stages, 'KEYS', { where: 'n < 0' })).rejects.toThrow(`${MANY + 2}`);
   });
 
+  test("numbers a partitioned dataset's rows as a run does", async () => {
+    const project = new Project({ 'in.csv': numbered() });
+    await project.run(
+      { IN: read('in.csv'), OUT: write('IN', 'in.ds', { partitioning: { hash: ['n'] } }) },
+      { nodes: 3 },
+    );
+    const stages = {
+      IN: read('in.ds'),
+      IT: { type: 'transform', from: 'IN', select: { n: 'n', row: '@INROWNUM' } },
+    };
+    await project.run({ ...stages, OUT: write('IT', 'out.csv') }, { nodes: 2 });
+    expect(await rowsOf(project, stages, 'IT')).toEqual(project.lines('out.csv').slice(0, 10));
+  });
+
   test("finds a lookup's row at the end of its reference", async () => {
     const project = new Project({ 'in.csv': 'n\n39999\n', 'ref.csv': numbered() });
     const IT = { type: 'lookup', from: 'IN', in: 'REF', on: ['n'] };
