@@ -1,5 +1,12 @@
 // What a run shows.
-import { formatBytes, instanceOf, type JobReport, type RunEvent, showCount } from '../engine/index.ts';
+import {
+  breachesIn,
+  formatBytes,
+  instanceOf,
+  type JobReport,
+  type RunEvent,
+  showCount,
+} from '../engine/index.ts';
 
 const BAR_WIDTH = 24;
 const CLEAR_LINE = '\r\x1b[K';
@@ -10,6 +17,7 @@ const COUNTERS: Record<string, (count: number) => string> = {
   updates: (count) => `${showCount(count)} updated`,
   deletes: (count) => `${showCount(count)} deleted`,
   duplicates: (count) => `${showCount(count, 'duplicate')} dropped`,
+  inferred: (count) => `${showCount(count)} inferred`,
   keysMade: (count) => showCount(count, 'new key'),
   skipped: (count) => `${showCount(count)} skipped by their bounds`,
   filtered: (count) => `${showCount(count)} filtered out`,
@@ -28,6 +36,8 @@ function summary(job: string, { status, seconds, bytesRead, links, stages }: Job
     const notes = Object.entries(COUNTERS).flatMap(([counter, show]) =>
       isFirst && stages[stage]?.[counter] ? show(stages[stage][counter]) : [],
     );
+    for (const [rule, breaches] of isFirst ? breachesIn(stages[stage]) : [])
+      if (breaches > 0) notes.push(`${showCount(breaches)} broke ${rule}`);
     return { link, count: showCount(count), notes: notes.join(', ') };
   });
   const [nameWidth, countWidth] = [

@@ -1,3 +1,11 @@
+/** Starts the name of the counter of a rule's breaches. The rule's own name follows. */
+export const BREACHES = 'broke ';
+
+export const breachesIn = (counters: Record<string, number> = {}): [rule: string, rows: number][] =>
+  Object.entries(counters).flatMap(([name, rows]) =>
+    name.startsWith(BREACHES) ? [[name.slice(BREACHES.length), rows]] : [],
+  );
+
 export interface Counts {
   /** The size of the files and datasets that it read. */
   bytesRead: number;

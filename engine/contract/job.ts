@@ -36,8 +36,8 @@ export interface FileUse {
 export interface Look {
   /** The stage that takes the rows. Only what it needs is planned and run. */
   stage: string;
-  /** What the ledger knows, for a compare to find its baseline as a run would. */
-  ledger?: Pick<Night, 'slot' | 'recall'>;
+  /** What the ledger knows, for a compare to find its baseline, and a read its watermark, as a run would. */
+  ledger?: Pick<Night, 'slot' | 'series' | 'recall'>;
   /** Set where a source that would be copied whole may stop early. It calls this if it does. */
   onExcerpt?(): void;
 }

@@ -72,6 +72,27 @@ export interface UnknownLoad {
   delivered: string;
 }
 
+/** How far a read has come in a table. Values are spelt as the database spells them. */
+export interface Watermark {
+  column: string;
+  /** All rows below this have been sent. */
+  low?: string;
+  /** The greatest value that has been sent. */
+  top?: string;
+  /** The rows from `low` on that have been sent: the file of their digests, its checksum, and how many fields they had. */
+  sent?: { file: 'a' | 'b'; checksum: string; fields: number };
+}
+
+/** What one night has read of a table. */
+export interface WatermarkWindow {
+  /** The night's slot, or its id. */
+  night: string;
+  slot?: string;
+  tick: number;
+  start?: Watermark;
+  end?: Watermark;
+}
+
 /** Each kind of note, by what it is named after. */
 export interface Notes {
   /** A place. */
@@ -106,6 +127,11 @@ export interface Notes {
   };
   /** A file's identity: its digest, for a night that finds the file's rows in the cache and does not read it. */
   content: DigestedRange[];
+  /** A watermark's log: its latest window. And that log with a night: the night's own. */
+  watermark: WatermarkWindow;
+  window: WatermarkWindow;
+  /** A job's series and a read with no schema: the columns that it first had. */
+  columns: string[];
   /** A baseline. */
   owner: { job: string; stage: string; sequence?: string };
   /** A key domain. `born` is the night that made it, and `seen` its identity after the latest load. */
@@ -127,8 +153,8 @@ export interface SourcePlace {
   files?: string[];
   /** Set where those are only some of a folder's. */
   isPart?: boolean;
-  /** For a server: a digest of what it gave, or '' for nothing. */
-  digest?(): string;
+  /** For a server: a digest of what it gave, or '' for nothing. Undefined where it was not asked again. */
+  digest?(): string | undefined;
   /** For a query, whose tables only its text tells. */
   query?: string;
 }
@@ -158,6 +184,8 @@ export interface Night {
   readonly isStep: boolean;
   /** Whether an earlier night has been loaded since this one was, so that it must be loaded again. */
   readonly isReplay: boolean;
+  /** The tick at which its night was last started over, as by `--fresh`. */
+  readonly freshTick: number;
   /** Whether it may be loaded though later nights have been. */
   readonly mayGoBack: boolean;
   /** Whether a command has run before it in this run. */
@@ -189,11 +217,15 @@ export interface Night {
   note<Kind extends keyof Notes>(kind: Kind, name: string, update: (old?: Notes[Kind]) => Notes[Kind]): void;
   /** Keeps other runs off a baseline until this one ends. It throws if the baseline is another job's. */
   claimBaseline(name: string, stage: string): Promise<void>;
+  /** The same for a watermark, by the name of its log. */
+  claimWatermark(log: string): Promise<void>;
   /** Tells of nights to load again, since a table and the ledger disagree about them. It throws unless they are being replayed. */
   discover(slots: string[], cause: string, place: string, last: [name: string, UnknownLoad]): void;
   /** Clean-up for the moment when the whole night has succeeded. */
   onLoaded(work: () => void | Promise<void>): void;
 }
+
+export const WATERMARKS = 'watermarks/';
 
 /** Throws if `--first-load` would take as empty something that an earlier night had. */
 export function refuseFirstLoad(night: Night | undefined, what: string, file: string, remedy: string): void {

@@ -30,6 +30,8 @@ export interface Io extends Planner, StageRun {
   connection(name: string): Connection;
   /** Whether the stage's rows go only where a first load may have none. */
   mayBeAbsent(): boolean;
+  /** Whether a stage before or after it has `drift: add`, so that a new column is meant to pass through. */
+  addsColumns(): boolean;
   /** A private folder of the run, on a scratch disk. */
   scratchFolder(): Promise<string>;
 

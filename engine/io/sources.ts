@@ -3,7 +3,10 @@ import type { CopybookSettings } from '../../config/copybook/index.ts';
 import { jobError, showPath } from '../../config/diagnostics.ts';
 import type { SchemaFile } from '../../config/schema-file.ts';
 import { checksumOf } from '../../partitions/kernels/checksum.ts';
+import { fitToSchema } from '../logical/derive.ts';
 import type { Outputs } from '../logical/link.ts';
+import { NO_REJECTS } from '../logical/rejects.ts';
+import { withDrift, withKnownColumns } from './drift.ts';
 import { isArchive } from './files/file-kind.ts';
 import { fileUse } from './files/file-use.ts';
 import { declaredOnly, findFiles, standIn } from './files/find.ts';
@@ -15,7 +18,7 @@ import {
   type ReadOptions,
 } from './files/options.ts';
 import { partitionColumns, withPartitionColumns } from './files/partition-columns.ts';
-import { loadSchema, refuseSettings } from './files/text-format.ts';
+import { loadSchema, plainSchema, refuseSettings } from './files/text-format.ts';
 import type { Io } from './io.ts';
 import type { Connector, FileFormat, Found } from './kind.ts';
 import { CONNECTORS, formatOf, refuseOthers } from './kinds.ts';
@@ -41,6 +44,22 @@ function commonFormat(paths: string[], given?: string): FileFormat {
       hint: 'Choose one kind with a glob in path or member, or set format.',
     },
   );
+}
+
+/** A format whose files have a header deals with drift itself. Any other is first asked for its own columns. */
+async function readWithDrift(
+  io: Io,
+  format: FileFormat,
+  files: Found[],
+  declared: SchemaFile | undefined,
+  options: Options,
+): Promise<Outputs> {
+  if (!declared || !options.drift || 'header' in format.readOptions)
+    return format.read(io, files, declared, options);
+  const own = await format.read(io, files, undefined, options);
+  const wanted = withDrift(declared, own[''].schema, options.drift, files[0].name);
+  if (!format.isLocal) return format.read(io, files, wanted, options);
+  return { ...own, '': fitToSchema(io, own[''], plainSchema(wanted), ['schema'], NO_REJECTS).rows };
 }
 
 async function openFiles(
@@ -79,7 +98,7 @@ async function openFiles(
   const standing = standIn(io, options, format, empty ? NO_COLUMNS : declared, files);
   if (standing) return empty ?? standing;
   const { levels, stored } = partitionColumns(files, declared);
-  const { reject, ...outputs } = await format.read(io, files, stored, options);
+  const { reject, ...outputs } = await readWithDrift(io, format, files, stored, options);
   if (!isRemote && !options.filter && !empty) {
     const use = fileUse(io, format, { role: 'input', schema: outputs[''].schema, declared: stored }, options);
     io.usesFiles(
@@ -111,11 +130,14 @@ function open(io: Io, options: Options): Promise<Outputs> {
 
 export async function openSource(io: Io, options: Options): Promise<Outputs> {
   const outputs = await open(io, options);
+  if (options.drift && options.schema === undefined && outputs[''])
+    outputs[''] = withKnownColumns(io, outputs[''], options.drift);
   const links = Object.entries(outputs).flatMap(([name, link]) => (name === 'reject' ? [] : link));
   followIds(io, links[0].schema);
   io.provenance.deliveries = io.provenance.deliveries.map(({ isEmpty, ...delivery }) => ({
     ...delivery,
-    isEmpty: () => !options.allowEmpty && isEmpty() && links.some((link) => io.rowsOf(link) === 0),
+    isEmpty: () =>
+      !options.allowEmpty && !options.watermark && isEmpty() && links.some((link) => io.rowsOf(link) === 0),
   }));
   return outputs;
 }

@@ -56,7 +56,9 @@ export const jobOptions = z.strictObject({
   connections: connectionUrls().optional().describe("URLs by name. The project's win over them."),
   checks: settings
     .optional()
-    .describe('LINK, or several with + between them: {atLeast, atMost, of, equals}.'),
+    .describe(
+      'LINK, sum(LINK.COLUMN), or several with + between them: {atLeast, atMost, of, equals, severity}.',
+    ),
   stages: settings,
 });
 

@@ -42,6 +42,8 @@ function pathTo(value: unknown, wanted: string): Path | undefined {
 const placeOf = (stage: Stage, link: string) => stage.position(pathTo(stage.options, link) ?? []);
 
 class JobChecker {
+  /** For each stage that has been planned. */
+  readonly ios = new Map<string, Io>();
   readonly #plan: JobPlan;
   readonly #list: StageList;
   /** By the stage that reads, and by the stage that is read. */
@@ -61,7 +63,7 @@ class JobChecker {
 
   constructor(plan: JobPlan, list: StageList, checked: Set<string>) {
     const { night, warningsMax } = plan.context;
-    const hasControl = [...list.stages.values()].some(({ options }) => options.control);
+    const hasControl = [...list.stages.values()].some(({ options }) => options.control ?? options.rules);
     this.#checked = checked;
     this.#keepsRejects = night !== undefined && (checked.size > 0 || hasControl || Boolean(warningsMax));
     this.#plan = plan;
@@ -135,6 +137,13 @@ class JobChecker {
   #rejoins(name: string): boolean {
     const others = this.#reachedFrom(name, (output) => output !== 'reject');
     return [...this.#reachedFrom(name, (output) => output === 'reject')].some((stage) => others.has(stage));
+  }
+
+  #addsColumns(name: string): boolean {
+    const later = [...this.#reachedFrom(name, () => true)].map((own) => this.#list.stages.get(own)!);
+    return [...this.#list.leadingTo(name), ...later].some(
+      ({ options, partOf }) => !partOf && options.drift === 'add',
+    );
   }
 
   #mayBeAbsent(name: string, seen: string[] = []): boolean {
@@ -237,8 +246,10 @@ class JobChecker {
       readersOf: (output) =>
         this.#readerCount(name, output) || Number(output !== 'reject' && isChecked(output)),
       mayBeAbsent: () => this.#mayBeAbsent(name),
+      addsColumns: () => this.#addsColumns(name),
       position,
     });
+    this.ios.set(name, io);
     if (!type.ignoresPartitioning)
       inputs.forEach((link, spelling) => inputs.set(spelling, repartition(io, link, options.partitioning)));
     const known = plan.logical.nodes.length;
@@ -251,7 +262,7 @@ class JobChecker {
       plan.writes.set(name, { takesRejects: this.#inputs.get(name)![0].end[1] === 'reject' });
     const isRejectRead = this.#readerCount(name, 'reject') > 0;
     const isRejoining = isRejectRead && this.#rejoins(name);
-    if (isRejectRead && !isRejoining)
+    if ((isRejectRead || type.alwaysRejects) && !isRejoining)
       this.#watchRejects(io, outputs, given.length > 0 ? incoming : provenance);
     const provenanceOf = (output: string, link: Link): Provenance => {
       if (output === 'reject') return isRejoining ? incoming : noProvenance();
@@ -330,7 +341,7 @@ export async function planJob(
   await checker.planAll();
   for (const file of list.files.keys()) plan.paths.add(file);
   if (list.errors.length === 0 && !context.isFetchingOnly)
-    collecting(() => addChecks(plan, checks, definition, (link) => checker.isUnchecked(link)));
+    collecting(() => addChecks(plan, checks, definition, checker));
   if (list.errors.length === 0 && !context.isOnlyLogical) collecting(() => plan.optimize());
   const errors = definition.onUnknown ? certainErrors(list, plan) : list.errors;
   if (errors.length === 0) return plan;

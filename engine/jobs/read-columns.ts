@@ -38,6 +38,7 @@ export async function columnsOfRead(
       input: () => undefined as never,
       readersOf: () => 0,
       mayBeAbsent: () => false,
+      addsColumns: () => false,
       position: stage.position,
       provenance: noProvenance(),
     },

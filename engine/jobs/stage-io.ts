@@ -12,7 +12,7 @@ import type { JobPlan } from '../runtime/job-plan.ts';
 import { pipelineOf, treeOf } from '../runtime/phases.ts';
 import type { StageLevel } from './container.ts';
 
-type Neighbours = Pick<Io, 'input' | 'readersOf' | 'mayBeAbsent' | 'position' | 'provenance'>;
+type Neighbours = Pick<Io, 'input' | 'readersOf' | 'mayBeAbsent' | 'addsColumns' | 'position' | 'provenance'>;
 
 function each<Item, Value>(items: readonly Item[], check: (item: Item, index: number) => Value): Value[] {
   const errors: RestageError[] = [];

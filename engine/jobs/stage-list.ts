@@ -26,6 +26,8 @@ export interface Stage {
   options: Record<string, unknown> & CommonOptions;
   /** As it spells them. */
   inputs: string[];
+  /** The stage that it reads or writes for. */
+  partOf?: string;
   position(setting: Path, offset?: number): Position | undefined;
 }
 
@@ -96,7 +98,7 @@ export class StageList {
         continue;
       }
       const [name, ...rest] = text.split('.');
-      if (!Object.hasOwn(here.members, name))
+      if (!Object.hasOwn(here.members, name) && !this.stages.get(here.prefix + name)?.partOf)
         throw jobError(`there is no stage ${name}`, {
           at,
           hint: suggest(name, [...Object.keys(here.members), ...Object.keys(here.inputs)]),
@@ -122,6 +124,8 @@ export class StageList {
 
   /** What a link means that is spelt as reports spell it: one in a container as CONTAINER/LINK. */
   endOfPath(link: string): End | undefined {
+    const [stage, ...output] = link.split('.');
+    if (this.stages.get(stage)?.partOf) return [stage, output.join('.')];
     const [, container, own] = /^(?:(.*)\/)?(.*)$/s.exec(link)!;
     const level = container === undefined ? this.#root : this.containers.get(container);
     if (level) return this.endOf(level, own, undefined);
@@ -171,7 +175,7 @@ export class StageList {
         const { type: given, ...rest } = settingsIn(settings);
         const type = applyParameters(level, [...path, 'type'], given);
         if (type === CONTAINER) inner = openContainer(level, own, rest);
-        else this.stages.set(name, this.#parse({ name, level, position }, path, type, rest));
+        else this.#addStage(this.#parse({ name, level, position }, path, type, rest), own);
       } catch (error) {
         this.fail(name, level, position([]), error);
       }
@@ -181,12 +185,27 @@ export class StageList {
     }
   }
 
+  #addStage(stage: Omit<Stage, 'inputs'>, spelling: string): void {
+    const { own, parts = {} } = stage.type.parts?.(stage.options, spelling) ?? {};
+    const completed = (type: StageDefinition, options: Stage['options']) => ({
+      ...stage,
+      type,
+      options,
+      inputs: type.inputs(options).filter((link) => link !== undefined),
+    });
+    this.stages.set(stage.name, completed(stage.type, { ...stage.options, ...own }));
+    for (const [part, { type: typeName, ...settings }] of Object.entries(parts)) {
+      const [name, type] = [`${stage.name}/${part}`, this.#types.find((known) => known.type === typeName)!];
+      this.stages.set(name, { ...completed(type, type.options.parse(settings)), name, partOf: stage.name });
+    }
+  }
+
   #parse(
     stage: Pick<Stage, 'name' | 'level' | 'position'>,
     path: Path,
     typeName: unknown,
     settings: object,
-  ): Stage {
+  ): Omit<Stage, 'inputs'> {
     const { level, position } = stage;
     const type = this.#types.find((known) => known.type === typeName);
     if (!type) {
@@ -201,6 +220,6 @@ export class StageList {
       verbatim: type.expressions,
       onUnknown: (setting) => this.#unsure.add(JSON.stringify(position(setting) ?? null)),
     });
-    return { ...stage, type, options, inputs: type.inputs(options).filter((link) => link !== undefined) };
+    return { ...stage, type, options };
   }
 }

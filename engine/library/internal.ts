@@ -63,3 +63,4 @@ export const truncateDataset = onDemand(() => import('./datasets/manage.ts'), 't
 export const verifyDataset = onDemand(() => import('./datasets/manage.ts'), 'verifyDataset');
 export const collectGarbage = onDemand(() => import('./datasets/garbage.ts'), 'collectGarbage');
 export const reportDisks = onDemand(() => import('./datasets/disks.ts'), 'reportDisks');
+export { breachesIn } from '../contract/events.ts';

@@ -36,7 +36,7 @@ function refuseDrift(before: Link, after: Link, options: DiffOptions): void {
       at: after.file ? { file: after.file, line: 1 } : undefined,
       hint: losesKey
         ? 'The key must be on both sides.'
-        : 'To compare the columns that both have, set drift: common',
+        : `To compare the columns that both have, set drift: common${gone.length > 0 ? '' : '. To send the new values too, set drift: changed'}`,
     },
   );
 }

@@ -1,11 +1,16 @@
 import { plainField } from '../../config/schema.ts';
 import type { Key } from '../../partitions/batch/key-encoder.ts';
+import { callerFor } from '../expression/checker.ts';
 import { matchingKeys } from './columns.ts';
+import { passedThrough } from './derivations.ts';
+import { derive, valuesOf } from './derive.ts';
 import { carriedLosses, derivedShape, type Link, type Loss } from './link.ts';
 import type { NodeKinds } from './nodes.ts';
 import type { Planner } from './planner.ts';
+import { project } from './project.ts';
 import { addSifting, NO_REJECTS, type Sifted } from './rejects.ts';
 import type { JoinRules } from './rules.ts';
+import { ONE } from './sides.ts';
 
 export interface Keyed {
   link: Link;
@@ -58,4 +63,25 @@ export function leftJoin(
     rightName: right.name,
     policy: NO_REJECTS,
   }).rows;
+}
+
+/** Adds a last column that is 1 where the right has the row's key, and null elsewhere. */
+export function markMatches(planner: Planner, left: Omit<Keyed, 'name'>, right: Keyed): Link {
+  const keys = right.key.map((index) => passedThrough(right.link.schema)[index]);
+  const link = derive(planner, right.link, [...keys, { name: 'is matched', expression: ONE }]);
+  const both = leftJoin(planner, left, { ...right, link, key: [...keys.keys()] });
+  const kept = [...left.link.schema.keys(), both.schema.length - 1];
+  return project(
+    planner,
+    both,
+    kept.map((index) => both.schema[index]),
+    kept,
+  );
+}
+
+/** The left rows whose keys the right lacks. */
+export function withoutMatches(planner: Planner, left: Omit<Keyed, 'name'>, right: Keyed): Link {
+  const marked = markMatches(planner, left, right);
+  const isAlone = callerFor(planner)('IsNull', valuesOf(marked).at(-1)!);
+  return derive(planner, marked, passedThrough(left.link.schema), isAlone);
 }

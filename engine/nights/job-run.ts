@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { asRestageError, showPath, withNote } from '../../config/diagnostics.ts';
 import { commandError } from '../../partitions/disk/command.ts';
 import { makeFolders } from '../../partitions/disk/files.ts';
-import type { JobReport, RunEvent } from '../contract/events.ts';
+import { breachesIn, type JobReport, type RunEvent } from '../contract/events.ts';
 import { type Bound, commandOf } from '../jobs/bound.ts';
 import type { CommitHooks } from '../runtime/conductor.ts';
 import type { JobPlan } from '../runtime/job-plan.ts';
@@ -67,7 +67,22 @@ async function publish(context: RecordedContext, bound: Bound, entry: JobEntry):
     trace.planned(plan);
     entry.admit(plan);
     return {
-      checkFailed: () => keepRejects(context, plan),
+      checkFailed(counts) {
+        entry.breaches = Object.fromEntries(
+          Object.entries(counts.stages).filter(([, counters]) => breachesIn(counters).length > 0),
+        );
+        context.emit({
+          type: 'progress',
+          job: definition.name,
+          invocation,
+          phase: 1,
+          phases: 1,
+          fraction: 1,
+          label: 'check',
+          counts,
+        });
+        return keepRejects(context, plan);
+      },
       keepsState: () => entry.keepsState,
       committing: (report) => entry.committing(report),
       published(report) {

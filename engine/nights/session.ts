@@ -47,7 +47,7 @@ export interface SessionOptions extends NodeChoice {
   configuration?: Configuration;
 }
 
-export type ServerDigest = { place: string; digest: string };
+export type ServerDigest = { place: string; digest?: string };
 
 interface JobHooks {
   signal?: AbortSignal;

@@ -14,7 +14,7 @@ type Emit = (event: RunEvent) => void;
 /** The moments at which a run's record is kept. */
 export interface CommitHooks {
   /** All the rows have flowed, and a check has failed. It gives what to tell of it. */
-  checkFailed?(): string | undefined;
+  checkFailed?(counts: Counts): string | undefined;
   /** Says whether restage's own account of the run is to be kept. */
   keepsState?(): boolean;
   /** That account is durable, and no output has changed yet. */
@@ -77,7 +77,7 @@ function runChecks(plan: JobPlan, hooks: CommitHooks): void {
     for (const check of plan.checks) check();
     refuseManyWarnings(plan);
   } catch (error) {
-    const note = hooks.checkFailed?.();
+    const note = hooks.checkFailed?.(countsOf(plan));
     throw note ? withNote(asRestageError(error), note) : error;
   }
 }

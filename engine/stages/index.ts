@@ -20,12 +20,13 @@ import { sample } from './sample.ts';
 import { scd } from './scd/index.ts';
 import { sort } from './sort.ts';
 import { transform } from './transform/index.ts';
+import { validate } from './validate/index.ts';
 import { write } from './write.ts';
 
 /** Every type of stage. */
 export const stages = [
   ...([read, write, hashfile, generate] as const),
-  ...([compare, apply, scd, keygen] as const),
+  ...([compare, apply, scd, keygen, validate] as const),
   ...([transform, filter, copy, pivot, explode] as const),
   ...([join, lookup, merge, funnel] as const),
   ...([aggregate, sort, dedupe] as const),

@@ -56,6 +56,16 @@ export interface StageDefinition<Type extends string = string, Options extends z
   standsAlone?: boolean;
   /** Set for a stage that the library adds to look at a job's links, also at those inside containers. */
   isProbe?: boolean;
+  /**
+   * For a stage that reads or writes by itself: the settings of the stages that do so, which are named STAGE/PART, and what
+   * its own then become. `name` is as its level's links spell it.
+   */
+  parts?(
+    options: z.output<Options>,
+    name: string,
+  ): { own: object; parts: Record<string, { type: string }> } | undefined;
+  /** Set where it sets rows aside whether or not anything reads its reject link. */
+  alwaysRejects?: boolean;
   /** Adds its nodes to the logical plan. `io` is for stages that read or write something. */
   plan(options: z.output<Options> & CommonOptions, planner: Planner, io: Io): Outputs | Promise<Outputs>;
 }

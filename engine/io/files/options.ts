@@ -156,8 +156,14 @@ export const keyOption = {
     ),
 };
 
+export const driftOption = (description: string) =>
+  z.enum(['fail', 'ignore', 'add']).optional().describe(description);
+
 /** Every read has these. */
 export const readOptions = {
+  drift: driftOption(
+    'What to do with a [new column](reference/schemas.md#new-columns): `fail`, `ignore` it, or `add` it to the rows. Default: `fail` for a header or a dataset that differs from the `schema`.',
+  ),
   schema: schemaOption.describe(
     "A [schema file](reference/schemas.md), a copybook, or `NAME: TYPE` for each column. Default: the source's own types; text for text, JSON and Excel.",
   ),

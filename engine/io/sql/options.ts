@@ -1,6 +1,8 @@
 import * as z from 'zod';
 import { flag, someNames, text } from '../../../config/options.ts';
+import type { Drift } from '../drift.ts';
 import {
+  driftOption,
   keyOption,
   type OptionsOf,
   placeReadOptions,
@@ -22,6 +24,16 @@ export const tableReadOptions = {
   columns: someNames().optional().describe('The columns to read. Default: all.'),
   query: text().optional().describe('A `SELECT`, in place of `table`.'),
   where: text().optional().describe('A condition in SQL on the rows of the table or the query.'),
+  watermark: text()
+    .optional()
+    .describe(
+      'A column that grows with each change, such as a time. Each night then reads [only the new rows](reference/connectors/databases.md#watermarks).',
+    ),
+  overlap: text()
+    .optional()
+    .describe(
+      'How far before the watermark a row may still arrive: a time such as `10m`, or for a column of numbers, a number. Default: 0.',
+    ),
   splitBy: text()
     .optional()
     .describe('A column to [split the read](reference/connectors/databases.md#parallel-reads) by.'),
@@ -38,6 +50,9 @@ export const tableWriteOptions = {
   ...placeWriteOptions,
   table: text().optional().describe('A table, as `NAME` or `SCHEMA.NAME`. Required for a database.'),
   ...keyOption,
+  drift: driftOption(
+    'What to do with a column that the table lacks: `fail`, `ignore` it, or `add` it to the table. Default: `fail`.',
+  ),
   create: flag()
     .optional()
     .describe("Creates a missing table from the rows' types, with `key` as its primary key."),
@@ -54,5 +69,5 @@ export const tableWriteOptions = {
     .describe('A table for the rows that break a constraint. It is created if need be.'),
 };
 
-export type TableReadOptions = OptionsOf<typeof tableReadOptions>;
+export type TableReadOptions = OptionsOf<typeof tableReadOptions> & { drift?: Drift };
 export type TableWriteOptions = OptionsOf<typeof tableWriteOptions> & WriteOptions;

@@ -20,6 +20,7 @@ import { u8, withScope } from '../../../partitions/kernels/heap.ts';
 import { BATCH_ROWS } from '../../../partitions/kernels/layout.ts';
 import { emptyLink, type Outputs } from '../../logical/link.ts';
 import { rejectPolicy } from '../../logical/rejects.ts';
+import { withDrift } from '../drift.ts';
 import { excerpting } from '../excerpt.ts';
 import { UTF8 } from '../files/encoding.ts';
 import { declaredOnly, withoutRows } from '../files/find.ts';
@@ -45,6 +46,7 @@ import { findTable, withDatabase } from './driver/open.ts';
 import { enclosed, withParameters } from './driver/sql-text.ts';
 import type { TableReadOptions } from './options.ts';
 import { keepsPadding, refusePadded } from './padding.ts';
+import { fetchEdges } from './watermark/index.ts';
 
 const QUOTE = 34;
 
@@ -61,7 +63,7 @@ async function selectionOf(
   io: Io,
   database: Database,
   options: TableReadOptions,
-  declared: SchemaFile | undefined,
+  given: SchemaFile | undefined,
   isPaddingKept?: boolean,
 ): Promise<Selection | undefined> {
   const { dialect } = database;
@@ -79,6 +81,7 @@ async function selectionOf(
   if (!table) return undefined;
   const named = (setting: string, name: string): SqlColumn =>
     io.at([setting], () => columnNamed(table.columns, name));
+  const declared = given && withDrift(given, table.columns, options.drift, options.table);
   if (declared) refuseSettings(io, options, ['columns'], 'a read with a schema, which names the columns');
   const fields = declared && plainSchema(declared);
   const chosen = fields ? namesOf(fields) : options.columns;
@@ -106,7 +109,8 @@ async function selectionOf(
   for (const sql of [...(options.where?.trim() ? [sqlOf('where')] : []), ...partitions])
     conditions.push(await inJobZone(database, sql, table.columns));
   const splitBy = options.splitBy === undefined ? undefined : named('splitBy', options.splitBy);
-  return { from: table.name, isTable, columns, conditions, splitBy };
+  const watermark = options.watermark === undefined ? undefined : named('watermark', options.watermark);
+  return { from: table.name, isTable, columns, conditions, splitBy, watermark };
 }
 
 /** Gives each column whose type the database left open the one that its values have. */
@@ -149,7 +153,11 @@ export async function planTableRead(
 ): Promise<Outputs> {
   const { isDryRun, isEarlyCheck, firstLoad, plannedFiles, signal } = io.job;
   const place = `${connection.name}/${options.table ?? 'query'}`;
-  if (isEarlyCheck) return declaredOnly(declared);
+  if (options.watermark === undefined) refuseSettings(io, options, ['overlap'], 'a read with no watermark');
+  // What a night has read is settled. Rows that have come since are the next night's.
+  const isSettled = io.job.isFetchingOnly && options.watermark !== undefined;
+  if (isSettled) io.readsFrom({ place, digest: () => undefined });
+  if (isEarlyCheck || isSettled) return declaredOnly(declared);
   const fetched = await ifReachable(io, () =>
     withDatabase(connection, place, signal, async (database, open) => {
       const isPaddingKept = keepsPadding(connection);
@@ -160,7 +168,21 @@ export async function planTableRead(
       const newPath = (): string => join(folder, uniqueId());
       const shorten = excerpting(io.job);
       const lanes = shorten ? 1 : io.nodes.length;
-      const paths = await extract(connection, open, selection, lanes, newPath, signal, shorten);
+      const [snapshot, { watermark: column }] = [await database.beginReading(), selection];
+      const edges = column ? [newPath()] : [];
+      if (column)
+        selection.conditions.push(
+          await fetchEdges(io, database, selection, {
+            place,
+            column,
+            overlap: options.overlap,
+            path: edges[0],
+          }),
+        );
+      const paths = [
+        ...(await extract(connection, open, snapshot, selection, lanes, newPath, signal, shorten)),
+        ...edges,
+      ];
       if (isPaddingKept === undefined && io.job.night?.recall('upgraded', ''))
         await refusePadded(database, selection, connection, place);
       return { selection, paths };
@@ -170,18 +192,23 @@ export async function planTableRead(
   const mayBeAbsent = isDryRun && (!fetched || plannedFiles.has(place));
   if (!columns && !mayBeAbsent && !(firstLoad && io.mayBeAbsent()))
     throw runError('there is no such table', { at: { file: place }, isAbsent: true });
-  const isWhole = [options.query, options.where, options.tablePartition].every((own) => own === undefined);
+  const isWhole = [options.query, options.where, options.tablePartition, options.watermark].every(
+    (own) => own === undefined,
+  );
   if (!columns) requireFirstLoad(io, place);
-  else
+  else {
+    const { changes } = io.provenance;
     openDelivery(io, { place, query: options.query, digest: () => digestOfFetched(fetched.paths) }, isWhole);
+    io.provenance.changes.push(...changes);
+  }
   if (!columns && !isDryRun && !declared) return withoutRows();
   if (!columns || (isDryRun && (declared || columns.some(({ open }) => open === 'any'))))
-    return declaredOnly(declared);
+    return declaredOnly(declared && withDrift(declared, columns ?? [], 'add'));
   if (isDryRun) return withoutRows(emptyLink(columns.map(plainField)));
 
   const { paths } = fetched;
   const sources = paths.map((path, index) => {
-    const name = paths.length > 1 ? `${place} (range ${index + 1})` : place;
+    const name = paths.length > 1 && !options.watermark ? `${place} (range ${index + 1})` : place;
     return { path, name, isPassing: true, isFetched: true };
   });
   const layout = {
@@ -203,7 +230,9 @@ export async function planTableRead(
     ordinalBase: 0,
     originBase: -Infinity,
   }));
-  const schema = declared ? plainSchema(declared) : settledSchema(columns, files);
+  const isAllDeclared = declared && plainSchema(declared).length === columns.length;
+  const own = isAllDeclared ? [] : settledSchema(columns, files);
+  const schema = declared ? plainSchema(withDrift(declared, own, 'add')) : own;
   const { of } = textFormat(io, options, declared, true);
   const formats = schema.map((field, index) => ({
     ...(columns[index].type.kind === 'text' && of(field)),

@@ -206,11 +206,13 @@ export async function planTableWrite(
     refusals: [],
     excepted: [],
     columns: matches.map(({ column }) => column),
+    addsColumns: matches.some(({ isNew }) => isNew),
     effect: isKeyed ? 'merge' : mode,
     cleared: mode === 'replace' ? values : undefined,
     suspends: options.suspendConstraints ?? false,
     mayBeginEarly:
       before.length === 0 &&
+      matches.every(({ isNew }) => !isNew) &&
       !options.suspendConstraints &&
       Boolean(dialect?.hasTransactionalDdl || (table && !options.exceptions)),
     refusalsMax: options.exceptions ? Infinity : policy.isWired ? (policy.most ?? Infinity) : 0,

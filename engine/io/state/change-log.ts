@@ -25,6 +25,19 @@ import { rejectedAmong } from './resent-changes.ts';
 /** The log of a stage that names no baseline. */
 export const ownLog = ({ job, name }: Io): string => `changes/${checksumOf(`${job.night!.series} ${name}`)}`;
 
+/** The changes of an unfinished night go out again, which only a target that goes by key can take. */
+export function refuseRepeatedAppend({ job: { night } }: Io, log: string, slot: string | undefined): void {
+  const appended = night?.recall('appended', log);
+  if (!appended || appended.night === night!.id || night!.mayGoBack || night!.allows('gap')) return;
+  throw refusal(
+    `${slot ?? 'the night before'} has appended its changes and is unfinished, so this run would append them again`,
+    {
+      at: { file: appended.place.replace(/^(@|\.\/)/, '') },
+      hint: `Finish that night first, with ${slot ? `--bizdate ${slot.split('-')[0]}` : '--restart'}. To append them again, run with --allow gap.`,
+    },
+  );
+}
+
 /** `sent` and `spared` start with the snapshot's `width` columns. */
 type Compared = { after: Link; sent: Link; spared: Link; width: number; key: string[] };
 
@@ -66,7 +79,7 @@ export class ChangeLog {
   async toResend(key: string[]): Promise<Link | undefined> {
     const last = this.manifest.attempt ?? this.base;
     if (!last) return undefined;
-    if (last !== this.base) this.#refuseRepeatedAppend(last);
+    if (last !== this.base && !this.isRerun) refuseRepeatedAppend(this.io, this.#name, last.night);
     const sentPath = this.pathOf('sent', last);
     const sent =
       last === this.base
@@ -117,21 +130,6 @@ export class ChangeLog {
       },
       close: async () => copies?.stopped(),
     });
-  }
-
-  /** The changes of an unfinished night go out again, which only a target that goes by key can take. */
-  #refuseRepeatedAppend({ night: slot }: Snapshot): void {
-    const { night } = this.io.job;
-    const appended = night?.recall('appended', this.#name);
-    if (!appended || appended.night === night!.id || this.isRerun || night!.mayGoBack || night!.allows('gap'))
-      return;
-    throw refusal(
-      `${slot ?? 'the night before'} has appended its changes and is unfinished, so this run would append them again`,
-      {
-        at: { file: appended.place.replace(/^(@|\.\/)/, '') },
-        hint: `Finish that night first, with ${slot ? `--bizdate ${slot.split('-')[0]}` : '--restart'}. To append them again, run with --allow gap.`,
-      },
-    );
   }
 
   #next(): Pick<Snapshot, 'slot'> {

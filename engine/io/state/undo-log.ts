@@ -26,11 +26,16 @@ export const EARLIER_HINT =
 
 const LOADS = { name: 'loads', version: 1 };
 
+/** In place of a date, for a column whose first load has been undone. It sorts after every date. */
+const TO_COME = '~';
+
 interface Loads {
   /** In their order, each with the number of deltas that it has had. */
   dates: [date: string, batches: number][];
   /** The latest date that is too old to be undone. */
   forgotten?: string;
+  /** The date on which each column came, by its name in lower case; empty for those of the first load. */
+  columns?: Record<string, string>;
   /** The work of the latest load, and whether that undid others. */
   work?: string;
   hasUndone?: boolean;
@@ -46,6 +51,7 @@ export class UndoLog {
   readonly #replaced: string[];
   readonly #expired: string[];
   readonly #next: Loads;
+  readonly #columns: Map<string, string>;
   #overwritten?: Link;
 
   private constructor(
@@ -63,6 +69,7 @@ export class UndoLog {
     this.#io = io.inner('undo');
     this.#folder = folder;
     this.#date = date;
+    this.#columns = new Map(isFirst ? [] : Object.entries(loads.columns ?? {}));
     this.#replaced = replaced.map(([own]) => own);
     this.#expired = earlier.flatMap(([own]) => (own < oldest ? own : []));
     const isLatest = this.#replaced.at(-1) === date;
@@ -107,6 +114,26 @@ export class UndoLog {
         {},
       );
     return new UndoLog(io, folder, date, loads, isFirst, isDelta);
+  }
+
+  hasLoaded(column: string): boolean {
+    return this.#columns.has(column.toLowerCase());
+  }
+
+  /** Whether the dimension did not have a column before this date. */
+  isNew(column: string): boolean {
+    return (this.#columns.get(column.toLowerCase()) ?? '') >= this.#date;
+  }
+
+  /** Notes this load's columns, and which of the dimension's are new. */
+  takeColumns(loaded: string[], added: string[]): void {
+    const dateOf = (name: string): string => {
+      if (!added.includes(name)) return this.#columns.get(name.toLowerCase()) ?? '';
+      return loaded.includes(name) ? this.#date : TO_COME;
+    };
+    this.#next.columns = Object.fromEntries(
+      [...loaded, ...added].map((name) => [name.toLowerCase(), dateOf(name)]),
+    );
   }
 
   /** The dimension with what the loads from this date on have overwritten. `key` identifies a version. */

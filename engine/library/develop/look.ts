@@ -9,6 +9,7 @@ import type { Bound } from '../../jobs/bound.ts';
 import type { Definition } from '../../jobs/definition.ts';
 import { type Stage, StageList } from '../../jobs/stage-list.ts';
 import { History } from '../../nights/history/history.ts';
+import { seriesOf } from '../../nights/ledger/identity.ts';
 import { Ledger } from '../../nights/ledger/ledger.ts';
 import { locate } from '../../nights/ledger/locate.ts';
 import { prepare, type Prepared } from '../../nights/prepare.ts';
@@ -62,7 +63,7 @@ const writeAsLink = replanned(write, {
   },
 });
 
-/** The ledger is opened only for a baseline, and is never migrated. */
+/** The ledger is opened only for stages that go by it, and is never migrated. */
 function withLedgerView<Result>(
   prepared: Prepared,
   options: LookOptions,
@@ -70,11 +71,20 @@ function withLedgerView<Result>(
   { secrets }: Session,
   work: (ledger?: Look['ledger']) => Promise<Result>,
 ): Promise<Result> {
-  if (stages.every((stage) => stage.options.baseline === undefined)) return work();
+  if (
+    stages.every(
+      ({ options: { baseline, watermark, drift } }) => (baseline ?? watermark ?? drift) === undefined,
+    )
+  )
+    return work();
   const { slot } = locate(prepared, options, secrets).night;
   return History.use(prepared.definition.project, 'read', (history) => {
     const ledger = new Ledger(history, secrets);
-    return work({ slot, recall: (kind, name) => ledger.recall(kind, name) });
+    return work({
+      slot,
+      series: seriesOf(prepared, secrets, slot),
+      recall: (kind, name) => ledger.recall(kind, name),
+    });
   });
 }
 

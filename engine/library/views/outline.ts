@@ -48,11 +48,12 @@ function jobOutline(definition: Definition): Outline {
         ...membersOf(list.containers.get(id)?.members ?? {}, id),
       ];
     });
+  const isWhole = (name: string): boolean => !list.stages.get(name)?.partOf;
   const joins = [...list.stages.values()].flatMap((stage) =>
     stage.inputs.flatMap((link): OutlineEdge[] => {
       // A link that leads nowhere is left out: `check` tells of it.
       const end = orUndefined(() => list.endOf(stage.level, link, undefined));
-      if (!end) return [];
+      if (!end || ![stage.name, end[0]].every(isWhole)) return [];
       const [from, output] = end;
       const isReject = output === 'reject' || undefined;
       return [{ from, to: stage.name, link: linkName(end), label: output || undefined, isReject }];

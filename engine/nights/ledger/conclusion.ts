@@ -1,6 +1,7 @@
 // What a run's success does to its night: which baselines advance, and whether the night is over.
 import { basename } from 'node:path';
 import { showPath } from '../../../config/diagnostics.ts';
+import { WATERMARKS } from '../../contract/night.ts';
 import { sumOfChanges } from '../history/records.ts';
 import { skippedConsumers } from './consumers.ts';
 import { dateOfSlot } from './dates.ts';
@@ -74,7 +75,9 @@ export function conclusionOf(night: NightRun): Conclusion {
   const warnings = [...reasons].map(([log, reason]) => {
     const what = log.startsWith('baselines/')
       ? `the baseline ${basename(log)} stays as it was`
-      : 'the changes do not count as loaded';
+      : log.startsWith(WATERMARKS)
+        ? 'the watermark stays as it was'
+        : 'the changes do not count as loaded';
     const remedy = reason.endsWith('its changes') ? ' If it is not, give it consumer: false.' : '';
     return `${what}, because ${reason}; the next run sends these changes again.${remedy}${finish}`;
   });

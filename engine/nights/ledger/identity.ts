@@ -59,6 +59,10 @@ export function identityOfValues(
   return { night: hashOf(without(isDefault)), series: hashOf(lastingValues(lasting, slot)) };
 }
 
+/** Names a job with its parameters, on any date. */
+export const seriesOf = (bound: Bound, secrets: Secrets, slot: string | undefined): string =>
+  hashOf(identityOfJob(bound.definition), identityOfValues(bound, valuesOf(bound, secrets), slot).series);
+
 /** Where a connection leads, without its user and password. */
 function serversOf(bound: Bound, name: string, secrets: Secrets): string[] {
   // The job reports a failure, if it needs that server.

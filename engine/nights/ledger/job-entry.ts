@@ -44,9 +44,14 @@ export class JobEntry {
     this.#legacy = new LegacyRuns(night, bound, this.view.slot);
   }
 
-  /** What this run has published. */
+  /** The counters of the stages with rules, where a check has failed. */
+  breaches?: JobReport['stages'];
+
+  /** What this run has published, or else the breaches that it found. */
   get counts(): Partial<Pick<JobReport, 'links' | 'stages'>> {
-    const { links, stages } = this.#hasPublished ? this.record!.report : ({} as Partial<JobReport>);
+    const { links, stages } = this.#hasPublished
+      ? this.record!.report
+      : { links: undefined, stages: this.breaches };
     return { links, stages };
   }
 

@@ -12,11 +12,11 @@ import {
 } from '../../contract/night.ts';
 import type { Bound } from '../../jobs/bound.ts';
 import { asDate, dateOfSlot, ownDate, slotOf, timeOfSlot, usesTime, withoutDates } from './dates.ts';
-import { identityOfJob, identityOfValues, valuesOf } from './identity.ts';
+import { identityOfJob, identityOfValues, seriesOf, valuesOf } from './identity.ts';
 import type { InputStates } from './input-states.ts';
 import { hashOf } from './ledger.ts';
 import type { NightRun, StepPosition } from './night-run.ts';
-import { claimBaseline } from './owner.ts';
+import { claimBaseline, claimWatermark } from './owner.ts';
 import type { WorkRecord } from './records.ts';
 import { queryReads } from './works.ts';
 
@@ -71,7 +71,7 @@ export class JobNight implements Night {
     this.job = identityOfJob(bound.definition);
     this.slot = slotFor(night, bound);
     const values = identityOfValues(bound, valuesOf(bound, night.secrets), this.slot);
-    this.series = hashOf(this.job, values.series);
+    this.series = seriesOf(bound, night.secrets, this.slot);
     this.tick = night.ledger.nextTick();
     const own = night.works.claim(hashOf(this.job, this.slot ?? this.id, values.night), hashOf(path));
     const earlier = night.workAt(position);
@@ -91,6 +91,10 @@ export class JobNight implements Night {
 
   get isReplay(): boolean {
     return this.#night.order?.isReplay ?? false;
+  }
+
+  get freshTick(): number {
+    return this.#night.record.freshTick;
   }
 
   get mayGoBack(): boolean {
@@ -168,6 +172,10 @@ export class JobNight implements Night {
     this.#baselines.set(name, stage);
     const owner = await claimBaseline(this.#night, this.#bound.definition, name, stage);
     this.note('owner', name, () => owner);
+  }
+
+  claimWatermark(log: string): Promise<void> {
+    return claimWatermark(this.#night, this.#bound.definition, log);
   }
 
   discover(slots: string[], cause: string, place: string, last: [name: string, UnknownLoad]): void {

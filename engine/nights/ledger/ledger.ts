@@ -24,6 +24,8 @@ const LASTING_NOTES: (keyof Notes)[] = [
   'appended',
   'loadOfTable',
   'domains',
+  'watermark',
+  'columns',
 ];
 
 /** The nights of one job or sequence with one set of parameters. */

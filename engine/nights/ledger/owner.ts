@@ -1,4 +1,4 @@
-// A baseline belongs to one stage of one job, under one outermost sequence.
+// A baseline, like a watermark, belongs to one stage of one job, under one outermost sequence.
 import { existsSync, readFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { baselineLog } from '../../../partitions/stores/baseline.ts';
@@ -57,4 +57,17 @@ export async function claimBaseline(
   }
   await night.locks.take(hashOf('baseline', name), `another run is using the baseline ${name}`);
   return { job, stage, sequence };
+}
+
+/** A job that some sequence names, but has not run yet, advances no watermark whose rows a later step may have to load. */
+export async function claimWatermark(
+  night: NightRun,
+  { project, file }: Definition,
+  log: string,
+): Promise<void> {
+  const isAlone = night.root.definition.kind === 'job' && !night.start.member && !night.allows('owner');
+  const isNew = night.ledger.recall('loaded', log) === undefined;
+  const around = isAlone && isNew && file ? await sequenceAround(project, file) : undefined;
+  if (around) night.sequenceOf.set(log, { file: resolve(project.folder, around), isSure: false });
+  await night.locks.take(hashOf('watermark', log), 'another run is using the watermark');
 }

@@ -3,7 +3,7 @@ import { createRequire } from 'node:module';
 import { basename } from 'node:path';
 import type * as Prometheus from 'prom-client';
 import type { Project } from '../../../config/project.ts';
-import type { Counts, RunEvent } from '../../contract/events.ts';
+import { breachesIn, type Counts, type RunEvent } from '../../contract/events.ts';
 
 const STATUSES = ['running', 'ok', 'warning', 'failed', 'stopped'];
 /** Prometheus gives the label `job` a meaning of its own. */
@@ -18,6 +18,7 @@ const GAUGES = {
   partition_rows: ['Rows that flowed on a link in one partition.', 'link', 'partition'],
   changed_rows: ["A compare's inserts, updates and deletes.", 'stage', 'change'],
   rejected_rows: ['Rows that a stage set aside.', 'stage'],
+  rule_breaches: ['Rows that broke a rule of a validate stage.', 'stage', 'rule'],
   keys_made: ['New surrogate keys.', 'stage'],
   read_bytes: ['The size of the files and datasets read.'],
   spilled_bytes: ['What was written to the scratch disks.'],
@@ -43,6 +44,9 @@ function samplesOf({ links = {}, partitions = {}, stages = {}, ...totals }: Part
     ),
     ...['insert', 'update', 'delete'].flatMap((change) => counted('changed_rows', `${change}s`, { change })),
     ...counted('rejected_rows', 'rejected'),
+    ...Object.entries(stages).flatMap(([stage, counters]) =>
+      breachesIn(counters).map(([rule, rows]): Sample => ['rule_breaches', { stage, rule }, rows]),
+    ),
     ...counted('keys_made', 'keysMade'),
     ['read_bytes', {}, totals.bytesRead],
     ['spilled_bytes', {}, totals.spilledBytes],

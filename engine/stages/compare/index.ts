@@ -1,7 +1,7 @@
 import * as z from 'zod';
 import { jobError } from '../../../config/diagnostics.ts';
 import { flag, names, someNames, text } from '../../../config/options.ts';
-import { type Field, sameName } from '../../../config/schema.ts';
+import { type Field, indexOfColumn, sameName } from '../../../config/schema.ts';
 import type { Io } from '../../io/io.ts';
 import { keepSnapshot, openBaseline, readSnapshot } from '../../io/state/baseline.ts';
 import { chainOf } from '../../io/state/chain.ts';
@@ -32,9 +32,9 @@ const compareOptions = z.strictObject({
   duplicates: duplicatesOption(),
   drift: z
     .enum(['fail', 'common', 'changed'])
-    .default('fail')
+    .optional()
     .describe(
-      'What to do if the sides have different columns. `common` compares the shared ones. `changed` also sends rows with a value in a new column.',
+      'What to do if the sides have different columns. `common` compares the shared ones. `changed` also sends rows with a value in a new column. Default: `fail`; but `changed` for a new column, if a read before it or a write after it has `drift: add`.',
     ),
   maxDeletes: maxDeletesOption(),
   copies: flag().default(false).describe('Whether rows that did not change go out too, as C.'),
@@ -46,16 +46,23 @@ const compareOptions = z.strictObject({
 
 /** A `standIn` takes the place of the earlier snapshot. */
 export async function planCompare(
-  settings: z.output<typeof compareOptions>,
+  given: z.output<typeof compareOptions>,
   planner: Planner,
   io: Io,
   standIn?: Link,
 ): Promise<Outputs> {
   const { night } = io.job;
-  const baseline = settings.baseline === undefined ? undefined : await openBaseline(io, settings.baseline);
-  const named = settings.before === undefined ? emptyLink([], {}) : planner.input(settings.before);
+  const baseline = given.baseline === undefined ? undefined : await openBaseline(io, given.baseline);
+  const named = given.before === undefined ? emptyLink([], {}) : planner.input(given.before);
   const before = standIn ?? (baseline ? await readSnapshot(baseline) : named);
-  const after = planner.input(settings.after);
+  const after = planner.input(given.after);
+  const hasGrown =
+    after.schema.length > before.schema.length &&
+    before.schema.every(({ name }) => indexOfColumn(after.schema, name) >= 0);
+  const settings = {
+    ...given,
+    drift: given.drift ?? (hasGrown && !before.blank && io.addsColumns() ? 'changed' : 'fail'),
+  };
   // A file with no bytes at all is no snapshot, but the guard on deletes says so best.
   const refusal = before.blank?.refusal ?? ((before.blank ?? baseline) && after.blank?.refusal);
   if (refusal) throw refusal;

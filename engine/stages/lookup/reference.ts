@@ -20,7 +20,7 @@ import { addJoin } from '../../logical/join.ts';
 import type { Link } from '../../logical/link.ts';
 import type { Planner } from '../../logical/planner.ts';
 import type { Fate, JoinColumn, RangeRule, RejectPolicy } from '../../logical/rules.ts';
-import { ONE, Side, ZERO } from './sides.ts';
+import { ONE, Side, ZERO } from '../../logical/sides.ts';
 
 const rangeOption = z
   .strictObject({

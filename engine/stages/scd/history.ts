@@ -1,7 +1,7 @@
 // A dimension's rows are its snapshot's columns, and then these.
-import { DATE, INT64, INT8 } from '../../../config/data-type.ts';
+import { DATE, INT32, INT64, INT8 } from '../../../config/data-type.ts';
 import { jobError, runError } from '../../../config/diagnostics.ts';
-import { indexOfColumn, namesOf, type Schema } from '../../../config/schema.ts';
+import { indexOfColumn, type Schema } from '../../../config/schema.ts';
 import { parserFor, parseString } from '../../../partitions/values/value-text.ts';
 import { callerFor } from '../../expression/checker.ts';
 import { assign, cast } from '../../expression/coercion.ts';
@@ -13,15 +13,9 @@ import { derive, fitToSchema, refusal, valuesOf } from '../../logical/derive.ts'
 import { emptyLink, type Link, NO_ROWS } from '../../logical/link.ts';
 import type { Planner } from '../../logical/planner.ts';
 import { NO_REJECTS } from '../../logical/rejects.ts';
-
-interface TimelineOptions {
-  date: string;
-  openEnd?: string;
-  validFrom: string;
-  validTo: string;
-  current: string;
-  surrogate?: { column: string };
-}
+import { Side } from '../../logical/sides.ts';
+import type { Roles } from './columns.ts';
+import type { ScdOptions } from './options.ts';
 
 /** What every part of the plan needs to know. */
 export interface Timeline {
@@ -32,21 +26,23 @@ export interface Timeline {
   openEnd: Expression;
 }
 
-export const [VALID_FROM, VALID_TO, CURRENT, SURROGATE] = [0, 1, 2, 3];
+export const [VALID_FROM, VALID_TO, CURRENT, VERSION] = [0, 1, 2, 3];
 
-export function timelineOf(planner: Planner, options: TimelineOptions, snapshot: Schema): Timeline {
-  const dateIn = (setting: 'date' | 'openEnd'): Expression =>
-    planner.at([setting], () =>
-      cast(constant(options[setting]?.replace(/^(\d{4})(\d\d)(\d\d)$/, '$1-$2-$3') ?? null), DATE),
-    );
+export const dateIn = (planner: Planner, options: ScdOptions, setting: 'date' | 'openEnd'): Expression =>
+  planner.at([setting], () =>
+    cast(constant(options[setting]?.replace(/^(\d{4})(\d\d)(\d\d)$/, '$1-$2-$3') ?? null), DATE),
+  );
+
+export function timelineOf(planner: Planner, options: ScdOptions, snapshot: Schema): Timeline {
   const schema = [
     ...snapshot.map(({ name, type, nullable }) => ({ name, type, nullable })),
     { name: options.validFrom, type: DATE, nullable: false },
     { name: options.validTo, type: DATE, nullable: true },
     { name: options.current, type: INT8, nullable: false },
+    ...(options.version ? [{ name: options.version, type: INT32, nullable: false }] : []),
     ...(options.surrogate ? [{ name: options.surrogate.column, type: INT64, nullable: true }] : []),
   ];
-  const [date, openEnd] = [dateIn('date'), dateIn('openEnd')];
+  const [date, openEnd] = [dateIn(planner, options, 'date'), dateIn(planner, options, 'openEnd')];
   const [today, last] = [date, openEnd].map((day) => parseString(parserFor(DATE), knownText(day) ?? ''));
   if (last <= today) throw jobError('openEnd must be after the date', { at: planner.position(['openEnd']) });
   return { width: snapshot.length, schema, date, openEnd };
@@ -64,28 +60,27 @@ export function typedDimension(
   planner: Planner,
   dimension: Link,
   { schema, width }: Timeline,
+  { filling, flag }: Roles,
   name: string,
 ): Link {
   if (dimension.blank) return emptyLink(schema);
-  const odd = [...namesOf(schema), ...namesOf(dimension.schema)].find(
-    (column) => indexOfColumn(schema, column) < 0 || indexOfColumn(dimension.schema, column) < 0,
-  );
-  if (odd) {
-    throw runError(
-      `${name} ${indexOfColumn(schema, odd) < 0 ? 'has' : 'lacks'} the column ${odd}, unlike the rows to add to it`,
-      {
-        hint: 'Give both the same columns, with a transform.',
-      },
-    );
-  }
+  const lacking = schema.filter((field) => indexOfColumn(dimension.schema, field.name) < 0);
+  const odd = lacking.find((field) => ![...filling, flag].includes(schema.indexOf(field)));
+  if (odd)
+    throw runError(`${name} lacks the column ${odd.name}, unlike the rows to add to it`, {
+      hint: 'Give both the same columns, with a transform.',
+    });
+  const widened = new Side(dimension);
+  for (const field of lacking) widened.add(field.name, constant(null, field.type));
+  const { rows } = widened.plan(planner);
   const fields = schema.map((field, index) => {
-    const own = dimension.schema[indexOfColumn(dimension.schema, field.name)];
+    const own = rows.schema[indexOfColumn(rows.schema, field.name)];
     if (index >= width) return field;
-    return own.type.kind === 'text' && field.type.kind !== 'text'
+    return index === flag || (own.type.kind === 'text' && field.type.kind !== 'text')
       ? { ...field, nullable: true }
       : { ...own, name: field.name };
   });
-  return fitToSchema(planner, dimension, fields, ['dimension'], NO_REJECTS).rows;
+  return fitToSchema(planner, rows, fields, ['dimension'], NO_REJECTS).rows;
 }
 
 /**
@@ -96,6 +91,7 @@ export function beforeTheNight(
   planner: Planner,
   dimension: Link,
   { width, date, openEnd }: Timeline,
+  { filling, flag }: Roles,
   { undoes, mayGoBack }: { undoes: boolean; mayGoBack: boolean },
 ): Link {
   const call = callerFor(planner);
@@ -106,7 +102,9 @@ export function beforeTheNight(
   const isTooLate = refusal(call, INT8, reason, EARLIER_HINT);
   const isKept = call(undoes ? '<' : '<=', from, date);
   const stays = mayGoBack && undoes ? isKept : call('If', call('>', lastChange, date), isTooLate, isKept);
+  if (flag !== undefined) columns[flag].expression = call('NullToZero', columns[flag].expression);
   if (!undoes) return derive(planner, dimension, columns, stays);
+  for (const index of filling) columns[index].expression = constant(null, dimension.schema[index].type);
   const wasOpen = call('Or', current, call('NullToZero', call('>=', to, date)));
   columns[width + VALID_TO].expression = assign(call('If', wasOpen, openEnd, to), DATE, true);
   columns[width + CURRENT].expression = wasOpen;

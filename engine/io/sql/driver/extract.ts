@@ -21,6 +21,7 @@ export interface Selection {
   conditions: string[];
   columns: SqlColumn[];
   splitBy?: SqlColumn;
+  watermark?: SqlColumn;
 }
 
 export function filtered({ from, conditions }: Selection, ...more: string[]): string {
@@ -65,7 +66,7 @@ async function rangesBy(
   });
 }
 
-async function spool(chunks: AsyncIterable<Uint8Array>, path: string): Promise<void> {
+export async function spool(chunks: AsyncIterable<Uint8Array>, path: string): Promise<void> {
   const file = disk.create(path);
   let [held, bytes, position] = [[] as Uint8Array[], 0, 0];
   const flush = (): void => {
@@ -84,12 +85,13 @@ async function spool(chunks: AsyncIterable<Uint8Array>, path: string): Promise<v
 }
 
 /**
- * Gives the files. `open` has the first connection, and takes the others. Each connection reads the next range that is
+ * Gives the files. `open` has the first connection, which has begun reading, and takes the others. Each connection reads the next range that is
  * left, so none waits for one that the server refuses, or that a pooler holds back.
  */
 export async function extract(
   connection: Connection,
   open: Database[],
+  snapshot: string | undefined,
   selection: Selection,
   lanes: number,
   newPath: () => string,
@@ -98,7 +100,6 @@ export async function extract(
 ): Promise<string[]> {
   const [first] = open;
   const { from, isTable, columns, splitBy } = selection;
-  const snapshot = await first.beginReading();
   let ranges: string[] = [];
   if (lanes > 1 && splitBy && first.dialect.random) ranges = await rangesBy(first, selection, splitBy, lanes);
   else if (lanes > 1 && isTable)

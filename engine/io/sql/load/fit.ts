@@ -1,7 +1,14 @@
 // Matches a link's columns to a table's, and refuses the values that the database would cut or round without a word.
 import { isNumeric } from '../../../../config/data-type.ts';
-import { jobError, suggest } from '../../../../config/diagnostics.ts';
-import { indexOfColumn, namesOf, requireColumn, sameName, type Schema } from '../../../../config/schema.ts';
+import { jobError, likelyMeant } from '../../../../config/diagnostics.ts';
+import {
+  indexOfColumn,
+  namesOf,
+  plainField,
+  requireColumn,
+  sameName,
+  type Schema,
+} from '../../../../config/schema.ts';
 import { callerFor } from '../../../expression/checker.ts';
 import { assign } from '../../../expression/coercion.ts';
 import type { Expression } from '../../../expression/expression.ts';
@@ -12,6 +19,7 @@ import { deriveOrReject, valuesOf } from '../../../logical/derive.ts';
 import { derivedShape, type Link } from '../../../logical/link.ts';
 import { rejectShape } from '../../../logical/rejects.ts';
 import type { RejectPolicy } from '../../../logical/rules.ts';
+import { DRIFT_HINT } from '../../drift.ts';
 import type { Io } from '../../io.ts';
 import { requireNames } from '../../rows-to-write.ts';
 import { capacityFor } from '../driver/capacity.ts';
@@ -24,6 +32,8 @@ import { convertedFor } from './conversions.ts';
 export interface Match {
   source: number;
   column: SqlColumn;
+  /** Set where the table lacks it so far. */
+  isNew?: boolean;
 }
 
 /** Where there is no table yet, the columns are those that it will have. */
@@ -46,23 +56,34 @@ export function matchColumns(
   requireNames(io, options.from, own.length + levels.length, [...names, ...levels]);
   const known = [...(declared ?? []), ...input.schema];
   const fields = [...own, ...levels.map((level) => known.find(({ name }) => sameName(name, level))!)];
-  const matches = io.each([...names, ...levels], (name, at): Match => {
+  const matches = io.each([...names, ...levels], (name, at): Match | undefined => {
     const source = io.at(['schema'], () => requireColumn(input.schema, fields[at].name, options.from));
     if (!table)
       return { source, column: { ...fields[at], name, nullable: fields[at].nullable || !declared } };
     if (indexOfColumn(table, name) >= 0)
       return { source, column: columnFor(columnNamed(table, name), input.schema[source].type) };
+    const mayDrift = !isLevel(name) && !options.key?.some((part) => sameName(part, name));
+    if (mayDrift && options.drift === 'ignore') return undefined;
+    if (mayDrift && options.drift === 'add')
+      return { source, column: { ...plainField(fields[at]), name, nullable: true }, isNew: true };
+    const meant = likelyMeant(
+      name,
+      namesOf(table).filter((other) => !names.some((own) => sameName(own, other))),
+    );
     throw jobError(`the table ${options.table} has no column ${name}`, {
-      hint: `${suggest(name, namesOf(table)) ?? ''} To leave a column out, select the others in a transform.`.trim(),
+      hint:
+        [meant && `Did you mean ${meant}?`, mayDrift && DRIFT_HINT].filter(Boolean).join(' ') || undefined,
     });
   });
-  return matches.filter(({ column: { name, isComputed } }) => {
-    if (!isComputed || isLevel(name) || options.key?.some((part) => sameName(part, name))) return true;
-    io.warn(
-      `${options.table} computes ${name} itself, so the rows' values for it are not loaded: leave that column out`,
-    );
-    return false;
-  });
+  return matches
+    .filter((match) => match !== undefined)
+    .filter(({ column: { name, isComputed } }) => {
+      if (!isComputed || isLevel(name) || options.key?.some((part) => sameName(part, name))) return true;
+      io.warn(
+        `${options.table} computes ${name} itself, so the rows' values for it are not loaded: leave that column out`,
+      );
+      return false;
+    });
 }
 
 /** The primary key; or, where the rows do not have that, the only unique key that they do have. */

@@ -14,6 +14,8 @@ export interface TableWrite {
   /** The columns that it loads, as the table has them or is to have them, and the key among them. */
   columns: Schema;
   key: number[];
+  /** Set where the table lacks some of them, and is to get them. */
+  addsColumns: boolean;
   effect: Target['effect'];
   /** Set where it replaces rows: the values of its partition. */
   cleared?: [column: number, value: string][];

@@ -1,8 +1,8 @@
 // All of a job's writes to one database are one transaction.
 import type { Connection } from '../../../../config/connections.ts';
 import { runError } from '../../../../config/diagnostics.ts';
-import type { Schema } from '../../../../config/schema.ts';
-import { refuseFirstLoad } from '../../../contract/night.ts';
+import { indexOfColumn, type Schema, showField } from '../../../../config/schema.ts';
+import { refuseFirstLoad, WATERMARKS } from '../../../contract/night.ts';
 import type { Link } from '../../../logical/link.ts';
 import { refuseEmptying } from '../../state/empty-guard.ts';
 import {
@@ -47,7 +47,8 @@ function narrowed({ name, columns }: Table, schema: Schema): Table {
 function refuseLostTable({ io: { job, provenance }, place, effect }: TableWrite): void {
   const firstNight = job.night?.recall('written', job.night.placeOf(place))?.firstNight;
   const remedy = 'Restore it, for a new one would get only the rows that change.';
-  if (effect === 'merge' && provenance.isDiff && firstNight !== undefined && firstNight !== job.night!.id)
+  const isPartial = provenance.isDiff || provenance.changes.some(({ log }) => log.startsWith(WATERMARKS));
+  if (effect === 'merge' && isPartial && firstNight !== undefined && firstNight !== job.night!.id)
     refuseFirstLoad(job.night, 'such table', place, remedy);
 }
 
@@ -96,8 +97,10 @@ export class Transaction {
     created.forEach(refuseLostTable);
     await this.#doing(first, async () => {
       await this.#prepareMarks();
-      if (!database.dialect.hasTransactionalDdl)
+      if (!database.dialect.hasTransactionalDdl) {
         for (const create of absent.splice(0)) this.#created.push(await create());
+        await this.#addColumns();
+      }
       const locked = this.writes.flatMap(({ table }) => this.#tables.get(table)?.name ?? []);
       await database.beginWriting(
         [...new Set(locked)].sort(),
@@ -114,6 +117,7 @@ export class Transaction {
           ?.read(this.#marksTable, isCleared || created.includes(write), wasCommitted);
       }
       for (const create of absent) await create();
+      if (database.dialect.hasTransactionalDdl) await this.#addColumns();
     });
     for (const write of this.#due()) await this.#runAll(write, write.before);
     const suspending = this.writes
@@ -253,6 +257,28 @@ export class Transaction {
       if (exceptions) await need(exceptions, () => exceptionsSchema(this.#tables.get(table)!.columns), []);
     }
     return [...absent.values()];
+  }
+
+  async #addColumns(): Promise<void> {
+    for (const { io, table, exceptions, columns } of this.writes.filter(({ addsColumns }) => addsColumns)) {
+      const added = await this.#widen(table, columns);
+      if (exceptions) await this.#widen(exceptions, exceptionsSchema(columns));
+      if (added.length > 0) io.job.tell(`${io.name} adds to ${table}: ${added.map(showField).join(', ')}`);
+    }
+  }
+
+  /** Gives the columns that it has added. Another run may have added them since this one was planned. */
+  async #widen(table: string, wanted: Schema): Promise<Schema> {
+    const [database, { name }] = [this.#database, this.#tables.get(table)!];
+    const { dialect } = database;
+    const present = await database.describe(name, true);
+    const added = wanted.filter((field) => indexOfColumn(present, field.name) < 0);
+    for (const field of added)
+      await database.run(
+        `ALTER TABLE ${name} ADD ${dialect.quote(newName(dialect, field.name))} ${dialect.typeName(field.type, false)}`,
+      );
+    this.#tables.set(table, { name, columns: await database.describe(name, true) });
+    return added;
   }
 
   async #clear(write: TableWrite): Promise<void> {

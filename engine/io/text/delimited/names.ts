@@ -1,6 +1,7 @@
 // The names in a header, and how they meet a schema's.
 import { likelyMeant, runError, showValue } from '../../../../config/diagnostics.ts';
 import { sameName } from '../../../../config/schema.ts';
+import { DRIFT_HINT } from '../../drift.ts';
 import { delimiterHint } from './faults.ts';
 
 /** A number, a date or a time, which is seldom the name of a column. */
@@ -13,7 +14,7 @@ export const isWeakName = (name: string): boolean => isValue(name) || /^column\d
 
 function mismatchHint(names: string[], absent: string[], surplus: string[]): string | undefined {
   if (absent.length === 0)
-    return `The column ${showValue(surplus[0])} must be in the schema, and in the other files that the stage reads.`;
+    return `The column ${showValue(surplus[0])} must be in the schema, and in the other files that the stage reads.\n  ${DRIFT_HINT}`;
   if (names.length === 1 && absent.length > 1) return delimiterHint(names[0], absent.length);
   if (names.every((name) => /^'.*'$/.test(name))) return `If these are quotes, set quote: "'"`;
   const near = likelyMeant(absent[0], surplus);
@@ -26,12 +27,12 @@ export function matchHeader(
   expected: string[],
   at: { file: string; line: number },
   against: string,
-  asRow?: string,
+  { asRow, mayHaveMore }: { asRow?: string; mayHaveMore?: boolean } = {},
 ): number[] {
   const fields = expected.map((name) => names.findIndex((other) => sameName(name, other)));
   const absent = expected.filter((_, index) => fields[index] < 0);
   const surplus = names.filter((_, field) => !fields.includes(field));
-  if (absent.length === 0 && surplus.length === 0) return fields;
+  if (absent.length === 0 && (surplus.length === 0 || mayHaveMore)) return fields;
   const show = (list: string[]): string =>
     list.slice(0, 12).map(showValue).join(', ') + (list.length > 12 ? ', ...' : '');
   const faults = [absent.length > 0 && `lacks ${show(absent)}`, surplus.length > 0 && `has ${show(surplus)}`];

@@ -6,6 +6,7 @@ import type { Outputs } from '../../../logical/link.ts';
 import { rejectPolicy } from '../../../logical/rejects.ts';
 import type { Source } from '../../../operators/scan.ts';
 import type { SegmentGiver } from '../../../operators/segments.ts';
+import { type Drift, withDrift } from '../../drift.ts';
 import { withoutColumns } from '../../files/find.ts';
 import type { InputSource } from '../../files/input-file.ts';
 import { openInputs, shownNameOf, textOutputs, textShapes } from '../../files/inputs.ts';
@@ -110,12 +111,12 @@ export function planDelimited(
  */
 export async function planTextRead(
   io: Io,
-  options: TextReadOptions,
-  declared: SchemaFile | undefined,
+  options: TextReadOptions & { drift?: Drift },
+  given: SchemaFile | undefined,
   sources: InputSource[],
   loadedAs?: string[],
 ): Promise<Outputs> {
-  const format = textFormat(io, options, declared, true);
+  const format = textFormat(io, options, given, true);
   const inputs = await openInputs(io, sources, format.encoding, true);
   const heads: Head[] = [];
   const headSettings = {
@@ -123,14 +124,16 @@ export async function planTextRead(
     escape: io.at(['escape'], () => escapeNamed(options.escape, format)),
     trims: options.trim,
     padsQuotes: options.trim && !loadedAs,
-    header: declared ? options.header : (options.header ?? true),
+    header: given ? options.header : (options.header ?? true),
     skipHead: options.skipHead,
     skipFoot: options.skipFoot,
-    expected: declared ? namesOf(declared.fields) : options.header === false ? undefined : loadedAs,
+    expected: given ? namesOf(given.fields) : options.header === false ? undefined : loadedAs,
     isLoaded: loadedAs !== undefined,
     dropsEmptyColumns: true,
   };
   for (const input of inputs) heads.push(await readHead(input, headSettings, heads.at(-1)));
+  const inHeader = options.drift === 'add' ? schemaFrom(undefined, heads, options) : undefined;
+  const declared = given && inHeader ? withDrift(given, inHeader, 'add') : given;
   const schema = schemaFrom(declared, heads, options);
   if (!schema) return withoutColumns(inputs[0].name, 'the file is empty, so nothing names its columns');
 
@@ -141,15 +144,17 @@ export async function planTextRead(
   const layoutOf = (head: Head, file: string): Omit<HeadedInput, 'input' | 'shownName'> => {
     const { names = inFile, line, dialect, dataStart, hasHeader } = head;
     const asRow = declared && names.length === inFile.length ? asRowHint(head, format, options) : undefined;
-    const all = hasHeader ? matchHeader(names, inFile, { file, line }, against, asRow) : [...inFile.keys()];
+    const leeway = { asRow, mayHaveMore: options.drift === 'ignore' };
+    const all = hasHeader ? matchHeader(names, inFile, { file, line }, against, leeway) : [...inFile.keys()];
+    const own = hasHeader ? names : inFile;
     const fields = schema.map(({ name }) => all[inFile.indexOf(name)]);
-    const nulls = all.map((_, field) => config.formats[fields.indexOf(field)]?.nulls);
+    const nulls = own.map((_, field) => config.formats[fields.indexOf(field)]?.nulls);
     return {
       fields,
-      fieldCount: all.length,
+      fieldCount: own.length,
       hasHeader,
       dataStart,
-      dialect: { ...dialect, nulls, unchanged: format.unchanged, names: mayRepeat ? inFile : undefined },
+      dialect: { ...dialect, nulls, unchanged: format.unchanged, names: mayRepeat ? own : undefined },
     };
   };
   const headed: HeadedInput[] = [];
@@ -165,7 +170,7 @@ export async function planTextRead(
     ...settings
   }: TextReadOptions & Record<string, unknown> = options;
   const isKeepable = inputs.every(({ isPipe, source }) => !isPipe && !source.isPassing);
-  const delivery = isKeepable ? { files: inputs, settings, schema: declared } : undefined;
+  const delivery = isKeepable ? { files: inputs, settings, schema: given } : undefined;
   const outputs = planDelimited(io, config, headed, options.skipFoot ?? 0, delivery);
   if (control) planControl(io, options, inputs, outputs);
   else

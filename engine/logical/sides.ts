@@ -1,15 +1,15 @@
 // The two sides of a look-up, with the hidden columns that its settings call for.
-import { type DataType, INT8 } from '../../../config/data-type.ts';
-import type { Field } from '../../../config/schema.ts';
-import { cast } from '../../expression/coercion.ts';
-import { BOOLEAN, columnOf, constant, type Expression, fieldOf } from '../../expression/expression.ts';
-import { passedThrough } from '../../logical/derivations.ts';
-import { deriveOrReject } from '../../logical/derive.ts';
-import type { Link } from '../../logical/link.ts';
-import type { Planner } from '../../logical/planner.ts';
-import { NO_REJECTS } from '../../logical/rejects.ts';
-import type { RejectPolicy } from '../../logical/rules.ts';
-import type { Derived } from '../../logical/transform/program.ts';
+import { type DataType, INT8 } from '../../config/data-type.ts';
+import type { Field } from '../../config/schema.ts';
+import { cast } from '../expression/coercion.ts';
+import { BOOLEAN, columnOf, constant, type Expression, fieldOf } from '../expression/expression.ts';
+import { passedThrough } from './derivations.ts';
+import { deriveOrReject } from './derive.ts';
+import type { Link } from './link.ts';
+import type { Planner } from './planner.ts';
+import { NO_REJECTS } from './rejects.ts';
+import type { RejectPolicy } from './rules.ts';
+import type { Derived } from './transform/program.ts';
 
 export const [ZERO, ONE] = [constant('0', INT8), constant('1', INT8)];
 
