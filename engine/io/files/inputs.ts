@@ -29,7 +29,7 @@ export async function openInputs(
 ): Promise<InputFile[]> {
   const inputs = sources.map((source) => new InputFile(source, encoding, isText));
   io.job.expectWork(inputs.reduce((sum, { storedBytes }) => sum + storedBytes, 0));
-  const shorten = isText && inputs.length === 1 ? excerpting(io.job) : undefined;
+  const shorten = isText && inputs.length === 1 && !isNeededNow ? excerpting(io.job) : undefined;
   const spool = async (input: InputFile): Promise<void> =>
     input.spool(await scratchFile(io), io.job.signal, shorten);
   for (const input of inputs) {

@@ -22,7 +22,8 @@ export async function planJsonRead(
 ): Promise<Outputs> {
   if (files.some(({ isExcerpt }) => isExcerpt)) return declaredOnly(declared);
   const made: Found[] = [];
-  const shorten = files.length === 1 ? excerpting(io.job) : undefined;
+  // With no schema, any row may add a column.
+  const shorten = declared && files.length === 1 ? excerpting(io.job) : undefined;
   for (const file of files) {
     const input = new InputFile(file, UTF8, true);
     io.job.expectWork(input.storedBytes);

@@ -161,6 +161,18 @@ describe('a preview', () => {
     }
   });
 
+  test('has the columns that only late rows of JSON bring', async () => {
+    const objects = [...range(MANY, (n) => ({ n, pad: 'x'.repeat(20) })), { late: 1 }];
+    const project = new Project({
+      'in.json': JSON.stringify(objects),
+      'in.jsonl.gz': gzipSync(text(objects.map((own) => JSON.stringify(own)))),
+    });
+    for (const path of ['in.json', 'in.jsonl.gz']) {
+      const { columns } = await previewData({ path }, { folder: project.folder });
+      expect(columns.map(({ name }) => name)).toEqual(['n', 'pad', 'late']);
+    }
+  });
+
   test('hides a secret', async () => {
     const project = new Project({ 'in.csv': PEOPLE });
     const job = {
