@@ -19,7 +19,7 @@ import { modeFor } from './state/append-once.ts';
 
 type Options = WriteOptions & Record<string, unknown> & { path?: string; format?: string };
 
-async function writeFile(
+export async function writeFile(
   io: Io,
   input: Link,
   declared: SchemaFile | undefined,

@@ -15,7 +15,7 @@ import type { Job } from '../run.ts';
 import type { SchemaSource } from '../schema.ts';
 import { type Collected, planCollect, planShow, type Shown } from '../stages/show.ts';
 import { look, type LookOptions } from './look.ts';
-import { linkRows, markerOf, PROBE } from './probe.ts';
+import { linkRows, PROBE } from './probe.ts';
 import type { LinkRows, PreviewResult } from './types.ts';
 
 export interface PreviewOptions extends LookOptions {
@@ -48,6 +48,14 @@ function linksBefore(list: StageList, link: string): string[] {
     .leadingTo(last[0])
     .flatMap(({ name }) => read.filter(([stage]) => stage === name).map(linkName));
   return [...new Set(names)].filter((name) => name !== linkName(last));
+}
+
+/** The stages on the way to a link whose rows are later put into groups. */
+function stagesBeforeGroups(list: StageList, link: string): Set<string> {
+  const groupers = list
+    .leadingTo(list.endOfPath(link)![0])
+    .filter(({ type, options }) => type.type === 'aggregate' || options.toColumns);
+  return new Set(groupers.flatMap(({ name }) => list.leadingTo(name).slice(0, -1)).map(({ name }) => name));
 }
 
 /**
@@ -93,25 +101,12 @@ async function previewLink(definition: Definition, link: string, options: Previe
       isEnough: ({ found }) => found.rows.length === limit,
     };
   });
-  const rowsOf = (name: string, shown: Shown): LinkRows => {
-    const own = linkRows(name, shown, markerOf(list, name));
-    return { ...own, rows: own.rows.map((cells) => cells.map((cell) => cell && hideSecrets(cell))) };
-  };
+  const rowsOf = (name: string, shown: Shown): LinkRows => linkRows(list, name, shown, hideSecrets);
   if (rejected(PROBE) > 0 && !trace)
     warnings.push(
       `the condition could not be worked out for ${showCount(rejected(PROBE), 'row')}, which it does not match`,
     );
-  const grouped = new Set(
-    list
-      .leadingTo(list.endOfPath(link)![0])
-      .filter(({ type, options: own }) => type.type === 'aggregate' || own.toColumns)
-      .flatMap(({ name }) =>
-        list
-          .leadingTo(name)
-          .slice(0, -1)
-          .map((stage) => stage.name),
-      ),
-  );
+  const grouped = stagesBeforeGroups(list, link);
   const traced = seen.onTheWay.map(({ name, followed, meeting }) => {
     // A group has the place of only one of its members.
     const isFollowed =

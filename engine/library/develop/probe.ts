@@ -39,18 +39,26 @@ export function withoutProbe(error: unknown): RestageError {
 }
 
 /** For a write: what its file would have in place of an unchanged cell. */
-export function markerOf(list: StageList, link: string): string | undefined {
+function markerOf(list: StageList, link: string): string | undefined {
   const [stage, output] = list.endOfPath(link)!;
   const { type, options } = list.stages.get(stage)!;
   return output === '' && type.type === 'write' ? (options.unchanged as string | undefined) : undefined;
 }
 
-export function linkRows(link: string, { schema, rows }: Shown, marker?: string): LinkRows {
+export function linkRows(
+  list: StageList,
+  link: string,
+  { schema, rows }: Shown,
+  hideSecrets: (text: string) => string,
+): LinkRows {
+  const marker = markerOf(list, link);
   return {
     link,
     columns: schema.map(({ name, type, nullable }) => ({ name, type: showType(type), nullable })),
     rows: rows.map(({ cells, unchanged }) =>
-      cells.map((cell, index) => (marker !== undefined && unchanged.includes(index) ? marker : cell)),
+      cells.map((cell, index) =>
+        marker !== undefined && unchanged.includes(index) ? marker : cell && hideSecrets(cell),
+      ),
     ),
     unchanged: rows.map(({ unchanged }) => unchanged),
   };

@@ -24,13 +24,14 @@ import {
   type ValueCase,
   valueCaseOptions,
 } from './test-file.ts';
+import type { Update } from './update-file.ts';
 
 export interface Outcome {
   failures: string[];
   differences: Differences[];
   warnings: string[];
   /** With `update`: what came out, for the settings that expect something else. */
-  updates: [Path, string | null][];
+  updates: Update[];
 }
 
 export interface CaseContext {
@@ -80,11 +81,12 @@ export class Case {
         `${label}it succeeded, and was to fail${words && ` with ${showValue(words)}`}`,
       );
     } catch (thrown) {
-      const { kind, message } = asRestageError(thrown);
+      const { kind, message, diagnostics } = asRestageError(thrown);
       if (kind === 'stopped') throw thrown;
       const shown = message.replace(/\s*Nothing was written\.$/, '');
-      // Any failure will do only if it is the data's: a misspelt setting must not pass for one.
-      if (words === undefined || (words === '' && kind === 'job')) this.outcome.failures.push(label + shown);
+      // Any failure will do only if it is the data's: a misspelt setting or a missing file must not pass for one.
+      const isOfData = kind !== 'job' && !diagnostics.some(({ isAbsent }) => isAbsent);
+      if (words === undefined || (words === '' && !isOfData)) this.outcome.failures.push(label + shown);
       else if (!message.includes(words))
         this.outcome.failures.push(`${label}it was to fail with ${showValue(words)}, but said:\n${shown}`);
     }
@@ -184,6 +186,7 @@ export class Case {
       night.fails,
       label,
     );
+    if (sandbox.mistake) throw sandbox.mistake;
     for (const [index, rows] of links?.entries() ?? []) {
       const link = { ...rows, link: wanted?.[index] ?? rows.link };
       const { rows: text = '', ordered = false } = night.expect?.[link.link] ?? {};

@@ -1,14 +1,14 @@
 // Runs a project's test files.
-import { readFileSync, statSync, writeFileSync } from 'node:fs';
+import { statSync } from 'node:fs';
 import { dirname, join, resolve } from 'node:path';
-import { isMap, parseDocument, Scalar } from 'yaml';
 import { asRestageError, jobError } from '../../../config/diagnostics.ts';
 import { findProject, type ProjectChoice } from '../../../config/project.ts';
 import { isTestFile, yamlFiles } from '../../jobs/job-files.ts';
 import { ProjectLineage } from '../lineage/project.ts';
-import { Case, type CaseContext, type Outcome } from './cases.ts';
+import { Case, type CaseContext } from './cases.ts';
 import type { Differences } from './differences.ts';
 import { readTestFile } from './test-file.ts';
+import { type Update, updateFile } from './update-file.ts';
 
 export interface TestOptions extends ProjectChoice {
   /** Writes what came out into the files, in place of what was expected. */
@@ -32,29 +32,13 @@ export interface TestResult {
   warnings: string[];
 }
 
-/** Comments and the order of the settings stay. */
-function writeUpdates(file: string, updates: Outcome['updates']): void {
-  const document = parseDocument(readFileSync(file, 'utf8'), { schema: 'failsafe' });
-  for (const [path, text] of updates) {
-    const type =
-      text === null ? Scalar.PLAIN : text.endsWith('\n') ? Scalar.BLOCK_LITERAL : Scalar.QUOTE_DOUBLE;
-    const above = path.slice(0, -1);
-    if (!isMap(document.getIn(above))) document.setIn(above, document.createNode({}));
-    document.setIn(
-      isMap(document.getIn(path)) ? [...path, 'rows'] : path,
-      Object.assign(new Scalar(text ?? ''), { type }),
-    );
-  }
-  writeFileSync(file, document.toString({ lineWidth: 0, flowCollectionPadding: false }));
-}
-
 async function* resultsOf(
   file: string,
   options: TestOptions,
   project: CaseContext['project'],
 ): AsyncGenerator<TestResult> {
   const test = readTestFile(file);
-  const updates: Outcome['updates'] = [];
+  const updates: Update[] = [];
   for (const [index, settings] of test.cases.entries()) {
     const name = String(settings.name ?? settings.eval ?? `case ${index + 1}`);
     if (!name.includes(options.only ?? '')) continue;
@@ -76,7 +60,7 @@ async function* resultsOf(
       message: mistake?.message ?? (failures.join('\n') || undefined),
     };
   }
-  if (updates.length > 0) writeUpdates(file, updates);
+  if (updates.length > 0) updateFile(test, updates);
 }
 
 async function testFilesAt(paths: string[], { folder = '.', env }: TestOptions): Promise<string[]> {

@@ -8,6 +8,9 @@ import {
   jobError,
   placing,
   type Position,
+  type RestageError,
+  showCount,
+  showPath,
   suggest,
   together,
 } from '../../../config/diagnostics.ts';
@@ -19,7 +22,6 @@ import { plainField, type Schema } from '../../../config/schema.ts';
 import { Secrets } from '../../../config/secrets.ts';
 import { withoutRows } from '../../io/files/find.ts';
 import type { Io } from '../../io/io.ts';
-import { formatOf } from '../../io/kinds.ts';
 import { writtenRows } from '../../io/written-rows.ts';
 import type { Definition } from '../../jobs/definition.ts';
 import { columnsOfRead } from '../../jobs/read-columns.ts';
@@ -36,12 +38,12 @@ import { hashfile } from '../../stages/hashfile.ts';
 import { read } from '../../stages/read.ts';
 import { replanned, type StageDefinition } from '../../stages/stage.ts';
 import { write } from '../../stages/write.ts';
-import { linkRows, markerOf, probeStage, withoutProbe, withProbe } from '../develop/probe.ts';
+import { linkRows, probeStage, withoutProbe, withProbe } from '../develop/probe.ts';
 import type { LinkRows } from '../develop/types.ts';
 import type { ProjectLineage } from '../lineage/project.ts';
 import { planShow, type Shown } from '../stages/show.ts';
-import { planGiven, schemaGiven } from './given-rows.ts';
-import { StandIns } from './stand-ins.ts';
+import { planGiven, schemaGiven, textSchemaGiven } from './given-rows.ts';
+import { namingFrom, StandIns } from './stand-ins.ts';
 import type { Given, Night } from './test-file.ts';
 
 export interface Trial {
@@ -58,13 +60,10 @@ export interface Trial {
 /** These guards are about real deliveries. A case may give the same rows twice, and leave dates out. */
 const ALLOWED = ['reuse', 'gap', 'cut'] as const;
 
-/** Whether a read with no schema has the columns of text that its header names. */
-function isHeadedText({ options: { path, format, member } }: Stage): boolean {
-  return path !== undefined && Boolean(formatOf(String(member ?? path), format as string).isUntyped);
-}
-
 export class Sandbox {
   readonly warnings = new Set<string>();
+  /** Set where given rows do not suit their read, which only planning shows. */
+  mistake?: RestageError;
   readonly #folder = mkdtempSync(join(tmpdir(), 'restage-test-'));
   readonly #standIns = new StandIns(join(this.#folder, 'targets'));
   readonly #project: () => Promise<ProjectLineage>;
@@ -89,7 +88,8 @@ export class Sandbox {
       project: { ...real.project, stateFolder, openLineage: undefined },
       settings: { ...real.settings, before: undefined, after: undefined },
     });
-    const list = new StageList(real, prepare(real, options, new Secrets()).parameters);
+    const secrets = new Secrets();
+    const list = new StageList(real, prepare(real, options, secrets).parameters);
     if (list.errors.length > 0) throw together(list.errors);
     const stages = [...list.stages.values()];
     const links = trial.links ?? stages.filter(isTarget).map(({ name }) => name);
@@ -103,7 +103,9 @@ export class Sandbox {
 
     let shown: Shown[] = [];
     const probe = probeStage(links, (io) => {
-      shown = links.map((link) => planShow(io, io.input(link), 0, limits.previewRowsMax, { isWhole: true }));
+      shown = links.map((link) =>
+        planShow(io, io.input(link), 0, limits.previewRowsMax + 1, { isWhole: true }),
+      );
     });
     return async () => {
       await launch(definition, {
@@ -116,7 +118,12 @@ export class Sandbox {
         stageTypes: [probe, ...this.#stageTypes(trial, list)],
       }).catch((error: unknown) => Promise.reject(this.#inTermsOfCase(error)));
       this.#hasLoaded = true;
-      return links.map((link, index) => linkRows(link, shown[index], markerOf(list, link)));
+      const tooLong = links.find((_, index) => shown[index].rows.length > limits.previewRowsMax);
+      if (tooLong !== undefined)
+        throw jobError(
+          `a test can look at up to ${showCount(limits.previewRowsMax, 'row')} of a link, and ${tooLong} has more`,
+        );
+      return links.map((link, index) => linkRows(list, link, shown[index], (text) => secrets.hide(text)));
     };
   }
 
@@ -137,15 +144,20 @@ export class Sandbox {
   #inTermsOfCase(error: unknown): Error {
     return amended(withoutProbe(error), ({ at, message, hint }) => {
       const { link, at: start } = this.#givenIn.get(at?.file ?? '') ?? {};
+      const names = [
+        ...[...this.#givenIn].map(([path, own]) => [path, `the rows of ${own.link}`]),
+        ...[...this.#standIns.realFiles].map(([path, real]) => [path, showPath(real)]),
+      ];
       const named = (text: string): string =>
-        [...this.#givenIn].reduce(
-          (rest, [path, own]) => rest.replaceAll(path, `the rows of ${own.link}`),
+        names.reduce(
+          (rest, [path, name]) => rest.replaceAll(path, name).replaceAll(showPath(path), name),
           text,
         );
+      const inFile = at?.file ? { ...at, file: this.#standIns.realFiles.get(at.file) ?? at.file } : at;
       return {
         message: named(message),
         hint: hint && named(hint),
-        at: link && start ? { file: start.file, line: start.line! + (at!.line ?? 0) } : at,
+        at: link && start ? { file: start.file, line: start.line! + (at!.line ?? 0) } : inFile,
       };
     });
   }
@@ -160,7 +172,7 @@ export class Sandbox {
         standsAlone: true,
         plan: async (options, _planner, io) => {
           const { rows, reject } = await writtenRows(io, options);
-          if (!rows.blank) await this.#standIns.planWrite(io, list.stages.get(io.name)!, rows);
+          await this.#standIns.planWrite(io, list.stages.get(io.name)!, rows);
           return { '': rows, reject };
         },
       }),
@@ -196,20 +208,35 @@ export class Sandbox {
     settings?: Stage['options'],
   ): Promise<Outputs> {
     const [given, at] = [trial.given[link], trial.position(['given', link, 'rows'])];
-    const path = join(this.#folder, `given-${this.#givenIn.size}.csv`);
+    const folder = join(this.#folder, `given-${this.#givenIn.size}`);
+    const path = join(folder, link);
     this.#givenIn.set(path, { link, at });
     try {
-      return await planGiven(io, given, await schemaOf(given), path, settings);
-    } catch (error) {
-      throw amended(asRestageError(error), (own) => ({ at: own.at ?? at }));
+      return await planGiven(namingFrom(folder, io), given, await schemaOf(given), path, settings);
+    } catch (thrown) {
+      const error = amended(asRestageError(thrown), (own) => ({ at: own.at ?? at }));
+      if (error.kind === 'job') this.mistake ??= error;
+      throw error;
+    }
+  }
+
+  /** A fault that is at no line is not the data's: the file, the table or the server is not there. */
+  async #planRealRead(io: Io, { name, type, options }: Stage): Promise<Outputs> {
+    try {
+      return await type.plan(options, io, io);
+    } catch (thrown) {
+      const error = asRestageError(thrown);
+      if (error.kind !== 'run') throw error;
+      const hint = `To do without it, give the case the rows of ${name}.`;
+      throw amended(error, ({ at }) => (at?.line === undefined ? { isAbsent: true, hint } : {}));
     }
   }
 
   async #planRead(io: Io, stage: Stage, trial: Trial): Promise<Outputs> {
-    const { name, options, type } = stage;
+    const { name, options } = stage;
     const isGiven = (output: string): boolean => Object.hasOwn(trial.given, linkName([name, output]));
     const hasGiven = ['', ...Object.keys(options.recordTypes ?? {})].some(isGiven);
-    if (!hasGiven && !this.#standIns.has(stage)) return type.plan(options, io, io);
+    if (!hasGiven && !this.#standIns.has(stage)) return this.#planRealRead(io, stage);
     const { schemas = { '': undefined } } = await columnsOfRead(stage, io, 'settings');
     if (!hasGiven) return this.#standIns.planRead(io, stage, schemas['']);
     const [outputs, rejects] = [{} as Outputs, [] as Link[]];
@@ -226,7 +253,8 @@ export class Sandbox {
 
   /** For a read with no schema. One that has types of its own is asked for them, or else the job that writes it. */
   async #schemaOf(io: Io, stage: Stage, given: Given): Promise<Schema> {
-    if (isHeadedText(stage)) return schemaGiven(given, stage.options.nulls !== undefined);
+    const texts = textSchemaGiven(given, stage);
+    if (texts) return texts;
     if (given.schema) return schemaGiven(given, true);
     const { schemas } = await (await this.#project()).columnsOf({ stage, place: placeOf(stage) }, io);
     if (schemas) return schemas[''].map((field) => ({ ...field, mask: undefined }));

@@ -7,7 +7,7 @@ import { parameterValue } from '../../../config/parameters.ts';
 const rows = () =>
   text()
     .nullable()
-    .transform((own) => own ?? '');
+    .transform((own) => own?.replace(/^\s*\n/, '') ?? '');
 
 const givenRows = z.union(
   [
@@ -26,7 +26,11 @@ const expectedRows = z.union(
 );
 
 const params = () => z.record(z.string(), parameterValue()).default({});
-const fails = () => text().optional().describe('Words that the error must have.');
+const fails = () =>
+  text()
+    .transform((words) => (words === 'false' ? undefined : words))
+    .optional()
+    .describe('Words that the error must have.');
 
 const nightOptions = z.strictObject({
   params: params(),

@@ -72,7 +72,15 @@ describe('a case', () => {
     [{ given: { IN: 'id\nx\n' }, fails: true }, /^passed$/],
     [{ given: { IN: 'id\nx\n' }, fails: 'other' }, /^failed: it was to fail with "other", but said/],
     [{ given: { IN: 'id\n1\n' }, fails: true }, /^failed: it succeeded/],
-    [{ given: { IN: 'idd\n1\n' }, fails: true }, /^failed: .*there is no column idd in IN/],
+    [{ given: { IN: 'idd\n1\n' }, fails: true }, /^broken: .*there is no column idd in IN/],
+    [{ given: { IN: 'idd\n1\n' }, fails: 'id' }, /^broken: .*there is no column idd in IN/],
+    [{ fails: true }, /^failed: .*no such file[^]*give the case the rows of IN/],
+    [{ fails: 'no such file' }, /^passed$/],
+    [{ given: { IN: '\nid\n1\n' }, expect: { OUT: '\nid\n1\n' }, fails: false }, /^passed$/],
+    [{ given: { IN: 'amount\n1\n\n2\n' }, expect: { OUT: 'amount\n2\n\n4\n' } }, /^passed$/],
+    [{ given: { IN: 'amount,note\n,\n' }, expect: { OUT: 'id,amount\n0,\n' } }, /^passed$/],
+    [{ given: { IN: 'note\nnote\n' }, expect: { OUT: 'note\nnote\n' } }, /^passed$/],
+    [{ given: { IN: '' }, expect: { OUT: '' } }, /^passed$/],
     [
       { given: { IN: 'id\nx\n' }, expect: { OUT: 'id\n' } },
       /^failed: job.test.yaml:\d+: id: "x" is not a number/,
@@ -84,7 +92,10 @@ describe('a case', () => {
     [{ given: { IN: 'id\n1\n' }, expect: { OUT: '' } }, /^failed: OUT differs in 1 row/],
     [{ given: { IN: 'id\n1\n' }, expect: { OUT: 'id\n1,2\n' } }, /^broken: .*its row 1 has 2 fields/],
     [
-      { given: { IN: 'id\nx\n2\n' }, expect: { 'IN.reject': 'line,column\n2,id\n', OUT: 'id\n2\n' } },
+      {
+        given: { IN: 'id\nx\n2\n' },
+        expect: { 'IN.reject': 'source,line,column\nIN,2,id\n', OUT: 'id\n2\n' },
+      },
       /^passed$/,
     ],
     [{ eval: 'Half(n)', set: { 'n:int32': '3' }, expect: '1.5' }, /^passed$/],
@@ -92,6 +103,37 @@ describe('a case', () => {
     [{ eval: 'Half(4)', expect: '3' }, /^failed: expected 3, and got 2/],
     [{ eval: 'Half(1 / 0)', fails: 'division by zero' }, /^passed$/],
   ])('%j is %s', async (own, result) => expect(await resultOf(DOUBLE, own)).toMatch(result));
+
+  test.each([
+    [{ path: 'o.csv', mode: 'upsert' }, 'upsert is a mode for tables'],
+    [{ path: 'o.csv', sheet: 'x' }, 'sheet does not apply'],
+    [{ path: 'o.csv', quoteAll: true, unquoted: ['zz'] }, 'there is no column zz'],
+    [{ path: 'o.csv', encoding: 'latin1' }, '张'],
+    [{ path: 'first.csv' }, 'FIRST writes this file too'],
+    [{ mode: 'append' }, 'a write needs a path'],
+    [{ connection: 'dw', table: 't' }, 'must have the mode'],
+    [{ connection: 'other', table: 't', mode: 'append' }, 'there is no connection other'],
+    [{ connection: 'dw', table: 't', mode: 'append', create: true, key: ['zz'] }, 'there is no column zz'],
+  ])('fails as a run would, for a write with %j', async (settings, words) => {
+    const stages = {
+      IN: read('in.csv'),
+      FIRST: write('IN', 'first.csv'),
+      OUT: { type: 'write', from: 'IN', ...settings },
+    };
+    const result = await resultOf(stages, { given: { IN: 'a\n张\n' }, expect: { OUT: 'a\n张\n' } });
+    expect(result).toMatch(new RegExp(`^failed: .*${words}`));
+    expect(result).not.toContain('restage-test-');
+  });
+
+  test('takes an empty field of JSON as null', async () => {
+    const stages = {
+      IN: read('in.jsonl'),
+      ASKED: { type: 'transform', from: 'IN', set: { isNull: 'IsNull(v)' } },
+      OUT: write('ASKED', 'o.csv'),
+    };
+    const own = { given: { IN: 'id,v\n1,\n2,""\n' }, expect: { OUT: 'id,isNull\n1,1\n2,0\n' } };
+    expect(await resultOf(stages, own)).toBe('passed');
+  });
 
   test("is held to the job's checks", async () => {
     const job = { checks: { OUT: { atLeast: 2 } } };
@@ -189,6 +231,19 @@ describe('nights in a row', () => {
     expect(await resultOf(CHANGES, { nights: [first, night('a,1\nb,2\nd,1\n', 'd,I\n')] })).toBe('passed');
   });
 
+  test('read a file of the night before as a run would: as text, in the form that it was written', async () => {
+    const stages = {
+      IN: read('in.csv', { schema: { id: 'int32', day: 'date' } }),
+      KEEP: write('IN', 'kept.csv', { header: true, dateFormat: '%dd.%mm.%yyyy' }),
+      OLD: read('kept.csv', { optional: true }),
+      SEEN: { type: 'transform', from: 'OLD', set: { isLater: "id > '9'" } },
+      OUT: write('SEEN', 'out.csv'),
+    };
+    const given = { IN: 'id,day\n10,2026-03-01\n' };
+    const nights = [{}, { expect: { OUT: 'id,day,isLater\n10,01.03.2026,0\n' } }];
+    expect(await resultOf(stages, { given, nights })).toBe('passed');
+  });
+
   const VERSION = ['id', 'VALID_FROM'];
   test.each([
     ['a dataset', { path: 'dim.ds' }, { from: 'SCD' }],
@@ -243,6 +298,7 @@ describe('restage test', () => {
   ]);
   const inProject = () =>
     new Project({
+      'restage.yaml': { connections: { dw: 'sqlite:dw.db' } },
       'job.yaml': { stages: DOUBLE },
       'in/job.test.yaml': CASES.replace('job.yaml', '../job.yaml'),
     });
@@ -269,6 +325,61 @@ describe('restage test', () => {
         .concat('    expect: "2"\n'),
     );
     expect(project.restage('test')).toMatchObject({ status: 0, stdout: expect.stringContaining('3 passed') });
+  });
+
+  const updated = async (lines, lineEnd = '\n') => {
+    const before = ['job:   job.yaml', 'cases:', ...lines, ''].join(lineEnd);
+    const stages = { IN: read('in.csv'), OUT: write('IN', 'o.csv') };
+    const project = new Project({ 'job.yaml': { stages }, 'a.test.yaml': before });
+    const results = await runTests([], { folder: project.folder, update: true });
+    return { results, lines: project.read('a.test.yaml').split(lineEnd).slice(2, -1) };
+  };
+
+  test.each(['\n', '\r\n'])('updates only the values, whatever the layout: %j', async (lineEnd) => {
+    const kept = (line) => [line, line];
+    const changes = [
+      kept('    -   &first'),
+      kept('        given: {IN: "a\\n1"}   # one row'),
+      kept('        expect:'),
+      kept('            OUT: &rows |   # why'),
+      ['                a', '              a'],
+      ['                9', '              1'],
+      kept(''),
+      kept('    -   given: {IN: "a\\n2"}'),
+      ['        expect: {OUT: *rows}', '        expect: {OUT: "a\\n2\\n"}'],
+      kept('    -   <<: *first'),
+      [
+        '        given: {IN: "a\\n3"}',
+        '        given: {IN: "a\\n3"}',
+        '        expect:',
+        '          OUT: |',
+        '            a',
+        '            3',
+      ],
+      ['    - {eval: SetNull(), expect: x}', '    - {eval: SetNull(), expect: }'],
+      ['    - {given: {IN: "a\\n4"}}', '    - {given: {IN: "a\\n4"}, expect: {OUT: "a\\n4\\n"}}'],
+      kept('    - given: {IN: "a\\n5"}'),
+      ['      expect: # soon', '      expect: # soon', '        OUT: |', '          a', '          5'],
+      kept('    - given: {IN: "a\\n6"}'),
+      [
+        '      expect: {OUT: {ordered: true, rows: a}}',
+        '      expect: {OUT: {ordered: true, rows: "a\\n6\\n"}}',
+      ],
+    ];
+    const { lines } = await updated(
+      changes.map(([before]) => before),
+      lineEnd,
+    );
+    expect(lines).toEqual(changes.flatMap((own) => own.slice(1)));
+  });
+
+  test('leaves a file alone where an update would change another case through an anchor', async () => {
+    const before = [
+      '  - {given: {IN: "a\\n1"}, expect: &same {OUT: "a\\n2"}}',
+      '  - {given: {IN: "a\\n2"}, expect: *same}',
+    ];
+    const { results, lines } = await updated(before);
+    expect([results.at(-1).status, lines]).toEqual(['broken', before]);
   });
 
   test('passes in a new project, and fails where there are no cases', () => {
