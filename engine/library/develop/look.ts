@@ -91,7 +91,8 @@ export async function look<Seen>(
   viewerFor: (list: StageList) => Viewer<Seen>,
 ): Promise<Looked<Seen>> {
   const [excerpts, links] = [new Excerpts(), [] as string[]];
-  let [viewer, seen] = [] as unknown as [Viewer<Seen>, Seen];
+  let viewer: Viewer<Seen>;
+  let seen: Seen;
   const stageTypes = [excerpts.read, writeAsLink, probeStage(links, (io) => (seen = viewer.plan(io)))];
   const session = new Session({ ...options, stageTypes, onEvent: undefined }, [tmpdir(), tmpdir()]);
   const emit = (event: RunEvent): void => {

@@ -2,18 +2,18 @@
 import { dirname, resolve } from 'node:path';
 import { DAY_MS } from '../../../config/clock.ts';
 import { asRestageError, jobError, placing, type Position, showValue } from '../../../config/diagnostics.ts';
-import { type Path, readDocument } from '../../../config/document.ts';
+import type { Path } from '../../../config/document.ts';
 import { parseOptions } from '../../../config/options.ts';
 import type { Allowance } from '../../contract/night.ts';
-import { sharedContainerOptions } from '../../jobs/container.ts';
 import { clockFor } from '../../jobs/cron.ts';
-import { type Definition, jobNameOf, loadDefinition } from '../../jobs/definition.ts';
+import type { Definition } from '../../jobs/definition.ts';
 import { asDate, clockDate } from '../../nights/ledger/dates.ts';
 import { definitionAt } from '../../nights/prepare.ts';
 import { asCsv, parseRows } from '../develop/csv.ts';
 import { evaluate } from '../develop/evaluate.ts';
 import { visible } from '../develop/table.ts';
 import type { ProjectLineage } from '../lineage/project.ts';
+import { type ContainerJob, containerJob, linkInJob, withoutContainerJob } from './container-job.ts';
 import { type Differences, differencesOf, inColumnsOf, showDifferences, spellingFor } from './differences.ts';
 import { Sandbox, type Trial } from './sandbox.ts';
 import {
@@ -42,9 +42,6 @@ export interface CaseContext {
   project(): Promise<ProjectLineage>;
 }
 
-/** The name under which a container is tried. Its own name could be that of one of its inputs. */
-const CONTAINER = '@container';
-
 export class Case {
   readonly outcome: Outcome = { failures: [], differences: [], warnings: [], updates: [] };
   readonly #context: CaseContext;
@@ -56,11 +53,12 @@ export class Case {
   }
 
   /** It rejects where the case itself has a mistake. */
-  run(settings: Record<string, unknown>): Promise<void> {
+  async run(settings: Record<string, unknown>): Promise<void> {
     const position = (path: Path) => this.#position([...this.#path, ...path]);
-    return 'eval' in settings
-      ? this.#runValue(parseOptions(valueCaseOptions, settings, position))
-      : this.#runJob(parseOptions(jobCaseOptions, settings, position));
+    if ('eval' in settings) return this.#runValue(parseOptions(valueCaseOptions, settings, position));
+    await this.#runJob(parseOptions(jobCaseOptions, settings, position)).catch((error: unknown) => {
+      throw withoutContainerJob(asRestageError(error));
+    });
   }
 
   #position(path: Path): Position | undefined {
@@ -81,7 +79,7 @@ export class Case {
         `${label}it succeeded, and was to fail${words && ` with ${showValue(words)}`}`,
       );
     } catch (thrown) {
-      const { kind, message, diagnostics } = asRestageError(thrown);
+      const { kind, message, diagnostics } = withoutContainerJob(asRestageError(thrown));
       if (kind === 'stopped') throw thrown;
       const shown = message.replace(/\s*Nothing was written\.$/, '');
       // Any failure will do only if it is the data's: a misspelt setting or a missing file must not pass for one.
@@ -178,8 +176,7 @@ export class Case {
     label = '',
   ): Promise<void> {
     const { outputs } = trial;
-    const inJob = (name: string): string =>
-      !outputs ? name : `${CONTAINER}${outputs.includes(name) ? '.' : '/'}${name}`;
+    const inJob = (name: string): string => (outputs ? linkInJob(name, outputs) : name);
     const wanted = names ?? outputs;
     const links = await this.#held(
       sandbox.prepare({ ...trial, links: wanted?.map(inJob) }, nodes),
@@ -239,30 +236,11 @@ export class Case {
     return { definition, given, options, outputs: loaded.outputs };
   }
 
-  #job(folder: string, path: Path): Subject {
+  #job(folder: string, path: Path): Partial<ContainerJob> & { definition: Definition } {
     const { test, env } = this.#context;
     if (test.job !== undefined) return { definition: definitionAt(test.job, { folder, env }) };
     throw jobError('this case needs a job or a container, named at the top of the file', {
       at: this.#position(path),
     });
   }
-}
-
-type Subject = { definition: Definition; inputs?: string[]; outputs?: string[] };
-
-/** A job that reads each of a container's inputs, and passes them to it. */
-function containerJob(file: string, params: object, folder: string, env?: string): Subject {
-  const document = readDocument(file, 'container');
-  const { inputs, outputs } = parseOptions(sharedContainerOptions, document.value, document.position);
-  const stages = {
-    ...Object.fromEntries(inputs.map((name) => [name, { type: 'read', path: `${name}.csv` }])),
-    [CONTAINER]: {
-      type: 'container',
-      use: file,
-      inputs: Object.fromEntries(inputs.map((name) => [name, name])),
-      params,
-    },
-  };
-  const definition = { ...loadDefinition({ stages }, folder, { env }), name: jobNameOf(file) };
-  return { definition, inputs, outputs: Object.keys(outputs) };
 }

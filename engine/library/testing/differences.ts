@@ -69,12 +69,12 @@ function withoutEqual(expected: Cell[][], actual: Cell[][]): [missing: Cell[][],
   const less = (rows: Cell[][], others: Cell[][]): Cell[][] => {
     const counts = new Map<string, number>();
     for (const key of others.map((row) => JSON.stringify(row))) counts.set(key, (counts.get(key) ?? 0) + 1);
-    return rows.filter(
-      (row) =>
-        counts
-          .set(JSON.stringify(row), (counts.get(JSON.stringify(row)) ?? 0) - 1)
-          .get(JSON.stringify(row))! < 0,
-    );
+    return rows.filter((row) => {
+      const key = JSON.stringify(row);
+      const left = counts.get(key) ?? 0;
+      if (left > 0) counts.set(key, left - 1);
+      return left === 0;
+    });
   };
   return [less(expected, actual), less(actual, expected)];
 }

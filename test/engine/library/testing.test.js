@@ -197,6 +197,14 @@ describe('a case', () => {
       expect: { OUT: 'n\n3\n', BIG: 'n\n2\n' },
     };
     expect(await resultOf(DOUBLE, own, { files, top: { container: 'box.yaml' } })).toBe('passed');
+    const wrong = [
+      { ...own, given: { ROWS: 'm\n1\n' } },
+      { ...own, params: { LEAST: '1', MOST: '2' } },
+    ];
+    expect(await resultsOf(DOUBLE, wrong, { files, top: { container: 'box.yaml' } })).toEqual([
+      expect.stringMatching(/^failed: .* parameter n\n +in stage BIG/),
+      expect.stringMatching(/^broken: there is no parameter MOST\n(?! +in stage)/),
+    ]);
   });
 });
 
