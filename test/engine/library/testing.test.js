@@ -125,6 +125,14 @@ describe('a case', () => {
     expect(result).not.toContain('restage-test-');
   });
 
+  test('hides a secret in the rows that it shows', async () => {
+    const stages = { IN: read('in.csv'), OUT: { type: 'transform', from: 'IN', set: { a: 'KEY' } } };
+    const own = { params: { KEY: 'hunter22' }, given: { IN: 'a\n1\n' }, expect: { OUT: 'a\n1\n' } };
+    const result = await resultOf(stages, own, { job: { params: { KEY: { secret: true } } } });
+    expect(result).toContain('OUT differs');
+    expect(result).not.toContain('hunter22');
+  });
+
   test('takes an empty field of JSON as null', async () => {
     const stages = {
       IN: read('in.jsonl'),
