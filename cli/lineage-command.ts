@@ -47,8 +47,12 @@ export function addLineageCommand(program: Command, signal: AbortSignal): void {
       if (svg && 'steps' in answer)
         process.stdout.write((await import('../web/static/lineage-svg.ts')).lineageSvg(answer, asked));
       else process.stdout.write(lines.join(''));
-      if (lines.length === 0)
-        process.stderr.write(`No job is seen to ${question.to ? 'write' : 'use'} ${asked}.\n`);
+      const nothing = question.from
+        ? 'No other target is seen to depend on'
+        : question.to
+          ? 'No other source is seen to feed'
+          : 'No job is seen to use';
+      if (lines.length === 0) process.stderr.write(`${nothing} ${asked}.\n`);
       process.stderr.write(answer.blindSpots.map((spot) => `note: ${spot}\n`).join(''));
     });
 }

@@ -71,6 +71,8 @@ export const limits = {
   previewRowsMax: 100_000,
   /** Of `restage lineage --svg`. */
   drawnColumnsMax: 500,
+  /** The passes of one loop that lineage follows. */
+  tracedItemsMax: 5000,
   /** Of a cell on that page or in the console. */
   shownCharactersMax: 2000,
   /** Of `restage serve`: a request's body, the rows that a call returns, and the runs at once unless --max-runs is given. */

@@ -168,7 +168,7 @@ export function declaredFunctions(
   }));
 }
 
-function nearestProjectFile(folder: string): string | undefined {
+export function nearestProjectFile(folder: string): string | undefined {
   if (existsSync(join(folder, PROJECT_FILE))) return join(folder, PROJECT_FILE);
   return dirname(folder) === folder ? undefined : nearestProjectFile(dirname(folder));
 }

@@ -1,12 +1,16 @@
 // Finds the jobs and sequences of a project.
+import { readFileSync, statSync } from 'node:fs';
 import { basename, dirname, join, relative } from 'node:path';
 import { asRestageError, type RestageError } from '../../config/diagnostics.ts';
 import { type Document, readDocument } from '../../config/document.ts';
 import { orUndefined } from '../../config/or-undefined.ts';
 import { type Project, PROJECT_FILE } from '../../config/project.ts';
-import { type Definition, defineIn } from './definition.ts';
+import { isDataXJob } from '../import/datax/index.ts';
+import { type Definition, defineIn, loadDefinition } from './definition.ts';
 
 const FOLDER_DEPTH_MAX = 4;
+/** A larger JSON file is taken for data. */
+const DATAX_BYTES_MAX = 256 * 1024;
 
 export const isTestFile = (file: string): boolean => /\.test\.ya?ml$/i.test(file);
 
@@ -24,10 +28,12 @@ export function isJob(file: string): boolean {
 }
 
 /** Its jobs, containers and settings, without reading any. */
-export async function yamlFiles({ folder, stateFolder }: Project): Promise<string[]> {
+export const yamlFiles = (project: Project): Promise<string[]> => filesOf(project, '**/*.{yaml,yml}');
+
+async function filesOf({ folder, stateFolder }: Project, pattern: string): Promise<string[]> {
   const { escapePath, glob } = await import('tinyglobby');
   const ignore = ['**/node_modules', escapePath(relative(folder, stateFolder) || PROJECT_FILE)];
-  const files = await glob('**/*.{yaml,yml}', {
+  const files = await glob([pattern, `**/${PROJECT_FILE}`], {
     cwd: folder,
     absolute: true,
     deep: FOLDER_DEPTH_MAX,
@@ -54,6 +60,25 @@ export async function projectDefinitions(
     try {
       const document = readDocument(file, 'job file');
       if (hasMembers(document)) definitions.push(defineIn(file, document, shared));
+    } catch (error) {
+      errors.push(asRestageError(error));
+    }
+  }
+  return { definitions, errors };
+}
+
+/** The same for its DataX and DataWorks jobs. */
+export async function dataXDefinitions(
+  project: Project,
+  onUnknown: Definition['onUnknown'],
+): ReturnType<typeof projectDefinitions> {
+  const [definitions, errors] = [[] as Definition[], [] as RestageError[]];
+  for (const file of await filesOf(project, '**/*.json')) {
+    try {
+      const text = statSync(file).size <= DATAX_BYTES_MAX ? readFileSync(file, 'utf8') : '';
+      // Data may have a member named content too.
+      if (isDataXJob(file, text) && /"(reader|stepType)"\s*:/.test(text))
+        definitions.push(loadDefinition(file, project.folder, { project, onUnknown }));
     } catch (error) {
       errors.push(asRestageError(error));
     }

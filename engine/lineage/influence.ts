@@ -224,8 +224,9 @@ function through(node: LogicalNode, inputs: Influence[]): Influence[] {
     case 'sort':
       return each([among(input, node.key.columns, 'sort')]);
     case 'markKeyChanges':
-    case 'rowNumber':
       return each([], among(input, node.key.columns, 'compute'));
+    case 'rowNumber':
+      return each([among(input, node.key.columns, 'group')]);
     case 'places':
       return each([], among(input, node.ranking?.columns ?? [], 'compute'));
     // A new kind of node must be put in one of these lists, or the function lacks a result.

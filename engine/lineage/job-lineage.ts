@@ -6,6 +6,9 @@ import { plainField, sameName, type Schema } from '../../config/schema.ts';
 import type { Secrets } from '../../config/secrets.ts';
 import type { JobContext } from '../contract/job.ts';
 import { BAD_RECORD_SCHEMA } from '../io/files/bad-records.ts';
+import type { WriteOptions } from '../io/files/options.ts';
+import { isLaidOut } from '../io/files/properties.ts';
+import { loadSchema } from '../io/files/text-format.ts';
 import type { Io } from '../io/io.ts';
 import { formatOf } from '../io/kinds.ts';
 import { writesHeader } from '../io/text/read-back.ts';
@@ -21,11 +24,19 @@ import { read } from '../stages/read.ts';
 import { replanned, type StageDefinition } from '../stages/stage.ts';
 import { write } from '../stages/write.ts';
 import { type Influence, influenceIn, type Use, type Uses } from './influence.ts';
-import { isSource, isTarget, mentions, type Place, placeOf } from './places.ts';
+import { isSource, isTarget, type Place, placeOf } from './places.ts';
+import { filtersOf, withOwnNames } from './read-settings.ts';
 
-export interface Source {
+interface End {
   stage: Stage;
   place: Place;
+  /** Set for a text file. A laid-out one is known as such once its job is traced. */
+  text?: 'delimited' | 'laid out';
+  /** False for a text file with no header, whose columns go by position. Unset where the read decides that in the run. */
+  hasNames?: boolean;
+}
+
+export interface Source extends End {
   /** Those of all its outputs. Unset where they cannot be known, for the `reason`. */
   columns?: Schema;
   reason?: string;
@@ -37,17 +48,13 @@ export interface Input {
   use: Use;
 }
 
-export interface Target {
-  stage: Stage;
-  place: Place;
+export interface Target extends End {
   /** The sources from which any link leads to it. */
   sources: Source[];
   /** Unset where its part of the job could not be planned. */
   columns?: (Schema[number] & { inputs: Input[] })[];
   /** The columns that decide which rows it gets, or their order. */
   rowInputs: Input[];
-  /** False for a text file with no header, whose readers take its columns by position. */
-  hasNames: boolean;
 }
 
 export interface JobLineage {
@@ -57,26 +64,34 @@ export interface JobLineage {
   mistake?: string;
 }
 
+function endOf(stage: Stage, secrets: Secrets): End {
+  const [place, { options }] = [placeOf(stage, secrets), stage];
+  const isFile = stage.type.type !== 'hashfile' && place.kind === 'file';
+  if (!isFile || formatOf(place.name, options.format as string).name !== 'text')
+    return { stage, place, hasNames: true };
+  const hasNames = isSource(stage)
+    ? ((options.header as boolean | undefined) ?? (options.schema === undefined || undefined))
+    : Boolean(writesHeader(options as never, options.schema as never));
+  return { stage, place, text: 'delimited', hasNames };
+}
+
 /** Its sources and targets, with nothing known of their columns. */
 export function outlineLineage(list: StageList, secrets: Secrets): JobLineage {
   const stages = [...list.stages.values()];
-  const sources = stages.filter(isSource).map((stage) => ({ stage, place: placeOf(stage, secrets) }));
+  const sources = stages.filter(isSource).map((stage) => endOf(stage, secrets));
   const targets = stages.filter(isTarget).map((stage): Target => {
-    const [place, earlier, { options }] = [placeOf(stage, secrets), list.leadingTo(stage.name), stage];
-    const isText =
-      stage.type.type === 'write' &&
-      place.kind === 'file' &&
-      formatOf(place.name, options.format as string).name === 'text';
-    const hasNames = !isText || Boolean(writesHeader(options as never, options.schema as never));
-    return {
-      stage,
-      place,
-      hasNames,
-      rowInputs: [],
-      sources: sources.filter((source) => earlier.includes(source.stage)),
-    };
+    const earlier = list.leadingTo(stage.name);
+    const own = sources.filter((source) => earlier.includes(source.stage));
+    return { ...endOf(stage, secrets), rowInputs: [], sources: own };
   });
   return { sources, targets };
+}
+
+function noteLayout(end: End, io: Io): void {
+  const options = end.stage.options as Partial<WriteOptions>;
+  const declared =
+    end.text && loadSchema(io, options.schema, { ...options, isForWriting: isTarget(end.stage) });
+  if (declared && isLaidOut(declared)) end.text = 'laid out';
 }
 
 class Tracer {
@@ -84,6 +99,7 @@ class Tracer {
   readonly #columnsOf: (source: Source, io: Io) => Promise<ReadColumns>;
   /** An influence knows each by its index. */
   readonly #columns: Omit<Input, 'use'>[] = [];
+  readonly #numbers = new Map<string, number>();
   readonly #roots = new Map<string, Influence>();
   readonly #written = new Map<string, Link>();
   /** The reads that stand for a first load's absent input, by their links' `blank`. */
@@ -101,6 +117,10 @@ class Tracer {
         plan: async (options, _planner, io) => {
           const { rows, reject } = await writtenRows(io, options);
           this.#written.set(io.name, rows);
+          noteLayout(
+            this.#lineage.targets.find(({ stage }) => stage.name === io.name)!,
+            io,
+          );
           io.reportRows(rows);
           return { reject };
         },
@@ -152,31 +172,33 @@ class Tracer {
     return link;
   }
 
-  #influenceOf(source: Source, schema: Schema): Influence {
-    const indexes = schema.map(({ name }) => this.#columns.push({ source, column: name }) - 1);
-    const { where = '', tablePartition = {} } = source.stage.options as {
-      where?: string;
-      tablePartition?: object;
-    };
-    const filters = indexes.filter((_, at) =>
-      mentions(`${where} ${Object.keys(tablePartition)}`, schema[at].name),
-    );
+  /** `schemas` are those of all the read's outputs, where it has several. */
+  #influenceOf(source: Source, schema: Schema, schemas: Record<string, Schema> = { '': schema }): Influence {
+    const numberOf = (column: string): number => this.#numberOf(source, column);
     return {
-      columns: indexes.map((index) => new Map([[index, 'copy']])),
-      rows: new Map(filters.map((index) => [index, 'filter'])),
+      columns: withOwnNames(source.stage, schema).map(({ name }) => new Map([[numberOf(name), 'copy']])),
+      rows: new Map(filtersOf(source.stage, schemas).map((name) => [numberOf(name), 'filter'])),
     };
+  }
+
+  #numberOf(source: Source, column: string): number {
+    const key = JSON.stringify([source.stage.name, column]);
+    if (!this.#numbers.has(key)) this.#numbers.set(key, this.#columns.push({ source, column }) - 1);
+    return this.#numbers.get(key)!;
   }
 
   async #planRead(io: Io): Promise<Outputs> {
     const source = this.#lineage.sources.find(({ stage }) => stage.name === io.name)!;
     const { schemas, reason } = await this.#columnsOf(source, io);
-    Object.assign(source, { columns: schemas && Object.values(schemas).flat(), reason });
-    const first = this.#columns.length;
+    const fields = withOwnNames(source.stage, Object.values(schemas ?? {}).flat());
+    const distinct = [...new Map(fields.map((field) => [field.name, field])).values()];
+    Object.assign(source, { columns: schemas && distinct, reason });
+    noteLayout(source, io);
     const outputs = Object.entries(schemas ?? {}).map(([name, schema]) => [
       name,
-      this.#standIn(io, schema, source),
+      this.#standIn(io, schema, source, this.#influenceOf(source, schema, schemas)),
     ]);
-    const all: Uses = new Map(this.#columns.slice(first).map((_, at) => [first + at, 'compute']));
+    const all: Uses = new Map(distinct.map(({ name }) => [this.#numberOf(source, name), 'compute']));
     const columns = BAD_RECORD_SCHEMA.map(({ name }) =>
       ['record', 'reason'].includes(name) ? all : new Map(),
     );

@@ -1,6 +1,8 @@
 // What a step runs, where that is a job or more steps.
+import { dirname, resolve } from 'node:path';
 import { jobError } from '../../../config/diagnostics.ts';
 import type { BoundValue, Parameters } from '../../../config/parameters.ts';
+import { nearestProjectFile } from '../../../config/project.ts';
 import type { Secrets } from '../../../config/secrets.ts';
 import { bind, type Bound } from '../bound.ts';
 import { type Definition, loadDefinition } from '../definition.ts';
@@ -40,5 +42,13 @@ export function definitionFor(
   { definition: { folder, project, clock, onUnknown } }: StepLevel,
   file: string,
 ): Definition {
-  return loadDefinition(file, folder, { env: project.env, clock, onUnknown });
+  // A check runs nothing that could change the project's file, so it need not read that again for each step.
+  const isKnown =
+    onUnknown && project.file && nearestProjectFile(dirname(resolve(folder, file))) === project.file;
+  return loadDefinition(file, folder, {
+    env: project.env,
+    clock,
+    onUnknown,
+    project: isKnown ? project : undefined,
+  });
 }

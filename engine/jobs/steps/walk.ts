@@ -7,13 +7,14 @@ import {
   together,
 } from '../../../config/diagnostics.ts';
 import { type Path, settingsIn } from '../../../config/document.ts';
-import { referencesIn, refuseUndeclared } from '../../../config/parameters.ts';
+import { type Parameters, referencesIn, refuseUndeclared } from '../../../config/parameters.ts';
 import { secretArgumentError, type Secrets } from '../../../config/secrets.ts';
-import { isUnknown } from '../../../config/unknown.ts';
+import { isUnknown, Unknown } from '../../../config/unknown.ts';
 import { parseExpression, type Syntax } from '../../expression/syntax.ts';
 import { systemVariableNames } from '../../expression/system-variables.ts';
 import { bind, type Bound, commandOf, passedOn, refersToUnknown } from '../bound.ts';
 import { orUndefined } from '../../../config/or-undefined.ts';
+import type { Definition } from '../definition.ts';
 import { definitionFor, innerLevel, levelOf, withValues } from './levels.ts';
 import {
   actionOf,
@@ -73,11 +74,17 @@ export class SequenceWalk {
   readonly commands: string[][] = [];
   /** False where only the run can tell some job or its parameters. */
   isComplete = true;
+  /** The jobs and sequences that get some parameters only in the run. Those are given as unknown. */
+  readonly lateSteps: { definition: Definition; given: Parameters }[] = [];
+  /** Set where it may run jobs that are neither among `jobs` nor among `lateSteps`. */
+  hidesJobs = false;
+  readonly #itemsMax: number;
   readonly #errors: RestageError[] = [];
   readonly #secrets: Secrets;
 
   /** With a step, `whole` is its level, and only that step is looked at. */
-  constructor(whole: Bound, secrets: Secrets, step?: Step) {
+  constructor(whole: Bound, secrets: Secrets, step?: Step, itemsMax = ITEMS_CHECKED_MAX) {
+    this.#itemsMax = itemsMax;
     this.#secrets = secrets;
     if (step) this.#visitStep(whole as StepLevel, step, namesOf((whole as StepLevel).members));
     else this.#visit(whole, [], { steps: [], variables: [] });
@@ -141,8 +148,9 @@ export class SequenceWalk {
       return this.#visitAction(level, step, { ...later, variables: [...later.variables, step.as] });
     const items = itemsOf(level, step);
     if (items.length === 0) this.isComplete = false;
+    this.hidesJobs ||= items.length === 0 || items.length > this.#itemsMax;
     // The passes of a long loop differ too little to be worth checking one by one.
-    for (const [, values] of items.slice(0, ITEMS_CHECKED_MAX))
+    for (const [, values] of items.slice(0, this.#itemsMax))
       this.#visitAction(withValues(level, values), step, later);
   }
 
@@ -164,8 +172,10 @@ export class SequenceWalk {
     if (action.steps) this.#visitLevel(innerLevel(level, step, action.steps), later);
     if (action.command) this.commands.push([...action.command, ...Object.values(action.env)]);
     if (action.job === undefined) return;
-    if (needsRun(later, step.action.job) || refersToUnknown(level, step.action.job))
+    if (needsRun(later, step.action.job) || refersToUnknown(level, step.action.job)) {
+      this.hidesJobs = true;
       return void (this.isComplete = false);
+    }
 
     const definition = definitionFor(level, action.job);
     const declared = definition.parameters.map(({ name }) => name);
@@ -177,8 +187,15 @@ export class SequenceWalk {
     if (definition.kind === 'job')
       refuseUndeclared(Object.keys(action.params), declared, step.position(['params']));
     const isLate = Object.values(action.params).some(isComputed) || needsRun(later, step.action.params);
-    if (isLate || declared.some((name) => later.variables.includes(name)))
+    if (isLate || declared.some((name) => later.variables.includes(name))) {
+      for (const name of declared) {
+        const written = settingsIn(step.action.params)[name];
+        const isSetLate = written === undefined ? later.variables.includes(name) : needsRun(later, written);
+        if (isSetLate || isComputed(action.params[name] ?? '')) given.set(name, new Unknown());
+      }
+      this.lateSteps.push({ definition, given });
       return void (this.isComplete = false);
+    }
     this.#visit(bind(definition, given, this.#secrets), level.above, later);
     refuseUndeclared(Object.keys(action.params), [...this.declared], step.position(['params']));
   }

@@ -18,24 +18,34 @@ const shortName = ({ kind, name }: Place): string =>
 export function blindSpotsAround(project: ProjectLineage, passed: Set<End>, isForward: boolean): string[] {
   const spots = new Set(project.blindSpots);
   const nameOf = (end: End): string => `${project.jobOf(end).bound.definition.name}/${end.stage.name}`;
-  const all = project.jobs.flatMap(({ sources, targets }) => [...sources, ...targets]);
+  const all = project.ends;
 
   for (const end of passed) {
     const { mistake, bound } = project.jobOf(end);
     if (mistake)
       spots.add(`${bound.definition.name} cannot be planned, so its columns are not followed: ${mistake}`);
     if (end.place.kind === 'query') spots.add(`${nameOf(end)} reads a query, whose SQL is not followed`);
+    if (!isForward && end.stage.options.where !== undefined)
+      spots.add(`the where of ${nameOf(end)} is SQL, and may name other columns and tables`);
     if (end.stage.options.filter) spots.add(`${nameOf(end)} reads through a command, which is not followed`);
-    for (const source of mistake || !isTarget(end) ? [] : end.sources.filter(({ columns }) => !columns))
+    if (mistake || !isTarget(end)) continue;
+    const unknown = end.sources.filter(({ columns }) => !columns);
+    if (!end.columns && unknown.length === 0)
+      spots.add(`the columns of ${nameOf(end)} depend on a value that only a run can tell`);
+    for (const source of unknown)
       spots.add(
-        `the columns of ${source.place.written} are not known, so ${nameOf(end)} is not followed by column. Give ${nameOf(source)} a schema`,
+        `the columns of ${source.place.written} are not known${source.reason ? ` (${source.reason})` : ''}. Give ${nameOf(source)} a schema to have them followed`,
       );
   }
 
   const places = [...passed].map(({ place }) => place).filter(({ kind }) => kind !== 'query');
-  const servers = new Set(places.filter(({ kind }) => kind === 'table').map(({ server }) => server));
+  const servers = new Set(
+    [...passed].flatMap(({ place }) => (['table', 'query'].includes(place.kind) ? place.server : [])),
+  );
   const hasSql = ({ place, stage: { options } }: End): boolean =>
-    isForward && place.kind === 'query' ? true : options.before !== undefined || options.after !== undefined;
+    options.before !== undefined ||
+    options.after !== undefined ||
+    (isForward && (place.kind === 'query' || mentions(String(options.where), 'select')));
   const withSql = all.filter(
     (end) => servers.has(end.place.server) && hasSql(end) && !(end.place.kind === 'query' && passed.has(end)),
   );

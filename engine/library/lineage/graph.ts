@@ -1,7 +1,9 @@
 // The columns of all of a project's sources and targets, and what leads from each to which.
-import { indexOfColumn } from '../../../config/schema.ts';
+import { showType } from '../../../config/data-type.ts';
+import { indexOfColumn, sameName } from '../../../config/schema.ts';
 import { type Use, VALUE_USES } from '../../lineage/influence.ts';
 import type { Source, Target } from '../../lineage/job-lineage.ts';
+import { mentions } from '../../lineage/places.ts';
 import type { ProjectLineage } from './project.ts';
 
 export type End = Source | Target;
@@ -23,7 +25,23 @@ export interface Arc {
   isSure: boolean;
 }
 
+/** Where a search begins, and whether that surely is what was asked about. */
+export type Start = [point: Point, isSure: boolean];
+
 export const isTarget = (end: End): end is Target => 'rowInputs' in end;
+
+export const isText = ({ text }: End): boolean => text !== undefined;
+
+/** Whether two ends of a text file cut its records in the same places. */
+export function areAlike(one: End, other: End): boolean {
+  const [ones, others] = [one.columns!, other.columns!];
+  if (ones.length !== others.length) return false;
+  return (
+    (one.text !== 'laid out' && other.text !== 'laid out') ||
+    ones.every(({ name }, at) => sameName(name, others[at].name)) ||
+    ones.every(({ type }, at) => showType(type) === showType(others[at].type))
+  );
+}
 
 export class Graph {
   readonly #points = new Map<End, Map<string | symbol, Point>>();
@@ -45,6 +63,14 @@ export class Graph {
 
   columnsOf(end: End): Point[] {
     return end.columns?.map(({ name }) => this.pointOf(end, name)) ?? [this.pointOf(end, ANY)];
+  }
+
+  /** The point for a column that a read does not give, but that its `where` names. */
+  unreadFilterOf(end: End, column: string): Point | undefined {
+    if (!mentions(String(end.stage.options.where ?? ''), column)) return undefined;
+    const point = this.pointOf(end, column);
+    if (point.forward.length === 0) this.#join(point, this.pointOf(end, ROWS), true, 'filter');
+    return point;
   }
 
   #join(from: Point, to: Point, isSure: boolean, use?: Use): void {
@@ -77,11 +103,14 @@ export class Graph {
     this.#join(this.pointOf(target, ROWS), this.pointOf(source, ROWS), isSure);
     const [written, read] = [target.columns, source.columns];
     if (!written || !read || isOpaque(source)) return this.#joinAll(target, source);
-    const isByName = target.hasNames && read.some(({ name }) => indexOfColumn(written, name) >= 0);
-    if (!isByName && written.length !== read.length) return this.#joinAll(target, source);
-    read.forEach(({ name }, index) => {
-      const own = written[isByName ? indexOfColumn(written, name) : index];
-      if (own) this.#join(this.pointOf(target, own.name), this.pointOf(source, name), isSure);
+    const sharesNames = read.some(({ name }) => indexOfColumn(written, name) >= 0);
+    const isByName =
+      target.hasNames && source.hasNames !== false && (sharesNames || source.place.kind === 'table');
+    if (!isByName && !(isText(source) && areAlike(target, source))) return this.#joinAll(target, source);
+    written.forEach(({ name }, index) => {
+      const own = read[isByName ? indexOfColumn(read, name) : index];
+      const point = own ? this.pointOf(source, own.name) : this.unreadFilterOf(source, name);
+      if (point) this.#join(this.pointOf(target, name), point, isSure);
     });
   }
 }
@@ -98,7 +127,7 @@ export interface Reached {
 
 /** All that the starts lead to, or come from, with each way in which it is reached; and the arcs on the way. */
 export function reach(
-  starts: [Point, boolean][],
+  starts: Start[],
   direction: 'forward' | 'backward',
 ): { points: Map<Point, Reached[]>; arcs: Set<Arc> } {
   const [points, arcs] = [new Map<Point, Reached[]>(), new Set<Arc>()];

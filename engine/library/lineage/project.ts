@@ -2,7 +2,8 @@
 import { tmpdir } from 'node:os';
 import { STRING } from '../../../config/data-type.ts';
 import { asRestageError } from '../../../config/diagnostics.ts';
-import { mergeDeclarations } from '../../../config/parameters.ts';
+import { limits } from '../../../config/limits.ts';
+import { mergeDeclarations, type Parameters } from '../../../config/parameters.ts';
 import type { Project } from '../../../config/project.ts';
 import { indexOfColumn, type Schema } from '../../../config/schema.ts';
 import { mayComeLater, Unknown } from '../../../config/unknown.ts';
@@ -10,7 +11,7 @@ import type { Io } from '../../io/io.ts';
 import { formatOf } from '../../io/kinds.ts';
 import { bind, type Bound, commandOf } from '../../jobs/bound.ts';
 import type { Definition } from '../../jobs/definition.ts';
-import { projectDefinitions } from '../../jobs/job-files.ts';
+import { dataXDefinitions, projectDefinitions } from '../../jobs/job-files.ts';
 import { columnsOfRead, type ReadColumns } from '../../jobs/read-columns.ts';
 import { StageList } from '../../jobs/stage-list.ts';
 import { SequenceWalk } from '../../jobs/steps/walk.ts';
@@ -22,6 +23,7 @@ import {
   traceJob,
 } from '../../lineage/job-lineage.ts';
 import { keyOfPlace } from '../../lineage/places.ts';
+import { followsClock } from '../../nights/ledger/declarations.ts';
 import { Session } from '../../nights/session.ts';
 import { Places } from './matching.ts';
 
@@ -86,10 +88,15 @@ export class ProjectLineage {
   /** It reads the job files, and plans none yet. */
   static async open(project: Project, signal?: AbortSignal): Promise<ProjectLineage> {
     const lineage = new ProjectLineage(project, signal);
-    const { definitions, errors } = await projectDefinitions(project, () => () => undefined);
-    for (const error of errors) lineage.#passOver(error);
-    lineage.#add(definitions);
+    const onUnknown = () => () => undefined;
+    const found = [await projectDefinitions(project, onUnknown), await dataXDefinitions(project, onUnknown)];
+    for (const error of found.flatMap(({ errors }) => errors)) lineage.#passOver(error);
+    lineage.#add(found.flatMap(({ definitions }) => definitions));
     return lineage;
+  }
+
+  get ends(): (Source | Target)[] {
+    return [...this.#jobOf.keys()];
   }
 
   jobOf(end: Source | Target): ProjectJob {
@@ -144,7 +151,7 @@ export class ProjectLineage {
   }
 
   /** A parameter with no default has a value that only the run will know. */
-  #bindAlone(definition: Definition): Bound[] {
+  #bind(definition: Definition, given: Parameters = new Map()): Bound[] {
     const unset = [...mergeDeclarations(definition.parameters).values()].filter(
       ({ value }) => value === null,
     );
@@ -152,7 +159,7 @@ export class ProjectLineage {
       .filter((own) => !mayComeLater(own))
       .map(({ name }) => [name, new Unknown()] as const);
     try {
-      return [bind(definition, new Map(unknown), this.session.secrets)];
+      return [bind(definition, new Map([...unknown, ...given]), this.session.secrets)];
     } catch (error) {
       return (this.#passOver(error), []);
     }
@@ -160,35 +167,65 @@ export class ProjectLineage {
 
   #walk(sequence: Bound): SequenceWalk[] {
     try {
-      return [new SequenceWalk(sequence, this.session.secrets)];
+      return [new SequenceWalk(sequence, this.session.secrets, undefined, limits.tracedItemsMax)];
     } catch (error) {
       return (this.#passOver(error), []);
     }
   }
 
+  /** A job or a sequence that gets some of its parameters only in the run is taken with those unknown. */
+  #followLate(
+    walk: SequenceWalk,
+    above: Definition['file'][] = [],
+  ): { walks: SequenceWalk[]; jobs: Bound[] } {
+    const late = walk.lateSteps.flatMap(({ definition, given }) => {
+      // One date is as good as another, and a stage may need a real one.
+      const dates = definition.parameters.filter(followsClock).map(({ name }) => name);
+      return this.#bind(definition, new Map([...given].filter(([name]) => !dates.includes(name))));
+    });
+    const inner = late
+      .filter(({ definition: { kind, file } }) => kind === 'sequence' && !above.includes(file))
+      .flatMap((bound) =>
+        this.#walk(bound).map((own) => this.#followLate(own, [...above, bound.definition.file])),
+      );
+    return {
+      walks: [walk, ...inner.flatMap(({ walks }) => walks)],
+      jobs: [
+        ...walk.jobs,
+        ...late.filter(({ definition }) => definition.kind === 'job'),
+        ...inner.flatMap(({ jobs }) => jobs),
+      ],
+    };
+  }
+
   #add(definitions: Definition[]): void {
     this.sequences.push(...definitions.filter(({ kind }) => kind === 'sequence'));
     const all = this.sequences
-      .flatMap((definition) => this.#bindAlone(definition))
-      .flatMap((bound) => this.#walk(bound));
+      .flatMap((definition) => this.#bind(definition))
+      .flatMap((bound) => this.#walk(bound))
+      .map((walk) => this.#followLate(walk));
+    const sequencesOf = ({ walks }: (typeof all)[number]): Definition[] =>
+      walks.flatMap(({ sequences }) => sequences.map(({ definition }) => definition));
     const inner = new Set(
-      all.flatMap(({ sequences }) => sequences.slice(1).map(({ definition }) => definition.file)),
+      all
+        .map(sequencesOf)
+        .flatMap(([own, ...others]) => others.flatMap(({ file }) => (file === own.file ? [] : file))),
     );
-    const walks = all.filter(({ sequences: [{ definition }] }) => !inner.has(definition.file));
-    for (const { sequences, commands, isComplete } of walks) {
+    const outer = all.filter((own) => !inner.has(sequencesOf(own)[0].file));
+    for (const { sequences, commands, hidesJobs } of outer.flatMap(({ walks }) => walks)) {
       const [{ definition }] = sequences;
       this.commands.push(...commands.map((words) => ({ definition, words })));
-      if (!isComplete)
+      if (hidesJobs)
         this.blindSpots.add(
-          `${definition.name} has steps whose job or parameters only a run can tell; such jobs are taken with their defaults`,
+          `${definition.name} has a step whose job only a run can tell, or a loop that is empty or too long to follow`,
         );
     }
-    const steps = walks.flatMap(({ jobs }) => jobs);
+    const steps = outer.flatMap(({ jobs }) => jobs);
     const inSequences = new Set(steps.map(({ definition }) => definition.file));
     const alone = definitions.filter(({ kind, file }) => kind === 'job' && !inSequences.has(file));
     const keyOf = ({ definition, parameters }: Bound): string => `${definition.file} ${[...parameters]}`;
     for (const bound of new Map(steps.map((own) => [keyOf(own), own])).values()) this.#addJob(bound, false);
-    for (const bound of alone.flatMap((definition) => this.#bindAlone(definition))) this.#addJob(bound, true);
+    for (const bound of alone.flatMap((definition) => this.#bind(definition))) this.#addJob(bound, true);
     this.places = new Places(this.jobs);
   }
 

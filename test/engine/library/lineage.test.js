@@ -55,6 +55,7 @@ describe('through one stage', () => {
     ],
     [{ type: 'transform', from: 'A', set: { v: 'LastRowInGroup(k)' } }, 'v', 'a:k'],
     [{ type: 'transform', from: 'A', set: { v: "SurrogateKey('D', y)" } }, 'v', 'a:y'],
+    [{ type: 'pivot', from: 'A', by: ['k'], toColumns: { x: ['v', 'w'] } }, 'v', 'a:k (group), a:x'],
     [{ type: 'copy', from: 'A', select: { v: 'y' } }, 'v', 'a:y'],
     [{ type: 'join', left: 'A', right: 'B', key: ['k'] }, 'z', 'a:k (match), b:k (match), b:z'],
     [{ type: 'lookup', from: 'A', in: 'B', on: { y: 'k' } }, 'z', 'a:y (match), b:k (match), b:z'],
@@ -229,6 +230,105 @@ describe('across jobs', () => {
   ])('it never takes for nothing what it cannot see: %#', async (files, from, items, words) => {
     const found = await asked(files, { from });
     expect([[...found], found.blindSpots]).toEqual([items, expect.stringContaining(words)]);
+  });
+
+  const reading = (settings, out = 'o.csv', more = {}) =>
+    job({ IN: { type: 'read', schema: schemaOf('k x y'), ...settings }, OUT: write('IN', out) }, more);
+  const MID = { connection: 'dw', table: 'mid' };
+
+  test.each([
+    ['a.csv:x', { path: 'a.csv', schema: schemaOf('p q r') }, {}, 'p.csv:q'],
+    ['a.csv:x', { path: 'a.csv', schema: schemaOf('line') }, {}, 'p.csv:line?'],
+    ['*.csv:x', { path: 'b.csv' }, {}, 'p.csv:x'],
+    ['in/a.csv:x', { path: 'in/#T#.csv' }, { T: {} }, 'p.csv:x?'],
+    ['in/a.csv:x', { path: 'in/#T#.csv' }, { T: 'b' }, 'p.csv:x?'],
+    ['dw.mid:x', { connection: 'same', table: 'MID' }, {}, 'p.csv:x'],
+    ['dw.mid:x', { connection: 'dw', table: 'public.mid' }, {}, 'p.csv:x?'],
+    ['dw.mid:x', { connection: 'same', query: 'SELECT * FROM mid' }, {}, 'p.csv:x?'],
+    ['dw.t_202001:x', { connection: 'dw', table: 't_#M#' }, { M: '${yyyymm}' }, 'p.csv:x?'],
+    ['dw.mid:x', { ...MID, schema: schemaOf('k'), where: 'x > 1' }, {}, 'p.csv (filter)'],
+  ])('%s is found though another job reads %j', async (from, other, params, item) => {
+    const [place] = from.split(':');
+    const own = place.startsWith('dw.') ? { connection: 'dw', table: place.slice(3) } : { path: place };
+    const files = { 'own.yaml': reading(own, 'o.txt'), 'other.yaml': reading(other, 'p.csv', { params }) };
+    expect(await answer(files, { from })).toEqual(expect.arrayContaining(['o.txt:x', item]));
+  });
+
+  test('a file comes from its own write, and not from the others that a glob reads with it', async () => {
+    const files = {
+      'a.yaml': reading({ path: 'a.csv' }, 'in/a.ds'),
+      'b.yaml': reading({ path: 'b.csv' }, 'in/b.ds'),
+      'all.yaml': reading({ path: 'in/*.ds' }),
+    };
+    expect(await answer(files, { to: 'in/a.ds:x' })).toEqual(['a.csv:x']);
+  });
+
+  test("a column that is only in a read's where decides its rows", async () => {
+    const files = {
+      'first.yaml': first({ ...MID, mode: 'append' }),
+      'second.yaml': reading({ ...MID, schema: schemaOf('id'), where: "name > 'a'" }),
+    };
+    expect(await answer(files, { from: 'a.csv:x' })).toEqual(['dw.mid:name', 'o.csv (filter)']);
+  });
+
+  test('a job that writes back what it reads feeds its other columns', async () => {
+    const stages = {
+      A: SOURCES.A,
+      IT: { type: 'transform', from: 'A', set: { y: 'x' } },
+      OUT: write('IT', 'a.csv', { header: true }),
+    };
+    expect(await answer({ 'j.yaml': job(stages) }, { from: 'a.csv:x' })).toEqual(['a.csv:y']);
+    expect(await answer({ 'j.yaml': job(stages) }, { to: 'a.csv:y' })).toEqual(['a.csv:x']);
+  });
+
+  test('fixed-width records that are cut in other places are not followed by position', async () => {
+    const files = {
+      'first.yaml': first({ path: 'mid.txt', schema: 'w.schema' }),
+      'second.yaml': reading({ path: 'mid.txt', schema: 'r.schema' }),
+      'w.schema': 'record {delim=none} (id: string[2]; name: string[4];)',
+      'r.schema': 'record {delim=none} (p: string[4]; q: string[2];)',
+    };
+    expect(await answer(files, { from: 'a.csv:x' })).toEqual(['mid.txt:name', 'o.csv:p?', 'o.csv:q?']);
+  });
+
+  test.each([[{ where: "t = 'H'" }], [{ starts: 'H' }]])(
+    'record types are chosen by %j, and a carried column is its own',
+    async (choice) => {
+      const schema = schemaOf('t v');
+      const recordTypes = { H: { ...choice, schema }, R: { schema, carry: 'H.v' } };
+      const files = { 'j.yaml': job({ IN: read('a.csv', { recordTypes }), OUT: write('IN.R', 'o.csv') }) };
+      expect(await answer(files, { to: 'o.csv:H_v' })).toEqual(['a.csv:t (filter)', 'a.csv:v']);
+    },
+  );
+
+  test('every pass of a long loop is followed, and a step whose parameter comes in the run', async () => {
+    const late = { T: { expr: "'b'" }, DAY: { expr: "'20260301'" } };
+    const steps = {
+      EACH: { job: 'j.yaml', forEach: { from: 1, to: 201 }, as: 'T' },
+      LATE: { job: 'j.yaml', params: late },
+    };
+    const params = { T: 'a', DAY: '$bizdate' };
+    const files = { 'j.yaml': reading({ path: 'in/#T#.csv' }, 'o#T#.csv', { params }), 's.yaml': { steps } };
+    expect(await answer(files, { from: 'in/201.csv:x' })).toEqual(['o201.csv:x', 'o???.csv:x?']);
+  });
+
+  test('a DataX job is one of the project, and JSON data is not', async () => {
+    const reader = { name: 'txtfilereader', parameter: { path: ['a.csv'], column: ['*'] } };
+    const writer = {
+      name: 'txtfilewriter',
+      parameter: { path: 'out', fileName: 'o', writeMode: 'truncate' },
+    };
+    const files = {
+      'd.json': JSON.stringify({ job: { content: [{ reader, writer }] } }),
+      'data.json': '{"content": 1}',
+    };
+    const items = await asked(files, { from: 'a.csv:1' });
+    expect(items).toContain('out/o?');
+    expect(items.blindSpots).not.toContain('data.json');
+  });
+
+  test('a place that is not found may be in a job that cannot be read', async () => {
+    await expect(asked({ 'bad.yaml': 'stages: [' }, { from: 'a.csv' })).rejects.toThrow('bad.yaml');
   });
 
   test('a misspelt place or column is an error', async () => {
