@@ -61,15 +61,20 @@ const REFERENCE_OR_DATE = new RegExp(`${REFERENCE.source}|${SCHEDULE_EXPRESSION.
 export function mergeDeclarations(declarations: Declaration[]): Map<string, Declaration> {
   const declared = new Map<string, Declaration>();
   for (const own of declarations) {
-    const earlier = declared.get(own.name) ?? own;
-    declared.set(own.name, {
-      ...own,
-      value: own.value ?? earlier.value,
-      shared: own.shared && earlier.shared,
-      secret: own.secret || earlier.secret,
-      help: own.help ?? earlier.help,
-      choices: own.choices ?? earlier.choices,
-    });
+    const earlier = declared.get(own.name);
+    declared.set(
+      own.name,
+      earlier
+        ? {
+            ...own,
+            value: own.value ?? earlier.value,
+            shared: own.shared && earlier.shared,
+            secret: own.secret || earlier.secret,
+            help: own.help ?? earlier.help,
+            choices: own.choices ?? earlier.choices,
+          }
+        : own,
+    );
   }
   return declared;
 }

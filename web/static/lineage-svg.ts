@@ -11,8 +11,6 @@ import {
 import { laidOut } from '../graph/layout.ts';
 import { graphSvg } from './graph-svg.tsx';
 
-const VALUE_USES = ['copy', 'compute', 'aggregate'];
-
 /** A box for each column. A dashed line is a use that is no value's, or one that is not sure. */
 export function lineageSvg({ steps }: Lineage, title: string): string {
   const idOf = ({ place, column }: LineageEnd): string =>
@@ -24,7 +22,7 @@ export function lineageSvg({ steps }: Lineage, title: string): string {
     if (use === undefined && isSure && to.column === undefined && !decided.has(from.place)) continue;
     for (const end of [from, to])
       members.set(idOf(end), { id: idOf(end), label: end.column ?? 'rows', type: end.place });
-    const isValue = isSure && (use === undefined ? to.column !== undefined : VALUE_USES.includes(use));
+    const isValue = isSure && to.column !== undefined;
     const label = [job, !isSure ? 'perhaps' : isValue ? undefined : use].filter(Boolean).join(': ');
     joins.set(`${idOf(from)} ${idOf(to)}`, { from: idOf(from), to: idOf(to), label, isDashed: !isValue });
   }

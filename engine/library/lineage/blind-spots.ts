@@ -1,6 +1,7 @@
 // What an answer about lineage may lack, because it cannot be seen through.
 import { basename } from 'node:path';
 import { showCount } from '../../../config/diagnostics.ts';
+import type { Source } from '../../lineage/job-lineage.ts';
 import { mentions, type Place } from '../../lineage/places.ts';
 import { type End, isTarget } from './graph.ts';
 import { isNameless } from './matching.ts';
@@ -13,6 +14,10 @@ const some = (names: string[]): string =>
 
 const shortName = ({ kind, name }: Place): string =>
   kind === 'file' ? basename(name) : name.split('.').at(-1)!;
+
+/** What a server answered. A file's message is left out, since it may quote a row. */
+const whyUnknown = ({ place, reason }: Source): string =>
+  reason && place.kind !== 'file' ? ` (${reason.split(';')[0]})` : '';
 
 /** `passed` has the sources and targets on the way. */
 export function blindSpotsAround(project: ProjectLineage, passed: Set<End>, isForward: boolean): string[] {
@@ -34,7 +39,7 @@ export function blindSpotsAround(project: ProjectLineage, passed: Set<End>, isFo
       spots.add(`the columns of ${nameOf(end)} depend on a value that only a run can tell`);
     for (const source of unknown)
       spots.add(
-        `the columns of ${source.place.written} are not known${source.reason ? ` (${source.reason})` : ''}. Give ${nameOf(source)} a schema to have them followed`,
+        `the columns of ${source.place.written} are not known${whyUnknown(source)}. Give ${nameOf(source)} a schema`,
       );
   }
 

@@ -82,7 +82,9 @@ export async function lineage(question: LineageQuestion, options: LineageOptions
     const answers = new Map(
       [...points].filter(([point]) => isTarget(point.end) === isForward && !isAsked(point)),
     );
-    const steps = [...arcs].filter(({ from, to }) => from.end !== to.end).map(stepOf);
+    const steps = [...arcs]
+      .filter(({ from, to, use }) => from.end !== to.end || use !== undefined)
+      .map(stepOf);
     const passed = new Set([...asked, ...[...points.keys()].map(({ end }) => end)]);
     return {
       items: itemsOf(answers, endOf),

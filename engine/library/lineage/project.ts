@@ -2,11 +2,12 @@
 import { tmpdir } from 'node:os';
 import { STRING } from '../../../config/data-type.ts';
 import { asRestageError } from '../../../config/diagnostics.ts';
+import { settingsIn } from '../../../config/document.ts';
 import { limits } from '../../../config/limits.ts';
-import { mergeDeclarations, type Parameters } from '../../../config/parameters.ts';
+import { mergeDeclarations, type Parameters, referencesIn } from '../../../config/parameters.ts';
 import type { Project } from '../../../config/project.ts';
 import { indexOfColumn, type Schema } from '../../../config/schema.ts';
-import { mayComeLater, Unknown } from '../../../config/unknown.ts';
+import { isUnknown, mayComeLater, Unknown } from '../../../config/unknown.ts';
 import type { Io } from '../../io/io.ts';
 import { formatOf } from '../../io/kinds.ts';
 import { bind, type Bound, commandOf } from '../../jobs/bound.ts';
@@ -23,7 +24,7 @@ import {
   traceJob,
 } from '../../lineage/job-lineage.ts';
 import { keyOfPlace } from '../../lineage/places.ts';
-import { followsClock } from '../../nights/ledger/declarations.ts';
+import { clockDate } from '../../nights/ledger/dates.ts';
 import { Session } from '../../nights/session.ts';
 import { Places } from './matching.ts';
 
@@ -63,6 +64,16 @@ function columnsLeftBy(
     type: STRING,
     nullable: true,
   }));
+}
+
+/** A stage's `date` must be a real one, and any will do in place of one that only the run can tell. */
+function withSomeDate(bound: Bound): Bound {
+  const { members, clock } = bound.definition;
+  const names = referencesIn(Object.values(members).map((stage) => settingsIn(stage).date));
+  const dates = names
+    .filter((name) => isUnknown(bound.parameters.get(name)))
+    .map((name) => [name, clockDate(clock)] as const);
+  return dates.length === 0 ? bound : { ...bound, parameters: new Map([...bound.parameters, ...dates]) };
 }
 
 export class ProjectLineage {
@@ -178,11 +189,7 @@ export class ProjectLineage {
     walk: SequenceWalk,
     above: Definition['file'][] = [],
   ): { walks: SequenceWalk[]; jobs: Bound[] } {
-    const late = walk.lateSteps.flatMap(({ definition, given }) => {
-      // One date is as good as another, and a stage may need a real one.
-      const dates = definition.parameters.filter(followsClock).map(({ name }) => name);
-      return this.#bind(definition, new Map([...given].filter(([name]) => !dates.includes(name))));
-    });
+    const late = walk.lateSteps.flatMap(({ definition, given }) => this.#bind(definition, given));
     const inner = late
       .filter(({ definition: { kind, file } }) => kind === 'sequence' && !above.includes(file))
       .flatMap((bound) =>
@@ -229,8 +236,9 @@ export class ProjectLineage {
     this.places = new Places(this.jobs);
   }
 
-  #addJob(bound: Bound, isAlone: boolean): void {
+  #addJob(given: Bound, isAlone: boolean): void {
     try {
+      const bound = withSomeDate(given);
       const list = new StageList(bound.definition, bound.parameters);
       for (const error of list.errors) this.#passOver(error);
       const job = { ...outlineLineage(list, this.session.secrets), bound, list, isAlone };

@@ -76,6 +76,7 @@ function notFound(message: string, hint: string | undefined, ends: End[], asking
 
 export function startsFor(text: string, asking: Asking): Start[] {
   const { project, graph, labelOf, isForward } = asking;
+  if (/^$|^:|:$/.test(text)) throw jobError(`expected PLACE or PLACE:COLUMN, not "${text}"`);
   const splits = [...text.matchAll(/:(?!\/\/)/g)].map(({ index }) => [
     text.slice(0, index),
     text.slice(index + 1),

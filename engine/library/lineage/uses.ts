@@ -5,7 +5,7 @@ import { jobError, type Position, suggest } from '../../../config/diagnostics.ts
 import type { Path } from '../../../config/document.ts';
 import { orUndefined } from '../../../config/or-undefined.ts';
 import { fillInConstant, type Parameters, valueNamed } from '../../../config/parameters.ts';
-import { findProject } from '../../../config/project.ts';
+import { type Dialect, findProject } from '../../../config/project.ts';
 import { sameName } from '../../../config/schema.ts';
 import { domainNames } from '../../../partitions/stores/key-domain.ts';
 import { parseExpression, type Syntax } from '../../expression/syntax.ts';
@@ -19,10 +19,16 @@ type Call = Syntax & { kind: 'call' };
 
 const routineName = ({ head }: { head: string }): string => head.split('(')[0].trim();
 
-const callsIn = (syntax?: Syntax): Call[] =>
-  syntax?.kind === 'call' ? [syntax, ...syntax.args.flatMap(callsIn)] : [];
+const callsIn = (syntax: Syntax): Call[] =>
+  syntax.kind === 'call' ? [syntax, ...syntax.args.flatMap(callsIn)] : [];
 
-/** Text that is no expression, such as a path, uses nothing. */
+/** In text that is more than an expression, such as `count(distinct F(x))`, any name before a bracket may be a call. */
+function callsInText(text: string, dialect: Dialect): Pick<Call, 'name' | 'args'>[] {
+  const syntax = orUndefined(() => parseExpression(text, dialect, (message) => jobError(message)));
+  if (syntax) return callsIn(syntax);
+  return [...text.matchAll(/([\p{L}\p{N}_.$]+)\(/gu)].map(([, name]) => ({ name, args: [] }));
+}
+
 function usedBy(
   text: string,
   definition: Definition,
@@ -32,23 +38,21 @@ function usedBy(
 ): Found[] {
   if (!text.includes('(')) return [];
   const [through] = above;
-  return callsIn(orUndefined(() => parseExpression(text, dialect, (message) => jobError(message)))).flatMap(
-    ({ name, args: [first] }): Found[] => {
-      const routine = definition.routines.findLast((own) => sameName(routineName(own), name));
-      if (routine && !above.includes(routineName(routine))) {
-        const inner = [routine, ...routine.variables].flatMap(({ body }) =>
-          usedBy(body, definition, parameters, [...above, routineName(routine)], routine.dialect),
-        );
-        return [{ kind: 'routine', name: routineName(routine), through }, ...inner];
-      }
-      if (!sameName(name, 'SurrogateKey') || !first || first.kind === 'call') return [];
-      const domain =
-        first.kind === 'string'
-          ? fillInConstant(first.text, parameters, () => undefined)
-          : valueNamed(parameters, first.text);
-      return domain === undefined ? [] : [{ kind: 'domain', name: String(domain), through }];
-    },
-  );
+  return callsInText(text, dialect).flatMap(({ name, args: [first] }): Found[] => {
+    const routine = definition.routines.findLast((own) => sameName(routineName(own), name));
+    if (routine && !above.includes(routineName(routine))) {
+      const inner = [routine, ...routine.variables].flatMap(({ body }) =>
+        usedBy(body, definition, parameters, [...above, routineName(routine)], routine.dialect),
+      );
+      return [{ kind: 'routine', name: routineName(routine), through }, ...inner];
+    }
+    if (!sameName(name, 'SurrogateKey') || !first || first.kind === 'call') return [];
+    const domain =
+      first.kind === 'string'
+        ? fillInConstant(first.text, parameters, () => undefined)
+        : valueNamed(parameters, first.text);
+    return domain === undefined ? [] : [{ kind: 'domain', name: String(domain), through }];
+  });
 }
 
 function textsIn(settings: unknown, path: Path = []): [Path, string][] {

@@ -95,16 +95,19 @@ describe('through one stage', () => {
     ).toEqual(sources.split(', ').sort());
   });
 
-  test("a dimension's column comes from its own, and from no other", async () => {
-    const stages = {
-      A: SOURCES.A,
-      OLD: read('dim.ds'),
-      SCD: { type: 'scd', from: 'A', dimension: 'OLD', key: ['k'], type1: ['y'], date: '20260301' },
-      OUT: write('SCD', 'dim.ds'),
-    };
-    const items = await answer({ 'job.yaml': job(stages) }, { to: 'dim.ds:y' });
-    expect(items.filter((item) => !item.includes('('))).toEqual(['a.csv:y']);
-  });
+  test.each(['20260301', '#DAY#'])(
+    "a dimension's column comes from its own, on the date %s",
+    async (date) => {
+      const stages = {
+        A: SOURCES.A,
+        OLD: read('dim.ds'),
+        SCD: { type: 'scd', from: 'A', dimension: 'OLD', key: ['k'], type1: ['y'], date },
+        OUT: write('SCD', 'dim.ds'),
+      };
+      const items = await answer({ 'job.yaml': job(stages, { params: { DAY: {} } }) }, { to: 'dim.ds:y' });
+      expect(items.filter((item) => !item.includes('('))).toEqual(['a.csv:y']);
+    },
+  );
 });
 
 describe('across jobs', () => {
@@ -334,6 +337,7 @@ describe('across jobs', () => {
   test('a misspelt place or column is an error', async () => {
     const files = { 'j.yaml': first({ path: 'mid.ds' }) };
     await expect(asked(files, { from: 'aa.csv:x' })).rejects.toThrow('Did you mean a.csv?');
+    await expect(asked(files, { from: 'a.csv:' })).rejects.toThrow('expected PLACE or PLACE:COLUMN');
     await expect(asked(files, { to: 'mid.ds:nam' })).rejects.toThrow('Did you mean name?');
   });
 
@@ -353,7 +357,12 @@ describe('across jobs', () => {
 test('the uses of a routine, a container and a key domain are found, with no columns known', async () => {
   const project = new Project({
     'restage.yaml': {
-      routines: { 'Inner(s)': "SurrogateKey('D', s)", 'Outer(s)': 'inner(s)', 'Idle()': '1' },
+      routines: {
+        'Inner(s)': "SurrogateKey('D', s)",
+        'Outer(s)': 'inner(s)',
+        'Idle()': '1',
+        'Twice(s)': 's : s',
+      },
     },
     'box.yaml': {
       inputs: ['ROWS'],
@@ -363,6 +372,7 @@ test('the uses of a routine, a container and a key domain are found, with no col
     'job.yaml': job({
       IN: read('absent.csv'),
       BOX: { type: 'container', use: 'box.yaml', inputs: { ROWS: 'IN' } },
+      SUM: { type: 'aggregate', from: 'IN', compute: { n: 'count(distinct Twice(a))' } },
       KEYS: { type: 'keygen', from: 'BOX', keys: { k: { domain: 'D', of: 'b' } } },
     }),
   });
@@ -373,6 +383,7 @@ test('the uses of a routine, a container and a key domain are found, with no col
   expect(await uses('Inner')).toEqual(['job/BOX/IT,Outer']);
   expect(await uses('D')).toEqual(['job/BOX/IT,Outer', 'job/KEYS,']);
   expect(await uses('box.yaml')).toEqual(['job/BOX,']);
+  expect(await uses('Twice')).toEqual(['job/SUM,']);
   expect(await uses('Idle')).toEqual([]);
   await expect(uses('Outr')).rejects.toThrow('Did you mean Outer?');
 });
