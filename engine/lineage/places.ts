@@ -33,9 +33,9 @@ function serverOf(connection: string, address?: Address): string {
 /** The path of a server's URL. */
 export const databaseOf = ({ rest }: Address): string => /^\/\/(?:.*@)?[^/?]*\/([^?]*)/.exec(rest)?.[1] ?? '';
 
-export function placeOf({ name: stage, options, level }: Stage, secrets = new Secrets()): Place {
+export function placeOf({ name: stage, options, level, partOf }: Stage, secrets = new Secrets()): Place {
   const { path, connection = '', table, topic, query = '' } = options as Record<string, string | undefined>;
-  const raw = settingsIn(level.members[stage.slice(level.prefix.length)]);
+  const raw = settingsIn(level.members[(partOf ?? stage).slice(level.prefix.length)]);
   if (path !== undefined) {
     const name = isObjectPath(path) ? path : resolve(level.definition.folder, path);
     return { kind: 'file', written: String(raw.path), name, server: '' };
