@@ -47,7 +47,7 @@ export function addJoin(
 export function leftJoin(
   planner: Planner,
   left: Omit<Keyed, 'name'>,
-  right: Keyed,
+  right: Keyed & Pick<JoinRules, 'mayRepeat'>,
   isMultiple = false,
 ): Link {
   const keys = matchingKeys(left.link.schema, left.key, right.link.schema, right.key);
@@ -61,6 +61,7 @@ export function leftJoin(
       ...right.link.schema.map((field, index) => ({ ...field, nullable: true, right: index })),
     ],
     rightName: right.name,
+    mayRepeat: right.mayRepeat,
     policy: NO_REJECTS,
   }).rows;
 }
@@ -69,7 +70,7 @@ export function leftJoin(
 export function markMatches(planner: Planner, left: Omit<Keyed, 'name'>, right: Keyed): Link {
   const keys = right.key.map((index) => passedThrough(right.link.schema)[index]);
   const link = derive(planner, right.link, [...keys, { name: 'is matched', expression: ONE }]);
-  const both = leftJoin(planner, left, { ...right, link, key: [...keys.keys()] });
+  const both = leftJoin(planner, left, { ...right, link, key: [...keys.keys()], mayRepeat: true });
   const kept = [...left.link.schema.keys(), both.schema.length - 1];
   return project(
     planner,

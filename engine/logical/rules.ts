@@ -37,6 +37,8 @@ export interface JoinRules {
   /** What must hold of a pair beside their keys being equal. */
   range?: RangeRule;
   rightName: string;
+  /** Set where the right may have a key twice, since its rows give nothing but the match. */
+  mayRepeat?: boolean;
   policy: RejectPolicy;
 }
 

@@ -21,8 +21,13 @@ import { RowIndex } from './row-index.ts';
 const newIndex = ({ right, range }: JoinConfig): RowIndex =>
   new RowIndex(range && new RangeIndex(right, range));
 
-function countDuplicates({ isMultiple, range, rightName }: JoinConfig, task: Task, index: RowIndex): void {
-  if (!isMultiple && !range) task.count(`duplicates in ${rightName}`, index.count - index.table.size);
+function countDuplicates(
+  { isMultiple, mayRepeat, range, rightName }: JoinConfig,
+  task: Task,
+  index: RowIndex,
+): void {
+  if (!isMultiple && !mayRepeat && !range)
+    task.count(`duplicates in ${rightName}`, index.count - index.table.size);
 }
 
 /** Where the sides are swapped, a task's result has the indexed rows that it has not met, as bits in base64. */

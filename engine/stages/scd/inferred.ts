@@ -33,7 +33,7 @@ function keysOfFacts(io: Io, infer: Infer, members: Link, key: number[]): Link {
   });
   const isWhole = own.map((value) => call('IsNotNull', value)).reduce((a, b) => call('And', a, b));
   const keys = derive(io, { ...facts, losses: [] }, columns, isWhole);
-  return distinct(io, keys, { key: { columns: [...key.keys()] }, keep: 'first' }).winners;
+  return distinct(io.inner('facts'), keys, { key: { columns: [...key.keys()] }, keep: 'first' }).winners;
 }
 
 /** The rows that start a version: not those that fill a placeholder, but one for each key that only the facts have. */

@@ -62,9 +62,8 @@ function watch(io: Io, rule: Marked, all: Link, broken: Link): { count(): void; 
       const limit = atMost ? `, and at most ${atMost} may` : '';
       const example = values.length > 0 ? `; the first has ${values.join(', ')}` : '';
       const message = `${showCount(rows)} of ${showCount(whole, 'row')} broke the rule ${name}${limit}${example}`;
-      const at = io.position(['rules', name]);
-      if (severity === 'warn') return io.warn(message, at);
-      throw runError(message, { at, origins: [origin] });
+      if (severity === 'warn') return io.warn(message, io.position(['rules', name]));
+      throw runError(message, { origins: [origin], stage: { name: io.name } });
     },
   };
 }

@@ -28,6 +28,7 @@ async function liveThrough(week) {
     operator.diary.push(`--- ${world.dates[night]}`);
     world.customers.push(world.vary(world.customers.at(-1)));
     world.facts.push(world.someFacts(night));
+    await world.trade();
     world.deliver(night);
     for (let left = random.below(ACTIONS_PER_NIGHT_MAX + 1); left > 0; left--) {
       const name = random.pick([...Object.keys(ACTIONS), 'kill', 'kill']);

@@ -10,7 +10,7 @@ import { serve } from '../serve.js';
 import { JOBS } from './world.js';
 
 /** A night makes a few more writes than this. */
-const WRITES = 260;
+const WRITES = 300;
 const BACKED_UP = ['state', 'work'];
 
 export function backUp({ project, backups }) {

@@ -5,11 +5,14 @@ import { openDataset } from '../../../engine/index.ts';
 import { range, read, text, write } from '../project.js';
 
 const KEYS = [...'abcdefgh'];
-export const JOBS = ['changes.yaml', 'load.yaml', 'dimension.yaml', 'facts.yaml'];
+export const JOBS = ['changes.yaml', 'load.yaml', 'dimension.yaml', 'facts.yaml', 'orders.yaml'];
 export const TABLES = [
   'CREATE TABLE customer (k VARCHAR(9) PRIMARY KEY, name VARCHAR(9), city VARCHAR(9), amount INTEGER, id BIGINT)',
   'CREATE TABLE fact (k VARCHAR(9), n INTEGER, date VARCHAR(8), id BIGINT)',
+  'CREATE TABLE shop_order (id INTEGER PRIMARY KEY, amount INTEGER, modified INTEGER)',
+  'CREATE TABLE order_copy (id INTEGER PRIMARY KEY, amount INTEGER, modified INTEGER)',
 ];
+const OVERLAP = 3;
 
 const params = { DAY: '$bizdate' };
 const keygen = (from) => ({ type: 'keygen', from, keys: { id: { domain: 'CUSTOMER', of: 'k' } } });
@@ -61,6 +64,13 @@ function jobsOf({ changesPath, logPath }, edit) {
         FILE: write('IN', logPath, { mode: 'append' }),
       },
     },
+    'orders.yaml': {
+      params,
+      stages: {
+        IN: { type: 'read', connection: 'db', table: 'shop_order', watermark: 'modified', overlap: OVERLAP },
+        OUT: into('IN', 'order_copy', 'upsert', { maxRejects: edit }),
+      },
+    },
   };
 }
 
@@ -73,6 +83,7 @@ const SEQUENCE = {
     LOAD: { job: 'load.yaml', after: ['CHANGES', 'GATE'] },
     DIMENSION: { job: 'dimension.yaml' },
     FACTS: { job: 'facts.yaml', after: ['LOAD'] },
+    ORDERS: { job: 'orders.yaml', after: ['CHANGES'] },
   },
 };
 
@@ -81,6 +92,7 @@ export class World {
   customers = [];
   facts = [];
   #edits = 100;
+  #clock = OVERLAP;
 
   constructor(project, random, nights) {
     this.project = project;
@@ -124,6 +136,17 @@ export class World {
       1 + this.random.below(3),
       () => `${this.random.pick(KEYS)},${this.random.below(1e6)},${this.dates[night]}`,
     );
+  }
+
+  /** Orders come and change: at a later time, at the latest one so far, or late but within the overlap. */
+  async trade() {
+    const { below } = this.random;
+    for (let left = below(4); left > 0; left--) {
+      const [id, modified] = [below(12), this.#clock - OVERLAP + below(3 * OVERLAP)];
+      this.#clock = Math.max(this.#clock, modified);
+      await this.project.sql(`DELETE FROM shop_order WHERE id = ${id}`);
+      await this.project.sql(`INSERT INTO shop_order VALUES (${id}, ${below(1e6)}, ${modified})`);
+    }
   }
 
   deliver(night, { customers = this.customers[night], facts = this.facts[night] } = {}) {
@@ -187,7 +210,14 @@ export class World {
       dimension: await this.#dimension(),
       fact: await rowsOf('SELECT k, n, date FROM fact'),
       log: this.logLines().sort(),
-    }).toEqual({ customer: accepted(latest), dimension: this.#versions(), fact: facts, log: facts });
+      orders: await rowsOf('SELECT * FROM order_copy'),
+    }).toEqual({
+      customer: accepted(latest),
+      dimension: this.#versions(),
+      fact: facts,
+      log: facts,
+      orders: await rowsOf('SELECT * FROM shop_order'),
+    });
     const ids = (await rowsOf('SELECT k, id FROM customer UNION SELECT k, id FROM fact')).map((row) =>
       row.split(','),
     );

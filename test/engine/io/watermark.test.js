@@ -1,0 +1,105 @@
+import { expect, test } from 'vitest';
+import { preview } from '../../../engine/index.ts';
+import { from, into, withServer } from '../../support/databases.js';
+
+const TABLES = [
+  'CREATE TABLE orders (id INTEGER, modified TIMESTAMP NULL)',
+  'CREATE TABLE copied (id INTEGER, modified TIMESTAMP NULL)',
+];
+const at = (time) => `'2026-03-01 ${time}:00'`;
+
+for (const kind of ['SQLite', 'PostgreSQL', 'MariaDB'])
+  withServer(kind, (fresh) => {
+    async function shop(reading = {}, more = {}) {
+      const project = await fresh(...TABLES);
+      const stages = {
+        IN: from('orders', { watermark: 'modified', ...reading }),
+        OUT: into('copied', 'append'),
+      };
+      project.write({ 'job.yaml': { params: { DAY: '$bizdate' }, stages, ...more } });
+      return Object.assign(project, {
+        add: (id, value) => project.sql(`INSERT INTO orders VALUES (${id}, ${value})`),
+        night: async (day, options) =>
+          (await project.run('job.yaml', { bizdate: `2026030${day}`, ...options })).links.IN,
+        copied: async () => (await project.sql('SELECT id FROM copied ORDER BY id')).map(Number),
+      });
+    }
+
+    test("each row comes once, also one with the watermark's own time, or with none", async () => {
+      const project = await shop();
+      expect(await project.night(1)).toBe(0);
+      await project.add(1, at('09:00'));
+      await project.add(2, at('10:00'));
+      await project.add(3, 'NULL');
+      expect(await project.night(2)).toBe(3);
+      expect(await project.night(3)).toBe(0);
+      await project.add(4, at('10:00'));
+      await project.add(5, 'NULL');
+      await project.add(2, at('10:00'));
+      expect(await project.night(4)).toBe(3);
+      await project.add(6, at('11:00'));
+      expect(await project.night(5)).toBe(1);
+      expect(await project.copied()).toEqual([1, 2, 2, 3, 4, 5, 6]);
+    });
+
+    test('a row that commits late comes if it is within the overlap', async () => {
+      const project = await shop({ overlap: '10m' });
+      await project.add(1, at('09:55'));
+      await project.add(2, at('10:00'));
+      await project.night(1);
+      await project.add(3, at('09:50'));
+      await project.add(4, at('09:49'));
+      await project.night(2);
+      await project.add(5, at('09:51'));
+      await project.night(3);
+      expect(await project.copied()).toEqual([1, 2, 3, 5]);
+    });
+
+    test('a row with a time to come does not hide the rows before it', async () => {
+      const project = await shop();
+      await project.add(1, at('09:00'));
+      await project.add(2, "'2037-01-01 00:00:00'");
+      await project.night(1);
+      await project.add(3, at('09:30'));
+      await project.night(2);
+      expect(await project.copied()).toEqual([1, 2, 3]);
+    });
+
+    test('a failed night, a rerun and a preview leave the watermark where it is', async () => {
+      const project = await shop(
+        {},
+        { params: { DAY: '$bizdate', MOST: 9 }, checks: { IN: { atMost: '#MOST#' } } },
+      );
+      await project.add(1, at('09:00'));
+      await project.night(1);
+      await project.add(2, at('10:00'));
+      await project.failure('job.yaml', { bizdate: '20260302', params: { MOST: 0 } });
+      const shown = await preview(project.path('job.yaml'), 'IN', { bizdate: '20260302' });
+      expect(shown.rows).toHaveLength(1);
+      expect(await project.night(2)).toBe(1);
+      await project.add(3, at('11:00'));
+      await project.night(2);
+      expect(await project.copied()).toEqual([1, 2]);
+      await project.night(3);
+      expect(await project.copied()).toEqual([1, 2, 3]);
+    });
+
+    test('a number is a watermark too, with a number for its overlap', async () => {
+      const project = await shop({ watermark: 'id', overlap: 5, splitBy: 'id' });
+      for (const id of [1, 9, 10]) await project.add(id, 'NULL');
+      await project.night(1, { nodes: 2 });
+      for (const id of [6, 11, 100]) await project.add(id, 'NULL');
+      await project.night(2, { nodes: 2 });
+      expect(await project.copied()).toEqual([1, 6, 9, 10, 11, 100]);
+    });
+
+    test('wrong settings are refused', async () => {
+      const project = await shop();
+      await project.add(1, at('09:00'));
+      const faultOf = async (reading) =>
+        (await project.failure({ IN: from('orders', reading), OUT: into('copied', 'append') })).message;
+      expect(await faultOf({ watermark: 'modifed' })).toContain('modified');
+      expect(await faultOf({ watermark: 'id', overlap: '10m' })).toContain('cannot go back by 10m');
+      expect(await faultOf({ overlap: '10m' })).toContain('no watermark');
+    });
+  });
