@@ -22,6 +22,7 @@ const FORMAT = `(?:${FIELD})(?:[-:/_. T]?(?:${FIELD}))*`;
 const OFFSET = String.raw`[-+]\d{1,6}(?:\*\d{1,6})?(?:/24(?:/60){0,2})?`;
 const SHIFTED = new RegExp(`^(${FORMAT})((?:${OFFSET})*)$`);
 const MONTHS = new RegExp(String.raw`^add_months\((${FORMAT}), ?([-+]?\d{1,6})(?:\*(\d{1,3}))?\)$`);
+const PREVIOUS = /^prevcyctime\((.*)\)$/;
 const HAS_TIME = /h|mi|ss/;
 const SECONDS_IN = [86_400, 3600, 60, 1];
 
@@ -62,15 +63,19 @@ function fromTime(format: string, offsets: string, { atMs, zone }: Clock): strin
   return formatted(shifted, format);
 }
 
+/** The clock of the scheduled time before this one. */
+function previous(clock: Clock, at?: Position): Clock {
+  if (!clock.previousMs) throw jobError('$prevcyctime needs a schedule', { at });
+  return { ...clock, atMs: clock.previousMs() };
+}
+
 function named(name: string, clock: Clock): string {
   const [time, day] = [momentAt(clock.atMs, clock.zone), businessDate(clock)];
   if (name === 'bizdate') return formatted(day, 'yyyymmdd');
   if (name === 'bizmonth')
     return formatted(day.hasSame(time, 'month') ? day.minus({ months: 1 }) : day, 'yyyymm');
   if (name === 'gmtdate') return formatted(time, 'yyyymmdd');
-  if (name === 'cyctime') return formatted(time, 'yyyymmddhh24miss');
-  if (!clock.previousMs) throw jobError('$prevcyctime needs a schedule');
-  return formatted(momentAt(clock.previousMs(), clock.zone), 'yyyymmddhh24miss');
+  return fromTime('yyyymmddhh24miss', '', name === 'cyctime' ? clock : previous(clock));
 }
 
 /** The value of one match of SCHEDULE_EXPRESSION. Undefined for braces that hold something else, such as a name. */
@@ -83,6 +88,8 @@ export function scheduleValue(expression: string, clock: Clock, at?: Position): 
       momentAt(clock.atMs, clock.zone).plus({ months: Number(months[2]) * Number(months[3] ?? 1) }),
       months[1],
     );
+  const ofPrevious = bracket === '[' && SHIFTED.exec(PREVIOUS.exec(inside)?.[1] ?? '');
+  if (ofPrevious) return fromTime(ofPrevious[1], ofPrevious[2], previous(clock, at));
   const [, format, offsets] = SHIFTED.exec(inside) ?? [];
   if (format === undefined) {
     if (bracket === '{' && !/^(yy|mm|dd)+(?![a-z_])/i.test(inside) && !/^yyyy/i.test(inside))

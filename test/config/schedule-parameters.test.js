@@ -119,6 +119,24 @@ test('minutes count elapsed time over a clock change, and days go by the calenda
   });
 });
 
+test('the scheduled time before takes a format and offsets', async () => {
+  const params = {
+    SQL: "'$[prevcyctime(yyyy-mm-dd hh24:mi:ss)]'",
+    EARLIER: '$[prevcyctime(yyyy-mm-ddThh24:mi-10/24/60)]',
+    DAY: '$[prevcyctime(yyyymmdd-1)]',
+  };
+  const monday = { at: '2026-03-02 00:05:00' };
+  expect((await preview(params, monday, { cron: '0 5 0 * * MON-FRI' })).params).toEqual({
+    SQL: "'2026-02-27 00:05:00'",
+    EARLIER: '2026-02-26T23:55',
+    DAY: '20260226',
+  });
+  await expect(previewParams({ params, stages }, { folder: new Project().folder })).rejects.toThrow(
+    '$prevcyctime needs a schedule',
+  );
+  await expect(valueOf('$[prevcyctime(yyyyMMdd)]', monday)).rejects.toThrow('is not a schedule expression');
+});
+
 test('a business date means the first scheduled time of the next day', async () => {
   expect(await valueOf('$bizdate $cyctime', { bizdate: '2024-02-29' }, { cron: '00 30 08 * * ?' })).toBe(
     '20240229 20240301083000',
