@@ -84,6 +84,8 @@ export interface JobContext {
   /** Throws if any of a command's arguments holds a secret. */
   refuseSecrets(args: string[]): void;
   addSecret(value: string): void;
+  /** Whether a parameter with this value would be shown in the history, since it holds no secret. */
+  isShown?(value: string): boolean;
   /** Tells whoever watches of work that comes before the phases. */
   announce(label: string): void;
   /** Puts a line into the log. */

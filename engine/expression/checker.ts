@@ -29,7 +29,7 @@ export interface Surroundings {
   parameters: Parameters;
   dialect: Dialect;
   routines: RoutineText[];
-  job: JobFacts & Pick<JobContext, 'functionModules' | 'loads'>;
+  job: JobFacts & Pick<JobContext, 'functionModules' | 'loads' | 'isShown'>;
   position(setting: Path, offset?: number): Position | undefined;
   warn(message: string, at?: Position): void;
 }
@@ -104,6 +104,10 @@ export class Checker implements Expander {
 
   load(name: string): void {
     this.#surroundings.job.loads.add(name);
+  }
+
+  isShown(value: string): boolean {
+    return this.#surroundings.job.isShown?.(value) ?? false;
   }
 
   #check(

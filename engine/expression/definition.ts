@@ -54,6 +54,8 @@ export interface Expander {
   now: number;
   /** Has every thread load this before it runs a task. */
   load(name: string): void;
+  /** Whether a parameter with this value would be shown in the history. */
+  isShown(value: string): boolean;
 }
 
 interface Behaviour {

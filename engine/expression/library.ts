@@ -4,6 +4,7 @@ import { conversionFunctions } from './functions/conversions.ts';
 import { dateFunctions } from './functions/dates.ts';
 import { digestFunctions } from './functions/digests.ts';
 import { columnValueFunctions } from './functions/column-values.ts';
+import { hmacFunctions } from './functions/hmac.ts';
 import { innerFunctions } from './functions/inner.ts';
 import { jsonFunctions } from './functions/json.ts';
 import { nullFunctions } from './functions/nulls.ts';
@@ -30,7 +31,7 @@ export const functionFamilies: Record<string, FunctionDefinition[]> = {
   Conversions: conversionFunctions,
   'Conversion codes': codeFunctions,
   'Dates and times': withSynonyms([...dateFunctions, ...offsetFunctions]),
-  Checksums: digestFunctions,
+  Checksums: [...digestFunctions, ...hmacFunctions],
   'Keys and other rows': plannedFunctions,
 };
 

@@ -7,6 +7,7 @@ import { type Configuration, loadConfiguration, type NodeChoice, ownFoldersIn } 
 import type { Parameters } from '../../config/parameters.ts';
 import { secretArgumentError, Secrets } from '../../config/secrets.ts';
 import type { SparkSettings } from '../../config/spark.ts';
+import { quotesUnknown } from '../../config/unknown.ts';
 import { RunFolders } from '../../partitions/disk/run-folders.ts';
 import type { JobReport, RunEvent } from '../contract/events.ts';
 import type { JobContext, Look, Tuning } from '../contract/job.ts';
@@ -150,6 +151,8 @@ export class Session {
       ...(await this.contextFor(definition, false, hooks.signal)),
       night: hooks.night,
       look: hooks.look,
+      // A preview and an evaluation leave no history.
+      ...(hooks.look && { isShown: undefined }),
       ...(hooks.firstLoad && { firstLoad: true }),
       tell: (message) => emit({ type: 'note', job, message }),
       announce: (label) => emit({ type: 'progress', job, phase: 1, phases: 1, label, fraction: 0 }),
@@ -194,6 +197,7 @@ export class Session {
       isEarlyCheck: false,
       refuseSecrets: (args) => this.refuseSecrets(args),
       addSecret: (value) => this.secrets.add(value),
+      isShown: (value) => !this.secrets.isIn(value) && !quotesUnknown(value),
       announce: () => undefined,
       tell: () => undefined,
       expectWork: (bytes) => (isDryRun ? undefined : this.expectWork(bytes)),
