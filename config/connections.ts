@@ -112,16 +112,20 @@ function referenced(name: string, parameters: Parameters, unset: (name: string) 
 export const withReferences = (text: string, parameters: Parameters): string =>
   filled(text, (name) => referenced(name, parameters, (bare) => jobError(`${bare} is not set`)));
 
+export function requireConnection(name: string, declared: DeclaredConnections): void {
+  if (!Object.hasOwn(declared, name))
+    throw jobError(`there is no connection ${name}`, {
+      hint: suggest(name, Object.keys(declared)) ?? 'Name its URL under connections, in restage.yaml.',
+    });
+}
+
 export function resolveConnection(
   name: string,
   declared: DeclaredConnections,
   parameters: Parameters,
   addSecret: (value: string) => void,
 ): Connection {
-  if (!Object.hasOwn(declared, name))
-    throw jobError(`there is no connection ${name}`, {
-      hint: suggest(name, Object.keys(declared)) ?? 'Name its URL under connections, in restage.yaml.',
-    });
+  requireConnection(name, declared);
   const valueOf = (wanted: string): string =>
     referenced(
       wanted,

@@ -36,7 +36,7 @@ async function buildWorker() {
 /** Libraries that few runs need have a bundle each, which the source requires as #bundles/NAME. */
 const APART = [
   ...'fastify luxon croner hash-wasm re2js prom-client/lib/gauge prom-client/lib/registry'.split(' '),
-  ...'yauzl yazl numfmt @streamparser/json'.split(' '),
+  ...'yauzl yazl numfmt @streamparser/json nodemailer'.split(' '),
 ];
 
 /** The server imports Fastify by its own name, and is itself loaded only when needed. */

@@ -10,6 +10,7 @@ import {
   together,
 } from '../../../config/diagnostics.ts';
 import type { Path } from '../../../config/document.ts';
+import { envelopeOptions, textOrList } from '../../../config/mail.ts';
 import { commandLine, count, duration, flag, names, parseOptions, text } from '../../../config/options.ts';
 import { type Parameters, parameterValue } from '../../../config/parameters.ts';
 import { applyParameters, type Bound, parseSettings } from '../bound.ts';
@@ -75,6 +76,20 @@ const loopOption = z.union(
   { error: 'expected a list, {from, to, step} or {split, at}' },
 );
 
+export const mailOptions = z.strictObject({
+  ...envelopeOptions,
+  subject: text().optional().describe("One line. Default: the sequence's name and the step's."),
+  body: text().optional().describe('Plain text.'),
+  attachments: textOrList()
+    .optional()
+    .describe(
+      "Files or globs, from the sequence's folder. A file that is missing fails the step, and a glob may match none.",
+    ),
+  report: flag()
+    .optional()
+    .describe('Adds the status, the rows and the error of each step beside it that has ended.'),
+});
+
 /** What a step does. */
 const actionOptions = z.strictObject({
   job: text()
@@ -124,6 +139,7 @@ const actionOptions = z.strictObject({
     .unknown()
     .optional()
     .describe('What to post, as JSON. Default: the sequence, its batch and its failures so far.'),
+  mail: mailOptions.optional().describe('Sends a [mail](reference/steps.md#mail).'),
   steps: z.record(z.string(), z.unknown()).optional().describe('Runs steps of its own.'),
   terminate: text().optional().describe('Stops the other steps, and fails the sequence with this message.'),
 });
@@ -143,6 +159,7 @@ export const STEP_KINDS = {
   variables: [],
   call: [],
   webhook: ['headers', 'body'],
+  mail: [],
   steps: [],
   terminate: [],
 } as Record<string, string[]>;

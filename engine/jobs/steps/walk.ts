@@ -1,12 +1,15 @@
 // Walks through a sequence without running it, and finds its mistakes and its jobs.
+import { requireConnection } from '../../../config/connections.ts';
 import {
   asRestageError,
   jobError,
+  placing,
   type RestageError,
   suggest,
   together,
 } from '../../../config/diagnostics.ts';
 import { type Path, settingsIn } from '../../../config/document.ts';
+import { connectionNameOf, type Envelope, mailboxesOf } from '../../../config/mail.ts';
 import { referencesIn, refuseUndeclared } from '../../../config/parameters.ts';
 import { secretArgumentError, type Secrets } from '../../../config/secrets.ts';
 import { isUnknown } from '../../../config/unknown.ts';
@@ -61,6 +64,20 @@ const namesIn = (syntax: Syntax): string[] =>
     : syntax.kind === 'name' || syntax.kind === 'parameter'
       ? [syntax.text]
       : [];
+
+/** Its connection and its addresses, as far as they are known before the run. */
+function checkMail(level: StepLevel, step: Step, mail: Envelope, later: SetInRun): void {
+  const { connection, to, cc, bcc, from } = settingsIn(step.action.mail);
+  const isKnown = (written: unknown): boolean =>
+    !needsRun(later, written) && !refersToUnknown(level, written);
+  placing(
+    () => step.position(['mail']),
+    () => {
+      if (isKnown(connection)) requireConnection(connectionNameOf(mail), level.definition.connections);
+      if (isKnown([to, cc, bcc, from])) mailboxesOf(mail);
+    },
+  );
+}
 
 export class SequenceWalk {
   /** The jobs whose parameters are all known beforehand, in an order in which they can run. */
@@ -161,6 +178,7 @@ export class SequenceWalk {
     }
     if (action.command?.some((arg) => this.#secrets.isIn(arg)))
       throw secretArgumentError(step.position(['command']));
+    if (action.mail) checkMail(level, step, action.mail, later);
     if (action.steps) this.#visitLevel(innerLevel(level, step, action.steps), later);
     if (action.command) this.commands.push([...action.command, ...Object.values(action.env)]);
     if (action.job === undefined) return;

@@ -87,12 +87,13 @@ export async function doCall({ context, level, step }: ActiveStep, { call }: Act
 export async function doWebhook(
   { recording, signal, session }: RecordedContext,
   { webhook, headers, body }: Action,
-  failures: string[],
+  outcomes: ReadonlyMap<string, Outcome>,
 ): Promise<Outcome> {
   const url = URL.canParse(webhook!) ? new URL(webhook!) : undefined;
   if (!url || !/^https?:$/.test(url.protocol) || url.username)
     throw jobError('a webhook is an http or https URL with no user in it');
   const { job, batch } = recording.run;
+  const failures = [...outcomes].flatMap(([step, { error }]) => (error ? `${step}: ${error.message}` : []));
   const usual = { sequence: job, batch, failures: failures.map((message) => session.secrets.hide(message)) };
   let response: Response;
   try {

@@ -39,7 +39,8 @@ const INVOCATION_CHARACTERS_MAX = 200;
 /** A step, with what it needs of the sequence that it is in. */
 interface StepRun extends ActiveStep {
   parallel: number;
-  failures(): string[];
+  /** Those of the steps beside it that have ended. */
+  outcomes: ReadonlyMap<string, Outcome>;
   runSequence(context: RunContext, bound: Bound, above: StepLevel['above']): Promise<SequenceReport>;
   runLevel(context: RecordedContext, level: StepLevel, parallel: number): Promise<SequenceReport>;
 }
@@ -109,7 +110,8 @@ async function doOnce(run: StepRun, action: Action): Promise<Outcome> {
     const arrived = action.wait === undefined ? [] : await doWait(run, action);
     outcome = DONE;
     if (command) outcome = await doCommand(run, command);
-    if (action.webhook !== undefined) outcome = await doWebhook(context, action, run.failures());
+    if (action.webhook !== undefined) outcome = await doWebhook(context, action, run.outcomes);
+    if (action.mail) outcome = await (await import('./mail-step.ts')).doMail(run, action.mail, run.outcomes);
     if (action.call !== undefined) outcome = await doCall(run, action);
     if (action.variables) outcome = await doVariables(run, action);
     if (!signal.aborted || !outcome.error) entry.end(outcome, arrived);

@@ -229,8 +229,7 @@ class LevelRun {
       level: this.level,
       step,
       parallel: this.#parallel,
-      failures: () =>
-        [...this.outcomes].flatMap(([other, { error }]) => (error ? `${other}: ${error.message}` : [])),
+      outcomes: this.outcomes,
       runSequence,
       runLevel: (context, level, parallel) => new LevelRun(context, level, parallel).run(),
     });

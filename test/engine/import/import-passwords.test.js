@@ -117,7 +117,7 @@ describe('an import keeps no password', () => {
     const project = await clean(
       sequence({
         Call: activity('CJSRoutineActivity', { Routinename: 'DSU.ExecSH', ParameterValues }),
-        Mail: activity('CJSMailActivity', { Subject: `Ran ${LOGIN}` }),
+        Mail: activity('CJSMailActivity', { Subject: `Ran ${LOGIN}`, RecipientAddress: 'ops@example.com' }),
         Load: start('CMD', `"${LOGIN}"`),
       }),
       copy({ Description: `Try ${LOGIN}`, Parameters: [{ Name: 'CMD' }] }),

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { fileIn, fileOut, imported, job, section } from '../../support/dsx.js';
+import { mailServer } from '../../support/mail.js';
 
 const [OTHERWISE, OK, FAILED, WARNING, USER_STATUS, CUSTOM, RETURN_VALUE] = [1, 2, 3, 4, 5, 6, 7];
 const pairs = (values, key) => Object.entries(values).map(([Name, value]) => ({ Name, [key]: value }));
@@ -428,6 +429,41 @@ describe('commands', () => {
     expect(lines).toEqual(['b']);
     expect(project.jobs[0].notes.join()).toContain('as shell code');
   });
+});
+
+test('a notification is a mail step, and its server a connection', async () => {
+  const { port, mails } = await mailServer();
+  const mail = (Servername, keys) =>
+    activity('CJSMailActivity', { Servername, RecipientAddress: 'a@example.com b@example.com', ...keys });
+  const stages = {
+    Count: command('printf "1\\n2\\n"'),
+    Tell: mail(`127.0.0.1:${port}`, {
+      SendersAddress: '#SENDER#',
+      Subject: 'Loaded #DAY#',
+      Body: 'Counts:\n#Count.$CommandOutput#',
+      Attachments: 'a.txt, b.txt',
+      IncludeJobReports: 1,
+    }),
+  };
+  const project = await imported([
+    sequence(stages, ['Count Tell'], { Parameters: params({ DAY: '20260301', SENDER: 'etl@example.com' }) }),
+    sequence({ Tell: mail('') }, [], { name: 'Other' }),
+  ]);
+  expect([project.gaps, parse(project.read('restage.yaml')).connections]).toEqual([
+    [],
+    { mail: `smtp://127.0.0.1:${port}`, mail_2: 'smtp://localhost' },
+  ]);
+  expect(parse(project.read('Other.yaml')).steps.Tell.mail.connection).toBe('mail_2');
+  await project.write({ 'a.txt': 'A', 'b.txt': 'B' }).run('Main.yaml');
+  expect(mails).toMatchObject([
+    {
+      from: 'etl@example.com',
+      to: ['a@example.com', 'b@example.com'],
+      subject: 'Loaded 20260301',
+      text: expect.stringMatching(/^Counts:\n1\n2\n+Count: ok/),
+      files: { 'a.txt': 'A', 'b.txt': 'B' },
+    },
+  ]);
 });
 
 test('what cannot be converted is a gap, and fails the check', async () => {

@@ -6,6 +6,7 @@ import { defaultOf, isEncrypted } from '../parameters.ts';
 import { shellCommand } from '../shell.ts';
 import { following, type Kind, kindOf } from './graph.ts';
 import { expressionOf, jobStep } from './job-activity.ts';
+import { mailStep } from './notification.ts';
 import { counterOf, type Sequence } from './sequence.ts';
 
 type Converter = (activity: Stage, sequence: Sequence) => Settings;
@@ -102,15 +103,9 @@ const terminator: Converter = ({ name, record: { values } }, sequence) => {
   };
 };
 
-const mail: Converter = ({ record: { values } }, sequence) => {
-  const about = `"${values.Subject ?? ''}" to ${values.RecipientAddress ?? 'nobody'}`;
-  sequence.gap('stage', 'CNotificationActivity', `it mails ${about}, which a command or a webhook must do`);
-  return {};
-};
-
 const nothing: Converter = () => ({});
 
 export const ACTIVITIES: Record<Kind, Converter> = {
-  ...{ job: jobStep, command, routine, variables, wait, loop, handler, terminator, mail },
+  ...{ job: jobStep, command, routine, variables, wait, loop, handler, terminator, mail: mailStep },
   ...{ sequencer: nothing, condition: nothing, end: nothing },
 };
