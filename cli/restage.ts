@@ -8,6 +8,7 @@ import { addJobCommands } from './job-commands.ts';
 import { addKeysCommand } from './keys-command.ts';
 import { addLineageCommand } from './lineage-command.ts';
 import { main } from './main.ts';
+import { addNotifyCommand } from './notify-command.ts';
 import { addPreviewCommands } from './preview-commands.ts';
 import { addServeCommand } from './serve-command.ts';
 import { addTestCommand } from './test-command.ts';
@@ -25,6 +26,7 @@ export default main({ job: 2, run: 1 }, async (signal) => {
   addTestCommand(program, signal);
   addLineageCommand(program, signal);
   addHistoryCommands(program);
+  addNotifyCommand(program);
   addConvertCommands(program, signal);
   addInitCommand(program);
   addKeysCommand(program, signal);

@@ -4,6 +4,7 @@ import * as z from 'zod';
 import { connectionUrls, type DeclaredConnections, declaredConnections } from './connections.ts';
 import { jobError, type Position, suggest } from './diagnostics.ts';
 import { type Document, objectDocument, type Path, readDocument } from './document.ts';
+import { checkedRules, type NotifyRule, notifyRules } from './notify.ts';
 import { count, parseOptions, text } from './options.ts';
 import { type Declaration, parameterDefaults, parameterValue, refuseUndeclared } from './parameters.ts';
 import { sparkOption, type SparkSettings } from './spark.ts';
@@ -61,6 +62,8 @@ export interface Project {
   metrics: { folder?: string; pushgateway?: string };
   spark?: Partial<SparkSettings>;
   openLineage?: { url: string; namespace?: string; apiKey?: string };
+  /** Absent where it has no rule. */
+  notify?: NotifyRule[];
 }
 
 export const routineTexts = () =>
@@ -94,6 +97,7 @@ const perEnvironment = {
   openLineage: z
     .strictObject({ url: text(), namespace: text().optional(), apiKey: text().optional() })
     .optional(),
+  notify: notifyRules().optional(),
 };
 
 const projectOptions = z.strictObject({
@@ -189,6 +193,8 @@ export function findProject(start: string, env = process.env.RESTAGE_ENV || unde
     declarations.map((one) => ({ ...one, shared: true }));
   const spark = own?.spark ?? options.spark;
   const metrics = own?.metrics ?? options.metrics;
+  const connections = declaredConnections({ ...options.connections, ...own?.connections }, folder);
+  const notifyPath = [...(own?.notify ? ['environments', env!] : []), 'notify'];
   return {
     folder,
     file,
@@ -202,12 +208,15 @@ export function findProject(start: string, env = process.env.RESTAGE_ENV || unde
       ...declaredParameters(document, options.params),
     ]),
     overrides: shared(declaredParameters(document, own?.params ?? {}, ['environments', env!, 'params'])),
-    connections: declaredConnections({ ...options.connections, ...own?.connections }, folder),
+    connections,
     zone: options.zone,
     historyDays: options.historyDays,
     metrics: { ...metrics, folder: metrics?.folder && resolve(folder, metrics.folder) },
     spark: spark?.submit?.includes('/') ? { ...spark, submit: resolve(folder, spark.submit) } : spark,
     openLineage: own?.openLineage ?? options.openLineage,
+    notify: checkedRules(own?.notify ?? options.notify, connections, (path) =>
+      document.position([...notifyPath, ...path]),
+    ),
     routines: declaredRoutines(document, options.routines),
     functions: declaredFunctions(document, folder, options.functions),
   };

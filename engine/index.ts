@@ -19,6 +19,7 @@ export type { DomainSummary } from './library/keys.ts';
 export type { LineageOptions, LineageQuestion } from './library/lineage/index.ts';
 export type { Lineage, LineageEnd, LineageItem, LineageStep, Usage } from './library/lineage/types.ts';
 export type { NightSummary } from './library/nights.ts';
+export type { Notified, NotifyOptions } from './library/notify.ts';
 export type { Job, Preview, Sequence, Stage } from './library/run.ts';
 export type { SchemaSource } from './library/schema.ts';
 export type { Differences } from './library/testing/differences.ts';
@@ -40,6 +41,7 @@ export const lineage = onDemand(() => import('./library/lineage/index.ts'), 'lin
 export const findUses = onDemand(() => import('./library/lineage/uses.ts'), 'findUses');
 export const backfill = onDemand(() => import('./nights/backfill.ts'), 'backfill');
 export const schedule = onDemand(() => import('./nights/scheduler.ts'), 'schedule');
+export const notify = onDemand(() => import('./library/notify.ts'), 'notify');
 export const diff = onDemand(() => import('./library/diff.ts'), 'diff');
 export const inferSchema = onDemand(() => import('./library/schema.ts'), 'inferSchema');
 export const importJobs = onDemand(() => import('./library/import.ts'), 'importJobs');

@@ -6,6 +6,7 @@ import { parseOptions } from '../../config/options.ts';
 import {
   bindParameters,
   type BoundValue,
+  type Declaration,
   mergeDeclarations,
   type Parameters,
   type ParameterValue,
@@ -27,13 +28,19 @@ export interface Bound {
   passed: Parameters;
 }
 
+export function addSecretsOf(declarations: Declaration[], parameters: Parameters, secrets: Secrets): void {
+  for (const { name, secret } of declarations) {
+    const value = parameters.get(name);
+    if (secret && value !== undefined && !isUnknown(value))
+      for (const item of [value].flat()) secrets.add(String(item));
+  }
+}
+
 export function bind(definition: Definition, given: Parameters, secrets: Secrets): Bound {
   const { clock, onUnknown } = definition;
   const parameters = bindParameters(definition.parameters, given, clock, onUnknown?.(definition));
   const declared = mergeDeclarations(definition.parameters);
-  for (const [name, value] of parameters)
-    if (declared.get(name)!.secret && !isUnknown(value))
-      for (const secret of [value].flat()) secrets.add(String(secret));
+  addSecretsOf(definition.parameters, parameters, secrets);
   const own = [...parameters].filter(([name]) => !declared.get(name)!.shared);
   return { definition, parameters, passed: new Map([...given, ...own]) };
 }

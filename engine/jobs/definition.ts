@@ -4,7 +4,7 @@ import * as z from 'zod';
 import type { Clock } from '../../config/clock.ts';
 import { connectionUrls, type DeclaredConnections, declaredConnections } from '../../config/connections.ts';
 import { type Document, objectDocument, readDocument } from '../../config/document.ts';
-import { commandLine, flag, parseOptions, text } from '../../config/options.ts';
+import { commandLine, duration, flag, parseOptions, text } from '../../config/options.ts';
 import { type Declaration, parameterDefaults } from '../../config/parameters.ts';
 import {
   declaredFunctions,
@@ -30,6 +30,9 @@ const scheduleOptions = z.strictObject({
   independent: flag()
     .default(false)
     .describe('Whether an instance may start while an earlier one stands failed.'),
+  lateAfter: duration()
+    .optional()
+    .describe('How long after a scheduled time its night is late, unless it is loaded. Default: 2h.'),
 });
 
 const common = {

@@ -39,6 +39,7 @@ export { ENTRY_TYPES, instanceOf, isUnfinished, STATUSES } from '../nights/histo
 export { JobFile } from './job-file.ts';
 export type { ParameterPlace, ParameterUses } from './parameter-uses.ts';
 export const callJob = onDemand(() => import('./call.ts'), 'callJob');
+export const notifyOfCrashes = onDemand(() => import('./notify.ts'), 'notifyOfCrashes');
 export const serveTasks = onDemand(() => import('../runtime/spark/executor.ts'), 'serveTasks');
 
 // For the console, and for pages and drawings.

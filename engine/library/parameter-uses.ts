@@ -2,6 +2,7 @@
 // It goes by names alone, in whichever file, so it may see a use that a run would not have, but misses none.
 import { dirname, resolve } from 'node:path';
 import { readDocument } from '../../config/document.ts';
+import { envelopeOptions } from '../../config/mail.ts';
 import { REFERENCE, referencesIn, replaceReferences } from '../../config/parameters.ts';
 import { type Definition, loadDefinition } from '../jobs/definition.ts';
 
@@ -167,6 +168,7 @@ export class ParameterUses {
     }
     for (const text of textsIn(connections))
       if (text.search(REFERENCE) >= 0) this.#use('url', 'connection', text);
+    this.#use('fixed', 'notify', project.notify);
     this.#command('before', settings.before);
     this.#command('after', settings.after);
     this.#compute(
@@ -206,6 +208,9 @@ export class ParameterUses {
     for (const step of Object.values(mapOf(steps)).map(mapOf)) {
       for (const setting of ['job', 'webhook', 'as']) this.#use('fixed', setting, step[setting]);
       this.#use('path', 'wait', step.wait);
+      for (const setting of Object.keys(envelopeOptions))
+        this.#use('fixed', setting, mapOf(step.mail)[setting]);
+      this.#use('path', 'attachments', mapOf(step.mail).attachments);
       this.#command('command', step.command);
       this.#use('argument', 'env', step.env);
       this.#assign(step.params);

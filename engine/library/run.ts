@@ -40,7 +40,15 @@ export function run(sequence: Sequence, options?: RunOptions): Promise<SequenceR
 export function run(file: string, options?: RunOptions): Promise<RunReport>;
 export async function run(job: string | Job | Sequence, given: RunOptions = {}): Promise<RunReport> {
   const options = given.restart ? await restartOptions(job, given) : given;
-  return runDefinition(definitionAt(job, options), options);
+  let definition: Definition;
+  try {
+    definition = definitionAt(job, options);
+  } catch (error) {
+    if (typeof job === 'string')
+      await (await import('../nights/notify/own-run.ts')).tellUnread(job, options, error);
+    throw error;
+  }
+  return runDefinition(definition, options);
 }
 
 export async function runDefinition(definition: Definition, options: RunOptions): Promise<RunReport> {

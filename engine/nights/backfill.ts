@@ -91,7 +91,9 @@ export async function backfill(file: string, { from, to, ...given }: BackfillOpt
   await withMetrics([definition], options, (watch) =>
     withLedger(project, 'write', async (ledger) => {
       for (const run of runsOf(ledger, file, times, options)) {
-        const own = { ...run, firstLoad, precedesOthers: (run.at as Date).getTime() < times.at(-1)! };
+        const precedesOthers = (run.at as Date).getTime() < times.at(-1)!;
+        const backfillTo = clockDate({ ...clock, atMs: times.at(-1)! });
+        const own = { ...run, firstLoad, precedesOthers, backfillTo };
         firstLoad = false;
         const when = showMoment((run.at as Date).getTime(), clock.zone);
         options.onEvent?.({ type: 'note', job, message: `running for ${when}` });

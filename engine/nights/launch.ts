@@ -17,6 +17,7 @@ import { type Member, membershipOf, useOf } from './ledger/membership.ts';
 import type { NightRun } from './ledger/night-run.ts';
 import { openLedger } from './ledger/open-ledger.ts';
 import { openNight } from './ledger/open-night.ts';
+import type { OwnRun } from './notify/own-run.ts';
 import { bindAlone, checkAll, prepare, type Prepared } from './prepare.ts';
 import { recordRun, type RunContext } from './run-context.ts';
 import type { RunOptions } from './run-options.ts';
@@ -97,8 +98,7 @@ async function prepareNight(
   return [await openNight(ledger, prepared, options, member), mistake];
 }
 
-export async function launch(definition: Definition, options: RunOptions): Promise<RunReport> {
-  refuseUnknownWords(options);
+async function runNight(definition: Definition, options: RunOptions, notifier?: OwnRun): Promise<RunReport> {
   const { invocation, signal = new AbortController().signal, onEvent } = options;
   const spark = sparkFor(definition.project.spark, options.spark);
   const cluster = spark && { ...spark, name: `restage ${definition.name}` };
@@ -109,12 +109,15 @@ export async function launch(definition: Definition, options: RunOptions): Promi
       emit: (event) => onEvent?.(withoutSecrets(event, session.secrets)),
       position: { path: [], follows: 0 },
       trail: { tick: 0, logs: new Set() },
+      onBegin: (run) => notifier?.begun(night, run),
     };
-    let report: RunReport | undefined;
+    let [report, error]: [RunReport?, RestageError?] = [];
     try {
       return (report = await (mistake ? fail(context, mistake) : start(context, spark !== undefined)));
+    } catch (thrown) {
+      throw (error = asRestageError(thrown));
     } finally {
-      await night.close(report !== undefined);
+      await night.close(report !== undefined).finally(() => notifier?.ended(report, error));
     }
   };
   return Session.inProject(definition, { ...options, cluster }).serve((session) => {
@@ -123,4 +126,17 @@ export async function launch(definition: Definition, options: RunOptions): Promi
       Recorder.use(history, session.secrets, (recorder) => work(session, recorder)),
     );
   });
+}
+
+export async function launch(definition: Definition, options: RunOptions): Promise<RunReport> {
+  refuseUnknownWords(options);
+  // A call's failure is its caller's answer.
+  if (!definition.project.notify || options.call) return runNight(definition, options);
+  const notifier = new (await import('./notify/own-run.ts')).OwnRun(definition, options);
+  try {
+    return await runNight(definition, options, notifier);
+  } catch (error) {
+    await notifier.failed(error);
+    throw error;
+  }
 }

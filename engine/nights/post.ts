@@ -9,6 +9,7 @@ export async function sendTo(
   method: 'POST' | 'PUT',
   headers: Record<string, string>,
   body: string,
+  redirect: RequestInit['redirect'] = 'follow',
 ): Promise<void> {
   const user =
     url.username &&
@@ -17,6 +18,7 @@ export async function sendTo(
     method,
     headers: { ...(user && { authorization: `Basic ${user}` }), ...headers },
     body,
+    redirect,
     signal: AbortSignal.timeout(ANSWER_MS_MAX),
   });
   await response.body?.cancel();

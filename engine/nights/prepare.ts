@@ -1,4 +1,5 @@
 // From a file and a command's options to a job or a sequence that is ready to run.
+import type { Clock } from '../../config/clock.ts';
 import {
   asRestageError,
   jobError,
@@ -41,7 +42,7 @@ export function definitionAt(job: string | object, { folder, env, ...moment }: R
   return { ...definition, clock: clockFor(definition, moment) };
 }
 
-function givenBy({ paramFile = [], offered = [], params = {} }: RunOptions, { clock }: Definition): Given {
+export function givenBy({ paramFile = [], offered = [], params = {} }: RunOptions, clock: Clock): Given {
   const lines = [paramFile].flat().flatMap((file) => [...readParameterFile(file, clock.warn)]);
   return [...lines, ...offered, ...Object.entries(params)];
 }
@@ -90,7 +91,7 @@ function bindDated(definition: Definition, given: Given, options: RunOptions, se
 
 /** Binds only its own parameters, so it works though its steps have mistakes. */
 export function bindAlone(definition: Definition, options: RunOptions, secrets: Secrets): Bound {
-  return bindDated(definition, givenBy(options, definition), options, secrets);
+  return bindDated(definition, givenBy(options, definition.clock), options, secrets);
 }
 
 export function prepare(loaded: Definition, options: RunOptions, secrets: Secrets): Prepared {
@@ -102,7 +103,7 @@ export function prepare(loaded: Definition, options: RunOptions, secrets: Secret
       warn: (message, at) => warnings.add(at ? `${showPosition(at)}: ${message}` : message),
     },
   };
-  const given = givenBy(options, definition);
+  const given = givenBy(options, definition.clock);
   const names = Object.keys(options.params ?? {});
   if (definition.kind === 'job') {
     const declared = definition.parameters.map(({ name }) => name);

@@ -36,6 +36,8 @@ export interface RunContext {
   position: StepPosition;
   /** Starts as the trail of the steps before this one, which then adds its own work. */
   trail: Trail;
+  /** Is called in the transaction that begins the outermost run. */
+  onBegin?(run: RunRecord): void;
 }
 
 /** The context inside a run, once the history has that run. */
@@ -110,7 +112,10 @@ export async function recordRun<Report extends RunReport>(
   const { definition, parameters } = night?.root ?? bound;
   const recording = recorder.begin(definition, parameters, {
     ...{ invocation, step, parent: outer.recording?.run },
-    onBegin: (own) => night?.begun(own),
+    onBegin(own) {
+      night?.begun(own);
+      if (night) outer.onBegin?.(own);
+    },
   });
   const { run } = recording;
   const announce = (status: StatusEvent['status']): void => outer.emit(statusEventOf(run, status));

@@ -32,6 +32,8 @@ export interface RunOptions extends SessionOptions, Moment, StepRange, MetricsOp
   byScheduler?: boolean;
   /** @internal */
   isBackfill?: boolean;
+  /** @internal The last business date of a backfill, as 20260301. */
+  backfillTo?: string;
   /** @internal Set for each time of a backfill but its last. */
   precedesOthers?: boolean;
   /** @internal For a restart: a run of the night to resume, and then that night. */

@@ -2,6 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { momentAt, showMoment } from '../../config/clock.ts';
 import { asRestageError, jobError, runError, showPath } from '../../config/diagnostics.ts';
+import type { Project } from '../../config/project.ts';
 import { Lock } from '../../partitions/disk/lock.ts';
 import { timetableOf } from '../jobs/cron.ts';
 import type { Definition } from '../jobs/definition.ts';
@@ -13,6 +14,7 @@ import { hashOf, type Ledger } from './ledger/ledger.ts';
 import { withLedger } from './ledger/open-ledger.ts';
 import { hasEnded, type NightRecord } from './ledger/records.ts';
 import { type Watch, withMetrics } from './metrics/publishing.ts';
+import { keepLooking } from './notify/lookout.ts';
 import { definitionAt } from './prepare.ts';
 import type { RunOptions } from './run-options.ts';
 
@@ -46,6 +48,14 @@ class JobScheduler {
   }
 
   async run(): Promise<void> {
+    // A run that hangs must be told of too, so the lookout does not wait for it.
+    const current = (): [Project, Definition[]] => [this.#definition.project, [this.#definition]];
+    const ended = new AbortController();
+    const looking = keepLooking(this.#ledger, current, { ...this.#options, signal: ended.signal });
+    await this.#runTimes().finally(() => (ended.abort(), looking));
+  }
+
+  async #runTimes(): Promise<void> {
     const { signal } = this.#options;
     const { name, settings, clock } = this.#definition;
     let doneMs = this.#ledger.cursor(name);

@@ -80,6 +80,7 @@ describe('the YAML block at', () => {
     'spark',
     'zone',
     'openLineage',
+    'notify',
   ];
   const blocks = PAGES.filter((page) => !FOLLOWED.flat().includes(page))
     .flatMap(blocksOf)

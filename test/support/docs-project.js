@@ -84,6 +84,8 @@ export function jobOf(value) {
 /** Runs a job if its inputs are here, and otherwise checks it. Rejects if either fails. */
 export async function tryJob(job) {
   const project = new Project({ ...FILES, 'job.yaml': job });
+  if (Object.values(job.steps ?? {}).some(({ mail }) => mail))
+    project.write({ 'restage.yaml': { connections: { mail: 'smtp://localhost' } } });
   await project.run({
     IN: sourceOf(),
     OUT: write('IN', 'customers.ds'),

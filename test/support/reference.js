@@ -1,11 +1,12 @@
 // Fills the manual's generated parts, each of which stands between <!-- generated: NAME --> and <!-- end -->.
 import { existsSync } from 'node:fs';
 import { dirname, join, relative } from 'node:path';
+import { notifyRule } from '../../config/notify.ts';
 import { showSignature } from '../../engine/expression/calls.ts';
 import { functionFamilies } from '../../engine/expression/library.ts';
 import { textReadOptions } from '../../engine/io/text/options.ts';
 import { CONTAINER, containerOptions } from '../../engine/jobs/container.ts';
-import { STEP_KINDS, stepOptions } from '../../engine/jobs/steps/steps.ts';
+import { mailOptions, STEP_KINDS, stepOptions } from '../../engine/jobs/steps/steps.ts';
 import { MEASURES } from '../../engine/stages/aggregate/measures.ts';
 import { stages } from '../../engine/stages/index.ts';
 import { commonOptions, link, maxRejects } from '../../engine/stages/stage.ts';
@@ -94,6 +95,8 @@ const PARTS = {
   'container settings': () => tableOf(containerOptions),
   'step actions': () => tableOf(stepOptions, isAction),
   'step flow': () => tableOf(stepOptions, (name) => !isAction(name)),
+  'mail settings': () => tableOf(mailOptions),
+  'notify settings': () => tableOf(notifyRule),
   'record type settings': () =>
     tableOf(textReadOptions.recordTypes.unwrap().valueType, (name) => name !== 'group' && name !== 'rows'),
   measures: measuresPart,

@@ -15,6 +15,7 @@ import {
   jobError,
   limits,
   loadViews,
+  notifyOfCrashes,
   type Project,
   RestageError,
   runError,
@@ -132,6 +133,7 @@ export async function serve(options: ServeOptions): Promise<void> {
       options.onListening(options.token ? url : `${url}#token=${token}`);
       const startElsewhere = (file: string, at: Date) => starter.startScheduled(file, at);
       if (options.schedule) await schedule(scheduled, { env: project.env, signal, onEvent, startElsewhere });
+      else if (project.notify) await notifyOfCrashes(project, { signal, onEvent });
       else if (!signal.aborted) await once(signal, 'abort');
     } finally {
       await app.close();

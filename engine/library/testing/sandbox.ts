@@ -86,7 +86,7 @@ export class Sandbox {
     const stateFolder = join(this.#folder, 'state');
     const definition = withProbe({
       ...real,
-      project: { ...real.project, stateFolder, openLineage: undefined },
+      project: { ...real.project, stateFolder, openLineage: undefined, notify: undefined },
       settings: { ...real.settings, before: undefined, after: undefined },
     });
     const list = new StageList(real, prepare(real, options, new Secrets()).parameters);

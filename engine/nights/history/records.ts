@@ -7,6 +7,10 @@
 //   of, JOB, BATCH                true
 //   log, INSTANCE, ID             a LogEntry
 //   logged, BATCH                 the id of its last LogEntry
+//   watched, BATCH                for a run whose end has not been noticed: a Watched, of notify/ended-runs.ts
+//   late, JOB                     how far its scheduled times have been looked at, by notify/late-nights.ts
+//   notice, NUMBER                a notice that waits in notify/outbox.ts
+//   count, notice                 the last such number
 // The ledger of nights is in the same store: see ledger/records.ts.
 import type { ParameterValue } from '../../../config/parameters.ts';
 import type { RunEvent } from '../../contract/events.ts';

@@ -12,10 +12,14 @@ export interface SeriesCommand extends Series {
   options: string[];
 }
 
-const quoted = (word: string): string =>
+export const quoted = (word: string): string =>
   /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
-export function commandFor({ name, file, options }: SeriesCommand, verb: string, ...more: string[]): string {
+export function commandFor(
+  { name, file, options }: Omit<SeriesCommand, 'series'>,
+  verb: string,
+  ...more: string[]
+): string {
   return ['restage', verb, ...[file ? showPath(file) : name, ...options, ...more].map(quoted)].join(' ');
 }
 

@@ -139,6 +139,7 @@ test.each(['a new project', 'one that has been loaded'])(
       'restage.yaml': {
         ...settings,
         openLineage: { url: `http://${host}` },
+        notify: [{ on: ['ok', 'failed'], webhook: `http://${host}` }],
         metrics: { folder: 'metrics', pushgateway: `http://${host}` },
       },
       'job.yaml': { ...job, stages },
