@@ -51,13 +51,10 @@ export async function loadDigest(name: string): Promise<void> {
   hashers.set(name, await library[`create${name as keyof typeof DIGESTS}`]());
 }
 
-/** Of a digest that this thread has loaded. */
-export const hasherOf = (name: string): IHasher => hashers.get(name)!;
-
 const HEX_DIGITS = Buffer.from('0123456789abcdef');
 
-/** Returns them as a function's text. */
-export function inHex(bytes: Uint8Array): number {
+function hexDigest(hasher: IHasher, start: number, end: number): number {
+  const bytes = hasher.init().update(u8.subarray(start, end)).digest('binary');
   const result = reserve(2 * bytes.length);
   for (let index = 0; index < bytes.length; index++) {
     u8[result + 2 * index] = HEX_DIGITS[bytes[index] >> 4];
@@ -88,8 +85,7 @@ export const digestFunctions = [
       examples: { [`Left(${name}('abc'), 16)`]: example },
       safe: true,
       loads: name,
-      run: (start: number, end: number) =>
-        inHex(hasherOf(name).init().update(u8.subarray(start, end)).digest('binary')),
+      run: (start: number, end: number) => hexDigest(hashers.get(name)!, start, end),
     }),
   ),
 ];
