@@ -24,10 +24,9 @@ test('the JSON Schema is current', async () => {
 test('the JSON Schema takes the examples, and refuses mistakes', () => {
   const isValid = new Ajv({ strict: false }).compile(jobSchema());
   const files = globSync('examples/*/*.yaml', {
-    ignore: '**/*.test.yaml',
     cwd: ROOT,
     absolute: true,
-    ignore: '**/restage.yaml',
+    ignore: ['**/*.test.yaml', '**/restage.yaml'],
   });
   expect(files.length).toBeGreaterThan(5);
   expect(files.filter((file) => !isValid(parse(readFileSync(file, 'utf8'))))).toEqual([]);
