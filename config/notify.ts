@@ -15,7 +15,7 @@ export const notifyRule = z.strictObject({
   on: someNames()
     .pipe(z.array(z.enum(EVENTS)))
     .default(['failed', 'late'])
-    .describe('The [events](guides/notifications.md#events) to tell of.'),
+    .describe('The [events](guides/notifications.md#events) to tell of. Default: `[failed, late]`.'),
   jobs: someNames().optional().describe('The names of the jobs and sequences to tell of. Default: all.'),
   reason: flag()
     .default(true)
