@@ -33,7 +33,7 @@ function crc32(at: number, end: number): number {
 }
 
 /** Each digest's length in hexadecimal digits, and how that of 'abc' starts. */
-const DIGESTS = {
+export const DIGESTS = {
   MD5: [32, '900150983cd24fb0'],
   SHA1: [40, 'a9993e364706816a'],
   SHA224: [56, '23097d223405d822'],
