@@ -8,13 +8,12 @@ import { columnOf, constant, type Expression, maskOf, rewritten } from '../expre
 import { passedThrough } from './derivations.ts';
 import { derive, unmasked } from './derive.ts';
 import { derivedShape, type Link, widenedShape } from './link.ts';
+import type { States, Way } from './measures.ts';
 import type { Planner } from './planner.ts';
 import { project, unionAll } from './project.ts';
 import { type Combination, PLACE_COLUMNS, type RejectPolicy } from './rules.ts';
 import { planProgram } from './transform/plan.ts';
 import { type Derived, statelessProgram } from './transform/program.ts';
-
-type Way = 'sum' | 'terms' | 'least' | 'greatest' | 'first' | 'last' | 'distinct';
 
 /** Nulls are a key like any other. */
 function aggregate(
@@ -31,7 +30,7 @@ function aggregate(
 }
 
 /** Until it is planned, a state is known by a column's number after the input's own. */
-export class Grouping {
+export class Grouping implements States {
   /** The result that is being planned, which is blamed for a bad value. */
   owner = '';
   readonly #planner: Planner;

@@ -15,7 +15,7 @@ export const derivationOption = z.union([text(), typedExpression], {
   error: 'expected an expression, or {expr, type}',
 });
 
-type DerivationOption = z.output<typeof derivationOption>;
+export type DerivationOption = z.output<typeof derivationOption>;
 
 export function checkDerivation(
   planner: Planner,

@@ -1,4 +1,4 @@
-import { aggregate } from './aggregate/index.ts';
+import { aggregate } from './aggregate.ts';
 import { apply } from './apply.ts';
 import { compare } from './compare/index.ts';
 import { copy } from './copy.ts';

@@ -6,7 +6,7 @@ import { functionFamilies } from '../../engine/expression/library.ts';
 import { textReadOptions } from '../../engine/io/text/options.ts';
 import { CONTAINER, containerOptions } from '../../engine/jobs/container.ts';
 import { STEP_KINDS, stepOptions } from '../../engine/jobs/steps/steps.ts';
-import { MEASURES } from '../../engine/stages/aggregate/measures.ts';
+import { MEASURES } from '../../engine/logical/measures.ts';
 import { stages } from '../../engine/stages/index.ts';
 import { commonOptions, link, maxRejects } from '../../engine/stages/stage.ts';
 import { GENERATED, PAGES, textOf } from './docs.js';

@@ -1,23 +1,15 @@
 import * as z from 'zod';
-import { jobError } from '../../../config/diagnostics.ts';
-import { names } from '../../../config/options.ts';
-import { callerFor, Checker, type Scope } from '../../expression/checker.ts';
-import { columnsOf } from '../../expression/expression.ts';
-import { Grouping } from '../../logical/aggregate.ts';
-import { requireDistinctNames } from '../../logical/columns.ts';
-import { checkDerivation, derivationOption, passedThrough, scopeOf } from '../../logical/derivations.ts';
-import { groupingKey } from '../../logical/key-terms.ts';
-import { rejectPolicy } from '../../logical/rejects.ts';
-import { defineStage, link, maxRejects } from '../stage.ts';
-import { MEASURES, ONE } from './measures.ts';
-
-const OTHER_NAMES: Record<string, string> = { avg: 'mean', stddev: 'deviation' };
-
-/** SQL's spellings, which are not expressions. */
-const respelt = (text: string): string =>
-  text.replace(/'[^']*'|"[^"]*"|\bcount\(\s*(\*(?=\s*\))|distinct\s+(?=[^\s)]))/gi, (whole, word?: string) =>
-    word ? (word === '*' ? 'count(' : 'count_distinct(').padEnd(whole.length) : whole,
-  );
+import { jobError } from '../../config/diagnostics.ts';
+import { names } from '../../config/options.ts';
+import { callerFor, Checker, type Scope } from '../expression/checker.ts';
+import { columnsOf } from '../expression/expression.ts';
+import { Grouping } from '../logical/aggregate.ts';
+import { requireDistinctNames } from '../logical/columns.ts';
+import { checkDerivation, derivationOption, passedThrough, scopeOf } from '../logical/derivations.ts';
+import { groupingKey } from '../logical/key-terms.ts';
+import { measureNamed, MEASURES, respelt } from '../logical/measures.ts';
+import { rejectPolicy } from '../logical/rejects.ts';
+import { defineStage, link, maxRejects } from './stage.ts';
 
 export const aggregate = defineStage({
   type: 'aggregate',
@@ -49,22 +41,19 @@ export const aggregate = defineStage({
     const [checker, grouping] = [new Checker(planner), new Grouping(planner, input, by, caseless)];
     const scope: Scope = {
       ...scopeOf(columns, options.from),
-      functions(spelling, arity) {
-        const name = OTHER_NAMES[spelling.toLowerCase()] ?? spelling.toLowerCase();
-        const measure = Object.hasOwn(MEASURES, name) ? MEASURES[name] : undefined;
-        if (!measure || arity > 1) return undefined;
-        return ([value]) => {
-          if (!value && !measure.takesNothing) throw jobError(`${spelling} needs an argument`);
-          if (value && columnsOf(value).some((column) => column >= width))
+      functions(name, arity) {
+        const measure = measureNamed(name, arity, grouping, callerFor(planner));
+        if (!measure) return undefined;
+        return (args) => {
+          if (args.flatMap(columnsOf).some((column) => column >= width))
             throw jobError('an aggregate function cannot be inside another');
-          return measure.plan(value ?? ONE, grouping, callerFor(planner));
+          return measure(args);
         };
       },
     };
     const computed = planner.each(Object.entries(options.compute), ([name, given]) => {
-      const option = typeof given === 'string' ? respelt(given) : { ...given, expr: respelt(given.expr) };
       grouping.owner = name;
-      const expression = checkDerivation(planner, checker, option, ['compute', name], scope);
+      const expression = checkDerivation(planner, checker, respelt(given), ['compute', name], scope);
       const loose = columnsOf(expression).find((column) => column < width && !by.includes(column));
       if (loose === undefined) return { name, expression };
       throw jobError(`${columns[loose].name} has many values in a group`, {

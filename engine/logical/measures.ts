@@ -1,16 +1,25 @@
 // An aggregate function is a value taken from each row, a way of combining such values, and a last step.
-import { type DataType, decimal, DFLOAT, INT64, scaleOf } from '../../../config/data-type.ts';
-import { limits } from '../../../config/limits.ts';
-import type { Call } from '../../expression/checker.ts';
-import { asNumber, cast } from '../../expression/coercion.ts';
-import { constant, type Expression } from '../../expression/expression.ts';
-import type { Grouping } from '../../logical/aggregate.ts';
+import { type DataType, decimal, DFLOAT, INT64, scaleOf } from '../../config/data-type.ts';
+import { jobError } from '../../config/diagnostics.ts';
+import { limits } from '../../config/limits.ts';
+import type { Call } from '../expression/checker.ts';
+import { asNumber, cast } from '../expression/coercion.ts';
+import { constant, type Expression } from '../expression/expression.ts';
+import type { DerivationOption } from './derivations.ts';
+
+export type Way = 'sum' | 'terms' | 'least' | 'greatest' | 'first' | 'last' | 'distinct';
+
+/** Some rows whose values are combined: a group, or a window's frame. */
+export interface States {
+  /** Gives the combined value, which is null where there is none. */
+  state(way: Way, value: Expression): Expression;
+}
 
 export interface Measure {
   summary: string;
   /** Set where it may be called with no argument. */
   takesNothing?: boolean;
-  plan(value: Expression, states: Grouping, call: Call): Expression;
+  plan(value: Expression, states: States, call: Call): Expression;
 }
 
 export const ONE = constant('1', INT64);
@@ -71,3 +80,32 @@ export const MEASURES: Record<string, Measure> = {
     plan: (value, states) => states.state('last', value),
   },
 };
+
+const OTHER_NAMES: Record<string, string> = { avg: 'mean', stddev: 'deviation' };
+
+/** The aggregate function of this name, if there is one that takes so many arguments. */
+export function measureNamed(
+  spelling: string,
+  arity: number,
+  states: States,
+  call: Call,
+): ((args: Expression[]) => Expression) | undefined {
+  const lower = spelling.toLowerCase();
+  const name = Object.hasOwn(OTHER_NAMES, lower) ? OTHER_NAMES[lower] : lower;
+  if (!Object.hasOwn(MEASURES, name) || arity > 1) return undefined;
+  return ([value]) => {
+    if (!value && !MEASURES[name].takesNothing) throw jobError(`${spelling} needs an argument`);
+    return MEASURES[name].plan(value ?? ONE, states, call);
+  };
+}
+
+/** Rewrites SQL's spellings, which are not expressions. */
+export function respelt(option: DerivationOption): DerivationOption {
+  const rewrite = (text: string): string =>
+    text.replace(
+      /'[^']*'|"[^"]*"|\bcount\(\s*(\*(?=\s*\))|distinct\s+(?=[^\s)]))/gi,
+      (whole, word?: string) =>
+        word ? (word === '*' ? 'count(' : 'count_distinct(').padEnd(whole.length) : whole,
+    );
+  return typeof option === 'string' ? rewrite(option) : { ...option, expr: rewrite(option.expr) };
+}
