@@ -47,6 +47,8 @@ export const limits = {
   loopPassesMax: 1_000_000,
   /** For MatchField: the characters of a text times the pieces of its pattern. */
   matchFieldCellsMax: 16_000_000,
+  /** Of a window's frame for min or max, whose values may all be in memory at once. */
+  extremeFrameRowsMax: 1_000_000,
   decimalDigitsMax: 38,
   nodesMax: 256,
   naturalKeyBytesMax: 1900,

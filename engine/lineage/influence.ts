@@ -226,6 +226,16 @@ function through(node: LogicalNode, inputs: Influence[]): Influence[] {
     case 'markKeyChanges':
     case 'rowNumber':
       return each([], among(input, node.key.columns, 'compute'));
+    case 'window': {
+      const [by, order] = [node.key.columns.slice(0, node.groupedBy), node.key.columns.slice(node.groupedBy)];
+      const added = node.functions.map((own) =>
+        'column' in own
+          ? among(input, [own.column], own.kind === 'shift' ? 'compute' : 'aggregate')
+          : among(input, node.key.columns, 'compute'),
+      );
+      const rows = merged([input.rows, among(input, by, 'group'), among(input, order, 'sort')]);
+      return [{ columns: [...input.columns, ...added], rows }];
+    }
     case 'places':
       return each([], among(input, node.ranking?.columns ?? [], 'compute'));
     // A new kind of node must be put in one of these lists, or the function lacks a result.

@@ -3,7 +3,15 @@ import type { Position } from '../../config/diagnostics.ts';
 import type { Field, Schema } from '../../config/schema.ts';
 import type { Key } from '../../partitions/batch/key-encoder.ts';
 import type { Partitioning } from '../../partitions/dataset/descriptor.ts';
-import type { Combination, DiffRole, DiffRules, JoinRules, KeyRequest, RejectPolicy } from './rules.ts';
+import type {
+  Combination,
+  DiffRole,
+  DiffRules,
+  JoinRules,
+  KeyRequest,
+  RejectPolicy,
+  WindowFunction,
+} from './rules.ts';
 import type { LoopConfig, Program } from './transform/program.ts';
 
 /** Reads one output of a node. */
@@ -58,6 +66,8 @@ export interface NodeKinds {
   markKeyChanges: { key: Key };
   /** Adds a column with the number of earlier rows that have the same key. */
   rowNumber: { key: Key };
+  /** Sorts as `sort` does, and adds a column for each function. The first `groupedBy` columns of the key make a group. */
+  window: { key: Key; groupedBy: number; functions: WindowFunction[] };
   /** Adds the columns that `PLACE_COLUMNS` lists. */
   places: { ranking?: Key };
   /** The rows numbered from `first`, `every` apart, below `end`. A negative `first` counts from the last row. */

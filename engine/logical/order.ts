@@ -1,19 +1,25 @@
 // Nodes that order, number and choose rows.
 import { INT64 } from '../../config/data-type.ts';
+import type { Schema } from '../../config/schema.ts';
 import type { Key } from '../../partitions/batch/key-encoder.ts';
+import type { SortKey } from '../../partitions/dataset/descriptor.ts';
 import type { Keyed } from './join.ts';
 import { derivedShape, type Link, NO_ROWS, widenedShape } from './link.ts';
 import type { NodeKinds } from './nodes.ts';
 import type { Planner } from './planner.ts';
 
-/** From here on, this is the rows' order. */
-export function addSort(planner: Planner, input: Link, key: Key): Link {
-  const sortedBy = key.columns.map((index, at) => ({
-    column: input.schema[index].name,
+export function sortKeysOf(schema: Schema, key: Key): SortKey[] {
+  return key.columns.map((index, at) => ({
+    column: schema[index].name,
     descending: !!key.descending?.[at],
     ...(key.caseless?.[at] && { caseless: true }),
     ...(key.nullsHigh?.[at] && { nullsHigh: true }),
   }));
+}
+
+/** From here on, this is the rows' order. */
+export function addSort(planner: Planner, input: Link, key: Key): Link {
+  const sortedBy = sortKeysOf(input.schema, key);
   return planner.add({ kind: 'sort', key }, [input], { ...derivedShape(input), sortedBy });
 }
 

@@ -59,6 +59,21 @@ export type Combination =
   /** For columns that are the same in all the rows of a key. */
   | { kind: 'any'; columns: number[] };
 
+/** The rows of a group up to this one, all of them, or the last so many up to this one. */
+export type Frame = 'running' | 'whole' | number;
+
+export type Ranking = 'number' | 'rank' | 'denseRank';
+
+/** Combines a column's values in a frame. All but `first` and `last` pass over nulls; and those two take no number of rows. */
+export interface Framed {
+  kind: 'sum' | 'terms' | 'least' | 'greatest' | 'first' | 'last';
+  column: number;
+  frame: Frame;
+}
+
+/** A `shift` takes the column from the row so many later in the group, or earlier if negative. */
+export type WindowFunction = { kind: Ranking } | { kind: 'shift'; column: number; offset: number } | Framed;
+
 export interface KeyRequest {
   name: string;
   domain: string;

@@ -25,6 +25,8 @@ import { lookAheadStep } from './transform/look-ahead.ts';
 import { loopStep } from './transform/loop.ts';
 import { transformStep } from './transform/transform.ts';
 import { unpivotStep } from './unpivot.ts';
+import { summariseGroupsStep } from './window/summaries.ts';
+import { windowStep } from './window/window.ts';
 
 /** The step for each kind of node that an optimised plan may have, but for those whose steps are in the catalog. */
 export const STEPS = {
@@ -38,6 +40,7 @@ export const STEPS = {
   sort: sortStep,
   markKeyChanges: markKeyChangesStep,
   rowNumber: rowNumberStep,
+  window: windowStep,
   places: placesStep,
   slice: sliceStep,
   sample: sampleStep,
@@ -52,6 +55,7 @@ export const STEPS = {
   exchange: exchangeStep,
   pull: pullStep,
   sortRuns: sortRunsStep,
+  summariseGroups: summariseGroupsStep,
   count: countStep,
   sampleKeys: sampleKeysStep,
   markPartitions: markPartitionsStep,

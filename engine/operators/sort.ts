@@ -1,5 +1,5 @@
 // Sorting, in two phases: each task sorts its rows into runs, then each task merges one range of all the runs.
-import { BRANCH, ORDINAL, placeAt } from '../../partitions/batch/batch.ts';
+import { type Batch, BRANCH, ORDINAL, placeAt } from '../../partitions/batch/batch.ts';
 import { type Key, KeyEncoder } from '../../partitions/batch/key-encoder.ts';
 import { RowPacker, type RowShape, RowUnpacker } from '../../partitions/exchange/packed-rows.ts';
 import { cutIntoRanges, readRange, type SortedRange } from '../../partitions/exchange/ranges.ts';
@@ -9,11 +9,32 @@ import { f64 } from '../../partitions/kernels/heap.ts';
 import { defineOperator } from '../contract/operator.ts';
 import { showColumns } from '../logical/columns.ts';
 import type { NodeKinds } from '../logical/nodes.ts';
-import { carriedBy, defineStep, resultsOf, type StepFor, UNKNOWN_SPAN } from './step.ts';
+import { carriedBy, defineStep, resultsOf, type StageRun, type StepFor, UNKNOWN_SPAN } from './step.ts';
 
 const RANGE_BYTES = 16 * 1024 * 1024;
 /** Every range reads a little of every run beyond its own share, so more ranges than this cost more than they save. */
 const RANGES_MAX = 64;
+
+export const rangeCountFor = (runs: SortedRun[], { job, nodes }: StageRun): number =>
+  Math.min(
+    Math.ceil(bytesOf(runs) / (job.tuning.splitBytes ?? RANGE_BYTES)),
+    Math.max(RANGES_MAX, 2 * nodes.length),
+  );
+
+/** Rows in a new order get new ordinals. Each range has an equal share of them. */
+export const REORDERED = { branched: false, span: UNKNOWN_SPAN };
+
+export const firstOrdinalOf = (range: number, ranges: number): number =>
+  range * Math.floor(UNKNOWN_SPAN / ranges);
+
+/** Returns the next ordinal. */
+export function numberInOrder({ count, places }: Batch, ordinal: number): number {
+  for (let row = 0; row < count; row++) {
+    f64[placeAt(places, row) + ORDINAL] = ordinal++;
+    f64[placeAt(places, row) + BRANCH] = 0;
+  }
+  return ordinal;
+}
 
 const sortSink = defineOperator<{ shape: RowShape; key: Key }, never, SortedRun[]>(
   'sort runs',
@@ -34,10 +55,7 @@ const mergeSource = defineOperator<{ shape: RowShape }, SortedRange & { firstOrd
         let ordinal = output.needsOrdinals ? range.firstOrdinal : undefined;
         readRange(task, range, (addresses, count) => {
           const batch = unpacker.unpack(addresses, count);
-          for (let row = 0; ordinal !== undefined && row < count; row++) {
-            f64[placeAt(batch.places, row) + ORDINAL] = ordinal++;
-            f64[placeAt(batch.places, row) + BRANCH] = 0;
-          }
+          if (ordinal !== undefined) ordinal = numberInOrder(batch, ordinal);
           output.push(batch);
         });
       },
@@ -55,7 +73,7 @@ export const sortRunsStep: StepFor<{ key: Key }> = ({ key, outputs }, [{ schema 
     config: () => ({ shape: { schema, columns: outputs[0].projection! }, key }),
   });
 
-export const sortStep: StepFor<NodeKinds['sort']> = ({ key }, [input], { job, nodes }) => {
+export const sortStep: StepFor<NodeKinds['sort']> = ({ key }, [input], run) => {
   const reorders = key.columns.length > 0;
   return defineStep({
     role: 'source',
@@ -65,16 +83,14 @@ export const sortStep: StepFor<NodeKinds['sort']> = ({ key }, [input], { job, no
     gives: {
       ordered: true,
       partitioning: undefined,
-      ...(reorders && { branched: false, span: UNKNOWN_SPAN }),
+      ...(reorders && REORDERED),
     },
     config: () => ({ shape: carriedBy(input) }),
     splits() {
       const all = resultsOf<SortedRun[]>(input).flat();
-      const wanted = Math.ceil(bytesOf(all) / (job.tuning.splitBytes ?? RANGE_BYTES));
-      const ranges = cutIntoRanges(all, Math.min(wanted, Math.max(RANGES_MAX, 2 * nodes.length)));
-      const share = Math.floor(UNKNOWN_SPAN / ranges.length);
+      const ranges = cutIntoRanges(all, rangeCountFor(all, run));
       return ranges.map((range, index) => ({
-        data: { ...range, firstOrdinal: reorders ? index * share : undefined },
+        data: { ...range, firstOrdinal: reorders ? firstOrdinalOf(index, ranges.length) : undefined },
         bytes: bytesOf(range.chunks),
       }));
     },

@@ -26,6 +26,7 @@ const CARRYING: PlanNode['kind'][] = [
   'readSpool',
   'sortRuns',
   'sort',
+  'window',
   'keepWinners',
   'slice',
   'sample',

@@ -56,3 +56,12 @@ export function addExchanges(graph: StepGraph): void {
   };
   graph.rewrite(meetNeeds);
 }
+
+/** Tasks can share a window's large group, once each knows what the group's other rows add up to. */
+export function summariseWindows(graph: StepGraph): void {
+  graph.rewrite((node) => {
+    if (node.kind !== 'window') return;
+    const { stage, key, groupedBy, functions, inputs } = node;
+    inputs.push(graph.addSink(stage, { kind: 'summariseGroups', key, groupedBy, functions }, [inputs[0]]));
+  });
+}

@@ -1,6 +1,6 @@
 // From the logical plan to the one that runs. Each pass has one job, and counts on those before it.
 import { addDigestFilters } from './digest-filter.ts';
-import { addExchanges, aggregateEarly } from './exchanges.ts';
+import { addExchanges, aggregateEarly, summariseWindows } from './exchanges.ts';
 import { chooseJoinMethods } from './joins.ts';
 import { restoreOrder } from './order.ts';
 import { drainCountedLinks, pruneColumns, pruneOrdinals, removeUnused } from './pruning.ts';
@@ -21,6 +21,7 @@ const PASSES = [
   spoolReplays,
   aggregateEarly,
   addExchanges,
+  summariseWindows,
   drainCountedLinks,
   addSegments,
   pruneColumns,

@@ -20,6 +20,7 @@ import { sample } from './sample.ts';
 import { scd } from './scd/index.ts';
 import { sort } from './sort.ts';
 import { transform } from './transform/index.ts';
+import { window } from './window/index.ts';
 import { write } from './write.ts';
 
 /** Every type of stage. */
@@ -28,6 +29,6 @@ export const stages = [
   ...([compare, apply, scd, keygen] as const),
   ...([transform, filter, copy, pivot, explode] as const),
   ...([join, lookup, merge, funnel] as const),
-  ...([aggregate, sort, dedupe] as const),
+  ...([aggregate, window, sort, dedupe] as const),
   ...([sample, head, tail, peek] as const),
 ] as const;

@@ -1,10 +1,10 @@
 // Sorted runs are cut into ranges of about equal size, so that several tasks can merge them at once.
 // Ranges are cut between rows, not keys, so one very common key does no harm.
-import { allocate, allocateBytes, heapBuffer, i32, withScope } from '../kernels/heap.ts';
+import { type Address, allocate, allocateBytes, heapBuffer, i32, withScope } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
 import { mergeRuns } from './merge.ts';
 import type { TakeRows } from './packed-rows.ts';
-import { bytesOf, type Chunk, type Workspace } from './run-file.ts';
+import type { Chunk, Workspace } from './run-file.ts';
 import type { RowMark, SortedRun } from './sorter.ts';
 
 export interface SortedRange {
@@ -15,6 +15,13 @@ export interface SortedRange {
   to?: RowMark;
 }
 
+/** A place in the order of all the rows: just before a mark, or without one at either end. */
+export interface Cut {
+  mark?: RowMark;
+  /** How many samples come before it. */
+  samples: number;
+}
+
 interface Sample {
   mark: RowMark;
   address: number;
@@ -22,6 +29,23 @@ interface Sample {
   start: number;
   end: number;
 }
+
+/** A mark as a packed row with no fields. No mark gives 0. */
+export const rowOfMark = (mark?: RowMark): Address => (mark ? allocateBytes(Buffer.from(mark, 'base64')) : 0);
+
+/** How many of some sorted things come before the first that is not below a bound. */
+function countWhile(count: number, isBelow: (index: number) => boolean): number {
+  let [first, last] = [0, count];
+  while (first < last) {
+    const middle = (first + last) >> 1;
+    if (isBelow(middle)) first = middle + 1;
+    else last = middle;
+  }
+  return first;
+}
+
+export const countBelow = (bound: Address, addresses: Address, count: number): number =>
+  countWhile(count, (row) => kernels.compareRows(i32[(addresses >> 2) + row], bound) < 0);
 
 function orderedSamples(runs: readonly SortedRun[]): Sample[] {
   const samples = runs.flatMap(({ samples: own, end }, run) =>
@@ -43,38 +67,80 @@ function orderedSamples(runs: readonly SortedRun[]): Sample[] {
   });
 }
 
-export function cutIntoRanges(runs: readonly SortedRun[], count: number): SortedRange[] {
-  const whole = (): Chunk[] => runs.map(({ path, start, end }) => ({ path, start, end }));
-  if (count <= 1) return [{ chunks: whole() }];
-  const share = bytesOf(runs) / count;
-  const ranges: SortedRange[] = [{ chunks: whole() }];
-  const latest: (Sample | undefined)[] = runs.map(() => undefined);
-  let bytes = 0;
-  for (const sample of orderedSamples(runs)) {
-    if (bytes >= share * ranges.length) {
-      const ending = ranges[ranges.length - 1];
-      ending.to = sample.mark;
-      ending.chunks.forEach((chunk, run) => (chunk.end = latest[run]?.end ?? chunk.start));
-      const chunks = whole().map((chunk, run) => ({ ...chunk, start: latest[run]?.start ?? chunk.start }));
-      ranges.push({ chunks, from: sample.mark });
-    }
-    latest[sample.run] = sample;
-    bytes += sample.end - sample.start;
+/** What the samples of some runs tell of the order of all their rows. */
+export class SampledRuns {
+  readonly start: Cut = { samples: 0 };
+  readonly end: Cut;
+  readonly #runs: readonly SortedRun[];
+  readonly #samples: Sample[];
+  /** Roughly how many bytes come before each sample, and before the end. */
+  readonly #offsets = [0];
+
+  constructor(runs: readonly SortedRun[]) {
+    this.#runs = runs;
+    this.#samples = orderedSamples(runs);
+    this.end = { samples: this.#samples.length };
+    for (const { start, end } of this.#samples) this.#offsets.push(this.#offsets.at(-1)! + end - start);
   }
-  return ranges.map((range) => ({ ...range, chunks: range.chunks.filter(({ start, end }) => end > start) }));
+
+  bytesBetween(from: Cut, to: Cut): number {
+    return this.#offsets[to.samples] - this.#offsets[from.samples];
+  }
+
+  /** The cuts between about so many ranges of equal size. Each is before a row. */
+  evenCuts(count: number): Cut[] {
+    const share = this.bytesBetween(this.start, this.end) / count;
+    const cuts: Cut[] = [];
+    this.#samples.forEach(({ mark }, samples) => {
+      if (this.#offsets[samples] >= share * (cuts.length + 1)) cuts.push({ mark, samples });
+    });
+    return cuts;
+  }
+
+  cutBefore(mark: RowMark): Cut {
+    return withScope(() => {
+      const bound = rowOfMark(mark);
+      const isBelow = (at: number): boolean =>
+        kernels.compareRows(rowOfMark(this.#samples[at].mark), bound) < 0;
+      return { mark, samples: countWhile(this.#samples.length, isBelow) };
+    });
+  }
+
+  /** From one of the even cuts, goes at least so many rows on, or back if negative. It stops at `limit`. */
+  moved(cut: Cut, rows: number, limit: Cut): Cut {
+    const met = new Set([this.#samples[cut.samples].run]);
+    let at = cut.samples;
+    // Each step passes a row, and between two samples of one run lie all the rows that the first stands for.
+    for (let passed = 0; passed < Math.abs(rows);) {
+      at += Math.sign(rows);
+      if (rows < 0 ? at < limit.samples : at >= limit.samples) return limit;
+      const { run } = this.#samples[at];
+      passed += met.has(run) ? this.#runs[run].rowsPerSample : 1;
+      met.add(run);
+    }
+    return { mark: this.#samples[at].mark, samples: at };
+  }
+
+  between(from: Cut, to: Cut): SortedRange {
+    const chunks = this.#runs.map(({ path, start }) => ({ path, start, end: start }));
+    for (let at = 0; at < to.samples; at++) {
+      const { run, start, end } = this.#samples[at];
+      if (at < from.samples) chunks[run].start = start;
+      chunks[run].end = end;
+    }
+    return { chunks: chunks.filter(({ start, end }) => end > start), from: from.mark, to: to.mark };
+  }
+}
+
+export function cutIntoRanges(runs: readonly SortedRun[], count: number): SortedRange[] {
+  if (count <= 1) return [{ chunks: runs.map(({ path, start, end }) => ({ path, start, end })) }];
+  const sampled = new SampledRuns(runs);
+  const cuts = [sampled.start, ...sampled.evenCuts(count), sampled.end];
+  return cuts.slice(1).map((to, at) => sampled.between(cuts[at], to));
 }
 
 export function readRange(workspace: Workspace, { chunks, from, to }: SortedRange, take: TakeRows): void {
-  const [low, high] = [from, to].map((mark) => (mark ? allocateBytes(Buffer.from(mark, 'base64')) : 0));
-  const countBelow = (bound: number, addresses: number, count: number): number => {
-    let [first, last] = [0, count];
-    while (first < last) {
-      const middle = (first + last) >> 1;
-      if (kernels.compareRows(i32[(addresses >> 2) + middle], bound) < 0) first = middle + 1;
-      else last = middle;
-    }
-    return first;
-  };
+  const [low, high] = [from, to].map(rowOfMark);
   mergeRuns(workspace, chunks, (addresses, count) => {
     const first = low ? countBelow(low, addresses, count) : 0;
     const end = high ? countBelow(high, addresses, count) : count;

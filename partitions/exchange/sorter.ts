@@ -1,7 +1,7 @@
 import type { Batch, Column } from '../batch/batch.ts';
 import { allocate, heapBuffer, i32, release } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
-import { ROW_KEY_AT } from '../kernels/layout.ts';
+import { ROW_KEY_AT, ROW_KEY_SIZE_AT, ROW_PLACE_AT } from '../kernels/layout.ts';
 import { mergeRuns } from './merge.ts';
 import { inBatches, keySizeAt, type RowPacker, RowStore, type TakeRows } from './packed-rows.ts';
 import { bytesOf, type Chunk, readRows, RunWriter, type Workspace } from './run-file.ts';
@@ -12,6 +12,7 @@ export type RowMark = string;
 export interface SortedRun extends Chunk {
   /** Evenly spaced rows, from the first on, and where each starts. */
   samples: { mark: RowMark; position: number }[];
+  rowsPerSample: number;
 }
 
 /** What the radix sort needs beside each row. */
@@ -28,6 +29,14 @@ export function sortAddresses(addresses: number, count: number, byKeyAlone = fal
 
 const markOf = (row: number): RowMark =>
   heapBuffer.toString('base64', row, row + ROW_KEY_AT + keySizeAt(row));
+
+/** A mark that comes just before all the rows whose keys start with these bytes. */
+export function markBeforeKeys(start: Buffer): RowMark {
+  const head = Buffer.alloc(ROW_KEY_AT);
+  head.writeInt32LE(start.length, ROW_KEY_SIZE_AT);
+  head.writeDoubleLE(-Infinity, ROW_PLACE_AT);
+  return Buffer.concat([head, start]).toString('base64');
+}
 
 /** Sorts rows by key and then by place, in memory while they fit and otherwise as runs on the scratch disks. */
 export class Sorter {
@@ -90,8 +99,8 @@ export class Sorter {
     if (count === 0) return;
     sortAddresses(addresses.address, count, this.#byKeyAlone);
     const file = (this.#file ??= new RunWriter(this.#workspace, 'sort'));
-    const run: SortedRun = { path: file.path, start: file.position, end: 0, samples: [] };
     const rowsPerSample = Math.ceil(count / Math.min(SAMPLES_PER_RUN, bytes / SAMPLE_GAP_BYTES_MIN));
+    const run: SortedRun = { path: file.path, start: file.position, end: 0, samples: [], rowsPerSample };
     for (let row = 0; row < count; row += rowsPerSample) {
       run.samples.push({ mark: markOf(i32[addresses.base + row]), position: file.position });
       file.write(addresses.address + 4 * row, Math.min(rowsPerSample, count - row));

@@ -61,6 +61,11 @@ export const MERGE_NODE_BYTES = 24;
 /** A number in a key: a tag and a double. */
 export const NUMBER_PART_BYTES = 9;
 
+/** How a sorted row's key differs from that of the row before: not at all, within its group, or in its group's parts. */
+export const SAME_KEY = 0;
+export const NEW_KEY = 1;
+export const NEW_GROUP = 2;
+
 /** What `formatDecimals` and `formatMoments` need for each row. */
 export const DECIMAL_SLOT_BYTES = 48;
 export const MOMENT_SLOT_BYTES = 48;

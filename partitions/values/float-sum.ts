@@ -7,7 +7,7 @@ export type Terms = number[];
 export const TERM_BYTES = 8;
 const SPLITTER = 2 ** 27 + 1;
 
-function addTerm(terms: Terms, value: number): void {
+export function addTerm(terms: Terms, value: number): void {
   let kept = 0;
   for (let index = 0; index < terms.length; index++) {
     const sum = value + terms[index];

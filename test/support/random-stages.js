@@ -38,8 +38,79 @@ const renumbered = (columns, order, from) =>
   `SELECT ${columns}, row_number() OVER (ORDER BY ${order}) AS pos FROM ${from}`;
 const equal = (key) => key.map((name) => `x.${name} = y.${name}`).join(' AND ');
 
+const FRAMES = {
+  running: 'UNBOUNDED PRECEDING AND CURRENT ROW',
+  whole: 'UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING',
+};
+const frames = fc.constantFrom('running', 'running', 'whole', 'whole', 1, 2, 3, 7, 100);
+const same = (text) => [text, `${text} OVER frame`];
+const WINDOW_FUNCTIONS = {
+  i: [
+    ['row_number()', 'row_number() OVER frame'],
+    ['rank()', 'rank() OVER peers'],
+    ['dense_rank()', 'dense_rank() OVER peers'],
+    same('count(*)'),
+    same('count(d)'),
+    same('sum(i)'),
+  ],
+  l: [
+    ['rank() * 1000 + dense_rank()', 'rank() OVER peers * 1000 + dense_rank() OVER peers'],
+    ['Mod(sum(l), 1000003)', 'sum(l) OVER frame % 1000003'],
+    ['i - lag(i, 1, 0)', 'i - lag(i, 1, 0) OVER frame'],
+  ],
+  m: [same('sum(m)'), same('sum(m + i)'), same('sum(l)')],
+};
+const windowFunctions = (column) => [
+  ...['min', 'max', 'first', 'last', 'lag', 'lead'].map((name) => same(`${name}(${column})`)),
+  ...['lag', 'lead'].flatMap((name) => [
+    same(`${name}(${column}, 3, ${column})`),
+    same(`${name}(${column}, 40)`),
+  ]),
+  ...(WINDOW_FUNCTIONS[column] ?? []),
+  ...(WINDOW_FUNCTIONS[column] ?? []),
+];
+
+export const windowStep = fc
+  .tuple(
+    fc.shuffledSubarray(NAMES, { maxLength: 2 }),
+    fc.option(ordering, { nil: [] }),
+    frames,
+    fc.tuple(
+      ...NAMES.map((column) =>
+        fc.tuple(fc.constantFrom(...windowFunctions(column)), fc.option(frames, { nil: undefined, freq: 2 })),
+      ),
+    ),
+  )
+  .map(([by, order, frame, chosen]) => (name, from, sql) => {
+    const partition = by.length ? `PARTITION BY ${by}` : '';
+    const compute = chosen.map(([[expr], own], at) => [
+      `new_${NAMES[at]}`,
+      { expr, type: `nullable ${COLUMNS[NAMES[at]][0]}`, frame: own },
+    ]);
+    const results = chosen.map(([[, query], own = frame], at) => {
+      const rows = FRAMES[own] ?? `${own - 1} PRECEDING AND CURRENT ROW`;
+      const text = query
+        .replaceAll('frame', `(${partition} ORDER BY ${orderBy([...order, 'x.pos'])} ROWS BETWEEN ${rows})`)
+        .replaceAll('peers', `(${partition} ${order.length ? `ORDER BY ${orderBy(order)}` : ''})`);
+      return `(${text})::${COLUMNS[NAMES[at]][1]} AS new_${NAMES[at]}`;
+    });
+    return [
+      {
+        [`${name}W`]: { type: 'window', from, by, order, frame, compute: Object.fromEntries(compute) },
+        [name]: {
+          type: 'copy',
+          from: `${name}W`,
+          select: Object.fromEntries(NAMES.map((column) => [column, `new_${column}`])),
+        },
+      },
+      `SELECT ${NAMES.map((column) => `new_${column} AS ${column}`)}, pos FROM (${renumbered(results, orderBy([...by, ...order, 'x.pos']), `(${sql}) x`)})`,
+    ];
+  });
+
 /** Each takes a link's name and query, and gives stages that end in `name`, with the same columns, and their query. */
 export const STEPS = [
+  windowStep,
+
   ordering.map((by) => (name, from, sql) => [
     { [name]: { type: 'sort', from, by } },
     renumbered(NAMES, `${orderBy(by)}, x.pos`, `(${sql}) x`),

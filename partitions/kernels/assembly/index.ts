@@ -10,6 +10,7 @@ export { encodeKeys, encodeNumbers, spanEvenly } from './keys';
 export { packRows, unpackRows, listRows, rowKeys, rowPlaces, copyRows } from './rows';
 export { findKeys, rehashKeys, sizeOfLongKeys } from './table';
 export { sortRows, splitRange, compareRows, mergeRows } from './sort';
+export { groupKeySize, markGroups, dropStrangers } from './window';
 export { digestRecords, digestCells, addDigests, groupDigests, keepSlice, matchBucket } from './digest';
 export { addToFilter, passFilter } from './bloom';
 export { trimText, trimColumn } from './trim';

@@ -1,13 +1,14 @@
 // A key is its columns in a form whose bytes are equal when the values are, and sort as the values do.
 // No key is the start of another.
 import { FLAGS_AT, IS_DESCENDING, IS_TEXT, NULL, NUMBER_PART_BYTES, RESULT_END, WIDE } from '../layout';
-import { firstLanes, pinned } from './bytes';
+import { findByte, firstLanes, pinned } from './bytes';
 import { cellOf, columnOf, endOf, flagsOf, setFlags, setSpan, setWord, startOf, wordAt } from './cells';
 
 const TAG_NULL = 0;
 const TAG_BELOW_DOUBLES = 1;
 const TAG_VALUE = 2;
 const TAG_ABOVE_DOUBLES = 3;
+const WIDE_PART_BYTES = 17;
 
 /** Text ends in a zero byte, so the bytes 0 and 1 inside it become 1 1 and 1 2. */
 function escaped(start: usize, end: usize, out: usize): usize {
@@ -51,7 +52,16 @@ function widePart(value: usize, out: usize): usize {
   store<u8>(out, high < 0 ? TAG_BELOW_DOUBLES : TAG_ABOVE_DOUBLES);
   store<u64>(out, bswap<u64>(high), 1);
   store<u64>(out, bswap<u64>(load<u64>(value)), 9);
-  return out + 17;
+  return out + WIDE_PART_BYTES;
+}
+
+/** For a part that is in ascending order. */
+// @inline
+export function endOfPart(part: usize, isText: bool): usize {
+  const tag = load<u8>(part);
+  if (tag == TAG_NULL) return part + 1;
+  if (!isText) return part + (tag == TAG_VALUE ? NUMBER_PART_BYTES : WIDE_PART_BYTES);
+  return findByte(part, <usize>i32.MAX_VALUE, 0) + 1;
 }
 
 /** Encodes one part of keys that are all numbers, none of them null or wide. The keys lie `stride` apart. */
@@ -95,7 +105,7 @@ export function encodeKeys(
       const flags = flagsOf(column, row);
       const start = startOf(column, row);
       const size: usize = entry & IS_TEXT && !(flags & NULL) ? endOf(column, row) - start : 0;
-      if (out + 2 * size + 17 > limit) return row;
+      if (out + 2 * size + WIDE_PART_BYTES > limit) return row;
       const part = out;
       if (flags & NULL) store<u8>(out++, TAG_NULL);
       else if (entry & IS_TEXT) out = textPart(start, size, out);

@@ -65,6 +65,12 @@ describe('through one stage', () => {
     ],
     [{ type: 'aggregate', from: 'A', compute: { v: 'count_distinct(y)' } }, 'v', 'a:y, a:y (group)'],
     [{ type: 'dedupe', from: 'A', key: ['k'], by: ['y'] }, 'x', 'a:k (group), a:x, a:y (sort)'],
+    [
+      { type: 'window', from: 'A', by: ['k'], order: ['y'], compute: { v: 'lag(x)', w: 'max(y)' } },
+      'v',
+      'a:k (group), a:x, a:y (sort)',
+    ],
+    [{ type: 'window', from: 'A', order: ['y'], compute: { v: 'rank()' } }, 'v', 'a:y, a:y (sort)'],
     [{ type: 'funnel', from: ['A', 'A0'] }, 'x', 'a0:x, a:x'],
     [{ type: 'keygen', from: 'A', keys: { v: { domain: 'D', of: ['k', 'y'] } } }, 'v', 'a:k, a:y'],
     [{ type: 'explode', from: 'A', column: 'x', schema: { v: 'string' } }, 'v', 'a:x, a:x (filter)'],

@@ -60,6 +60,7 @@ const WORK = {
       sort: { by: ['v'] },
       tail: { rows: 1 },
       transform: { set: { v: "SurrogateKey('T', v)" } },
+      window: { order: ['v'], compute: { n: 'row_number()' } },
     }).map(([type, settings]) => [type.toUpperCase(), { type, from: 'IN', ...settings }]),
   ),
 };
