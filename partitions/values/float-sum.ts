@@ -18,7 +18,13 @@ export function addTerm(terms: Terms, value: number): void {
     value = sum;
   }
   terms[kept++] = value;
-  if (kept < terms.length) terms.length = kept;
+  shorten(terms, kept);
+}
+
+/** Setting a list's length is many times slower, and gives up its room. */
+export function shorten(terms: Terms, length = 0): Terms {
+  while (terms.length > length) terms.pop();
+  return terms;
 }
 
 /** Adds terms that lie in the heap. */
@@ -39,15 +45,22 @@ function highHalf(value: number): number {
   return scaled - (scaled - value);
 }
 
-/** A product, exactly. */
-export function productTerms(a: number, b: number): Terms {
+/** What is lost when a product is rounded. */
+function errorOfProduct(a: number, b: number): number {
   const aHigh = highHalf(a);
   const bHigh = highHalf(b);
-  const product = a * b;
-  return [
-    aHigh * bHigh - product + aHigh * (b - bHigh) + (a - aHigh) * bHigh + (a - aHigh) * (b - bHigh),
-    product,
-  ];
+  return aHigh * bHigh - a * b + aHigh * (b - bHigh) + (a - aHigh) * bHigh + (a - aHigh) * (b - bHigh);
+}
+
+/** A product, exactly. */
+export function productTerms(a: number, b: number): Terms {
+  return [errorOfProduct(a, b), a * b];
+}
+
+function addProduct(terms: Terms, a: number, b: number): void {
+  const error = errorOfProduct(a, b);
+  if (error !== 0) addTerm(terms, error);
+  addTerm(terms, a * b);
 }
 
 /** The float nearest to the sum. */
@@ -66,13 +79,12 @@ export function totalOf(terms: Terms): number {
   return total + 0;
 }
 
+const spread: Terms = [];
+
 /** The variance of a sample, from the sums of its values and of their squares. */
 export function varianceOf(count: number, sum: Terms, squares: Terms): number {
-  const spread: Terms = [];
-  const products = [
-    ...squares.flatMap((term) => productTerms(count, term)),
-    ...sum.flatMap((a) => sum.flatMap((b) => productTerms(-a, b))),
-  ];
-  for (const term of products) addTerm(spread, term);
+  shorten(spread);
+  for (const term of squares) addProduct(spread, count, term);
+  for (const a of sum) for (const b of sum) addProduct(spread, -a, b);
   return Math.max(0, totalOf(spread)) / (count * (count - 1));
 }

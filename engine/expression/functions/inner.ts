@@ -4,6 +4,7 @@ import { BadValue } from '../../../partitions/values/bad-value.ts';
 import {
   addTerms,
   productTerms,
+  shorten,
   TERM_BYTES,
   type Terms,
   totalOf,
@@ -18,17 +19,20 @@ function asBytes(terms: Terms): number {
   return written(start, writeTerms(terms, start));
 }
 
+/** Room for reading a row's terms, since a window has some in every row. */
+const [sums, sumsOfSquares]: Terms[] = [[], []];
+
 export const innerFunctions = [
   internal('.terms(x: float): bytes', { safe: true, run: (x: number) => asBytes([x]) }),
   internal('.squareTerms(x: float): bytes', { safe: true, run: (x: number) => asBytes(productTerms(x, x)) }),
   internal('.total(terms: bytes): float', {
     checked: true,
-    run: (start: number, end: number) => totalOf(addTerms([], start, end)),
+    run: (start: number, end: number) => totalOf(addTerms(shorten(sums), start, end)),
   }),
   internal('.variance(count: int, sum: bytes, squares: bytes): float', {
     checked: true,
     run: (count: number, sum: number, sumEnd: number, squares: number, squaresEnd: number) =>
-      varianceOf(count, addTerms([], sum, sumEnd), addTerms([], squares, squaresEnd)),
+      varianceOf(count, addTerms(shorten(sums), sum, sumEnd), addTerms(shorten(sumsOfSquares), squares, squaresEnd)),
   }),
   internal('.refuse(reason: bytes, hint?: const): test', {
     bind:

@@ -13,7 +13,7 @@ import type { Arena } from '../../../partitions/kernels/arena.ts';
 import { type Address, f64, heapView, u8 } from '../../../partitions/kernels/heap.ts';
 import { FLAGS_AT, NEW_GROUP, NULL, WIDE } from '../../../partitions/kernels/layout.ts';
 import { add, exact, type Exact, SAFE, subtract } from '../../../partitions/values/exact.ts';
-import { addTerm, TERM_BYTES, type Terms, writeTerms } from '../../../partitions/values/float-sum.ts';
+import { addTerm, shorten, TERM_BYTES, type Terms, writeTerms } from '../../../partitions/values/float-sum.ts';
 import type { Fold, Saved } from './fold.ts';
 
 /** Stands for any sum that no cell holds. It fits no type. */
@@ -97,7 +97,7 @@ export class FloatSum implements Fold {
 
   run(values: Column, count: number, marks: Address, leaving = NULLS): Column {
     for (let row = 0; row < count; row++) {
-      if (u8[marks + row] === NEW_GROUP) this.#terms.length = this.#values = this.#overflows = 0;
+      if (u8[marks + row] === NEW_GROUP) this.#clear();
       this.#addCell(leaving, row, -1);
       this.#addCell(values, row, 1);
       this.write(this.#results, row);
@@ -119,6 +119,11 @@ export class FloatSum implements Fold {
   resume(saved: Saved): void {
     this.#values += saved.length;
     for (const term of saved) this.#add(Number(term), 1);
+  }
+
+  #clear(): void {
+    shorten(this.#terms);
+    this.#values = this.#overflows = 0;
   }
 
   #total(): Terms {
