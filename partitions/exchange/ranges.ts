@@ -1,7 +1,8 @@
 // Sorted runs are cut into ranges of about equal size, so that several tasks can merge them at once.
 // Ranges are cut between rows, not keys, so one very common key does no harm.
-import { type Address, allocate, allocateBytes, heapBuffer, i32, withScope } from '../kernels/heap.ts';
+import { type Address, allocate, allocateBytes, heapBuffer, withScope } from '../kernels/heap.ts';
 import { kernels } from '../kernels/kernels.ts';
+import { countWhile } from './bisect.ts';
 import { mergeRuns } from './merge.ts';
 import type { TakeRows } from './packed-rows.ts';
 import type { Chunk, Workspace } from './run-file.ts';
@@ -32,20 +33,6 @@ interface Sample {
 
 /** A mark as a packed row with no fields. No mark gives 0. */
 export const rowOfMark = (mark?: RowMark): Address => (mark ? allocateBytes(Buffer.from(mark, 'base64')) : 0);
-
-/** How many of some sorted things come before the first that is not below a bound. */
-function countWhile(count: number, isBelow: (index: number) => boolean): number {
-  let [first, last] = [0, count];
-  while (first < last) {
-    const middle = (first + last) >> 1;
-    if (isBelow(middle)) first = middle + 1;
-    else last = middle;
-  }
-  return first;
-}
-
-export const countBelow = (bound: Address, addresses: Address, count: number): number =>
-  countWhile(count, (row) => kernels.compareRows(i32[(addresses >> 2) + row], bound) < 0);
 
 function orderedSamples(runs: readonly SortedRun[]): Sample[] {
   const samples = runs.flatMap(({ samples: own, end }, run) =>
@@ -140,10 +127,5 @@ export function cutIntoRanges(runs: readonly SortedRun[], count: number): Sorted
 }
 
 export function readRange(workspace: Workspace, { chunks, from, to }: SortedRange, take: TakeRows): void {
-  const [low, high] = [from, to].map(rowOfMark);
-  mergeRuns(workspace, chunks, (addresses, count) => {
-    const first = low ? countBelow(low, addresses, count) : 0;
-    const end = high ? countBelow(high, addresses, count) : count;
-    if (end > first) take(addresses + 4 * first, end - first);
-  });
+  mergeRuns(workspace, chunks, take, { low: rowOfMark(from), high: rowOfMark(to) });
 }

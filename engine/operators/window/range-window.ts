@@ -1,7 +1,8 @@
 // Works out the functions for one range. Its rows wait on a tape until all that they need of later ones has come.
 import type { Column, Push } from '../../../partitions/batch/batch.ts';
+import { countBelow } from '../../../partitions/exchange/bisect.ts';
 import { RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
-import { countBelow, rowOfMark } from '../../../partitions/exchange/ranges.ts';
+import { rowOfMark } from '../../../partitions/exchange/ranges.ts';
 import { RowTape, type TapeReader } from '../../../partitions/exchange/row-tape.ts';
 import type { Workspace } from '../../../partitions/exchange/run-file.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';

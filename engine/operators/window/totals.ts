@@ -7,8 +7,9 @@ import {
   newBatch,
   newRowList,
 } from '../../../partitions/batch/batch.ts';
+import { countBelow } from '../../../partitions/exchange/bisect.ts';
 import { RowPacker, RowUnpacker } from '../../../partitions/exchange/packed-rows.ts';
-import { countBelow, rowOfMark } from '../../../partitions/exchange/ranges.ts';
+import { rowOfMark } from '../../../partitions/exchange/ranges.ts';
 import { RowTape, type TapeReader } from '../../../partitions/exchange/row-tape.ts';
 import type { Workspace } from '../../../partitions/exchange/run-file.ts';
 import { Arena } from '../../../partitions/kernels/arena.ts';
