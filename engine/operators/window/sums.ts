@@ -13,7 +13,13 @@ import type { Arena } from '../../../partitions/kernels/arena.ts';
 import { type Address, f64, heapView, u8 } from '../../../partitions/kernels/heap.ts';
 import { FLAGS_AT, NEW_GROUP, NULL, WIDE } from '../../../partitions/kernels/layout.ts';
 import { add, exact, type Exact, SAFE, subtract } from '../../../partitions/values/exact.ts';
-import { addTerm, shorten, TERM_BYTES, type Terms, writeTerms } from '../../../partitions/values/float-sum.ts';
+import {
+  addTerm,
+  shorten,
+  TERM_BYTES,
+  type Terms,
+  writeTerms,
+} from '../../../partitions/values/float-sum.ts';
 import type { Fold, Saved } from './fold.ts';
 
 /** Stands for any sum that no cell holds. It fits no type. */
