@@ -3,7 +3,7 @@ import type { Stage } from '../engine/index.ts';
 import { written } from './jobs.ts';
 import { copyTo, UNORDERED } from './sql.ts';
 import { type Source, sourcesFor } from './sources.ts';
-import type { Table } from './tables.ts';
+import { byDate, type Table } from './tables.ts';
 import type { Workload } from './workload.ts';
 
 interface StageWork {
@@ -53,6 +53,22 @@ const single = (
   sql,
   ...more,
 });
+
+const balances = (name: string, by: (table: Table) => string[], polars: string): StageWork =>
+  single(
+    name,
+    (table) => ({
+      type: 'window',
+      from: 'NEW',
+      by: by(table),
+      order: byDate(table),
+      compute: { N: 'row_number()', TOTAL: `sum(${table.amount})`, EARLIER: `lag(${table.amount})` },
+    }),
+    (table) =>
+      `SELECT *, row_number() OVER w AS N, sum(${table.amount}) OVER w AS TOTAL, lag(${table.amount}) OVER w AS EARLIER FROM NEW
+      WINDOW w AS (${by(table).map((column) => `PARTITION BY ${column}`)} ORDER BY ${byDate(table)} ROWS UNBOUNDED PRECEDING)`,
+    { polars },
+  );
 
 const WORKS: StageWork[] = [
   total('aggregate, few groups', ({ group }) => group, 'few groups'),
@@ -105,6 +121,28 @@ const WORKS: StageWork[] = [
     ({ cluster, amount, key }) =>
       `FROM NEW QUALIFY row_number() OVER (PARTITION BY ${cluster} ORDER BY ${amount}, ${key}) = 1`,
     { polars: 'best' },
+  ),
+  balances('window, many small groups', ({ cluster }) => [cluster], 'balances of many'),
+  balances('window, few large groups', ({ group }) => [group], 'balances of few'),
+  balances('window, one group', () => [], 'balances of one'),
+  single(
+    'window, whole and moving frames',
+    (table) => ({
+      type: 'window',
+      from: 'NEW',
+      by: [table.group],
+      order: byDate(table),
+      compute: {
+        TOTAL: { expr: `sum(${table.amount})`, frame: 'whole' },
+        RECENT: { expr: `sum(${table.amount})`, frame: 7 },
+        LATER: `lead(${table.amount})`,
+      },
+    }),
+    (table) =>
+      `SELECT *, sum(${table.amount}) OVER (w ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING) AS TOTAL,
+        sum(${table.amount}) OVER (w ROWS 6 PRECEDING) AS RECENT, lead(${table.amount}) OVER w AS LATER FROM NEW
+      WINDOW w AS (PARTITION BY ${table.group} ORDER BY ${byDate(table)})`,
+    { polars: 'frames' },
   ),
   {
     name: 'lookup, large reference',

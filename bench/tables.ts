@@ -184,6 +184,9 @@ export function namesOf(table: Table): string[] {
   return Object.keys(table.columns);
 }
 
+/** An order in which no rows tie. */
+export const byDate = ({ dates, key }: Table): string[] => [...dates.slice(0, 1), ...key];
+
 /** The columns that read BDWNOCHG where they did not change, and the input column that decides each. */
 export function maskedColumns(table: Table): Map<string, string> {
   const own = namesOf(table).filter((name) => !table.key.includes(name));

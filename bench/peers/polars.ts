@@ -1,7 +1,7 @@
 // Arguments: a table, a piece of work, and its files.
 import { existsSync } from 'node:fs';
 import pl, { type DataFrame, type Expr, type LazyDataFrame } from 'nodejs-polars';
-import { maskedColumns, namesOf, tables } from '../tables.ts';
+import { byDate, maskedColumns, namesOf, tables } from '../tables.ts';
 import { convertFirst } from './gbk.ts';
 
 const [tableName, work, ...rest] = process.argv.slice(2);
@@ -118,6 +118,28 @@ const totals = (path: string, by: string) =>
 const joined = (old: string, next: string): LazyDataFrame =>
   typed(old).join(typed(next).select(...key, pl.col(amount).alias('LATER')), { on: key });
 
+/** A running sum has no more digits than its column. */
+const summed = pl.col(amount).cast(pl.Decimal(38, 2));
+
+/** Sorting by the order alone beat sorting by the group first. */
+function windowed(path: string, by: string | undefined, columns: Record<string, Expr>) {
+  const added = Object.entries(columns).map(([name, value]) => (by ? value.over(by) : value).alias(name));
+  return save(
+    typed(path)
+      .sort(byDate(table))
+      .withColumns(...added),
+    'out.csv',
+    false,
+  );
+}
+
+const balances = (path: string, by?: string) =>
+  windowed(path, by, {
+    N: pl.col(amount).cumCount(),
+    TOTAL: summed.cumSum(),
+    EARLIER: pl.col(amount).shift(1),
+  });
+
 const WORKS: Record<string, (...args: string[]) => unknown> = {
   compare: (before, after, ...ignored) => save(changes(before, after, ignored).rows),
   keep: (from, to) => hashed(from).writeParquet(to, { compression: 'lz4' }),
@@ -136,6 +158,21 @@ const WORKS: Record<string, (...args: string[]) => unknown> = {
     ),
   join: (old, next) => save(joined(old, next), 'out.csv', false),
   sort: (_, next) => save(typed(next).sort([amount, ...key])),
+  'balances of many': (_, next) => balances(next, table.cluster),
+  'balances of few': (_, next) => balances(next, table.group),
+  'balances of one': (_, next) => balances(next),
+  // Its rolling sums are of floats, so the exact one is a difference of running sums.
+  frames: (_, next) =>
+    windowed(next, table.group, {
+      TOTAL: summed.sum(),
+      RECENT: summed.cumSum().sub(
+        summed
+          .cumSum()
+          .shift(7)
+          .fillNull(pl.lit(0).cast(pl.Decimal(38, 2))),
+      ),
+      LATER: pl.col(amount).shift(-1),
+    }),
   dedupe: (_, next) => save(typed(next).unique({ subset: key, keep: 'any' }), 'out.csv', false),
   best: (_, next) =>
     save(
