@@ -32,7 +32,11 @@ export const innerFunctions = [
   internal('.variance(count: int, sum: bytes, squares: bytes): float', {
     checked: true,
     run: (count: number, sum: number, sumEnd: number, squares: number, squaresEnd: number) =>
-      varianceOf(count, addTerms(shorten(sums), sum, sumEnd), addTerms(shorten(sumsOfSquares), squares, squaresEnd)),
+      varianceOf(
+        count,
+        addTerms(shorten(sums), sum, sumEnd),
+        addTerms(shorten(sumsOfSquares), squares, squaresEnd),
+      ),
   }),
   internal('.refuse(reason: bytes, hint?: const): test', {
     bind:
