@@ -1,4 +1,4 @@
-import { aggregate } from './aggregate/index.ts';
+import { aggregate } from './aggregate.ts';
 import { apply } from './apply.ts';
 import { compare } from './compare/index.ts';
 import { copy } from './copy.ts';
@@ -21,6 +21,7 @@ import { scd } from './scd/index.ts';
 import { sort } from './sort.ts';
 import { transform } from './transform/index.ts';
 import { validate } from './validate/index.ts';
+import { window } from './window/index.ts';
 import { write } from './write.ts';
 
 /** Every type of stage. */
@@ -29,6 +30,6 @@ export const stages = [
   ...([compare, apply, scd, keygen, validate] as const),
   ...([transform, filter, copy, pivot, explode] as const),
   ...([join, lookup, merge, funnel] as const),
-  ...([aggregate, sort, dedupe] as const),
+  ...([aggregate, window, sort, dedupe] as const),
   ...([sample, head, tail, peek] as const),
 ] as const;

@@ -61,6 +61,7 @@ const WORK = {
       tail: { rows: 1 },
       validate: { rules: { ONE: { unique: ['id'], severity: 'reject' } } },
       transform: { set: { v: "SurrogateKey('T', v)" } },
+      window: { order: ['v'], compute: { n: 'row_number()' } },
     }).map(([type, settings]) => [type.toUpperCase(), { type, from: 'IN', ...settings }]),
   ),
 };
