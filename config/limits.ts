@@ -27,6 +27,7 @@ export const limits = {
   copybookCopiesMax: 200,
   copybookWordMax: 200,
   zipMembersMax: 65_535,
+  isxMemberBytesMax: 64 * MiB,
   /** Of the objects and arrays around the rows of a JSON document, and of a workbook's XML. */
   documentDepthMax: 128,
   /** Of a workbook. Excel's own cells hold 32,767 characters. */

@@ -1,4 +1,4 @@
-// What both forms of a DataStage export hold: sections of records, each with values and lists of smaller records.
+// What all forms of a DataStage export hold: sections of records, each with values and lists of smaller records.
 import { formatBytes, limits } from '../../../config/limits.ts';
 
 export const VALUE_TOO_LONG = `a value may have at most ${formatBytes(limits.recordBytesMax)}`;
@@ -37,6 +37,11 @@ export const isGenerated = ({ values }: Block): boolean =>
   values.Owner !== undefined && /^(TrxGen|Schema$)/.test(values.Name ?? '');
 
 export const newBlock = (): Block => ({ values: Object.create(null), lists: Object.create(null) });
+
+export const blockOf = (values: Block['values'], lists: Block['lists'] = {}): Block => ({
+  values: Object.assign(Object.create(null), values),
+  lists: Object.assign(Object.create(null), lists),
+});
 
 export const newSection = (kind: SectionKind, release: number): Section => ({
   ...newBlock(),

@@ -4,7 +4,7 @@ import { type Design, EDGE, type Link } from './design.ts';
 import type { Converter, Flow } from './flow.ts';
 import { deliver } from './mapping.ts';
 import { isSecret, parameterIn } from './parameters.ts';
-import { fileOf, plainName } from './repository.ts';
+import { plainName } from './repository.ts';
 
 function edgeLinks({ isContainer, stages }: Design): [entering: Link[], leaving: Link[]] {
   const edges = isContainer ? stages.filter(({ type }) => type === EDGE) : [];
@@ -55,7 +55,7 @@ export const containerUse: Converter = (stage, flow) => {
   const inputs = stage.inputs.map((link) => [inner(link, stage.inputs, entering), flow.rows(link).link]);
   const own = flow.add(stage, {
     type: 'container',
-    use: fileOf(container.name, true),
+    use: container.file,
     inputs: Object.fromEntries(inputs),
     params: Object.fromEntries(params),
   });

@@ -1,10 +1,11 @@
-// Opens a DataStage export of either form, in the code page that it declares.
+// Opens a DataStage export of any form, in the code page that it declares.
 import { createReadStream } from 'node:fs';
 import { buffer } from 'node:stream/consumers';
-import { asRestageError, jobError, placing } from '../../../config/diagnostics.ts';
+import { asRestageError, placing } from '../../../config/diagnostics.ts';
 import { encodingNamed, iconv, UTF8 } from '../../io/files/encoding.ts';
 import type { Section } from './block.ts';
 import { DsxReader } from './dsx.ts';
+import { cloudPakError, readIsx } from './isx/index.ts';
 import { XmlReader } from './xml.ts';
 
 const HEAD_BYTES = 4096;
@@ -29,11 +30,8 @@ export async function readExport(file: string): Promise<Section[] | undefined> {
     const bytes = await buffer(createReadStream(file, { end: HEAD_BYTES - 1 }));
     const isWide = bytes.subarray(0, 4).includes(0) && !bytes.includes('PK');
     const head = isWide ? iconv().decode(bytes, 'UTF-16') : bytes.toString();
-    if (head.startsWith('PK\x03\x04'))
-      throw jobError('an ISX archive cannot be imported', {
-        at: { file },
-        hint: 'Export the jobs as .dsx or XML.',
-      });
+    if (head.startsWith('PK\x03\x04')) return await readIsx(file);
+    if (/"doc_type"\s*:\s*"(pipeline|subflow)"/.test(head)) throw cloudPakError(file);
     const isXml = head.includes('<DSExport');
     if (!isXml && !/^\s*(COMMENT.*[\r\n]\s*)*BEGIN HEADER/.test(head)) return undefined;
     const declared = (

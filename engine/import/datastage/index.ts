@@ -3,7 +3,7 @@ import { COMMENT, compact, type Converted, type Gap, type Settings } from '../co
 import type { Design } from './design.ts';
 import { convertJob } from './job.ts';
 import { parameterSet } from './parameters.ts';
-import { fileOf, type Repository } from './repository.ts';
+import type { Repository } from './repository.ts';
 import { convertSequence } from './sequence/index.ts';
 
 export { readExport } from './export-file.ts';
@@ -57,8 +57,7 @@ export function convertDesigns(repository: Repository): { designs: ConvertedDesi
     [...repository.designs.values()].map((design) => {
       const own = results.get(design)!;
       if (design.twins.length > 0) own.notes.push('the exports hold it more than once, and this is the last');
-      const file = fileOf(design.name, design.isContainer);
-      return [design as Design, { ...own, source: design.source, file }];
+      return [design as Design, { ...own, source: design.source, file: design.file }];
     }),
   );
   addInheritedGaps(converted);

@@ -5,10 +5,14 @@ import { connectorFor } from './connectors/index.ts';
 import { containerEdge, containerUse } from './containers.ts';
 import { CONTAINER, type Design, EDGE, inLinkOrder, type Link, type Stage } from './design.ts';
 import { type Converter, Flow } from './flow.ts';
+import { isHarmless } from './harmless.ts';
 import { checkJobFormats, PARALLEL_STAGES, sortLinks } from './parallel/index.ts';
 import type { Repository } from './repository.ts';
 import { SERVER_STAGES } from './server/index.ts';
 import { addSubroutines } from './subroutines.ts';
+
+/** The stages that go by the places of their columns. */
+const POSITIONAL = /Sequential|SeqFile|External|FileSet|Column(Im|Ex)port/;
 
 /** A container's edge, which is both ends of the flow, is left out. */
 function inFlowOrder(flow: Flow): Stage[] {
@@ -30,12 +34,22 @@ function convertStage(stage: Stage, flow: Flow): void {
   if (!convert) return flow.gap('stage', stage.type, `there is no stage like ${stage.type}`);
   if (flow.design.kind === 'parallel') sortLinks(stage, flow);
   convert(stage, flow);
+  for (const { name, start } of POSITIONAL.test(stage.type) ? [...stage.inputs, ...stage.outputs] : [])
+    if (start.values.ColumnOrder === 'unknown')
+      flow.gap(
+        'property',
+        'the order of columns',
+        `the export does not tell the order of the columns of ${name}: put them in order`,
+      );
+  for (const { name, record } of stage.outputs.flatMap(({ columns }) => columns))
+    if (Number(record.values.Occurs) > 0) flow.gap('property', 'a vector', `the column ${name} is a vector`);
   const records = [
     stage.record,
     ...stage.inputs.map(({ end }) => end),
     ...stage.outputs.map(({ start }) => start),
   ];
-  for (const { name } of records.flatMap((record) => flow.properties(record).unread()))
+  const unread = records.flatMap((record) => flow.properties(record).unread());
+  for (const { name } of unread.filter((property) => !isHarmless(stage.type, property)))
     flow.gap('property', `${stage.type} ${name}`, `the property ${name} is not supported`);
 }
 

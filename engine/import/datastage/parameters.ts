@@ -80,6 +80,7 @@ export function pathValue(parameter: Block | undefined, value: string, mapPath: 
 /** Undefined for a value that the user must give. */
 function valueOf(parameter: Block, value: string, mapPath: MapPath): string | undefined {
   if (isSecret(parameter, value) || FROM_ELSEWHERE.test(value)) return undefined;
+  if (value === '' && [INTEGER, FLOAT, PATH].includes(parameter.values.ParamType!)) return undefined;
   return pathValue(parameter, value, mapPath);
 }
 

@@ -4,9 +4,11 @@ import type { Block, Section } from './block.ts';
 import { type Design, designOf } from './design.ts';
 
 const PROJECT_NAME = 'restage';
+const NAME_MAX = 120;
 
 /** A name for a stage or a file. It cannot lead out of a folder. */
-export const plainName = (name: string): string => name.replace(/[^\p{L}\p{N}_]/gu, '_').slice(0, 120) || '_';
+export const plainName = (name: string): string =>
+  name.replace(/[^\p{L}\p{N}_]/gu, '_').slice(0, NAME_MAX) || '_';
 
 /** The first of STEM, STEM_2, STEM_3 and so on that is not taken. */
 export function numberedName(stem: string, isTaken: (name: string) => boolean): string {
@@ -20,9 +22,11 @@ export function fileOf(name: string, isContainer = false): string {
   return `${own}${isContainer ? '.container' : own.toLowerCase() === PROJECT_NAME ? '_job' : ''}.yaml`;
 }
 
+export type Filed = Design & { source: string; file: string; twins: string[] };
+
 export class Repository {
   /** By the name of the file that each is to have, in lower case. */
-  readonly designs = new Map<string, Design & { source: string; twins: string[] }>();
+  readonly designs = new Map<string, Filed>();
   readonly parameterSets = new Map<string, Block>();
   /** Routines and transforms, by their names in lower case. */
   readonly routines = new Map<string, Block>();
@@ -40,9 +44,9 @@ export class Repository {
   add(source: string, section: Section): void {
     if (section.kind === 'DSJOB' || section.kind === 'DSSHAREDCONTAINER') {
       const design = designOf(section);
-      const key = fileOf(design.name, design.isContainer).toLowerCase();
-      const earlier = this.designs.get(key);
-      this.designs.set(key, { ...design, source, twins: earlier ? [...earlier.twins, earlier.source] : [] });
+      const [file, earlier] = this.#placeOf(design.name, design.isContainer);
+      const twins = earlier ? [...earlier.twins, earlier.source] : [];
+      this.designs.set(file.toLowerCase(), { ...design, source, file, twins });
       return;
     }
     for (const record of section.records) {
@@ -52,7 +56,17 @@ export class Repository {
     }
   }
 
-  design(name: string, isContainer = false): Design | undefined {
-    return this.designs.get(fileOf(name, isContainer).toLowerCase());
+  /** Names that differ only in their letter case or their marks are of different jobs, which need different files. */
+  #placeOf(name: string, isContainer: boolean): [file: string, design?: Filed] {
+    const holderOf = (stem: string) => this.designs.get(fileOf(stem, isContainer).toLowerCase());
+    const stem = numberedName(
+      plainName(name).slice(0, NAME_MAX - 8),
+      (own) => (holderOf(own)?.name ?? name) !== name,
+    );
+    return [fileOf(stem, isContainer), holderOf(stem)];
+  }
+
+  design(name: string, isContainer = false): Filed | undefined {
+    return this.#placeOf(name, isContainer)[1] ?? this.designs.get(fileOf(name, isContainer).toLowerCase());
   }
 }

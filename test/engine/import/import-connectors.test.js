@@ -234,3 +234,18 @@ test.each([
 ])('reports a gap: %s', async (words, design) => {
   expect((await imported([design])).gaps).toEqual([expect.stringContaining(words)]);
 });
+
+test.each([
+  [{ PreserveTrailingBlanks: 1 }, []],
+  [{ PreserveTrailingBlanks: 0 }, ['OUT: it cuts trailing blanks: do that in a transform']],
+  [{ SomethingNew: 0 }, []],
+  [{ SomethingNew: 1 }, ['OUT: the property SomethingNew is not supported']],
+])('the session %j has the gaps %j', async (Session, gaps) => {
+  expect((await imported([load(generated({ Session }))])).gaps).toEqual(gaps);
+});
+
+test('a write takes the table of its write strategy, and drops unmatched columns if told to', async () => {
+  const usage = { GenerateSQL: 1, WriteStrategyTableName: 'items', Session: { DropUnmatchedFields: 1 } };
+  const { project } = await imported([load(connector(usage))]);
+  expect(parse(project.read('Job.yaml')).stages.OUT).toMatchObject({ table: 'items', drift: 'ignore' });
+});

@@ -73,7 +73,7 @@ describe('an export', () => {
   test.each([
     [dsx([greeting()]).slice(0, -30), /jobs.dsx:\d+: (the file is cut short|expected)/],
     [xml([greeting()]).slice(0, -30), /jobs.dsx:\d+: this is not valid XML/],
-    ['PK\x03\x04', /Export the jobs as .dsx/],
+    ['PK\x03\x04', /this is not an ISX archive, or not a whole one/],
     ['hello', /neither a DataStage export nor a DataX job/],
   ])('that is damaged is refused, and does not stop another %#', (content, message) => {
     const project = new Project({ 'jobs.dsx': content, 'good.dsx': dsx([greeting()]) });

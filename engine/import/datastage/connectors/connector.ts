@@ -5,28 +5,12 @@ import { ownEntry } from '../../../../config/own-entry.ts';
 import type { Block } from '../block.ts';
 import { dataLinksOf, type Link, type Stage } from '../design.ts';
 import type { Converter, Flow } from '../flow.ts';
+import { HARMLESS_ELEMENT } from '../harmless.ts';
 import { Property } from '../properties.ts';
 import { connectionFor } from './connection.ts';
 import type { Login, Source, Target } from './request.ts';
 import { addSource } from './source.ts';
 import { addTarget, type Rejection } from './target.ts';
-
-/** Elements that change how the work is done, but not the rows. */
-const IMMATERIAL = new RegExp(
-  `^(${[
-    'Common|Transaction\\w*|Logging|Tables|Parameters|Columns|EnableQuotedIDs',
-    'EnableCaseSensitiveIDs|EnablePartition\\w+|PartitionedReads\\w*|ApplicationFailoverControl|\\w*ArraySize',
-    'BatchSize|FetchSize|Prefetch\\w+|IsolationLevel|Auto[Cc]ommit\\w*|SchemaReconciliation|\\w*Unmatched\\w+',
-    'MismatchReportingAction|Treat\\w+|FailOnError\\w*|FailOn\\w+Mismatch|PassLobLocator|CodePage|\\w*CharacterSet\\w*',
-    'InsertBuffering|LockWaitMode|KeepConductorConnectionAlive|Reconnect|Disconnect|BulkLoad\\w*|LoadControl|LoadOptions',
-    'TemporaryWorkTable|DirectInsert|GenerateStatistics|AccessMethod|BulkAccess|ParallelSynchronization|RecordCount',
-    'RecordOrdering|AtomicMode|Atomic|Java|DefaultLength\\w+|ReportSchemaMismatch|GenerateAllColumnsAsUnicode',
-  ].join('|')})$`,
-);
-
-/** Properties beside XMLProperties that only describe the connector or repeat the document. */
-const DESCRIPTIONS =
-  /^((Supported)?Variant\w*|Orientation|Reject\w+|ConnectorName|Engine|Context|ConnectionString|XML\w+|(supportedT|t)ransactionModel)$/;
 
 const ACTIONS = ['insert', 'update', 'delete', 'upsert', 'upsert', 'delete then insert'];
 const FURTHER_ACTIONS: Record<string, Record<string, string> | undefined> = {
@@ -48,7 +32,7 @@ function overlay(root: Property, xml: string): void {
     const { name, text, children } = open.pop()!;
     const own = new Property(name, text.trim().replace(/^(0|false)$/, ' '));
     own.children.push(...children);
-    if (!IMMATERIAL.test(name)) open.at(-1)!.children.push(own);
+    if (!HARMLESS_ELEMENT.test(name)) open.at(-1)!.children.push(own);
   });
   parser.on('error', () => {
     throw jobError('its XMLProperties are not valid XML');
@@ -67,7 +51,7 @@ class Document {
       const xml = properties.get('XMLProperties');
       if (xml) overlay(this.#root, xml);
       for (const { name, value } of properties.children)
-        if (DESCRIPTIONS.test(name) || value.startsWith('/Connection/')) properties.ignore(name);
+        if (value.startsWith('/Connection/')) properties.ignore(name);
     }
     flow.properties(records.at(-1)!).children.push(this.#root);
   }
@@ -120,6 +104,7 @@ function scriptsOf(document: Document, when: 'before' | 'after'): string[] {
 
 function sourceOf(flow: Flow, document: Document): Source {
   const [isGenerated, query] = [document.get('GenerateSQL'), document.get('SelectStatement')];
+  document.all('DropUnmatchedFields|PreserveTrailingBlanks');
   const [isLimited, limit] = [document.get('LimitRows'), document.get('Limit')];
   if (scriptsOf(document, 'before').length + scriptsOf(document, 'after').length > 0)
     flow.gap('SQL dialect', 'SQL around a read', 'a read cannot run SQL before or after it');
@@ -158,8 +143,12 @@ function targetOf(flow: Flow, document: Document, vendor: string): Target {
   const isFirst = !document.isOff('TableActionFirst');
   const before = scriptsOf(document, 'before');
   if (isOwnTruncate) before.splice(isFirst ? 0 : before.length, 0, truncate);
+  if (document.isOff('PreserveTrailingBlanks'))
+    flow.gap('property', 'PreserveTrailingBlanks', 'it cuts trailing blanks: do that in a transform');
+  const [table, strategyTable] = ['TableName', 'WriteStrategyTableName'].map((name) => document.get(name));
   return {
-    table: document.get('TableName'),
+    table: isGenerated ? (table ?? strategyTable) : (strategyTable ?? table),
+    dropsUnmatched: document.get('DropUnmatchedFields') !== undefined,
     action,
     creates,
     clears: clears && !isOwnTruncate,

@@ -6,15 +6,12 @@ import { connectionFor } from './connection.ts';
 import { addSource } from './source.ts';
 import { addTarget } from './target.ts';
 
-/** Options that change how the work is done, but not the rows. */
-const TUNING = /^((insert)?arraysize|rowCommitInterval|partition|db_cs|client_instance)$/i;
 const MODES = ['append', 'create', 'replace', 'truncate'];
 
 /** Finds an option at any depth, on the pin or else on the stage. */
 function optionsOf(flow: Flow, records: Block[]): (...names: string[]) => string | undefined {
   const all = (property: Property): Property[] => [property, ...property.children.flatMap(all)];
   const holders = records.flatMap((record) => all(flow.properties(record)));
-  for (const holder of holders) holder.ignore(TUNING);
   return (...names) => names.flatMap((name) => holders.map((own) => own.get(name))).find(Boolean);
 }
 
@@ -48,6 +45,7 @@ export const enterprise =
         action: isWrite ? 'insert' : `${operator} with the mode ${mode}`,
         creates: isWrite && ['create', 'replace'].includes(mode),
         clears: isWrite && ['replace', 'truncate'].includes(mode),
+        dropsUnmatched: option('drop') !== undefined,
         statements: isWrite ? [] : statements,
         before: [option('open') ?? []].flat(),
         after: [option('close') ?? []].flat(),

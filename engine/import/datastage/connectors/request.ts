@@ -24,6 +24,8 @@ export interface Target {
   /** Whether it does so ahead of the SQL in `before`. */
   clearsFirst?: boolean;
   creates: boolean;
+  /** Whether columns that the table lacks are left out. */
+  dropsUnmatched: boolean;
   /** The user's own statements for each row. */
   statements: string[];
   before: string[];

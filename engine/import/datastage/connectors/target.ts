@@ -110,6 +110,7 @@ export function addTarget(
     mode: isKeyed ? 'upsert' : isReplaced ? 'replace' : 'append',
     key: isKeyed || target.creates ? key : undefined,
     create: target.creates || undefined,
+    drift: target.dropsUnmatched && !own ? 'ignore' : undefined,
     ...(own && mapping(flow, rows, own)),
     before: aroundLoad(flow, clearsFirst ? [...deletes, ...target.before] : [...target.before, ...deletes]),
     after: aroundLoad(flow, target.after),

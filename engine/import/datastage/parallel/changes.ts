@@ -30,7 +30,6 @@ function changesOf(stage: Stage, flow: Flow): Changes {
   if (stage.inputs.length !== 2) throw jobError('it needs two input links');
   makeAlike(stage, flow);
   const [properties, sides] = [flow.properties(stage.record), stage.inputs.map((link) => flow.rows(link))];
-  properties.ignore('doStats');
   const selection = properties.choice('selection', ['explicit', 'allkeys', 'allvalues']);
   const listed = properties.all('value').map((own) => {
     if (own.get('ci\\cs') === 'ci')
@@ -90,7 +89,6 @@ export const changeCapture: Converter = (stage, flow) => {
 
 export const changeApply: Converter = (stage, flow) => {
   const { sides, key, codes, codeName } = changesOf(stage, flow);
-  flow.properties(stage.record).ignore('ignoreDeleteValues');
   const [before, changes] = named(sides[0].columns, codeName) ? sides.toReversed() : sides;
   const set = codeName === CODE.name ? {} : { [CODE.name]: columnName(codeName) };
   const coded = flow.setColumns(changes, `${stage.name}_coded`, set).link;

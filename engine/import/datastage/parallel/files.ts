@@ -11,9 +11,6 @@ import { shellCommand } from '../shell.ts';
 import { encodingOf, firstLine, textFile } from '../text-files.ts';
 import { layoutSettings } from './layout.ts';
 
-/** They change how any file is read, but not its rows. */
-const TUNING = ['keepPartitions', 'reportProgress'];
-
 function pathsOf(flow: Flow, properties: Property, ...names: string[]): string[] {
   const paths = names.flatMap((name) => properties.all(name)).map(({ value }) => flow.path(value));
   if (paths.length === 0) throw jobError('it names no file');
@@ -32,7 +29,6 @@ function readFiles(stage: Stage, flow: Flow): void {
   const [link] = dataLinksOf(stage);
   if (!link) throw jobError('it lacks an output link');
   const properties = flow.properties(link.start);
-  properties.ignore('schema', ...TUNING, 'readers', 'multinode', 'stripbom');
   const [patterns, files] = [properties.all('filepattern'), properties.all('file')];
   const isPattern = /pattern/.test(properties.get('selection') ?? '')
     ? patterns.length > 0
@@ -81,7 +77,6 @@ function readFiles(stage: Stage, flow: Flow): void {
 function writeFile(stage: Stage, flow: Flow): void {
   const [link] = stage.inputs;
   const [properties, rows] = [flow.properties(link.end), flow.rows(link)];
-  properties.ignore('schema', 'nocleanup', 'rejects');
   const [path, ...others] = pathsOf(flow, properties, 'file');
   if (others.length > 0)
     flow.gap('property', 'several target files', 'it writes several files, one for each partition');
@@ -105,7 +100,6 @@ export const dataSet: Converter = (stage, flow) => {
   const properties = flow.properties(input?.end ?? output.start);
   const [path] = pathsOf(flow, properties, 'dataset', 'fileset');
   const place = { path, format: formatByName(path).name === 'dataset' ? undefined : 'dataset' };
-  properties.ignore('schema', 'missingcolmode', 'rejects', 'nocleanup', ...TUNING, 'diskpool');
   if (input) {
     const given = properties.getLike(/^datasetmode$|\bcreate\b|\breplace\b/) ?? '>|';
     const [appends, replaces] = [/^>>|append/.test(given), /^>\||replace|discard/.test(given)];

@@ -139,7 +139,6 @@ class Condition {
 
 export const filter: Converter = (stage, flow) => {
   const [properties, rows] = [flow.properties(stage.record), flow.rows(stage.inputs[0])];
-  properties.ignore('reject');
   const links = dataLinksOf(stage);
   const [isSingle, once] = [links.length === 1, properties.has('first')];
   const isNullGreatest = properties.choice('nulls', ['first', 'last']) === 'last';

@@ -78,9 +78,12 @@ export const rowGenerator: Converter = (stage, flow) => {
   properties.ignore('schema');
   const count = properties.get('records') ?? '10';
   const rows = count === '10' ? undefined : flow.text(count);
+  // A row must have a column, where DataStage's need not.
+  const isBare = link.columns.length === 0;
+  const columns = isBare ? { ROW: '@INROWNUM' } : generated(flow, link.columns);
   flow.send(link, {
-    link: flow.add(stage, { type: 'generate', rows, columns: generated(flow, link.columns) }),
-    columns: link.columns,
+    link: flow.add(stage, { type: 'generate', rows, columns }),
+    columns: isBare ? [{ name: 'ROW', nullable: false }] : link.columns,
   });
 };
 
@@ -106,7 +109,6 @@ function addColumns(stage: Stage, flow: Flow, made: Column[], set: Settings): vo
 
 export const columnGenerator: Converter = (stage, flow) => {
   const properties = flow.properties(stage.record);
-  properties.ignore('selection');
   const names = properties.values('schema');
   const made = (stage.outputs[0]?.columns ?? []).filter(
     (own) => own.derivation.startsWith('Generate(') || hasName(names, own.name),
@@ -126,7 +128,7 @@ export const surrogateKey: Converter = (stage, flow) => {
     const made = counters.map(({ value }) => ({ name: value.trim(), nullable: false }));
     return addColumns(stage, flow, made, Object.fromEntries(counters.map(counter)));
   }
-  properties.ignore('keysourcetype', 'selection', /block/i);
+  properties.ignore('keysourcetype', /block/i);
   const [source, name] = [properties.get('sk_id') ?? stage.name, properties.get('output_key')];
   if (!name || stage.inputs.length === 0 || stage.outputs.length === 0)
     return flow.gap(
@@ -145,7 +147,6 @@ export const surrogateKey: Converter = (stage, flow) => {
 
 export const checksum: Converter = (stage, flow) => {
   const [properties, rows] = [flow.properties(stage.record), flow.rows(stage.inputs[0])];
-  properties.ignore('selection');
   const [kept, dropped] = [properties.values('keepcol'), properties.values('dropcol')];
   if (kept.length === 0 && rows.isOpen) throw jobError('its input link must list all its columns');
   const names = kept.length > 0 ? kept : namesOf(rows.columns).filter((name) => !hasName(dropped, name));

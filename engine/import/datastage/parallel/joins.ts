@@ -88,7 +88,6 @@ export const join: Converter = (stage, flow) => {
 
 export const merge: Converter = (stage, flow) => {
   const properties = flow.properties(stage.record);
-  properties.ignore(/warn/i);
   const key = matchKeys(flow, properties);
   const [master, ...updates] = inputsOf(stage, flow, key);
   const drops = properties.get('dropBadMasters\\keepBadMasters') === 'dropBadMasters';

@@ -14,7 +14,6 @@ const listOrMap = (pairs: string[][]): unknown =>
   pairs.every(([a, b]) => a === b) ? pairs.map(([name]) => name) : Object.fromEntries(pairs);
 
 export const lookup: Converter = (stage, flow) => {
-  flow.properties(stage.record).ignore('compileopt', 'linkopt');
   const primary = stage.inputs.find(({ role }) => role !== 'reference');
   const references = stage.inputs.filter((link) => link !== primary);
   if (references.length === 0) throw jobError('it has no reference link');
@@ -54,7 +53,6 @@ export const lookup: Converter = (stage, flow) => {
   };
   const matches = references.map((link) => {
     const properties = flow.properties(link.end);
-    properties.ignore('save', 'diskpool');
     const stated = link.columns.filter(({ record }) => record.values.KeyExpression?.trim());
     const keys = stated.length > 0 ? stated : keyOf(link.columns);
     const pairs = keys.map(({ name, record }) => [
@@ -77,7 +75,7 @@ export const lookup: Converter = (stage, flow) => {
       missing: LookupFail === 'fail' ? undefined : LookupFail,
     });
   });
-  flow.properties(primary!.end).ignore('allow_dups', 'save', 'diskpool');
+  flow.properties(primary!.end).ignore('allow_dups');
   const mapped = new Map(
     outputs
       .flatMap((link) => link.columns)

@@ -17,7 +17,6 @@ function passOn(stage: Stage, flow: Flow, type: string, settings: Settings): voi
 }
 
 export const copy: Converter = (stage, flow) => {
-  flow.properties(stage.record).ignore('force');
   if (stage.outputs.length === 1)
     deliver(flow, stage.outputs[0], flow.rows(stage.inputs[0]), undefined, stage);
   else passOn(stage, flow, 'copy', {});
@@ -25,21 +24,18 @@ export const copy: Converter = (stage, flow) => {
 
 export const head: Converter = (stage, flow) => {
   const properties = flow.properties(stage.record);
-  properties.ignore('selection');
   const rows = setting(flow, stage, 'nrecs', '10');
   const [skip, every] = [setting(flow, stage, 'skip', '0'), setting(flow, stage, 'period', '1')];
   passOn(stage, flow, 'head', { rows: properties.has('all') ? ALL_ROWS : rows, skip, every });
 };
 
 export const tail: Converter = (stage, flow) => {
-  flow.properties(stage.record).ignore('selection');
   passOn(stage, flow, 'tail', { rows: setting(flow, stage, 'nrecs', '10') });
 };
 
 export const peek: Converter = (stage, flow) => {
   const properties = flow.properties(stage.record);
   // These shape only what the log shows.
-  properties.ignore('name', 'all', 'selection', 'columns', 'part', 'skip', 'period', 'delim');
 
   passOn(stage, flow, 'peek', {
     rows: setting(flow, stage, 'nrecs', '10'),

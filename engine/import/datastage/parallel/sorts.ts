@@ -77,7 +77,6 @@ export const sortLinks: Converter = (stage, flow) => {
 
 export const sort: Converter = (stage, flow) => {
   const [properties, rows] = [flow.properties(stage.record), flow.rows(stage.inputs[0])];
-  properties.ignore('operator', 'stable', 'stats', 'memory');
   const by = sortKeys(flow, properties);
   const grouped = properties.all('key').filter((key) => key.has('sorted\\clustered')).length;
   const flags: (Column & { keys?: number })[] = [

@@ -122,7 +122,7 @@ export function jobStep(activity: Stage, sequence: Sequence): Settings {
     return [];
   });
   return {
-    job: fileOf(job?.name ?? jobName),
+    job: job?.file ?? fileOf(jobName),
     params: Object.fromEntries([...params, ...(job ? keptDefaults(sequence, job, given) : [])]),
   };
 }
