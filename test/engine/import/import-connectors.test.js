@@ -246,6 +246,6 @@ test.each([
 
 test('a write takes the table of its write strategy, and drops unmatched columns if told to', async () => {
   const usage = { GenerateSQL: 1, WriteStrategyTableName: 'items', Session: { DropUnmatchedFields: 1 } };
-  const { project } = await imported([load(connector(usage))]);
+  const project = await imported([load(connector(usage))]);
   expect(parse(project.read('Job.yaml')).stages.OUT).toMatchObject({ table: 'items', drift: 'ignore' });
 });
