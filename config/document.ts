@@ -24,6 +24,12 @@ export interface Document {
 export const settingsIn = (value: unknown): Record<string, unknown> =>
   typeof value === 'object' && value ? (value as Record<string, unknown>) : {};
 
+/** The texts in some settings, at any depth. */
+export const textsIn = (value: unknown): string[] =>
+  typeof value === 'string'
+    ? [value]
+    : Object.values(typeof value === 'object' ? (value ?? {}) : {}).flatMap(textsIn);
+
 export function objectDocument(value: unknown): Document {
   return { value, position: () => undefined };
 }

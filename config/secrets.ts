@@ -1,5 +1,5 @@
 import { amended, jobError, type Position, type RestageError } from './diagnostics.ts';
-import type { BoundValue, ParameterValue } from './parameters.ts';
+import type { BoundValue, Declaration, ParameterValue } from './parameters.ts';
 
 export const HIDDEN = '********';
 
@@ -7,6 +7,13 @@ export function secretArgumentError(at?: Position): Error {
   return jobError("a secret cannot be among a command's arguments, which anyone on the machine can see", {
     at,
     hint: 'Hand it over in the environment: a command step has the setting env.',
+  });
+}
+
+export function shownKeyError({ name = '$MASK_KEY', at }: Partial<Declaration> = {}): Error {
+  return jobError('the key of HMAC is a parameter that is not a secret, so the run history would show it', {
+    at,
+    hint: `Declare it as in ${name}: {secret: true}.`,
   });
 }
 

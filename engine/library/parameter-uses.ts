@@ -1,7 +1,7 @@
 // Where a job, with all that it uses, puts parameters into the names of files and into commands.
 // It goes by names alone, in whichever file, so it may see a use that a run would not have, but misses none.
 import { dirname, resolve } from 'node:path';
-import { readDocument } from '../../config/document.ts';
+import { readDocument, textsIn } from '../../config/document.ts';
 import { envelopeOptions } from '../../config/mail.ts';
 import { REFERENCE, referencesIn, replaceReferences } from '../../config/parameters.ts';
 import { type Definition, loadDefinition } from '../jobs/definition.ts';
@@ -45,10 +45,6 @@ const WORD = /\$?[\p{L}_](?:[\p{L}\p{N}_]|\.\$?)*/gu;
 const isMap = (value: unknown): value is Settings =>
   typeof value === 'object' && value !== null && !Array.isArray(value);
 const mapOf = (value: unknown): Settings => (isMap(value) ? value : {});
-const textsIn = (value: unknown): string[] =>
-  typeof value === 'string'
-    ? [value]
-    : Object.values(typeof value === 'object' ? (value ?? {}) : {}).flatMap(textsIn);
 
 /** NAME and $NAME take each other's values, and any step may be the one whose result is read. */
 const keyOf = (name: string): string =>

@@ -2,6 +2,7 @@
 import type * as Crypto from 'node:crypto';
 import { createRequire } from 'node:module';
 import { jobError } from '../../../config/diagnostics.ts';
+import { shownKeyError } from '../../../config/secrets.ts';
 import { quotesUnknown } from '../../../config/unknown.ts';
 import { u8 } from '../../../partitions/kernels/heap.ts';
 import { type CallSite, define, type Expander, type Implementation, internal } from '../definition.ts';
@@ -57,10 +58,7 @@ function expand({ args: [value, keyArgument], constants }: CallSite, expander: E
   if (!KEY_FORMS[keyForm][1].test(key) && !quotesUnknown(key))
     throw jobError(`the key of HMAC is not in ${keyForm}`);
   const isParameter = nodesOf(keyArgument).some((node) => node.kind === 'constant' && node.varies);
-  if (isParameter && expander.isShown(key))
-    throw jobError('the key of HMAC is a parameter that is not a secret, so the run history would show it', {
-      hint: 'Declare it as in $MASK_KEY: {secret: true}.',
-    });
+  if (isParameter && expander.isShown(key)) throw shownKeyError();
   const forms = [keyForm, name, oneOf('output', output, ['hex', 'base64'])].map((form) => constant(form));
   return expander.call('.hmac', value, keyArgument, ...forms);
 }

@@ -18,6 +18,7 @@ import { systemVariableNames } from '../../expression/system-variables.ts';
 import { bind, type Bound, commandOf, passedOn, refersToUnknown } from '../bound.ts';
 import { orUndefined } from '../../../config/or-undefined.ts';
 import type { Definition } from '../definition.ts';
+import { refuseShownKeys } from '../hmac-keys.ts';
 import { definitionFor, innerLevel, levelOf, withValues } from './levels.ts';
 import {
   actionOf,
@@ -114,7 +115,8 @@ export class SequenceWalk {
   }
 
   #visit(bound: Bound, above: StepLevel['above'], { variables }: SetInRun): void {
-    const { definition } = bound;
+    const { definition, parameters } = bound;
+    refuseShownKeys(definition, parameters, this.#secrets);
     for (const { name } of definition.parameters) this.declared.add(name);
     if (definition.kind === 'sequence') {
       this.sequences.push(bound);
@@ -211,6 +213,7 @@ export class SequenceWalk {
         const isSetLate = written === undefined ? later.variables.includes(name) : needsRun(later, written);
         if (isSetLate || isComputed(action.params[name] ?? '')) given.set(name, new Unknown());
       }
+      refuseShownKeys(definition, given, this.#secrets);
       this.lateSteps.push({ definition, given });
       return void (this.isComplete = false);
     }

@@ -3,6 +3,7 @@ import { showMoment } from '../../../config/clock.ts';
 import { mergeDeclarations, referencesIn } from '../../../config/parameters.ts';
 import { HIDDEN } from '../../../config/secrets.ts';
 import type { Definition } from '../../jobs/definition.ts';
+import { isHmacKey } from '../../jobs/hmac-keys.ts';
 import { clockDate, dateOfSlot, timeOfSlot } from '../ledger/dates.ts';
 import type { NightRun } from '../ledger/night-run.ts';
 import { commandFor, quoted } from '../ledger/order.ts';
@@ -15,11 +16,11 @@ export type Resumption = Pick<Notice, 'command' | 'needs'>;
 type Values = NonNullable<RunOptions['params']>;
 
 /** The values that are known to hold no secret though the job has not been prepared. A sequence may hand any on as one. */
-export function plainValues({ kind, parameters }: Definition, { params = {} }: RunOptions): Values {
-  const declared = mergeDeclarations(parameters);
+export function plainValues(definition: Definition, { params = {} }: RunOptions): Values {
+  const declared = mergeDeclarations(definition.parameters);
   const isPlain = ([name]: [string, unknown]): boolean => {
     const own = declared.get(name) ?? declared.get(`$${name}`);
-    return kind === 'job' && own !== undefined && !own.secret;
+    return definition.kind === 'job' && own !== undefined && !own.secret && !isHmacKey(definition, name);
   };
   return Object.fromEntries(Object.entries(params).filter(isPlain));
 }

@@ -3,6 +3,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { check, evaluate, explain, readLog } from '../../../engine/index.ts';
 import { jobOf, results } from '../../support/expressions.js';
+import { webhookServer } from '../../support/mail.js';
 import { Project, SETTINGS } from '../../support/project.js';
 import { runs } from '../../support/setup.js';
 
@@ -126,4 +127,26 @@ test.each([
   const { message } = await masking(call, declaration).failure('job.yaml', { params: { KEY: key } });
   expect(message).toContain(reason);
   expect(message).not.toContain(KEY);
+});
+
+test.each([
+  ['job.yaml', 'HMAC(a, KEY)'],
+  ['job.yaml', "Left(hmac(Trim(a, ','), 'v1' : '#KEY#'), 8)"],
+  ['early.yaml', 'HMAC(a, #KEY#)'],
+  ['late.yaml', 'HMAC(a, KEY)'],
+])('a key that is not a secret is neither stored nor sent: %s with %s', async (file, call) => {
+  const { url, posts } = await webhookServer();
+  const project = masking(call).write({
+    'restage.yaml': { notify: [{ webhook: url }] },
+    'job.yaml': { params: { KEY: null, N: '' }, stages: jobOf({ masked: call }) },
+    'early.yaml': { steps: { A: { job: 'job.yaml' } } },
+    'late.yaml': { steps: { A: { job: 'job.yaml', params: { N: { expr: '1' } } } } },
+    'secret.yaml': { params: { KEY: { secret: true } }, steps: { A: { job: 'job.yaml' } } },
+  });
+  const { message } = await project.failure(file, { params: { KEY } });
+  expect(message).toContain('Declare it as in KEY: {secret: true}');
+  expect(posts).toMatchObject([{ needs: ['KEY'] }]);
+  expect(JSON.stringify(posts)).not.toContain(KEY);
+  expect((await project.run('secret.yaml', { params: { KEY } })).status).toBe('ok');
+  expect(project.holding(KEY)).toEqual([]);
 });
