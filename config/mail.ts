@@ -9,7 +9,8 @@ export interface Mailbox {
 }
 
 const ADDRESS = /^[^\s\p{Cc}<>()[\]",;:\\@]+@[\p{L}\p{N}_.-]+$/u;
-const NAMED = /^\s*"?([^<>"\p{Cc}]*?)"?\s*<([^<>]*)>\s*$/u;
+const MAILBOX_TEXT = /(?:"[^"]*"|[^,;])+/g;
+const NAMED = /^\s*(?:"([^"\p{Cc}]*)"\s*|([^<>"@\p{Cc}]*|[^<>"\s\p{Cc}]+ *))<([^<>]*)>\s*$/u;
 
 export const textOrList = () =>
   z
@@ -32,15 +33,15 @@ export type Envelope = z.output<z.ZodObject<typeof envelopeOptions>>;
 
 export const connectionNameOf = ({ connection = 'mail' }: Partial<Envelope>): string => connection;
 
-/** Commas and semicolons part them, and so do blanks between bare addresses. Nothing but addresses passes. */
+/** Commas and semicolons outside quotes part them, and so do blanks between bare addresses. Nothing but addresses passes. */
 export function mailboxesIn(texts: string | string[] = []): Mailbox[] {
   const mailboxes = [texts]
     .flat()
-    .flatMap((own) => own.split(/[,;]/))
+    .flatMap((own) => own.match(MAILBOX_TEXT) ?? [])
     .flatMap((piece) => {
-      const [, name = '', address] = NAMED.exec(piece) ?? [];
+      const [, quoted, plain = '', address] = NAMED.exec(piece) ?? [];
       return (address === undefined ? (piece.match(/\S+/g) ?? []) : [address]).map((own) => ({
-        name,
+        name: quoted ?? plain.trim(),
         address: own,
       }));
     });

@@ -53,6 +53,14 @@ export function transportOf(address: Address): Nodemailer.SMTPTransportOptions {
   };
 }
 
+function subjectHeaderOf(subject: string): string {
+  const line = [...subject.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ')].slice(0, SUBJECT_CHARACTERS_MAX).join('');
+  if (!line.includes('=?')) return line;
+  // The library would pass on what looks like an encoded word, and the reader's program would decode it.
+  const pieces = line.match(/.{1,11}/gu)!;
+  return pieces.map((piece) => `=?UTF-8?B?${Buffer.from(piece).toString('base64')}?=`).join(' ');
+}
+
 function sendingError(connection: string, { message, code }: Nodemailer.NodemailerError): RestageError {
   const hint = /certificate/i.test(message)
     ? "To trust the server's own authority, add ?ca=FILE to the URL."
@@ -85,7 +93,7 @@ export async function sendMail(
       const { rejected } = await transport.sendMail({
         from: from[0] ?? { name: 'restage', address: user?.includes('@') ? user : `restage@${hostname()}` },
         ...recipients,
-        subject: mail.subject.replace(/[\p{Cc}\p{Zl}\p{Zp}]+/gu, ' ').slice(0, SUBJECT_CHARACTERS_MAX),
+        subject: subjectHeaderOf(mail.subject),
         text: mail.text.replace(/\r\n?/g, '\n').replace(/[^\P{Cc}\n\t]/gu, '\uFFFD'),
         attachments: mail.files?.map((path) => ({
           path,

@@ -45,7 +45,9 @@ export const originOf = ({ folder, env }: Project): Pick<Notice, 'project' | 'en
 });
 
 export const shortened = (reason: string): string =>
-  reason.length > REASON_CHARACTERS_MAX ? `${reason.slice(0, REASON_CHARACTERS_MAX)}...` : reason;
+  reason.length > REASON_CHARACTERS_MAX
+    ? `${reason.slice(0, REASON_CHARACTERS_MAX).replace(/\p{Cs}$/u, '')}...`
+    : reason;
 
 export function subjectOf(notice: Notice): string {
   const { project, env, summary, businessDate } = notice;

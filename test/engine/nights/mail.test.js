@@ -69,6 +69,24 @@ test('text stays text', async () => {
   expect([message, mails.length]).toEqual([expect.stringContaining('"Bcc:" is not a mail address'), 1]);
 });
 
+test.each([
+  ['=?UTF-8?B?QQ==?= is not A, café', '=?UTF-8?B?QQ==?= is not A, café'],
+  ['=?UTF-8?B?QQ==?= is not A', '=?UTF-8?B?QQ==?= is not A'],
+  [`a${'😀'.repeat(300)}`, `a${'😀'.repeat(299)}`],
+])('a subject reads as it was written: %#', async (subject, read) => {
+  const { url, mails } = await mailServer();
+  await mailing(url, { subject }).run('seq.yaml');
+  expect(mails[0].subject).toBe(read);
+});
+
+test('a name in quotes may hold a comma', async () => {
+  const { url, mails } = await mailServer();
+  await mailing(url, { to: '"Doe, Jo" <jo@example.com>, Ops <ops@example.com>' }).run('seq.yaml');
+  expect(mails).toMatchObject([
+    { to: ['jo@example.com', TO], headers: { to: '"Doe, Jo" <jo@example.com>, Ops <ops@example.com>' } },
+  ]);
+});
+
 test('a refusal of some recipients is a warning, and of all a failure', async () => {
   const { url, mails } = await mailServer();
   expect((await mailing(url, { cc: 'nobody@example.com' }).run('seq.yaml')).status).toBe('warning');
@@ -83,6 +101,7 @@ test('a refusal of some recipients is a warning, and of all a failure', async ()
 
 test.each([
   [{ to: 'ops' }, '"ops" is not a mail address'],
+  [{ to: 'a@example.com Ops <ops@example.com>' }, '"Ops" is not a mail address'],
   [{ to: [] }, 'the mail is to nobody'],
   [{ connection: 'mial' }, 'there is no connection mial'],
   [{ subjet: 'a' }, 'Did you mean subject?'],
