@@ -88,7 +88,9 @@ export function scheduleValue(expression: string, clock: Clock, at?: Position): 
       momentAt(clock.atMs, clock.zone).plus({ months: Number(months[2]) * Number(months[3] ?? 1) }),
       months[1],
     );
-  const ofPrevious = bracket === '[' && SHIFTED.exec(PREVIOUS.exec(inside)?.[1] ?? '');
+  if (bracket === '{' && PREVIOUS.test(inside))
+    throw jobError(`${expression} is not a schedule expression`, { at, hint: `Write it as $[${inside}].` });
+  const ofPrevious = SHIFTED.exec(PREVIOUS.exec(inside)?.[1] ?? '');
   if (ofPrevious) return fromTime(ofPrevious[1], ofPrevious[2], previous(clock, at));
   const [, format, offsets] = SHIFTED.exec(inside) ?? [];
   if (format === undefined) {

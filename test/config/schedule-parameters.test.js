@@ -134,6 +134,7 @@ test('the scheduled time before takes a format and offsets', async () => {
   await expect(previewParams({ params, stages }, { folder: new Project().folder })).rejects.toThrow(
     '$prevcyctime needs a schedule',
   );
+  await expect(valueOf('${prevcyctime(yyyymmdd)}', monday)).rejects.toThrow('as $[prevcyctime(yyyymmdd)]');
   await expect(valueOf('$[prevcyctime(yyyyMMdd)]', monday)).rejects.toThrow('is not a schedule expression');
 });
 
