@@ -8,7 +8,7 @@ import type { Definition, jobOptions, sequenceOptions } from '../jobs/definition
 import { explainPlan } from '../jobs/explain.ts';
 import type { linkChecks } from '../jobs/link-checks.ts';
 import type { stepOptions } from '../jobs/steps/steps.ts';
-import { launch } from '../nights/launch.ts';
+import { definitionToRun, launch } from '../nights/launch.ts';
 import { withMetrics } from '../nights/metrics/publishing.ts';
 import { checkAll, definitionAt, prepare, type Prepared } from '../nights/prepare.ts';
 import { restartOptions } from '../nights/recovery.ts';
@@ -39,16 +39,10 @@ export function run(job: Job, options?: RunOptions): Promise<JobReport>;
 export function run(sequence: Sequence, options?: RunOptions): Promise<SequenceReport>;
 export function run(file: string, options?: RunOptions): Promise<RunReport>;
 export async function run(job: string | Job | Sequence, given: RunOptions = {}): Promise<RunReport> {
-  const options = given.restart ? await restartOptions(job, given) : given;
-  let definition: Definition;
-  try {
-    definition = definitionAt(job, options);
-  } catch (error) {
-    if (typeof job === 'string')
-      await (await import('../nights/notify/own-run.ts')).tellUnread(job, options, error);
-    throw error;
-  }
-  return runDefinition(definition, options);
+  const definition = await definitionToRun(job, given);
+  if (!given.restart) return runDefinition(definition, given);
+  const options = await restartOptions(job, given);
+  return runDefinition(definitionAt(job, options), options);
 }
 
 export async function runDefinition(definition: Definition, options: RunOptions): Promise<RunReport> {

@@ -6,7 +6,7 @@ import type { RunReport } from '../contract/events.ts';
 import { clockFor, slotsOf } from '../jobs/cron.ts';
 import type { Definition } from '../jobs/definition.ts';
 import { orUndefined } from '../../config/or-undefined.ts';
-import { launch } from './launch.ts';
+import { definitionToRun, launch } from './launch.ts';
 import { clockDate, dateOfSlot, hasDate, runsOften, slotOf, todayIn } from './ledger/dates.ts';
 import type { Ledger, Series } from './ledger/ledger.ts';
 import { locate } from './ledger/locate.ts';
@@ -75,7 +75,7 @@ function* runsOf(ledger: Ledger, file: string, times: number[], options: RunOpti
 /** It stops at a failure. The same call again passes over the nights that are loaded, and gives no reports for them. */
 export async function backfill(file: string, { from, to, ...given }: BackfillOptions): Promise<RunReport[]> {
   const options = { ...given, isBackfill: true };
-  const definition = definitionAt(file, options);
+  const definition = await definitionToRun(file, options);
   const { name: job, project, clock } = definition;
   const all = timesBetween(definition, from, to);
   // Of several times in a day, each stands for the hours before it.

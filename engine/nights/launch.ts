@@ -18,7 +18,7 @@ import type { NightRun } from './ledger/night-run.ts';
 import { openLedger } from './ledger/open-ledger.ts';
 import { openNight } from './ledger/open-night.ts';
 import type { OwnRun } from './notify/own-run.ts';
-import { bindAlone, checkAll, prepare, type Prepared } from './prepare.ts';
+import { bindAlone, checkAll, definitionAt, prepare, type Prepared } from './prepare.ts';
 import { recordRun, type RunContext } from './run-context.ts';
 import type { RunOptions } from './run-options.ts';
 import { runSequence } from './sequence/runner.ts';
@@ -126,6 +126,16 @@ async function runNight(definition: Definition, options: RunOptions, notifier?: 
       Recorder.use(history, session.secrets, (recorder) => work(session, recorder)),
     );
   });
+}
+
+/** As `definitionAt`, but the project's `notify` tells of a file that cannot be read. */
+export async function definitionToRun(job: string | object, options: RunOptions): Promise<Definition> {
+  try {
+    return definitionAt(job, options);
+  } catch (error) {
+    if (typeof job === 'string') await (await import('./notify/own-run.ts')).tellUnread(job, options, error);
+    throw error;
+  }
 }
 
 export async function launch(definition: Definition, options: RunOptions): Promise<RunReport> {

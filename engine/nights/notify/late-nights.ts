@@ -75,7 +75,7 @@ function stateOf({ night }: LateTime): string {
   return `is not loaded: batch ${night.batch} has left it ${night.state}`;
 }
 
-function resumptionOf(
+function commandToLoad(
   definition: Definition,
   options: RunOptions,
   { atMs, night }: LateTime,
@@ -123,7 +123,7 @@ async function noticeOf(
     businessDate: clockDate({ ...clock, atMs: first.atMs }),
     scheduledAt: show(first),
     note: notes.filter(Boolean).join('\n'),
-    ...resumptionOf(definition, options, blocking ?? first, last.atMs),
+    ...commandToLoad(definition, options, blocking ?? first, last.atMs),
   };
 }
 

@@ -18,7 +18,7 @@ import { Sender } from './sender.ts';
 
 type Named = Pick<Definition, 'name' | 'project'>;
 
-async function warning(name: string, options: RunOptions, work: () => Promise<Delivery[]>): Promise<void> {
+async function orWarn(name: string, options: RunOptions, work: () => Promise<Delivery[]>): Promise<void> {
   const deliveries = await work().catch((error: unknown) => [{ job: name, problems: [faultOf(error)] }]);
   for (const delivery of deliveries) warnOf(delivery, options);
 }
@@ -43,7 +43,7 @@ async function tellUnstarted(
     invocation,
     reason,
   };
-  await warning(job, options, async () => [await deliver(new Sender(project, options), notice)]);
+  await orWarn(job, options, async () => [await deliver(new Sender(project, options), notice)]);
 }
 
 /** For a job's file that cannot be read as one. A name that is mistyped is no job. */
@@ -70,9 +70,7 @@ export class OwnRun {
     const { ledger } = night;
     const [watched, outbox] = [watchedOf(night), new Outbox(ledger.history, this.#sender)];
     watch(ledger.history, run, watched);
-    const looking = Promise.resolve().then(() =>
-      this.#warning(() => look(outbox, ledger, [], this.#options)),
-    );
+    const looking = Promise.resolve().then(() => this.#orWarn(() => look(outbox, ledger, [], this.#options)));
     this.#begun = { night, run, watched, outbox, looking };
   }
 
@@ -93,15 +91,15 @@ export class OwnRun {
       const { params, paramFile, config } = options;
       return look(outbox, ledger, scheduled, { paramFile, config, params: withoutDated(params, night) });
     };
-    await Promise.all([looking, this.#warning(tell)]);
+    await Promise.all([looking, this.#orWarn(tell)]);
   }
 
   async failed(error: unknown): Promise<void> {
     if (!this.#begun) await tellUnstarted(this.#definition, this.#options, error);
   }
 
-  #warning(work: () => Promise<Delivery[]>): Promise<void> {
-    return warning(this.#definition.name, this.#options, work);
+  #orWarn(work: () => Promise<Delivery[]>): Promise<void> {
+    return orWarn(this.#definition.name, this.#options, work);
   }
 }
 

@@ -4,7 +4,12 @@ import { asRestageError, runError } from '../../../config/diagnostics.ts';
 import { connectionNameOf } from '../../../config/mail.ts';
 import { isWanted, type NotifyRule, webhookUrl } from '../../../config/notify.ts';
 import { orUndefined } from '../../../config/or-undefined.ts';
-import { bindParameters, type Parameters } from '../../../config/parameters.ts';
+import {
+  bindParameters,
+  type Declaration,
+  type Parameters,
+  referencesIn,
+} from '../../../config/parameters.ts';
 import type { Project } from '../../../config/project.ts';
 import { Secrets } from '../../../config/secrets.ts';
 import { addSecretsOf } from '../../jobs/bound.ts';
@@ -22,6 +27,17 @@ export type SenderOptions = Pick<RunOptions, 'params' | 'paramFile' | 'offered'>
 export interface Sending {
   isSent: boolean;
   problem?: string;
+}
+
+/** The declarations of the parameters in some settings, and of those that their defaults hold in turn. */
+function declarationsFor(settings: unknown, declarations: Declaration[]): Declaration[] {
+  // A member of a parameter set needs the set.
+  const stemOf = (name: string): string => name.replace(/^\$|\..*/g, '');
+  const stems = new Set(referencesIn(settings).map(stemOf));
+  for (const stem of stems)
+    for (const { name, value, choices } of declarations)
+      if (stemOf(name) === stem) for (const other of referencesIn([value, choices])) stems.add(stemOf(other));
+  return declarations.filter(({ name }) => stems.has(stemOf(name)));
 }
 
 export class Sender {
@@ -77,11 +93,17 @@ export class Sender {
     const clock = { atMs: Date.now(), zone: this.project.zone };
     // A run that has failed for a wrong parameter must still be told of.
     const given = orUndefined(() => givenBy(this.#options, clock)) ?? [];
-    const bound = (own: typeof given): Parameters | undefined =>
+    const bound = (wanted: Declaration[], own: typeof given): Parameters | undefined =>
       orUndefined(() =>
-        bindParameters(declarations, new Map(own.map(([name, value]) => [name, String(value)])), clock),
+        bindParameters(wanted, new Map(own.map(([name, value]) => [name, String(value)])), clock),
       );
-    const parameters = bound(given) ?? bound([]) ?? new Map();
+    // Some have a value only in a job, as one with $prevcyctime does.
+    const { notify = [], connections } = this.project;
+    const needed = declarationsFor(
+      [notify, notify.map((rule) => connections[connectionNameOf(rule)])],
+      declarations,
+    );
+    const parameters = bound(declarations, given) ?? bound(needed, given) ?? bound(needed, []) ?? new Map();
     addSecretsOf(declarations, parameters, this.#secrets);
     return parameters;
   }

@@ -140,9 +140,13 @@ notify:
   test('to read the job or the history is told too, but not a mistyped name', async () => {
     const { project, posts } = await hooked({}, { 'bad.yaml': 'stages: [', 'state/history': 'a file' });
     for (const file of ['bad.yaml', 'lod.yaml', 'load.yaml']) await project.failure(file);
+    await project.failure('bad.yaml', { restart: true });
+    await expect(backfill(project.path('bad.yaml'), { from: '20260301', to: '20260302' })).rejects.toThrow();
     expect(posts.map(({ job, summary }) => `${job} ${summary}`)).toEqual([
       'bad could not start',
       'load could not start',
+      'bad could not start',
+      'bad could not start',
     ]);
   });
 
@@ -201,6 +205,17 @@ test('rules choose events and jobs, and what a post holds', async () => {
   for (const env of ['dev', 'prod']) await project.failure('load.yaml', { ...NIGHT, env });
   expect(posts.slice(2)).toEqual([{ text: expect.stringContaining('--env prod') }]);
   expect([posts[2].text.includes('"x"'), hook.headers[2].authorization]).toEqual([false, 'Bearer k1']);
+});
+
+test("a rule has its parameters though others of the project's have values only in a job", async () => {
+  const { url, posts } = await webhookServer();
+  const params = { SINCE: '$prevcyctime', SERVER: url, HOOK: '#SERVER#/more' };
+  const project = new Project({
+    'restage.yaml': { params, notify: [{ webhook: '${HOOK}' }] },
+    'daily.yaml': { schedule: { cron: '0 5 0 * * ?' }, steps: { A: { command: ['false'] } } },
+  });
+  await project.failure('daily.yaml');
+  expect(posts).toMatchObject([{ event: 'failed', failures: [{ step: 'A' }] }]);
 });
 
 describe('a message that cannot be sent', () => {
