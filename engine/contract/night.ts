@@ -79,8 +79,8 @@ export interface Watermark {
   low?: string;
   /** The greatest value that has been sent. */
   top?: string;
-  /** The rows from `low` on that have been sent: the file of their digests, its checksum, and how many fields they had. */
-  sent?: { file: 'a' | 'b'; checksum: string; fields: number };
+  /** The rows from `low` on that have been sent: the checksum of their digests, how many fields they had, and a checksum of what selected them. */
+  sent?: { checksum: string; fields: number; query: string };
 }
 
 /** What one night has read of a table. */
@@ -91,6 +91,8 @@ export interface WatermarkWindow {
   tick: number;
   start?: Watermark;
   end?: Watermark;
+  /** Set where a later night had read its rows. */
+  isOvertaken?: boolean;
 }
 
 /** Each kind of note, by what it is named after. */
@@ -213,6 +215,8 @@ export interface Night {
   /** The targets to which this night has appended rows. */
   appendedTo(): string[];
   recall<Kind extends keyof Notes>(kind: Kind, name: string): Notes[Kind] | undefined;
+  /** Unsets `sameAs`, for a read that may give more rows than it gave the earlier run. */
+  readsMore(): void;
   /** Is written just before the job commits. */
   note<Kind extends keyof Notes>(kind: Kind, name: string, update: (old?: Notes[Kind]) => Notes[Kind]): void;
   /** Keeps other runs off a baseline until this one ends. It throws if the baseline is another job's. */

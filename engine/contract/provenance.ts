@@ -21,6 +21,8 @@ export interface Provenance {
   changes: Changes[];
   /** Whether they are the changes of one compare, so that their order means nothing. */
   isDiff: boolean;
+  /** Set where they all come from reads with a watermark in this job, so that they are no snapshot. */
+  isIncrement?: boolean;
   /** The domain of each column of surrogate keys, by its name in small letters. */
   ids: Record<string, string>;
   /** While a file with no header is being read: the names that its columns were written under. */

@@ -1,5 +1,7 @@
 import * as z from 'zod';
+import { jobError } from '../../config/diagnostics.ts';
 import { text } from '../../config/options.ts';
+import type { Link } from './link.ts';
 import type { DiffRules } from './rules.ts';
 
 export const duplicatesOption = () =>
@@ -17,6 +19,17 @@ export const maxDeletesOption = () =>
     .describe(
       'How many keys may be gone: a count, or a share such as `20%`. Default: 10% of the keys or 100, whichever is more; and never all of them.',
     );
+
+/** For the input of a stage that deletes the keys which it lacks. */
+export function requireSnapshot({ provenance }: Link, name: string): void {
+  if (provenance?.isIncrement)
+    throw jobError(
+      `${name} has only the rows that are past a watermark, so all other keys would be deleted`,
+      {
+        hint: 'Set deletes: false.',
+      },
+    );
+}
 
 /** `before` and `after` name the sides, for messages. */
 export interface DiffOptions extends Pick<DiffRules, 'duplicates' | 'deletes' | 'copies' | 'maxDeletes'> {

@@ -56,7 +56,7 @@ export function writeWhole(path: string, content: string | Uint8Array, mode?: nu
 }
 
 /** Replaces a small file durably and all at once. The caller must be its only writer. */
-export function replaceDurably(path: string, content: string, mode?: number): void {
+export function replaceDurably(path: string, content: string | Uint8Array, mode?: number): void {
   writeWhole(`${path}.new`, content, mode);
   const old = fs.statSync(path, { throwIfNoEntry: false });
   if (old) copyAccess(`${path}.new`, old, old.mode);

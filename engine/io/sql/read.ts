@@ -154,6 +154,7 @@ export async function planTableRead(
   const { isDryRun, isEarlyCheck, firstLoad, plannedFiles, signal } = io.job;
   const place = `${connection.name}/${options.table ?? 'query'}`;
   if (options.watermark === undefined) refuseSettings(io, options, ['overlap'], 'a read with no watermark');
+  else io.provenance.isIncrement = true;
   // What a night has read is settled. Rows that have come since are the next night's.
   const isSettled = io.job.isFetchingOnly && options.watermark !== undefined;
   if (isSettled) io.readsFrom({ place, digest: () => undefined });

@@ -1,11 +1,11 @@
 // Where a read with a watermark starts tonight, and what it leaves in the ledger. It advances as a baseline does.
-import { readFileSync } from 'node:fs';
+import { readdirSync, readFileSync, statSync } from 'node:fs';
 import { join } from 'node:path';
+import { DAY_MS } from '../../../config/clock.ts';
 import { jobError } from '../../../config/diagnostics.ts';
 import { sameName } from '../../../config/schema.ts';
-import { type Claim, settle } from '../../../partitions/disk/commit.ts';
-import { ifPresent } from '../../../partitions/disk/disk.ts';
-import { writeWhole } from '../../../partitions/disk/files.ts';
+import { disk, ifPresent } from '../../../partitions/disk/disk.ts';
+import { makeFolders, replaceDurably } from '../../../partitions/disk/files.ts';
 import { checksumOf } from '../../../partitions/kernels/checksum.ts';
 import { type Watermark, WATERMARKS, type WatermarkWindow } from '../../contract/night.ts';
 import type { Io } from '../io.ts';
@@ -13,23 +13,33 @@ import { refuseRepeatedAppend } from './change-log.ts';
 
 const NO_BYTES = Buffer.alloc(0);
 
+/** `digests` are those of the rows from `low` on, which have so many fields. */
+type Reached = Pick<Watermark, 'low' | 'top'> & { digests: Uint8Array; fields: number };
+
 export class WatermarkLog {
   /** Unset where all the rows are to be read. */
   readonly start?: Watermark;
-  /** Set where an earlier run has settled what this night reads, so that this one gives the same rows. */
-  readonly earlier?: Pick<WatermarkWindow, 'end'>;
+  /** The end of an earlier run of this night, where this one is to read the same range. */
+  readonly earlier?: Watermark;
   /** Set for a night that comes after a later one, which has read its rows. */
   readonly isOvertaken: boolean = false;
+  /** Whether it sends no row that the earlier run did not, so that an append which that one made still stands for it. */
+  readonly #isRepeat: boolean = false;
   readonly #io: Io;
   readonly #name: string;
+  readonly #column: string;
+  readonly #query: string;
+  /** It has a file of digests for each end, named by their checksum. */
   readonly #folder: string;
   readonly #night?: string;
 
-  private constructor(io: Io, name: string, column: string) {
+  private constructor(io: Io, name: string, column: string, query: string) {
     const { look, night, stateFolder } = io.job;
     const ledger = night ?? look?.ledger;
     this.#io = io;
     this.#name = name;
+    this.#column = column;
+    this.#query = query;
     this.#folder = join(stateFolder, name);
     this.#night = ledger?.slot ?? night?.id;
     // Another column's values say nothing of this one's.
@@ -40,8 +50,12 @@ export class WatermarkLog {
     const isBehind = (latest?.slot ?? '') > (ledger?.slot ?? '~');
     if (own) {
       const startsOver = night && night.freshTick > own.tick && !isBehind && !night.isReplay;
+      const keeps = night?.allows('keep') ?? false;
       this.start = own.start;
-      if (!startsOver || night.allows('keep')) this.earlier = own;
+      this.isOvertaken = own.isOvertaken ?? false;
+      if (!startsOver || keeps) this.earlier = own.end;
+      this.#isRepeat = keeps || this.earlier?.sent?.query === query;
+      if (!this.#isRepeat) night?.readsMore();
     } else if (latest) {
       const isLoaded = ledger!.recall('loaded', name) === latest.tick;
       this.start = isLoaded && !isBehind ? latest.end : latest.start;
@@ -50,52 +64,85 @@ export class WatermarkLog {
     }
   }
 
-  static async open(io: Io, place: string, column: string): Promise<WatermarkLog> {
+  /** `query` is a checksum of what the read selects, but for the watermark. */
+  static async open(io: Io, place: string, column: string, query: string): Promise<WatermarkLog> {
     const { night, look, rowsMax } = io.job;
     if (rowsMax) throw jobError('a watermark cannot be kept of only some of the rows');
     const name =
       WATERMARKS + checksumOf(`${(night ?? look?.ledger)?.series} ${io.name} ${place.toLowerCase()}`);
     await night?.claimWatermark(name);
-    return new WatermarkLog(io, name, column);
+    return new WatermarkLog(io, name, column, query);
   }
 
-  /** The digests of the rows that were sent before the start. A later night may have written over them: they then go out again. */
-  async sentBefore(): Promise<Buffer> {
-    const { file, checksum } = this.start?.sent ?? {};
-    if (!file) return NO_BYTES;
-    const path = join(this.#folder, file);
-    let digests = NO_BYTES;
-    await settle(path);
-    ifPresent(() => (digests = readFileSync(path)));
-    return checksumOf(digests) === checksum ? digests : NO_BYTES;
+  /** The digests of the rows that were sent before the start. */
+  sentBefore(): Uint8Array {
+    const digests = this.#digestsAt(this.start);
+    if (!digests)
+      this.#io.warn(
+        'the state no longer tells which rows at the watermark were sent, so they are sent again',
+      );
+    return digests ?? NO_BYTES;
   }
 
-  /** `digests` are those of the rows from its `low` on, which have so many fields. */
-  keep(reached: Watermark, digests: Uint8Array, fields: number): void {
+  /** For a run that repeats another: the digests of the rows that it may send from `low` on. */
+  repeated(): Uint8Array | undefined {
+    return this.earlier?.sent?.query === this.#query ? this.#digestsAt(this.earlier) : undefined;
+  }
+
+  /** A night that is overtaken reaches nothing. */
+  keep(reached?: Reached): void {
     const [io, name, { night }] = [this.#io, this.#name, this.#io.job];
     if (!night) return;
-    const file = this.start?.sent?.file === 'a' ? 'b' : 'a';
-    // With --allow keep, rows that have come since the earlier run are not appended, so they must not count as sent.
-    const isKept = this.isOvertaken || (this.earlier !== undefined && night.allows('keep'));
-    const sent = { file, checksum: checksumOf(digests), fields } as const;
-    const end = this.isOvertaken ? this.start : isKept ? this.earlier!.end : { ...reached, sent };
-    const window = { night: this.#night!, slot: night.slot, tick: night.tick, start: this.start, end };
+    const moved = this.#isRepeat && this.earlier ? undefined : reached;
+    const end = moved ? this.#watermarkOf(moved) : (this.earlier ?? this.start);
+    const { start, isOvertaken } = this;
+    const window = { night: this.#night!, slot: night.slot, tick: night.tick, start, end, isOvertaken };
     night.note('watermark', name, () => window);
     night.note('window', `${name} ${this.#night}`, () => window);
     io.provenance.changes = [
       ...io.provenance.changes,
       { log: name, attempt: night.tick, key: [], delivered: {} },
     ];
-    const path = join(this.#folder, isKept ? 'unused' : file);
-    let claim: Claim;
     io.inner('watermark').target({
-      path,
+      path: this.#folder,
       planned: { schema: [], hasHeader: false },
       effect: 'merge',
       isState: true,
       log: name,
-      open: async (commit) => void (claim = await commit.claim(path)),
-      prepare: async () => writeWhole(claim.staged, isKept ? NO_BYTES : digests),
+      // The file must be there before the note that names it, and so cannot wait for the commit.
+      prepare: async () => {
+        makeFolders(this.#folder);
+        if (moved?.digests.length) replaceDurably(join(this.#folder, end!.sent!.checksum), moved.digests);
+        // Only a dated night can be run again once it is over.
+        this.#removeOlder(night.slot === undefined ? 1 : night.historyDays, [start, end]);
+      },
     });
+  }
+
+  #watermarkOf({ low, top, digests, fields }: Reached): Watermark {
+    return {
+      column: this.#column,
+      low,
+      top,
+      sent: { checksum: checksumOf(digests), fields, query: this.#query },
+    };
+  }
+
+  /** Undefined where they are lost. */
+  #digestsAt(watermark?: Watermark): Uint8Array | undefined {
+    if (!watermark?.sent) return NO_BYTES;
+    const { checksum } = watermark.sent;
+    let digests = NO_BYTES;
+    ifPresent(() => (digests = readFileSync(join(this.#folder, checksum))));
+    return checksumOf(digests) === checksum ? digests : undefined;
+  }
+
+  #removeOlder(days: number, needed: (Watermark | undefined)[]): void {
+    const ageOf = (path: string): number => Date.now() - statSync(path).mtimeMs;
+    for (const file of readdirSync(this.#folder)) {
+      const path = join(this.#folder, file);
+      if (!needed.some((own) => own?.sent?.checksum === file) && ageOf(path) > days * DAY_MS)
+        disk.remove(path);
+    }
   }
 }

@@ -140,6 +140,10 @@ export class JobNight implements Night {
     });
   }
 
+  readsMore(): void {
+    this.sameAs = undefined;
+  }
+
   appendedTo(): string[] {
     const { ledger, works } = this.#night;
     const records = [...works.current().map(([, record]) => record), ledger.work(this.work)];

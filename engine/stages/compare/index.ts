@@ -9,7 +9,7 @@ import { ChangeLog, ownLog } from '../../io/state/change-log.ts';
 import { refuseCutAfter } from '../../io/state/cut-guard.ts';
 import { codesOption, withCodes } from '../../logical/change-codes.ts';
 import { addDiff } from '../../logical/diff.ts';
-import { duplicatesOption, maxDeletesOption } from '../../logical/diff-options.ts';
+import { duplicatesOption, maxDeletesOption, requireSnapshot } from '../../logical/diff-options.ts';
 import { emptyLink, isEmptyLink, type Link, type Outputs } from '../../logical/link.ts';
 import type { Planner } from '../../logical/planner.ts';
 import { defineStage, maxRejects } from '../stage.ts';
@@ -56,6 +56,7 @@ export async function planCompare(
   const named = given.before === undefined ? emptyLink([], {}) : planner.input(given.before);
   const before = standIn ?? (baseline ? await readSnapshot(baseline) : named);
   const after = planner.input(given.after);
+  if (given.deletes) requireSnapshot(after, given.after);
   const hasGrown =
     after.schema.length > before.schema.length &&
     before.schema.every(({ name }) => indexOfColumn(after.schema, name) >= 0);

@@ -9,7 +9,7 @@ import { requireDistinctNames } from '../../logical/columns.ts';
 import { passedThrough } from '../../logical/derivations.ts';
 import { derive, valuesOf } from '../../logical/derive.ts';
 import { addDiff } from '../../logical/diff.ts';
-import type { DiffOptions } from '../../logical/diff-options.ts';
+import { type DiffOptions, requireSnapshot } from '../../logical/diff-options.ts';
 import type { Link, Outputs } from '../../logical/link.ts';
 import { unionAll } from '../../logical/project.ts';
 import { defineStage } from '../stage.ts';
@@ -102,6 +102,7 @@ export const scd = defineStage({
     const [today, given] = [io.input(settings.from), io.input(settings.dimension!)];
     const fault = today.blank?.refusal ?? given.blank?.refusal;
     if (fault) throw fault;
+    if (settings.deletes) requireSnapshot(today, settings.from);
     if (today.blank) return { '': today, changes: today, reject: today };
     const { night } = io.job;
     const { duplicates, deletes, maxDeletes = deletes ? undefined : '100%', infer } = settings;

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { preview } from '../../../engine/index.ts';
 import { from, into, withServer } from '../../support/databases.js';
+import { write } from '../../support/project.js';
 
 const TABLES = [
   'CREATE TABLE orders (id INTEGER, modified TIMESTAMP NULL)',
@@ -91,6 +92,76 @@ for (const kind of ['SQLite', 'PostgreSQL', 'MariaDB'])
       for (const id of [6, 11, 100]) await project.add(id, 'NULL');
       await project.night(2, { nodes: 2 });
       expect(await project.copied()).toEqual([1, 6, 9, 10, 11, 100]);
+    });
+
+    test('rows that differ only in a watermark that is not read all come', async () => {
+      const project = await fresh(
+        'CREATE TABLE s (id INTEGER, v VARCHAR(9))',
+        'CREATE TABLE t (v VARCHAR(9))',
+      );
+      const stages = { IN: from('s', { watermark: 'id', columns: ['v'] }), OUT: into('t', 'append') };
+      project.write({ 'job.yaml': { params: { DAY: '$bizdate' }, stages } });
+      for (const [index, value] of ["'a,b'", 'NULL', "'a,b'", "'a,b'", "''"].entries()) {
+        await project.sql('DELETE FROM s');
+        await project.sql(`INSERT INTO s VALUES (${index}, ${value})`);
+        await project.run('job.yaml', { bizdate: `2026030${index + 1}` });
+      }
+      await project.run('job.yaml', { bizdate: '20260306' });
+      expect((await project.sql("SELECT COALESCE(v, '-') FROM t")).sort()).toEqual([
+        '',
+        '-',
+        'a,b',
+        'a,b',
+        'a,b',
+      ]);
+    });
+
+    test('a night that is started over cannot append the rows that have come since, and does not lose them', async () => {
+      const project = await shop();
+      await project.add(1, at('09:00'));
+      await project.night(1);
+      await project.night(1, { fresh: true });
+      await project.add(2, at('09:00'));
+      await project.add(3, at('10:00'));
+      const { message } = await project.failure('job.yaml', { bizdate: '20260301', fresh: true });
+      expect(message).toContain('--allow keep');
+      await project.night(1, { fresh: true, allow: ['keep'] });
+      await project.night(2);
+      expect(await project.copied()).toEqual([1, 2, 3]);
+    });
+
+    test('replayed nights get the rows that they had, and leave late ones to the next', async () => {
+      const project = await fresh(
+        TABLES[0],
+        'CREATE TABLE copied (id INTEGER, modified TIMESTAMP NULL, n INTEGER)',
+      );
+      const stages = {
+        IN: from('orders', { watermark: 'modified', overlap: '1h' }),
+        OUT: into('copied', 'replace', { tablePartition: { n: '#DAY#' } }),
+      };
+      project.write({ 'job.yaml': { params: { DAY: '$bizdate' }, stages } });
+      const night = (day, more) => project.run('job.yaml', { bizdate: `2026030${day}`, ...more });
+      for (const day of [1, 2, 3]) {
+        await project.sql(`INSERT INTO orders VALUES (${day}, ${at(`10:${day}0`)})`);
+        await night(day);
+      }
+      await project.sql(`INSERT INTO orders VALUES (4, ${at('10:15')})`);
+      await night(2, { fresh: true, allow: ['earlier'] });
+      for (const day of [3, 4]) await night(day);
+      expect(await project.sql('SELECT id, n FROM copied ORDER BY id')).toEqual(
+        [1, 2, 3, 4].map((id) => `${id}|2026030${id}`),
+      );
+    });
+
+    test.each([
+      { type: 'scd', from: 'IN', connection: 'db', table: 'dim', date: '20260301' },
+      { type: 'compare', after: 'IN', baseline: 'ORDERS' },
+    ])('its rows are no snapshot for $type', async (stage) => {
+      const stages = { IN: from('orders', { watermark: 'modified' }), D: { ...stage, key: ['id'] } };
+      const { message } = await (
+        await shop()
+      ).failure({ ...stages, OUT: write('D', 'out.csv') }, { firstLoad: true });
+      expect(message).toMatch(/only the rows that are past a watermark[^]*deletes: false/);
     });
 
     test('wrong settings are refused', async () => {

@@ -66,7 +66,7 @@ async function rangesBy(
   });
 }
 
-export async function spool(chunks: AsyncIterable<Uint8Array>, path: string): Promise<void> {
+export async function spool(chunks: AsyncIterable<Uint8Array> | Uint8Array[], path: string): Promise<void> {
   const file = disk.create(path);
   let [held, bytes, position] = [[] as Uint8Array[], 0, 0];
   const flush = (): void => {

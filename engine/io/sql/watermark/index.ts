@@ -1,10 +1,12 @@
 // Reads only the rows that have come since the last load. Those near the watermark, and those with no value, are
 // fetched every night, and dropped if they have been sent.
+import { indexOfColumn, namesOf } from '../../../../config/schema.ts';
+import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
 import type { Io } from '../../io.ts';
 import { WatermarkLog } from '../../state/watermark-log.ts';
 import { type Database, literal, type SqlColumn } from '../driver/database.ts';
 import { filtered, type Selection, spool } from '../driver/extract.ts';
-import { SentRows } from './sent-rows.ts';
+import { DigestList, Digests, keptRows } from './sent-rows.ts';
 import { earlierBy, NUMBER, presentBefore } from './values.ts';
 
 const [ALL, NONE] = ['1 = 1', '1 = 0'];
@@ -16,7 +18,14 @@ export async function fetchEdges(
   selection: Selection,
   { place, column, overlap, path }: { place: string; column: SqlColumn; overlap?: string; path: string },
 ): Promise<string> {
-  const [log, { dialect }] = [await WatermarkLog.open(io, place, column.name), database];
+  const [{ columns }, { dialect }] = [selection, database];
+  const query = checksumOf(`${namesOf(columns)} ${filtered(selection)}`);
+  const log = await WatermarkLog.open(io, place, column.name, query);
+  if (log.isOvertaken) {
+    await spool([], path);
+    log.keep();
+    return NONE;
+  }
   const [{ start, earlier }, name] = [log, dialect.quote(column.name)];
   const is = (test: string, value: string | undefined, otherwise: string): string => {
     if (value === undefined) return otherwise;
@@ -31,7 +40,7 @@ export async function fetchEdges(
       )
     )[0][0] ?? undefined;
 
-  let { low, top } = earlier?.end ?? {};
+  let { low, top } = earlier ?? {};
   if (!earlier) {
     top = await greatest();
     // A row with a time to come must not carry the watermark past the rows that are yet to be written.
@@ -40,10 +49,28 @@ export async function fetchEdges(
     low = high === undefined ? start?.low : io.at(['overlap'], () => earlierBy(high, overlap, start?.low));
   }
   const isInWindow = `${isOpen} AND ${is('<=', top, NONE)}`;
-  const isAtEdge = `${is('<=', start?.top, NONE)} OR ${is('>=', low, ALL)}`;
-  const edges = log.isOvertaken ? NONE : `${name} IS NULL OR (${isInWindow} AND (${isAtEdge}))`;
-  const sent = new SentRows(await log.sentBefore(), start?.sent?.fields);
-  await spool(sent.unsent(database.copyOut(selection.columns, filtered(selection, edges))), path);
-  log.keep({ column: column.name, low, top }, sent.digests, selection.columns.length);
-  return log.isOvertaken ? NONE : `${isInWindow} AND ${is('>', start?.top, ALL)} AND ${is('<', low, NONE)}`;
+  const isBelow = `${isInWindow} AND ${is('<', low, NONE)}`;
+  const shape = { columns, hasExtra: indexOfColumn(columns, column.name) < 0 };
+  const fetch = (condition: string) =>
+    database.copyOut(shape.hasExtra ? [...columns, column] : columns, filtered(selection, condition));
+  const [sent, repeated, seen] = [new Digests(log.sentBefore()), log.repeated(), new DigestList()];
+  const allowed = repeated && new Digests(repeated);
+  async function* edges(): AsyncGenerator<Uint8Array> {
+    const isUnsent = (digest: (fields?: number) => bigint): boolean =>
+      !sent.take(digest(start?.sent?.fields));
+    yield* keptRows(fetch(`${isBelow} AND ${is('<=', start?.top, NONE)}`), shape, isUnsent);
+    // The next night fetches these again, and so gets those that a rerun leaves out.
+    yield* keptRows(
+      fetch(`${name} IS NULL OR (${isInWindow} AND ${is('>=', low, ALL)})`),
+      shape,
+      (digest) => {
+        seen.add(digest());
+        const isAllowed = allowed?.take(digest()) ?? true;
+        return isUnsent(digest) && isAllowed;
+      },
+    );
+  }
+  await spool(edges(), path);
+  log.keep({ low, top, digests: seen.bytes, fields: columns.length });
+  return `${isBelow} AND ${is('>', start?.top, ALL)}`;
 }
