@@ -46,7 +46,7 @@ function commonFormat(paths: string[], given?: string): FileFormat {
   );
 }
 
-/** A format whose files have a header deals with drift itself. Any other is first asked for its own columns. */
+/** A format whose files have a header deals with drift itself. Any other is first asked for its own columns, unless its schema is to choose among them. */
 async function readWithDrift(
   io: Io,
   format: FileFormat,
@@ -54,7 +54,8 @@ async function readWithDrift(
   declared: SchemaFile | undefined,
   options: Options,
 ): Promise<Outputs> {
-  if (!declared || !options.drift || 'header' in format.readOptions)
+  const isChoosing = options.drift === 'ignore' && !format.isLocal;
+  if (!declared || !options.drift || isChoosing || 'header' in format.readOptions)
     return format.read(io, files, declared, options);
   const own = await format.read(io, files, undefined, options);
   const wanted = withDrift(declared, own[''].schema, options.drift, files[0].name);

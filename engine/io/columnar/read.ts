@@ -64,7 +64,7 @@ function requireColumnsOf(model: Described, { file, named }: Described): void {
     if (!named.has(small))
       throw runError(`there is no column ${name}, which ${showPath(model.file.name)} has`, {
         at: { file: file.name },
-        hint: 'To read the columns that all the files have, name them in a schema.',
+        hint: 'To read the columns that all the files have, name them in a schema, with no drift or with drift: ignore.',
       });
   }
 }

@@ -35,6 +35,24 @@ test('by default a header with a column that the schema lacks stops the run', as
   expect(message).toMatch(/tier[^]*drift: ignore[^]*drift: add/);
 });
 
+test.each(['csv', 'parquet'])(
+  'of several %s files, only some may have a column that is passed over',
+  async (kind) => {
+    const project = new Project({ 'a.csv': NARROW, 'b.csv': WIDE });
+    const header = kind === 'csv' ? { header: true } : {};
+    for (const name of ['a', 'b'])
+      await project.run({ IN: read(`${name}.csv`), OUT: write('IN', `in_${name}.${kind}`, header) });
+    const stagesWith = (drift) => ({
+      IN: read(`in_*.${kind}`, { schema, drift, ...header }),
+      OUT: write('IN', 'out.csv', { header: false }),
+    });
+    await project.run(stagesWith('ignore'));
+    expect(project.lines('out.csv')).toEqual(['1,Ann', '1,Ann', '2,Bo']);
+    const { message } = await project.failure(stagesWith('add'));
+    expect(message).toMatch(/tier[^]*all the files[^]*drift: ignore/);
+  },
+);
+
 test('after a read that adds columns, a compare sends the rows with a value in the new one', async () => {
   const project = new Project({ 'a.csv': 'id,name\n1,Ann\n2,Bo\n', 'b.csv': WIDE });
   await project.run({

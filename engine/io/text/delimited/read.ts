@@ -144,7 +144,7 @@ export async function planTextRead(
   const layoutOf = (head: Head, file: string): Omit<HeadedInput, 'input' | 'shownName'> => {
     const { names = inFile, line, dialect, dataStart, hasHeader } = head;
     const asRow = declared && names.length === inFile.length ? asRowHint(head, format, options) : undefined;
-    const leeway = { asRow, mayHaveMore: options.drift === 'ignore' };
+    const leeway = { asRow, drift: options.drift };
     const all = hasHeader ? matchHeader(names, inFile, { file, line }, against, leeway) : [...inFile.keys()];
     const own = hasHeader ? names : inFile;
     const fields = schema.map(({ name }) => all[inFile.indexOf(name)]);
