@@ -97,7 +97,7 @@ export function addChecks(
     const isSum = partsOf(name).some((part) => termOf(part).column);
     const faultOf = (amount: bigint): string | undefined => {
       if (atLeast && amount < amountOf(atLeast)) return `at least ${showAmount(amountOf(atLeast))}`;
-      if (whole && exceeds(Number(amount), Number(whole()), atMost!))
+      if (whole && exceeds(Math.abs(Number(amount)), Math.abs(Number(whole())), atMost!))
         return `at most ${atMost} of ${showAmount(whole())}`;
       if (atMost && !whole && amount > amountOf(atMost)) return `at most ${showAmount(amountOf(atMost))}`;
       if (!other || amount === other()) return undefined;

@@ -42,3 +42,8 @@ test.each([
 ])('%s is refused', async (sum, words) => {
   expect((await projectWith({ [sum]: { atLeast: 1 } }).failure('job.yaml')).message).toContain(words);
 });
+
+test('a share of a sum is bounded whatever its sign', async () => {
+  const project = projectWith({ 'sum(KEPT.AMT)': { atMost: '10%', of: 'sum(KEPT.rest.AMT)' } });
+  expect((await project.failure('job.yaml')).message).toContain('must be at most 10% of -0.01');
+});
