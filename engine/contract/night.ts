@@ -111,6 +111,8 @@ export interface Notes {
   copied: { night: string; tick: number; identity: string; from: string[] };
   /** A change log: where its changes have been appended, until their night has succeeded. */
   appended: { night: string; place: string } | null;
+  /** A watermark: the latest night whose rows have been appended somewhere. */
+  lastAppended: string;
   /** A place: the latest night to have read it. */
   had: string;
   /** A job's series and a stage that a first load may leave without rows: the slot of its first night. */

@@ -50,10 +50,14 @@ export class WatermarkLog {
     const isBehind = (latest?.slot ?? '') > (ledger?.slot ?? '~');
     if (own) {
       const startsOver = night && night.freshTick > own.tick && !isBehind && !night.isReplay;
+      // An append happens once a night, so it would not take the rows that have come since.
+      const isAppended = night && night.recall('lastAppended', name) === night.id && !night.allows('again');
       const keeps = night?.allows('keep') ?? false;
+      if (startsOver && isAppended)
+        io.job.tell(`${io.name} leaves new rows to the next night, since this one's have been appended`);
       this.start = own.start;
       this.isOvertaken = own.isOvertaken ?? false;
-      if (!startsOver || keeps) this.earlier = own.end;
+      if (!startsOver || isAppended || keeps) this.earlier = own.end;
       this.#isRepeat = keeps || this.earlier?.sent?.query === query;
       if (!this.#isRepeat) night?.readsMore();
     } else if (latest) {

@@ -25,6 +25,7 @@ const LASTING_NOTES: (keyof Notes)[] = [
   'loadOfTable',
   'domains',
   'watermark',
+  'lastAppended',
   'columns',
 ];
 

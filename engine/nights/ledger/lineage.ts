@@ -3,7 +3,7 @@ import { isAbsolute } from 'node:path';
 import { namesOf } from '../../../config/schema.ts';
 import { identityOf, sizeIn } from '../../../partitions/disk/files.ts';
 import type { JobReport } from '../../contract/events.ts';
-import type { Night } from '../../contract/night.ts';
+import { type Night, WATERMARKS } from '../../contract/night.ts';
 import { digestOfDeliveries, emptyDelivery } from '../../contract/provenance.ts';
 import type { JobPlan } from '../../runtime/job-plan.ts';
 import { statesOf } from './file-states.ts';
@@ -151,7 +151,10 @@ export class JobLineage {
       }
       // A topic is left out, since its readers must cope with repeated messages anyway.
       if (effect === 'append' && rows > 0 && (table || !remote))
-        for (const { log } of changes) ledger.note('appended', log, { night: id, place });
+        for (const { log } of changes) {
+          ledger.note('appended', log, { night: id, place });
+          if (log.startsWith(WATERMARKS)) ledger.note('lastAppended', log, id);
+        }
     });
     this.inputs.note(record);
   }

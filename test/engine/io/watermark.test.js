@@ -116,17 +116,15 @@ for (const kind of ['SQLite', 'PostgreSQL', 'MariaDB'])
       ]);
     });
 
-    test('a night that is started over cannot append the rows that have come since, and does not lose them', async () => {
+    test('a night that is started over takes the rows that have come since, unless it has appended', async () => {
       const project = await shop();
-      await project.add(1, at('09:00'));
       await project.night(1);
-      await project.night(1, { fresh: true });
+      await project.add(1, at('09:00'));
+      expect(await project.night(1, { fresh: true })).toBe(1);
       await project.add(2, at('09:00'));
       await project.add(3, at('10:00'));
-      const { message } = await project.failure('job.yaml', { bizdate: '20260301', fresh: true });
-      expect(message).toContain('--allow keep');
-      await project.night(1, { fresh: true, allow: ['keep'] });
-      await project.night(2);
+      expect(await project.night(1, { fresh: true })).toBe(1);
+      expect(await project.night(2)).toBe(2);
       expect(await project.copied()).toEqual([1, 2, 3]);
     });
 
