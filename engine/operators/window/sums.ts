@@ -24,6 +24,9 @@ import type { Fold, Saved } from './fold.ts';
 
 /** Stands for any sum that no cell holds. It fits no type. */
 const WIDE_MAX = 2n ** 127n - 1n;
+/** No group has enough terms below this size to overflow. */
+const HUGE_MIN = 2 ** 960;
+const HUGE_SCALE = 2 ** 64;
 
 export class ExactSum implements Fold {
   readonly #results = newColumn();
@@ -93,6 +96,8 @@ export class FloatSum implements Fold {
   readonly #results = newColumn();
   readonly #arena: Arena;
   readonly #terms: Terms = [];
+  /** The huge terms, scaled down, so that a frame whose sum overflows does not spoil the later ones. */
+  readonly #huge: Terms = [];
   #values = 0;
   /** Terms that have overflowed are only counted, since they could not be taken off again. */
   #overflows = 0;
@@ -129,15 +134,21 @@ export class FloatSum implements Fold {
 
   #clear(): void {
     shorten(this.#terms);
+    shorten(this.#huge);
     this.#values = this.#overflows = 0;
   }
 
   #total(): Terms {
-    return this.#overflows > 0 ? [Infinity] : this.#terms;
+    if (this.#overflows > 0) return [Infinity];
+    if (this.#huge.length === 0) return this.#terms;
+    const terms = [...this.#terms];
+    for (const term of this.#huge) addTerm(terms, term * HUGE_SCALE);
+    return terms;
   }
 
   #add(term: number, sign: number): void {
-    if (Number.isFinite(term)) addTerm(this.#terms, sign * term);
+    if (Math.abs(term) < HUGE_MIN) addTerm(this.#terms, sign * term);
+    else if (Number.isFinite(term)) addTerm(this.#huge, (sign * term) / HUGE_SCALE);
     else this.#overflows += sign;
   }
 

@@ -1,7 +1,9 @@
 // The functions that a window's expressions may call.
+import { showType } from '../../../config/data-type.ts';
 import { jobError } from '../../../config/diagnostics.ts';
 import { limits } from '../../../config/limits.ts';
 import type { Call } from '../../expression/checker.ts';
+import { typeOfChoice } from '../../expression/coercion.ts';
 import type { Expression } from '../../expression/expression.ts';
 import { unmasked } from '../../logical/derive.ts';
 import { measureNamed, ONE, type States } from '../../logical/measures.ts';
@@ -24,6 +26,16 @@ function rowCount(name: string, given: Expression): number {
   const text = given.kind === 'constant' ? (given.text ?? '') : '';
   if (/^\d{1,15}$/.test(text)) return Number(text);
   throw jobError(`the second argument of ${name} must be a constant whole number, 0 or more`);
+}
+
+function requireSuitableDefault(name: string, value: Expression, otherwise: Expression): void {
+  try {
+    typeOfChoice(value, otherwise);
+  } catch {
+    throw jobError(
+      `the default of ${name} is ${showType(otherwise.type)}, but its value is ${showType(value.type)}`,
+    );
+  }
 }
 
 /** `otherwise` is for a row that the group lacks, and not for a null in one that it has. */
@@ -76,6 +88,8 @@ export function windowFunction(
   if (!direction) return measureNamed(spelling, arity, statesOver(frame, windowing, call), call);
   if (arity < 1 || arity > 3)
     throw jobError(`${spelling} takes a value, and then perhaps a number of rows and a default`);
-  return ([value, rows = ONE, otherwise]) =>
-    shifted(windowing, call, value, direction * rowCount(spelling, rows), otherwise);
+  return ([value, rows = ONE, otherwise]) => {
+    if (otherwise) requireSuitableDefault(spelling, value, otherwise);
+    return shifted(windowing, call, value, direction * rowCount(spelling, rows), otherwise);
+  };
 }

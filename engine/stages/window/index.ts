@@ -61,8 +61,19 @@ export const window = defineStage({
     const by = groupingKey(planner, ['by'], options.by, schema, options.from);
     const order = orderingKey(planner, ['order'], options.order, schema, options.from);
     const [checker, windowing] = [new Checker(planner), new Windowing(planner, input)];
+    const columns = scopeOf(passedThrough(schema), options.from);
+    const isParameter = (name: string): boolean =>
+      [name, `$${name}`].some((spelling) => planner.parameters.get(spelling) !== undefined);
     const scopeFor = (frame: Frame): Scope => ({
-      ...scopeOf(passedThrough(schema), options.from),
+      ...columns,
+      find(name) {
+        const found = columns.find(name);
+        if (found || name === windowing.owner || !Object.hasOwn(options.compute, name) || isParameter(name))
+          return found;
+        throw jobError(`${name} is computed by this stage, so it cannot be read here`, {
+          hint: 'Repeat its expression, or read it in a later stage.',
+        });
+      },
       functions(name, arity) {
         const plan = windowFunction(name, arity, frame, windowing, callerFor(planner));
         if (!plan) return undefined;

@@ -236,6 +236,21 @@ describe('bad values', () => {
     expect((await project.failure(limited)).message).toContain('more than 1 rejected row');
   });
 
+  test.each([
+    ['sum(F)', '1e308', ['1,1e+308', '3,1e+308', '4,3', '5,6']],
+    ['variance(F)', '1e154', ['1,', '4,0.5', '5,2']],
+  ])('%s is right again once an overflow has left the frame', async (X, huge, expected) => {
+    const project = new Project({ 'in.csv': text([`1,${huge}`, `2,${huge}`, '3,1', '4,2', '5,4']) });
+    await project.run({
+      IN: read('in.csv', { header: false, schema: { ID: 'int32', F: 'dfloat' } }),
+      IT: { type: 'window', from: 'IN', frame: 2, compute: { X } },
+      KEPT: { type: 'copy', from: 'IT', select: ['ID', 'X'] },
+      OUT: write('KEPT', 'out.csv', { nulls: '' }),
+      BAD: write('IT.reject', 'bad.csv'),
+    });
+    expect(project.lines('out.csv')).toEqual(expected);
+  });
+
   test('a sum that fits no decimal names its line, but only if it is a result', async () => {
     const most = '9'.repeat(38);
     const project = new Project({ 'in.csv': text([most, most, most, `-${most}`, `-${most}`]) });
@@ -291,6 +306,11 @@ test.each([
   [{ compute: { V: 'sum(V)' } }, 'two columns named V'],
   [{ compute: { X: 'sum(lag(V))' } }, 'a window function cannot be inside another'],
   [{ compute: { X: 'count(rank())' } }, 'a window function cannot be inside another'],
+  [{ compute: { N: 'rank()', X: 'N + 1' } }, 'N is computed by this stage'],
+  [
+    { compute: { X: 'lag(V, 1, CurrentDate())' } },
+    'the default of lag is date, but its value is decimal[8,2]',
+  ],
   [{ compute: { X: 'rank(V)' } }, 'rank takes no arguments'],
   [{ compute: { X: 'sum()' } }, 'sum needs an argument'],
   [{ compute: { X: 'lag()' } }, 'lag takes a value'],
