@@ -121,7 +121,7 @@ export interface Notes {
   ended: boolean;
   /** A topic: for each partition, offsets before which no message has had the time `ms` or a later one. */
   milestones: Record<number, { ms: number; offset: number }[]>;
-  /** A change log: the attempt that reached all its targets. */
+  /** A change log: the latest attempt that reached all its targets. */
   loaded: number;
   /** A change log: the changes that each job rejected. `true` stands for rows that cannot be named. Those of `earlier` runs count until the night is loaded. */
   rejected: {

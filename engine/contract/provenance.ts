@@ -23,6 +23,8 @@ export interface Provenance {
   isDiff: boolean;
   /** Set where they all come from reads with a watermark in this job, so that they are no snapshot. */
   isIncrement?: boolean;
+  /** Set where the ledger has no earlier run of such a read for this night, so that it reads up to the present. */
+  isRangeNew?: boolean;
   /** The domain of each column of surrogate keys, by its name in small letters. */
   ids: Record<string, string>;
   /** While a file with no header is being read: the names that its columns were written under. */

@@ -12,6 +12,7 @@ export function inheritedProvenance(inputs: Link[], sources: Link[]): Provenance
     unended: distinct(own.flatMap(({ unended }) => unended)),
     changes: [...new Map(own.flatMap(({ changes }) => changes).map((sent) => [sent.log, sent])).values()],
     isDiff: own.some(({ isDiff }) => isDiff),
+    isRangeNew: own.some(({ isRangeNew }) => isRangeNew),
     isIncrement: own.length > 0 && own.every(({ isIncrement }) => isIncrement),
     ids: Object.assign({}, ...all.map(({ ids }) => ids)),
   };

@@ -37,6 +37,15 @@ export async function isDueAgain(
   const isSame = earlier.digest === now.digest || sameAs?.isUnfinished === false;
   const areInPlace = isCutShort || (isSame && (await isThere()));
   if (!areInPlace && night.allows('again')) return true;
+  // To keep the earlier rows would carry the watermark past those that have come since.
+  if (!areInPlace && !isSame && io.provenance.isRangeNew)
+    throw refusal(
+      'this night has appended rows here already, but the state is older, and does not know up to which watermark',
+      {
+        at: { file: path },
+        hint: 'Remove the earlier rows of this night, and run with --allow again.',
+      },
+    );
   if (areInPlace || night.allows('keep')) {
     io.job.tell(`${io.name} appends nothing: an earlier run appended this night's rows`);
     return false;

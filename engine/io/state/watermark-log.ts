@@ -27,6 +27,8 @@ export class WatermarkLog {
   readonly #isRepeat: boolean = false;
   readonly #io: Io;
   readonly #name: string;
+  /** Set where this run leaves the watermark alone: a later night has run, or this one's range is loaded already. */
+  readonly #isSettled: boolean;
   readonly #column: string;
   readonly #query: string;
   /** It has a file of digests for each end, named by their checksum. */
@@ -48,6 +50,7 @@ export class WatermarkLog {
     const latest = ofColumn(ledger?.recall('watermark', name));
     const own = ofColumn(ledger?.recall('window', `${name} ${this.#night}`));
     const isBehind = (latest?.slot ?? '') > (ledger?.slot ?? '~');
+    const isLoaded = ledger?.recall('loaded', name) === latest?.tick;
     if (own) {
       const startsOver = night && night.freshTick > own.tick && !isBehind && !night.isReplay;
       // An append happens once a night, so it would not take the rows that have come since.
@@ -61,11 +64,12 @@ export class WatermarkLog {
       this.#isRepeat = keeps || this.earlier?.sent?.query === query;
       if (!this.#isRepeat) night?.readsMore();
     } else if (latest) {
-      const isLoaded = ledger!.recall('loaded', name) === latest.tick;
       this.start = isLoaded && !isBehind ? latest.end : latest.start;
       this.isOvertaken = isBehind;
       if (!isLoaded) refuseRepeatedAppend(io, name, latest.slot);
     }
+    this.#isSettled = isBehind || (isLoaded && this.earlier !== undefined);
+    if (!own) io.provenance.isRangeNew = true;
   }
 
   /** `query` is a checksum of what the read selects, but for the watermark. */
@@ -101,7 +105,7 @@ export class WatermarkLog {
     const end = moved ? this.#watermarkOf(moved) : (this.earlier ?? this.start);
     const { start, isOvertaken } = this;
     const window = { night: this.#night!, slot: night.slot, tick: night.tick, start, end, isOvertaken };
-    night.note('watermark', name, () => window);
+    if (!this.#isSettled) night.note('watermark', name, () => window);
     night.note('window', `${name} ${this.#night}`, () => window);
     io.provenance.changes = [
       ...io.provenance.changes,

@@ -88,9 +88,16 @@ export function conclusionOf(night: NightRun): Conclusion {
 
   const write = (): void => {
     if (isLoaded || isManualStep) return;
-    for (const { logs, tick } of works.toSorted((a, b) => a.tick - b.tick))
-      for (const { name } of logs)
-        if (!reasons.has(name)) ledger.note('loaded', name, tick === LEGACY_TICK ? 0 : tick);
+    for (const { logs, tick } of works)
+      for (const { name } of logs.filter((log) => !reasons.has(log.name))) {
+        // The rerun of an earlier night must neither take back what later nights have loaded, nor vouch for them.
+        if (name.startsWith(WATERMARKS) && ledger.recall('watermark', name)?.tick !== tick) continue;
+        ledger.note(
+          'loaded',
+          name,
+          Math.max(ledger.recall('loaded', name) ?? 0, tick === LEGACY_TICK ? 0 : tick),
+        );
+      }
     const reason = forgiven
       ? `${forgiven} failed`
       : options.endAt

@@ -162,6 +162,23 @@ for (const kind of ['SQLite', 'PostgreSQL', 'MariaDB'])
       expect(message).toMatch(/only the rows that are past a watermark[^]*deletes: false/);
     });
 
+    test('a rerun of a loaded night, failed or not, does not take the watermark back', async () => {
+      const project = await shop();
+      const steps = {
+        LOAD: { job: 'job.yaml' },
+        GATE: { command: ['test', '!', '-e', 'closed'], after: 'LOAD' },
+      };
+      project.write({ 'night.yaml': { params: { DAY: '$bizdate' }, steps } });
+      const night = (day, more) => project.run('night.yaml', { bizdate: `2026030${day}`, ...more });
+      for (const day of [1, 2]) await project.add(day, at(`0${day}:00`)).then(() => night(day));
+      await night(1, { fresh: true, allow: ['earlier'] });
+      await night(2);
+      await project.write({ closed: '' }).failure('night.yaml', { bizdate: '20260302', fresh: true });
+      await project.delete('closed').add(3, at('03:00'));
+      await night(3);
+      expect(await project.copied()).toEqual([1, 2, 3]);
+    });
+
     test('wrong settings are refused', async () => {
       const project = await shop();
       await project.add(1, at('09:00'));

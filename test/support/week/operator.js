@@ -83,6 +83,11 @@ export class Operator {
         fs.rmSync(folder, { recursive: true });
         return load();
       });
+    } else if (follows(/event_log: this night has appended/)) {
+      // The state is older than the table, so the night now reads up to the present.
+      await project.sql(`DELETE FROM event_log WHERE date = '${date}'`);
+      this.diary.push(`remove the events of ${date}`);
+      await this.#once(date, { allow: ['again'] }, 'orders.yaml');
     } else if (follows(/Remove the earlier rows if they are wrong|To append them again/)) {
       await project.sql(`DELETE FROM fact WHERE date = '${date}'`);
       world.removeFromLog(date);
@@ -96,8 +101,8 @@ export class Operator {
   }
 
   /** Other advice may come before the command gets through, and by then it has started afresh. */
-  #once(date, { fresh, ...options }) {
+  #once(date, { fresh, ...options }, file) {
     let tries = 0;
-    return this.#insist(date, () => this.run(date, { ...options, fresh: fresh && tries++ === 0 }));
+    return this.#insist(date, () => this.run(date, { ...options, fresh: fresh && tries++ === 0 }, file));
   }
 }

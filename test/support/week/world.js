@@ -11,11 +11,14 @@ export const TABLES = [
   'CREATE TABLE fact (k VARCHAR(9), n INTEGER, date VARCHAR(8), id BIGINT)',
   'CREATE TABLE shop_order (id INTEGER PRIMARY KEY, amount INTEGER, modified INTEGER)',
   'CREATE TABLE order_copy (id INTEGER PRIMARY KEY, amount INTEGER, modified INTEGER)',
+  'CREATE TABLE shop_event (id INTEGER, amount INTEGER, modified INTEGER)',
+  'CREATE TABLE event_log (id INTEGER, amount INTEGER, modified INTEGER, date VARCHAR(8))',
 ];
 const OVERLAP = 3;
 
 const params = { DAY: '$bizdate' };
 const keygen = (from) => ({ type: 'keygen', from, keys: { id: { domain: 'CUSTOMER', of: 'k' } } });
+const since = (table) => ({ type: 'read', connection: 'db', table, watermark: 'modified', overlap: OVERLAP });
 const into = (from, table, mode, more) => ({ type: 'write', from, connection: 'db', table, mode, ...more });
 
 /** `edit` changes every job file, but none of their rows. */
@@ -67,8 +70,10 @@ function jobsOf({ changesPath, logPath }, edit) {
     'orders.yaml': {
       params,
       stages: {
-        IN: { type: 'read', connection: 'db', table: 'shop_order', watermark: 'modified', overlap: OVERLAP },
+        IN: since('shop_order'),
         OUT: into('IN', 'order_copy', 'upsert', { maxRejects: edit }),
+        EVENTS: since('shop_event'),
+        LOG: into('EVENTS', 'event_log', 'append', { tablePartition: { date: '#DAY#' } }),
       },
     },
   };
@@ -145,7 +150,9 @@ export class World {
       const [id, modified] = [below(12), this.#clock - OVERLAP + below(3 * OVERLAP)];
       this.#clock = Math.max(this.#clock, modified);
       await this.project.sql(`DELETE FROM shop_order WHERE id = ${id}`);
-      await this.project.sql(`INSERT INTO shop_order VALUES (${id}, ${below(1e6)}, ${modified})`);
+      const row = [id, below(1e6), modified];
+      for (const table of ['shop_order', 'shop_event'])
+        await this.project.sql(`INSERT INTO ${table} VALUES (${row})`);
     }
   }
 
@@ -211,12 +218,14 @@ export class World {
       fact: await rowsOf('SELECT k, n, date FROM fact'),
       log: this.logLines().sort(),
       orders: await rowsOf('SELECT * FROM order_copy'),
+      events: await rowsOf('SELECT id, amount, modified FROM event_log'),
     }).toEqual({
       customer: accepted(latest),
       dimension: this.#versions(),
       fact: facts,
       log: facts,
       orders: await rowsOf('SELECT * FROM shop_order'),
+      events: await rowsOf('SELECT * FROM shop_event'),
     });
     const ids = (await rowsOf('SELECT k, id FROM customer UNION SELECT k, id FROM fact')).map((row) =>
       row.split(','),
