@@ -44,7 +44,6 @@ export function withPlaceholders(
   base: Link,
   { key, flag }: Roles,
 ): Link {
-  const call = callerFor(io);
   const keysOf = (link: Link): Keyed => ({ link, key, name: 'the members' });
   const waiting = derive(io, base, passedThrough(base.schema), valuesOf(base)[flag!]);
   const real = withoutMatches(io, keysOf(starting), keysOf(waiting));
