@@ -35,7 +35,6 @@ export type LookOptions = Pick<
   | 'memory'
   | 'signal'
   | 'onEvent'
-  | 'tuning'
 >;
 
 export interface Viewer<Seen> {
