@@ -136,8 +136,9 @@ export class Places {
       .map((target) => [target, this.spellingOf(target)]);
   }
 
+  /** A test asks about sources of its own too. */
   spellingOf(end: Source | Target): Spelling {
-    return this.#spellings.get(end)!;
+    return this.#spellings.get(end) ?? new Spelling(end.place);
   }
 
   writersOf(source: Source): Writer[] {
