@@ -141,7 +141,7 @@ describe('a sequence', () => {
 test('init writes a project that runs as it says', () => {
   const project = new Project();
   const advice = project.restage('init', '.').stderr.match(/(?<=^ {2}restage ).*/gm);
-  expect(advice.map((line) => project.restage(...line.split(' ')).status)).toEqual([0, 0]);
+  expect(advice.map((line) => project.restage(...line.split(' ')).status)).toEqual([0, 0, 0]);
   expect(project.lines('out/tuesday.csv').map((line) => line.replace(/,\d$/, ''))).toEqual([
     'id,name,phone,born,ETL_FLAG,customer_key',
     'C4,Chen Jie,02033221100,1992-06-15,I',
