@@ -121,7 +121,7 @@ async function runNight(definition: Definition, options: RunOptions, notifier?: 
     }
   };
   return Session.inProject(definition, { ...options, cluster }).serve((session) => {
-    session.expectWork(likelyInputBytes(definition, options.params));
+    session.expectWork(definition, likelyInputBytes(definition, options.params));
     return History.use(definition.project, 'write', (history) =>
       Recorder.use(history, session.secrets, (recorder) => work(session, recorder)),
     );

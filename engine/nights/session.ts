@@ -175,20 +175,19 @@ export class Session {
     return this.serve(() => this.run(definition, new Map(), hooks));
   }
 
-  /** Starts the threads, which takes a while, if a phase of this size is to come. */
-  expectWork(bytes: number): void {
-    if (!this.#options.tuning?.executor && !this.#cluster && bytes > INLINE_BYTES_MAX) this.#pool.start();
+  /** Starts the threads, which takes a while, if a job is to have a phase of this size. */
+  expectWork({ members }: Definition, bytes: number): void {
+    if (this.#options.tuning?.executor || this.#cluster || bytes <= INLINE_BYTES_MAX) return;
+    const used = Object.values(members).map((member) => (member as { type?: unknown } | null)?.type);
+    if (!this.#types.some(({ type, stopsEarly }) => stopsEarly && used.includes(type))) this.#pool.start();
   }
 
   refuseSecrets(args: string[]): void {
     if (args.some((arg) => this.secrets.isIn(arg))) throw secretArgumentError();
   }
 
-  async contextFor(
-    { name, project, functions, clock }: Definition,
-    isDryRun: boolean,
-    ownSignal?: AbortSignal,
-  ): Promise<JobContext> {
+  async contextFor(definition: Definition, isDryRun: boolean, ownSignal?: AbortSignal): Promise<JobContext> {
+    const { name, project, functions, clock } = definition;
     const { firstLoad = false, tuning = {}, stdout, rowsMax, warningsMax, isWatched = false } = this.#options;
     const signal = ownSignal ?? this.#options.signal ?? new AbortController().signal;
     return {
@@ -200,7 +199,7 @@ export class Session {
       isShown: (value) => !this.secrets.isIn(value) && !quotesUnknown(value),
       announce: () => undefined,
       tell: () => undefined,
-      expectWork: (bytes) => (isDryRun ? undefined : this.expectWork(bytes)),
+      expectWork: (bytes) => (isDryRun ? undefined : this.expectWork(definition, bytes)),
       projectName: basename(project.folder),
       functionModules: await openUserModules(functions),
       loads: new Set(),

@@ -19,6 +19,7 @@ import type { StageInfo, StepNode } from './graph.ts';
 import type { JobPlan } from './job-plan.ts';
 import { actionsBefore, labelOf, lastReadersOf, type Phase, pipelineOf, wavesOf } from './phases.ts';
 import type { Cluster } from './spark/cluster.ts';
+import { groupSplits } from './split-groups.ts';
 import {
   type Retry,
   sharedMemory,
@@ -33,11 +34,9 @@ import {
 export const INLINE_BYTES_MAX = 16 * 1024 * 1024;
 /** Few rows can still make a long task, as in a join, and the conductor's thread must stay free to hear a signal. */
 const INLINE_MS_MAX = 500;
+/** A larger phase that stops early may be over at once. It is tried for about as long as threads take to start. */
+const TRIAL_MS_MAX = 100;
 const PROGRESS_MS = 100;
-/** Small splits share a task up to this size, as long as each partition still has so many tasks. */
-const [SHARED_TASK_BYTES_MAX, TASKS_PER_PARTITION] = [2 * 1024 * 1024, 16];
-/** A phase waits for its last long task. One may have a little more than an even share, since splits are not cut to fit. */
-const [LONG_TASK_BYTES_MAX, LONG_TASK_SLACK] = [256 * 1024 * 1024, 1.25];
 const SCRATCH_POOLS = ['', 'sort', 'buffer'];
 
 /** `ended` gives what the tasks that have ended so far have counted. */
@@ -57,33 +56,6 @@ interface Watch {
 }
 
 type Take = (task: TaskSpec, result: TaskResult) => void;
-
-type Group = Pick<TaskSpec, 'splits' | 'partition'>;
-
-/** Splits that name no partition are shared out in stretches, so that the partitions in turn keep their order. */
-function groupSplits(splits: Split[], { grouping, hasLongTasks }: Phase, partitions: number): Group[] {
-  const total = splits.reduce((sum, { bytes }) => sum + bytes, 0);
-  const taskBytes = hasLongTasks
-    ? Math.min(LONG_TASK_BYTES_MAX, (LONG_TASK_SLACK * total) / partitions)
-    : Math.min(SHARED_TASK_BYTES_MAX, total / (TASKS_PER_PARTITION * partitions));
-  const groups = new Map<number, Group>();
-  let before = 0;
-  let task = { index: 0, partition: -1, start: 0 };
-  splits.forEach(({ data, bytes, partition: own }, index) => {
-    const share = total === 0 ? 0 : Math.floor((partitions * (before + bytes / 2)) / total);
-    const partition =
-      grouping === 'all' || splits.length === 1 ? (own ?? 0) : (own ?? Math.min(share, partitions - 1));
-    if (partition !== task.partition || before + bytes - task.start >= taskBytes)
-      task = { index, partition, start: before };
-    const key = grouping === 'split' ? task.index : grouping === 'all' ? 0 : partition;
-    if (!groups.has(key)) groups.set(key, { splits: [], partition });
-    groups.get(key)!.splits.push({ data, index });
-    before += bytes;
-  });
-  const ordered = [...groups].sort(([a], [b]) => a - b).map(([, group]) => group);
-  // Sinks have work to do even when no row comes.
-  return ordered.length > 0 ? ordered : [{ splits: [], partition: 0 }];
-}
 
 export async function inStage<Result>(
   { name }: { name: string },
@@ -280,8 +252,9 @@ export class PhaseRunner {
     );
     try {
       report(phase, 0, ended);
+      const inlineMs = this.#inlineMs(phase, bytes);
       if (cluster) await cluster.run(labelOf(phase), tasks, bytes, this.#plan.context, take);
-      else if (this.#isInline(bytes)) await this.#runInline(phase, tasks, take);
+      else if (inlineMs > 0) await this.#runInline(tasks, inlineMs, take);
       else await this.#runOnPool(tasks, nodes.length, take, onHandedOut);
     } finally {
       clearInterval(ticker);
@@ -312,18 +285,22 @@ export class PhaseRunner {
     );
   }
 
-  #isInline(bytes: number): boolean {
+  /** How long each of a phase's tasks may run on the conductor's thread. With 0 they go to the pool. */
+  #inlineMs({ nodes }: Phase, bytes: number): number {
     const { executor } = this.#plan.context.tuning;
-    return executor ? executor === 'inline' : bytes <= INLINE_BYTES_MAX && !this.#pool.isStarted;
+    if (executor) return executor === 'inline' ? Infinity : 0;
+    if (this.#pool.isStarted) return 0;
+    const mustFinish = nodes.some(({ step }) => step.commits);
+    if (bytes <= INLINE_BYTES_MAX) return mustFinish ? Infinity : INLINE_MS_MAX;
+    return !mustFinish && nodes.some(({ step }) => step.stopsEarly) ? TRIAL_MS_MAX : 0;
   }
 
-  async #runInline(phase: Phase, tasks: TaskSpec[], take: Take): Promise<void> {
-    const mustFinish = this.#plan.context.tuning.executor || phase.nodes.some(({ step }) => step.commits);
+  async #runInline(tasks: TaskSpec[], limitMs: number, take: Take): Promise<void> {
     try {
       for (const task of tasks) {
         await breathe();
         if (!isDue(task)) return;
-        const deadlineMs = mustFinish ? undefined : performance.now() + INLINE_MS_MAX;
+        const deadlineMs = performance.now() + limitMs;
         take(task, await runInline({ ...task, deadlineMs }).catch(asFailure));
       }
     } finally {

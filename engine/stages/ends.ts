@@ -17,6 +17,7 @@ export const head = defineStage({
   }),
   example: '{type: head, from: IN, rows: 2}',
   inputs: ({ from }) => [from],
+  stopsEarly: true,
   plan({ from, rows: most, skip, every }, planner) {
     return {
       '': slice(planner, planner.input(from), { first: skip, end: skip + (most - 1) * every + 1, every }),

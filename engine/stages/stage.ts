@@ -52,6 +52,8 @@ export interface StageDefinition<Type extends string = string, Options extends z
   fetches?(options: z.output<Options>): boolean;
   /** Set where it gives the same rows when its own output is read back as an input. */
   isIdempotent?: boolean;
+  /** Set where it may need little of a large input, so that threads are not started in advance. */
+  stopsEarly?: boolean;
   /** Set where it does its work though nothing reads its output. */
   standsAlone?: boolean;
   /** Set for a stage that the library adds to look at a job's links, also at those inside containers. */

@@ -85,8 +85,17 @@ function mergeAtOnce(
     setCursor(index, start, end);
   };
   readers.forEach((_, index) => refill(index));
+  const prefix = low && high ? kernels.sharedPrefix(low, high) : 0;
   for (let moved = -1; ;) {
-    const count = kernels.mergeRows(cursors, runs.length, nodes, moved, workspace.batchRows, addresses);
+    const count = kernels.mergeRows(
+      cursors,
+      runs.length,
+      nodes,
+      prefix,
+      moved,
+      workspace.batchRows,
+      addresses,
+    );
     if (count === 0) break;
     moved = i32[RESULT_COUNT];
     take(addresses, count);

@@ -221,10 +221,12 @@ test('rows that are keyed, packed, sorted and unpacked come out as a stable sort
   });
 });
 
-test('a key sorts before those that start with it, wherever it ends', () => {
+test('a key sorts before those that start with it, wherever it ends and whatever the others share', () => {
   const keys = fc.array(textOf('ab', 3), { maxLength: 100, size: 'max' });
-  holds(300, fc.nat(20), keys, (shared, endings) => {
+  holds(300, fc.nat(80), keys, fc.nat(150), (shared, endings, stranger) => {
     const texts = endings.map((ending) => `${'k'.repeat(shared)}${ending.replaceAll('a', '\x02')}`);
+    // One that a sample of the keys may miss.
+    if (stranger < texts.length) texts[stranger] = `z${texts[stranger]}`;
     const [store, shape, batch] = [
       new RowStore(),
       { schema: SCHEMA, columns: [0] },

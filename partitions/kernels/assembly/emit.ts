@@ -1,6 +1,6 @@
 import { ALWAYS_QUOTED, NULL, RESULT_COUNT, RESULT_END, UNCHANGED, VERBATIM } from '../layout';
 import { contains, copy, CR, firstLanes, repeated, sameBytes } from './bytes';
-import { cellOf, endOf, flagsOf, setSpan, setWord, startOf, wordAt } from './cells';
+import { cellOf, endOf, flagsOf, setWord, startOf, wordAt } from './cells';
 import { Dialect } from './dialect';
 
 const LF = 10;
@@ -17,7 +17,7 @@ function holdsDelimiter(start: usize, end: usize, dialect: Dialect): bool {
 
 /** Whether a reader would cut this text apart unless it is quoted. */
 // @inline
-function wouldBeCut(start: usize, end: usize, dialect: Dialect): bool {
+export function wouldBeCut(start: usize, end: usize, dialect: Dialect): bool {
   return (
     (dialect.delimiterSize == 1
       ? contains(start, end, v128.load8_splat(dialect.delimiter))
@@ -30,7 +30,7 @@ function wouldBeCut(start: usize, end: usize, dialect: Dialect): bool {
 }
 
 // @inline
-function quoted(start: usize, end: usize, quote: i32, out: usize): usize {
+export function quoted(start: usize, end: usize, quote: i32, out: usize): usize {
   store<u8>(out++, quote);
   if (!contains(start, end, i8x16.splat(<i8>quote))) out = copy(out, start, end - start);
   else
@@ -41,6 +41,29 @@ function quoted(start: usize, end: usize, quote: i32, out: usize): usize {
     }
   store<u8>(out, quote);
   return out + 1;
+}
+
+/** Copies text, and says whether it has a delimiter's first byte, a quote, or a byte as low as a line end's. */
+// @inline
+export function copySuspecting(
+  out: usize,
+  start: usize,
+  size: usize,
+  delimiter: v128,
+  quote: v128,
+  lowest: v128,
+): bool {
+  let suspect = i8x16.splat(0);
+  let at: usize = 0;
+  do {
+    const bytes = v128.load(start + at);
+    v128.store(out + at, bytes);
+    const marks = v128.or(i8x16.eq(bytes, delimiter), i8x16.eq(bytes, quote));
+    const special = v128.or(marks, i8x16.le_u(bytes, lowest));
+    suspect = v128.or(suspect, v128.and(special, firstLanes(size - at)));
+    at += 16;
+  } while (at < size);
+  return v128.any_true(suspect);
 }
 
 // @inline
@@ -119,18 +142,9 @@ export function emitRecords(
       if (flags & spelt) out = emitMarker(flags, field, dialect, out);
       else if (entry & VERBATIM) out = copy(out, start, size);
       else {
-        let suspect = i8x16.splat(0);
-        let at: usize = 0;
-        do {
-          const bytes = v128.load(start + at);
-          v128.store(out + at, bytes);
-          const marks = v128.or(i8x16.eq(bytes, delimiterStart), i8x16.eq(bytes, quote));
-          const special = v128.or(marks, i8x16.le_u(bytes, lowest));
-          suspect = v128.or(suspect, v128.and(special, firstLanes(size - at)));
-          at += 16;
-        } while (at < size);
+        const isSuspect = copySuspecting(out, start, size, delimiterStart, quote, lowest);
         const isDoubtful = ((markerSizes >> (<i32>size)) | (<i32>entry)) & (<i32>(flags == 0));
-        if (!((<i32>v128.any_true(suspect)) | isDoubtful)) out += size;
+        if (!((<i32>isSuspect) | isDoubtful)) out += size;
         else if (!(out = emitDoubtful(start, size, field, (entry & ALWAYS_QUOTED) != 0, dialect, out))) {
           setWord(0, RESULT_COUNT, field);
           return row;
@@ -158,34 +172,4 @@ export function emitRecords(
   }
   setWord(0, RESULT_END, out);
   return row;
-}
-
-/**
- * Copies spans of bare fields with the writer's delimiter in place of `from`, and points the cells at the copies. Returns
- * the end of those; or 0, with the cells spoilt, if a field might need quotes.
- */
-export function changeDelimiter(column: usize, count: i32, from: i32, dialect: Dialect, out: usize): usize {
-  const old = repeated(from);
-  const delimiter = v128.load8_splat(dialect.delimiter);
-  const quote = repeated(dialect.quote);
-  const lowest = repeated(CR);
-  for (let row = 0; row < count; row++) {
-    const span = load<u64>(cellOf(column, row));
-    const size = <usize>(span >> 32) - <usize>span;
-    let suspect = i8x16.splat(0);
-    for (let at: usize = 0; at < size; at += 16) {
-      const bytes = v128.load(<usize>span + at);
-      const isOld = i8x16.eq(bytes, old);
-      v128.store(out + at, v128.bitselect(delimiter, bytes, isOld));
-      const special = v128.or(
-        v128.or(i8x16.eq(bytes, delimiter), i8x16.eq(bytes, quote)),
-        i8x16.le_u(bytes, lowest),
-      );
-      suspect = v128.or(suspect, v128.and(v128.andnot(special, isOld), firstLanes(size - at)));
-    }
-    if (v128.any_true(suspect)) return 0;
-    setSpan(column, row, out, out + size);
-    out += size;
-  }
-  return out;
 }

@@ -33,7 +33,7 @@ function unescape(start: usize, end: usize, quote: i32, dialect: Dialect, to: us
 }
 
 // @inline
-function isQuoted(start: usize, end: usize, quote: i32): bool {
+export function isQuoted(start: usize, end: usize, quote: i32): bool {
   return ((<i32>(<i32>load<u8>(start) == quote)) & (<i32>(end - start >= 2))) != 0;
 }
 

@@ -4,12 +4,13 @@ export { gatherColumn, gatherPlaces, placeRecords, flagsSeen, markUnchanged, mas
 export { scanRecords, shapeRecords } from './scan';
 export { cutFields, spanFields } from './fields';
 export { addName, findNamed } from './names';
-export { changeDelimiter, emitRecords } from './emit';
+export { emitRecords } from './emit';
+export { changeDelimiter, changeQuotes } from './respell';
 export { extractRuns, spliceRuns, mapLineStarts } from './recode';
 export { encodeKeys, encodeNumbers, spanEvenly } from './keys';
 export { packRows, unpackRows, listRows, rowKeys, rowPlaces, copyRows } from './rows';
 export { findKeys, rehashKeys, sizeOfLongKeys } from './table';
-export { sortRows, splitRange, compareRows, mergeRows } from './sort';
+export { sortRows, splitRange, sharedPrefix, compareRows, mergeRows } from './sort';
 export { groupKeySize, markGroups, dropStrangers } from './window';
 export { digestRecords, digestCells, addDigests, groupDigests, keepSlice, matchBucket } from './digest';
 export { addToFilter, passFilter } from './bloom';

@@ -28,12 +28,14 @@ export function findNamed(table: usize, count: i32, dialect: Dialect, index: Rec
   for (let row = 0; row < count; row++) {
     const record = <i32>wordAt(index.good, row);
     let start = wordAt(index.starts, record);
-    const lead = <usize>load<u16>(start);
+    const edge = <usize>(<i32>load<u8>(start) == quote);
+    const lead = <usize>load<u16>(start + edge);
     const seconds = load<u8>(table + ((lead & 0xff) << 5) + (lead >> 11), NAME_TABLE_BYTES);
     if (!(((<usize>seconds) >> ((lead >> 8) & 7)) & 1)) continue;
     const ends = index.fieldEnds + (wordAt(index.firstFields, record) << 2);
     const end = wordAt(ends, 0);
-    if (end > start && !load<u8>(table + <usize>load<u8>(end - 1), 2 * NAME_TABLE_BYTES)) continue;
+    if (end > start + edge && !load<u8>(table + <usize>load<u8>(end - 1 - edge), 2 * NAME_TABLE_BYTES))
+      continue;
     if ((load<u32>(start) & 0xffffff) == BOM) start += 3;
     for (let field = 0; ;) {
       const bit = bitOf(start, wordAt(ends, field), quote);

@@ -13,7 +13,7 @@ import {
   ROW_PLACE_AT,
   WIDE,
 } from '../layout';
-import { copy } from './bytes';
+import { atMost, copy } from './bytes';
 import { cellOf, columnOf, endOf, flagsOf, setFlags, setSpan, setWord, startOf, wordAt } from './cells';
 
 const TAG_NULL: usize = 254;
@@ -146,6 +146,21 @@ function warmUp(addresses: usize, row: i32, end: i32): void {
   setWord(0, RESULT_SEEN, seen);
 }
 
+/** As `warmUp`, and then reads the lines that follow, if the first row is a long one. */
+// @inline
+function warmUpWhole(addresses: usize, row: i32, end: i32): void {
+  let seen: usize = 0;
+  const isLong = load<u32>(wordAt(addresses, row)) > 128;
+  warmUp(addresses, row, end);
+  for (; isLong && row < end; row++) {
+    const packed = wordAt(addresses, row);
+    const last = <usize>load<u32>(packed) - 1;
+    seen ^=
+      load<u8>(packed + atMost(last, 128)) ^ load<u8>(packed + atMost(last, 192)) ^ load<u8>(packed + last);
+  }
+  setWord(0, RESULT_SEEN, seen);
+}
+
 /**
  * Copies rows end to end while they fit below `limit`, lists the copies, and returns the next row.
  * RESULT_END is the output's end.
@@ -159,7 +174,7 @@ export function copyRows(
   limit: usize,
 ): i32 {
   for (; row < count; row++) {
-    if ((row & (WARM_ROWS - 1)) == 0) warmUp(addresses, row, min(count, row + WARM_ROWS));
+    if ((row & (WARM_ROWS - 1)) == 0) warmUpWhole(addresses, row, min(count, row + WARM_ROWS));
     const packed = wordAt(addresses, row);
     const size = <usize>load<u32>(packed);
     if (out + size > limit) break;

@@ -4,9 +4,13 @@ import { atMost, compareBytes, headWord, sameBytes } from './bytes';
 import { endOf, setSpan, setWord, startOf, wordAt } from './cells';
 import { keyEndOf, keySizeOf } from './rows';
 
-/** An item is a row's current word, its address, and the depth after which a tie is final. */
+/** An item is a row's current word, its address, and the size of its key. */
 const ITEM_BYTES: usize = 16;
 const SHORT_RANGE_BYTES: usize = 20 * ITEM_BYTES;
+/** A range on the stack is its first item, its end, and how far into the keys its words are. */
+const RANGE_BYTES: usize = 12;
+const PREFIX_SAMPLES = 64;
+const PREFIX_BYTES_MAX: usize = 64;
 
 /**
  * The word that starts so many bytes into a row's key. At least one zero follows the key, and then come the words of its
@@ -19,22 +23,17 @@ function wordOf(row: usize, depth: usize): u64 {
   return bswap<u64>(headWord(row + ROW_KEY_AT + depth, size - depth));
 }
 
-/** How many bytes, up to 16, all the rows' keys start with. */
-function sharedPrefix(addresses: usize, count: i32): usize {
-  const first = wordAt(addresses, 0);
-  let size = min<usize>(keySizeOf(first), 16);
-  for (let index = 1; index < count; index++) {
-    const row = wordAt(addresses, index);
-    size = atMost(size, keySizeOf(row));
-    while (!sameBytes(row + ROW_KEY_AT, first + ROW_KEY_AT, size)) size--;
-  }
+/** How many bytes, up to `most`, two rows' keys start with. */
+// @inline
+function sharedBytes(a: usize, b: usize, most: usize): usize {
+  let size = atMost(most, keySizeOf(b));
+  while (!sameBytes(a + ROW_KEY_AT, b + ROW_KEY_AT, size)) size--;
   return size;
 }
 
-function areInOrder(addresses: usize, count: i32): bool {
-  for (let index = 1; index < count; index++)
-    if (comparePlaces(wordAt(addresses, index - 1), wordAt(addresses, index)) > 0) return false;
-  return true;
+/** Some bytes that two rows' keys start with, and so those of all the rows that sort between them. */
+export function sharedPrefix(a: usize, b: usize): usize {
+  return sharedBytes(a, b, min(keySizeOf(a), PREFIX_BYTES_MAX));
 }
 
 // @inline
@@ -73,8 +72,32 @@ function sortShort(top: usize, from: usize, to: usize, depth: usize): usize {
   return top;
 }
 
-/** Works on the range at `top`, and returns the stack's new top. It is exported to stay a function: V8 optimises no call that is under way. */
-export function splitRange(top: usize, counts: usize, spare: usize): usize {
+/** The short ranges on the stack tie, and will need their rows' next words. Here the processor waits for many at once. */
+// @inline
+function warmUpTies(range: usize, top: usize): void {
+  let seen: usize = 0;
+  for (; range < top; range += RANGE_BYTES) {
+    const to = wordAt(range, 1);
+    if (to - wordAt(range, 0) > SHORT_RANGE_BYTES) continue;
+    for (let at = wordAt(range, 0); at < to; at += ITEM_BYTES) {
+      const row = wordAt(at, 2);
+      seen ^= keySizeOf(row) ^ load<u8>(row + wordAt(range, 2), ROW_KEY_AT + 15);
+    }
+  }
+  setWord(0, RESULT_SEEN, seen);
+}
+
+// @inline
+function digitOf(item: usize, highShift: u64, highMask: i32, lowShift: u64, lowMask: i32): i32 {
+  const word = load<u64>(item);
+  return ((<i32>(word >> highShift)) & highMask) | ((<i32>(word >> lowShift)) & lowMask);
+}
+
+/**
+ * Works on the range at `top`, and returns the stack's new top. A tie is final `beyondKey` bytes after the key's end.
+ * It is exported to stay a function: V8 optimises no call that is under way.
+ */
+export function splitRange(top: usize, counts: usize, spare: usize, beyondKey: i32): usize {
   const from = wordAt(top, 0);
   const to = wordAt(top, 1);
   const depth = wordAt(top, 2);
@@ -82,15 +105,20 @@ export function splitRange(top: usize, counts: usize, spare: usize): usize {
   let differing: u64 = 0;
   for (let at = from; at < to; at += ITEM_BYTES) differing |= load<u64>(at) ^ first;
   if (differing == 0) {
-    if (<i32>depth > load<i32>(from, 12)) return top;
+    if (<i32>depth > load<i32>(from, 12) + beyondKey) return top;
     for (let at = from; at < to; at += ITEM_BYTES) store<u64>(at, wordOf(load<u32>(at, 8), depth + 8));
     return pushRange(top, from, to, depth + 8);
   }
   if (to - from <= SHORT_RANGE_BYTES) return sortShort(top, from, to, depth);
-  const shift = <u64>max(56 - <i32>clz(differing), 0);
+  // Digits as text differ in half of each byte, so the eight bits are taken from two places.
+  const highShift = max(56 - <i32>clz(differing), 0);
+  const lowBits = ctz(<i32>(differing >> (<u64>highShift)));
+  const lowMask = (1 << lowBits) - 1;
+  const rest = differing & ((u64(1) << (<u64>highShift)) - 1);
+  const lowShift = max(64 - <i32>clz(rest) - lowBits, 0);
   memory.fill(counts, 0, 1024);
   for (let at = from; at < to; at += ITEM_BYTES) {
-    const digit = (<i32>(load<u64>(at) >> shift)) & 0xff;
+    const digit = digitOf(at, highShift, 0xff ^ lowMask, lowShift, lowMask);
     setWord(counts, digit, wordAt(counts, digit) + ITEM_BYTES);
   }
   for (let digit = 0, at = spare; digit < 256; digit++) {
@@ -99,17 +127,19 @@ export function splitRange(top: usize, counts: usize, spare: usize): usize {
     at += bytes;
   }
   for (let at = from; at < to; at += ITEM_BYTES) {
-    const digit = (<i32>(load<u64>(at) >> shift)) & 0xff;
+    const digit = digitOf(at, highShift, 0xff ^ lowMask, lowShift, lowMask);
     v128.store(wordAt(counts, digit), v128.load(at));
     setWord(counts, digit, wordAt(counts, digit) + ITEM_BYTES);
   }
   memory.copy(from, spare, to - from);
+  const bottom = top;
   for (let digit = 0, start = from; start < to; digit++) {
     const end = from + wordAt(counts, digit) - spare;
     if (end - start > SHORT_RANGE_BYTES) top = pushRange(top, start, end, depth);
     else if (end - start > ITEM_BYTES) top = sortShort(top, start, end, depth);
     start = end;
   }
+  warmUpTies(bottom, top);
   return top;
 }
 
@@ -119,21 +149,33 @@ export function splitRange(top: usize, counts: usize, spare: usize): usize {
  */
 export function sortRows(addresses: usize, count: i32, byKeyAlone: bool, space: usize): void {
   if (count < 2) return;
-  const prefix = sharedPrefix(addresses, count);
   const counts = space;
   const items = counts + 1024;
   const size = <usize>count * ITEM_BYTES;
   const spare = items + size;
   const stack = spare + size;
-  const beyondKey = byKeyAlone || areInOrder(addresses, count) ? -8 : 8;
-  for (let index = 0, item = items; index < count; index++, item += ITEM_BYTES) {
-    const row = wordAt(addresses, index);
-    store<u64>(item, wordOf(row, prefix));
-    store<u32>(item, row, 8);
-    store<i32>(item, <i32>keySizeOf(row) + beyondKey, 12);
-  }
+  // Each pass over the rows misses the cache, so the bytes that all keys start with are guessed, and checked on the way.
+  const first = wordAt(addresses, 0);
+  let shared = min(keySizeOf(first), PREFIX_BYTES_MAX);
+  for (let index = count - 1; index > 0; index -= 1 + count / PREFIX_SAMPLES)
+    shared = sharedBytes(first, wordAt(addresses, index), shared);
+  let prefix: usize;
+  let disorder = 0;
+  do {
+    prefix = shared;
+    for (let index = 0, item = items, last = first; index < count; index++, item += ITEM_BYTES) {
+      const row = wordAt(addresses, index);
+      shared = sharedBytes(first, row, shared);
+      disorder |= i32(comparePlaces(last, row) > 0);
+      store<u64>(item, wordOf(row, prefix));
+      store<u32>(item, row, 8);
+      store<u32>(item, keySizeOf(row), 12);
+      last = row;
+    }
+  } while (shared < prefix);
+  const beyondKey = byKeyAlone || !disorder ? -8 : 8;
   let top = pushRange(stack, items, spare, prefix);
-  while (top > stack) top = splitRange(top - 12, counts, spare);
+  while (top > stack) top = splitRange(top - RANGE_BYTES, counts, spare, beyondKey);
   for (let index = 0; index < count; index++) {
     setWord(addresses, index, load<u32>(items + <usize>index * ITEM_BYTES, 8));
   }
@@ -144,7 +186,7 @@ function pushRange(top: usize, from: usize, to: usize, depth: usize): usize {
   setWord(top, 0, from);
   setWord(top, 1, to);
   setWord(top, 2, depth);
-  return top + 12;
+  return top + RANGE_BYTES;
 }
 
 /** A cursor at address 0 is spent. */
@@ -164,24 +206,24 @@ function precedes(cursors: usize, a: i32, b: i32): bool {
 }
 
 /** Plays the matches below a node, keeps each loser, and returns the winner. */
-function playAll(cursors: usize, width: i32, nodes: usize, node: i32): i32 {
+function playAll(cursors: usize, width: i32, nodes: usize, prefix: usize, node: i32): i32 {
   if (node >= width) return node - width;
-  const left = playAll(cursors, width, nodes, 2 * node);
-  const right = playAll(cursors, width, nodes, 2 * node + 1);
+  const left = playAll(cursors, width, nodes, prefix, 2 * node);
+  const right = playAll(cursors, width, nodes, prefix, 2 * node + 1);
   const loser = precedes(cursors, left, right) ? right : left;
   const at = nodes + <usize>node * MERGE_NODE_BYTES;
-  store<u64>(at, wordOfCursor(cursors, loser, 0));
-  store<u64>(at, wordOfCursor(cursors, loser, 8), 8);
+  store<u64>(at, wordOfCursor(cursors, loser, prefix));
+  store<u64>(at, wordOfCursor(cursors, loser, prefix + 8), 8);
   store<u64>(at, loser, 16);
   return left + right - loser;
 }
 
 /** Plays the matches above a cursor that has moved, with no branch on who wins, and returns the winner. */
 // @inline
-function playUp(cursors: usize, width: i32, nodes: usize, moved: i32): i32 {
+function playUp(cursors: usize, width: i32, nodes: usize, prefix: usize, moved: i32): i32 {
   let cursor = u64(moved);
-  let first = wordOfCursor(cursors, cursor, 0);
-  let second = wordOfCursor(cursors, cursor, 8);
+  let first = wordOfCursor(cursors, cursor, prefix);
+  let second = wordOfCursor(cursors, cursor, prefix + 8);
   for (let node = (moved + width) >> 1; node > 0; node >>= 1) {
     const at = nodes + <usize>node * MERGE_NODE_BYTES;
     const rivalFirst = load<u64>(at);
@@ -205,15 +247,24 @@ function playUp(cursors: usize, width: i32, nodes: usize, moved: i32): i32 {
 
 /**
  * Merges sorted rows through a tournament. A cursor is a start and an end, with whole rows between them.
- * `moved` is the cursor that gave the last row, or -1 at first. Stops after `most` rows or when a cursor runs dry,
+ * All their keys start with the same `prefix` bytes. `moved` is the cursor that gave the last row, or -1 at first. Stops after `most` rows or when a cursor runs dry,
  * and returns the number of rows listed. RESULT_COUNT is the cursor that gave the last of them.
  */
-export function mergeRows(cursors: usize, width: i32, nodes: usize, moved: i32, most: i32, out: usize): i32 {
+export function mergeRows(
+  cursors: usize,
+  width: i32,
+  nodes: usize,
+  prefix: usize,
+  moved: i32,
+  most: i32,
+  out: usize,
+): i32 {
   let count = 0;
   let winner = moved;
   let seen: usize = 0;
   while (count < most) {
-    winner = winner < 0 ? playAll(cursors, width, nodes, 1) : playUp(cursors, width, nodes, winner);
+    winner =
+      winner < 0 ? playAll(cursors, width, nodes, prefix, 1) : playUp(cursors, width, nodes, prefix, winner);
     const row = startOf(cursors, winner);
     if (row == 0) break;
     setWord(out, count++, row);

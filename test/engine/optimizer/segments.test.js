@@ -31,17 +31,18 @@ const dialects = fc.record({
   delimiter: fc.constantFrom(',', ',', ',', '|', '\t', '::'),
   nulls: fc.constantFrom(undefined, undefined, '', 'NA'),
   lineEnd: fc.constantFrom('\n', '\r\n'),
+  quoteAll: fc.constantFrom(false, false, false, true),
 });
 
 /** `oddity` is the share of cells that are spelt or quoted otherwise than a writer would. */
-function fileOf({ delimiter, nulls, lineEnd }, seed, oddity) {
+function fileOf({ delimiter, nulls, lineEnd, quoteAll }, seed, oddity) {
   let state = seed;
   const random = () => (state = (Math.imul(state, 1664525) + 1013904223) >>> 0) / 2 ** 32;
   const pick = (list) => list[Math.floor(random() * list.length)];
   const field = (value, isText) => {
     if (value === null) return nulls ?? '';
     const mustQuote = value.includes(delimiter) || /^"|\n/.test(value) || (isText && value === nulls);
-    const mayQuote = mustQuote || random() < oddity || (/["\r]/.test(value) && random() < 0.5);
+    const mayQuote = quoteAll || mustQuote || random() < oddity || (/["\r]/.test(value) && random() < 0.5);
     return mayQuote ? `"${value.replaceAll('"', '""')}"` : value;
   };
   const keys = Array.from({ length: 24 }, (_, key) => key).filter(() => random() < 0.9);

@@ -54,6 +54,23 @@ describe('independent phases on the pool', () => {
   });
 });
 
+test('the first rows of a large file are right, though they take too long to be found without threads', async () => {
+  const project = new Project({
+    'A.csv': text(['n,pad', ...range(200_000).map((n) => `${n},${'x'.repeat(90)}`)]),
+    'slow.mjs': `const cell = new Int32Array(new SharedArrayBuffer(4));
+      export const functions = { 'Slow(n: int32): int32': (n) => (n === 0 && Atomics.wait(cell, 0, 0, 300), n) };`,
+  });
+  const stages = {
+    A: read('A.csv', { header: true, schema: { n: 'int32', pad: 'string' } }),
+    T: { type: 'transform', from: 'A', where: 'Mod(Slow(n), 9000) = 0', select: ['n'] },
+    H: { type: 'head', from: 'T', rows: 3 },
+    OUT: write('H', 'out.csv'),
+  };
+  project.write({ 'job.yaml': { functions: ['slow.mjs'], stages } });
+  await project.run('job.yaml', { nodes: 2 });
+  expect(project.read('out.csv')).toBe(text([0, 9000, 18000]));
+});
+
 test.each([[[0]], [[29]], [[3, 4]], [[5, 20, 29]]])(
   'quoted text that looks like records misleads no split, in the rows %j of two files',
   async (misleading) => {

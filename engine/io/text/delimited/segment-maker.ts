@@ -3,7 +3,7 @@ import { type Column, ColumnList, newColumn } from '../../../../partitions/batch
 import { endAt, startAt } from '../../../../partitions/batch/cells.ts';
 import { columnFormatter, type ColumnFormatter } from '../../../../partitions/batch/column-text.ts';
 import type { Arena } from '../../../../partitions/kernels/arena.ts';
-import type { Address } from '../../../../partitions/kernels/heap.ts';
+import { type Address, allocateWords, i32 } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
 import { CANONICAL, IRREGULAR, UNMARKED } from '../../../../partitions/kernels/layout.ts';
 import type { DelimitedFile } from './blocks.ts';
@@ -28,6 +28,7 @@ export class SegmentMaker {
   readonly #segment: TextSegment;
   readonly #members: Member[];
   readonly #dialect: Address;
+  readonly #marks: Address;
   readonly #list: ColumnList;
   readonly #out = newColumn();
   #file?: DelimitedFile;
@@ -45,13 +46,14 @@ export class SegmentMaker {
       leastGrade: schema[index].type.kind === 'text' ? IRREGULAR : formats[at].nulls ? CANONICAL : UNMARKED,
     }));
     this.#dialect = dialectInHeap(dialect, segment.columns.length);
+    this.#marks = allocateWords(marks);
     this.#list = new ColumnList([...segment.columns.keys()], marks);
   }
 
   make(scanner: RecordScanner, file: DelimitedFile, records: Address, count: number, arena: Arena): Column {
     const { columns } = this.#segment;
-    if (columns.length > 1 && this.#isAlike(file) && this.#copy(scanner, file, records, count, arena))
-      return this.#out;
+    if (columns.length > 1 && scanner.goodCount === scanner.records && this.#isAlike(file))
+      return this.#copy(scanner, file, records, count, arena);
     const texts = this.#members.map(({ reader, column, format }, at) => {
       if (!reader) scanner.cut(records, count, file.fields[columns[at]], column);
       return reader?.hasValues ? format(column, count, arena) : column;
@@ -65,28 +67,37 @@ export class SegmentMaker {
     return this.#out;
   }
 
-  /** Returns false if the fields must be written one by one. */
+  /** Changes as little of the records' bytes as it can. */
   #copy(
     scanner: RecordScanner,
     { dialect, fields }: DelimitedFile,
     records: Address,
     count: number,
     arena: Arena,
-  ): boolean {
-    const { columns, spelling } = this.#segment;
-    if (scanner.goodCount < scanner.records) return false;
-    scanner.span(records, count, fields[columns[0]], fields[columns.at(-1)!], this.#out);
-    if (isDelimitedAlike(dialect, spelling) && scanner.isAsWritten()) return true;
-    const room = arena.reserve(endAt(this.#out, count - 1) - startAt(this.#out, 0));
-    const end = kernels.changeDelimiter(
-      this.#out,
-      count,
-      dialect.delimiter.charCodeAt(0),
-      this.#dialect,
-      room,
-    );
-    arena.next = end || room;
-    return end !== 0;
+  ): Column {
+    const [{ columns, spelling }, out] = [this.#segment, this.#out];
+    const [first, last] = [fields[columns[0]], fields[columns.at(-1)!]];
+    scanner.span(records, count, first, last, out);
+    if (isDelimitedAlike(dialect, spelling) && scanner.isAsWritten()) return out;
+    const room = arena.reserve(2 * (endAt(out, count - 1) - startAt(out, 0) + 1));
+    let end = kernels.changeDelimiter(out, count, dialect.delimiter.charCodeAt(0), this.#dialect, room);
+    if (end === 0) {
+      const [record, { dialectAddress, index }] = [i32[records >> 2], scanner];
+      scanner.span(records, count, first, last, out);
+      end = kernels.changeQuotes(
+        out,
+        record,
+        count,
+        first,
+        dialectAddress,
+        index,
+        this.#marks,
+        this.#dialect,
+        room,
+      );
+    }
+    arena.next = end;
+    return out;
   }
 
   #isAlike(file: DelimitedFile): boolean {
