@@ -148,7 +148,8 @@ export function hexFloatCodec(bytes: number): Codec {
       const fraction =
         (high & 0xffffff) / 2 ** 24 + (bytes > 4 ? heapView.getUint32(start + 4) / 2 ** 56 : 0);
       const value = (high >>> 31 ? 0 - fraction : fraction) * 16 ** (((high >>> 24) & 127) - 64);
-      return bytes > 4 ? value : Math.fround(value);
+      // Its exponent reaches further than an sfloat's.
+      return bytes > 4 || Math.fround(value) === value ? value : NaN;
     },
     write(value, at) {
       const size = Math.abs(value as number);

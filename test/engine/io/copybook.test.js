@@ -56,6 +56,15 @@ test.each([
   ['9(3)', '40 40 40', 'NULL'],
   ['9(3)', '00 00 00', 'NULL', {}, false],
   ['S9(4) COMP', '00 00', '0'],
+  ['S9(4) COMP', '40 40', '16448', {}, false],
+  ['9(9) COMP', '40 40 40 40', '1077952576', {}, false],
+  ['S9(18) COMP', '40 40 40 40 40 40 40 40', '4629771061636907072', {}, false],
+  ['S9(4) COMP', '20 20', '8224', { encoding: 'latin1' }],
+  ['S9(4) COMP-5', '40 40', '16448'],
+  ['S99V99 COMP-5', '40 40', '164.48'],
+  ['S99V99 COMP', '20 20', '82.24', { encoding: 'latin1' }],
+  ['S99V99 COMP', '40 40', 'NULL'],
+  ['S99V99 COMP', '00 00', '0.00'],
 ])('PIC %s with %s is %s', async (picture, bytes, value, more = {}, isWrittenBack = true) => {
   const project = await readOf(`05 K PIC X. 05 A PIC ${picture}.`, `4b ${bytes}`, more);
   expect(project.lines('out.csv')[1].slice(2)).toBe(value);
@@ -74,6 +83,17 @@ test.each([
   expect(project.lines('out.csv')).toEqual(['A', '-118.625']);
   await project.run(writing({ machine }));
   expect(bytesOf(project, 'back.dat')).toBe(bytes.replaceAll(' ', ''));
+});
+
+test('a float of spaces or low-values is a number, and one that is too small for its type is bad', async () => {
+  const project = await readOf('05 A COMP-1.', '40404040 00000000 01100000');
+  expect(project.lines('out.csv')).toEqual(['A', '0.25098038', '0']);
+  expect(project.read('bad.csv')).toContain('the bytes 01100000 are not');
+});
+
+test('null is not written to a binary integer, where it would be read back as a number', async () => {
+  const project = new Project({ 'r.cpy': '05 A PIC S9(4) COMP.', 'out.csv': 'A\nNULL\n' });
+  expect((await project.failure(writing())).message).toContain('null has no form');
 });
 
 test.each([

@@ -14,7 +14,8 @@ import {
   zonedCodec,
 } from '../../../../partitions/values/binary.ts';
 import { EditedPicture } from '../../../../partitions/values/edited.ts';
-import { type Exact, powerOfTen } from '../../../../partitions/values/exact.ts';
+import { exact, multiply, powerOfTen } from '../../../../partitions/values/exact.ts';
+import { rangeTest } from '../../../../partitions/values/range.ts';
 import { iconv, isEbcdic } from '../../files/encoding.ts';
 import type { FieldLayout } from './layout.ts';
 
@@ -63,16 +64,13 @@ export function codecOf(field: FieldLayout): Codec {
   return zonedCodec(width!, isEbcdic(encoding), isUnsigned(field), storage?.sign);
 }
 
-/** What a binary item has if it is all spaces. */
-export function blankBinary({ space, width }: FieldLayout): Exact {
-  return BigInt(`0x${Buffer.from(space.repeat(width!), 'latin1').toString('hex')}`);
-}
-
-/** Whether a number of only spaces is none. In a binary one, that takes a picture which is too small for their value. */
+/** Whether a number of only spaces is none. In a binary one, that takes a type which is too small for their value. */
 export function mayBeBlank(field: FieldLayout): boolean {
-  const { form, storage } = field;
-  if (form === 'binary')
-    return storage?.digits !== undefined && blankBinary(field) >= powerOfTen(storage.digits);
+  const { form, storage, type, space, width } = field;
+  if (form === 'binary' && storage) {
+    const blank = BigInt(`0x${Buffer.alloc(width!, space, 'latin1').toString('hex')}`);
+    return !rangeTest(type)(multiply(exact(blank), powerOfTen(storage.zeros ?? 0)));
+  }
   return form === 'edited' ? !pictureOf(field).hidesZero : form === 'packed' || form === 'zoned';
 }
 

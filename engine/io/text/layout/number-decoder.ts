@@ -26,7 +26,7 @@ import {
 } from '../../../../partitions/values/exact.ts';
 import { rangeOf, rangeTest } from '../../../../partitions/values/range.ts';
 import { epochOf } from '../../../../partitions/values/value-text.ts';
-import { blankBinary, codecOf, isUnsigned, mayBeBlank, unpadded } from './field-bytes.ts';
+import { codecOf, isUnsigned, mayBeBlank, unpadded } from './field-bytes.ts';
 import type { FieldLayout } from './layout.ts';
 
 /** Lists the rows that it leaves, and returns how many. */
@@ -36,17 +36,12 @@ function kernelFor(field: FieldLayout, codec: Codec): Kernel | undefined {
   const { form, type, width = 0, storage, format, isLittleEndian } = field;
   if (format.daysSince) return undefined;
   const factor = 10 ** (storage?.zeros ?? 0);
-  const blank = form === 'binary' && mayBeBlank(field) ? Number(blankBinary(field)) * factor : Infinity;
   const [least, most] = rangeOf(type).map(Number);
   const boundsWith = (...more: number[]): Address =>
     allocateBytes(
       new Uint8Array(
-        Float64Array.of(
-          isUnsigned(field) ? 0 : Math.max(least, -SAFE),
-          Math.min(most, SAFE, blank - 1),
-          factor,
-          ...more,
-        ).buffer,
+        Float64Array.of(isUnsigned(field) ? 0 : Math.max(least, -SAFE), Math.min(most, SAFE), factor, ...more)
+          .buffer,
       ),
     );
   if (form === 'zoned') {

@@ -193,7 +193,10 @@ export class RecordBuilder {
     } else if (this.#needsValue[index] && isNullAt(column, row))
       refuse(index)(
         row,
-        new BadValue('null has no form in this field', storage ? undefined : 'Give the field a null_field.'),
+        new BadValue(
+          'null has no form in this field',
+          storage ? 'Give it a number in a transform, as with NullToZero.' : 'Give the field a null_field.',
+        ),
       );
   }
 }
