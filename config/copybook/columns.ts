@@ -38,6 +38,8 @@ export interface RecordShape {
   bytes: number;
   /** Whether a table gives its rows. */
   givesRows: boolean;
+  /** Whether it then gives one, with nulls, where it has no occurrence. */
+  keepsEmpty: boolean;
   parts: Part[];
   steps: Step[];
   counters: (Location & { name: string })[];
@@ -58,6 +60,7 @@ export interface Choices {
   group?: string[];
   /** The table that gives a row for each occurrence. */
   rows?: string;
+  keepEmpty?: boolean;
 }
 
 export const columnName = (name: string): string => name.replaceAll('-', '_').replaceAll(':', '');
@@ -105,7 +108,7 @@ class Chooser {
   readonly #seen = new Map<string, Map<Placed, Location & { groups: string[] }>>();
   #visits = 0;
 
-  constructor(root: Placed, { group = [], rows }: Choices) {
+  constructor(root: Placed, { group = [], rows, keepEmpty = false }: Choices) {
     this.#toRows =
       rows === undefined ? [] : pathTo(root, rows, 'table', ({ occurs }) => occurs !== undefined);
     this.#chosen = new Set([
@@ -115,6 +118,7 @@ class Chooser {
     this.shape = {
       bytes: root.bytes,
       givesRows: rows !== undefined,
+      keepsEmpty: keepEmpty,
       parts: [],
       steps: [],
       counters: [],
@@ -167,7 +171,13 @@ class Chooser {
       this.#open(steps, home + index * bytes);
       this.#visitOne(
         item,
-        givesRows ? { ...scope, steps } : nth(index, { ...scope, steps, isOptional: true }),
+        givesRows
+          ? {
+              ...scope,
+              steps,
+              isOptional: scope.isOptional || (this.shape.keepsEmpty && Boolean(occurs.counter)),
+            }
+          : nth(index, { ...scope, steps, isOptional: true }),
       );
       this.#close(home + (index + 1) * bytes);
       table.occurrences.push(steps);

@@ -80,22 +80,26 @@ export class BadRecords {
   }
 }
 
-/** The three outputs of a source whose bad records are rows of its batches, with null for each refused cell. */
+/** The three outputs of a source whose bad records are rows of its batches, with null for each refused cell. A fourth takes any rows that it drops. */
 export class RecordOutputs {
   readonly #outputs: Output[];
   readonly #badRecords: Pick<BadRecords, 'push'>;
   readonly #refused = new Map<number, { column: string; bad: BadValue; isDoubtful: boolean }>();
+  readonly #dropped = new Set<number>();
+  readonly #task: Task;
   readonly #gatherer = new Gatherer();
   readonly #doubt = newColumn();
 
   constructor(policy: RejectPolicy, task: Task, outputs: Output[], badRecords?: Pick<BadRecords, 'push'>) {
     this.#outputs = outputs;
+    this.#task = task;
     this.#badRecords = badRecords ?? new BadRecords(policy, task, outputs[1]);
   }
 
-  /** The columns that are read of the rows, or of what is salvaged. */
+  /** The columns that are read of the rows, or of what is salvaged or dropped. */
   get wanted(): number[] {
-    return [...new Set([...this.#outputs[0].projection, ...this.#outputs[2].projection])];
+    const [rows, , salvaged, dropped] = this.#outputs;
+    return [...new Set([...rows.projection, ...salvaged.projection, ...(dropped?.projection ?? [])])];
   }
 
   get hasRefusals(): boolean {
@@ -107,10 +111,32 @@ export class RecordOutputs {
     if (!this.#refused.has(row)) this.#refused.set(row, { column, bad, isDoubtful });
   }
 
+  /** Unless it is refused, the row counts as filtered out. */
+  drop(row: number): void {
+    this.#dropped.add(row);
+  }
+
   push(batch: Batch, source: string, lineOf: (row: number) => number, textOf: (row: number) => string): void {
-    const [rows, , salvaged] = this.#outputs;
-    const refused = this.#refused;
-    if (refused.size === 0) return rows.push(batch);
+    const [rows, refused, dropped] = [this.#outputs[0], this.#refused, this.#dropped];
+    if (refused.size + dropped.size === 0) return rows.push(batch);
+    if (refused.size > 0) this.#pushRefused(batch, source, lineOf, textOf);
+    if (dropped.size > 0) {
+      const good = this.#gatherer.filter(batch, (row) => dropped.has(row) && !refused.has(row));
+      this.#task.count('filtered', good.count);
+      this.#outputs[3].push(good);
+    }
+    rows.push(this.#gatherer.filter(batch, (row) => !refused.has(row) && !dropped.has(row)));
+    refused.clear();
+    dropped.clear();
+  }
+
+  #pushRefused(
+    batch: Batch,
+    source: string,
+    lineOf: (row: number) => number,
+    textOf: (row: number) => string,
+  ): void {
+    const [salvaged, refused] = [this.#outputs[2], this.#refused];
     const records = [...refused]
       .sort(([a], [b]) => a - b)
       .map(([row, { column, bad, isDoubtful }], index) => {
@@ -120,7 +146,5 @@ export class RecordOutputs {
     this.#badRecords.push(source, records);
     const lost = this.#gatherer.filter(batch, (row) => refused.has(row));
     salvaged.push({ ...lost, columns: [...lost.columns, this.#doubt] });
-    rows.push(this.#gatherer.filter(batch, (row) => !refused.has(row)));
-    refused.clear();
   }
 }

@@ -1,6 +1,7 @@
 // The patterns for what a delivery says of itself, such as T|{rows}|{sum AMOUNT}.
 import { runError, showValue } from '../../../config/diagnostics.ts';
 import { text } from '../../../config/options.ts';
+import { type Exact, exact } from '../../../partitions/values/exact.ts';
 import type { ValueFormat } from '../../../partitions/values/value-text.ts';
 
 export const LINE_BYTES_MAX = 4096;
@@ -35,13 +36,14 @@ export function matched(
   what: string,
   file: string,
 ): Map<string, string> {
-  const digit = `[\\d${escaped((format.decimalSeparator ?? '.') + (format.thousandsSeparator ?? ''))}]`;
+  const [mark, thousands] = [format.decimalSeparator ?? '.', format.thousandsSeparator ?? ''].map(escaped);
+  const number = String.raw`(?=${mark}?\d)[\d${thousands}]*(?:${mark}\d*)?(?![\d${mark}${thousands}])`;
   const sourceOf = (field: string): string =>
     field === 'date'
       ? String.raw`(\d{4}[-/.]?\d\d[-/.]?\d\d)`
       : field.startsWith('rows')
         ? String.raw`\s*(\d+)(?!\d)`
-        : String.raw`\s*([-+]?${digit}+(?!${digit})(?:[-+](?!\d))?)`;
+        : String.raw`\s*([-+]?${number}(?:[-+](?!\d))?)`;
   const literalOf = (piece: string): string =>
     piece === '*' ? '.*?' : /^\s+$/.test(piece) ? String.raw`\s+` : escaped(piece);
   const source = piecesOf(given).map((piece, at) =>
@@ -58,4 +60,11 @@ export function matched(
     at: { file },
     hint: 'The delivery may be cut short.',
   });
+}
+
+/** A matched amount's digits as a whole number; and if it has a decimal mark, how many of them follow that. */
+export function unitsOf(amount: string, decimalSeparator: string): [units: Exact, decimals?: number] {
+  const [whole, fraction] = amount.split(decimalSeparator).map((part) => part.replace(/\D/g, ''));
+  const size = BigInt(whole + (fraction ?? ''));
+  return [exact(amount.includes('-') ? -size : size), fraction?.length];
 }

@@ -2,19 +2,20 @@
 import { existsSync } from 'node:fs';
 import * as z from 'zod';
 import { businessDate } from '../../../config/clock.ts';
-import { decimal } from '../../../config/data-type.ts';
-import { jobError, runError } from '../../../config/diagnostics.ts';
+import { jobError, runError, showCount } from '../../../config/diagnostics.ts';
 import { limits } from '../../../config/limits.ts';
 import { text } from '../../../config/options.ts';
 import { readSettingsFile } from '../../../config/settings-file.ts';
 import { openFile, readBytes, withFile } from '../../../partitions/disk/files.ts';
-import { parserFor, parseString, type ValueFormat } from '../../../partitions/values/value-text.ts';
+import { multiply, powerOfTen } from '../../../partitions/values/exact.ts';
+import type { ValueFormat } from '../../../partitions/values/value-text.ts';
 import type { Outputs } from '../../logical/link.ts';
 import { iconv } from '../files/encoding.ts';
 import type { InputFile } from '../files/input-file.ts';
 import type { Io } from '../io.ts';
-import { fieldsOf, LINE_BYTES_MAX, matched, pattern } from './control-pattern.ts';
+import { fieldsOf, LINE_BYTES_MAX, matched, pattern, unitsOf } from './control-pattern.ts';
 import { type Measure, Measures, showAmount } from './measures.ts';
+import type { TableRows } from './totals.ts';
 
 export const controlOption = z
   .strictObject({
@@ -23,6 +24,7 @@ export const controlOption = z
     file: text().optional(),
     says: pattern(),
     date: text().optional(),
+    impliedDecimals: z.int().min(0).max(limits.decimalDigitsMax).optional(),
     totals: z.record(z.string(), text()).optional(),
   })
   .refine(({ file, says }) => !file === !says, { error: 'expected file and says together' })
@@ -34,10 +36,19 @@ export const controlOption = z
 type Control = NonNullable<z.output<typeof controlOption>>;
 type Settings = ValueFormat & {
   control?: Control;
-  rows?: string;
-  recordTypes?: Record<string, { rows?: string }>;
 };
 type End = 'header' | 'trailer';
+type AmountFormat = ValueFormat & Pick<Control, 'impliedDecimals'>;
+
+/** What a read of laid-out records adds. */
+interface LaidOut {
+  /** Gives a file's first or last record, where those are no lines. */
+  endRecord?(index: number, end: End): string | undefined;
+  /** By type. */
+  tables?: Map<string, TableRows>;
+  /** Set for a copybook, whose numbers are stored without their decimal marks. */
+  impliesDecimals?: boolean;
+}
 
 /** `isOfAll` is set for a control file, which speaks of all the files together. */
 interface Statement {
@@ -69,27 +80,38 @@ function requireDate(io: Io, { date: given }: Control, { file, fields }: Stateme
     throw runError(`this delivery is for ${date}, and the run is for ${expected}`, { at: { file } });
 }
 
-/** A sum with no decimal mark may have its decimals implied, as COBOL writes it. */
 function requireStated(
   io: Io,
   measure: Measure,
   stated: string,
   { file, isOfAll }: Statement,
-  format: ValueFormat = {},
+  { impliedDecimals = 0, decimalSeparator = '.' }: AmountFormat,
 ): void {
-  const found = measure.of(isOfAll ? undefined : file);
-  const readAs = (scale: number) =>
-    parseString(parserFor(decimal(limits.decimalDigitsMax, scale), { ...format, spellings: 'text' }), stated);
-  if (readAs(measure.scale) === found || (/^[-+]?\d+[-+]?$/.test(stated) && readAs(0) === found)) return;
+  const [found, { scale, isCount }] = [measure.of(isOfAll ? undefined : file), measure];
+  const [units, marked] = unitsOf(stated, decimalSeparator);
+  const decimals = marked ?? (isCount ? 0 : impliedDecimals);
+  const fits = (own: number): boolean =>
+    multiply(units, powerOfTen(scale)) === multiply(found, powerOfTen(own));
+  if (fits(decimals)) return;
+  const other = marked === undefined && !isCount ? [scale, 0].find(fits) : undefined;
   const hint =
-    !measure.isCount && io.counted('rejected') > 0
-      ? 'Rejected records count too, where their value can be read.'
-      : undefined;
-  throw runError(measure.mismatch(stated, found), { at: { file }, hint });
+    other !== undefined
+      ? `${stated} has no decimal mark, and is read with ${showCount(decimals, 'decimal')}. If this source's sums have ${other}, set impliedDecimals: ${other} in control.`
+      : !isCount && io.counted('rejected') > 0
+        ? 'Rejected records count too, where their value can be read.'
+        : undefined;
+  const shown = marked === undefined && decimals > 0 ? showAmount(units, decimals) : stated;
+  throw runError(measure.mismatch(shown, found), { at: { file }, hint });
 }
 
 /** Returns the check of one file. */
-function planTotal(io: Io, measures: Measures, column: string, spelling: string): (file: string) => void {
+function planTotal(
+  io: Io,
+  measures: Measures,
+  column: string,
+  spelling: string,
+  impliedDecimals?: number,
+): (file: string) => void {
   const [type] = column.split('.');
   if (type === column) throw jobError(`${column} is not a type's column, such as TAIL.COUNT`);
   const [stating, stated, measure] = [`rows ${type}`, `sum ${column}`, spelling].map((own) =>
@@ -98,28 +120,31 @@ function planTotal(io: Io, measures: Measures, column: string, spelling: string)
   return (file) => {
     if (stating.of(file) === 0)
       throw runError(`there is no ${type} record`, { at: { file }, hint: 'The delivery may be cut short.' });
-    requireStated(io, measure, showAmount(stated.of(file), stated.scale), { file, fields: new Map() });
+    requireStated(
+      io,
+      measure,
+      showAmount(stated.of(file), stated.scale),
+      { file, fields: new Map() },
+      { impliedDecimals },
+    );
   };
 }
 
-/**
- * The dates are checked before any row is read, and the totals before anything is published. `endRecord` gives a file's first
- * or last record, where those are no lines.
- */
+/** The dates are checked before any row is read, and the totals before anything is published. */
 export function planControl(
   io: Io,
-  { control, decimalSeparator, thousandsSeparator, rows, recordTypes }: Settings,
+  { control, decimalSeparator, thousandsSeparator }: Settings,
   inputs: InputFile[],
   outputs: Outputs,
-  endRecord?: (index: number, end: End) => string | undefined,
+  { endRecord, tables = new Map(), impliesDecimals }: LaidOut = {},
 ): void {
-  const [{ header, trailer, says, totals = {} }, format] = [
+  const [{ header, trailer, says, totals = {}, impliedDecimals }, format] = [
     control!,
     { decimalSeparator, thousandsSeparator },
   ];
   const [file, measures, stated] = [
     control!.file && io.path(control!.file),
-    new Measures(io, outputs, (type) => (recordTypes?.[type]?.rows ?? rows) !== undefined),
+    new Measures(io, outputs, tables),
     new Map<string, Measure>(),
   ];
   const isOfAll = inputs.length === 1 || !(header ?? trailer);
@@ -130,7 +155,7 @@ export function planControl(
         io.at(['control', setting], () => measures.named(field, isOfAll)),
       );
   const checks = Object.entries(totals).map(([column, spelling]) =>
-    io.at(['control', 'totals', column], () => planTotal(io, measures, column, spelling)),
+    io.at(['control', 'totals', column], () => planTotal(io, measures, column, spelling, impliedDecimals)),
   );
   measures.plan();
 
@@ -155,8 +180,14 @@ export function planControl(
   });
   io.beforePublishing(() => {
     for (const statement of statements)
-      for (const [field, amount] of statement.fields)
-        if (field !== 'date') requireStated(io, stated.get(field)!, amount, statement, format);
+      for (const [field, measure] of stated) {
+        const [amount, usual] = [statement.fields.get(field), impliesDecimals ? measure.scale : 0];
+        if (amount !== undefined)
+          requireStated(io, measure, amount, statement, {
+            ...format,
+            impliedDecimals: impliedDecimals ?? usual,
+          });
+      }
     for (const { name } of inputs) for (const check of checks) check(name);
   });
 }

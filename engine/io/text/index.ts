@@ -3,7 +3,7 @@ import { isLaidOut } from '../files/properties.ts';
 import { refuseSettings, textFormat } from '../files/text-format.ts';
 import { defineFormat } from '../kind.ts';
 import { planTextRead } from './delimited/read.ts';
-import { copybookOptions, textReadOptions, textWriteOptions } from './options.ts';
+import { copybookOptions, tableOptions, textReadOptions, textWriteOptions } from './options.ts';
 import { settingsToReadBack, writesHeader } from './read-back.ts';
 import { declaredTypes, emptyOutputs } from './records/types.ts';
 import { textContent } from './write.ts';
@@ -21,7 +21,12 @@ export const textFiles = defineFormat({
     const types = declared || options.recordTypes ? declaredTypes(io, options, declared) : [];
     if (types.some(({ form }) => form && isLaidOut(form)))
       return (await import('./layout/read.ts')).planLaidOutRead(io, options, types, sources);
-    refuseSettings(io, options, [...Object.keys(copybookOptions), 'rows'], 'a schema that is no copybook');
+    refuseSettings(
+      io,
+      options,
+      Object.keys({ ...copybookOptions, ...tableOptions }),
+      'a schema that is no copybook',
+    );
     if (!options.recordTypes) return planTextRead(io, options, declared, sources);
     return (await import('./delimited/mixed-read.ts')).planMixedRead(io, options, types, sources);
   },

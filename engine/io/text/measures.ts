@@ -7,7 +7,7 @@ import { add, type Exact, multiply, powerOfTen } from '../../../partitions/value
 import { formatString, formatterFor } from '../../../partitions/values/value-text.ts';
 import type { Outputs } from '../../logical/link.ts';
 import type { Io } from '../io.ts';
-import { planTotals } from './totals.ts';
+import { planTotals, type TableRows } from './totals.ts';
 
 export interface Measure {
   isCount: boolean;
@@ -24,13 +24,13 @@ export const showAmount = (amount: Exact, scale: number): string =>
 export class Measures {
   readonly #io: Io;
   readonly #types: Outputs;
-  readonly #hasTableRows: (type: string) => boolean;
+  readonly #tables: Map<string, TableRows>;
   /** The columns that are summed of each type that is measured. */
   readonly #summed = new Map<string, number[]>();
   readonly #totals = new Map<string, ReturnType<typeof planTotals>>();
 
-  constructor(io: Io, { reject: _reject, ...types }: Outputs, hasTableRows: (type: string) => boolean) {
-    this.#hasTableRows = hasTableRows;
+  constructor(io: Io, { reject: _reject, ...types }: Outputs, tables: Map<string, TableRows>) {
+    this.#tables = tables;
     this.#io = io;
     this.#types = types;
   }
@@ -46,7 +46,7 @@ export class Measures {
   /** Call it when all have been named. */
   plan(): void {
     for (const [type, columns] of this.#summed)
-      this.#totals.set(type, planTotals(this.#io, this.#types[type], columns));
+      this.#totals.set(type, planTotals(this.#io, this.#types[type], columns, this.#tables.get(type)));
   }
 
   #use(type: string): number[] {
@@ -64,12 +64,8 @@ export class Measures {
     const mismatch: Measure['mismatch'] = (stated, found) =>
       `it says that there ${Number(stated) === 1 ? 'is' : 'are'} ${showCount(Number(stated), what ? `${what} record` : 'row')}, but ${showCount(Number(found))} came`;
     const rows = this.#types[''];
-    if (types.some(this.#hasTableRows))
-      throw jobError('records cannot be counted where each gives a row for each occurrence of a table', {
-        hint: 'Put this control on a second read of the file, without rows.',
-      });
     // The run counts these anyway, and a compare can still pass over unchanged records unread.
-    if (what === '' && rows && isOfAll) {
+    if (what === '' && rows && isOfAll && !this.#tables.has('')) {
       io.drain(rows);
       return { isCount: true, scale: 0, mismatch, of: () => io.rowsOf(rows) + io.counted('rejected') };
     }
@@ -102,6 +98,10 @@ export class Measures {
     const column = requireColumn(schema, name, type || undefined);
     if (!['integer', 'decimal'].includes(schema[column].type.kind))
       throw jobError(`${name} is to be summed, so the schema must make it an integer or a decimal`);
+    if (this.#tables.get(type)?.levels[column] === 'outer table')
+      throw jobError(`${name} cannot be summed, for it is repeated in the rows of a table within its own`, {
+        hint: 'Put this control on a second read of the file, whose rows are those of its own table.',
+      });
     if (!summed.includes(column)) summed.push(column);
     return { scale: scaleOf(schema[column].type), of: (file) => this.#totals.get(type)!(column, file) };
   }

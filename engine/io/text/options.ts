@@ -33,6 +33,15 @@ export const copybookOptions = {
     ),
 };
 
+export const tableOptions = {
+  ...rowsOption,
+  keepEmpty: flag()
+    .optional()
+    .describe(
+      "With a copybook's `rows`: whether a table with no occurrence gives a row with nulls. Default: `false`.",
+    ),
+};
+
 const recordType = z.strictObject({
   starts: text().optional().describe('The text that such a record starts with.'),
   where: text().optional().describe('A condition on its columns.'),
@@ -40,7 +49,7 @@ const recordType = z.strictObject({
     "The record's columns. Default: the stage's schema, or else the one column `record`.",
   ),
   group: copybookOptions.group,
-  ...rowsOption,
+  ...tableOptions,
   carry: someNames()
     .optional()
     .describe('Columns to add from the latest record of another type, each as TYPE.COLUMN.'),
@@ -57,7 +66,7 @@ export const textReadOptions = {
   ...skipOptions,
   control: controlOption,
   ...copybookOptions,
-  ...rowsOption,
+  ...tableOptions,
   recordTypes: z
     .record(z.string(), recordType)
     .optional()

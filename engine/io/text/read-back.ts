@@ -1,18 +1,12 @@
 import type { SchemaFile } from '../../../config/schema-file.ts';
 import type { FileUse } from '../../contract/job.ts';
 import { allAsText } from '../files/file-use.ts';
-import {
-  dialectOptions,
-  type ReadOptions,
-  rowsOption,
-  spellingOptions,
-  type TextOptions,
-} from '../files/options.ts';
+import { dialectOptions, type ReadOptions, spellingOptions, type TextOptions } from '../files/options.ts';
 import { isLaidOut } from '../files/properties.ts';
 import { textFormat } from '../files/text-format.ts';
 import type { Io } from '../io.ts';
 import type { UsedFile } from '../kind.ts';
-import { copybookOptions, type TextWriteOptions } from './options.ts';
+import { copybookOptions, tableOptions, type TextWriteOptions } from './options.ts';
 
 /** A partition's file has a header, unless a schema tells its columns. */
 export function writesHeader(
@@ -34,7 +28,7 @@ export function settingsToReadBack(
   if (declared && isLaidOut(declared))
     return {
       ...framing,
-      ...pick(Object.keys({ ...dialectOptions, ...spellingOptions, ...copybookOptions, ...rowsOption })),
+      ...pick(Object.keys({ ...dialectOptions, ...spellingOptions, ...copybookOptions, ...tableOptions })),
       header: options.header || undefined,
       schema: typeof options.schema === 'string' ? io.path(options.schema) : options.schema,
     };

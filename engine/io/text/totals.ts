@@ -1,11 +1,22 @@
 // Counts a read's rows, and sums some of their columns, for each file.
-import { originOf } from '../../../partitions/batch/batch.ts';
+import { BRANCH, branchOf, originOf, placeAt } from '../../../partitions/batch/batch.ts';
 import { isNullAt, numberAt } from '../../../partitions/batch/cells.ts';
+import { f64 } from '../../../partitions/kernels/heap.ts';
 import { add, type Exact, exact } from '../../../partitions/values/exact.ts';
 import { defineOperator } from '../../contract/operator.ts';
 import type { Link } from '../../logical/link.ts';
 import { OF_NO_TYPE } from '../files/bad-records.ts';
 import type { Io } from '../io.ts';
+
+/** For records that give a row for each occurrence of a table. */
+export interface TableRows {
+  /** A row for each table with no occurrence, unless those are kept among the others. */
+  dropped: Link;
+  /** What each column has one value for. */
+  levels: ('record' | 'outer table' | 'row')[];
+}
+
+const FIRST_BRANCH = branchOf(0, 0);
 
 interface TotalsConfig {
   columns: number[];
@@ -13,6 +24,8 @@ interface TotalsConfig {
   bases: number[];
   /** For what is salvaged of bad records: the column that tells those of no type. */
   doubt?: number;
+  /** Set where a record may give several rows: whether each of the columns has a value of its own in each. */
+  areOfRows?: boolean[];
 }
 
 /** By the file's place among the bases: its rows, and then each sum. */
@@ -20,7 +33,7 @@ type Totals = [file: number, totals: string[]][];
 
 const totalsSink = defineOperator<TotalsConfig, never, Totals>(
   'add up by file',
-  ({ columns, bases, doubt }) => {
+  ({ columns, bases, doubt, areOfRows }) => {
     const files = new Map<number, Exact[]>();
     let [start, end, totals] = [0, 0, [] as Exact[]];
     return {
@@ -42,10 +55,12 @@ const totalsSink = defineOperator<TotalsConfig, never, Totals>(
             ];
             files.set(file, totals);
           }
-          (totals[0] as number)++;
+          const isFirst = !areOfRows || f64[placeAt(batch.places, row) + BRANCH] <= FIRST_BRANCH;
+          if (isFirst) (totals[0] as number)++;
           for (let at = 0; at < columns.length; at++) {
             const column = batch.columns[columns[at]];
-            if (!isNullAt(column, row)) totals[at + 1] = add(totals[at + 1], numberAt(column, row));
+            if ((isFirst || areOfRows[at]) && !isNullAt(column, row))
+              totals[at + 1] = add(totals[at + 1], numberAt(column, row));
           }
         }
       },
@@ -55,17 +70,24 @@ const totalsSink = defineOperator<TotalsConfig, never, Totals>(
 );
 
 /**
- * Returns a function that gives, once the rows have flowed, their number or the sum of a column, in one file or in all.
+ * Returns a function that gives, once the rows have flowed, the number of records or the sum of a column, in one file or in all.
  * Rejected records count, with those of their values that can be read.
  */
-export function planTotals(io: Io, rows: Link, columns: number[]): (column?: number, file?: string) => Exact {
-  const sinks = [{ link: rows, doubt: undefined }, ...rows.losses].map(({ link, doubt }) =>
+export function planTotals(
+  io: Io,
+  rows: Link,
+  columns: number[],
+  table?: TableRows,
+): (column?: number, file?: string) => Exact {
+  const good = [rows, ...(table ? [table.dropped] : [])].map((link) => ({ link, doubt: undefined }));
+  const areOfRows = table && columns.map((column) => table.levels[column] === 'row');
+  const sinks = [...good, ...rows.losses].map(({ link, doubt }) =>
     io.custom([link], {
       role: 'sink',
       operator: totalsSink,
       label: 'add up for the control',
       uses: doubt === undefined ? columns : [...columns, doubt],
-      config: () => ({ columns, doubt, bases: io.origins().map(({ base }) => base) }),
+      config: () => ({ columns, doubt, areOfRows, bases: io.origins().map(({ base }) => base) }),
     }),
   );
   return (column, file) =>

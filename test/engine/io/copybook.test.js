@@ -250,10 +250,54 @@ describe('tables that vary', () => {
     expect(project.read('bad.csv')).toContain('the record has 4 bytes, and its fields take 3');
   });
 
-  test("do not have their occurrences held to a trailer's count of records", async () => {
-    const project = new Project({ 'r.cpy': COPYBOOK, 'in.dat': hex(FORMS.fixed) });
-    const stages = reading({ rows: 'T', control: { trailer: 'T{rows}' } });
-    expect((await project.failure(stages)).message).toContain('records cannot be counted');
+  describe('with a row for each occurrence', () => {
+    const files = (trailer, records = ['2101a2b', '020', '1303c', '040']) => ({
+      'r.cpy': '05 N PIC 9. 05 FEE PIC 9V9. 05 T OCCURS 0 TO 2 DEPENDING ON N. 10 A PIC 9. 10 B PIC X.',
+      'in.dat': text([...Array(30).fill(records).flat(), trailer]),
+    });
+    const control = { trailer: 'T {rows} {sum FEE} {sum A}' };
+    const stages = (more) =>
+      reading({ encoding: 'UTF-8', records: 'lines', rows: 'T', skipFoot: 1, control, ...more });
+
+    test.each(Object.entries(SETTINGS))('count each record once, even with none: %s', async (_, options) => {
+      const project = new Project(files('T 120 3000 180'));
+      const report = await project.run(stages(), options);
+      expect([report.links.IN, report.stages.IN.filtered]).toEqual([90, 60]);
+      await project.run(stages({ keepEmpty: true }), options);
+      expect(project.lines('out.csv').slice(1, 6)).toEqual([
+        '2,1.0,1,a',
+        '2,1.0,2,b',
+        '0,2.0,NULL,NULL',
+        '1,3.0,3,c',
+        '0,4.0,NULL,NULL',
+      ]);
+    });
+
+    test.each([
+      ['T 90 3000 180', '90 rows, but 120 came'],
+      ['T 120 300 180', 'adds up to 30.0, but what came adds up to 300.0'],
+    ])('are not passed by the trailer %s', async (trailer, message) => {
+      expect((await new Project(files(trailer)).failure(stages())).message).toContain(message);
+    });
+
+    test('reject a bad record that has none, and count one with a bad occurrence once', async () => {
+      const report = await new Project(files('T 60 300 30', ['0x0', '210xa1b'])).run(stages());
+      expect([report.links.IN, report.stages.IN.rejected, report.stages.IN.filtered ?? 0]).toEqual([
+        30, 60, 0,
+      ]);
+    });
+
+    test('keep an outer occurrence whose own table has none', async () => {
+      const copybook = '05 O OCCURS 2. 10 N PIC 9. 10 I PIC X OCCURS 0 TO 1 DEPENDING ON N. 05 Z PIC X.';
+      const project = await readOf(copybook, 'f1c1f0e9 25 f0f1c2e8 25', {
+        records: 'lines',
+        rows: 'I',
+        keepEmpty: true,
+      });
+      expect(project.lines('out.csv')).toEqual(['N,I,Z', '1,A,Z', '0,NULL,Z', '0,NULL,Y', '1,B,Y']);
+      const summing = reading({ rows: 'I', control: { trailer: '{sum N}' } });
+      expect((await project.failure(summing)).message).toContain('N cannot be summed');
+    });
   });
 
   test('may leave old bytes at the end of a record', async () => {

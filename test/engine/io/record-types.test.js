@@ -107,6 +107,35 @@ describe.each([
   });
 });
 
+test.each([
+  ['1.50', '1.5000', undefined, undefined],
+  ['-1.50', '000150-', 2, undefined],
+  ['1.50', '1.50', 2, undefined],
+  ['1.50', '15000', 4, undefined],
+  ['150.00', '150', undefined, undefined],
+  ['1.50', '150', undefined, 'set impliedDecimals: 2'],
+  ['150.00', '150', 2, 'set impliedDecimals: 0'],
+  ['1.50', '1.504', undefined, 'adds up to 1.504'],
+])(
+  'a sum has one reading: %s is stated as %s, with %s implied',
+  async (amount, stated, impliedDecimals, message) => {
+    const project = new Project({ 'in.txt': text([`D|1|${amount}`, `T|1|${stated}`]) });
+    const stages = loading({ control: { ...CONTROL, impliedDecimals } });
+    if (message) expect((await project.failure(stages)).message).toContain(message);
+    else expect((await project.run(stages)).links.OUT).toBe(1);
+  },
+);
+
+test("a trailer's integer column has no decimals unless they are said to be implied", async () => {
+  const project = new Project({ 'in.txt': text(['D|1|1.50', 'T|150']) });
+  const recordTypes = { ...TYPES, TAIL: { starts: 'T|', schema: { TAG: 'string', TOTAL: 'int64' } } };
+  const totals = { 'TAIL.TOTAL': 'sum ROWS.AMOUNT' };
+  expect((await project.failure(loading({ recordTypes, control: { totals } }))).message).toContain(
+    'impliedDecimals',
+  );
+  await project.run(loading({ recordTypes, control: { totals, impliedDecimals: 2 } }));
+});
+
 test("a trailer's sum may span types", async () => {
   const project = new Project({ 'in.txt': text(['D|1|2.50', 'F|3', 'T|5.50']) });
   const recordTypes = { ...TYPES, FEES: { starts: 'F|', schema: { TAG: 'string', FEE: 'int32' } } };

@@ -5,7 +5,7 @@ import type { SchemaFile } from '../../../../config/schema-file.ts';
 import { encoded, extendsAscii, isEbcdic } from '../../files/encoding.ts';
 import { refuseSettings, type TextFormat } from '../../files/text-format.ts';
 import type { Io } from '../../io.ts';
-import { copybookOptions, type CopybookOptions } from '../options.ts';
+import { copybookOptions, type CopybookOptions, tableOptions } from '../options.ts';
 import { type FieldLayout, type Layout, schemaLayout } from './layout.ts';
 
 type Options = CopybookOptions & { lineEnd?: string };
@@ -104,6 +104,11 @@ export function requireWritableSize({ framing, shape }: Layout): void {
 
 export function layoutOf(io: Io, declared: SchemaFile, text: TextFormat, options: Options): Layout {
   if (declared.shape) return copybookLayout(declared, text, options);
-  refuseSettings(io, options, [...Object.keys(copybookOptions), 'rows'], 'a schema that is no copybook');
+  refuseSettings(
+    io,
+    options,
+    Object.keys({ ...copybookOptions, ...tableOptions }),
+    'a schema that is no copybook',
+  );
   return schemaLayout(declared, text, options.lineEnd !== undefined);
 }

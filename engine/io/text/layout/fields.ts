@@ -48,6 +48,7 @@ export class FieldsCutter {
   readonly #needed: number[];
   readonly #records = newRowList();
   readonly #branches: number[] = [];
+  readonly #dropped: number[] = [];
   readonly #places = newPlaces();
 
   constructor(layout: Layout, wanted: number[], isChecked: boolean, batchRows: number) {
@@ -166,12 +167,16 @@ export class FieldsCutter {
       for (let index = 0; !fault && walker.end > end && index < parts * walker.rows; index++)
         if (walker.addresses[index] !== 0)
           fault = this.#lacking(index % parts, end - walker.addresses[index]);
-      for (let nth = 0; nth < (fault ? 1 : walker.rows); nth++) {
+      for (let nth = 0, empties = 0; nth < (fault ? 1 : walker.rows); nth++) {
         if (rows === this.#batchRows) {
           this.#send(found, this.#records, rows, refuse, take);
           rows = 0;
         }
         if (fault) refuse(rows, fault.column, fault.bad);
+        else if (!shape.keepsEmpty && nth === walker.emptyRows[empties]) {
+          this.#dropped.push(rows);
+          empties++;
+        }
         for (let part = 0; part < parts; part++)
           i32[(this.#addresses[part] >> 2) + rows] = fault ? 0 : walker.addresses[parts * nth + part];
         this.#branches[rows] = walker.rows > 1 ? branchOf(0, nth) : 0;
@@ -188,11 +193,14 @@ export class FieldsCutter {
       const [{ name, part = 0, width }, column] = [fields[index], this.#columns[index]];
       if (this.#positions)
         kernels.spanPlaced(this.#addresses[part], count, this.#positions[index], width!, column);
-      decode(column, count, this.#values, (row, bad) => refuse(row, name, bad));
+      decode(column, count, this.#values, (row, bad) => {
+        const isAbsent = this.#walker && i32[(this.#addresses[part] >> 2) + row] === 0;
+        if (!isAbsent) refuse(row, name, bad);
+      });
     });
     kernels.gatherPlaces(found.places, records, count, this.#places);
     for (let row = 0; this.#walker && row < count; row++)
       f64[placeAt(this.#places, row) + BRANCH] = this.#branches[row];
-    take({ count, columns: this.#given, places: this.#places }, records);
+    take({ count, columns: this.#given, places: this.#places }, records, this.#dropped.splice(0));
   }
 }

@@ -10,7 +10,7 @@ import type { Io } from '../../io.ts';
 import { guardLineEnds } from '../../state/cut-guard.ts';
 import { planControl } from '../control.ts';
 import type { TextReadOptions } from '../options.ts';
-import { type DeclaredType, needsWholeFiles, typeOutputs, typeShapes } from '../records/types.ts';
+import { type DeclaredType, needsWholeFiles, tablesOf, typeOutputs, typeShapes } from '../records/types.ts';
 import { layoutOf } from './copybook-layout.ts';
 import { HEAD_BYTES, LaidOutFiles } from './files.ts';
 import { type Layout, lineMarkOf } from './layout.ts';
@@ -95,7 +95,12 @@ export async function planLaidOutRead(
       : laidOutAccess(io, framing, types[0].schema, inputs, () => files.splits),
   });
   const outputs = typeOutputs(types, links, policy, inputs);
-  if (options.control) planControl(io, options, inputs, outputs, (index, end) => files.endRecord(index, end));
+  if (options.control)
+    planControl(io, options, inputs, outputs, {
+      endRecord: (index, end) => files.endRecord(index, end),
+      tables: tablesOf(types, links),
+      impliesDecimals: common.shape !== undefined,
+    });
   else if (mark !== undefined)
     guardLineEnds(
       io,

@@ -19,6 +19,8 @@ export class Walker {
   /** For each of the record's rows in turn, the address of each part, or 0 for one that it lacks. */
   addresses = new Int32Array(0);
   rows = 0;
+  /** Those that stand for a table with no occurrence. */
+  readonly emptyRows: number[] = [];
   /** Where the record's last part ends. */
   end = 0;
   readonly #shape: RecordShape;
@@ -40,7 +42,7 @@ export class Walker {
 
   walk(start: Address, limit: Address): Fault | undefined {
     this.#current.fill(0);
-    this.rows = 0;
+    this.rows = this.emptyRows.length = 0;
     this.end = start;
     this.#limit = limit;
     const fault = this.#take(this.#shape.steps, 0);
@@ -69,6 +71,11 @@ export class Walker {
     const { occurrences, rows } = table;
     const count = this.#countOf(table);
     if (typeof count !== 'number') return count;
+    if (rows && count === 0) {
+      this.#current.fill(0, ...rows.parts);
+      this.emptyRows.push(this.rows);
+      this.#addRow();
+    }
     for (let index = 0; index < count; index++) {
       if (rows) this.#current.fill(0, ...rows.parts);
       const fault = rows ? this.#take(occurrences[0], this.rows) : this.#take(occurrences[index], firstRow);

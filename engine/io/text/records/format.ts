@@ -17,13 +17,16 @@ export interface FoundRecords {
 /** `isDoubtful` says that none of the row's cells can be trusted. */
 export type RefuseCell = (row: number, column: string, bad: BadValue, isDoubtful?: boolean) => void;
 
-/** Gives the rows of the listed records, in one batch or more, each with the list of its rows' records. */
+/**
+ * Gives the rows of the listed records, in one batch or more, each with the list of its rows' records. `dropped`
+ * rows stand for tables with no occurrence.
+ */
 export type CutRecords = (
   found: FoundRecords,
   records: Address,
   count: number,
   refuse: RefuseCell,
-  take: (batch: Batch, records: Address) => void,
+  take: (batch: Batch, records: Address, dropped?: number[]) => void,
 ) => void;
 
 export interface RecordFormat<Form, Split> {

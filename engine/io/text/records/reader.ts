@@ -52,6 +52,9 @@ export interface RecordsConfig<Form> {
 export const outputsOfType = (type: number): [rows: number, salvaged: number] =>
   type === 0 ? [0, 2] : [2 * type + 1, 2 * type + 2];
 
+/** Where a table gives rows, each type has one more output after all those. */
+export const droppedOutputOf = (type: number, types: number): number => 2 * types + 1 + type;
+
 /** Lists at `chosen` those of the listed records that pass, and returns how many. */
 type Test = (found: FoundRecords, records: Address, count: number, chosen: Address) => number;
 
@@ -154,7 +157,8 @@ class TypeReader<Form> {
     if (this.count === 0) return;
     const outputs = this.#outputs;
     const refuse = outputs.refuse.bind(outputs);
-    this.#cut(found, this.records, this.count, refuse, (batch, records) => {
+    this.#cut(found, this.records, this.count, refuse, (batch, records, dropped = []) => {
+      for (const row of dropped) outputs.drop(row);
       const added = this.#carried.map((read) => read(records, batch.count, refuse));
       const own = outputs.hasRefusals ? i32.slice(records >> 2, (records >> 2) + batch.count) : [];
       const whole = { ...batch, columns: [...batch.columns, ...added] };
@@ -213,7 +217,12 @@ export class RecordsReader<Form, Split> implements Instance<Split, void> {
           type,
           task,
           format,
-          new RecordOutputs(policy, task, [own[at][0], outputs[1], own[at][1]], waiting),
+          new RecordOutputs(
+            policy,
+            task,
+            [own[at][0], outputs[1], own[at][1], outputs[droppedOutputOf(at, types.length)]],
+            waiting,
+          ),
           this.#carriers,
         ),
     );

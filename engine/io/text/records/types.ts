@@ -1,4 +1,5 @@
 // Plans a read's types of record. One with no `recordTypes` has a single type, with no name.
+import type { Step } from '../../../../config/copybook/columns.ts';
 import { STRING } from '../../../../config/data-type.ts';
 import { jobError, suggest } from '../../../../config/diagnostics.ts';
 import { indexOfColumn, requireColumn, type Schema } from '../../../../config/schema.ts';
@@ -16,7 +17,8 @@ import { loadSchema, plainSchema, refuseSettings } from '../../files/text-format
 import type { Io } from '../../io.ts';
 import type { ReadOptions } from '../../files/options.ts';
 import type { TextReadOptions } from '../options.ts';
-import { outputsOfType, type RecordType } from './reader.ts';
+import type { TableRows } from '../totals.ts';
+import { droppedOutputOf, outputsOfType, type RecordType } from './reader.ts';
 
 /** `starts` is still text. */
 export type DeclaredType = RecordType<SchemaFile>;
@@ -31,7 +33,7 @@ function declaredType(io: Io, name: string, given: Given, options: Options, isLa
   if (!given.starts && given.where === undefined && !isLast)
     throw jobError(`${name} needs starts or where, for it would take the records of the types after it`);
   const form = loadSchema(io, given.schema ?? options.schema, { ...options, ...given });
-  if (!form?.shape) refuseSettings(io, given, ['group', 'rows'], 'a schema that is no copybook');
+  if (!form?.shape) refuseSettings(io, given, ['group', 'rows', 'keepEmpty'], 'a schema that is no copybook');
   const schema = form ? plainSchema(form) : WHOLE_RECORD;
   const where =
     given.where === undefined
@@ -100,16 +102,38 @@ export const needsWholeFiles = (types: DeclaredType[]): boolean =>
   types.some(({ carried }) => carried.length > 0);
 
 export function typeShapes(types: DeclaredType[], inputs: InputFile[]): Source['outputs'] {
-  return types.flatMap((type, at) => {
+  const isAnyBranched = types.some(({ form }) => form?.shape?.givesRows);
+  const shapes = types.map((type) => {
     const branched = Boolean(type.form?.shape?.givesRows);
     const [rows, reject, salvaged] = textShapes(schemaOf(type, types), inputs);
-    const isAnyBranched = types.some(({ form }) => form?.shape?.givesRows);
-    return [
-      { ...rows, branched },
-      ...(at === 0 ? [{ ...reject, branched: isAnyBranched }] : []),
-      { ...salvaged, branched },
-    ];
+    return { rows: { ...rows, branched }, reject, salvaged: { ...salvaged, branched } };
   });
+  return [
+    ...shapes.flatMap(({ rows, reject, salvaged }, at) =>
+      at === 0 ? [rows, { ...reject, branched: isAnyBranched }, salvaged] : [rows, salvaged],
+    ),
+    ...(isAnyBranched
+      ? shapes.map(({ salvaged }) => ({ ...salvaged, schema: salvaged.schema.slice(0, -1) }))
+      : []),
+  ];
+}
+
+/** By the name of each type whose rows are a table's. */
+export function tablesOf(types: DeclaredType[], links: Link[]): Map<string, TableRows> {
+  const tables = new Map<string, TableRows>();
+  types.forEach(({ name, form }, at) => {
+    if (!form?.shape?.givesRows) return;
+    const levels = form.fields.map(({ location }) => levelOf(form.shape!.steps, location!.part));
+    tables.set(name, { dropped: links[droppedOutputOf(at, types.length)], levels });
+  });
+  return tables;
+}
+
+function levelOf(steps: Step[], part: number, level: TableRows['levels'][number] = 'record'): typeof level {
+  for (const step of steps)
+    if (typeof step !== 'number' && step.rows && part >= step.rows.parts[0] && part < step.rows.parts[1])
+      return step.rows.isOwn ? 'row' : levelOf(step.occurrences[0], part, 'outer table');
+  return level;
 }
 
 export function typeOutputs(
