@@ -29,16 +29,29 @@ export function showPace(seconds: number, bytesRead: number): string {
   return `${seconds.toFixed(2)} s, ${formatBytes(bytesRead)} read, ${formatBytes(bytesRead / seconds)}/s`;
 }
 
+function notesOn(counters: JobReport['stages'][string]): string {
+  const notes = Object.entries(COUNTERS).flatMap(([counter, show]) =>
+    counters[counter] ? show(counters[counter]) : [],
+  );
+  for (const [rule, breaches] of breachesIn(counters))
+    if (breaches > 0) notes.push(`${showCount(breaches)} broke ${rule}`);
+  return notes.join(', ');
+}
+
 function summary(job: string, { status, seconds, bytesRead, links, stages }: JobReport): string {
-  const rows = Object.entries(links).map(([link, count], index, all) => {
+  const rows = Object.entries(links).flatMap(([link, count], index, all) => {
     const [stage] = link.split('.');
-    const isFirst = all.findIndex(([other]) => other.split('.')[0] === stage) === index;
-    const notes = Object.entries(COUNTERS).flatMap(([counter, show]) =>
-      isFirst && stages[stage]?.[counter] ? show(stages[stage][counter]) : [],
-    );
-    for (const [rule, breaches] of isFirst ? breachesIn(stages[stage]) : [])
-      if (breaches > 0) notes.push(`${showCount(breaches)} broke ${rule}`);
-    return { link, count: showCount(count), notes: notes.join(', ') };
+    const isOwn = ([other]: [string, number]): boolean => other.split('.')[0] === stage;
+    const notes = all.findIndex(isOwn) === index ? notesOn(stages[stage] ?? {}) : '';
+    const row = { link, count: showCount(count), notes };
+    // The counters are those of all the stage's outputs.
+    const standsAlone = notes !== '' && link !== stage;
+    return standsAlone
+      ? [
+          { link: stage, count: '', notes },
+          { ...row, notes: '' },
+        ]
+      : row;
   });
   const [nameWidth, countWidth] = [
     Math.max(...rows.map(({ link }) => link.length)),

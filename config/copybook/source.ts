@@ -5,6 +5,7 @@ import { jobError, type Position } from '../diagnostics.ts';
 import { limits } from '../limits.ts';
 import { orUndefined } from '../or-undefined.ts';
 import { requireWithin } from '../settings-file.ts';
+import { codeLines } from './code-lines.ts';
 
 export interface Word {
   text: string;
@@ -13,45 +14,12 @@ export interface Word {
 
 export type ReadFile = (path: string) => string;
 
-/** In fixed format: the place of the mark for a comment or a continuation, the end of the code, and that of the line. */
-const [INDICATOR, CODE_END, LINE_END] = [6, 72, 80];
 const WORD = /\*>.*|==|[a-z]?(?:'(?:[^']|'')*'?|"(?:[^"]|"")*"?)|\.(?=\s|$)|\S+?(?=[.,;]?(?:\s|$)|==)/gi;
 const PASSED_OVER = /^(\*>.*|[,;]|eject|skip[123])$/is;
 
-const isComment = (line: string): boolean => /^\s*(\*|>>|\$|$)/.test(line);
-
-/** A level number in the first six columns is no sequence number. */
-const looksFixed = (line: string): boolean =>
-  isComment(line) || (/^.{0,6}$|^.{6}[ */\-d$]/is.test(line) && !/^ {0,5}(\d\d?|copy)(\s|$)/i.test(line));
-
-/** What stands beyond column 72 names the line, unless it plainly is code. */
-function codeOf(line: string): string {
-  const isCode = line.length > LINE_END || line.endsWith('.');
-  return ' '.repeat(INDICATOR + 1) + line.slice(INDICATOR + 1, isCode ? undefined : CODE_END);
-}
-
-function codeLines(text: string): string[] {
-  const lines = text.split(/\r\n?|\n/).map((line) => {
-    const pieces = line.replaceAll('\x1a', '').trimEnd().split('\t');
-    return pieces.reduce((left, piece) => left + ' '.repeat(8 - (left.length % 8)) + piece);
-  });
-  if (!lines.every(looksFixed)) return lines.map((line) => (isComment(line) ? '' : line));
-  const code = lines.map((line) => (isComment(line) || /[*/d$]/i.test(line[INDICATOR]) ? '' : codeOf(line)));
-  for (let at = 0, last = 0; at < code.length; at++) {
-    if (code[at] !== '' && lines[at][INDICATOR] === '-' && at > last) {
-      const rest = code[at].trimStart();
-      code[last] = /^['"]/.test(rest)
-        ? code[last].padEnd(CODE_END) + rest.slice(1)
-        : code[last].trimEnd() + rest;
-      code[at] = '';
-    } else if (code[at].trim() !== '') last = at;
-  }
-  return code;
-}
-
 function wordsIn(text: string, file: string): Word[] {
   const words: Word[] = [];
-  codeLines(text).forEach((line, index) => {
+  codeLines(text, file).forEach((line, index) => {
     for (const { 0: word, index: column } of line.matchAll(WORD)) {
       const at = { file, line: index + 1, column: column + 1 };
       if (!PASSED_OVER.test(word)) requireWithin('tokens', words.push({ text: word, at }), () => at);

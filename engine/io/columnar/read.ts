@@ -23,7 +23,7 @@ import {
   type RowGroup,
   type StoredField,
 } from './columnar.ts';
-import { ANY_TEXT, KIND_BYTES, refuseKnownKind } from '../files/file-kind.ts';
+import { ANY_TEXT, KIND_BYTES, refuseKnownKind, UNPACK_FIRST } from '../files/file-kind.ts';
 import { columnarFormat } from './formats.ts';
 import { blamingFile, columnarSource, type ColumnarSplit } from './source.ts';
 
@@ -109,9 +109,10 @@ export async function planColumnarRead(
   const { describe } = await columnarFormat(format);
   const inputs = await openInputs(io, sources, UTF8, false);
   for (const input of inputs.filter(({ seekable }) => seekable))
-    refuseKnownKind(await input.head(KIND_BYTES), input.name, COLUMNAR_TITLES[format], {
+    refuseKnownKind(await input.head(KIND_BYTES), input, COLUMNAR_TITLES[format], {
       own: [format],
       texts: ANY_TEXT,
+      hintFor: (kind) => (kind === 'gzip' ? UNPACK_FIRST : undefined),
     });
   const files = inputs.map(({ seekable: file }): Described => {
     if (!file) throw jobError('gzip applies only to text');

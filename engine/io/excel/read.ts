@@ -72,5 +72,5 @@ export async function planSheetRead(
   const made: Found[] = [];
   const shorten = files.length === 1 ? excerpting(io.job, ROW_END.charCodeAt(0)) : undefined;
   for (const file of files) made.push(await converted(io, file, options, declared, shorten));
-  return planTextRead(io, { ...options, ...DIALECT }, declared, made);
+  return planTextRead(io, { ...options, ...DIALECT, isSheet: true }, declared, made);
 }

@@ -5,7 +5,7 @@ import type * as Yauzl from 'yauzl';
 import { asRestageError, RestageError, runError, showCount } from '../../../config/diagnostics.ts';
 import { formatBytes, limits } from '../../../config/limits.ts';
 import { UTF8 } from './encoding.ts';
-import { ANY_TEXT, KIND_BYTES, refuseKnownKind } from './file-kind.ts';
+import { ANY_TEXT, KIND_BYTES, refuseKnownKind, UNPACK_FIRST } from './file-kind.ts';
 import { InputFile, type InputSource } from './input-file.ts';
 
 const yauzl = () => createRequire(import.meta.url)('#bundles/yauzl') as typeof Yauzl;
@@ -35,15 +35,16 @@ export class Archive {
     this.#title = title;
   }
 
-  /** `title` says what the file should be. */
+  /** `title` says what the file should be, and `hint` what to do if it is of another kind. */
   static async use<Result>(
     source: InputSource,
     title: string,
     work: (archive: Archive) => Promise<Result>,
+    hint?: string,
   ): Promise<Result> {
     const archive = new Archive(source, title);
     try {
-      await archive.#open();
+      await archive.#open(hint);
       const result = await work(archive);
       archive.input.verify();
       return result;
@@ -99,13 +100,14 @@ export class Archive {
     });
   }
 
-  async #open(): Promise<void> {
+  async #open(hint?: string): Promise<void> {
     const { input } = this;
     if (input.isPipe)
       throw runError(`${this.#title} cannot be read from a pipe`, { at: { file: input.name } });
-    refuseKnownKind(await input.head(KIND_BYTES), input.name, this.#title, {
+    refuseKnownKind(await input.head(KIND_BYTES), input, this.#title, {
       own: ['zip', 'xlsx'],
       texts: ANY_TEXT,
+      hintFor: (kind) => (kind === 'gzip' ? UNPACK_FIRST : hint),
     });
     try {
       const zip = (this.#zip = await yauzl().openPromise(input.source.path, {

@@ -18,12 +18,20 @@ interface Kind {
 }
 
 const shareOf = (head: string, bytes: RegExp): number => (head.match(bytes)?.length ?? 0) / head.length;
+/** The head may end inside a character. */
+const isUtf8Head = (head: string): boolean =>
+  [0, 1, 2, 3].some((cut) => isUtf8(Buffer.from(head.slice(0, head.length - cut), 'latin1')));
+/** EBCDIC has its letters and digits above 127, and its space at `@`. Stored numbers soon have a control byte. */
+const isAsciiText = (head: string): boolean =>
+  head.length >= (head.includes('\n') ? 6 : 16) &&
+  !/[\0-\x08\x0b\x0e-\x19]/.test(head) &&
+  shareOf(head, /@/g) < 0.2 &&
+  (shareOf(head, /[\x80-\xff]/g) < 0.1 || isUtf8Head(head));
 const isEbcdicText = (head: string): boolean =>
   shareOf(head, /[\x40\xf0-\xf9]/g) > 0.2 &&
   shareOf(head, /[\x20-\x3f\n]/g) < 0.15 &&
   shareOf(head, /[\x41-\x49\x51-\x59]/g) < 0.1 &&
-  // The head may end inside a character.
-  ![0, 1, 2, 3].some((cut) => isUtf8(Buffer.from(head.slice(0, head.length - cut), 'latin1')));
+  !isUtf8Head(head);
 const unpackWith = (program: string): string => `Unpack it, or set filter: [${program}, -dc]`;
 
 /** No text starts as these do. The first that fits counts. */
@@ -103,47 +111,57 @@ const TEXT_KINDS: Kind[] = [
   {
     name: 'ascii',
     title: 'in ASCII',
-    mark: { test: (head) => /^[\t\r\n -~]{16,}$/.test(head) && shareOf(head, /@/g) < 0.05 },
+    mark: { test: isAsciiText },
     hint: 'It may have been converted on its way. Have it sent in binary, or leave encoding unset.',
   },
 ];
 export const ANY_TEXT = TEXT_KINDS.map(({ name }) => name);
 
-/** `own` names the kinds that the reader takes, and `texts` the kinds of text that it cannot. */
+/** These are read by position. */
+const UNSTREAMED = ['xlsx', 'xls', 'ods', 'zip', 'parquet', 'arrow', 'dataset', 'sqlite'];
+export const UNPACK_FIRST = 'Unpack it first. Only text is read through gzip.';
+
+/**
+ * `own` names the kinds that the reader takes, and `texts` the kinds of text that it cannot. `hintFor` may put other advice in
+ * place of a kind's own.
+ */
 export function refuseKnownKind(
   head: Buffer,
-  file: string,
+  { name: file, isCompressed }: Pick<InputFile, 'name' | 'isCompressed'>,
   expected: string,
-  { own = [], texts = [] }: { own?: string[]; texts?: string[] },
+  {
+    own = [],
+    texts = [],
+    hintFor,
+  }: { own?: string[]; texts?: string[]; hintFor?: (kind: string) => string | undefined },
 ): void {
   const start = head.toString('latin1', 0, KIND_BYTES);
   const kind = [...BINARY_KINDS, ...TEXT_KINDS.filter(({ name }) => texts.includes(name))].find(({ mark }) =>
     mark.test(start),
   );
-  if (kind && !own.includes(kind.name))
-    throw runError(`this is not ${expected}: it is ${kind.title}`, { at: { file }, hint: kind.hint });
+  if (!kind || own.includes(kind.name)) return;
+  const [title, hint] =
+    isCompressed && UNSTREAMED.includes(kind.name)
+      ? [`${kind.title}, packed with gzip`, UNPACK_FIRST]
+      : [kind.title, hintFor?.(kind.name) ?? kind.hint];
+  throw runError(`this is not ${expected}: it is ${title}`, { at: { file }, hint });
 }
 
 const UTF16_MARK = /^(fffe|feff)/;
 const UTF16_LETTERS = /^(((?!00)..00){4}|(00(?!00)..){4})/;
 
 /** For a reader of text. `toUtf16` says how UTF-16 can be read. With `hasNuls`, the byte 0 separates this file's fields or records. */
-export function refuseOtherKinds(
-  head: Buffer,
-  { name: file, encoding }: InputFile,
-  toUtf16: string,
-  hasNuls = false,
-): void {
-  const at = { file, line: 1 };
+export function refuseOtherKinds(head: Buffer, input: InputFile, toUtf16: string, hasNuls = false): void {
+  const [{ encoding }, at] = [input, { file: input.name, line: 1 }];
   const start = head.toString('hex', 0, 8);
-  refuseKnownKind(head, file, 'text', {});
+  refuseKnownKind(head, input, 'text', {});
   if (UTF16_MARK.test(start) || (!hasNuls && UTF16_LETTERS.test(start))) {
     throw runError(`the text is not valid ${encoding}`, {
       at,
       hint: `It starts as UTF-16 does. If it is, ${toUtf16}`,
     });
   }
-  if (encoding === UTF8) refuseKnownKind(head, file, 'UTF-8', { texts: ['ebcdic'] });
+  if (encoding === UTF8) refuseKnownKind(head, input, 'UTF-8', { texts: ['ebcdic'] });
   else if (head.subarray(0, BOM.length).equals(BOM)) {
     throw runError(`the file starts with a UTF-8 byte-order mark, but is read as ${encoding}`, {
       at,

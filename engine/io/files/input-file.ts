@@ -10,6 +10,7 @@ import { closeFile, identityOf, openFile, readBytes, withFile } from '../../../p
 import type { Task } from '../../contract/operator.ts';
 import type { Shorten } from '../excerpt.ts';
 import { decodedBytes, extendsAscii, iconv, isEbcdic, UTF8 } from './encoding.ts';
+import { refuseKnownKind } from './file-kind.ts';
 
 const STREAM_BYTES = 256 * 1024;
 /** Setting up streams would cost more than reading a file of this size whole. */
@@ -155,8 +156,13 @@ export class InputFile {
       decodedBytes(
         (lineEnd ??= /[\n\x85]/.exec(text)?.[0]) === '\x85' ? text.replaceAll('\x85', '\n') : text,
       );
+    let isUnchecked = decoder && isEbcdic(this.#decodedFrom!);
     try {
-      for await (const chunk of this.#unpacked(signal)) yield decoder ? decoded(decoder.write(chunk)) : chunk;
+      for await (const chunk of this.#unpacked(signal)) {
+        if (isUnchecked) refuseKnownKind(chunk, this, 'EBCDIC', { texts: ['ascii'] });
+        isUnchecked = false;
+        yield decoder ? decoded(decoder.write(chunk)) : chunk;
+      }
       if (decoder) yield decodedBytes(decoder.end() ?? '');
     } catch (error) {
       if (signal?.aborted) throw stoppedError();

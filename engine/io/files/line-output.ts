@@ -11,6 +11,8 @@ import type { ValueFormat } from '../../../partitions/values/value-text.ts';
 import type { Operator } from '../../contract/operator.ts';
 import { defineSink, type Io, type Sink } from '../io.ts';
 import type { StagedFile } from '../kind.ts';
+import { encoded, isEbcdic } from './encoding.ts';
+import { InputFile, type InputSource } from './input-file.ts';
 import type { TakeBytes } from './lines.ts';
 import type { FileWriteOptions } from './options.ts';
 import { outputTo } from './ordered-output.ts';
@@ -24,10 +26,32 @@ export function isGzipped(io: Io, { path, compression, tablePartition }: FileWri
   });
 }
 
+async function lastBytes(input: InputFile, bytes: number): Promise<Buffer> {
+  if (input.seekable) {
+    const { path, size } = input.seekable;
+    return withFile(openFile(path), (file) =>
+      readBytes(file, Math.min(bytes, size), Math.max(0, size - bytes)),
+    );
+  }
+  let last = Buffer.of();
+  for await (const chunk of input.chunks())
+    last = Buffer.concat([last, chunk.subarray(-bytes)]).subarray(-bytes);
+  return last;
+}
+
 /** What a file's last line lacks before another can follow it. */
-export function missingLineEnd(path: string, size: number, lineEnd: string): Buffer {
-  const last = withFile(openFile(path), (file) => readBytes(file, 1, size - 1));
-  return Buffer.from(lineEnd.endsWith(last.toString('latin1')) ? '' : lineEnd);
+export async function missingLineEnd(
+  source: InputSource,
+  lineEnd: string,
+  encoding: string,
+): Promise<Buffer> {
+  const marks = [...(lineEnd.at(-1)! + (isEbcdic(encoding) ? '\x85' : ''))].map((mark) =>
+    encoded(mark, encoding)!,
+  );
+  const last = await lastBytes(new InputFile(source, encoding, false), marks[0].length);
+  return last.length === 0 || marks.some((mark) => mark.equals(last))
+    ? Buffer.of()
+    : encoded(lineEnd, encoding)!;
 }
 
 /** Each block becomes a gzip member of its own. Members end to end are one gzip file. */

@@ -12,6 +12,8 @@ import { madeFrom } from './made-file.ts';
 /** Folders, and what macOS and Windows add. */
 const IS_NO_DATA = /\/$|(^|\/)(__MACOSX\/|\._|\.DS_Store$|Thumbs\.db$)/i;
 const SHOWN_NAMES_MAX = 8;
+const NO_ARCHIVE =
+  'A file is taken for an archive if its name ends in .zip, or if member is set. Rename it, or leave member out.';
 
 function chosenIn({ members, input }: Archive, pattern: string, mayLack: boolean): Member[] {
   const picomatch = createRequire(import.meta.url)('picomatch') as typeof Picomatch;
@@ -37,22 +39,28 @@ export async function unpackMembers(
 ): Promise<Found[]> {
   const found: Found[][] = [];
   for (const file of archives)
-    await Archive.use(file, 'a ZIP archive', async (archive) => {
-      if (pattern === '*')
-        refuseKnownKind(await archive.input.head(KIND_BYTES), file.name, 'a ZIP archive of data', {
-          own: ['zip'],
+    await Archive.use(
+      file,
+      'a ZIP archive',
+      async (archive) => {
+        if (pattern === '*')
+          refuseKnownKind(await archive.input.head(KIND_BYTES), archive.input, 'a ZIP archive of data', {
+            own: ['zip'],
+            hintFor: () => NO_ARCHIVE,
+          });
+        const [members, own] = [chosenIn(archive, pattern, mayLack), found[found.push([]) - 1]];
+        archive.admit(members);
+        await inLanes([...members.entries()], io.nodes.length, async ([at, member]) => {
+          const isRepeated = member.name === members[at - 1]?.name;
+          if (isRepeated)
+            throw runError(`two members are named ${showValue(member.name)}`, { at: { file: file.name } });
+          const made = await madeFrom(io, file, archive.input, member.name, archive.chunksOf(member));
+          // Names are shown as paths are, so .. would hide which archive this is.
+          const name = `${file.name}/${member.name.replace(/(?<=^|\/)\.\.(?=\/)/g, '__')}`;
+          own[at] = { ...made, name, isCompressed: /\.gz$/i.test(member.name) };
         });
-      const [members, own] = [chosenIn(archive, pattern, mayLack), found[found.push([]) - 1]];
-      archive.admit(members);
-      await inLanes([...members.entries()], io.nodes.length, async ([at, member]) => {
-        const isRepeated = member.name === members[at - 1]?.name;
-        if (isRepeated)
-          throw runError(`two members are named ${showValue(member.name)}`, { at: { file: file.name } });
-        const made = await madeFrom(io, file, archive.input, member.name, archive.chunksOf(member));
-        // Names are shown as paths are, so .. would hide which archive this is.
-        const name = `${file.name}/${member.name.replace(/(?<=^|\/)\.\.(?=\/)/g, '__')}`;
-        own[at] = { ...made, name, isCompressed: /\.gz$/i.test(member.name) };
-      });
-    });
+      },
+      NO_ARCHIVE,
+    );
   return found.flat();
 }

@@ -95,7 +95,7 @@ export async function* linesOfDocument(
       if (isFirst) {
         refuseOtherKinds(chunk, input, 'save it as UTF-8');
         if (!/^\s*([[{]|$)/.test(chunk.toString('utf8', 0, 100)))
-          refuseKnownKind(chunk, input.name, 'a JSON document', { texts: ['xml', 'text'] });
+          refuseKnownKind(chunk, input, 'a JSON document', { texts: ['xml', 'text'] });
       }
       yield* cutter.cut(
         isFirst && chunk.subarray(0, BOM.length).equals(BOM) ? chunk.subarray(BOM.length) : chunk,

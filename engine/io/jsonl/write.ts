@@ -1,5 +1,6 @@
 import type { SchemaFile } from '../../../config/schema-file.ts';
 import type { Link } from '../../logical/link.ts';
+import { UTF8 } from '../files/encoding.ts';
 import { isGzipped, lineSink, missingLineEnd } from '../files/line-output.ts';
 import type { FileWriteOptions, TextOptions } from '../files/options.ts';
 import { textFormat } from '../files/text-format.ts';
@@ -23,7 +24,7 @@ export function jsonLinesContent(
     planned: { schema, hasHeader: true },
     opening: async (old) => ({
       kept: old?.size ?? 0,
-      bytes: old && !isCompressed ? missingLineEnd(old.path, old.size, '\n') : Buffer.of(),
+      bytes: old ? await missingLineEnd({ path: old.path, isCompressed }, '\n', UTF8) : Buffer.of(),
     }),
     sink: (file) => lineSink(jsonSink, 'write the JSON lines', { schema, formats, isCompressed, file }),
   };

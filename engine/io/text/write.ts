@@ -12,7 +12,7 @@ import type { Link } from '../../logical/link.ts';
 import { project } from '../../logical/project.ts';
 import { columnsWith, type SegmentTaker } from '../../operators/segments.ts';
 import { byteOrderMarkOf, extendsAscii, UTF8 } from '../files/encoding.ts';
-import { InputFile } from '../files/input-file.ts';
+import { InputFile, type InputSource } from '../files/input-file.ts';
 import { isGzipped, lineSink, missingLineEnd } from '../files/line-output.ts';
 import { isLaidOut } from '../files/properties.ts';
 import { type FieldFormat, refuseSettings, textFormat } from '../files/text-format.ts';
@@ -48,22 +48,22 @@ function headerBytes(schema: Schema, dialect: Dialect, quoteAll = false): Buffer
 
 /** Checks that rows may follow those of an existing file, and returns what must come between. */
 async function continuation(
-  { path, size }: { path: string; size: number },
+  source: InputSource,
   schema: Schema,
   dialect: Dialect,
   hasHeader: boolean,
 ): Promise<Buffer> {
-  const input = new InputFile({ path }, dialect.encoding, true);
+  const input = new InputFile(source, dialect.encoding, true);
   const { names } = hasHeader
     ? await readHead(input, { ...dialect, header: true, skipHead: 0, expected: namesOf(schema) })
     : {};
   if (names && String(names).toLowerCase() !== String(namesOf(schema)).toLowerCase()) {
     throw runError(
       `its header is ${names.join(', ')}, but the rows to append have ${namesOf(schema).join(', ')}`,
-      { at: { file: path } },
+      { at: { file: source.path } },
     );
   }
-  return input.seekable ? missingLineEnd(path, size, dialect.lineEnd) : Buffer.of();
+  return missingLineEnd(source, dialect.lineEnd, dialect.encoding);
 }
 
 /** A partial schema writes back the record that it carried. */
@@ -161,18 +161,6 @@ function segmentTaker(
   };
 }
 
-function requireWholeRecords(
-  { path, size }: { path: string; size: number },
-  { length, terminator }: Layout,
-): void {
-  const stride = length! + terminator.length;
-  if (size % stride !== 0)
-    throw runError(`records of ${stride} bytes cannot be appended to a file of ${size}`, {
-      at: { file: path },
-      hint: 'It is cut short, or has another layout.',
-    });
-}
-
 export function textContent(
   io: Io,
   rows: Link,
@@ -203,9 +191,18 @@ export function textContent(
   const isCompressed = isGzipped(io, options);
   const hasHeader = Boolean(options.header) && schema.length > 0;
   const opening: FileContent['opening'] = async (old) => {
-    if (old && layout?.framing === 'fixed' && !isCompressed) requireWholeRecords(old, layout);
-    if (old && layout && layout.framing !== 'lines') return { kept: old.size, bytes: Buffer.of() };
-    if (old) return { kept: old.size, bytes: await continuation(old, schema, dialect, hasHeader) };
+    if (old) {
+      const source = { path: old.path, isCompressed };
+      if (layout) {
+        const { requireAppendable } = await import('./layout/append.ts');
+        await requireAppendable(io, layout, new InputFile(source, layout.encoding, false));
+      }
+      const hasLines = !layout || layout.framing === 'lines';
+      return {
+        kept: old.size,
+        bytes: hasLines ? await continuation(source, schema, dialect, hasHeader) : Buffer.of(),
+      };
+    }
     const mark =
       layout || extendsAscii(dialect.encoding) || /[bl]e$/i.test(dialect.encoding)
         ? undefined

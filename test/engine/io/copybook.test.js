@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { iconv } from '../../../engine/io/files/encoding.ts';
@@ -204,7 +205,37 @@ describe('restage schema', () => {
     expect(columns({ 'r.cpy': copybook, 'part.CPY': '05 :P:-TEL PIC X.' })).toEqual(expected),
   );
 
+  test.each(['88', '05', '12 AB', '  7', 'COPY', 'CR1234', '*CHG1', '$MOD1', '>>V2'])(
+    'passes over the change tag %j',
+    (tag) => {
+      const lines = [
+        ' 01 R.',
+        ' 05 A',
+        '    PIC 9(3)',
+        '    COMP-3.',
+        '* 05 OLD PIC X.',
+        ' 05 B PIC X.',
+        '',
+        ' 05 C PIC X.',
+      ];
+      const tagging = (isTagged) => text(lines.map((line, at) => (isTagged(at) ? tag : '').padEnd(6) + line));
+      for (const isTagged of [(at) => at === 5, (at) => at === 3, () => true])
+        expect(columns({ 'r.cpy': tagging(isTagged) })).toEqual(['A@0', 'B@2', 'C@3']);
+    },
+  );
+
   test.each([
+    ['*CHG1 * 05 A PIC X.\n       05 B PIC X.', ['B@0']],
+    ['*      05 A PIC X.\n       05 B PIC X.', ['B@0']],
+    ['01 R.\n       05 A PIC X.\n01 S.\n       05 B PIC X.', ['A@0']],
+    ['05 ABCD PIC X.\n       05 B PIC X.', ['ABCD@0', 'B@1']],
+    ['05 A\n       PIC X.\n       05 B PIC X.', ['A@0', 'B@1']],
+  ])('takes no code for a change tag, nor a comment for code: %j', (copybook, expected) =>
+    expect(columns({ 'r.cpy': copybook })).toEqual(expected),
+  );
+
+  test.each([
+    ['000100 05 A PIC X.\n*      05 B PIC X.', /r.cpy:2: this line could be a comment/],
     ['05 A PIC X.\n05 B PIC Q.', /r.cpy:2:.* the picture Q/],
     ['05 A PIC X. 05 B PIC X. 05 C REDEFINES A PIC X.', /REDEFINES must name the item just before/],
     ['05 T PIC X OCCURS 1 TO 3 DEPENDING ON N.', /N must stand in the record/],
@@ -393,13 +424,44 @@ test.each([
   expect((await project.failure(reading({ encoding: 'UTF-8', ...more }))).message).toContain(message);
 });
 
-test('records are appended only to whole ones', async () => {
-  const project = new Project({ 'r.cpy': '05 A PIC XX.', 'out.csv': 'A\nB\n', 'back.dat': hex('c1c1') });
-  await project.run(writing({ mode: 'append' }));
-  expect(bytesOf(project, 'back.dat')).toBe('c1c1c240');
-  project.write({ 'out.csv': 'A\nC\n', 'back.dat': hex('c1c1c2') });
-  expect((await project.failure(writing({ mode: 'append' }))).message).toContain('cannot be appended');
-  expect(bytesOf(project, 'back.dat')).toBe('c1c1c2');
+describe.each(['back.dat', 'back.dat.gz'])('an append to %s', (path) => {
+  const [pack, unpack] = path.endsWith('.gz') ? [gzipSync, gunzipSync] : [Buffer.from, Buffer.from];
+  const projectWith = (old) =>
+    new Project({ 'r.cpy': '05 A PIC XX.', 'out.csv': 'A\nB\n', [path]: pack(hex(old)) });
+  const appending = (records) => writing({ path, records, mode: 'append' });
+  const stored = (project) => unpack(fs.readFileSync(project.path(path)));
+
+  test.each([
+    ['fixed', 'c1c1', 'c240'],
+    ['variable', '00060000 c1c1', '00060000 c240'],
+    ['blocked', '000a0000 00060000 c1c1', '000a0000 00060000 c240'],
+    ['lines', 'c1c1 25', 'c240 25'],
+    ['lines', 'c1c1', '25 c240 25'],
+  ])('follows the %s records %s', async (records, old, added) => {
+    const project = projectWith(old);
+    await project.run(appending(records));
+    expect(stored(project)).toEqual(hex(old + added));
+  });
+
+  test.each([
+    ['fixed', 'c1c1 c2', 'has 3 bytes, and a record has 2'],
+    ['variable', '00060000 c1c1 00060000 c1', 'at record 2, the file ends inside this record'],
+    ['variable', '00060000 c1c1 0006', 'at record 2, the file ends inside this record'],
+    ['variable', '00020000 c1c1', "are not IBM's"],
+    ['variable', '000a0000 00060000 c1c1', 'its records are blocked'],
+    ['blocked', '00100000 00060000 c1c1', 'the file ends inside a block'],
+    ['lines', 'c1c1 15', 'Set lineEnd: nl'],
+  ])('is refused as %s records after %s', async (records, old, message) => {
+    const project = projectWith(old);
+    expect((await project.failure(appending(records))).message).toContain(message);
+    expect(stored(project)).toEqual(hex(old));
+  });
+
+  test.each(['UTF-8', 'IBM037', 'UTF-16LE'])('ends the last line of delimited %s first', async (encoding) => {
+    const project = projectWith(iconv().encode('A', encoding).toString('hex'));
+    await project.run(writing({ path, schema: undefined, encoding, mode: 'append' }));
+    expect(iconv().decode(stored(project), encoding)).toBe('A\nB\n');
+  });
 });
 
 test('delimited EBCDIC may end its lines in NL', async () => {

@@ -28,6 +28,8 @@ export interface Dialect {
   names?: string[];
   /** For reading fetched rows: one with a field too many is bad, and its first field says why. */
   hasReasons?: boolean;
+  /** For reading: whether the text was made of a workbook's sheet, so that its user has no delimiter to set. */
+  isSheet?: boolean;
   /** For reading: whether records may have any number of fields, as those of several types do. */
   isMixed?: boolean;
   /** For reading: whether the scanner tells of quotes that a writer would not have put there. */

@@ -89,6 +89,11 @@ export function misshapen(
 ): BadValue {
   const [, reason] = (dialect.hasReasons && found > fields && /^"((?:[^"]|"")*)"/.exec(text)) || [];
   if (reason) return new BadValue(reason.replaceAll('""', '"'));
+  if (dialect.isSheet)
+    return new BadValue(
+      `the row has ${found} columns, and the table has ${fields}: ${showValue(text)}`,
+      'To pass over N rows of titles, set skipHead: N. For rows under the table, set skipFoot: N',
+    );
   if (!text.endsWith(dialect.finalDelimiter))
     return new BadValue(
       `the record does not end with ${showValue(dialect.finalDelimiter)}`,

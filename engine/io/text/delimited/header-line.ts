@@ -25,7 +25,8 @@ function byShape(lines: Readings[], { skipHead }: HeaderSettings, at: Place): Sa
   const [upper, lower] = headerAmong(lines.map(([line]) => line));
   if (lower && skipHead === undefined) {
     const [{ file, line: first }, { line: second }] = [at(upper), at(lower)];
-    const isCut = upper.width === 1 && upper.dialect.delimiter === lower.dialect.delimiter;
+    const isCut =
+      !upper.dialect.isSheet && upper.width === 1 && upper.dialect.delimiter === lower.dialect.delimiter;
     const uncut = isCut ? ` and ${oneColumnSetting(upper.dialect)}` : '';
     throw runError(`the header could be line ${first} or line ${second}`, {
       at: { file },
@@ -127,9 +128,10 @@ export function namesIn(header: Sample, at: ReturnType<Place>): string[] {
     throw refusal('lines end both in CR and in LF', 'Save the file with one kind of line end.');
   const twice = repeatedName(names);
   if (!twice) return names;
+  const cutting = header.dialect.isSheet ? '' : `, delimiter: ${showValue(header.dialect.delimiter)}`;
   throw refusal(
     `the header has two columns named ${showValue(twice)}`,
-    `To read the columns by position, set header: false, delimiter: ${showValue(header.dialect.delimiter)} and skipHead: ${at.line}. If this line is a row, skip one line less.`,
+    `To read the columns by position, set header: false${cutting} and skipHead: ${at.line}. If this line is a row, skip one line less.`,
   );
 }
 

@@ -72,7 +72,7 @@ export async function readHead(input: InputFile, given: HeadSettings, before?: H
     refuseOtherKinds(head, input, 'set encoding: UTF-16', hasNuls);
     // Lines of JSON or XML may well be read as the values of one column, but not with a header or a delimiter to find.
     if (given.delimiter === undefined && given.header !== false && given.expected?.length !== 1)
-      refuseKnownKind(head, input.name, 'delimited text', { texts: ['json', 'xml'] });
+      refuseKnownKind(head, input, 'delimited text', { texts: ['json', 'xml'] });
     const settings = { ...given, encoding: input.encoding, ...lineEndsOf(head, isAll, given) };
     const found = withScope(() => parseHead(head, isAll, isLastTry, settings, input.name));
     if (found) return found;
@@ -105,7 +105,7 @@ function parseHead(
   settings: HeadSettings,
   file: string,
 ): Head | undefined {
-  const { quote, finalDelimiter, lineEnd, encoding, trims, padsQuotes, escape } = settings;
+  const { quote, finalDelimiter, lineEnd, encoding, trims, padsQuotes, escape, isSheet } = settings;
   const { expected, skipHead = 0 } = settings;
   const terminator = terminatorOf(settings);
   const whole = isAll
@@ -118,7 +118,7 @@ function parseHead(
     SEPARATOR_LINE.exec(whole.toString('latin1', start, start + 4096)) ?? [];
   start += separatorLine.length;
   const delimiter = settings.delimiter ?? separator;
-  const framing = { quote, finalDelimiter, lineEnd, encoding, trims, padsQuotes, escape };
+  const framing = { quote, finalDelimiter, lineEnd, encoding, trims, padsQuotes, escape, isSheet };
   const plain = { delimiter: delimiter ?? ',', ...framing };
   const text = withoutFooter(whole.subarray(start), isAll ? settings.skipFoot : 0, terminator);
   const titles = separator ? 1 : 0;

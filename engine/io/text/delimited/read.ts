@@ -111,7 +111,7 @@ export function planDelimited(
  */
 export async function planTextRead(
   io: Io,
-  options: TextReadOptions & { drift?: Drift },
+  options: TextReadOptions & { drift?: Drift; isSheet?: boolean },
   given: SchemaFile | undefined,
   sources: InputSource[],
   loadedAs?: string[],
@@ -130,6 +130,7 @@ export async function planTextRead(
     expected: given ? namesOf(given.fields) : options.header === false ? undefined : loadedAs,
     isLoaded: loadedAs !== undefined,
     dropsEmptyColumns: true,
+    isSheet: options.isSheet,
   };
   for (const input of inputs) heads.push(await readHead(input, headSettings, heads.at(-1)));
   const inHeader = options.drift === 'add' ? schemaFrom(undefined, heads, options) : undefined;
@@ -144,7 +145,7 @@ export async function planTextRead(
   const layoutOf = (head: Head, file: string): Omit<HeadedInput, 'input' | 'shownName'> => {
     const { names = inFile, line, dialect, dataStart, hasHeader } = head;
     const asRow = declared && names.length === inFile.length ? asRowHint(head, format, options) : undefined;
-    const leeway = { asRow, drift: options.drift };
+    const leeway = { asRow, isSheet: options.isSheet, drift: options.drift };
     const all = hasHeader ? matchHeader(names, inFile, { file, line }, against, leeway) : [...inFile.keys()];
     const own = hasHeader ? names : inFile;
     const fields = schema.map(({ name }) => all[inFile.indexOf(name)]);

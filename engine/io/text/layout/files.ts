@@ -18,6 +18,7 @@ import { type Layout, lineMarkOf } from './layout.ts';
 import { rdwFormOf, startsWithBlock, startsWithRecords } from './size-words.ts';
 
 export const HEAD_BYTES = 128 * 1024;
+const [EBCDIC_LF, EBCDIC_NL] = ['\x25', '\x15'];
 
 interface Settings {
   skipHead: number;
@@ -39,7 +40,17 @@ function startsWithLines({ framing, terminator, length, encoding }: Layout, head
   return ends.length >= Math.floor(text.length / (length! + 2)) && ends.some((end) => end !== ends[0]);
 }
 
-function refuseOtherFraming(layout: Layout, head: Buffer, file: string): void {
+/** z/OS ends its lines in NL, and other programs in LF. */
+export async function withLineEnd(layout: Layout, input: InputFile): Promise<Layout> {
+  if (layout.framing !== 'lines' || layout.terminator !== EBCDIC_LF || !isEbcdic(layout.encoding))
+    return layout;
+  const head = (await input.head(HEAD_BYTES)).toString('latin1');
+  return head.includes(EBCDIC_NL) && !head.includes(EBCDIC_LF)
+    ? { ...layout, terminator: EBCDIC_NL }
+    : layout;
+}
+
+export function refuseOtherFraming(layout: Layout, head: Buffer, file: string): void {
   const { framing, shape } = layout;
   const sized = startsWithBlock(head) ? 'blocked' : startsWithRecords(head) ? 'variable' : undefined;
   const isPrintable = layout.fields.every(({ form }) => /text|zoned|edited/.test(form));
@@ -78,9 +89,9 @@ export class LaidOutFiles {
       : undefined;
     for (const input of this.#inputs) {
       const head = await input.head(HEAD_BYTES);
-      refuseKnownKind(head, input.name, 'a file of records', {});
-      if (encoding === UTF8) refuseKnownKind(head, input.name, 'UTF-8', { texts: ['ebcdic'] });
-      if (isEbcdic(encoding)) refuseKnownKind(head, input.name, 'EBCDIC', { texts: ['ascii'] });
+      refuseKnownKind(head, input, 'a file of records', {});
+      if (encoding === UTF8) refuseKnownKind(head, input, 'UTF-8', { texts: ['ebcdic'] });
+      if (isEbcdic(encoding)) refuseKnownKind(head, input, 'EBCDIC', { texts: ['ascii'] });
       refuseOtherFraming(this.#layout, head, input.name);
       const rdw = framing === 'variable' ? rdwFormOf(head, head.length < HEAD_BYTES) : 'ibm';
       this.#heads.push({ start: mark && head.subarray(0, mark.length).equals(mark) ? mark.length : 0, rdw });

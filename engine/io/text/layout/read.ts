@@ -1,8 +1,8 @@
 import { jobError } from '../../../../config/diagnostics.ts';
 import type { Outputs } from '../../../logical/link.ts';
 import { rejectPolicy } from '../../../logical/rejects.ts';
-import { encoded, isEbcdic } from '../../files/encoding.ts';
-import type { InputFile, InputSource } from '../../files/input-file.ts';
+import { encoded } from '../../files/encoding.ts';
+import type { InputSource } from '../../files/input-file.ts';
 import { openInputs } from '../../files/inputs.ts';
 import { isLaidOut } from '../../files/properties.ts';
 import { refuseSettings, textFormat } from '../../files/text-format.ts';
@@ -12,12 +12,10 @@ import { planControl } from '../control.ts';
 import type { TextReadOptions } from '../options.ts';
 import { type DeclaredType, needsWholeFiles, tablesOf, typeOutputs, typeShapes } from '../records/types.ts';
 import { layoutOf } from './copybook-layout.ts';
-import { HEAD_BYTES, LaidOutFiles } from './files.ts';
+import { LaidOutFiles, withLineEnd } from './files.ts';
 import { type Layout, lineMarkOf } from './layout.ts';
 import { laidOutAccess } from './record-access.ts';
 import { laidOutSource } from './source.ts';
-
-const [EBCDIC_LF, EBCDIC_NL] = ['\x25', '\x15'];
 
 /** The layout by which the records of all the types are found. Copybooks of fixed records have the length of the longest. */
 function commonFraming(layouts: Layout[]): Layout {
@@ -30,16 +28,6 @@ function commonFraming(layouts: Layout[]): Layout {
   throw jobError(
     'the types of record must be framed alike: all as lines, with sizes, or with one record_length',
   );
-}
-
-/** z/OS ends its lines in NL, and other programs in LF. */
-async function withLineEnd(layout: Layout, input: InputFile): Promise<Layout> {
-  if (layout.framing !== 'lines' || layout.terminator !== EBCDIC_LF || !isEbcdic(layout.encoding))
-    return layout;
-  const head = (await input.head(HEAD_BYTES)).toString('latin1');
-  return head.includes(EBCDIC_NL) && !head.includes(EBCDIC_LF)
-    ? { ...layout, terminator: EBCDIC_NL }
-    : layout;
 }
 
 export async function planLaidOutRead(
