@@ -4,12 +4,18 @@ import {
   importJobs,
   inferSchema,
   parseAssignment,
+  type RunEvent,
   type SchemaSource,
   together,
 } from '../engine/index.ts';
-import { inTermsOfFlags } from './flag-hints.ts';
+import { asFlags, inTermsOfFlags } from './flag-hints.ts';
+import { warningLines } from './job-options.ts';
 import { repeated, withEnvOption } from './node-options.ts';
 import { withReadingOptions } from './reading-options.ts';
+
+function onEvent(event: RunEvent): void {
+  if (event.type === 'warning') process.stderr.write(warningLines([asFlags(event.message, DIFF_SETTINGS)]));
+}
 
 export function addConvertCommands(program: Command, signal: AbortSignal): void {
   program
@@ -42,7 +48,7 @@ export function addConvertCommands(program: Command, signal: AbortSignal): void 
     async (path: string | undefined, { env, header, ...flags }: SchemaSource & { env?: string }) => {
       try {
         process.stdout.write(
-          await inferSchema({ ...flags, path, header: header ? undefined : false }, { env, signal }),
+          await inferSchema({ ...flags, path, header: header ? undefined : false }, { env, signal, onEvent }),
         );
       } catch (error) {
         throw inTermsOfFlags(error, DIFF_SETTINGS);

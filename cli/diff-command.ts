@@ -3,7 +3,7 @@ import { diff, DIFF_SETTINGS, type DiffOptions, showCount } from '../engine/inde
 import { display, showPace } from './display.ts';
 import { inTermsOfFlags } from './flag-hints.ts';
 import { withNodeOptions } from './node-options.ts';
-import { withReadingOptions } from './reading-options.ts';
+import { withReadingOptions, withRecordOptions } from './reading-options.ts';
 
 type Flags = DiffOptions & { exitCode?: boolean; html?: string };
 
@@ -31,10 +31,8 @@ export function addDiffCommand(program: Command, signal: AbortSignal): void {
     .option('--first-load', 'take an old file that does not exist as empty')
     .optionsGroup('Reading:')
     .option('--schema <file>', 'an Orchestrate schema file or a copybook; without one every column is text')
-    .option('--records <framing>', 'with a copybook: fixed, variable, blocked or lines')
-    .option('--machine <kind>', 'with a copybook: mainframe, unix or intel')
     .option('--header', 'the files have a header, though there is a schema');
-  withReadingOptions(command)
+  withRecordOptions(withReadingOptions(command))
     .option('--date-format <format>', 'such as %d/%m/%yyyy')
     .option('--time-format <format>', 'such as %hh%nn%ss')
     .option('--timestamp-format <format>', 'such as %d/%m/%yyyy %hh:%nn:%ss')

@@ -45,7 +45,7 @@ function summary(job: string, { status, seconds, bytesRead, links, stages }: Job
     const notes = all.findIndex(isOwn) === index ? notesOn(stages[stage] ?? {}) : '';
     const row = { link, count: showCount(count), notes };
     // The counters are those of all the stage's outputs.
-    const standsAlone = notes !== '' && link !== stage;
+    const standsAlone = notes !== '' && link !== stage && all.filter(isOwn).length > 1;
     return standsAlone
       ? [
           { link: stage, count: '', notes },

@@ -2,7 +2,7 @@ import { amended, asRestageError, type RestageError } from '../engine/index.ts';
 
 const REMOVE_TITLES = 'Remove any line that is neither the header nor a row.';
 
-function asFlags(hint: string, settings: readonly string[]): string {
+export function asFlags(hint: string, settings: readonly string[]): string {
   return hint
     .replace(/header: (true|false)/g, (_, value) => (value === 'true' ? '--header' : '--no-header'))
     .replace(

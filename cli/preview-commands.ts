@@ -19,10 +19,10 @@ import {
   showCount,
 } from '../engine/index.ts';
 import { display, printJson } from './display.ts';
-import { inTermsOfFlags } from './flag-hints.ts';
+import { asFlags, inTermsOfFlags } from './flag-hints.ts';
 import { forOneTime, jobCommand, optionsOf, warningLines, withParameters, withTime } from './job-options.ts';
 import { repeated, wholeNumber } from './node-options.ts';
-import { withReadingOptions } from './reading-options.ts';
+import { withReadingOptions, withRecordOptions } from './reading-options.ts';
 
 type Flags = Omit<PreviewOptions, 'params'> & SchemaSource & { param?: string[]; json?: boolean };
 
@@ -82,9 +82,10 @@ async function previewAsked(
   if (file === undefined && flags.connection === undefined)
     throw jobError('name a job and a link, a data file, or CONNECTION.TABLE');
   const source = { ...placeNamed(file, flags.env), ...Object.fromEntries(settings) };
-  return previewData(source, options).catch((error: unknown) =>
+  const result = await previewData(source, options).catch((error: unknown) =>
     Promise.reject(inTermsOfFlags(error, SOURCE_SETTINGS)),
   );
+  return { ...result, warnings: result.warnings.map((warning) => asFlags(warning, SOURCE_SETTINGS)) };
 }
 
 export function addPreviewCommands(program: Command, signal: AbortSignal): void {
@@ -101,7 +102,7 @@ export function addPreviewCommands(program: Command, signal: AbortSignal): void 
     .option('--connection <name>', "one of the project's, for --table, --query or an s3:// path")
     .option('--table <name>', 'in place of a file')
     .option('--query <sql>', 'in place of a file');
-  withReadingOptions(forOneTime(previewing)).action(
+  withRecordOptions(withReadingOptions(forOneTime(previewing))).action(
     async (file: string | undefined, link: string | undefined, flags: Flags) => {
       const result = await previewAsked(file, link, flags, signal);
       if (process.stderr.isTTY) process.stderr.write('\r\x1b[K');

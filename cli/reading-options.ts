@@ -22,3 +22,10 @@ export function withReadingOptions(command: Command): Command {
       names.split(','),
     );
 }
+
+/** For commands that read a copybook's records. */
+export function withRecordOptions(command: Command): Command {
+  return command
+    .option('--records <framing>', 'with a copybook: fixed, variable, blocked or lines')
+    .option('--machine <kind>', 'with a copybook: mainframe, unix or intel');
+}

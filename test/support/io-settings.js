@@ -1,7 +1,7 @@
 // Shares the settings of `read` and `write` out among the manual's pages, so that a shared one has one home.
 import { readOptions, spellingOptions, streamOptions } from '../../engine/io/files/options.ts';
 import { CONNECTORS, FORMATS } from '../../engine/io/kinds.ts';
-import { copybookOptions } from '../../engine/io/text/options.ts';
+import { copybookOptions, tableOptions } from '../../engine/io/text/options.ts';
 import { read } from '../../engine/stages/read.ts';
 import { write } from '../../engine/stages/write.ts';
 
@@ -46,7 +46,7 @@ const GROUPS = {
   values: both(...Object.keys(spellingOptions)),
   partitions: both('tablePartition'),
   zip: both('member'),
-  copybook: both(...Object.keys(copybookOptions), 'rows'),
+  copybook: both(...Object.keys({ ...copybookOptions, ...tableOptions })),
 
   ...KINDS,
 };

@@ -12,7 +12,7 @@ import type { Io } from '../io.ts';
 import { planJsonLinesRead } from '../jsonl/read.ts';
 import type { Found } from '../kind.ts';
 import { linesOfDocument } from './document.ts';
-import { refuseWrappedRows } from './wrapped-rows.ts';
+import { checkWrappedRows } from './wrapped-rows.ts';
 
 export async function planJsonRead(
   io: Io,
@@ -31,11 +31,7 @@ export async function planJsonRead(
     made.push(await madeFrom(io, file, input, `rows ${options.rows}`, shorten?.(lines) ?? lines));
     input.verify();
     if (options.rows === undefined)
-      await refuseWrappedRows(
-        new InputFile(made.at(-1)!, UTF8, true),
-        namesOf(declared?.fields ?? []),
-        io.job.signal,
-      );
+      await checkWrappedRows(io, new InputFile(made.at(-1)!, UTF8, true), namesOf(declared?.fields ?? []));
   }
   return planJsonLinesRead(io, options, declared, made);
 }

@@ -1,8 +1,9 @@
 // Without `rows`, a document that is one object is one row. Often that is a mistake, and the rows lie in one of its arrays.
-import { runError } from '../../../config/diagnostics.ts';
+import { runError, showPath } from '../../../config/diagnostics.ts';
 import { formatBytes, limits } from '../../../config/limits.ts';
 import type { InputFile } from '../files/input-file.ts';
 import { LF } from '../files/lines.ts';
+import type { Io } from '../io.ts';
 import { Envelope } from './envelope.ts';
 
 async function isOneLine(lines: InputFile, signal: AbortSignal): Promise<boolean> {
@@ -17,7 +18,7 @@ async function isOneLine(lines: InputFile, signal: AbortSignal): Promise<boolean
 
 const firstStep = (path: string): string => path.toLowerCase().split('.')[0];
 
-/** An array that is no column, and whose objects have more of the columns than the document has. */
+/** An array that is no column, and whose objects have more of the columns than the document has. With no columns, the array of objects with the most names. */
 async function arrayWith(
   columns: string[],
   line: InputFile,
@@ -25,7 +26,8 @@ async function arrayWith(
 ): Promise<string | undefined> {
   const [wanted, found] = [new Set(columns.map(firstStep)), new Map<string, Set<string>>()];
   const envelope: Envelope = new Envelope(undefined, (name, within) => {
-    if (wanted.has(firstStep(name)) && (within === '' || envelope.arrays.has(within)))
+    const counts = wanted.size === 0 ? within !== '' : wanted.has(firstStep(name));
+    if (counts && (within === '' || envelope.arrays.has(within)))
       found.set(within, (found.get(within) ?? new Set<string>()).add(firstStep(name)));
   });
   for await (const chunk of line.chunks(signal)) {
@@ -43,11 +45,8 @@ async function arrayWith(
 }
 
 /** `lines` has a document's rows, and `columns` are the schema's. */
-export async function refuseWrappedRows(
-  lines: InputFile,
-  columns: string[],
-  signal: AbortSignal,
-): Promise<void> {
+export async function checkWrappedRows(io: Io, lines: InputFile, columns: string[]): Promise<void> {
+  const { signal } = io.job;
   if (!(await isOneLine(lines, signal))) return;
   const at = { file: lines.name };
   if (lines.storedBytes > limits.recordBytesMax)
@@ -58,10 +57,14 @@ export async function refuseWrappedRows(
         hint: 'Name the array that holds its rows, as in rows: data.orders',
       },
     );
-  const path = columns.length > 0 ? await arrayWith(columns, lines, signal) : undefined;
-  if (path !== undefined)
+  const path = await arrayWith(columns, lines, signal);
+  if (path === undefined) return;
+  if (columns.length > 0)
     throw runError(`the document is one row, but the schema's columns are in its array ${path}`, {
       at,
       hint: `Set rows: ${path}`,
     });
+  io.warn(
+    `${showPath(lines.name)} is read as one row. For a row for each member of its array, set rows: ${path}`,
+  );
 }

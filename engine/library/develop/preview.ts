@@ -126,7 +126,7 @@ export async function preview(
   return (await previewLink(definitionAt(job, options), link, options)).result;
 }
 
-/** The first rows of a file or a table, given by the settings of a `read`. It passes over malformed records, and warns of them. */
+/** The first rows of a file or a table, given by the settings of a `read`. It passes over malformed records, and warns of them; but if all are, it fails with the first. */
 export async function previewData(
   source: SchemaSource,
   options: PreviewOptions = {},
@@ -136,6 +136,8 @@ export async function previewData(
     ...options,
     trace: false,
   });
+  if (rejected('IN') > 0 && result.rows.length === 0 && options.where === undefined)
+    await previewLink(builtInJob('preview', { IN: stages.IN }, options), 'IN', { ...options, trace: false });
   if (rejected('IN') > 0)
     result.warnings.push(`at least ${showCount(rejected('IN'), 'record')} could not be read as rows`);
   return { ...result, link: String(source.path ?? source.table ?? source.topic ?? 'query') };

@@ -418,6 +418,12 @@ test('a record of a longer layout is not read as the first', async () => {
 test.each([
   ['aabb\nccdd\neeff\ngghh\n', {}, 'Set records: lines'],
   ['aabb\r\nc\r\neeff\r\ng', {}, 'Set records: lines'],
+  ['a@b.no,1\nc@d.no,2\ne@f.no,33\n', { encoding: 'IBM037' }, 'it is in ASCII'],
+  ['name;city\nÅse;Tromsø\n\n', { encoding: 'IBM037' }, 'it is in ASCII'],
+  ['a,b\n1,2\n', { encoding: 'IBM037' }, 'it is in ASCII'],
+  ['a,b\n1,2\n', { encoding: 'IBM037', schema: undefined }, 'it is in ASCII'],
+  ['\0\x04\0\0aabb'.repeat(4), {}, 'Set records: variable'],
+  ['\0\0\x04\0aabb'.repeat(4), {}, 'Set records: variable'],
   ['aabbccddeeffgghh', { encoding: 'IBM037' }, 'it is in ASCII'],
 ])('%j is not read as fixed records with %j', async (content, more, message) => {
   const project = new Project({ 'r.cpy': '05 A PIC XX. 05 B PIC XX.', 'in.dat': content });
@@ -523,4 +529,16 @@ test('records that differ only in a filler or in the spelling of a sign are no c
     OUT: write('IT', 'out.csv'),
   });
   expect(project.lines('out.csv')).toEqual(['3,-3,U']);
+});
+
+test('fixed records may start with their own size', async () => {
+  const project = await readOf('05 N PIC 9(4) COMP. 05 FILLER PIC XX. 05 A PIC X.', '00050000c1'.repeat(5));
+  expect(project.lines('out.csv').slice(1)).toEqual(Array(5).fill('5,A'));
+});
+
+test('restage preview takes the framing, and says why no record is good', () => {
+  const project = new Project({ 'r.cpy': '05 A PIC 9.', a: hex('00050000 f1'), b: hex('00050000 4b') });
+  const flags = '--schema r.cpy --encoding IBM037 --records variable'.split(' ');
+  expect(project.restage('preview', 'a', ...flags).stdout).toBe('A\n1\n');
+  expect(project.restage('preview', 'b', ...flags).stderr).toContain('the bytes 4b are not');
 });

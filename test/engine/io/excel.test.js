@@ -213,3 +213,25 @@ test.each([
   expect(failure.message).toContain(message);
   expect(project.has(path)).toBe(false);
 });
+
+test.each([
+  [
+    'a value beside the table',
+    [['a', 'b'], ...range(80, (at) => [at, 1]), [1, 2, 3]],
+    {},
+    'the row has 3 columns',
+  ],
+  [
+    'a repeated name',
+    [
+      ['a', 'a'],
+      [1, 2],
+    ],
+    {},
+    'set header: false and skipHead: 1',
+  ],
+])('the advice for %s names no delimiter', async (_, rows, settings, expected) => {
+  const { message } = await (await projectOf(rows)).failure(reading(settings));
+  expect(message).toContain(expected);
+  expect(message).not.toContain('delimiter');
+});

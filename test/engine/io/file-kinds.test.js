@@ -49,3 +49,13 @@ test.each([
   const { message } = await new Project({ in: 'a\n1\n' }).failure({ IN: read('in'), OUT: write('IN', path) });
   expect(message).toContain(`write cannot make ${kind}`);
 });
+
+test.each([
+  ['in.zip', /it is text\n[^]*Rename it/, 'a,b\n'],
+  ['in.xlsx.gz', /an Excel workbook, packed with gzip\n[^]*Unpack it first/, gzipSync(WORKBOOK)],
+  ['in.xlsx', /packed with gzip\n[^]*Unpack it first/, gzipSync(WORKBOOK)],
+  ['in.parquet', /packed with gzip\n[^]*Unpack it first/, gzipSync('PAR1\x15')],
+])('%s gets advice that works: %s', async (path, advice, content) => {
+  const project = new Project({ [path]: content });
+  expect((await project.failure({ IN: read(path), OUT: write('IN', 'out') })).message).toMatch(advice);
+});

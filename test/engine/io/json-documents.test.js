@@ -65,3 +65,12 @@ test.each([
   const project = new Project({ 'in.json': content });
   expect((await project.failure(reading(settings))).message).toContain(message);
 });
+
+test.each(['preview', 'schema'])(
+  'restage %s points to the array of a document that is one row',
+  (command) => {
+    const project = new Project({ 'in.json': DOCUMENT, 'flat.json': '{"n": 1, "tags": [1, 2]}' });
+    expect(project.restage(command, 'in.json').stderr).toMatch(/^warning: .* use --rows data.orders\n$/);
+    expect(project.restage(command, 'flat.json').stderr).toBe('');
+  },
+);

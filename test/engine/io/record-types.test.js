@@ -153,3 +153,12 @@ test.each([
   const project = new Project({ 'in.txt': text(DELIVERY) });
   expect((await project.failure(loading({ recordTypes }))).message).toContain(message);
 });
+
+test("the summary gives a read's rejects to the read, and to none of its types", () => {
+  const stages = { ...loading(), BAD: write('TX.reject', 'bad.csv') };
+  const project = new Project({
+    'in.txt': text([...DELIVERY, 'D|x|1']),
+    'job.yaml': JSON.stringify({ stages }),
+  });
+  expect(project.restage('run', 'job.yaml').stderr).toMatch(/\n +TX +1 rejected\n +TX\.\w+ +\d\n/);
+});

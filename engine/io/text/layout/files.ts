@@ -15,7 +15,7 @@ import { splitBytesFor } from '../../files/splits.ts';
 import type { Io } from '../../io.ts';
 import { Framer, type LaidOutFile, type RecordRange } from './framer.ts';
 import { type Layout, lineMarkOf } from './layout.ts';
-import { rdwFormOf, startsWithBlock, startsWithRecords } from './size-words.ts';
+import { rdwFormOf, repeatsFirstWord, startsWithBlock, startsWithRecords } from './size-words.ts';
 
 export const HEAD_BYTES = 128 * 1024;
 const [EBCDIC_LF, EBCDIC_NL] = ['\x25', '\x15'];
@@ -52,11 +52,18 @@ export async function withLineEnd(layout: Layout, input: InputFile): Promise<Lay
 
 export function refuseOtherFraming(layout: Layout, head: Buffer, file: string): void {
   const { framing, shape } = layout;
-  const sized = startsWithBlock(head) ? 'blocked' : startsWithRecords(head) ? 'variable' : undefined;
+  const sized = startsWithBlock(head)
+    ? 'blocked'
+    : startsWithRecords(head, head.length < HEAD_BYTES)
+      ? 'variable'
+      : undefined;
   const isPrintable = layout.fields.every(({ form }) => /text|zoned|edited/.test(form));
   const found = sized ?? (isPrintable && startsWithLines(layout, head) ? 'lines' : undefined);
   // Fixed records that start with their own size, as a binary number, would pass for variable ones.
-  const mayBeFixed = framing === 'fixed' && found === 'variable' && head.readUInt16BE(0) === shape?.bytes;
+  const mayBeFixed =
+    framing === 'fixed' &&
+    found === 'variable' &&
+    repeatsFirstWord(head, layout.length! + layout.terminator.length);
   if (shape && found && found !== framing && !mayBeFixed)
     throw runError(`its records are ${found}`, { at: { file }, hint: `Set records: ${found}` });
 }

@@ -44,8 +44,18 @@ export function startsWithBlock(head: Buffer): boolean {
   return end > 2 * WORD_BYTES && end <= head.length && chainOf(head, WORD_BYTES, end, 'ibm').end === end;
 }
 
-/** Whether it starts with several records that have IBM's sizes. */
-export const startsWithRecords = (head: Buffer): boolean => {
-  const { records, end } = chainOf(head, 0, head.length, 'ibm');
-  return records >= 2 && end + WORD_BYTES > head.length;
-};
+/** Whether it starts with several records that have their sizes. Those of the other forms come about by chance more often. */
+export function startsWithRecords(head: Buffer, isAll: boolean): boolean {
+  return RDW_FORMS.some((form) => {
+    const { records, end } = chainOf(head, 0, head.length, form);
+    const goesOn = end + WORD_BYTES > head.length;
+    return form === 'ibm' ? records >= 2 && goesOn : records >= 4 && (isAll ? end === head.length : goesOn);
+  });
+}
+
+/** Whether the first word comes again every so many bytes. */
+export function repeatsFirstWord(head: Buffer, stride: number): boolean {
+  for (let at = stride; at + WORD_BYTES <= head.length; at += stride)
+    if (head.readUInt32BE(at) !== head.readUInt32BE(0)) return false;
+  return true;
+}
