@@ -232,3 +232,25 @@ test.each([
 ])('%s is refused at the property', async (s, message) => {
   expect((await new Project({ s, in: 'a\n' }).failure(reading())).message).toMatch(message);
 });
+
+test.each([
+  ["record {binary, padchar='\\x00', null_field=''} (A: nullable int16;)", '\0\0  '],
+  ["record {delim=none, padchar='0', null_field=''} (A: nullable int16 {width=2};)", '00\n  \n'],
+])('a zero is not taken for a padded null in %s', async (schema, content) => {
+  const project = new Project({ 'r.osh': schema, 'in.dat': content });
+  await project.run({ IN: read('in.dat', { schema: 'r.osh' }), OUT: write('IN', 'out', { nulls: 'NULL' }) });
+  expect(project.lines('out')).toEqual(['0', 'NULL']);
+});
+
+test('records with length prefixes are appended only to whole ones', async () => {
+  const project = new Project({
+    'r.osh': 'record {binary} (A: string {prefix=1};)',
+    in: 'A\nb\n',
+    out: '\x01a',
+  });
+  const stages = { IN: read('in'), OUT: write('IN', 'out', { schema: 'r.osh', mode: 'append' }) };
+  await project.run(stages);
+  expect(project.read('out')).toBe('\x01a\x01b');
+  project.write({ in: 'A\nc\n', out: '\x01a\x02b' });
+  expect((await project.failure(stages)).message).toContain('at record 2, the file ends inside this record');
+});

@@ -162,3 +162,22 @@ test("the summary gives a read's rejects to the read, and to none of its types",
   });
   expect(project.restage('run', 'job.yaml').stderr).toMatch(/\n +TX +1 rejected\n +TX\.\w+ +\d\n/);
 });
+
+test("a type whose rows are a table's is counted by its records, in each file", async () => {
+  const project = new Project({
+    'r.cpy':
+      '01 H. 05 K PIC X. 05 B PIC X(4). 01 D. 05 FILLER PIC X. 05 N PIC 9. 05 A PIC 9 OCCURS 0 TO 2 DEPENDING ON N.',
+    'a.txt': text(['Ha', 'D212', 'D0', 'T 2 3']),
+    'b.txt': text(['Hb', 'D0', 'T 1 0']),
+  });
+  const recordTypes = {
+    HEAD: { starts: 'H' },
+    ROWS: { starts: 'D', rows: 'A', carry: 'HEAD.B' },
+    TAIL: { starts: 'T', group: 'H' },
+  };
+  const control = { trailer: 'T {rows ROWS} {sum ROWS.A}' };
+  const report = await project.run(
+    loading({ delimiter: undefined, schema: 'r.cpy', records: 'lines', recordTypes, control }, '*.txt'),
+  );
+  expect([project.lines('out.csv'), report.stages.TX.filtered]).toEqual([['2,1,a', '2,2,a'], 2]);
+});

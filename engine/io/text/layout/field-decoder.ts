@@ -1,6 +1,6 @@
 // Turns a column that points at a field's bytes in the file into its values.
 import { isUtf8 } from 'node:buffer';
-import { STRING } from '../../../../config/data-type.ts';
+import { isNumeric, STRING } from '../../../../config/data-type.ts';
 import { type Column, copyColumn, newColumn } from '../../../../partitions/batch/batch.ts';
 import { endAt, flagsAt, isNullAt, setNull, setSpan, startAt } from '../../../../partitions/batch/cells.ts';
 import { columnParser, notNullable, type Refuse } from '../../../../partitions/batch/column-text.ts';
@@ -28,14 +28,20 @@ export type FieldDecoder = (column: Column, count: number, arena: Arena, refuse:
 /** What UTF-8 may take for one byte of a code page. */
 const GROWTH = 3;
 
-function markNulls({ nulls, pad, space, width }: FieldLayout, column: Column, count: number): void {
+function markNulls(
+  { nulls, pad, space, width, form, type }: FieldLayout,
+  column: Column,
+  count: number,
+): void {
+  // A number's padding could be its digits or its bytes, as in a zero.
+  const mayBeValue =
+    form === 'binary' || form === 'float' || (isNumeric(type) && nulls === '' && pad !== '\0');
+  const fillers = [space, nulls || space, ...(mayBeValue ? [] : [pad])];
   for (let row = 0; row < count; row++) {
     const [start, end] = [startAt(column, row), endAt(column, row)];
     if (isNullAt(column, row) || !isAt(start, end, nulls!)) continue;
     const rest = start + nulls!.length;
-    const isPadded =
-      width !== undefined &&
-      [pad, space, nulls || pad].some((filler) => unpadded(rest, end, filler) === rest);
+    const isPadded = width !== undefined && fillers.some((filler) => unpadded(rest, end, filler) === rest);
     if (rest === end || isPadded) setNull(column, row);
   }
 }
