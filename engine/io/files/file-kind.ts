@@ -2,12 +2,18 @@
 import { isUtf8 } from 'node:buffer';
 import { runError } from '../../../config/diagnostics.ts';
 import { UTF8 } from './encoding.ts';
-import type { InputFile } from './input-file.ts';
 
 export const BOM = Buffer.from('\uFEFF');
 export const KIND_BYTES = 512;
 
 export const isArchive = (path: string): boolean => /\.zip$/i.test(path);
+
+/** The file whose head is looked at. With `isCompressed`, that head has been unpacked. */
+interface Input {
+  name: string;
+  isCompressed: boolean;
+  encoding: string;
+}
 
 interface Kind {
   name: string;
@@ -127,7 +133,7 @@ export const UNPACK_FIRST = 'Unpack it first. Only text is read through gzip.';
  */
 export function refuseKnownKind(
   head: Buffer,
-  { name: file, isCompressed }: Pick<InputFile, 'name' | 'isCompressed'>,
+  { name: file, isCompressed }: Input,
   expected: string,
   {
     own = [],
@@ -151,7 +157,7 @@ const UTF16_MARK = /^(fffe|feff)/;
 const UTF16_LETTERS = /^(((?!00)..00){4}|(00(?!00)..){4})/;
 
 /** For a reader of text. `toUtf16` says how UTF-16 can be read. With `hasNuls`, the byte 0 separates this file's fields or records. */
-export function refuseOtherKinds(head: Buffer, input: InputFile, toUtf16: string, hasNuls = false): void {
+export function refuseOtherKinds(head: Buffer, input: Input, toUtf16: string, hasNuls = false): void {
   const [{ encoding }, at] = [input, { file: input.name, line: 1 }];
   const start = head.toString('hex', 0, 8);
   refuseKnownKind(head, input, 'text', {});
