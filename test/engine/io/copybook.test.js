@@ -1,4 +1,5 @@
 import * as fs from 'node:fs';
+import { gunzipSync, gzipSync } from 'node:zlib';
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { iconv } from '../../../engine/io/files/encoding.ts';
@@ -56,6 +57,15 @@ test.each([
   ['9(3)', '40 40 40', 'NULL'],
   ['9(3)', '00 00 00', 'NULL', {}, false],
   ['S9(4) COMP', '00 00', '0'],
+  ['S9(4) COMP', '40 40', '16448', {}, false],
+  ['9(9) COMP', '40 40 40 40', '1077952576', {}, false],
+  ['S9(18) COMP', '40 40 40 40 40 40 40 40', '4629771061636907072', {}, false],
+  ['S9(4) COMP', '20 20', '8224', { encoding: 'latin1' }],
+  ['S9(4) COMP-5', '40 40', '16448'],
+  ['S99V99 COMP-5', '40 40', '164.48'],
+  ['S99V99 COMP', '20 20', '82.24', { encoding: 'latin1' }],
+  ['S99V99 COMP', '40 40', 'NULL'],
+  ['S99V99 COMP', '00 00', '0.00'],
 ])('PIC %s with %s is %s', async (picture, bytes, value, more = {}, isWrittenBack = true) => {
   const project = await readOf(`05 K PIC X. 05 A PIC ${picture}.`, `4b ${bytes}`, more);
   expect(project.lines('out.csv')[1].slice(2)).toBe(value);
@@ -74,6 +84,17 @@ test.each([
   expect(project.lines('out.csv')).toEqual(['A', '-118.625']);
   await project.run(writing({ machine }));
   expect(bytesOf(project, 'back.dat')).toBe(bytes.replaceAll(' ', ''));
+});
+
+test('a float of spaces or low-values is a number, and one that is too small for its type is bad', async () => {
+  const project = await readOf('05 A COMP-1.', '40404040 00000000 01100000');
+  expect(project.lines('out.csv')).toEqual(['A', '0.25098038', '0']);
+  expect(project.read('bad.csv')).toContain('the bytes 01100000 are not');
+});
+
+test('null is not written to a binary integer, where it would be read back as a number', async () => {
+  const project = new Project({ 'r.cpy': '05 A PIC S9(4) COMP.', 'out.csv': 'A\nNULL\n' });
+  expect((await project.failure(writing())).message).toContain('null has no form');
 });
 
 test.each([
@@ -184,7 +205,37 @@ describe('restage schema', () => {
     expect(columns({ 'r.cpy': copybook, 'part.CPY': '05 :P:-TEL PIC X.' })).toEqual(expected),
   );
 
+  test.each(['88', '05', '12 AB', '  7', 'COPY', 'CR1234', '*CHG1', '$MOD1', '>>V2'])(
+    'passes over the change tag %j',
+    (tag) => {
+      const lines = [
+        ' 01 R.',
+        ' 05 A',
+        '    PIC 9(3)',
+        '    COMP-3.',
+        '* 05 OLD PIC X.',
+        ' 05 B PIC X.',
+        '',
+        ' 05 C PIC X.',
+      ];
+      const tagging = (isTagged) => text(lines.map((line, at) => (isTagged(at) ? tag : '').padEnd(6) + line));
+      for (const isTagged of [(at) => at === 5, (at) => at === 3, () => true])
+        expect(columns({ 'r.cpy': tagging(isTagged) })).toEqual(['A@0', 'B@2', 'C@3']);
+    },
+  );
+
   test.each([
+    ['*CHG1 * 05 A PIC X.\n       05 B PIC X.', ['B@0']],
+    ['*      05 A PIC X.\n       05 B PIC X.', ['B@0']],
+    ['01 R.\n       05 A PIC X.\n01 S.\n       05 B PIC X.', ['A@0']],
+    ['05 ABCD PIC X.\n       05 B PIC X.', ['ABCD@0', 'B@1']],
+    ['05 A\n       PIC X.\n       05 B PIC X.', ['A@0', 'B@1']],
+  ])('takes no code for a change tag, nor a comment for code: %j', (copybook, expected) =>
+    expect(columns({ 'r.cpy': copybook })).toEqual(expected),
+  );
+
+  test.each([
+    ['000100 05 A PIC X.\n*      05 B PIC X.', /r.cpy:2: this line could be a comment/],
     ['05 A PIC X.\n05 B PIC Q.', /r.cpy:2:.* the picture Q/],
     ['05 A PIC X. 05 B PIC X. 05 C REDEFINES A PIC X.', /REDEFINES must name the item just before/],
     ['05 T PIC X OCCURS 1 TO 3 DEPENDING ON N.', /N must stand in the record/],
@@ -230,10 +281,54 @@ describe('tables that vary', () => {
     expect(project.read('bad.csv')).toContain('the record has 4 bytes, and its fields take 3');
   });
 
-  test("do not have their occurrences held to a trailer's count of records", async () => {
-    const project = new Project({ 'r.cpy': COPYBOOK, 'in.dat': hex(FORMS.fixed) });
-    const stages = reading({ rows: 'T', control: { trailer: 'T{rows}' } });
-    expect((await project.failure(stages)).message).toContain('records cannot be counted');
+  describe('with a row for each occurrence', () => {
+    const files = (trailer, records = ['2101a2b', '020', '1303c', '040']) => ({
+      'r.cpy': '05 N PIC 9. 05 FEE PIC 9V9. 05 T OCCURS 0 TO 2 DEPENDING ON N. 10 A PIC 9. 10 B PIC X.',
+      'in.dat': text([...Array(30).fill(records).flat(), trailer]),
+    });
+    const control = { trailer: 'T {rows} {sum FEE} {sum A}' };
+    const stages = (more) =>
+      reading({ encoding: 'UTF-8', records: 'lines', rows: 'T', skipFoot: 1, control, ...more });
+
+    test.each(Object.entries(SETTINGS))('count each record once, even with none: %s', async (_, options) => {
+      const project = new Project(files('T 120 3000 180'));
+      const report = await project.run(stages(), options);
+      expect([report.links.IN, report.stages.IN.filtered]).toEqual([90, 60]);
+      await project.run(stages({ keepEmpty: true }), options);
+      expect(project.lines('out.csv').slice(1, 6)).toEqual([
+        '2,1.0,1,a',
+        '2,1.0,2,b',
+        '0,2.0,NULL,NULL',
+        '1,3.0,3,c',
+        '0,4.0,NULL,NULL',
+      ]);
+    });
+
+    test.each([
+      ['T 90 3000 180', '90 rows, but 120 came'],
+      ['T 120 300 180', 'adds up to 30.0, but what came adds up to 300.0'],
+    ])('are not passed by the trailer %s', async (trailer, message) => {
+      expect((await new Project(files(trailer)).failure(stages())).message).toContain(message);
+    });
+
+    test('reject a bad record that has none, and count one with a bad occurrence once', async () => {
+      const report = await new Project(files('T 60 300 30', ['0x0', '210xa1b'])).run(stages());
+      expect([report.links.IN, report.stages.IN.rejected, report.stages.IN.filtered ?? 0]).toEqual([
+        30, 60, 0,
+      ]);
+    });
+
+    test('keep an outer occurrence whose own table has none', async () => {
+      const copybook = '05 O OCCURS 2. 10 N PIC 9. 10 I PIC X OCCURS 0 TO 1 DEPENDING ON N. 05 Z PIC X.';
+      const project = await readOf(copybook, 'f1c1f0e9 25 f0f1c2e8 25', {
+        records: 'lines',
+        rows: 'I',
+        keepEmpty: true,
+      });
+      expect(project.lines('out.csv')).toEqual(['N,I,Z', '1,A,Z', '0,NULL,Z', '0,NULL,Y', '1,B,Y']);
+      const summing = reading({ rows: 'I', control: { trailer: '{sum N}' } });
+      expect((await project.failure(summing)).message).toContain('N cannot be summed');
+    });
   });
 
   test('may leave old bytes at the end of a record', async () => {
@@ -323,19 +418,56 @@ test('a record of a longer layout is not read as the first', async () => {
 test.each([
   ['aabb\nccdd\neeff\ngghh\n', {}, 'Set records: lines'],
   ['aabb\r\nc\r\neeff\r\ng', {}, 'Set records: lines'],
+  ['a@b.no,1\nc@d.no,2\ne@f.no,33\n', { encoding: 'IBM037' }, 'it is in ASCII'],
+  ['name;city\nÅse;Tromsø\n\n', { encoding: 'IBM037' }, 'it is in ASCII'],
+  ['a,b\n1,2\n', { encoding: 'IBM037' }, 'it is in ASCII'],
+  ['a,b\n1,2\n', { encoding: 'IBM037', schema: undefined }, 'it is in ASCII'],
+  ['\0\x04\0\0aabb'.repeat(4), {}, 'Set records: variable'],
+  ['\0\0\x04\0aabb'.repeat(4), {}, 'Set records: variable'],
   ['aabbccddeeffgghh', { encoding: 'IBM037' }, 'it is in ASCII'],
 ])('%j is not read as fixed records with %j', async (content, more, message) => {
   const project = new Project({ 'r.cpy': '05 A PIC XX. 05 B PIC XX.', 'in.dat': content });
   expect((await project.failure(reading({ encoding: 'UTF-8', ...more }))).message).toContain(message);
 });
 
-test('records are appended only to whole ones', async () => {
-  const project = new Project({ 'r.cpy': '05 A PIC XX.', 'out.csv': 'A\nB\n', 'back.dat': hex('c1c1') });
-  await project.run(writing({ mode: 'append' }));
-  expect(bytesOf(project, 'back.dat')).toBe('c1c1c240');
-  project.write({ 'out.csv': 'A\nC\n', 'back.dat': hex('c1c1c2') });
-  expect((await project.failure(writing({ mode: 'append' }))).message).toContain('cannot be appended');
-  expect(bytesOf(project, 'back.dat')).toBe('c1c1c2');
+describe.each(['back.dat', 'back.dat.gz'])('an append to %s', (path) => {
+  const [pack, unpack] = path.endsWith('.gz') ? [gzipSync, gunzipSync] : [Buffer.from, Buffer.from];
+  const projectWith = (old) =>
+    new Project({ 'r.cpy': '05 A PIC XX.', 'out.csv': 'A\nB\n', [path]: pack(hex(old)) });
+  const appending = (records) => writing({ path, records, mode: 'append' });
+  const stored = (project) => unpack(fs.readFileSync(project.path(path)));
+
+  test.each([
+    ['fixed', 'c1c1', 'c240'],
+    ['variable', '00060000 c1c1', '00060000 c240'],
+    ['blocked', '000a0000 00060000 c1c1', '000a0000 00060000 c240'],
+    ['lines', 'c1c1 25', 'c240 25'],
+    ['lines', 'c1c1', '25 c240 25'],
+  ])('follows the %s records %s', async (records, old, added) => {
+    const project = projectWith(old);
+    await project.run(appending(records));
+    expect(stored(project)).toEqual(hex(old + added));
+  });
+
+  test.each([
+    ['fixed', 'c1c1 c2', 'has 3 bytes, and a record has 2'],
+    ['variable', '00060000 c1c1 00060000 c1', 'at record 2, the file ends inside this record'],
+    ['variable', '00060000 c1c1 0006', 'at record 2, the file ends inside this record'],
+    ['variable', '00020000 c1c1', "are not IBM's"],
+    ['variable', '000a0000 00060000 c1c1', 'its records are blocked'],
+    ['blocked', '00100000 00060000 c1c1', 'the file ends inside a block'],
+    ['lines', 'c1c1 15', 'Set lineEnd: nl'],
+  ])('is refused as %s records after %s', async (records, old, message) => {
+    const project = projectWith(old);
+    expect((await project.failure(appending(records))).message).toContain(message);
+    expect(stored(project)).toEqual(hex(old));
+  });
+
+  test.each(['UTF-8', 'IBM037', 'UTF-16LE'])('ends the last line of delimited %s first', async (encoding) => {
+    const project = projectWith(iconv().encode('A', encoding).toString('hex'));
+    await project.run(writing({ path, schema: undefined, encoding, mode: 'append' }));
+    expect(iconv().decode(stored(project), encoding)).toBe('A\nB\n');
+  });
 });
 
 test('delimited EBCDIC may end its lines in NL', async () => {
@@ -397,4 +529,16 @@ test('records that differ only in a filler or in the spelling of a sign are no c
     OUT: write('IT', 'out.csv'),
   });
   expect(project.lines('out.csv')).toEqual(['3,-3,U']);
+});
+
+test('fixed records may start with their own size', async () => {
+  const project = await readOf('05 N PIC 9(4) COMP. 05 FILLER PIC XX. 05 A PIC X.', '00050000c1'.repeat(5));
+  expect(project.lines('out.csv').slice(1)).toEqual(Array(5).fill('5,A'));
+});
+
+test('restage preview takes the framing, and says why no record is good', () => {
+  const project = new Project({ 'r.cpy': '05 A PIC 9.', a: hex('00050000 f1'), b: hex('00050000 4b') });
+  const flags = '--schema r.cpy --encoding IBM037 --records variable'.split(' ');
+  expect(project.restage('preview', 'a', ...flags).stdout).toBe('A\n1\n');
+  expect(project.restage('preview', 'b', ...flags).stderr).toContain('the bytes 4b are not');
 });

@@ -107,6 +107,35 @@ describe.each([
   });
 });
 
+test.each([
+  ['1.50', '1.5000', undefined, undefined],
+  ['-1.50', '000150-', 2, undefined],
+  ['1.50', '1.50', 2, undefined],
+  ['1.50', '15000', 4, undefined],
+  ['150.00', '150', undefined, undefined],
+  ['1.50', '150', undefined, 'set impliedDecimals: 2'],
+  ['150.00', '150', 2, 'set impliedDecimals: 0'],
+  ['1.50', '1.504', undefined, 'adds up to 1.504'],
+])(
+  'a sum has one reading: %s is stated as %s, with %s implied',
+  async (amount, stated, impliedDecimals, message) => {
+    const project = new Project({ 'in.txt': text([`D|1|${amount}`, `T|1|${stated}`]) });
+    const stages = loading({ control: { ...CONTROL, impliedDecimals } });
+    if (message) expect((await project.failure(stages)).message).toContain(message);
+    else expect((await project.run(stages)).links.OUT).toBe(1);
+  },
+);
+
+test("a trailer's integer column has no decimals unless they are said to be implied", async () => {
+  const project = new Project({ 'in.txt': text(['D|1|1.50', 'T|150']) });
+  const recordTypes = { ...TYPES, TAIL: { starts: 'T|', schema: { TAG: 'string', TOTAL: 'int64' } } };
+  const totals = { 'TAIL.TOTAL': 'sum ROWS.AMOUNT' };
+  expect((await project.failure(loading({ recordTypes, control: { totals } }))).message).toContain(
+    'impliedDecimals',
+  );
+  await project.run(loading({ recordTypes, control: { totals, impliedDecimals: 2 } }));
+});
+
 test("a trailer's sum may span types", async () => {
   const project = new Project({ 'in.txt': text(['D|1|2.50', 'F|3', 'T|5.50']) });
   const recordTypes = { ...TYPES, FEES: { starts: 'F|', schema: { TAG: 'string', FEE: 'int32' } } };
@@ -123,4 +152,32 @@ test.each([
 ])('types that cannot work are refused: %#', async (recordTypes, message) => {
   const project = new Project({ 'in.txt': text(DELIVERY) });
   expect((await project.failure(loading({ recordTypes }))).message).toContain(message);
+});
+
+test("the summary gives a read's rejects to the read, and to none of its types", () => {
+  const stages = { ...loading(), BAD: write('TX.reject', 'bad.csv') };
+  const project = new Project({
+    'in.txt': text([...DELIVERY, 'D|x|1']),
+    'job.yaml': JSON.stringify({ stages }),
+  });
+  expect(project.restage('run', 'job.yaml').stderr).toMatch(/\n +TX +1 rejected\n +TX\.\w+ +\d\n/);
+});
+
+test("a type whose rows are a table's is counted by its records, in each file", async () => {
+  const project = new Project({
+    'r.cpy':
+      '01 H. 05 K PIC X. 05 B PIC X(4). 01 D. 05 FILLER PIC X. 05 N PIC 9. 05 A PIC 9 OCCURS 0 TO 2 DEPENDING ON N.',
+    'a.txt': text(['Ha', 'D212', 'D0', 'T 2 3']),
+    'b.txt': text(['Hb', 'D0', 'T 1 0']),
+  });
+  const recordTypes = {
+    HEAD: { starts: 'H' },
+    ROWS: { starts: 'D', rows: 'A', carry: 'HEAD.B' },
+    TAIL: { starts: 'T', group: 'H' },
+  };
+  const control = { trailer: 'T {rows ROWS} {sum ROWS.A}' };
+  const report = await project.run(
+    loading({ delimiter: undefined, schema: 'r.cpy', records: 'lines', recordTypes, control }, '*.txt'),
+  );
+  expect([project.lines('out.csv'), report.stages.TX.filtered]).toEqual([['2,1,a', '2,2,a'], 2]);
 });
