@@ -112,6 +112,38 @@ test.each([
   },
 );
 
+test.each([[{ hash: ['id'] }], [{ modulus: 'id' }], [{ range: ['id'] }], ['roundrobin']])(
+  'a table too wide for each task to write all its partitions is exchanged first, by %j',
+  async (partitioning) => {
+    const names = ['id', ...range(399).map((at) => `c${at}`)];
+    const rows = range(600).map((id) => names.map((_, at) => id + at).join());
+    const project = new Project({ 'in.csv': text([names, ...rows]) });
+    const IN = read('in.csv', {
+      header: true,
+      schema: Object.fromEntries(names.map((name) => [name, 'int32'])),
+    });
+    const tuning = { splitBytes: 20_000 };
+    const partitionsAfter = async (more, nodes) => {
+      await project.run({ IN, OUT: write('IN', 'a.ds', { partitioning, ...more }) }, { nodes, tuning });
+      return JSON.parse(project.command('orchadmin', ['describe', '-json', 'a.ds']).stdout).partitions.length;
+    };
+    expect(await partitionsAfter({}, 3)).toBe(3);
+    expect(project.files().filter((name) => name.endsWith('.arrow'))).toHaveLength(3);
+    expect(await partitionsAfter({ mode: 'append' }, 4)).toBe(3);
+    const stages = {
+      A: read('a.ds'),
+      BY: { type: 'aggregate', from: 'A', by: ['id'], compute: { n: 'count()', last: 'max(c398)' } },
+      OUT: write('BY', 'out.csv'),
+    };
+    await project.run(stages, { nodes: 3 });
+    expect(project.lines('out.csv').sort()).toEqual(
+      range(600)
+        .map((id) => `${id},2,${id + 399}`)
+        .sort(),
+    );
+  },
+);
+
 test('a dataset that is partitioned as a job needs is not exchanged, and its order and partitioning are handed on', async () => {
   const { project, run, describe } = await loaded(100, { partitioning: { hash: ['id'] } });
   const joining = (key) => ({

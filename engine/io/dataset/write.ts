@@ -45,6 +45,17 @@ function keptDistribution({ partitioning: had }: Stream): Distribution | undefin
   return { method: had.method, key: { columns: had.key } };
 }
 
+/** What a task keeps for each column of each file that it is writing, however few the rows. */
+const OPEN_COLUMN_BYTES = 16 * 1024;
+/** With more, a batch is dealt into pieces so small that an exchange is quicker. */
+const OPEN_COLUMNS_MAX = 1024;
+
+/** Whether each task may write to all the partitions. If not, the rows are exchanged first, and each task writes one. */
+function canDeal({ job }: Io, partitions: number, columns: number): boolean {
+  const most = Math.min(OPEN_COLUMNS_MAX, job.memoryBytes / 4 / OPEN_COLUMN_BYTES);
+  return partitions === 1 || partitions * columns <= most;
+}
+
 export function planDatasetWrite(
   io: Io,
   rows: Link,
@@ -65,6 +76,10 @@ export function planDatasetWrite(
   /** For each partition, the folders that its files go to in turn. */
   let folders: string[][] = [];
   const own = option === undefined || option === 'same' ? undefined : distributionOf(io, rows, option);
+  const isExchanged =
+    own !== undefined &&
+    !['single', 'entire'].includes(own.method) &&
+    !canDeal(io, nodes.length, schema.length);
   const distributionFor = (input: Stream): Distribution | undefined => own ?? keptDistribution(input);
   const isAppending = (): boolean => options.mode === 'append' && old !== undefined;
   const freshFiles = (list = namesIn): string[] =>
@@ -91,6 +106,8 @@ export function planDatasetWrite(
       key,
       bounds: samples && boundsFrom(samples, count),
     });
+    // An append goes to the dataset's own nodes, which may be more or fewer.
+    const isInPlace = (): boolean => isExchanged && input.partitioning?.count === nodes.length;
     return defineStep({
       role: 'sink',
       operator: datasetSink,
@@ -106,7 +123,7 @@ export function planDatasetWrite(
         folders,
         firstWriter: step.results.length,
         firstDisk: isAppending() ? old!.segments.length : 0,
-        rule: distribution && ruleOf(distribution, nodes.length),
+        rule: distribution && !isInPlace() ? ruleOf(distribution, nodes.length) : undefined,
         isEntire: distribution?.method === 'entire',
       }),
     });
@@ -199,7 +216,7 @@ export function planDatasetWrite(
     isThere: (trace) => old?.segments.some((segment) => segment.valid && segment.created === trace) ?? false,
   });
   const step: Added<SinkResult> = io.write(
-    option === 'same' ? repartition(io, rows, option) : rows,
+    option === 'same' || isExchanged ? repartition(io, rows, option) : rows,
     once,
     sink,
   );
