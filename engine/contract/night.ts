@@ -42,6 +42,8 @@ export interface Written {
   replacingTick?: number;
   changes: Changes[];
   isDiff: boolean;
+  isIncrement?: boolean;
+  rangeTick?: number;
   ids: Record<string, string>;
   /** For a file with ids and no header, whose readers name its columns anew. */
   columns?: string[];
@@ -91,6 +93,8 @@ export interface WatermarkWindow {
   tick: number;
   start?: Watermark;
   end?: Watermark;
+  /** The tick of the run that chose the end. */
+  rangeTick: number;
   /** Set where a later night had read its rows. */
   isOvertaken?: boolean;
 }

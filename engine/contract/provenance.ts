@@ -21,10 +21,10 @@ export interface Provenance {
   changes: Changes[];
   /** Whether they are the changes of one compare, so that their order means nothing. */
   isDiff: boolean;
-  /** Set where they all come from reads with a watermark in this job, so that they are no snapshot. */
+  /** Set where they are only those past a watermark, so that they are no snapshot. */
   isIncrement?: boolean;
-  /** Set where the ledger has no earlier run of such a read for this night, so that it reads up to the present. */
-  isRangeNew?: boolean;
+  /** Where some come from reads with a watermark: the tick of the latest run to choose where such a read ends. */
+  rangeTick?: number;
   /** The domain of each column of surrogate keys, by its name in small letters. */
   ids: Record<string, string>;
   /** While a file with no header is being read: the names that its columns were written under. */
@@ -34,6 +34,9 @@ export interface Provenance {
 export function noProvenance(): Provenance {
   return { deliveries: [], unended: [], changes: [], isDiff: false, ids: {} };
 }
+
+export const latestRange = (sources: Pick<Provenance, 'rangeTick'>[]): number | undefined =>
+  sources.reduce((latest, { rangeTick = 0 }) => Math.max(latest, rangeTick), 0) || undefined;
 
 export const digestOfDeliveries = ({ deliveries }: Provenance): string =>
   checksumOf(String(deliveries.map(({ digest }) => digest())));

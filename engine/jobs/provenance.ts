@@ -1,6 +1,6 @@
 // Carries provenance from a stage's inputs to its outputs.
 import { indexOfColumn, type Schema } from '../../config/schema.ts';
-import { noProvenance, type Provenance } from '../contract/provenance.ts';
+import { latestRange, noProvenance, type Provenance } from '../contract/provenance.ts';
 import type { Link } from '../logical/link.ts';
 
 /** The rows come from `sources`. Other inputs only add columns. */
@@ -12,7 +12,7 @@ export function inheritedProvenance(inputs: Link[], sources: Link[]): Provenance
     unended: distinct(own.flatMap(({ unended }) => unended)),
     changes: [...new Map(own.flatMap(({ changes }) => changes).map((sent) => [sent.log, sent])).values()],
     isDiff: own.some(({ isDiff }) => isDiff),
-    isRangeNew: own.some(({ isRangeNew }) => isRangeNew),
+    rangeTick: latestRange(own),
     isIncrement: own.length > 0 && own.every(({ isIncrement }) => isIncrement),
     ids: Object.assign({}, ...all.map(({ ids }) => ids)),
   };

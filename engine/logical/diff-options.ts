@@ -26,7 +26,7 @@ export function requireSnapshot({ provenance }: Link, name: string): void {
     throw jobError(
       `${name} has only the rows that are past a watermark, so all other keys would be deleted`,
       {
-        hint: 'Set deletes: false.',
+        hint: 'Set deletes: false. For a whole snapshot, upsert the rows into a table, and read that.',
       },
     );
 }

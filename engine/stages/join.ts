@@ -41,6 +41,9 @@ export const join = defineStage({
     );
     const keepsLeft = options.kind === 'left' || options.kind === 'full';
     const keepsRight = options.kind === 'right' || options.kind === 'full';
+    // Only the keys of an increment go out, unless the other side's unmatched rows do too.
+    planner.provenance.isIncrement ||=
+      (left.provenance?.isIncrement && !keepsRight) || (right.provenance?.isIncrement && !keepsLeft);
 
     const fromLeft = left.schema.map((field, index): JoinColumn => {
       const part = leftColumns.indexOf(index);

@@ -45,6 +45,10 @@ export const merge = defineStage({
     for (const keyed of updates.length > 1 ? [master, ...updates] : [master])
       requireUniqueKeys(planner, keyed);
 
+    const isIncrement = ({ link }: Keyed): boolean => link.provenance?.isIncrement ?? false;
+    planner.provenance.isIncrement =
+      isIncrement(master) || (options.unmatched === 'drop' && updates.some(isIncrement));
+
     const outputs: Outputs = {};
     const matchedKeys: number[] = [];
     let rows = master.link;

@@ -198,9 +198,10 @@ export async function planTableRead(
   );
   if (!columns) requireFirstLoad(io, place);
   else {
-    const { changes } = io.provenance;
+    const { changes, isIncrement, rangeTick } = io.provenance;
     openDelivery(io, { place, query: options.query, digest: () => digestOfFetched(fetched.paths) }, isWhole);
     io.provenance.changes.push(...changes);
+    if (isIncrement) Object.assign(io.provenance, { isIncrement, rangeTick });
   }
   if (!columns && !isDryRun && !declared) return withoutRows();
   if (!columns || (isDryRun && (declared || columns.some(({ open }) => open === 'any'))))

@@ -38,9 +38,9 @@ export async function isDueAgain(
   const areInPlace = isCutShort || (isSame && (await isThere()));
   if (!areInPlace && night.allows('again')) return true;
   // To keep the earlier rows would carry the watermark past those that have come since.
-  if (!areInPlace && !isSame && io.provenance.isRangeNew)
+  if (!areInPlace && !isSame && (io.provenance.rangeTick ?? 0) > earlier.tick)
     throw refusal(
-      'this night has appended rows here already, but the state is older, and does not know up to which watermark',
+      'this night has appended rows here already, but the state does not know up to which watermark',
       {
         at: { file: path },
         hint: 'Remove the earlier rows of this night, and run with --allow again.',

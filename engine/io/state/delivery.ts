@@ -2,6 +2,7 @@
 import type { Schema } from '../../../config/schema.ts';
 import { checksumOf } from '../../../partitions/kernels/checksum.ts';
 import { refuseFirstLoad, type SourcePlace } from '../../contract/night.ts';
+import { latestRange } from '../../contract/provenance.ts';
 import type { Io } from '../io.ts';
 
 /** `isWhole` says that the read takes all the rows that are there. */
@@ -25,6 +26,8 @@ export function openDelivery(io: Io, source: SourcePlace, isWhole: boolean): voi
     ],
     changes: [...new Map(changes.map((sent) => [sent.log, sent])).values()],
     isDiff: isOwn && written.every((note) => note.isDiff && note.night === written[0].night),
+    isIncrement: written.some(({ isIncrement }) => isIncrement),
+    rangeTick: latestRange(written),
     writtenAs: written[0]?.columns,
     ids: Object.assign({}, ...written.map(({ ids }) => ids)),
   });

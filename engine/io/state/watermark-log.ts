@@ -34,6 +34,8 @@ export class WatermarkLog {
   /** It has a file of digests for each end, named by their checksum. */
   readonly #folder: string;
   readonly #night?: string;
+  /** Set where an earlier run has chosen the end. */
+  readonly #rangeTick?: number;
 
   private constructor(io: Io, name: string, column: string, query: string) {
     const { look, night, stateFolder } = io.job;
@@ -69,7 +71,7 @@ export class WatermarkLog {
       if (!isLoaded) refuseRepeatedAppend(io, name, latest.slot);
     }
     this.#isSettled = isBehind || (isLoaded && this.earlier !== undefined);
-    if (!own) io.provenance.isRangeNew = true;
+    this.#rangeTick = this.earlier && own!.rangeTick;
   }
 
   /** `query` is a checksum of what the read selects, but for the watermark. */
@@ -104,7 +106,16 @@ export class WatermarkLog {
     const moved = this.#isRepeat && this.earlier ? undefined : reached;
     const end = moved ? this.#watermarkOf(moved) : (this.earlier ?? this.start);
     const { start, isOvertaken } = this;
-    const window = { night: this.#night!, slot: night.slot, tick: night.tick, start, end, isOvertaken };
+    const rangeTick = (io.provenance.rangeTick = this.#rangeTick ?? night.tick);
+    const window = {
+      night: this.#night!,
+      slot: night.slot,
+      tick: night.tick,
+      start,
+      end,
+      rangeTick,
+      isOvertaken,
+    };
     if (!this.#isSettled) night.note('watermark', name, () => window);
     night.note('window', `${name} ${this.#night}`, () => window);
     io.provenance.changes = [

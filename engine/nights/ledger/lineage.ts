@@ -125,10 +125,11 @@ export class JobLineage {
     const { slot, tick, job, series, id } = this.#job;
     this.targets.forEach(({ place, provenance, effect, remote, table, planned }, index) => {
       const { rows } = record.outputs[index];
-      const { changes, isDiff, ids } = provenance;
+      const { changes, isDiff, isIncrement, rangeTick, ids } = provenance;
       const isReplacing = effect === 'replace';
       const content = {
-        changes: effect === 'merge' ? [] : changes,
+        // What is merged by key is whole again.
+        ...(effect === 'merge' ? { changes: [] } : { changes, isIncrement, rangeTick }),
         isDiff: isDiff && isReplacing,
         ids,
         columns: planned.hasHeader || Object.keys(ids).length === 0 ? undefined : namesOf(planned.schema),

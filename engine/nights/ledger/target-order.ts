@@ -77,6 +77,7 @@ export class TargetOrder {
     if (this.#targets.some(isBehind)) order?.markLaterStale(baselines);
     for (const target of this.#targets)
       this.#note(target, { slot: this.#slotFor(target) ?? this.#latest(target)?.slot, tick, work });
+    for (const target of this.#appendedRanges()) this.#noteLoad(target, { slot: own, tick, work });
     for (const name of this.#carriedOver()) {
       const latest = ledger.recall('latest', name);
       if ((latest?.slot ?? '') < own!) ledger.note('latest', name, { slot: own, tick });
@@ -87,6 +88,16 @@ export class TargetOrder {
   notePublished(): void {
     for (const target of this.#targets.filter(({ table }) => table))
       this.#note(target, { ...this.#latest(target)!, isPublished: true });
+    const { slot, tick, work } = this.#job;
+    for (const target of this.#appendedRanges())
+      this.#noteLoad(target, { slot, tick, work, isPublished: true });
+  }
+
+  /** Tables that get rows past a watermark. Their order is the watermark's concern, but an older state must be noticed. */
+  #appendedRanges(): PlacedTarget[] {
+    return this.#lineage.targets.filter(
+      ({ table, effect, provenance }) => table && effect === 'append' && provenance.rangeTick,
+    );
   }
 
   #earlierError(later: string, slot: string, file: string | undefined): Error {
@@ -130,6 +141,10 @@ export class TargetOrder {
     const { place, table } = target;
     const isLasting = isBaseline(place) || (table !== undefined && !table.partition);
     ledger.note('latest', this.#nameOf(target), latest, isLasting);
-    if (table) ledger.note('loadOfTable', `${this.#job.series} ${tablePlace(place)}`, latest);
+    if (table) this.#noteLoad(target, latest);
+  }
+
+  #noteLoad({ place }: PlacedTarget, latest: Notes['latest']): void {
+    this.#night.ledger.note('loadOfTable', `${this.#job.series} ${tablePlace(place)}`, latest);
   }
 }

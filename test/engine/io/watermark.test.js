@@ -1,7 +1,8 @@
+import { cpSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { preview } from '../../../engine/index.ts';
 import { from, into, withServer } from '../../support/databases.js';
-import { write } from '../../support/project.js';
+import { read, write } from '../../support/project.js';
 
 const TABLES = [
   'CREATE TABLE orders (id INTEGER, modified TIMESTAMP NULL)',
@@ -160,6 +161,93 @@ for (const kind of ['SQLite', 'PostgreSQL', 'MariaDB'])
         await shop()
       ).failure({ ...stages, OUT: write('D', 'out.csv') }, { firstLoad: true });
       expect(message).toMatch(/only the rows that are past a watermark[^]*deletes: false/);
+    });
+
+    const COMPARE = { type: 'compare', after: 'IN', baseline: 'ORDERS', key: ['id'] };
+    const SCD = { type: 'scd', from: 'IN', connection: 'db', table: 'dim', key: ['id'], date: '#DAY#' };
+    const DATASET = [write('IN', 'new.ds'), read('new.ds')];
+
+    /** One job hands the rows to another. `second` has the stages after its read. */
+    async function twoJobs([writing, reading], second) {
+      const params = { DAY: '$bizdate' };
+      const project = (await shop()).write({
+        'first.yaml': { params, stages: { IN: from('orders', { watermark: 'modified' }), OUT: writing } },
+        'second.yaml': { params, stages: { IN: reading, ...second } },
+        'job.yaml': { params, steps: { A: { job: 'first.yaml' }, B: { job: 'second.yaml', after: 'A' } } },
+      });
+      const night = (day, more) => project.run('job.yaml', { bizdate: `2026030${day}`, ...more });
+      return Object.assign(project, { night });
+    }
+
+    test.each([
+      ['a dataset', DATASET, SCD],
+      ['a dated file', [write('IN', '#DAY#.csv', { header: true }), read('#DAY#.csv')], COMPARE],
+      ['a table', [into('copied', 'replace'), from('copied')], SCD],
+      ['a query', [into('copied', 'append'), from(undefined, { query: 'SELECT * FROM copied' })], COMPARE],
+    ])('nor are they for a later job that gets them through %s', async (_, way, D) => {
+      const project = await twoJobs(way, { D, OUT: write('D', 'out.csv') });
+      await project.add(1, at('09:00'));
+      await expect(project.night(1, { firstLoad: true })).rejects.toThrow(/past a watermark/);
+    });
+
+    test('a later job keeps every key with deletes: false, or from a table that is upserted', async () => {
+      const mirror = [into('copied', 'upsert', { key: ['id'] }), from('copied')];
+      for (const [way, deletes] of [
+        [DATASET, false],
+        [mirror, true],
+      ]) {
+        const project = await twoJobs(way, { D: { ...SCD, deletes } });
+        for (const day of [1, 2]) {
+          await project.add(day, at(`0${day}:00`));
+          await project.night(day, { firstLoad: day === 1 });
+        }
+        expect(await project.sql('SELECT id, is_current FROM dim ORDER BY id')).toEqual(['1|1', '2|1']);
+      }
+    });
+
+    test.each([
+      { type: 'join', left: 'ALL', right: 'NEW' },
+      { type: 'merge', master: 'NEW', updates: ['ALL'] },
+    ])('nor are they after a $type with a whole table', async (stage) => {
+      const { message } = await (
+        await shop()
+      ).failure(
+        {
+          NEW: from('orders', { watermark: 'modified' }),
+          ALL: from('copied', { columns: ['id'] }),
+          IN: { ...stage, key: ['id'] },
+          D: COMPARE,
+          OUT: write('D', 'out.csv'),
+        },
+        { firstLoad: true },
+      );
+      expect(message).toContain('past a watermark');
+    });
+
+    test.each([
+      ['one job', () => shop()],
+      ['two jobs', () => twoJobs(DATASET, { OUT: into('copied', 'append') })],
+    ])('an older state neither loses nor doubles the rows that %s appended', async (_, make) => {
+      const project = await make();
+      const copy = (source, target) =>
+        cpSync(project.path(source), project.path(target), { recursive: true });
+      const restore = () => (project.delete('state'), copy('backup', 'state'));
+      await project.add(1, at('09:00'));
+      await project.night(1);
+      copy('state', 'backup');
+      await project.add(2, at('10:00'));
+      await project.night(2);
+      await project.add(3, at('11:00'));
+      restore();
+      await expect(project.night(3)).rejects.toThrow(/the state is older/);
+      restore();
+      for (const more of [{}, { allow: ['keep'] }, { allow: ['keep'], fresh: true }])
+        await expect(project.night(2, more)).rejects.toThrow(/up to which watermark/);
+      await project.sql('DELETE FROM copied WHERE id = 2');
+      await project.night(2, { allow: ['again'] });
+      await project.add(4, at('12:00'));
+      await project.night(3);
+      expect(await project.copied()).toEqual([1, 2, 3, 4]);
     });
 
     test('a rerun of a loaded night, failed or not, does not take the watermark back', async () => {

@@ -1,6 +1,6 @@
 // What one write's marks tell of earlier runs. There are two kinds:
 //   WORK:DIGEST:ROWS:TICK   an append, or a load with statements, which must not happen twice
-//   SERIES-SLOT:DIGEST:TICK a night of a compare's changes, which the ledger lacks once an older state is restored
+//   SERIES-SLOT:DIGEST:TICK a night of changes or of rows past a watermark, which the ledger lacks once an older state is restored
 import { join } from 'node:path';
 import { showPath } from '../../../../config/diagnostics.ts';
 import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
@@ -31,7 +31,10 @@ export class LoadMarks {
     this.#night = night;
     if (effect === 'append' || exceptions !== undefined || before.length + after.length > 0)
       this.#work = checksumOf(`${night.work} ${table.toLowerCase()} ${number}`);
-    if (effect === 'merge' && night.slot !== undefined && io.provenance.changes.length > 0)
+    const { changes, rangeTick } = io.provenance;
+    const buildsOnEarlier =
+      effect === 'merge' ? changes.length > 0 : effect === 'append' && rangeTick !== undefined;
+    if (buildsOnEarlier && night.slot !== undefined)
       this.#series = checksumOf(`${night.series} ${table.toLowerCase()}`);
   }
 
