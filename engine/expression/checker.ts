@@ -12,6 +12,7 @@ import { typeOfNumber } from './coercion.ts';
 import type { Expander } from './definition.ts';
 import { constant, type Expression } from './expression.ts';
 import { functionNames, overloadsOf, SERVER } from './library.ts';
+import { type Routine, routineOf } from './routine.ts';
 import { isUntyped, ServerCalls } from './server/calls.ts';
 import { parseNumber, showNumber } from './server/numbers.ts';
 import { parseExpression, type Syntax, TOO_LARGE } from './syntax.ts';
@@ -44,10 +45,6 @@ interface Context {
   routines: string[];
 }
 
-type Routine = RoutineText & { name: string; params: string[] };
-
-const ROUTINE_HEAD = /^\s*([\p{L}_][\p{L}\p{N}_.]*)\s*(?:\(([\p{L}\p{N}_.$,\s]*)\)\s*)?$/u;
-
 export class Checker implements Expander {
   readonly now: number;
   readonly server = new ServerCalls(this);
@@ -62,14 +59,7 @@ export class Checker implements Expander {
   constructor(surroundings: Surroundings) {
     this.#surroundings = surroundings;
     this.now = surroundings.job.startedAt;
-    this.#routines = surroundings.routines.map((routine) => {
-      const [, name, params = ''] = ROUTINE_HEAD.exec(routine.head) ?? [];
-      if (!name)
-        throw jobError(`a routine is named as in Name(a, b), not ${routine.head}`, {
-          at: routine.position(),
-        });
-      return { ...routine, name, params: params.split(/[\s,]+/).filter(Boolean) };
-    });
+    this.#routines = surroundings.routines.map(routineOf);
   }
 
   /** `finish` converts the result. Its errors point at the same setting. */

@@ -7,6 +7,7 @@ import { limits } from '../../config/limits.ts';
 import { names, parseOptions, text } from '../../config/options.ts';
 import {
   bindParameters,
+  type Declaration,
   type Parameters,
   parameterValue,
   refuseUndeclared,
@@ -24,6 +25,8 @@ export interface StageLevel {
   /** Its file, folder and routines. */
   definition: Definition;
   parameters: Parameters;
+  /** For a shared container: the parameters that it may name. */
+  declarations?: Declaration[];
   members: Record<string, unknown>;
   /** Where it is in its file. */
   path: Path;
@@ -121,6 +124,7 @@ function openShared(
   return {
     definition: { ...outer.definition, file, folder: dirname(file), document, dialect, routines },
     parameters: bindParameters(declarations, given, clock, onUnknown?.({ ...outer.definition, document })),
+    declarations,
     members: options.stages,
     outputs: options.outputs,
     path: [],

@@ -1,47 +1,56 @@
-// The parameters that a file uses as keys of HMAC. They are found in its text, since a run is recorded before it is planned.
-import { jobError } from '../../config/diagnostics.ts';
-import { textsIn } from '../../config/document.ts';
+// Keeps the keys of HMAC out of the history: one that is no secret is refused before the run is recorded.
+import { settingsIn } from '../../config/document.ts';
 import { orUndefined } from '../../config/or-undefined.ts';
-import { type Parameters, referencesIn, valueNamed } from '../../config/parameters.ts';
+import { bindParameters, type Declaration, type Parameters, valueNamed } from '../../config/parameters.ts';
 import { type Secrets, shownKeyError } from '../../config/secrets.ts';
 import { isUnknown } from '../../config/unknown.ts';
-import { parseExpression, type Syntax } from '../expression/syntax.ts';
+import { addSecretsOf } from './bound.ts';
+import { CONTAINER, type StageLevel } from './container.ts';
 import type { Definition } from './definition.ts';
+import { hmacKeysIn } from './hmac-calls.ts';
+import { StageList } from './stage-list.ts';
 
 const bare = (name: string): string => name.replace(/^\$/, '');
 
-function namesIn(syntax: Syntax): string[] {
-  if (syntax.kind === 'call') return syntax.args.flatMap(namesIn);
-  return syntax.kind === 'name' || syntax.kind === 'parameter' ? [syntax.text] : referencesIn(syntax.text);
+const hasContainers = ({ members }: Definition): boolean =>
+  Object.values(members).some((stage) => settingsIn(stage).type === CONTAINER);
+
+/** Until its parameters are bound, there is no telling which of them a container takes for a key. */
+export const mayBeHmacKey = (definition: Definition, name: string): boolean =>
+  hasContainers(definition) || hmacKeysIn(definition).flat().includes(bare(name));
+
+/** Planning reports their mistakes and warnings. */
+function containersOf(definition: Definition, parameters: Parameters): StageLevel[] {
+  if (!hasContainers(definition)) return [];
+  return [...(orUndefined(() => new StageList(definition, parameters))?.containers.values() ?? [])];
 }
 
-function keysIn(syntax: Syntax): string[][] {
-  if (syntax.kind !== 'call') return [];
-  const own = /^hmac$/i.test(syntax.name) ? syntax.args.slice(1, 2).flatMap(namesIn).map(bare) : [];
-  return [...(own.length > 0 ? [own] : []), ...syntax.args.flatMap(keysIn)];
-}
-
-/** For each call, the names that its key is made of. */
-function keysOf({ document, dialect }: Definition): string[][] {
-  return textsIn(document.value)
-    .filter((text) => /hmac\s*\(/i.test(text))
-    .flatMap(
-      (text) =>
-        orUndefined(() => keysIn(parseExpression(text, dialect, (message) => jobError(message)))) ?? [],
-    );
-}
-
-export const isHmacKey = (definition: Definition, name: string): boolean =>
-  keysOf(definition).flat().includes(bare(name));
-
-/** HMAC itself refuses the keys that reach it in other ways, as through a shared container. */
-export function refuseShownKeys(definition: Definition, values: Parameters, secrets: Secrets): void {
-  const declarationsOf = (name: string) => definition.parameters.filter((own) => bare(own.name) === name);
-  const isShown = (name: string): boolean => {
-    const value = valueNamed(values, name);
-    if (!value || isUnknown(value) || declarationsOf(name).some(({ secret }) => secret)) return false;
-    return !secrets.isIn(String(value));
+/** What a container declares a secret becomes one. HMAC itself refuses a key that only the run computes. */
+export function refuseShownKeys(job: Definition, given: Parameters, secrets: Secrets): void {
+  const definition = { ...job, clock: { ...job.clock, warn: undefined } };
+  const values = orUndefined(() => bindParameters(definition.parameters, given, definition.clock)) ?? given;
+  const containers = containersOf(definition, values);
+  addSecretsOf(definition.parameters, values, secrets);
+  for (const { declarations = [], parameters } of containers) addSecretsOf(declarations, parameters, secrets);
+  const shown = (parameters: Parameters, name: string): string => {
+    const value = valueNamed(parameters, bare(name));
+    return !value || isUnknown(value) || secrets.isIn(String(value)) ? '' : String(value);
   };
-  const [name] = keysOf(definition).find((names) => names.every(isShown)) ?? [];
-  if (name !== undefined) throw shownKeyError(declarationsOf(name).at(-1));
+  const root = { definition, parameters: values, declarations: definition.parameters };
+  for (const level of [root, ...containers]) {
+    const settings = 'members' in level ? { stages: level.members } : undefined;
+    const [name] =
+      hmacKeysIn(level.definition, settings).find((names) =>
+        names.every((own) => shown(level.parameters, own)),
+      ) ?? [];
+    if (name === undefined) continue;
+    // A container may have the job's parameter under another name.
+    const isSource = (own: Declaration): boolean => shown(values, own.name) === shown(level.parameters, name);
+    const isNamed = (own: Declaration): boolean => bare(own.name) === name;
+    throw shownKeyError(
+      definition.parameters.findLast((own) => isSource(own) && isNamed(own)) ??
+        definition.parameters.findLast(isSource) ??
+        level.declarations?.findLast(isNamed),
+    );
+  }
 }

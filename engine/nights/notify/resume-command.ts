@@ -3,7 +3,7 @@ import { showMoment } from '../../../config/clock.ts';
 import { mergeDeclarations, referencesIn } from '../../../config/parameters.ts';
 import { HIDDEN } from '../../../config/secrets.ts';
 import type { Definition } from '../../jobs/definition.ts';
-import { isHmacKey } from '../../jobs/hmac-keys.ts';
+import { mayBeHmacKey } from '../../jobs/hmac-keys.ts';
 import { clockDate, dateOfSlot, timeOfSlot } from '../ledger/dates.ts';
 import type { NightRun } from '../ledger/night-run.ts';
 import { commandFor, quoted } from '../ledger/order.ts';
@@ -20,7 +20,7 @@ export function plainValues(definition: Definition, { params = {} }: RunOptions)
   const declared = mergeDeclarations(definition.parameters);
   const isPlain = ([name]: [string, unknown]): boolean => {
     const own = declared.get(name) ?? declared.get(`$${name}`);
-    return definition.kind === 'job' && own !== undefined && !own.secret && !isHmacKey(definition, name);
+    return definition.kind === 'job' && own !== undefined && !own.secret && !mayBeHmacKey(definition, name);
   };
   return Object.fromEntries(Object.entries(params).filter(isPlain));
 }

@@ -150,3 +150,62 @@ test.each([
   expect((await project.run('secret.yaml', { params: { KEY } })).status).toBe('ok');
   expect(project.holding(KEY)).toEqual([]);
 });
+
+const boxed = (use, params) => {
+  const { IN, OUT } = jobOf({});
+  return { IN, BOX: { type: 'container', use, inputs: { IN: 'IN' }, params }, OUT: { ...OUT, from: 'BOX' } };
+};
+const box = (params, call) => ({
+  params,
+  inputs: ['IN'],
+  stages: { T: { type: 'transform', from: 'IN', select: { masked: call } } },
+  outputs: { OUT: 'T' },
+});
+const INDIRECT = {
+  'in.csv': 'a\n1\n',
+  'same.yaml': box({ KEY: null }, 'HMAC(a, KEY)'),
+  'other.yaml': box({ WORD: null }, 'Masked(a, WORD)'),
+  'careful.yaml': box({ KEY: { secret: true } }, 'HMAC(a, KEY)'),
+  'outer.yaml': {
+    params: { K: null },
+    inputs: ['IN'],
+    stages: { BOX: boxed('other.yaml', { WORD: '#K#' }).BOX },
+    outputs: { OUT: 'BOX' },
+  },
+  'late.yaml': { steps: { A: { job: 'job.yaml', params: { N: { expr: '1' } } } } },
+};
+const routines = {
+  'Masked(value, word)': { vars: [{ own: 'word' }], expr: 'HMAC(value, own)' },
+  'Hidden(value)': 'Masked(value, TheKey())',
+  'TheKey()': 'KEY',
+  'Unused(value)': 'HMAC(value, N)',
+};
+
+test.each([
+  ['a routine', jobOf({ masked: 'Masked(a, KEY)' })],
+  ['routines that name it', jobOf({ masked: 'Hidden(a)' })],
+  ['a container', boxed('same.yaml')],
+  ['containers that rename it', boxed('outer.yaml', { K: '#KEY#' })],
+])('a key that is not a secret is neither stored nor sent through %s', async (_, stages) => {
+  const { url, posts } = await webhookServer();
+  const job = (declaration) => ({ 'job.yaml': { params: { KEY: declaration, N: 'n' }, stages } });
+  const project = new Project({
+    ...INDIRECT,
+    ...job(null),
+    'restage.yaml': { routines, notify: [{ webhook: url }] },
+  });
+  for (const file of ['job.yaml', 'late.yaml'])
+    expect((await project.failure(file, { params: { KEY } })).message).toContain('as in KEY: {secret: true}');
+  await project.write(job({ secret: true })).run('job.yaml', { params: { KEY } });
+  expect(project.lines('out.csv').at(-1)).toBe(createHmac('sha256', KEY).update('1').digest('hex'));
+  expect([project.holding(KEY), JSON.stringify(posts).includes(KEY)]).toEqual([[], false]);
+});
+
+test("a container's own secret is one for the job that hands it over", async () => {
+  const project = new Project({
+    ...INDIRECT,
+    'job.yaml': { params: { KEY: null }, stages: boxed('careful.yaml') },
+  });
+  await project.run('job.yaml', { params: { KEY } });
+  expect(project.holding(KEY)).toEqual([]);
+});
