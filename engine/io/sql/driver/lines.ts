@@ -1,6 +1,7 @@
 import { copyLine, copyValues } from '../../files/escaped-lines.ts';
 import { LF } from '../../files/lines.ts';
 
+const TAB = 9;
 const PIECE_BYTES = 256 * 1024;
 
 /** Rows on their way to a table, as the text of PostgreSQL's COPY. */
@@ -40,6 +41,16 @@ export class Lines {
 
   rows(): (string | null)[][] {
     return this.bytes.toString().split('\n', this.count).map(copyValues);
+  }
+
+  isFirstFieldEmpty(index: number): boolean {
+    return this.bytes[this.#lineStarts()[index]] === TAB;
+  }
+
+  /** For lines whose first fields are all empty. */
+  withoutFirstField(): Lines {
+    const text = this.bytes.toString('latin1', 1).replaceAll('\n\t', '\n');
+    return new Lines(Buffer.from(text, 'latin1'), this.count, this.first);
   }
 
   /** Each line after its number, and then `between`. */

@@ -86,6 +86,14 @@ export async function hasRow(
   return (await countOf(database, `FROM ${name} WHERE ${tests.join(' AND ') || '1 = 1'}`)) > 0;
 }
 
+/** To select from, since Oracle and DB2 select nothing without a FROM. */
+export const oneRowBeside = (table: string): string => `(SELECT COUNT(*) AS n FROM ${table} WHERE 1 = 0) one`;
+
+/** It reads at most one row. */
+export async function isEmptyTable(database: Database, { name }: Table): Promise<boolean> {
+  return (await countOf(database, `FROM ${oneRowBeside(name)} WHERE EXISTS (SELECT 1 FROM ${name})`)) === 0;
+}
+
 export async function applyRow(
   database: Database,
   load: Load,

@@ -13,7 +13,7 @@ import { u8 } from '../../../../partitions/kernels/heap.ts';
 import type { Task } from '../../../contract/operator.ts';
 import { attempt, type Database, literal, type Load, namesIn } from '../driver/database.ts';
 import type { Lines } from '../driver/lines.ts';
-import { DELETE } from '../driver/row-statements.ts';
+import { DELETE, oneRowBeside } from '../driver/row-statements.ts';
 import { unpadded } from '../driver/types.ts';
 
 export const KEY_COLLIDES = 'a different row has the same key in the table';
@@ -78,11 +78,9 @@ async function areOneKey(
 ): Promise<boolean> {
   const { dialect } = database;
   const own = key.map((index) => columns[index]);
-  // Oracle and DB2 select nothing without a FROM.
-  const oneRow = `(SELECT COUNT(*) AS n FROM ${name} WHERE 1 = 0) one`;
   const constant = (text: string, at: number): string =>
     literal(dialect, own[at].matching ? unpadded(text) : text);
-  const rows = keys.map((values) => `SELECT ${values.map(constant)} FROM ${oneRow}`);
+  const rows = keys.map((values) => `SELECT ${values.map(constant)} FROM ${oneRowBeside(name)}`);
   const sql = [`SELECT ${namesIn(dialect, own)} FROM ${name} WHERE 1 = 0`, ...rows].join(' UNION ');
   let count = keys.length;
   // A key that the column's type refuses meets no other.
@@ -138,6 +136,11 @@ export class KeyCollisions {
 
   get hasFirstRows(): boolean {
     return this.#early.size > 0 || (this.#isDiff && this.#words.some((word, at) => at % 2 === 0 && word & 1));
+  }
+
+  /** Whether no other row that it puts can have this one's key. That is known only of a compare's changes. */
+  isAlone(row: number): boolean {
+    return this.#isDiff && !this.#doubled.has(looseKeyIn(this.#words, row));
   }
 
   get mayClash(): boolean {
