@@ -22,6 +22,10 @@ export function unmasked(value: Expression, call: Call): Expression {
   return maskOf(value) ? call('If', call('IsUnchanged', value), value, value) : value;
 }
 
+export function hasNoNull(values: Expression[], call: Call): Expression {
+  return values.map((value) => call('IsNotNull', value)).reduce((a, b) => call('And', a, b));
+}
+
 /** Stands for a value of a type, but makes its row bad, for a reason made of these pieces. */
 export function refusal(
   call: Call,

@@ -10,7 +10,7 @@ import { emptyLink, type Outputs } from '../../logical/link.ts';
 import type { Io } from '../io.ts';
 import type { FileFormat, Found } from '../kind.ts';
 import { isObjectPath } from '../s3/object-path.ts';
-import { requireFirstLoad } from '../state/delivery.ts';
+import { absenceHint, requireFirstLoad } from '../state/delivery.ts';
 import { BAD_RECORD_SCHEMA } from './bad-records.ts';
 import type { FileReadOptions, PartitionChoice } from './options.ts';
 import { isChosen, isDataFile, type Partition, partitionOf } from './partition-folders.ts';
@@ -116,14 +116,12 @@ export function standIn(
         : 'there is no such file',
     {
       at: { file: path },
-      hint: io.mayBeAbsent()
-        ? 'If this is the first load, so that there is none yet, run with --first-load.'
-        : undefined,
+      hint: absenceHint(io, path),
     },
   );
   const isExcused = options.optional || (firstLoad && io.mayBeAbsent());
   if (!isExcused && !isDryRun) throw absence;
-  if (!options.optional) requireFirstLoad(io, path);
+  if (!options.optional) requireFirstLoad(io, 'file', path);
   if (isComing) return declaredOnly();
   if (schema) {
     format.check?.(io, schema, options);

@@ -29,7 +29,7 @@ import { plainSchema, refuseSettings, textFormat } from '../files/text-format.ts
 import { guesser, newGuess, numberGuessed } from '../files/type-guess.ts';
 import type { Io } from '../io.ts';
 import { ifReachable } from '../reach.ts';
-import { openDelivery, requireFirstLoad } from '../state/delivery.ts';
+import { absenceHint, openDelivery, requireFirstLoad } from '../state/delivery.ts';
 import { BlockReader, type DelimitedFile } from '../text/delimited/blocks.ts';
 import { planDelimited } from '../text/delimited/read.ts';
 import {
@@ -192,11 +192,15 @@ export async function planTableRead(
   const columns = fetched?.selection?.columns;
   const mayBeAbsent = isDryRun && (!fetched || plannedFiles.has(place));
   if (!columns && !mayBeAbsent && !(firstLoad && io.mayBeAbsent()))
-    throw runError('there is no such table', { at: { file: place }, isAbsent: true });
+    throw runError('there is no such table', {
+      at: { file: place },
+      hint: absenceHint(io, place),
+      isAbsent: true,
+    });
   const isWhole = [options.query, options.where, options.tablePartition, options.watermark].every(
     (own) => own === undefined,
   );
-  if (!columns) requireFirstLoad(io, place);
+  if (!columns) requireFirstLoad(io, 'table', place);
   else {
     const { changes, isIncrement, rangeTick } = io.provenance;
     openDelivery(io, { place, query: options.query, digest: () => digestOfFetched(fetched.paths) }, isWhole);

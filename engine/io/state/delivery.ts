@@ -5,6 +5,8 @@ import { refuseFirstLoad, type SourcePlace } from '../../contract/night.ts';
 import { latestRange } from '../../contract/provenance.ts';
 import type { Io } from '../io.ts';
 
+const RESTORE = 'Restore it, or every key is taken for new, and what it held is lost.';
+
 /** `isWhole` says that the read takes all the rows that are there. */
 export function openDelivery(io: Io, source: SourcePlace, isWhole: boolean): void {
   const { night } = io.job;
@@ -50,13 +52,24 @@ export function followIds({ provenance }: Io, schema: Schema): void {
   };
 }
 
+/** For the error of a read that finds nothing. */
+export function absenceHint(io: Io, place: string): string | undefined {
+  if (!io.mayBeAbsent()) return undefined;
+  return wasThere(io, place)
+    ? `An earlier night had it. ${RESTORE}`
+    : 'If this is the first load, so that there is none yet, run with --first-load.';
+}
+
 /** For a read that `--first-load` takes as empty. */
-export function requireFirstLoad(io: Io, place: string): void {
+export function requireFirstLoad(io: Io, what: 'file' | 'table', place: string): void {
+  if (wasThere(io, place)) refuseFirstLoad(io.job.night, `such ${what}`, place, RESTORE);
+}
+
+function wasThere(io: Io, place: string): boolean {
   const { night } = io.job;
-  if (!night) return;
+  if (!night) return false;
   const written = night.recall('written', night.placeOf(place));
   const nights = [night.recall('had', night.placeOf(place)), written?.firstNight];
   const first = night.recall('first', `${night.series} ${io.name}`);
-  if (nights.some((other) => other !== undefined && other !== night.id) || first! < night.slot!)
-    refuseFirstLoad(night, 'such snapshot', place, 'Put it back, or its deletes are lost.');
+  return nights.some((other) => other !== undefined && other !== night.id) || first! < night.slot!;
 }

@@ -162,9 +162,9 @@ export class UndoLog {
   }
 
   /** The log is committed before the dimension, so it keeps what it had of the loads that this one replaces. */
-  keep(overwritten: Link | undefined): void {
+  keep(overwritten: (Link | undefined)[]): void {
     const io = this.#io;
-    const links = [this.#overwritten, overwritten].filter((link) => link !== undefined);
+    const links = [this.#overwritten, ...overwritten].filter((link) => link !== undefined);
     const names = namesOf(links[0]?.schema ?? []).filter((name) =>
       links.every(({ schema }) => indexOfColumn(schema, name) >= 0),
     );

@@ -24,14 +24,17 @@ export interface Timeline {
   schema: Schema;
   date: Expression;
   openEnd: Expression;
+  /** With `infer`: the first day of a placeholder. */
+  placeholderStart?: Expression;
 }
 
 export const [VALID_FROM, VALID_TO, CURRENT, VERSION] = [0, 1, 2, 3];
 
-export const dateIn = (planner: Planner, options: ScdOptions, setting: 'date' | 'openEnd'): Expression =>
-  planner.at([setting], () =>
-    cast(constant(options[setting]?.replace(/^(\d{4})(\d\d)(\d\d)$/, '$1-$2-$3') ?? null), DATE),
-  );
+/** In the undo log, the flag of a placeholder that was not there before. */
+export const NOT_YET = constant('-1', INT8);
+
+export const dateIn = (planner: Planner, setting: string[], text?: string): Expression =>
+  planner.at(setting, () => cast(constant(text?.replace(/^(\d{4})(\d\d)(\d\d)$/, '$1-$2-$3') ?? null), DATE));
 
 export function timelineOf(planner: Planner, options: ScdOptions, snapshot: Schema): Timeline {
   const schema = [
@@ -42,10 +45,18 @@ export function timelineOf(planner: Planner, options: ScdOptions, snapshot: Sche
     ...(options.version ? [{ name: options.version, type: INT32, nullable: false }] : []),
     ...(options.surrogate ? [{ name: options.surrogate.column, type: INT64, nullable: true }] : []),
   ];
-  const [date, openEnd] = [dateIn(planner, options, 'date'), dateIn(planner, options, 'openEnd')];
-  const [today, last] = [date, openEnd].map((day) => parseString(parserFor(DATE), knownText(day) ?? ''));
+  const [date, openEnd] = [
+    dateIn(planner, ['date'], options.date),
+    dateIn(planner, ['openEnd'], options.openEnd),
+  ];
+  const placeholderStart = options.infer && dateIn(planner, ['infer', 'start'], options.infer.start);
+  const [today, last, first] = [date, openEnd, placeholderStart ?? date].map((day) =>
+    parseString(parserFor(DATE), knownText(day) ?? ''),
+  );
   if (last <= today) throw jobError('openEnd must be after the date', { at: planner.position(['openEnd']) });
-  return { width: snapshot.length, schema, date, openEnd };
+  if (first > today)
+    throw jobError('start must not be after the date', { at: planner.position(['infer', 'start']) });
+  return { width: snapshot.length, schema, date, openEnd, placeholderStart };
 }
 
 /** Fails the run if a row of the dimension is set aside: its key would be taken for new. */
@@ -100,9 +111,11 @@ export function beforeTheNight(
   const lastChange = call('If', current, from, call('NullToValue', to, from));
   const reason = ['the dimension has a change of ', lastChange, ', which is after ', date];
   const isTooLate = refusal(call, INT8, reason, EARLIER_HINT);
-  const isKept = call(undoes ? '<' : '<=', from, date);
-  const stays = mayGoBack && undoes ? isKept : call('If', call('>', lastChange, date), isTooLate, isKept);
   if (flag !== undefined) columns[flag].expression = call('NullToZero', columns[flag].expression);
+  const hasBegun = call(undoes ? '<' : '<=', from, date);
+  const isKept =
+    flag === undefined ? hasBegun : call('And', hasBegun, call('<>', columns[flag].expression, NOT_YET));
+  const stays = mayGoBack && undoes ? isKept : call('If', call('>', lastChange, date), isTooLate, isKept);
   if (!undoes) return derive(planner, dimension, columns, stays);
   for (const index of filling) columns[index].expression = constant(null, dimension.schema[index].type);
   const wasOpen = call('Or', current, call('NullToZero', call('>=', to, date)));

@@ -24,7 +24,7 @@ import {
   typedDimension,
   VALID_FROM,
 } from './history.ts';
-import { withPlaceholders } from './inferred.ts';
+import { placeholdersToUndo, withPlaceholders } from './inferred.ts';
 import { type ScdOptions, scdOptions } from './options.ts';
 import { newVersions, oldVersions, startingRows } from './versions.ts';
 
@@ -107,7 +107,7 @@ export const scd = defineStage({
     const { night } = io.job;
     const { duplicates, deletes, maxDeletes = deletes ? undefined : '100%', infer } = settings;
     const undoLog =
-      night && (await UndoLog.open(io, given, knownText(dateIn(io, settings, 'date'))!, !deletes));
+      night && (await UndoLog.open(io, given, knownText(dateIn(io, ['date'], settings.date))!, !deletes));
     const { rows: snapshot, filling } = alignedSnapshot(io, settings, today, given, undoLog);
     const roles = rolesOf(io, settings, snapshot.schema, filling);
     const timeline = timelineOf(io, settings, snapshot.schema);
@@ -127,10 +127,11 @@ export const scd = defineStage({
       { before: openVersions(io, base, roles, timeline), after: snapshot },
     );
     const old = oldVersions(io, base, changes, roles, timeline);
-    undoLog?.keep(old.overwritten);
     const changed = startingRows(io, changes, roles);
     const starting = infer ? withPlaceholders(io, infer, changed, base, roles) : changed;
-    const rows = unionAll(io, [old.rows, newVersions(io, starting, base, roles.key, timeline, settings)]);
+    const started = newVersions(io, starting, base, roles, timeline, settings);
+    undoLog?.keep([old.overwritten, infer && placeholdersToUndo(io, started, roles, timeline)]);
+    const rows = unionAll(io, [old.rows, started]);
     if (io.readersOf('changes') === 0) return { '': rows, reject };
     // The table itself is the copy, so it needs only what it lacks.
     const isResent = undoes && !mayGoBack && settings.table === undefined;

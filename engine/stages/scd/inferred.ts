@@ -7,13 +7,14 @@ import { constant } from '../../expression/expression.ts';
 import type { Io } from '../../io/io.ts';
 import { columnsNamed } from '../../logical/columns.ts';
 import { passedThrough } from '../../logical/derivations.ts';
-import { derive, unmasked, valuesOf } from '../../logical/derive.ts';
+import { derive, hasNoNull, unmasked, valuesOf } from '../../logical/derive.ts';
 import { type Keyed, withoutMatches } from '../../logical/join.ts';
 import type { Link } from '../../logical/link.ts';
 import { distinct } from '../../logical/order.ts';
 import { unionAll } from '../../logical/project.ts';
 import { ONE } from '../../logical/sides.ts';
 import type { Roles } from './columns.ts';
+import { NOT_YET, type Timeline, VALID_FROM } from './history.ts';
 import type { ScdOptions } from './options.ts';
 
 type Infer = NonNullable<ScdOptions['infer']>;
@@ -31,8 +32,7 @@ function keysOfFacts(io: Io, infer: Infer, members: Link, key: number[]): Link {
     const { name, type } = members.schema[index];
     return { name, expression: io.at(['infer', 'key'], () => assign(own[at], type, false)) };
   });
-  const isWhole = own.map((value) => call('IsNotNull', value)).reduce((a, b) => call('And', a, b));
-  const keys = derive(io, { ...facts, losses: [] }, columns, isWhole);
+  const keys = derive(io, { ...facts, losses: [] }, columns, hasNoNull(own, call));
   return distinct(io.inner('facts'), keys, { key: { columns: [...key.keys()] }, keep: 'first' }).winners;
 }
 
@@ -67,4 +67,11 @@ export function withPlaceholders(
   const placeholders = derive(io, late, columns);
   io.beforePublishing(() => io.count('inferred', io.rowsOf(placeholders)));
   return unionAll(io, [real, placeholders]);
+}
+
+/** A placeholder's first day does not tell which load made it, so the undo log must. */
+export function placeholdersToUndo(io: Io, started: Link, { flag }: Roles, { width }: Timeline): Link {
+  const columns = passedThrough(started.schema).slice(0, width + VALID_FROM + 1);
+  columns[flag!].expression = NOT_YET;
+  return derive(io, started, columns, valuesOf(started)[flag!]);
 }

@@ -49,11 +49,12 @@ export const scdOptions = z.strictObject({
       from: text(),
       key: someNames().optional(),
       flag: text().default('IS_INFERRED'),
+      start: text().default('1900-01-01'),
       values: z.record(z.string(), text()).default({}),
     })
     .optional()
     .describe(
-      '`{from, key, flag, values}`: adds a [placeholder](reference/stages/scd.md#late-members) for each key that a link of facts has, and the dimension lacks.',
+      '`{from, key, flag, start, values}`: adds a [placeholder](reference/stages/scd.md#late-members) for each key that a link of facts has, and the dimension lacks.',
     ),
   drift: driftOption(
     'What to do with a column that the dimension lacks: `fail`, `ignore` it, or `add` it. Default: `fail`; but `add` if a read before it or a write after it has that.',

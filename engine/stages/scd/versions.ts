@@ -114,16 +114,17 @@ export function newVersions(
   planner: Planner,
   starting: Link,
   base: Link,
-  key: number[],
+  { key, flag }: Roles,
   timeline: Timeline,
   { surrogate, version }: ScdOptions,
 ): Link {
   const call = callerFor(planner);
   const input = version ? withLastNumber(planner, starting, base, key, timeline) : starting;
   const number = () => assign(call('+', call('NullToZero', valuesOf(input).at(-1)!), ONE), INT32, false);
+  const { date, placeholderStart } = timeline;
   const values = [
     ...valuesOf(starting),
-    timeline.date,
+    placeholderStart ? call('If', valuesOf(starting)[flag!], placeholderStart, date) : date,
     timeline.openEnd,
     ONE,
     ...(version ? [number()] : []),

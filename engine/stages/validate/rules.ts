@@ -6,7 +6,7 @@ import { requireColumn } from '../../../config/schema.ts';
 import { callerFor, Checker } from '../../expression/checker.ts';
 import { BOOLEAN, columnsOf, constant, type Expression } from '../../expression/expression.ts';
 import { passedThrough, scopeOf } from '../../logical/derivations.ts';
-import { valuesOf } from '../../logical/derive.ts';
+import { hasNoNull, valuesOf } from '../../logical/derive.ts';
 import { markMatches } from '../../logical/join.ts';
 import { groupingKey } from '../../logical/key-terms.ts';
 import type { Link } from '../../logical/link.ts';
@@ -54,10 +54,11 @@ function testCondition(planner: Planner, { rows, input, from }: Subject, name: s
   return { rows, isBroken: call('Not', holds), columns: [...new Set(columnsOf(condition))] };
 }
 
-const isWhole = (planner: Planner, rows: Link, key: number[]): Expression => {
-  const call = callerFor(planner);
-  return key.map((index) => call('IsNotNull', valuesOf(rows)[index])).reduce((a, b) => call('And', a, b));
-};
+const isWhole = (planner: Planner, rows: Link, key: number[]): Expression =>
+  hasNoNull(
+    key.map((index) => valuesOf(rows)[index]),
+    callerFor(planner),
+  );
 
 /** A key's first row stands, and the later ones break it. */
 function testUnique(planner: Planner, subject: Subject, name: string, rule: Rule): Tested {

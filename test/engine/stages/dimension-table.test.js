@@ -1,4 +1,5 @@
-import { expect, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { Loader } from '../../../engine/io/sql/driver/loader.ts';
 import { withServer } from '../../support/databases.js';
 import { read, text } from '../../support/project.js';
 
@@ -101,6 +102,65 @@ for (const kind of ['SQLite', 'PostgreSQL'])
       expect(await project.versions('id')).toBe(ids);
       await project.night(3, ['k,city', 'a,Oslo']);
       expect(await project.versions('k, city, late')).toBe(waiting);
+    });
+
+    test.each([true, false])(
+      'a placeholder covers earlier facts, and goes with the night that made it; deletes: %s',
+      async (deletes) => {
+        const project = await warehouse({
+          infer: { from: 'FACTS', key: ['who'], flag: 'late' },
+          version: 'n',
+          deletes,
+        });
+        const [OSLO, AGAIN] = [['k,city', 'a,Oslo'], { fresh: true, allow: ['earlier'] }];
+        const versions = () => project.versions('k, valid_from, late, n');
+        await project.night(1, OSLO);
+        await project.night(2, OSLO, ['b']);
+        await project.night(3, [...OSLO, 'b,Rome'], ['c']);
+        await project.night(4, [...OSLO, 'b,Lima']);
+        expect(await versions()).toBe(
+          'a|2026-03-01|0|1|1 b|1900-01-01|0|1|0 b|2026-03-04|0|2|1 c|1900-01-01|1|1|1',
+        );
+        await project.night(3, OSLO, [], AGAIN);
+        expect(await versions()).toBe('a|2026-03-01|0|1|1 b|1900-01-01|1|1|1');
+        await project.night(2, [...OSLO, 'b,Rome'], ['b'], AGAIN);
+        expect(await versions()).toBe('a|2026-03-01|0|1|1 b|2026-03-02|0|1|1');
+      },
+    );
+
+    test('a placeholder may start on another day, but not after the date', async () => {
+      const infer = { from: 'FACTS', key: ['who'], start: '20260302' };
+      const project = await warehouse({ infer });
+      expect(await project.fault(1, ['k', 'a'])).toContain('start must not be after the date');
+      await project.edit({ infer: { ...infer, start: '2020-01-01' } }).night(1, ['k', 'a'], ['b']);
+      expect(await project.versions('k, valid_from')).toBe('a|2026-03-01|1 b|2020-01-01|1');
+    });
+
+    test('a lost table is to be restored', async () => {
+      const project = await warehouse({});
+      const LINES = ['k,city', 'a,Oslo'];
+      await project.night(1, LINES);
+      await project.sql('DROP TABLE dim');
+      for (const firstLoad of [false, true])
+        await expect(project.night(2, LINES, [], { firstLoad })).rejects.toThrow(
+          /no such table[^]*earlier night had[^]*Restore it/,
+        );
+      await project.night(2, LINES, [], { firstLoad: true, allow: ['first'] });
+      expect(await project.versions('city')).toBe('Oslo|1');
+    });
+
+    test('a first load inserts its rows in bulk', async () => {
+      const project = await warehouse({});
+      const load = vi.spyOn(Loader.prototype, 'load');
+      onTestFinished(() => load.mockRestore());
+      await project.night(1, ['k,city', 'a,"\tOs\n\tlo"', 'b,', 'c,Köln']);
+      expect(await project.versions('k, city')).toBe('a|\tOs\n\tlo|1 b||1 c|Köln|1');
+      // A line that is applied by key starts with what to do with it.
+      expect(load.mock.calls.flatMap(([lines]) => lines.rows().map(([first]) => first)).sort()).toEqual([
+        'a',
+        'b',
+        'c',
+      ]);
     });
 
     test('placeholders may be turned on for a dimension that has rows', async () => {
