@@ -7,6 +7,7 @@ import { cast } from '../expression/coercion.ts';
 import { columnOf, constant, type Expression, maskOf, rewritten } from '../expression/expression.ts';
 import { passedThrough } from './derivations.ts';
 import { derive, unmasked } from './derive.ts';
+import { keptOnce } from './kept-once.ts';
 import { derivedShape, type Link, widenedShape } from './link.ts';
 import type { States, Way } from './measures.ts';
 import type { Planner } from './planner.ts';
@@ -82,9 +83,7 @@ export class Grouping implements States {
 
   /** Adds a column of state to the groups, and gives its combined value. */
   state(way: Way, value: Expression): Expression {
-    const text = JSON.stringify(value);
-    let index = this.#states.findIndex((known) => known.way === way && JSON.stringify(known.value) === text);
-    if (index < 0) index = this.#states.push({ way, value, owner: this.owner }) - 1;
+    const index = keptOnce(this.#states, { way, value, owner: this.owner }, (own) => [own.way, own.value]);
     return columnOf({ name: '', type: value.type, nullable: true }, this.#input.schema.length + index);
   }
 
@@ -133,6 +132,9 @@ export class Grouping implements States {
       });
       return derive(planner, values, columns, isCounted);
     });
-    return unionAll(planner, [own, ...counted]);
+    // The union needed distinct names, but a message must have the results' own.
+    const all = unionAll(planner, [own, ...counted]);
+    const named = all.schema.map((field, index) => ({ ...field, name: link.schema[index].name }));
+    return project(planner, all, named, allColumns(named));
   }
 }

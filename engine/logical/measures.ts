@@ -1,5 +1,13 @@
 // An aggregate function is a value taken from each row, a way of combining such values, and a last step.
-import { type DataType, decimal, DFLOAT, INT64, scaleOf } from '../../config/data-type.ts';
+import {
+  type DataType,
+  decimal,
+  DFLOAT,
+  INT64,
+  isNumeric,
+  scaleOf,
+  showType,
+} from '../../config/data-type.ts';
 import { jobError } from '../../config/diagnostics.ts';
 import { limits } from '../../config/limits.ts';
 import type { Call } from '../expression/checker.ts';
@@ -19,6 +27,8 @@ export interface Measure {
   summary: string;
   /** Set where it may be called with no argument. */
   takesNothing?: boolean;
+  /** Set where its argument must be a number, or text that spells one. */
+  takesNumber?: boolean;
   plan(value: Expression, states: States, call: Call): Expression;
 }
 
@@ -34,7 +44,7 @@ const count: Measure['plan'] = (value, states, call) =>
 
 const sum: Measure['plan'] = (given, states, call) => {
   const value = asNumber(given);
-  if (value.type.kind === 'float') return call('.total', states.state('terms', call('.terms', value)));
+  if (value.type.kind === 'float') return call('.sum', states.state('terms', call('.terms', value)));
   return states.state('sum', cast(value, sumType(value)));
 };
 
@@ -59,16 +69,22 @@ export const MEASURES: Record<string, Measure> = {
     summary: 'The distinct values that are not null. Also written `count(distinct x)`.',
     plan: (value, states, call) => call('NullToZero', { ...states.state('distinct', value), type: INT64 }),
   },
-  sum: { summary: 'Exact, with the same scale. Floats are summed exactly too, and rounded once.', plan: sum },
+  sum: {
+    summary: 'Exact, with the same scale. Floats are summed exactly too, and rounded once.',
+    takesNumber: true,
+    plan: sum,
+  },
   min: { summary: 'The least value.', plan: (value, states) => states.state('least', value) },
   max: { summary: 'The greatest value.', plan: (value, states) => states.state('greatest', value) },
-  mean: { summary: 'The sum divided by the count, as `/` does it.', plan: mean },
+  mean: { summary: 'The sum divided by the count, as `/` does it.', takesNumber: true, plan: mean },
   variance: {
     summary: 'The variance of a sample, as a float. Null for fewer than two values.',
+    takesNumber: true,
     plan: variance,
   },
   deviation: {
     summary: 'The square root of the variance.',
+    takesNumber: true,
     plan: (value, states, call) => call('Sqrt', variance(value, states, call)),
   },
   first: {
@@ -95,6 +111,8 @@ export function measureNamed(
   if (!Object.hasOwn(MEASURES, name) || arity > 1) return undefined;
   return ([value]) => {
     if (!value && !MEASURES[name].takesNothing) throw jobError(`${spelling} needs an argument`);
+    if (MEASURES[name].takesNumber && !isNumeric(value.type) && value.type.kind !== 'text')
+      throw jobError(`${spelling} takes a number, but this is a ${showType(value.type)}`);
     return MEASURES[name].plan(value ?? ONE, states, call);
   };
 }

@@ -6,6 +6,7 @@ import { callerFor } from '../expression/checker.ts';
 import { columnOf, type Expression, rewritten } from '../expression/expression.ts';
 import { passedThrough } from './derivations.ts';
 import { unmasked } from './derive.ts';
+import { keptOnce } from './kept-once.ts';
 import { type Link, widenedShape } from './link.ts';
 import { sortKeysOf } from './order.ts';
 import type { Planner } from './planner.ts';
@@ -87,24 +88,12 @@ export class Windowing {
   /** What one row takes from another is never unchanged, and needs a value. */
   #argument(value: Expression): number {
     const expression = unmasked(value, callerFor(this.#planner));
-    const index = indexOfLike(
-      this.#arguments.map((known) => known.expression),
-      expression,
-    );
-    return index < 0 ? this.#arguments.push({ name: this.owner, expression }) - 1 : index;
+    return keptOnce(this.#arguments, { name: this.owner, expression }, (own) => own.expression);
   }
 
   #state(own: WindowFunction, { type, nullable }: Pick<Field, 'type' | 'nullable'>): Expression {
-    let index = indexOfLike(this.#functions, own);
-    if (index < 0) {
-      index = this.#functions.push(own) - 1;
-      this.#states.push({ name: this.owner, type, nullable });
-    }
+    const index = keptOnce(this.#functions, own);
+    this.#states[index] ??= { name: this.owner, type, nullable };
     return columnOf(this.#states[index], this.#input.schema.length + index);
   }
-}
-
-function indexOfLike<Item>(items: Item[], wanted: Item): number {
-  const text = JSON.stringify(wanted);
-  return items.findIndex((item) => JSON.stringify(item) === text);
 }

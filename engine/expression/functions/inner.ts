@@ -25,7 +25,7 @@ const [sums, sumsOfSquares]: Terms[] = [[], []];
 export const innerFunctions = [
   internal('.terms(x: float): bytes', { safe: true, run: (x: number) => asBytes([x]) }),
   internal('.squareTerms(x: float): bytes', { safe: true, run: (x: number) => asBytes(productTerms(x, x)) }),
-  internal('.total(terms: bytes): float', {
+  internal('.sum(terms: bytes): float', {
     checked: true,
     run: (start: number, end: number) => totalOf(addTerms(shorten(sums), start, end)),
   }),

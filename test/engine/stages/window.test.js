@@ -329,3 +329,21 @@ test.each([
   };
   expect((await new Project({ 'in.csv': ROWS }).failure(stages)).message).toContain(message);
 });
+
+test.each(['window', 'aggregate'])("the errors of %s name the user's function and column", async (type) => {
+  const BIG = '9'.repeat(38);
+  const project = new Project({ 'in.csv': text(['D,F,B', ...range(2, () => `2026-03-01,1e308,${BIG}`)]) });
+  const IN = read('in.csv', { header: true, schema: { D: 'date', F: 'dfloat', B: 'decimal[38,0]' } });
+  for (const [X, reason] of [
+    ...['sum', 'avg', 'variance', 'stddev'].map((name) => [
+      `${name}(D)`,
+      `${name} takes a number, but this is a date`,
+    ]),
+    ['sum(F)', ' X: the result of sum is not'],
+    ['sum(B)', ' X: the sum does not fit'],
+  ]) {
+    const compute = { X, ...(type === 'aggregate' && { N: 'count(distinct D)' }) };
+    const stages = { IN, IT: { type, from: 'IN', compute }, OUT: write('IT', 'out.csv') };
+    expect((await project.failure(stages)).message).toContain(reason);
+  }
+});
