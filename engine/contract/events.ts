@@ -69,6 +69,8 @@ export type RunEvent = { job: string; invocation?: string } & (
     }
   | { type: 'warning' | 'note'; message: string }
   | { type: 'peek'; stage: string; lines: string[] }
+  /** All the rows have flowed, but nothing will be written. */
+  | { type: 'checkFailed'; counts: Counts }
   | { type: 'end'; report: JobReport }
   /** Around a job or a sequence that the history records, however it ends. */
   | { type: 'status'; batch: number; status: 'running' | Ending; seconds: number; lastSuccessMs?: number }

@@ -71,16 +71,6 @@ async function publish(context: RecordedContext, bound: Bound, entry: JobEntry):
         entry.breaches = Object.fromEntries(
           Object.entries(counts.stages).filter(([, counters]) => breachesIn(counters).length > 0),
         );
-        context.emit({
-          type: 'progress',
-          job: definition.name,
-          invocation,
-          phase: 1,
-          phases: 1,
-          fraction: 1,
-          label: 'check',
-          counts,
-        });
         return keepRejects(context, plan);
       },
       keepsState: () => entry.keepsState,

@@ -72,12 +72,14 @@ async function runPhases(plan: JobPlan, workers: Workers, emit: Emit): Promise<v
   for (const { verify } of plan.inputs) verify?.();
 }
 
-function runChecks(plan: JobPlan, hooks: CommitHooks): void {
+function runChecks(plan: JobPlan, hooks: CommitHooks, emit: Emit): void {
   try {
     for (const check of plan.checks) check();
     refuseManyWarnings(plan);
   } catch (error) {
-    const note = hooks.checkFailed?.(countsOf(plan));
+    const counts = countsOf(plan);
+    emit({ type: 'checkFailed', job: plan.context.name, counts });
+    const note = hooks.checkFailed?.(counts);
     throw note ? withNote(asRestageError(error), note) : error;
   }
 }
@@ -133,7 +135,7 @@ export async function conduct(
     for (const target of targets.toSorted((a, b) => (a.path < b.path ? -1 : 1)))
       await inStage(target.stage, () => target.open?.(target.isState ? state : outputs));
     await runPhases(plan, workers, emit);
-    runChecks(plan, hooks);
+    runChecks(plan, hooks, emit);
     for (const target of targets) await inStage(target.stage, () => target.prepare?.());
     if (context.signal.aborted) throw stoppedError();
     if (hooks.keepsState?.() ?? true) state.publish();

@@ -84,6 +84,7 @@ export class Samples {
     if (event.type === 'start') own.counts = [];
     if (event.type === 'progress' && event.counts)
       this.count(event, event.counts, (event.phase - 1 + event.fraction) / event.phases);
+    if (event.type === 'checkFailed') this.count(event, event.counts, 1);
     if (event.type === 'end') this.count(event, event.report, 1);
     if (event.type !== 'status') return;
     own.status = STATUSES.map((status) => ['status', { status }, Number(status === event.status)]);

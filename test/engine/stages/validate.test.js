@@ -96,3 +96,13 @@ test.each([
 ])('the rules %j are refused', async (rules, words) => {
   expect((await new Project(FILES).failure(stagesWith(rules))).message).toContain(words);
 });
+
+test('the metrics of a run that a rule has failed count its breaches', async () => {
+  const project = new Project({ 'in.csv': 'n\n1\n0\n0\n' });
+  const IT = { type: 'validate', from: 'IN', rules: { POSITIVE: { expect: 'n > 0' } } };
+  await project.failure(
+    { IN: read('in.csv'), IT, OUT: write('IT', 'out.csv') },
+    { metricsFile: project.path('job.prom') },
+  );
+  expect(project.read('job.prom')).toMatch(/^restage_rule_breaches\{.*rule="POSITIVE".*\} 2$/m);
+});
