@@ -40,6 +40,8 @@ async function hooked(rule = {}, files = {}) {
 }
 
 const restage = (project, ...args) => finish(project, command('restage', ...args));
+const loadWith = (project, ...params) =>
+  restage(project, 'run', 'load.yaml', '--bizdate', '20260301', ...params.flatMap((own) => ['-p', own]));
 
 /** Runs a message's command as an operator would, from some other folder. */
 const paste = (line) =>
@@ -89,17 +91,7 @@ notify:
   test("keeps users' text and secrets from doing anything", async () => {
     const { project, posts } = await hooked({}, { 'in/20260301.csv': 'id\n<!channel> @here ``` hunter2\n' });
     const NOTE = "it's @all <!here> ```";
-    await restage(
-      project,
-      'run',
-      'load.yaml',
-      '--bizdate',
-      '20260301',
-      '-p',
-      `NOTE=${NOTE}`,
-      '-p',
-      'WORD=hunter2',
-    );
+    await loadWith(project, `NOTE=${NOTE}`, 'WORD=hunter2');
     const [{ text, reason, needs }] = posts;
     expect([reason, needs]).toEqual([expect.stringContaining('<!channel> @here ``` ********'), ['WORD']]);
     expect(text.slice(3, -3)).not.toMatch(/@\w|<!|``/);
@@ -114,19 +106,7 @@ notify:
 
   test('before its parameters are bound shows no secret, and gives a command that starts afresh', async () => {
     const { project, posts } = await hooked({}, FIXED);
-    await restage(
-      project,
-      'run',
-      'load.yaml',
-      '--bizdate',
-      '20260301',
-      '-p',
-      'WORD=hunter2',
-      '-p',
-      'WROD=hunter3',
-      '-p',
-      'NOTE=a',
-    );
+    await loadWith(project, 'WORD=hunter2', 'WROD=hunter3', 'NOTE=a');
     expect(posts).toMatchObject([
       {
         needs: ['WORD', 'WROD'],

@@ -1,7 +1,7 @@
 // All of a job's writes to one database are one transaction.
 import type { Connection } from '../../../../config/connections.ts';
 import { runError } from '../../../../config/diagnostics.ts';
-import { indexOfColumn, type Schema, showField } from '../../../../config/schema.ts';
+import type { Schema } from '../../../../config/schema.ts';
 import { refuseFirstLoad, WATERMARKS } from '../../../contract/night.ts';
 import type { Link } from '../../../logical/link.ts';
 import { refuseEmptying } from '../../state/empty-guard.ts';
@@ -30,6 +30,7 @@ import { outlineOf } from '../driver/sql-text.ts';
 import { deletesAll, plainTableName } from '../driver/table-names.ts';
 import { type Apart, LoadMarks } from './load-marks.ts';
 import { loadRows, restoreRows } from './load-rows.ts';
+import { addColumns } from './new-columns.ts';
 import type { TableWrite } from './table-write.ts';
 
 const BEFORE_EARLY_LOAD = 'restage_early';
@@ -99,7 +100,7 @@ export class Transaction {
       await this.#prepareMarks();
       if (!database.dialect.hasTransactionalDdl) {
         for (const create of absent.splice(0)) this.#created.push(await create());
-        await this.#addColumns();
+        await addColumns(database, this.writes, this.#tables);
       }
       const locked = this.writes.flatMap(({ table }) => this.#tables.get(table)?.name ?? []);
       await database.beginWriting(
@@ -117,7 +118,7 @@ export class Transaction {
           ?.read(this.#marksTable, isCleared || created.includes(write), wasCommitted);
       }
       for (const create of absent) await create();
-      if (database.dialect.hasTransactionalDdl) await this.#addColumns();
+      if (database.dialect.hasTransactionalDdl) await addColumns(database, this.writes, this.#tables);
     });
     for (const write of this.#due()) await this.#runAll(write, write.before);
     const suspending = this.writes
@@ -257,28 +258,6 @@ export class Transaction {
       if (exceptions) await need(exceptions, () => exceptionsSchema(this.#tables.get(table)!.columns), []);
     }
     return [...absent.values()];
-  }
-
-  async #addColumns(): Promise<void> {
-    for (const { io, table, exceptions, columns } of this.writes.filter(({ addsColumns }) => addsColumns)) {
-      const added = await this.#widen(table, columns);
-      if (exceptions) await this.#widen(exceptions, exceptionsSchema(columns));
-      if (added.length > 0) io.job.tell(`${io.name} adds to ${table}: ${added.map(showField).join(', ')}`);
-    }
-  }
-
-  /** Gives the columns that it has added. Another run may have added them since this one was planned. */
-  async #widen(table: string, wanted: Schema): Promise<Schema> {
-    const [database, { name }] = [this.#database, this.#tables.get(table)!];
-    const { dialect } = database;
-    const present = await database.describe(name, true);
-    const added = wanted.filter((field) => indexOfColumn(present, field.name) < 0);
-    for (const field of added)
-      await database.run(
-        `ALTER TABLE ${name} ADD ${dialect.quote(newName(dialect, field.name))} ${dialect.typeName(field.type, false)}`,
-      );
-    this.#tables.set(table, { name, columns: await database.describe(name, true) });
-    return added;
   }
 
   async #clear(write: TableWrite): Promise<void> {
