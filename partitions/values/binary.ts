@@ -14,6 +14,20 @@ function appendDigit(value: Exact, digit: number): Exact {
   return !(digit >= 0 && digit <= 9) || Number.isNaN(value) ? NaN : add(multiply(value, 10), digit);
 }
 
+/** Places beyond its end read as zeros, and no number has that many digits. */
+const digits = new Uint8Array(64);
+
+/** Puts so many of a number's digits into `digits`, the last one first. Eight at a time fit the processor's integers. */
+function listDigits(value: Exact, count: number): void {
+  for (let place = 0, rest = magnitude(value); place < count;) {
+    const higher = typeof rest === 'number' ? Math.floor(rest / 1e8) : rest / 100_000_000n;
+    let eight =
+      typeof rest === 'number' ? (rest - (higher as number) * 1e8) | 0 : Number(rest % 100_000_000n);
+    for (const end = place + 8; place < end; eight = (eight / 10) | 0) digits[place++] = eight % 10;
+    rest = higher;
+  }
+}
+
 /** Two digits to a byte, and the sign in the last half byte. `takesZeros` reads bytes of all zeros as 0. */
 export function packedCodec(bytes: number, isUnsigned: boolean, takesZeros: boolean): Codec {
   return {
@@ -27,9 +41,11 @@ export function packedCodec(bytes: number, isUnsigned: boolean, takesZeros: bool
       return takesZeros && value === 0 ? 0 : sign < 0xa ? NaN : isMinus(sign) ? negate(value) : value;
     },
     write(value, at) {
-      let digits = String(magnitude(value)).padStart(2 * bytes - 1, '0');
-      digits += (value < 0 ? MINUS : isUnsigned ? UNSIGNED : PLUS).toString(16);
-      return at + heapBuffer.write(digits, at, 'hex');
+      listDigits(value, 2 * bytes - 1);
+      u8[at + bytes - 1] = (digits[0] << 4) | (value < 0 ? MINUS : isUnsigned ? UNSIGNED : PLUS);
+      for (let nth = 1; nth < bytes; nth++)
+        u8[at + bytes - 1 - nth] = (digits[2 * nth] << 4) | digits[2 * nth - 1];
+      return at + bytes;
     },
   };
 }
@@ -94,10 +110,10 @@ export function zonedCodec(bytes: number, isEbcdic: boolean, isUnsigned: boolean
       return own & NEGATIVE_DIGIT ? negate(value) : value;
     },
     write(value, at) {
-      const digits = String(magnitude(value)).padStart(bytes - Number(isSeparate), '0');
-      const first = at + Number(isSeparate && isLeading);
-      for (let place = 0; place < digits.length; place++)
-        u8[first + place] = zero | (digits.charCodeAt(place) & 15);
+      const count = bytes - Number(isSeparate);
+      const last = at + Number(isSeparate && isLeading) + count - 1;
+      listDigits(value, count);
+      for (let place = 0; place < count; place++) u8[last - place] = zero | digits[place];
       if (isSeparate) u8[at + signAt] = value < 0 ? minus : plus;
       else if (!isUnsigned) u8[at + signAt] = (value < 0 ? negative : positive) | (u8[at + signAt] & 15);
       return at + bytes;
