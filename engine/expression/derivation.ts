@@ -20,6 +20,7 @@ import { type Address, allocate, i32 } from '../../partitions/kernels/heap.ts';
 import { kernels } from '../../partitions/kernels/kernels.ts';
 import { BATCH_ROWS, MISSING, NULL } from '../../partitions/kernels/layout.ts';
 import { BadValue } from '../../partitions/values/bad-value.ts';
+import { isSubtype } from '../../partitions/values/cast.ts';
 import type { Task } from '../contract/operator.ts';
 import { mayFail } from './calls.ts';
 import { compile } from './compile.ts';
@@ -138,6 +139,12 @@ function keptColumn(expression: Expression): number | undefined {
 
 export function derivation(task: Task, schema: Schema, expression: Expression): Derivation {
   if (expression.kind === 'column') return (batch) => batch.columns[expression.column];
+  if (
+    expression.kind === 'cast' &&
+    !maskOf(expression) &&
+    isSubtype(expression.args[0].type, expression.type)
+  )
+    return derivation(task, schema, expression.args[0]);
   const derive = computation(task, schema, expression);
   if (expression.kind !== 'constant') return derive;
   let column: Column | undefined;

@@ -42,12 +42,16 @@ export function gatherNew(column: usize, codes: usize, count: i32, known: usize,
 
 /** Lists what a memo has for each row's code, and the rows for which it has nothing. Returns how many those are. */
 export function recallAnswers(memo: usize, codes: usize, count: i32, answers: usize, rows: usize): i32 {
+  let signs: usize = 0;
+  for (let at: usize = 0; at < (<usize>count) << 2; at += 4) {
+    const answer = wordAt(memo, load<i32>(codes + at));
+    store<u32>(answers + at, answer);
+    signs |= answer;
+  }
   let unasked = 0;
-  for (let row = 0; row < count; row++) {
-    const answer = wordAt(memo, <i32>wordAt(codes, row));
-    setWord(answers, row, answer);
+  for (let row = 0; <i32>signs < 0 && row < count; row++) {
     setWord(rows, unasked, row);
-    unasked += i32(<i32>answer == NOT_ASKED);
+    unasked += i32(<i32>wordAt(answers, row) == NOT_ASKED);
   }
   return unasked;
 }

@@ -1,6 +1,7 @@
 // Groups lie in pages of BATCH_ROWS. `pages` lists, for each page, the address of one of its columns or of its places.
 import { BATCH_ROWS, NULL, PLACE_BYTES, WIDE } from '../layout';
 import { cellOf, fitsDouble, flagsOf, SAFE, startOf, setFlags, setWord, wordAt } from './cells';
+import { flagsSeen } from './columns';
 
 const HIGH_MAX: i64 = 1 << 61;
 
@@ -32,6 +33,14 @@ export function sumGroups(
   pages: usize,
   isRoomy: bool,
 ): i32 {
+  // The shorter the loop, the more of its cache misses the processor waits for at once.
+  if (row == 0 && flagsSeen(column, count) == 0)
+    for (; row < count; row++) {
+      const subtotal = subtotals + wordAt(numbers, row) * stride;
+      const sum = load<f64>(subtotal) + (load<f64>(cellOf(column, row)) + 0.0);
+      if (!(abs(sum) <= <f64>SAFE)) break;
+      store<f64>(subtotal, sum);
+    }
   for (; row < count; row++) {
     const flags = flagsOf(column, row);
     if (flags & NULL) continue;
