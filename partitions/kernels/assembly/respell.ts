@@ -38,7 +38,8 @@ export function changeDelimiter(column: usize, count: i32, from: i32, dialect: D
 
 /**
  * Copies a column of spans that `spanFields` gave, with just the quotes that the writer would put there, and points the cells
- * at the copies. Returns the end of those, which take at most twice the records' bytes. `marks` has one for each field.
+ * at the copies. Returns the end of those, which take at most twice the records' bytes and one more for each field, as a
+ * bare quote does. `marks` has one for each field.
  */
 export function changeQuotes(
   column: usize,

@@ -131,3 +131,14 @@ test('a sort carries one column for those that are only written, and a bad value
   expect(await explain({ stages }, { folder: project.folder })).toContain('IT: sort by k [a to c, f]');
   expect((await project.failure(stages)).message).toMatch(/a.csv:3.*m: "0.0x" is not a number/s);
 });
+
+test('fields of one bare quote, which grow the most, are all written whole', async () => {
+  const names = Array.from({ length: 40 }, (_, at) => `c${at}`);
+  const linesOf = (field) => `${names.map(() => field)}\n`.repeat(20_000);
+  const project = new Project({ 'a.csv': `${names}\n${linesOf('"')}` });
+  await project.run(
+    { A: read('a.csv', { header: true, quote: 'none' }), OUT: write('A', 'out.csv', { header: false }) },
+    { nodes: 1 },
+  );
+  expect(project.read('out.csv') === linesOf('""""')).toBe(true);
+});

@@ -79,7 +79,7 @@ export class SegmentMaker {
     const [first, last] = [fields[columns[0]], fields[columns.at(-1)!]];
     scanner.span(records, count, first, last, out);
     if (isDelimitedAlike(dialect, spelling) && scanner.isAsWritten()) return out;
-    const room = arena.reserve(2 * (endAt(out, count - 1) - startAt(out, 0) + 1));
+    const room = arena.reserve(2 * (endAt(out, count - 1) - startAt(out, 0) + 1) + count * columns.length);
     let end = kernels.changeDelimiter(out, count, dialect.delimiter.charCodeAt(0), this.#dialect, room);
     if (end === 0) {
       const [record, { dialectAddress, index }] = [i32[records >> 2], scanner];
