@@ -200,8 +200,11 @@ export async function planTableRead(
   const isWhole = [options.query, options.where, options.tablePartition, options.watermark].every(
     (own) => own === undefined,
   );
-  if (!columns) requireFirstLoad(io, 'table', place);
-  else {
+  if (!columns) {
+    requireFirstLoad(io, 'table', place);
+    // What the state keeps of a first load must be found again once the table is there.
+    if (isWhole) io.provenance.place = place;
+  } else {
     const { changes, isIncrement, rangeTick } = io.provenance;
     openDelivery(io, { place, query: options.query, digest: () => digestOfFetched(fetched.paths) }, isWhole);
     io.provenance.changes.push(...changes);

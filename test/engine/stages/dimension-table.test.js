@@ -128,6 +128,13 @@ for (const kind of ['SQLite', 'PostgreSQL'])
       },
     );
 
+    test('the load that created the table is undone with its placeholders', async () => {
+      const project = await warehouse({ infer: { from: 'FACTS', key: ['who'], flag: 'late' } });
+      await project.night(1, ['k,city', 'a,Oslo'], ['b', 'c']);
+      await project.night(1, ['k,city', 'a,Oslo', 'b,Rome'], ['b'], { fresh: true });
+      expect(await project.versions('k, valid_from, late')).toBe('a|2026-03-01|0|1 b|2026-03-01|0|1');
+    });
+
     test('a placeholder may start on another day, but not after the date', async () => {
       const infer = { from: 'FACTS', key: ['who'], start: '20260302' };
       const project = await warehouse({ infer });
