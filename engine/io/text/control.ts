@@ -4,7 +4,7 @@ import * as z from 'zod';
 import { businessDate } from '../../../config/clock.ts';
 import { jobError, runError, showCount } from '../../../config/diagnostics.ts';
 import { limits } from '../../../config/limits.ts';
-import { text } from '../../../config/options.ts';
+import { count, text } from '../../../config/options.ts';
 import { readSettingsFile } from '../../../config/settings-file.ts';
 import { openFile, readBytes, withFile } from '../../../partitions/disk/files.ts';
 import { multiply, powerOfTen } from '../../../partitions/values/exact.ts';
@@ -24,7 +24,7 @@ export const controlOption = z
     file: text().optional(),
     says: pattern(),
     date: text().optional(),
-    impliedDecimals: z.int().min(0).max(limits.decimalDigitsMax).optional(),
+    impliedDecimals: count().pipe(z.int().max(limits.decimalDigitsMax)).optional(),
     totals: z.record(z.string(), text()).optional(),
   })
   .refine(({ file, says }) => !file === !says, { error: 'expected file and says together' })
@@ -89,7 +89,8 @@ function requireStated(
 ): void {
   const [found, { scale, isCount }] = [measure.of(isOfAll ? undefined : file), measure];
   const [units, marked] = unitsOf(stated, decimalSeparator);
-  const decimals = marked ?? (isCount ? 0 : impliedDecimals);
+  // A trailer may have a total of quantities or ids beside its amounts.
+  const decimals = marked ?? (scale === 0 ? 0 : impliedDecimals);
   const fits = (own: number): boolean =>
     multiply(units, powerOfTen(scale)) === multiply(found, powerOfTen(own));
   if (fits(decimals)) return;

@@ -126,6 +126,23 @@ test.each([
   },
 );
 
+test("a job's file may imply decimals, which a sum of whole numbers does not take", async () => {
+  const project = new Project({
+    'in.csv': text(['QTY,AMOUNT', '1,10.25', '2,0.25', 'T|3|1050']),
+    'job.yaml': text([
+      'stages:',
+      '  IN:',
+      '    type: read',
+      '    path: in.csv',
+      '    schema: {QTY: int32, AMOUNT: "decimal[6,2]"}',
+      '    skipFoot: 1',
+      '    control: {trailer: "T|{sum QTY}|{sum AMOUNT}", impliedDecimals: 2}',
+      '  OUT: {type: write, from: IN, path: out.csv}',
+    ]),
+  });
+  expect((await project.run('job.yaml')).links.OUT).toBe(2);
+});
+
 test("a trailer's integer column has no decimals unless they are said to be implied", async () => {
   const project = new Project({ 'in.txt': text(['D|1|1.50', 'T|150']) });
   const recordTypes = { ...TYPES, TAIL: { starts: 'T|', schema: { TAG: 'string', TOTAL: 'int64' } } };
