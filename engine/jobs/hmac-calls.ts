@@ -19,7 +19,7 @@ interface Trace {
   keys: Source[][];
 }
 
-/** The sources of a routine's arguments and variables, by their names in lower case. */
+/** The sources of variables and of a routine's arguments, by their names in lower case. */
 type Locals = Map<string, Source[]>;
 
 const NOTHING: Trace = { value: [], keys: [] };
@@ -40,6 +40,18 @@ class Tracer {
   ofText(text: string, dialect: Dialect, locals: Locals = new Map()): Trace {
     const syntax = orUndefined(() => parseExpression(text, dialect, (message) => jobError(message)));
     return syntax ? this.#of(syntax, locals) : NOTHING;
+  }
+
+  /** Those of a transform, and of its loop. */
+  variablesOf(stage: unknown, dialect: Dialect): Locals {
+    const locals: Locals = new Map();
+    for (const owner of [stage, settingsIn(stage).loop])
+      for (const [name, given] of Object.entries(settingsIn(settingsIn(owner).vars))) {
+        const texts = textsIn(typeof given === 'string' ? given : { ...settingsIn(given), type: undefined });
+        const sources = texts.flatMap((text) => this.ofText(text, dialect, locals).value);
+        locals.set(name.toLowerCase(), once(sources.filter((source) => source !== name)));
+      }
+    return locals;
   }
 
   #of(syntax: Syntax, locals: Locals): Trace {
@@ -78,13 +90,19 @@ class Tracer {
 /** For each call in some settings of a file, or in the routines that they call: the names that its key is made of. */
 export function hmacKeysIn(definition: Definition, settings = definition.document.value): string[][] {
   const isInRoutine = CALLS_HMAC.test(JSON.stringify(definition.routines));
-  const texts = textsIn({ ...settingsIn(settings), routines: undefined }).filter((text) =>
-    isInRoutine ? text.includes('(') : CALLS_HMAC.test(text),
+  const callsIn = (part: unknown): string[] =>
+    textsIn(part).filter((text) => (isInRoutine ? text.includes('(') : CALLS_HMAC.test(text)));
+  const { stages, ...others } = settingsIn(settings);
+  const parts = [{ ...others, routines: undefined }, ...Object.values(settingsIn(stages))].filter(
+    (part) => callsIn(part).length > 0,
   );
-  if (texts.length === 0) return [];
-  const tracer = new Tracer(definition);
-  return texts
-    .flatMap((text) => tracer.ofText(respelt(text) as string, definition.dialect).keys)
+  if (parts.length === 0) return [];
+  const [tracer, { dialect }] = [new Tracer(definition), definition];
+  return parts
+    .flatMap((part) => {
+      const locals = tracer.variablesOf(part, dialect);
+      return callsIn(part).flatMap((text) => tracer.ofText(respelt(text) as string, dialect, locals).keys);
+    })
     .filter((names) => names.length > 0)
     .map((names) => names.map((name) => String(name).replace(/^\$/, '')));
 }

@@ -161,6 +161,10 @@ const box = (params, call) => ({
   stages: { T: { type: 'transform', from: 'IN', select: { masked: call } } },
   outputs: { OUT: 'T' },
 });
+const withVariables = (vars, masked) => {
+  const { IN, OUT } = jobOf({});
+  return { IN, T: { type: 'transform', from: 'IN', vars, select: { masked } }, OUT: { ...OUT, from: 'T' } };
+};
 const INDIRECT = {
   'in.csv': 'a\n1\n',
   'same.yaml': box({ KEY: null }, 'HMAC(a, KEY)'),
@@ -184,6 +188,7 @@ const routines = {
 test.each([
   ['a routine', jobOf({ masked: 'Masked(a, KEY)' })],
   ['routines that name it', jobOf({ masked: 'Hidden(a)' })],
+  ['a stage variable', withVariables({ own: 'KEY' }, 'HMAC(a, own)')],
   ['a container', boxed('same.yaml')],
   ['containers that rename it', boxed('outer.yaml', { K: '#KEY#' })],
 ])('a key that is not a secret is neither stored nor sent through %s', async (_, stages) => {
