@@ -20,13 +20,17 @@ export const maxDeletesOption = () =>
       'How many keys may be gone: a count, or a share such as `20%`. Default: 10% of the keys or 100, whichever is more; and never all of them.',
     );
 
-/** For the input of a stage that deletes the keys which it lacks. */
-export function requireSnapshot({ provenance }: Link, name: string): void {
-  if (provenance?.isIncrement)
+/** Rows that were appended night after night may be whole all the same, which a job says by setting its own limit. */
+export function requireSnapshot(
+  { provenance }: Link,
+  name: string,
+  { deletes, maxDeletes }: Pick<DiffRules, 'deletes' | 'maxDeletes'>,
+): void {
+  if (deletes && maxDeletes === undefined && provenance?.isIncrement)
     throw jobError(
       `${name} has only the rows that are past a watermark, so all other keys would be deleted`,
       {
-        hint: 'Set deletes: false. For a whole snapshot, upsert the rows into a table, and read that.',
+        hint: 'Set deletes: false. If the rows are a whole snapshot after all, set maxDeletes.',
       },
     );
 }

@@ -56,7 +56,7 @@ export async function planCompare(
   const named = given.before === undefined ? emptyLink([], {}) : planner.input(given.before);
   const before = standIn ?? (baseline ? await readSnapshot(baseline) : named);
   const after = planner.input(given.after);
-  if (given.deletes) requireSnapshot(after, given.after);
+  requireSnapshot(after, given.after, given);
   const hasGrown =
     after.schema.length > before.schema.length &&
     before.schema.every(({ name }) => indexOfColumn(after.schema, name) >= 0);

@@ -102,7 +102,7 @@ export const scd = defineStage({
     const [today, given] = [io.input(settings.from), io.input(settings.dimension!)];
     const fault = today.blank?.refusal ?? given.blank?.refusal;
     if (fault) throw fault;
-    if (settings.deletes) requireSnapshot(today, settings.from);
+    requireSnapshot(today, settings.from, settings);
     if (today.blank) return { '': today, changes: today, reject: today };
     const { night } = io.job;
     const { duplicates, deletes, maxDeletes = deletes ? undefined : '100%', infer } = settings;

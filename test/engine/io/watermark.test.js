@@ -190,13 +190,15 @@ for (const kind of ['SQLite', 'PostgreSQL', 'MariaDB'])
       await expect(project.night(1, { firstLoad: true })).rejects.toThrow(/past a watermark/);
     });
 
-    test('a later job keeps every key with deletes: false, or from a table that is upserted', async () => {
+    test("a later job keeps every key with deletes: false, or from a table that has every night's rows", async () => {
       const mirror = [into('copied', 'upsert', { key: ['id'] }), from('copied')];
-      for (const [way, deletes] of [
-        [DATASET, false],
-        [mirror, true],
+      const log = [into('copied', 'append'), from('copied')];
+      for (const [way, settings] of [
+        [DATASET, { deletes: false }],
+        [mirror, {}],
+        [log, { maxDeletes: 0 }],
       ]) {
-        const project = await twoJobs(way, { D: { ...SCD, deletes } });
+        const project = await twoJobs(way, { D: { ...SCD, ...settings } });
         for (const day of [1, 2]) {
           await project.add(day, at(`0${day}:00`));
           await project.night(day, { firstLoad: day === 1 });
