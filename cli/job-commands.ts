@@ -6,6 +6,7 @@ import {
   backfill,
   check,
   explain,
+  JobFile,
   jobError,
   previewParams,
   type RestageError,
@@ -70,9 +71,14 @@ function sparkOnly(operands: string[], flags: Flags): RunOptions['spark'] {
 }
 
 async function drawingOf(file: string, { env }: Flags): Promise<string> {
-  const { graphOf } = await import('../web/graph/layout.ts');
+  const { laidOut } = await import('../web/graph/layout.ts');
   const { graphSvg } = await import('../web/static/graph-svg.tsx');
-  return graphSvg(await graphOf(file, { env, open: 'all' }), basename(file));
+  const outline = await new JobFile(file, env, true).outline();
+  return graphSvg(
+    laidOut(outline, () => true),
+    basename(file),
+    outline.gaps,
+  );
 }
 
 function addRunning(program: Command, signal: AbortSignal): void {

@@ -17,6 +17,7 @@ import { mayComeLater } from '../../config/unknown.ts';
 import { applyParameters, passedOn } from './bound.ts';
 import { type Definition, jobOptions } from './definition.ts';
 import { refuseMissing } from './missing.ts';
+import { withRejectWrites } from './reject-files.ts';
 
 export const CONTAINER = 'container';
 
@@ -62,14 +63,22 @@ export const containerOptions = z.strictObject({
 });
 
 export const sharedContainerOptions = jobOptions
-  .pick({ description: true, dialect: true, missing: true, params: true, routines: true, stages: true })
+  .pick({
+    description: true,
+    dialect: true,
+    missing: true,
+    params: true,
+    routines: true,
+    rejects: true,
+    stages: true,
+  })
   .extend({ inputs: names().default([]), outputs: links().default({}) });
 
 type Shared = { document: Document; options: z.output<typeof sharedContainerOptions> };
 
-function readShared(file: string): Shared {
+function readShared(file: string, isDraft = false): Shared {
   const document = readDocument(file, 'container');
-  refuseMissing(document, dirname(file));
+  if (!isDraft) refuseMissing(document, dirname(file));
   return { document, options: parseOptions(sharedContainerOptions, document.value, document.position) };
 }
 
@@ -77,16 +86,18 @@ function openShared(
   outer: StageLevel,
   { use, inputs, params }: z.output<typeof containerOptions>,
   given: Parameters,
+  prefix: string,
   position: (path: Path) => Position | undefined,
 ) {
-  const { folder, project, clock, onUnknown } = outer.definition;
+  const { folder, project, clock, onUnknown, isDraft } = outer.definition;
   const file = resolve(folder, use!);
   for (let level: StageLevel | undefined = outer; level; level = level.outer) {
     if (level.definition.file === file)
       throw jobError(`the container ${showPath(file)} is inside itself`, { at: position(['use']) });
   }
-  if (!outer.files.has(file)) outer.files.set(file, readShared(file));
-  const { document, options } = outer.files.get(file)!;
+  if (!outer.files.has(file)) outer.files.set(file, readShared(file, isDraft));
+  const { document: written, options } = outer.files.get(file)!;
+  const { document, members } = withRejectWrites(written, options, prefix);
   const unknown = Object.keys(inputs).find((name) => !options.inputs.includes(name));
   if (unknown)
     throw jobError(`the container has no input ${unknown}`, {
@@ -125,7 +136,7 @@ function openShared(
     definition: { ...outer.definition, file, folder: dirname(file), document, dialect, routines },
     parameters: bindParameters(declarations, given, clock, onUnknown?.({ ...outer.definition, document })),
     declarations,
-    members: options.stages,
+    members,
     outputs: options.outputs,
     path: [],
   };
@@ -161,7 +172,7 @@ export function openContainer(
         outputs: options.outputs ?? {},
         path: usePath,
       }
-    : openShared(outer, options, given, position);
+    : openShared(outer, options, given, prefix, position);
   const both = Object.keys(options.inputs).find((input) => Object.hasOwn(inside.members, input));
   if (both)
     throw jobError(`${both} names both an input and a stage of the container`, {

@@ -19,9 +19,11 @@ import {
   type RoutineText,
   routineTexts,
 } from '../../config/project.ts';
+import { rejectsOption } from '../../config/rejects-option.ts';
 import { readSettingsFile } from '../../config/settings-file.ts';
 import { convertDataX, isDataXJob, refusalOf } from '../import/datax/index.ts';
 import { missingOption, refuseMissing } from './missing.ts';
+import { withRejectWrites } from './reject-files.ts';
 
 const scheduleOptions = z.strictObject({
   cron: text().describe('Six fields: second, minute, hour, day of the month, month, day of the week.'),
@@ -62,6 +64,7 @@ export const jobOptions = z.strictObject({
     .describe(
       'LINK, sum(LINK.COLUMN), or several with + between them: {atLeast, atMost, of, equals, severity}.',
     ),
+  rejects: rejectsOption,
   stages: settings,
 });
 
@@ -96,6 +99,8 @@ export interface Definition {
   onUnknown?(user: Definition): (declaration: Declaration) => void;
   /** Set where its settings are to be taken as they are, with no parameters put in. */
   isLiteral?: boolean;
+  /** Set where it is only to be drawn, so that it and its containers may have `missing`. */
+  isDraft?: boolean;
   /** For another product's job: where running it here differs. */
   notes?: string[];
   /** Its stages or steps, unchecked. */
@@ -103,7 +108,7 @@ export interface Definition {
 }
 
 /** What the jobs of one run have in common. */
-interface LoadOptions extends Pick<Definition, 'onUnknown'> {
+interface LoadOptions extends Pick<Definition, 'onUnknown' | 'isDraft'> {
   env?: string;
   clock?: Clock;
   /** Where it is known already. */
@@ -114,10 +119,10 @@ function define(
   document: Document,
   name: string,
   folder: string,
-  { env, clock, onUnknown, project: known }: LoadOptions,
+  { env, clock, onUnknown, isDraft, project: known }: LoadOptions,
   file?: string,
 ): Definition {
-  refuseMissing(document, folder);
+  if (!isDraft) refuseMissing(document, folder);
   const project = known ?? findProject(folder, env);
   const isSequence = typeof document.value === 'object' && 'steps' in (document.value ?? {});
   const options: Settings = parseOptions(
@@ -131,7 +136,7 @@ function define(
     file,
     folder,
     project,
-    document,
+    ...withRejectWrites(document, { ...options, stages: (options.steps ?? options.stages)! }),
     parameters: [
       ...project.parameters,
       ...declaredParameters(document, options.params ?? {}),
@@ -139,12 +144,12 @@ function define(
     ],
     settings: options,
     onUnknown,
+    isDraft,
     clock: clock ?? { atMs: Date.now(), zone: options.schedule?.zone ?? project.zone },
     dialect: options.dialect,
     routines: [...project.routines, ...declaredRoutines(document, options.routines ?? {}, options.dialect)],
     functions: [...project.functions, ...declaredFunctions(document, folder, options.functions)],
     connections: { ...declaredConnections(options.connections ?? {}, folder), ...project.connections },
-    members: (options.steps ?? options.stages)!,
   };
 }
 

@@ -18,10 +18,15 @@ export function containersUsedBy(settings: unknown): string[] {
   });
 }
 
-function missingFrom({ value, position }: Document, folder: string, seen: Set<string>): RestageError[] {
+export function missingIn({ value, position }: Document): string[] {
   const given = { missing: settingsIn(value).missing };
-  const { missing } = parseOptions(z.object({ missing: missingOption }), given, position);
-  const errors = (missing ?? []).map((entry, index) =>
+  return parseOptions(z.object({ missing: missingOption }), given, position).missing ?? [];
+}
+
+/** The entries of a file, and of the shared containers that it names. */
+export function missingFrom(document: Document, folder: string, seen = new Set<string>()): RestageError[] {
+  const { value, position } = document;
+  const errors = missingIn(document).map((entry, index) =>
     jobError(entry, {
       at: position(['missing', index]),
       hint: 'Do this work, then delete the entry from missing.',
@@ -37,8 +42,7 @@ function missingFrom({ value, position }: Document, folder: string, seen: Set<st
   return errors;
 }
 
-/** Throws the entries of a file, and of the shared containers that it names. */
 export function refuseMissing(document: Document, folder: string): void {
-  const errors = missingFrom(document, folder, new Set());
+  const errors = missingFrom(document, folder);
   if (errors.length > 0) throw together(errors);
 }

@@ -47,14 +47,22 @@ export class StageList {
   readonly containers = new Map<string, StageLevel>();
   readonly #root: StageLevel;
   readonly #types: readonly StageDefinition[];
+  readonly #standIn?: StageDefinition;
   readonly #schemas = new Map<StageDefinition, StageDefinition['options']>();
   /** The places of the settings that hold an unknown value. */
   readonly #unsure = new Set<string>();
   #hasUnknowns = false;
   #count = 0;
 
-  constructor(definition: Definition, parameters: Parameters, types = STAGE_TYPES) {
+  /** `standIn` takes the place of any type that is not among `types`. */
+  constructor(
+    definition: Definition,
+    parameters: Parameters,
+    types = STAGE_TYPES,
+    standIn?: StageDefinition,
+  ) {
     this.#types = types;
+    this.#standIn = standIn;
     this.#root = {
       definition,
       parameters,
@@ -207,7 +215,7 @@ export class StageList {
     settings: object,
   ): Omit<Stage, 'inputs'> {
     const { level, position } = stage;
-    const type = this.#types.find((known) => known.type === typeName);
+    const type = this.#types.find((known) => known.type === typeName) ?? this.#standIn;
     if (!type) {
       const shown = typeof typeName === 'string' ? typeName : JSON.stringify(typeName ?? '?');
       throw jobError(typeName ? `there is no type of stage ${shown}` : 'a stage needs a type', {

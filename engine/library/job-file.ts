@@ -25,9 +25,9 @@ export class JobFile {
   readonly parameters: Map<string, Declaration>;
   readonly #definition: Definition;
 
-  /** It throws where the file has a mistake that shows without any parameters. */
-  constructor(path: string, env?: string) {
-    this.#definition = loadDefinition(path, undefined, { env });
+  /** It throws where the file has a mistake that shows without any parameters. A draft, which is only for its outline, may have `missing`. */
+  constructor(path: string, env?: string, isDraft = false) {
+    this.#definition = loadDefinition(path, undefined, { env, isDraft });
     const { file, project, kind, settings, parameters } = this.#definition;
     this.path = file!;
     this.project = project;

@@ -127,7 +127,7 @@ export function laidOut(whole: Outline, isOpen: (id: string) => boolean): Graph 
 /** It reads only job files, and no data. */
 export async function graphOf(
   file: string,
-  { env, open = [] }: { env?: string; open?: string[] | 'all' } = {},
+  { env, open = [] }: { env?: string; open?: string[] } = {},
 ): Promise<Graph> {
-  return laidOut(await new JobFile(file, env).outline(), (id) => open === 'all' || open.includes(id));
+  return laidOut(await new JobFile(file, env).outline(), (id) => open.includes(id));
 }

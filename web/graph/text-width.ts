@@ -22,3 +22,13 @@ export function fitted(text: string, size: number, width: number): string {
   while (widthOf(cut(kept + 1), size) <= width) kept++;
   return cut(kept);
 }
+
+/** Breaks a text into lines, between its words where they are short enough. */
+export function wrapped(text: string, size: number, width: number): string[] {
+  const lines = [''];
+  for (const word of text.replace(/\s+/g, ' ').match(/\S{1,40} ?/gu) ?? []) {
+    if (widthOf(lines.at(-1) + word, size) > width) lines.push('');
+    lines[lines.length - 1] += word;
+  }
+  return lines.map((line) => line.trimEnd());
+}

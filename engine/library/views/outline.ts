@@ -3,11 +3,14 @@ import * as z from 'zod';
 import { settingsIn } from '../../../config/document.ts';
 import { bindParameters, mergeDeclarations, type ParameterValue } from '../../../config/parameters.ts';
 import { Unknown } from '../../../config/unknown.ts';
+import { names } from '../../../config/options.ts';
 import type { Definition } from '../../jobs/definition.ts';
 import { orUndefined } from '../../../config/or-undefined.ts';
 import { linkName, STAGE_TYPES, StageList } from '../../jobs/stage-list.ts';
 import { STEP_KINDS, stepOptions } from '../../jobs/steps/steps.ts';
-import type { Outline, OutlineEdge, OutlineNode } from './types.ts';
+import type { StageDefinition } from '../../stages/stage.ts';
+import { gapsAmong, unreadyJobs } from './gaps.ts';
+import type { Outline, OutlineEdge, OutlineGap, OutlineNode } from './types.ts';
 
 type Settings = Record<string, unknown>;
 
@@ -17,8 +20,8 @@ function detailOf(settings: Settings): string | undefined {
   const file = path ?? use ?? job ?? wait;
   if (typeof file === 'string') return file.startsWith('/dev/') ? file : file.split('/').findLast(Boolean);
   if (command) return String([command].flat()[0]).split(' ')[0];
-  const names = [table ?? topic ?? key].flat().filter((name) => typeof name === 'string');
-  return names.join(', ') || undefined;
+  const words = [table ?? topic ?? key].flat().filter((name) => typeof name === 'string');
+  return words.join(', ') || undefined;
 }
 
 /** An unknown value does not suit every setting, and only the links matter here. */
@@ -32,17 +35,35 @@ const lenientTypes = () =>
     ),
   }));
 
+/** For a stage of no known type, as an import leaves where it has a gap. */
+const UNKNOWN_TYPE: StageDefinition = {
+  type: '',
+  summary: '',
+  options: z.object({ from: names().catch([]) }),
+  inputs: ({ from }) => from as string[],
+  plan: () => ({}),
+};
+
+/** An outline has `gaps` only if there are some. */
+const withGaps = (outline: Outline, gaps: OutlineGap[]): Outline =>
+  gaps.length > 0 ? { ...outline, gaps } : outline;
+
 function jobOutline(definition: Definition): Outline {
   const declarations = [...mergeDeclarations(definition.parameters).values()].map((own) => ({
     ...own,
     value: own.value ?? (own.choices ? '' : String(new Unknown())),
   }));
   const parameters = bindParameters(declarations, new Map(), definition.clock);
-  const list = new StageList({ ...definition, onUnknown: () => () => undefined }, parameters, lenientTypes());
+  const list = new StageList(
+    { ...definition, onUnknown: () => () => undefined },
+    parameters,
+    lenientTypes(),
+    UNKNOWN_TYPE,
+  );
   const membersOf = (members: Settings, parent?: string): OutlineNode[] =>
     Object.entries(members).flatMap(([label, value]) => {
       const [id, settings] = [parent === undefined ? label : `${parent}/${label}`, settingsIn(value)];
-      const type = list.stages.get(id)?.type.type ?? String(settings.type ?? '');
+      const type = list.stages.get(id)?.type.type || String(settings.type ?? '');
       return [
         { id, label, type, detail: detailOf(settings), parent },
         ...membersOf(list.containers.get(id)?.members ?? {}, id),
@@ -59,7 +80,11 @@ function jobOutline(definition: Definition): Outline {
       return [{ from, to: stage.name, link: linkName(end), label: output || undefined, isReject }];
     }),
   );
-  return { members: membersOf(definition.members), joins };
+  const members = membersOf(definition.members);
+  const inner = [...list.containers].flatMap(([id, level]) =>
+    level.path.length === 0 ? gapsAmong(members, level.definition.document, id) : [],
+  );
+  return withGaps({ members, joins }, [...gapsAmong(members, definition.document), ...inner]);
 }
 
 function stepsOutline(steps: Settings, parent?: string): Outline {
@@ -87,8 +112,13 @@ function stepsOutline(steps: Settings, parent?: string): Outline {
   return outline;
 }
 
-export const outlineOf = (definition: Definition): Outline =>
-  definition.kind === 'job' ? jobOutline(definition) : stepsOutline(definition.members);
+export function outlineOf(definition: Definition): Outline {
+  if (definition.kind === 'job') return jobOutline(definition);
+  const { members, document, folder, isDraft } = definition;
+  const outline = stepsOutline(members);
+  const inherited = isDraft ? unreadyJobs(members, folder) : [];
+  return withGaps(outline, [...gapsAmong(outline.members, document), ...inherited]);
+}
 
 /** Each stage of a job, with the names of the links that it reads. `values` go over the parameters' defaults. */
 export function stagesWithInputs(definition: Definition, values: Record<string, ParameterValue>) {

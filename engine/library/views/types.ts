@@ -28,10 +28,19 @@ export interface OutlineEdge {
   isDashed?: boolean;
 }
 
+/** An entry of `missing`. */
+export interface OutlineGap {
+  text: string;
+  /** The id of the node that it is about. */
+  member?: string;
+}
+
 /** A group comes before its members. */
 export interface Outline {
   members: OutlineNode[];
   joins: OutlineEdge[];
+  /** Absent where there are none. */
+  gaps?: OutlineGap[];
 }
 
 /** How far a run has come, or how it ended. */

@@ -91,7 +91,7 @@ describe('graphs', () => {
       B: { after: 'A', steps: { C: { job: 'absent.yaml' } } },
       D: { command: shell('true'), after: { A: 'failed' } },
     };
-    const { edges } = await graphOf(new Project({ 'S.yaml': { steps } }).path('S.yaml'), { open: 'all' });
+    const { edges } = await graphOf(new Project({ 'S.yaml': { steps } }).path('S.yaml'), { open: ['B'] });
     expect(edges.map(({ from, to, label }) => [from, to, label])).toEqual([
       ['A', 'B/C', undefined],
       ['A', 'D', 'failed'],
@@ -113,6 +113,60 @@ describe('graphs', () => {
     parser.write(stdout).close();
     expect(texts).toEqual(expect.arrayContaining(['a&b.yaml', '客户', 'BOX/KEEP', '<a>&"]]>\ufffd王']));
     expect(project.restage('explain', 'absent.yaml', '--svg')).toMatchObject({ status: 2, stdout: '' });
+  });
+
+  test('explain --svg draws what has gaps, and marks and lists them', () => {
+    const odd = '<script>&"]]>';
+    const project = new Project({
+      'J.yaml': {
+        missing: [`the slow: ${odd}`, 'it calls a routine first'],
+        stages: {
+          IN: read('in.csv'),
+          the_slow: { type: 'PxSCD', from: ['IN'] },
+          BOX: { type: 'container', use: 'C.yaml', inputs: { ROWS: 'the_slow.a' } },
+          OUT: write('BOX', 'o.csv'),
+        },
+      },
+      'C.yaml': {
+        missing: ['KEEP: not yet'],
+        inputs: ['ROWS'],
+        outputs: { KEPT: 'KEEP' },
+        stages: { KEEP: { type: 'copy', from: 'ROWS' } },
+      },
+      'INNER.yaml': { steps: { J: { job: 'J.yaml' }, AGAIN: { job: 'INNER.yaml' } } },
+      'S.yaml': {
+        missing: ['B: no such command'],
+        steps: { A: { job: 'INNER.yaml' }, B: { after: 'A' }, C: { after: 'B' } },
+      },
+      'EMPTY.yaml': { missing: ['all of it'], stages: {} },
+    });
+    const drawn = (file) => {
+      const { status, stdout, stderr } = project.restage('explain', file, '--svg');
+      expect([status, stderr]).toEqual([0, '']);
+      const [parser, texts] = [new SaxesParser({ xmlns: true }), []];
+      parser.on('text', (piece) => texts.push(piece));
+      parser.write(stdout).close();
+      const marked = [...stdout.matchAll(/<title>([^<]*)<\/title><rect class="\w+ gap"/g)].map(
+        ([, id]) => id,
+      );
+      return { texts, marked, edges: stdout.split('marker-end').length - 1 };
+    };
+    expect(drawn('J.yaml')).toEqual({
+      texts: expect.arrayContaining([
+        `the slow: ${odd}`,
+        'it calls a routine first',
+        'KEEP: not yet',
+        'PxSCD',
+      ]),
+      marked: ['the_slow', 'BOX/KEEP'],
+      edges: 3,
+    });
+    expect(drawn('S.yaml')).toMatchObject({
+      marked: ['A', 'B'],
+      texts: expect.arrayContaining(['A: INNER.yaml is not ready']),
+    });
+    expect(drawn('EMPTY.yaml').texts).toContain('all of it');
+    expect(project.restage('explain', 'J.yaml').status).toBe(2);
   });
 });
 
