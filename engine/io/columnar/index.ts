@@ -1,7 +1,15 @@
 import * as z from 'zod';
+import { flag } from '../../../config/options.ts';
 import { compressionOption, spellingOptions } from '../files/options.ts';
 import { defineFormat } from '../kind.ts';
 import { COLUMNAR_TITLES, type ColumnarName } from './columnar.ts';
+
+const readOptions = {
+  ...spellingOptions,
+  numbered: flag()
+    .optional()
+    .describe("Takes each Parquet or Arrow file's columns by position, and names them `1`, `2` and so on."),
+};
 
 const columnarFiles = <Name extends ColumnarName, Write extends z.ZodRawShape>(
   name: Name,
@@ -12,7 +20,7 @@ const columnarFiles = <Name extends ColumnarName, Write extends z.ZodRawShape>(
     name,
     title: COLUMNAR_TITLES[name],
     ending,
-    readOptions: spellingOptions,
+    readOptions,
     writeOptions,
     read: async (io, files, declared, options) =>
       (await import('./read.ts')).planColumnarRead(io, name, options, declared, files),

@@ -33,28 +33,29 @@ const CELL_BYTES = 8;
 interface Described {
   file: Seekable;
   groups: RowGroup[];
-  fields: StoredField[];
-  /** The fields by their names in small letters. */
+  /** As the job knows the fields. */
+  names: string[];
+  /** The fields by those names in small letters. */
   named: Map<string, StoredField[]>;
 }
 
-function described(file: Seekable, { fields, groups }: Contents<unknown>): Described {
+function described(file: Seekable, { fields, groups }: Contents<unknown>, isNumbered = false): Described {
+  const names = fields.map(({ name }, at) => (isNumbered ? String(at + 1) : name));
   const named = new Map<string, StoredField[]>();
-  for (const field of fields) {
-    const name = field.name.toLowerCase();
+  for (const [at, field] of fields.entries()) {
+    const name = names[at].toLowerCase();
     named.set(name, [...(named.get(name) ?? []), field]);
   }
-  return { file, groups, fields, named };
+  return { file, groups, names, named };
 }
 
 /** Of names that differ only in case, a schema may choose one by its spelling. */
-function fieldNamed({ file, fields, named }: Described, name: string): StoredField {
+function fieldNamed({ file, names, named }: Described, name: string): StoredField {
   const alike = named.get(name.toLowerCase()) ?? [];
   const found = alike.length > 1 ? alike.filter((own) => own.name === name) : alike;
   if (found.length === 1) return found[0];
   const at = { file: file.name };
   if (alike.length > 0) throw runError(`two columns are named ${name}`, { at });
-  const names = fields.map((field) => field.name);
   throw runError(`there is no column ${name}`, { at, hint: suggest(name, names) });
 }
 
@@ -80,7 +81,7 @@ function schemaOfAll(format: ColumnarName, files: Described[]): Schema {
     requireColumnsOf(first, other);
     requireColumnsOf(other, first);
   }
-  return first.fields.map(({ name }) => {
+  return first.names.map((name) => {
     let [type, nullable, model] = [undefined as DataType | undefined, false, ''];
     for (const one of files) {
       const [field, file] = [fieldNamed(one, name), one.file.name];
@@ -102,7 +103,7 @@ function schemaOfAll(format: ColumnarName, files: Described[]): Schema {
 export async function planColumnarRead(
   io: Io,
   format: ColumnarName,
-  options: TextOptions,
+  options: TextOptions & { numbered?: boolean },
   declared: SchemaFile | undefined,
   sources: InputSource[],
 ): Promise<Outputs> {
@@ -117,7 +118,7 @@ export async function planColumnarRead(
   const files = inputs.map(({ seekable: file }): Described => {
     if (!file) throw jobError('gzip applies only to text');
     return blamingFile(format, file.name, () =>
-      withFile(openFile(file.path), (open) => described(file, describe(open, file.size))),
+      withFile(openFile(file.path), (open) => described(file, describe(open, file.size), options.numbered)),
     );
   });
   const schema = declared ? plainSchema(declared) : schemaOfAll(format, files);
