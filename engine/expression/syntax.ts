@@ -10,7 +10,7 @@ export type Syntax = { offset: number; depth: number } & (
 );
 
 const NAME = String.raw`\$?[\p{L}_][\p{L}\p{N}_$.]*`;
-const TOKEN = new RegExp(
+export const TOKEN = new RegExp(
   [
     String.raw`(?<skip>\s+)`,
     String.raw`(?<number>(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)`,

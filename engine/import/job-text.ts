@@ -1,5 +1,6 @@
 import { Document, isCollection, isMap, isScalar, type Node, Scalar, visit } from 'yaml';
 import { COMMENT, type Settings } from './converted.ts';
+import { withIfsOnLines } from './nested-ifs.ts';
 
 const LINE_WIDTH = 110;
 /** These stand a setting to a line, however short they are. */
@@ -36,7 +37,8 @@ function arrange(node: Node, value: unknown, indent: number, name = ''): void {
 }
 
 /** A job as a person would write it. */
-export function jobText(content: Settings): string {
+export function jobText(given: Settings): string {
+  const content = withIfsOnLines(given);
   const plain: unknown = JSON.parse(
     JSON.stringify(content, (_, value) =>
       typeof value === 'number' || typeof value === 'boolean' ? String(value) : value,

@@ -34,6 +34,8 @@ export class Conversion {
   place = '';
   /** The jobs and containers that it uses. */
   readonly uses = new Set<Design>();
+  /** The names of the stages or activities that have gaps. */
+  readonly placesWithGaps = new Set<string>();
   readonly #routines: Settings = {};
   readonly #called = new Set<string>();
   readonly #gaps = new Map<string, Gap>();
@@ -49,6 +51,7 @@ export class Conversion {
   gap(kind: Gap['kind'], name: string, problem: string): void {
     const detail = withoutPasswords(this.place ? `${this.place}: ${problem}` : problem);
     this.#gaps.set(detail, { kind, name, detail });
+    this.placesWithGaps.add(this.place);
   }
 
   note(text: string): void {

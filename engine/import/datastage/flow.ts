@@ -25,6 +25,8 @@ export class Flow extends Conversion {
   readonly settings: Settings = {};
   /** Files that the job needs beside it, such as schemas, by their paths from its folder. */
   readonly files = new Map<string, string>();
+  /** The stages of the new job whose bad rows go to files. */
+  readonly rejecting: string[] = [];
   readonly #rows = new Map<Link, Rows>();
   readonly #properties = new Map<Block, Property>();
   readonly #taken = new Set<string>();
@@ -84,7 +86,21 @@ export class Flow extends Conversion {
 
   /** Writes the bad rows of a stage of the new job to a file, where DataStage would drop them. */
   setAside(name: string): void {
-    const path = `rejects/${plainName(this.design.name)}.${name}.csv`;
-    this.add(`${name}_rejects`, { type: 'write', from: `${name}.reject`, path, header: true });
+    this.rejecting.push(name);
+  }
+
+  /** Where a gap has left a stage out, one of DataStage's own type keeps its place and its links. */
+  holdPlace(stage: Stage): void {
+    const from = stage.inputs.map((link) => this.rows(link).link);
+    const unsent = stage.outputs.filter(
+      (link) => !this.#rows.has(link) || from.includes(this.rows(link).link),
+    );
+    const isLeftOut = unsent.length > 0 || stage.outputs.length === 0;
+    if (!isLeftOut || !this.placesWithGaps.has(stage.name) || plainName(stage.name) in this.stages) return;
+    const name = this.add(stage, { type: stage.type, from });
+    for (const link of unsent) {
+      const own = stage.outputs.length === 1 ? name : `${name}.${plainName(link.name)}`;
+      this.send(link, { ...this.rows(link), link: own });
+    }
   }
 }

@@ -1,13 +1,15 @@
 // Converts a parallel or server job, or a shared container.
 import { ownEntry } from '../../../config/own-entry.ts';
 import { compact, type Converted } from '../converted.ts';
+import { rejectsSetting } from '../rejects-setting.ts';
 import { connectorFor } from './connectors/index.ts';
 import { containerEdge, containerUse } from './containers.ts';
 import { CONTAINER, type Design, EDGE, inLinkOrder, type Link, type Stage } from './design.ts';
 import { type Converter, Flow } from './flow.ts';
 import { isHarmless } from './harmless.ts';
+import { removeIdleStages } from './idle-stages.ts';
 import { checkJobFormats, PARALLEL_STAGES, sortLinks } from './parallel/index.ts';
-import type { Repository } from './repository.ts';
+import { plainName, type Repository } from './repository.ts';
 import { SERVER_STAGES } from './server/index.ts';
 import { addSubroutines } from './subroutines.ts';
 
@@ -60,16 +62,21 @@ export function convertJob(design: Design, repository: Repository): Converted & 
   if (/[^\s,]/.test(design.root.values.NLSLocale?.replace(/\b(OFF|DEFAULT)\b/gi, '') ?? ''))
     flow.gap('property', 'NLSLocale', `the locale ${design.root.values.NLSLocale} is not supported`);
   const edge = containerEdge(flow);
-  for (const stage of inFlowOrder(flow))
-    if (stage.inputs.length + stage.outputs.length > 0)
-      flow.attempt(stage.name, () => convertStage(stage, flow));
+  for (const stage of inFlowOrder(flow)) {
+    if (stage.inputs.length + stage.outputs.length === 0) continue;
+    flow.attempt(stage.name, () => convertStage(stage, flow));
+    flow.holdPlace(stage);
+  }
   addSubroutines(flow);
   if (Object.keys(flow.stages).length === 0)
     flow.gap('stage', 'an empty job', 'it has no stages that could be converted');
+  const outputs = edge.outputs();
+  removeIdleStages(flow.stages, [flow.settings, outputs, [...flow.placesWithGaps].map(plainName)]);
+  const rejects = rejectsSetting(`rejects/${plainName(design.name)}.*.csv`, flow.rejecting, flow.stages);
   const body = {
-    ...compact({ ...flow.settings, inputs: edge.inputs }),
+    ...compact({ ...flow.settings, rejects, inputs: edge.inputs }),
     stages: flow.stages,
-    ...compact({ outputs: edge.outputs() }),
+    ...compact({ outputs }),
   };
   return { ...flow.finish(body), files: flow.files };
 }

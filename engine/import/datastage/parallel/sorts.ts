@@ -29,7 +29,7 @@ export function sortKeys(flow: Flow, properties: Property): string[] {
   });
 }
 
-const withoutOrder = (key: string): string => key.replace(/( desc)?( nulls \w+)?$/, '');
+export const withoutOrder = (key: string): string => key.replace(/( desc)?( nulls \w+)?$/, '');
 
 export const columnOfKey = (key: string): string => key.replace(/ ci$/, '');
 
