@@ -3,6 +3,7 @@ import { basename } from 'node:path';
 import { jobError, type RestageError, together } from '../../../config/diagnostics.ts';
 import { referencesIn } from '../../../config/parameters.ts';
 import { compact, type Converted, type MapPath, type Settings } from '../converted.ts';
+import { rejectsSetting } from '../rejects-setting.ts';
 import { parseJob } from './json.ts';
 import { addStage, type Draft, type JsonObject, listOf, objectOf, Plugin, Refusal } from './plugin.ts';
 import { READERS } from './readers/index.ts';
@@ -89,34 +90,25 @@ function converting<Convert, Result>(
   }
 }
 
-/** Bad rows that DataX would drop go to files. Gives the job's checks. */
-function wireRejects(
-  draft: Draft,
-  { record, percentage, strategy }: JsonObject,
-  rows: string,
-): Settings | undefined {
+/** Bad rows that DataX would drop go to files. Gives the job's `rejects` and `checks`. */
+function badRowSettings(draft: Draft, { record, percentage, strategy }: JsonObject, rows: string): Settings {
   const most = strategy === 'ZeroTolerance' ? '0' : strategy === 'Ignore' ? undefined : record || undefined;
   const share =
     typeof percentage === 'string' && percentage !== '' && !most
       ? `${Number((100 * Number(percentage)).toFixed(8))}%`
       : undefined;
-  if (most === '0' || share === '0%') return undefined;
+  if (most === '0' || share === '0%') return {};
   const sources = Object.entries(draft.stages).filter(
-    ([, { type, table }]) => type === 'read' || type === 'transform' || (type === 'write' && table),
+    ([, { type, table, schema }]) =>
+      type === 'read' || type === 'transform' || (type === 'write' && (table ?? schema)),
   );
   const reads = sources.filter(([, { type }]) => type === 'read').map(([name]) => name);
-  for (const [name] of sources)
-    addStage(draft, `${name}_REJECTS`, {
-      type: 'write',
-      from: `${name}.reject`,
-      path: `rejects/${draft.name}/${name}.csv`,
-      header: true,
-    });
-  if (sources.length === 0 || !(most ?? share)) return undefined;
+  const names = sources.map(([name]) => name);
+  const rejects = rejectsSetting(`rejects/${draft.name}/*.csv`, names, draft.stages);
+  if (sources.length === 0 || !(most ?? share)) return { rejects };
   const of = reads.length > 0 ? reads.flatMap((name) => [name, `${name}.reject`]).join(' + ') : rows;
-  return {
-    [sources.map(([name]) => `${name}.reject`).join(' + ')]: share ? { atMost: share, of } : { atMost: most },
-  };
+  const limit = share ? { atMost: share, of } : { atMost: most };
+  return { rejects, checks: { [names.map((name) => `${name}.reject`).join(' + ')]: limit } };
 }
 
 /** With `keepsSecrets`, the job is for a run, and is never written down. */
@@ -150,7 +142,7 @@ export function convertDataX(file: string, text: string, mapPath: MapPath, keeps
   };
   if (Number(speed.byte) > 0 || Number(speed.record) > 0 || speed.throttle === 'true')
     draft.notes.push('the cap on its speed is not kept');
-  const isToText = /^(txtfile|oss|stream)/.test(String(writer.name));
+  const isToText = /^(txtfile|oss|stream|hdfs)/.test(String(writer.name));
   const rows = converting(draft, 'reader', reader, READERS, (convert, plugin) =>
     convert(draft, plugin, isToText),
   );
@@ -158,7 +150,7 @@ export function convertDataX(file: string, text: string, mapPath: MapPath, keeps
     const settings = convert(draft, plugin, rows ?? { link: '' });
     addStage(draft, 'WRITER', compact({ type: 'write', from: rows?.link, ...settings }));
   });
-  const checks = wireRejects(draft, objectOf(setting.errorLimit), rows?.link ?? '');
+  const { rejects, checks } = badRowSettings(draft, objectOf(setting.errorLimit), rows?.link ?? '');
   const secrets = [...text.matchAll(/"(?:password|accessKey)"\s*:\s*"?\$\{?(\w+)\}?"?/g)].map(
     ([, variable]) => variable,
   );
@@ -172,6 +164,7 @@ export function convertDataX(file: string, text: string, mapPath: MapPath, keeps
   const content = compact({
     params: draft.params,
     connections: draft.connections,
+    rejects,
     checks,
     stages: draft.stages,
   });

@@ -1,4 +1,4 @@
-// DataX's JSON, which may have comments, trailing commas, line breaks in its strings, and variables outside them.
+// DataX's JSON, which may have comments, trailing commas, none between objects, line breaks in its strings, and variables outside them.
 import { type Node, type ParseErrorCode, parseTree, printParseErrorCode, visit } from 'jsonc-parser';
 import { jobError, type Position } from '../../../config/diagnostics.ts';
 import { requireWithin } from '../../../config/settings-file.ts';
@@ -8,6 +8,7 @@ import type { Json } from './plugin.ts';
 const OPTIONS = { allowTrailingComma: true };
 /** One that is never closed matches too, so that its rest is not searched again. */
 const STRING_OR_COMMENT = String.raw`"[^"\\]*(?:\\[^][^"\\]*)*"?|//.*|/\*[^]*?(?:\*/|$)`;
+const BEFORE_OBJECT = String.raw`\}(?=\s*\{)`;
 const VARIABLE = /\$\{([A-Za-z_]\w*)\}|\$([A-Za-z_]\w*)/g;
 
 /** A password may hold a dollar sign, so it is a variable only as a whole. */
@@ -56,8 +57,8 @@ function strict(piece: string): string {
 
 export function parseJob(source: string, file: string): Json {
   const text = source.replace(
-    new RegExp(`(${STRING_OR_COMMENT})|${VARIABLE.source}`, 'g'),
-    (found, kept?: string) => (kept === undefined ? `"${found}"` : strict(kept)),
+    new RegExp(`(${STRING_OR_COMMENT})|${VARIABLE.source}|${BEFORE_OBJECT}`, 'g'),
+    (found, kept?: string) => (kept !== undefined ? strict(kept) : found === '}' ? '},' : `"${found}"`),
   );
   checkSyntax(text, file);
   const valueOf = (node: Node, name = ''): Json => {

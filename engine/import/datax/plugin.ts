@@ -60,6 +60,11 @@ export class Plugin {
     this.#settings = settings;
   }
 
+  /** Such as mysql. */
+  get kind(): string {
+    return this.name.toLowerCase().replace(/(reader|writer)$/, '');
+  }
+
   take(name: string): Json | undefined {
     this.#taken.add(name);
     return this.#settings[name] ?? undefined;

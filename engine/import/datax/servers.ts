@@ -1,7 +1,10 @@
 // The connections of a job's plugins. A DataWorks datasource is the name of one that the project has.
 import { showCount } from '../../../config/diagnostics.ts';
 import { limits } from '../../../config/limits.ts';
+import { referencesIn } from '../../../config/parameters.ts';
+import { checksumOf } from '../../../partitions/kernels/checksum.ts';
 import { driverSettings, SESSION_SETTING } from '../jdbc.ts';
+import { connectionString, inBraces, odbcSourceOf } from './odbc.ts';
 import {
   type Draft,
   type Json,
@@ -12,6 +15,11 @@ import {
   Refusal,
   textsOf,
 } from './plugin.ts';
+
+/** Of the checksum in a data source's name. */
+const DIGEST_LENGTH = 8;
+/** No password may be guessed from that checksum. */
+const LOGIN = /(password|pwd)=[^;&]*|^.*@/gi;
 
 /** Leaves variables as they are. */
 const encoded = (text: string): string =>
@@ -30,11 +38,22 @@ function addConnection(draft: Draft, plugin: Plugin, urlsFor: (name: string) => 
   return `${draft.name}_${name}`;
 }
 
+function secretFor(
+  draft: Draft,
+  password: string,
+  variable: string,
+  spelt: (text: string) => string,
+): string {
+  if (password === '' || /^\$\{\w+\}$/.test(password)) return password;
+  const text = spelt(password);
+  const secret = draft.secret(variable, text);
+  if (secret === text && referencesIn(text).length > 0)
+    throw new Refusal('password', 'has a part that would be taken for a parameter: give it as a variable');
+  return secret;
+}
+
 function login(draft: Draft, user = '', password = '', variable: string): string {
-  const secret =
-    password === '' || /^\$\{\w+\}$/.test(password)
-      ? password
-      : draft.secret(variable, encodeURIComponent(password));
+  const secret = secretFor(draft, password, variable, encodeURIComponent);
   return user === '' ? '' : `${encoded(user)}${secret && `:${secret}`}@`;
 }
 
@@ -63,11 +82,16 @@ export function serverZoneIn(job: Json): string | undefined {
 
 export interface Shard {
   connection: string;
+  /** The kind of database, in the words of the plugins' names. */
+  product: string;
   tables: string[];
   queries: string[];
 }
 
-export const inDoubleQuotes = (table: string): string => table.replaceAll('`', '"');
+/** Whether restage reaches it without ODBC. */
+export const isNative = (product: string): boolean => /^(mysql|postgresql|sqlite)$/.test(product);
+
+export const inDoubleQuotes = (table: string): string => table.replace(/[`[\]]/g, '"');
 
 /** `t_[00-31]` stands for 32 tables. */
 function expanded(table: string): string[] {
@@ -80,6 +104,55 @@ function expanded(table: string): string[] {
     { length: high - low + 1 },
     (_, index) => start + String(low + index).padStart(width, '0') + end,
   );
+}
+
+interface Login {
+  user?: string;
+  password?: string;
+  /** The environment's, for a password that is not kept. */
+  variable: string;
+}
+
+function nativeUrl(draft: Draft, url: string, { user, password, variable }: Login): string | undefined {
+  const [, file] = /^jdbc:sqlite:([^?]+)$/.exec(url) ?? [];
+  if (file) return `sqlite:${draft.mapPath(file)}`;
+  const [, scheme, place, query = ''] =
+    /^jdbc:(mysql|mariadb|postgresql):\/\/([^?]*)(?:\?(.*))?$/.exec(url) ?? [];
+  if (!scheme) return undefined;
+  const inUrl = new URLSearchParams(query);
+  const own = login(
+    draft,
+    user ?? inUrl.get('user') ?? '',
+    password ?? inUrl.get('password') ?? '',
+    variable,
+  );
+  return `${scheme}://${own}${place}${settingsOf(draft, scheme, query)}`;
+}
+
+function productOf(url = ''): string | undefined {
+  return /^\s*jdbc:(?:jtds:|microsoft:)?(\w+):/i.exec(url)?.[1].toLowerCase().replace('mariadb', 'mysql');
+}
+
+/** A database whose URLs are not known here is a data source, which all jobs with that URL share. */
+function odbcUrl(draft: Draft, url: string, given: Login): string {
+  const [source, product] = [odbcSourceOf(url), productOf(url)];
+  const dataSource = `${product}_${checksumOf(url.replace(LOGIN, '')).slice(0, DIGEST_LENGTH)}`;
+  if (!source && (!product || isNative(product) || /^(oracle|sqlserver|db2)$/.test(product)))
+    throw new Refusal('jdbcUrl', 'must be written out, as in jdbc:mysql://HOST:PORT/DATABASE');
+  if (!source && referencesIn(url).length > 0)
+    throw new Refusal('jdbcUrl', `has a variable, which an ODBC data source for ${product} could not follow`);
+  draft.notes.push(
+    source
+      ? `it needs an ODBC driver that is registered as ${source.attributes.Driver}`
+      : `it needs an ODBC data source ${dataSource}, for the database and the settings of its jdbc:${product} URL`,
+  );
+  return `odbc:${connectionString({
+    ...(source?.attributes ?? { DSN: dataSource }),
+    UID: inBraces(given.user ?? source?.user ?? ''),
+    PWD: secretFor(draft, given.password ?? source?.password ?? '', given.variable, inBraces),
+    zone: product === 'oracle' ? (draft.serverZone ?? 'local') : undefined,
+    padded: 'true',
+  })}`;
 }
 
 export function shardsOf(draft: Draft, plugin: Plugin): Shard[] {
@@ -98,19 +171,13 @@ export function shardsOf(draft: Draft, plugin: Plugin): Shard[] {
     const { datasource, table, querySql, jdbcUrl } = { ...shared, ...own };
     const urlsFor = (name: string): string[] =>
       textsOf(jdbcUrl).map((url) => {
-        const [, scheme, place, query = ''] =
-          /^\s*jdbc:(mysql|mariadb|postgresql):\/\/([^?]*)(?:\?(.*))?$/.exec(url) ?? [];
-        if (!scheme)
-          throw new Refusal(
-            'jdbcUrl',
-            'must be written out, as jdbc:mysql://HOST:PORT/DATABASE or jdbc:postgresql://...',
-          );
-        const inUrl = new URLSearchParams(query);
-        return `${scheme}://${login(draft, user ?? inUrl.get('user') ?? '', password ?? inUrl.get('password') ?? '', `${name}_PASSWORD`)}${place}${settingsOf(draft, scheme, query)}`;
+        const given = { user, password, variable: `${name}_PASSWORD` };
+        return nativeUrl(draft, url.trim(), given) ?? odbcUrl(draft, url.trim(), given);
       });
     if (typeof datasource !== 'string' && textsOf(jdbcUrl).length === 0)
       throw new Refusal('jdbcUrl', 'must be given');
     return {
+      product: productOf(textsOf(jdbcUrl)[0]) ?? plugin.kind,
       connection:
         typeof datasource === 'string'
           ? projectConnection(draft, datasource, 'the database of that datasource')

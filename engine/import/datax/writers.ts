@@ -1,24 +1,21 @@
-import { showCount } from '../../../config/diagnostics.ts';
 import { compact, type Settings } from '../converted.ts';
 import { patternOf } from './dates.ts';
+import { hdfsWriter } from './hdfs.ts';
 import { addStage, columnsIn, type Draft, type Plugin, Refusal, textsOf } from './plugin.ts';
 import { separators, textFormatFor } from './readers/files.ts';
 import type { Rows } from './readers/rows.ts';
-import { inDoubleQuotes, projectConnection, shardsOf, storeOf } from './servers.ts';
-
-/** Gives the settings of the write. */
-type Writer = (draft: Draft, plugin: Plugin, rows: Rows) => Settings;
+import { inDoubleQuotes, isNative, projectConnection, shardsOf, storeOf } from './servers.ts';
+import { oneFileMode, requireWidth, type Writer } from './targets.ts';
 
 /** Unasked, DataX writes no fraction of a second. */
 const WHOLE_SECONDS = { timeFormat: '%hh:%nn:%ss', timestampFormat: '%yyyy-%mm-%dd %hh:%nn:%ss' };
 
-const unquoted = (name: string): string => name.trim().replace(/^([`"])(.*)\1$/, '$2');
+const unquoted = (name: string): string => name.trim().replace(/^([`"])(.*)\1$|^\[(.*)\]$/, '$2$3');
 
-function columnsOf(plugin: Plugin, setting: string, { width }: Rows): string[] {
+function columnsOf(plugin: Plugin, setting: string, rows: Rows): string[] {
   const columns = (setting === 'column' ? columnsIn : textsOf)(plugin.take(setting)).map(unquoted);
-  if (width === undefined || columns.length === 0 || columns.length === width || String(columns) === '*')
-    return columns;
-  throw new Refusal(setting, `has ${showCount(columns.length, 'column')}, but the reader gives ${width}`);
+  if (columns.length > 0 && String(columns) !== '*') requireWidth(setting, columns, rows);
+  return columns;
 }
 
 function tableColumns(plugin: Plugin, rows: Rows): string[] {
@@ -33,6 +30,9 @@ const database: Writer = (draft, plugin, rows) => {
   plugin.choice('nullMode', { writeNull: true }, 'writeNull');
   const columns = tableColumns(plugin, rows);
   const shards = shardsOf(draft, plugin);
+  const [{ connection, product }] = shards;
+  // It would change how Oracle reads the rows' dates and numbers.
+  if (product === 'oracle') plugin.refuse('session');
   const [table, ...others] = shards.flatMap(({ tables }) => tables);
   if (table === undefined || others.length > 0)
     throw new Refusal('table', 'must name one table; DataX would deal the rows among several by chance');
@@ -41,6 +41,9 @@ const database: Writer = (draft, plugin, rows) => {
       plugin.text('writeMode')?.trim() ?? 'insert',
     ) ?? [];
   if (!how) throw new Refusal('writeMode', 'must be insert, replace or update');
+  const inserts = /insert|copy/i.test(how);
+  if (!inserts && !key && !isNative(product))
+    throw new Refusal('writeMode', 'must name its key for this database, as in update (ID)');
   if (/replace/i.test(how))
     draft.notes.push('replace is an upsert: the columns that the job does not write keep their values');
   // A TRUNCATE would show readers an empty table.
@@ -49,15 +52,15 @@ const database: Writer = (draft, plugin, rows) => {
       sql
         .trim()
         .replaceAll('@table', table)
-        .replace(/^truncate\s+(?:table\s+)?([^\s,;]+)\s*;?$/i, 'DELETE FROM $1'),
+        .replace(/^truncate\s+(?:table\s+)?([^\s,;]+)(?:\s+immediate)?\s*;?$/i, 'DELETE FROM $1'),
     );
-  const before = [...textsOf(plugin.take('session')), ...sqlOf('preSql')];
-  const inserts = /insert|copy/i.test(how);
+  const session = plugin.kind === 'rdbms' ? [] : textsOf(plugin.take('session'));
+  const before = [...session, ...sqlOf('preSql')];
   const empties =
     inserts &&
     unquoted(/^delete\s+from\s+([^\s;]+)\s*;?$/i.exec(before.at(-1) ?? '')?.[1] ?? '') === unquoted(table);
   return {
-    connection: shards[0].connection,
+    connection,
     table: inDoubleQuotes(table),
     mode: empties ? 'replace' : inserts ? 'append' : 'upsert',
     columns,
@@ -105,13 +108,10 @@ function textFile(draft: Draft, plugin: Plugin, rows: Rows, path: string, usualF
   const header = columnsOf(plugin, 'header', rows);
   const name =
     path + (plugin.text('suffix') ?? '') + plugin.choice('compress', { gzip: '.gz', none: '' }, 'none');
-  draft.notes.push(
-    `the rows go to the one file ${name}; files that DataX left there with longer names are not removed`,
-  );
   return {
     path: name,
     format: textFormatFor([name]),
-    mode: plugin.choice('writeMode', { truncate: '', append: 'append', nonConflict: 'create' }) || undefined,
+    mode: oneFileMode(draft, plugin, name),
     header: header.length > 0 || undefined,
     columns: header,
     ...separators(plugin),
@@ -128,7 +128,11 @@ const inFolder = (draft: Draft, folder: string, name: string): string =>
 export const WRITERS: Record<string, Writer> = {
   mysql: database,
   postgresql: database,
+  oracle: database,
+  sqlserver: database,
+  rdbms: database,
   odps,
+  hdfs: hdfsWriter,
   txtfile(draft, plugin, rows) {
     const path = inFolder(draft, plugin.required('path'), plugin.required('fileName'));
     return textFile(draft, plugin, rows, path, 'text');

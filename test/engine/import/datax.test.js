@@ -6,20 +6,11 @@ import Libsql from 'libsql';
 import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { withServer } from '../../support/databases.js';
+import { job, PRINT } from '../../support/datax.js';
 import { Project, range, read, ROOT, text, write } from '../../support/project.js';
 import { PASSWORD } from '../../support/servers.js';
 import { useStore } from '../../support/streams.js';
 
-const job = (reader, writer, setting = { errorLimit: { record: 0 } }) => {
-  const plugin = ([name, parameter]) => ({ name, parameter });
-  return {
-    job: {
-      setting: { speed: { channel: 2 }, ...setting },
-      content: [{ reader: plugin(reader), writer: plugin(writer) }],
-    },
-  };
-};
-const PRINT = ['streamwriter', { fieldDelimiter: '|' }];
 const rowsIn = (path, sql) => new Libsql(path).prepare(sql).raw().all().map(String);
 
 /** Runs a job as it is, and then as the file that an import makes of it. */
@@ -60,6 +51,29 @@ test('a string may run over several lines, which keep their numbers', () => {
   expect(parse(project.read('job.yaml')).stages.READER.query).toBe(query.replace('$a', '${a}'));
   project.write({ 'job.json': `${project.read('job.json')}}` });
   expect(project.restage('check', 'job.json').stderr).toContain('job.json:3: this is not JSON');
+});
+
+test('objects need no comma between them', () => {
+  const column = [
+    { type: 'string', value: '} {' },
+    { type: 'long', value: 2 },
+  ];
+  const source = JSON.stringify(job(['streamreader', { sliceRecordCount: 1, column }], PRINT));
+  const project = new Project({ 'job.json': source.replace('},{', '}\n{') });
+  expect(project.restage('run', 'job.json').stdout).toBe('} {|2\n} {|2\n');
+});
+
+test.each([
+  ['GBK', /job\.json:2: a job file must be saved as UTF-8, and this line is in another encoding/],
+  ['UTF-16', /job\.json: .* and this one is UTF-16\s+To convert it: iconv -f UTF-16 -t UTF-8/],
+])('a job file in %s is refused for that', (encoding, message) => {
+  const source = `\n${JSON.stringify(job(['txtfilereader', { path: '客户' }], PRINT))}`;
+  const project = new Project({ 'job.json': iconv.encode(source, encoding) });
+  for (const args of [['run'], ['import', '--out', '.']])
+    expect(project.restage(...args, 'job.json')).toMatchObject({
+      status: 2,
+      stderr: expect.stringMatching(message),
+    });
 });
 
 test('a dated text file is read by position, and written as DataX would', async () => {
@@ -150,7 +164,7 @@ test.each([
 });
 
 test.each([
-  [['hdfsreader', {}], PRINT, /no reader hdfsreader/],
+  [['mongodbreader', {}], PRINT, /no reader mongodbreader/],
   [['txtfilereader', { path: 'a', compress: 'bzip2' }], PRINT, /txtfilereader: compress is "bzip2"/],
   [
     ['txtfilereader', { path: 'a', column: [{ index: 0, type: 'date', format: 'yyyy Z' }] }],
@@ -345,6 +359,47 @@ for (const [kind, name] of [
         status: 1,
         stderr: expect.stringMatching(/UTF-?8/),
       });
+    });
+
+    test('update goes by a unique key, where the job does not write the primary one', async () => {
+      const project = await fresh(
+        'CREATE TABLE t (id SERIAL PRIMARY KEY, code VARCHAR(9) UNIQUE, n INTEGER, note VARCHAR(9))',
+        "INSERT INTO t (code, n, note) VALUES ('a', 1, 'kept'), ('b', 2, 'kept')",
+      );
+      const writer = { datasource: 'db', table: 't', column: ['code', 'n'], writeMode: 'update' };
+      const querySql = "select 'b' as code, 20 as n -- changed\nunion all\nselect 'c', 30";
+      project.write({
+        'job.json': job([`${name}reader`, { datasource: 'db', querySql }], [`${name}writer`, writer]),
+      });
+      await bothWays(project, [], async () =>
+        expect(await project.sql('SELECT code, n, note FROM t ORDER BY id')).toEqual([
+          'a|1|kept',
+          'b|20|kept',
+          'c|30|NULL',
+        ]),
+      );
+    });
+
+    test('a table goes to Hive with its booleans in words', async () => {
+      const project = await fresh(
+        `CREATE TABLE t (id INTEGER, b BOOLEAN, at ${name === 'mysql' ? 'DATETIME' : 'TIMESTAMP'}, d DECIMAL(6,2))`,
+        "INSERT INTO t VALUES (1, true, '2026-03-01 08:00:00', 0.10), (2, false, NULL, 7), (3, NULL, NULL, NULL)",
+      );
+      const column = ['bigint', 'boolean', 'string', 'double'].map((type, at) => ({ name: `c${at}`, type }));
+      const writer = {
+        defaultFS: 'file:///',
+        path: project.path('hive'),
+        fileName: 't',
+        fileType: 'text',
+        fieldDelimiter: '|',
+        writeMode: 'truncate',
+        column,
+      };
+      const reader = { datasource: 'db', querySql: 'select id, b, at, d from t order by id' };
+      project.write({ 'job.json': job([`${name}reader`, reader], ['hdfswriter', writer]) });
+      await bothWays(project, [], () =>
+        expect(project.lines('hive/t')).toEqual(['1|true|2026-03-01 08:00:00|0.1', '2|false||7', '3|||']),
+      );
     });
 
     test('booleans and bytes keep their meaning from table to table', async () => {

@@ -1,30 +1,45 @@
 import { columnName, type Settings } from '../../converted.ts';
 import { type SelectList, selectListOf, SQL_WORDS } from '../../select-list.ts';
-import { columnsIn, type Draft, Refusal } from '../plugin.ts';
-import { inDoubleQuotes, type Shard, shardsOf } from '../servers.ts';
-import { addReader, arranged, constantIn, distinct, funnelled, readAll, type Reader } from './rows.ts';
+import { columnsIn, type Draft, Refusal, textsOf } from '../plugin.ts';
+import { inDoubleQuotes, isNative, type Shard, shardsOf } from '../servers.ts';
+import {
+  addReader,
+  arranged,
+  constantIn,
+  distinct,
+  funnelled,
+  readAll,
+  type Reader,
+  type Rows,
+} from './rows.ts';
+import { withLeadingAlias, withoutBrackets } from './sql-server.ts';
 
 const NAME = /^(?:([\p{L}_][\p{L}\p{N}_$]*)|`([^`]+)`|"([^"]+)")$/u;
+/** They look like columns, but no table has them. */
+const ORACLE_WORDS = /^(rowid|rownum|sysdate|systimestamp|ora_rowscn|uid)$/i;
 /** Where PostgreSQL takes a name from, for a call or a cast that has none. */
 const IMPLIED_NAME = /^(?:\w+\.)?(\w+)(?:\(.*\)$|::)/s;
 
-function listIn(setting: string, query: string, isMySql: boolean): SelectList | undefined {
-  const list = selectListOf(query, isMySql);
+const standard = (sql: string, product: string): string =>
+  product === 'sqlserver' ? withoutBrackets(sql) : sql;
+
+function listIn(setting: string, query: string, product: string): SelectList | undefined {
+  const list = selectListOf(query, product === 'mysql');
   if (list?.items.length === 1 && /^\$\{\w+\}$/.test(list.items[0].text))
     throw new Refusal(
       setting,
       `has only ${list.items[0].text} for its columns, and a variable is a value: name them`,
     );
-  return list;
+  return list && product === 'sqlserver' ? { ...list, items: list.items.map(withLeadingAlias) } : list;
 }
 
 /** A query in which no two columns have one name. With `namesAll`, each has one that is known, unless there is a star. */
 function withDistinctNames(
   query: string,
-  isMySql: boolean,
+  product: string,
   namesAll: boolean,
 ): { query: string; names?: string[] } {
-  const list = listIn('querySql', query, isMySql);
+  const list = listIn('querySql', query, product);
   if (!list) return { query };
   const taken = new Set<string>();
   const aliases = list.items.map(({ text, name }, at) => {
@@ -35,16 +50,23 @@ function withDistinctNames(
     return isKept ? undefined : `column${at + 1}`;
   });
   const items = list.items.map(({ text, value }, at) => (aliases[at] ? `${value} AS ${aliases[at]}` : text));
+  const names = list.items.map(({ name }, at) => aliases[at] ?? name);
   return {
     query: aliases.some(Boolean) ? list.with(items) : query,
-    names: namesAll && !list.hasStar ? list.items.map(({ name }, at) => aliases[at] ?? name!) : undefined,
+    names: !list.hasStar && names.every((name) => name !== undefined) ? names : undefined,
   };
 }
 
 /** DataX takes the columns of each query by position, and a funnel takes them by name. */
-function queried(draft: Draft, shards: Shard[], isMySql: boolean, inWords: true | 'booleans'): string {
+function queried(draft: Draft, shards: Shard[], inWords: true | 'booleans'): Rows {
   const all = shards.flatMap(({ connection, queries }) => queries.map((query) => ({ connection, query })));
-  const reads = all.map((own) => ({ ...own, ...withDistinctNames(own.query, isMySql, all.length > 1) }));
+  const [{ product }] = shards;
+  // Other databases want a name for each column of a query that stands inside another.
+  const namesAll = all.length > 1 || !isNative(product);
+  const reads = all.map((own) => ({
+    ...own,
+    ...withDistinctNames(standard(own.query, product), product, namesAll),
+  }));
   const first = reads[0].names;
   const links = reads.map(({ connection, query, names }) => {
     const link = addReader(draft, { type: 'read', connection, query, inWords });
@@ -54,30 +76,32 @@ function queried(draft: Draft, shards: Shard[], isMySql: boolean, inWords: true 
     const columns = first.map((name, at) => ({ name, value: columnName(names[at]) }));
     return arranged(draft, link, columns).link;
   });
-  return funnelled(draft, links);
+  return { link: funnelled(draft, links), names: first };
 }
 
 export const database: Reader = (draft, plugin, isToText) => {
-  plugin.refuse('session', 'mandatoryEncoding', 'hint');
-  plugin.pass('encoding');
+  plugin.refuse('session', 'mandatoryEncoding');
+  plugin.pass('encoding', 'hint');
   const shards = shardsOf(draft, plugin);
-  const given = columnsIn(plugin.take('column'));
+  const [{ product }] = shards;
+  const given = columnsIn(textsOf(plugin.take('column')).map((column) => standard(column, product)));
   const where = plugin.text('where')?.trim().replace(/;$/, '');
-  const splitBy = plugin.text('splitPk');
-  const isMySql = plugin.name.toLowerCase().startsWith('mysql');
+  const [isMySql, isOracle] = [product === 'mysql', product === 'oracle'];
+  const isWord = (text: string): boolean => SQL_WORDS.test(text) || (isOracle && ORACLE_WORDS.test(text));
+  const splitPk = plugin.text('splitPk');
+  const splitBy = splitPk && !isWord(splitPk.trim()) ? splitPk : undefined;
+  if (product === 'sqlserver' && isToText)
+    draft.notes.push('a bit is read as 1 or 0, where DataX wrote true or false');
   const inWords = isToText || 'booleans';
-  if (shards.some(({ queries }) => queries.length > 0))
-    return { link: queried(draft, shards, isMySql, inWords) };
+  if (shards.some(({ queries }) => queries.length > 0)) return queried(draft, shards, inWords);
   if (shards.some(({ tables }) => tables.length === 0))
     throw new Refusal('table', 'or querySql must be given');
   if (given.length === 0) throw new Refusal('column', 'must be given');
   if (given.includes('*') && given.length > 1) throw new Refusal('column', 'has * beside other columns');
   const plain = (column: string): string | undefined =>
     // What MySQL makes of double quotes depends on its sql_mode.
-    SQL_WORDS.test(column) || (isMySql && column.startsWith('"'))
-      ? undefined
-      : NAME.exec(column)?.slice(1).join('');
-  const key = splitBy && (plain(splitBy.trim()) ?? splitBy);
+    isWord(column) || (isMySql && column.startsWith('"')) ? undefined : NAME.exec(column)?.slice(1).join('');
+  const key = splitBy && (plain(standard(splitBy.trim(), product)) ?? splitBy);
   const reading = (settings: (table: string) => Settings): string =>
     readAll(
       draft,
@@ -87,18 +111,22 @@ export const database: Reader = (draft, plugin, isToText) => {
     );
   const fromTables = (columns?: string[]): string =>
     reading((table) => ({ table: inDoubleQuotes(table), columns, where: where || undefined, splitBy: key }));
-  const columns = given.map((column) => ({ name: plain(column), value: constantIn(column) }));
+  const columns = given.map((column) => ({
+    name: plain(column),
+    // Oracle's empty text is null.
+    value: isOracle && column === "''" ? undefined : constantIn(column),
+  }));
   const names = distinct(columns.map(({ name }) => name));
-  // A table may be any SQL that can follow FROM, such as a join.
+  // A table may be any SQL that can follow FROM, such as a join, or a table behind a database link.
   const areNames = shards.every(({ tables }) =>
-    tables.every((own) => !/[\s(]/.test(own.replace(/`[^`]*`|"[^"]*"/g, ''))),
+    tables.every((own) => !/[\s(@]/.test(inDoubleQuotes(own).replace(/"[^"]*"/g, ''))),
   );
   if (areNames && given[0] === '*') return { link: fromTables() };
   if (areNames && names.length > 0 && columns.every(({ name, value }) => name ?? value))
     return arranged(draft, fromTables(names), columns, names);
 
   // What the database computes needs a query.
-  const { head, items, hasStar } = listIn('column', `SELECT ${given.join(', ')}`, isMySql)!;
+  const { head, items, hasStar } = listIn('column', `SELECT ${given.join(', ')}`, product)!;
   const fromQueries = (list: string[], splitBy?: string): string =>
     reading((table) => ({
       query: `${head} ${list.join(', ')} FROM ${table}${where ? ` WHERE ${where}` : ''}`,

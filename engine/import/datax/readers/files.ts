@@ -12,10 +12,21 @@ function columnOf(entry: JsonObject): Column {
   };
 }
 
-function textFiles(draft: Draft, plugin: Plugin, places: Settings[]): Rows {
+/** None, where all the columns are read. */
+export function columnEntries(plugin: Plugin): JsonObject[] {
+  const columns = listOf(plugin.take('column'));
+  return columns[0] === '*' ? [] : columns.map(objectOf);
+}
+
+/** `link` has text columns named 1, 2 and so on. */
+export const chosenColumns = (draft: Draft, link: string, entries: JsonObject[]): Rows =>
+  entries.length === 0 ? { link } : arranged(draft, link, entries.map(columnOf));
+
+/** Without `isConfigured`, the plugin takes no notice of `csvReaderConfig`. */
+export function textFiles(draft: Draft, plugin: Plugin, places: Settings[], isConfigured = true): Rows {
   plugin.choice('fileFormat', { csv: true, text: true }, 'csv');
   const { trimWhitespace, useTextQualifier, textQualifier, ...more } = objectOf(
-    plugin.take('csvReaderConfig'),
+    isConfigured ? plugin.take('csvReaderConfig') : undefined,
   );
   const odd = Object.entries(more).find(
     ([name, value]) => !/^(safetySwitch|captureRawRecord|skipEmptyRecords)$/.test(name) && value !== 'false',
@@ -37,10 +48,7 @@ function textFiles(draft: Draft, plugin: Plugin, places: Settings[]): Rows {
   if (places.length === 0)
     throw new Refusal(plugin.name.startsWith('oss') ? 'object' : 'path', 'must be given');
   const reads = places.map((place) => ({ type: 'read', ...place, ...settings }));
-  const link = readAll(draft, reads);
-  const columns = listOf(plugin.take('column'));
-  if (columns.length === 0 || columns[0] === '*') return { link };
-  return arranged(draft, link, columns.map(objectOf).map(columnOf));
+  return chosenColumns(draft, readAll(draft, reads), columnEntries(plugin));
 }
 
 /** DataX's files are text, whatever their names. */
@@ -66,7 +74,9 @@ const deep = (pattern: string): string =>
   );
 
 /** What is named twice is read once. */
-const namesIn = (plugin: Plugin, setting: string): string[] => [...new Set(textsOf(plugin.take(setting)))];
+export const namesIn = (plugin: Plugin, setting: string): string[] => [
+  ...new Set(textsOf(plugin.take(setting))),
+];
 
 export const txtfile: Reader = (draft, plugin) => {
   const places = namesIn(plugin, 'path').map((path) => ({ path: deep(draft.mapPath(path)) }));

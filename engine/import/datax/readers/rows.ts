@@ -3,10 +3,11 @@ import { columnName, compact, type Settings, textConstant } from '../../converte
 import { patternOf } from '../dates.ts';
 import { addStage, type Draft, type JsonObject, type Plugin, Refusal } from '../plugin.ts';
 
-/** A link, and its number of columns if the job says. */
+/** A link, and the number and the names of its columns if the job says. */
 export interface Rows {
   link: string;
   width?: number;
+  names?: string[];
 }
 
 /** `isToText` says that the writer wants text. */
@@ -29,7 +30,7 @@ export type Column = { name?: string; value?: unknown };
 export function arranged(draft: Draft, link: string, columns: Column[], read?: string[]): Rows {
   const width = columns.length;
   if (read?.length === width && columns.every(({ name, value }, at) => !value && name === read[at]))
-    return { link, width };
+    return { link, width, names: read };
   const select: Settings = {};
   const taken = new Set<string>();
   columns.forEach(({ name, value }, at) => {
@@ -38,7 +39,11 @@ export function arranged(draft: Draft, link: string, columns: Column[], read?: s
     taken.add(own.toLowerCase());
     select[own] = value ?? columnName(name!);
   });
-  return { link: addStage(draft, 'COLUMNS', { type: 'transform', from: link, select }), width };
+  return {
+    link: addStage(draft, 'COLUMNS', { type: 'transform', from: link, select }),
+    width,
+    names: Object.keys(select),
+  };
 }
 
 export function constantIn(column: string): string | undefined {
