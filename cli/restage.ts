@@ -12,6 +12,7 @@ import { addNotifyCommand } from './notify-command.ts';
 import { addPreviewCommands } from './preview-commands.ts';
 import { addServeCommand } from './serve-command.ts';
 import { addTestCommand } from './test-command.ts';
+import { addVerifyCommand } from './verify-command.ts';
 
 const { version, description } = createRequire(import.meta.url)('#package') as {
   version: string;
@@ -28,6 +29,7 @@ export default main({ job: 2, run: 1 }, async (signal) => {
   addHistoryCommands(program);
   addNotifyCommand(program);
   addConvertCommands(program, signal);
+  addVerifyCommand(program, signal);
   addInitCommand(program);
   addKeysCommand(program, signal);
   addServeCommand(program, signal);

@@ -17,6 +17,8 @@ export interface Diagnostic {
   stage?: { name: string; at?: Position };
   /** The row at fault and, for a duplicate, the earlier one. The conductor turns these into lines of files. */
   origins?: number[];
+  /** For a bad row: the column that was to take the value. */
+  column?: string;
   /** Set where a guard has refused the run, so that trying again would not help. */
   isRefusal?: boolean;
   /** Set where a table or a schema file does not exist, though a step may yet bring it. */

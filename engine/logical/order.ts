@@ -27,9 +27,11 @@ export function slice(planner: Planner, input: Link, rows: NodeKinds['slice']): 
   return planner.add({ kind: 'slice', ...rows }, [input]);
 }
 
+export const NUMBER_COLUMN = '@number';
+
 /** Adds a last column that numbers each key's rows from 0, in their order. */
 export function numberRows(planner: Planner, input: Link, key: Key): Link {
-  const shape = widenedShape(input, [{ name: '@number', type: INT64, nullable: false }]);
+  const shape = widenedShape(input, [{ name: NUMBER_COLUMN, type: INT64, nullable: false }]);
   return planner.add({ kind: 'rowNumber', key }, [input], shape);
 }
 

@@ -38,6 +38,7 @@ export function admitReject(
       policy.stage && `To set such rows aside and go on, read them from ${rejectLinkOf(policy.stage)}.`;
     throw runError(describe(column, bad), {
       origins: [origin],
+      column,
       hint: [bad.hint, setAside].filter(Boolean).join('\n  ') || undefined,
     });
   }
@@ -46,6 +47,7 @@ export function admitReject(
   if (policy.most === undefined || Atomics.add(task.shared, 0, 1n) < policy.most) return;
   throw runError(describe(column, bad), {
     origins: [origin],
+    column,
     hint: `That makes more than ${showCount(policy.most, 'rejected row')}, the stage's maxRejects.`,
   });
 }

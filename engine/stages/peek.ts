@@ -25,6 +25,8 @@ export const peek = defineStage({
       : allColumns(schema);
     const shown = slice(planner, input, { first: 0, end: options.rows, every: 1, anyOrder: true });
     planner.add({ kind: 'peek', columns, rows: options.rows }, [shown], NO_ROWS);
+    // Its rows are counted and checked to the end, as they would be for any other reader.
+    if (planner.readersOf('') === 0) planner.drain(input);
     return { '': input };
   },
 });

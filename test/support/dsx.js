@@ -12,6 +12,7 @@ const SQL_TYPES = {
   double: 8,
   date: 9,
   timestamp: 11,
+  varbinary: -3,
 };
 
 /** `NAME TYPE[(P,S)][?][ key][ = DERIVATION]`, where ? is nullable; or that and more keys, as a pair. */

@@ -4,7 +4,7 @@ import { metaValue } from './block.ts';
 import { type Column, type DeclaredColumn, named, namesOf, schemaType } from './columns.ts';
 import { CONTAINER, dataLinksOf, type Link, rejectLinkOf, type Stage } from './design.ts';
 import type { Flow, Rows } from './flow.ts';
-import { narrowed } from './narrowing.ts';
+import { type Assignment, boundOf, narrowed, noteOverflows } from './narrowing.ts';
 import { propertiesOf } from './properties.ts';
 import { plainName } from './repository.ts';
 
@@ -22,8 +22,6 @@ export const fromColumn = (source: Column): Derived => ({ expr: columnName(sourc
 
 /** A link's name among a stage's outputs, where `reject` and `rest` are taken. */
 export const outputName = ({ name }: Link): string => plainName(name).replace(/^(reject|rest)$/i, '$&_link');
-
-const boundOf = (type: string): number => Number(/max=(\d+)/.exec(type)?.[1] ?? Infinity);
 
 /** Whether a value of one type stands for another with no conversion. */
 function fits(from: string | undefined, to: string): boolean {
@@ -73,8 +71,11 @@ export function projection(
   typeOf: (column: DeclaredColumn) => string | undefined = schemaType,
   mayCopy = true,
 ): Projection {
-  const values = link.columns.map((column) => {
-    const { expr, source } = derive(column);
+  const values = link.columns.map((declared) => {
+    const { expr, source } = derive(declared);
+    // A rejected record is text here, where DataStage has raw bytes.
+    const isRecord = source?.type === 'string' && declared.type.startsWith('raw');
+    const column = isRecord ? { ...declared, type: 'string' } : declared;
     const isPlain = source && (fits(source.type, column.type) || (!source.type && column.type === 'string'));
     const type = isPlain ? undefined : typeOf(column);
     const value = type ? { expr: narrowed(expr, source?.type, column.type), type } : expr;
@@ -125,11 +126,13 @@ type Derive = (column: DeclaredColumn) => Derived | undefined;
 
 /** Sends rows down a link, through a stage that maps them if the link's columns need one. With `origin`, always. */
 export function deliver(flow: Flow, link: Link, rows: Rows, derive?: Derive, origin?: Stage): void {
-  const { settings, isCopy, columns, isOpen } = projection(
-    link,
-    rows,
-    (column) => derive?.(column) ?? fromColumn(columnOf(flow, rows, sourceName(column))),
-  );
+  const assignments: Assignment[] = [];
+  const { settings, isCopy, columns, isOpen } = projection(link, rows, (column) => {
+    const value = derive?.(column) ?? fromColumn(columnOf(flow, rows, sourceName(column)));
+    assignments.push([column.name, value.source?.type, column.type]);
+    return value;
+  });
+  noteOverflows(flow, assignments);
   // A Transformer picks its own columns, so that others beside them do no harm.
   const isNeedless =
     Object.keys(settings).length === 0 ||

@@ -1,4 +1,5 @@
 // The conversions that DataStage does implicitly when a value has more detail than its column.
+import type { Flow } from './flow.ts';
 
 /** Digits after the point. */
 export const scaleOf = (type = 'dfloat'): number =>
@@ -7,6 +8,35 @@ export const scaleOf = (type = 'dfloat'): number =>
 export const isInteger = (type = ''): boolean => /^u?int/.test(type);
 
 export const hasFraction = (type = ''): boolean => /^(decimal|[sd]float)/.test(type) && scaleOf(type) > 0;
+
+export const boundOf = (type: string): number => Number(/max=(\d+)/.exec(type)?.[1] ?? Infinity);
+
+/** What no value of a type reaches, as a number. */
+function ceilingOf(type: string): number {
+  const [, sign, bits] = /^(u?)int(\d+)/.exec(type) ?? [];
+  if (bits) return 2 ** (Number(bits) - Number(sign === ''));
+  const precision = /^decimal\[(\d+)/.exec(type)?.[1];
+  return 10 ** (precision ? Number(precision) - scaleOf(type) : boundOf(type));
+}
+
+/** Whether DataStage would clamp or cut some values on their way into another type. */
+function mayOverflow(from: string, to: string): boolean {
+  if (/^(date|time|raw)/.test(from)) return false;
+  if (isInteger(to)) return ceilingOf(from) > ceilingOf(to) || (to.startsWith('u') && !from.startsWith('u'));
+  return [from, to].every((own) => own.startsWith('string[')) && boundOf(from) > boundOf(to);
+}
+
+/** A value of one type that goes into a column or a variable of another. */
+export type Assignment = [name: string, from: string | undefined, to: string];
+
+export function noteOverflows(flow: Flow, assignments: Assignment[]): void {
+  const tight = assignments.filter(([, from, to]) => from && mayOverflow(from, to));
+  const list = [...new Set(tight.map(([name, from, to]) => `${name} (${from} into ${to})`))].join(', ');
+  if (list)
+    flow.note(
+      `in ${flow.place}, a value that does not fit makes a bad row, where DataStage would clamp or cut it: ${list}`,
+    );
+}
 
 /** For a computed value that goes into a decimal. */
 export const rounded = (expr: string): string => `DecimalToDecimal(${expr}, 'round_inf')`;

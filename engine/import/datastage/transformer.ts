@@ -6,6 +6,7 @@ import type { Resolve } from './conversion.ts';
 import { dataLinksOf, type Link, type Stage } from './design.ts';
 import type { Flow, Rows } from './flow.ts';
 import { columnOf, type Derived, fromColumn, outputName, projection, sendRejects } from './mapping.ts';
+import { type Assignment, noteOverflows } from './narrowing.ts';
 import { withConversions } from './parallel/typing.ts';
 import { asNumber } from './parameters.ts';
 import { plainName } from './repository.ts';
@@ -15,6 +16,7 @@ const NULLS_RELEASE = 8.5;
 const LOGS_ONLY = /^SetCustom(Summary|Instance)Info$/;
 
 class Transformer {
+  readonly assignments: Assignment[] = [];
   readonly #flow: Flow;
   readonly #rows: Rows;
   readonly #resolveInput: Resolve;
@@ -33,8 +35,8 @@ class Transformer {
     }
   }
 
-  /** `type` is that of the column or variable which takes the value. */
-  expression(raw: string | undefined, type?: string): string | undefined {
+  /** `target` is the column or variable which takes the value. */
+  expression(raw: string | undefined, target?: Column): string | undefined {
     if (!raw?.trim()) return undefined;
     const resolve: Resolve = (name) => {
       const variable = this.#variables.get(name);
@@ -42,17 +44,28 @@ class Transformer {
       return this.#resolveInput(name) ?? (this.#isTyped ? asNumber(this.#flow, name) : undefined);
     };
     const known = [...this.#variables.values(), ...this.#rows.columns];
-    const text = this.#flow.expression(raw, resolve, (name) =>
+    // A rejected record is text already.
+    const plain = raw.replace(
+      /\bRawToString\s*\(\s*(\w+\.(\w+))\s*\)/gi,
+      (whole, value: string, name: string) =>
+        named(this.#rows.columns, name)?.type === 'string' ? value : whole,
+    );
+    const text = this.#flow.expression(plain, resolve, (name) =>
       Boolean(this.#rows.isOpen || named(known, name)),
     );
-    return this.#isTyped ? withConversions(this.#flow, text, known, type) : text;
+    if (!this.#isTyped) return text;
+    const converted = withConversions(this.#flow, text, known, target?.type);
+    if (target)
+      for (const from of converted.extents) this.assignments.push([target.name, from, target.type!]);
+    return converted.text;
   }
 
   variables(records: Block[] = []): Settings {
     const declaration = ({ values }: Block): [string, unknown] => {
-      const { name, type } = this.#variables.get(values.Name ?? '')!;
+      const variable = this.#variables.get(values.Name ?? '')!;
+      const { name, type } = variable;
       const start = values.InitialValue?.replace(/^\s*(''|"")\s*$/, '');
-      const [expr, initial] = [values.Expression, start].map((own) => this.expression(own, type));
+      const [expr, initial] = [values.Expression, start].map((own) => this.expression(own, variable));
       const blank =
         !this.#isTyped || type === 'string' ? "''" : /^(date|time)/.test(type!) ? 'SetNull()' : '0';
       const isDefault = initial === undefined || initial === blank;
@@ -68,7 +81,7 @@ class Transformer {
 
   output(link: Link, dropsNulls: boolean): Rows & { settings: Settings } {
     const derive = (column: DeclaredColumn): Derived => {
-      const expr = this.expression(column.derivation, column.type);
+      const expr = this.expression(column.derivation, column);
       if (expr === undefined) return fromColumn(columnOf(this.#flow, this.#rows, column.name));
       const source = this.#rows.columns.find(({ name }) => columnName(name) === expr);
       return { expr, source: dropsNulls && source?.nullable && !column.nullable ? undefined : source };
@@ -122,6 +135,7 @@ export function addTransformer(stage: Stage, flow: Flow, rows: Rows, resolveInpu
     const abortAfter = Number(link.start.values.RowLimit ?? 0);
     if (abortAfter > 0) flow.limit(own, abortAfter - 1);
   });
+  noteOverflows(flow, transformer.assignments);
   if (!sendRejects(flow, stage, name, rows) && dropsNulls) flow.setAside(name);
 }
 

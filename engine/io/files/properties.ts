@@ -36,6 +36,7 @@ const OF_RECORDS = [
   ...OF_EITHER,
   ...LAYING_OUT.record,
   'check_intact',
+  'fill',
   'final_delim',
   'final_delim_string',
   'record_delim',

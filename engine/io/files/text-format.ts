@@ -27,6 +27,7 @@ export interface TextFormat {
   quote: string;
   encoding: string;
   unchanged?: string;
+  lastTakesRest?: boolean;
   of(field: Field): FieldFormat;
 }
 
@@ -71,7 +72,15 @@ export function plainSchema({ fields, properties }: SchemaFile): Schema {
   return [...fields.filter((field) => !field.properties.has('drop')).map(plainField), ...whole];
 }
 
-function checkSeparators({ delimiter = ',', finalDelimiter, lineEnd, quote }: Omit<TextFormat, 'of'>): void {
+/** A line end whose last character comes earlier in it too, as in `#@#`, so that this character cannot mark it. */
+export const repeatingEndOf = ({ finalDelimiter, lineEnd }: Omit<TextFormat, 'of'>): string | undefined =>
+  !/[\r\n]/.test(lineEnd) && finalDelimiter.includes(lineEnd) ? finalDelimiter + lineEnd : undefined;
+
+function checkSeparators(format: Omit<TextFormat, 'of'>): void {
+  const { delimiter = ',', lineEnd, quote } = format;
+  const finalDelimiter = repeatingEndOf(format)
+    ? format.finalDelimiter.replaceAll(lineEnd, '')
+    : format.finalDelimiter;
   if (delimiter === '' || Buffer.byteLength(delimiter) > limits.delimiterBytesMax) {
     throw jobError(`a delimiter has from 1 to ${limits.delimiterBytesMax} bytes`);
   }
@@ -82,8 +91,8 @@ function checkSeparators({ delimiter = ',', finalDelimiter, lineEnd, quote }: Om
 }
 
 export function textFormat(
-  io: Io,
-  options: TextOptions,
+  io: Pick<Io, 'at' | 'position'>,
+  options: TextOptions & Pick<TextFormat, 'lastTakesRest'>,
   schema: SchemaFile | undefined,
   reading: boolean,
 ): TextFormat {
@@ -102,6 +111,7 @@ export function textFormat(
     quote: options.quote === undefined ? (quoteProperty(record) ?? '"') : quoteNamed(options.quote),
     encoding: encoding ? io.at(['encoding'], () => encodingNamed(encoding)) : UTF8,
     unchanged: options.unchanged,
+    lastTakesRest: options.lastTakesRest,
   };
   if (isDelimited) checkSeparators(format);
 

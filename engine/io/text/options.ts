@@ -55,10 +55,19 @@ const recordType = z.strictObject({
     .describe('Columns to add from the latest record of another type, each as TYPE.COLUMN.'),
 });
 
+const restOption = {
+  lastTakesRest: flag()
+    .optional()
+    .describe(
+      'Whether the last field runs to the end of the record, so that it may hold delimiters unquoted.',
+    ),
+};
+
 export const textReadOptions = {
   ...dialectOptions,
   ...spellingOptions,
   ...trimOption,
+  ...restOption,
   escape: text()
     .optional()
     .describe('`backslash`, or another character that escapes a quote, a delimiter, a line end or itself.'),
@@ -73,8 +82,7 @@ export const textReadOptions = {
     .describe('The [types of record](reference/formats/record-types.md) in the file. Each is an output.'),
 };
 
-/** A schema that lays its fields out takes none of these. */
-export const delimitedOptions = {
+const stylingOptions = {
   quoteAll: flag()
     .optional()
     .describe("Quotes every value, numbers too, and the header's names. Nulls stay bare."),
@@ -94,7 +102,8 @@ export const textWriteOptions = {
   ...dialectOptions,
   ...momentOptions,
   decimalSeparator: spellingOptions.decimalSeparator,
-  ...delimitedOptions,
+  ...restOption,
+  ...stylingOptions,
   ...compressionOption,
   ...copybookOptions,
 };

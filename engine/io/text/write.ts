@@ -14,7 +14,7 @@ import { columnsWith, type SegmentTaker } from '../../operators/segments.ts';
 import { byteOrderMarkOf, extendsAscii, UTF8 } from '../files/encoding.ts';
 import { InputFile, type InputSource } from '../files/input-file.ts';
 import { isGzipped, lineSink, missingLineEnd } from '../files/line-output.ts';
-import { isLaidOut } from '../files/properties.ts';
+import { isLaidOut, SPACES } from '../files/properties.ts';
 import { type FieldFormat, refuseSettings, textFormat } from '../files/text-format.ts';
 import type { Io, Sink } from '../io.ts';
 import type { FileContent, StagedFile } from '../kind.ts';
@@ -23,8 +23,9 @@ import { RecordEmitter } from './delimited/emitter.ts';
 import { readHead } from './delimited/header.ts';
 import type { TextSpelling } from './delimited/segments.ts';
 import { layoutOf, requireWritableSize } from './layout/copybook-layout.ts';
+import { placedNames } from './layout/header.ts';
 import type { FieldLayout, Layout } from './layout/layout.ts';
-import { copybookOptions, delimitedOptions, type TextWriteOptions } from './options.ts';
+import { copybookOptions, type TextWriteOptions } from './options.ts';
 import { textSink, type TextSinkConfig } from './sink.ts';
 
 function headerBytes(schema: Schema, dialect: Dialect, quoteAll = false): Buffer {
@@ -84,6 +85,32 @@ function writtenLayout(layout: Layout): Layout {
     endsAtSpaces: false,
   };
   return { ...layout, fields: [whole] };
+}
+
+/** A decimal is padded only where its field has room for that. */
+function styled(layout: Layout, alwaysQuoted: boolean[], padsDecimals = false): Layout {
+  const fields = layout.fields.map((field, index): FieldLayout => {
+    const { type, width = field.maxWidth ?? Infinity } = field;
+    const isPadded = padsDecimals && type.kind === 'decimal' && width >= type.precision + 2;
+    return {
+      ...field,
+      isAlwaysQuoted: alwaysQuoted[index],
+      format: { ...field.format, padsDecimals: isPadded },
+    };
+  });
+  return { ...layout, fields };
+}
+
+function refuseForLayout(io: Io, options: TextWriteOptions, layout: Layout): void {
+  refuseSettings(io, options, ['unchanged', 'lastTakesRest'], 'a schema that lays its fields out');
+  if (layout.shape || layout.intact)
+    refuseSettings(
+      io,
+      options,
+      ['header', 'quoteAll', 'unquoted', 'padDecimals'],
+      'a copybook or a partial schema',
+    );
+  requireWritableSize(layout);
 }
 
 /** A field that reading drops is written empty. */
@@ -170,20 +197,18 @@ export function textContent(
   const text = textFormat(io, options, declared, false);
   const layout =
     declared && isLaidOut(declared) ? writtenLayout(layoutOf(io, declared, text, options)) : undefined;
-  if (layout)
-    refuseSettings(
-      io,
-      options,
-      ['header', 'unchanged', ...Object.keys(delimitedOptions)],
-      'a schema that lays its fields out',
-    );
-  if (layout) requireWritableSize(layout);
+  if (layout) refuseForLayout(io, options, layout);
   else refuseSettings(io, options, Object.keys(copybookOptions), 'a schema that is no copybook');
   const input = declared && !rows.blank ? asFields(io, rows, layout?.fields ?? declared.fields) : rows;
   const { schema } = input;
   const { of, delimiter = ',', ...format } = text;
   const formats = schema.map((field) => ({ ...of(field), padsDecimals: options.padDecimals }));
-  const alwaysQuoted = quotedColumns(io, input, options, format.quote);
+  const alwaysQuoted = quotedColumns(
+    io,
+    input,
+    options,
+    layout?.fields.find(({ quote }) => quote)?.quote ?? format.quote,
+  );
   const dialect: Dialect = { ...format, delimiter, nulls: formats.map(({ nulls }) => nulls) };
   const marks = schema.map(({ type }, index) =>
     alwaysQuoted[index] ? ALWAYS_QUOTED : needsNoQuotes(type, formats[index], dialect) ? VERBATIM : 0,
@@ -200,14 +225,19 @@ export function textContent(
       const hasLines = !layout || layout.framing === 'lines';
       return {
         kept: old.size,
-        bytes: hasLines ? await continuation(source, schema, dialect, hasHeader) : Buffer.of(),
+        bytes: hasLines ? await continuation(source, schema, dialect, hasHeader && !layout) : Buffer.of(),
       };
     }
     const mark =
       layout || extendsAscii(dialect.encoding) || /[bl]e$/i.test(dialect.encoding)
         ? undefined
         : byteOrderMarkOf(dialect.encoding);
-    const header = hasHeader ? headerBytes(schema, dialect, options.quoteAll) : Buffer.of();
+    const isPlaced = layout && (layout.length !== undefined || ['', SPACES].includes(delimiter));
+    const header = !hasHeader
+      ? Buffer.of()
+      : isPlaced
+        ? placedNames(layout)
+        : headerBytes(schema, dialect, options.quoteAll && format.quote !== '');
     return { kept: 0, bytes: mark ? Buffer.concat([mark, header]) : header };
   };
   const sink = (file: StagedFile): Sink => {
@@ -218,7 +248,7 @@ export function textContent(
       takesUnchanged,
       dialect,
       marks,
-      layout,
+      layout: layout && styled(layout, alwaysQuoted, options.padDecimals),
       isCompressed,
       file,
     };

@@ -10,8 +10,8 @@ import { drawTable, visible } from '../develop/table.ts';
 import type { LinkColumn, LinkRows } from '../develop/types.ts';
 
 /** Beyond it, rows are not paired, since each would have to be held to every other. */
-const PAIRED_ROWS_MAX = 300;
-const SHOWN_ROWS_MAX = 20;
+export const PAIRED_ROWS_MAX = 300;
+export const SHOWN_ROWS_MAX = 20;
 
 export interface Differences {
   link: string;
@@ -80,7 +80,7 @@ function withoutEqual(expected: Cell[][], actual: Cell[][]): [missing: Cell[][],
 }
 
 /** Two rows are a pair if they agree in their first cell, which is mostly a key, or in over half of their cells. */
-function paired(missing: Cell[][], surplus: Cell[][]): Differences['rows'] {
+export function paired(missing: Cell[][], surplus: Cell[][]): Differences['rows'] {
   const likeness = (a: Cell[], b: Cell[]): number =>
     a.filter((cell, index) => cell === b[index]).length + (a[0] === b[0] ? a.length / 2 : 0);
   const candidates =

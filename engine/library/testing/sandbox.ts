@@ -55,6 +55,10 @@ export interface Trial {
   /** Set where the job only stands around a container: that one's outputs. */
   outputs?: string[];
   position(path: Path): Position | undefined;
+  /** Set where it runs on real inputs. A read then takes a stand-in only for a file that an earlier trial has written. */
+  isReal?: boolean;
+  /** Told of each write as it is planned, with the path of its stand-in. */
+  onWrite?(io: Io, stage: Stage, rows: Link, path: string): void;
 }
 
 /** These guards are about real deliveries. A case may give the same rows twice, and leave dates out. */
@@ -64,6 +68,7 @@ export class Sandbox {
   readonly warnings = new Set<string>();
   /** Set where given rows do not suit their read, which only planning shows. */
   mistake?: RestageError;
+  readonly secrets = new Secrets();
   readonly #folder = mkdtempSync(join(tmpdir(), 'restage-test-'));
   readonly #standIns = new StandIns(join(this.#folder, 'targets'));
   readonly #project: () => Promise<ProjectLineage>;
@@ -88,7 +93,7 @@ export class Sandbox {
       project: { ...real.project, stateFolder, openLineage: undefined, notify: undefined },
       settings: { ...real.settings, before: undefined, after: undefined },
     });
-    const secrets = new Secrets();
+    const { secrets } = this;
     const list = new StageList(real, prepare(real, options, secrets).parameters);
     if (list.errors.length > 0) throw together(list.errors);
     const stages = [...list.stages.values()];
@@ -111,7 +116,7 @@ export class Sandbox {
       await launch(definition, {
         ...options,
         allow: [...ALLOWED, ...(options.allow ?? [])],
-        firstLoad: !this.#hasLoaded,
+        firstLoad: options.firstLoad ?? !this.#hasLoaded,
         fresh: true,
         spark: false,
         configuration: nodesInAllPools(nodes, list.pools, ownFoldersIn(stateFolder)),
@@ -172,7 +177,9 @@ export class Sandbox {
         standsAlone: true,
         plan: async (options, _planner, io) => {
           const { rows, reject } = await writtenRows(io, options);
-          await this.#standIns.planWrite(io, list.stages.get(io.name)!, rows);
+          const stage = list.stages.get(io.name)!;
+          await this.#standIns.planWrite(io, stage, rows);
+          trial.onWrite?.(io, stage, rows, this.#standIns.expect(stage));
           return { '': rows, reject };
         },
       }),
@@ -221,12 +228,14 @@ export class Sandbox {
   }
 
   /** A fault that is at no line is not the data's: the file, the table or the server is not there. */
-  async #planRealRead(io: Io, { name, type, options }: Stage): Promise<Outputs> {
+  async #planRealRead(io: Io, { name, type, options }: Stage, { isReal }: Trial): Promise<Outputs> {
+    // SQL around a read could change a table.
+    const harmless = Object.entries(options).filter(([setting]) => !['before', 'after'].includes(setting));
     try {
-      return await type.plan(options, io, io);
+      return await type.plan(Object.fromEntries(harmless), io, io);
     } catch (thrown) {
       const error = asRestageError(thrown);
-      if (error.kind !== 'run') throw error;
+      if (error.kind !== 'run' || isReal) throw error;
       const hint = `To do without it, give the case the rows of ${name}.`;
       throw amended(error, ({ at }) => (at?.line === undefined ? { isAbsent: true, hint } : {}));
     }
@@ -236,7 +245,8 @@ export class Sandbox {
     const { name, options } = stage;
     const isGiven = (output: string): boolean => Object.hasOwn(trial.given, linkName([name, output]));
     const hasGiven = ['', ...Object.keys(options.recordTypes ?? {})].some(isGiven);
-    if (!hasGiven && !this.#standIns.has(stage)) return this.#planRealRead(io, stage);
+    const hasStandIn = trial.isReal ? this.#standIns.hasFile(stage) : this.#standIns.has(stage);
+    if (!hasGiven && !hasStandIn) return this.#planRealRead(io, stage, trial);
     const { schemas = { '': undefined } } = await columnsOfRead(stage, io, 'settings');
     if (!hasGiven) return this.#standIns.planRead(io, stage, schemas['']);
     const [outputs, rejects] = [{} as Outputs, [] as Link[]];

@@ -71,6 +71,12 @@ export class StandIns {
     return this.#files.has(keyOfPlace(placeOf(stage)));
   }
 
+  /** Whether a file that the stage reads has been written here. */
+  hasFile(stage: Stage): boolean {
+    const paths = [...(this.#files.get(keyOfPlace(placeOf(stage))) ?? [])];
+    return paths.some((path) => path !== null && this.realFiles.has(path) && existsSync(path));
+  }
+
   /** Gives the target the rows, in its mode. Mistakes in the write's settings fail it, as they would a run. */
   async planWrite(io: Io, stage: Stage, rows: Link): Promise<void> {
     const options = stage.options as Settings;

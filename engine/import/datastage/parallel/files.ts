@@ -10,6 +10,7 @@ import type { Property } from '../properties.ts';
 import { shellCommand } from '../shell.ts';
 import { encodingOf, firstLine, textFile } from '../text-files.ts';
 import { layoutSettings } from './layout.ts';
+import { sharesOf } from './shares.ts';
 
 function pathsOf(flow: Flow, properties: Property, ...names: string[]): string[] {
   const paths = names.flatMap((name) => properties.all(name)).map(({ value }) => flow.path(value));
@@ -77,19 +78,19 @@ function readFiles(stage: Stage, flow: Flow): void {
 function writeFile(stage: Stage, flow: Flow): void {
   const [link] = stage.inputs;
   const [properties, rows] = [flow.properties(link.end), flow.rows(link)];
-  const [path, ...others] = pathsOf(flow, properties, 'file');
-  if (others.length > 0)
-    flow.gap('property', 'several target files', 'it writes several files, one for each partition');
+  const paths = pathsOf(flow, properties, 'file');
   const mode = properties.get('append\\overwrite');
-  const name = flow.add(stage, {
-    type: 'write',
-    from: rows.link,
-    ...textFile(path),
+  const settings = {
     mode: mode === 'overwrite' ? undefined : mode === 'append' ? mode : 'create',
     header: properties.has('firstLineColumnNames') || undefined,
     ...formatOf(stage, flow, link, link.end),
-  });
-  sendRejects(flow, stage, name, rows);
+  };
+  const names = sharesOf(flow, link, paths.length).map((from, index) =>
+    flow.add(stage, { type: 'write', from, ...textFile(paths[index]), ...settings }),
+  );
+  if (names.length > 1 && rejectLinkOf(stage))
+    flow.gap('property', 'rejects of several target files', 'it has several files, and a reject link');
+  sendRejects(flow, stage, names[0], rows);
 }
 
 export const sequentialFile: Converter = (stage, flow) =>
@@ -108,7 +109,8 @@ export const dataSet: Converter = (stage, flow) => {
   }
   const isOpen = propagates(output);
   flow.note('it reads datasets, which the jobs that write them must first write here');
+  // DataStage takes the columns that the link lists, by name, and converts them.
   const schema = isOpen ? undefined : schemaOf(output.columns);
-  const link = flow.add(stage, { type: 'read', ...place, schema });
+  const link = flow.add(stage, { type: 'read', ...place, drift: schema && 'ignore', schema });
   flow.send(output, { link, columns: output.columns, isOpen });
 };

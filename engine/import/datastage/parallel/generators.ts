@@ -7,7 +7,7 @@ import type { Stage } from '../design.ts';
 import type { Converter, Flow, Rows } from '../flow.ts';
 import { deliverAll, fromColumn } from '../mapping.ts';
 import { plainName } from '../repository.ts';
-import { itemsOf } from './layout.ts';
+import { isFixedLength, itemsOf } from './layout.ts';
 import { setting } from './rows.ts';
 
 const INDEX = '@INROWNUM - 1';
@@ -45,6 +45,8 @@ function generatedValue(flow: Flow, { name, type, record }: DeclaredColumn): str
       return `Field(${textConstant(values.join(separator))}, ${textConstant(separator)}, Mod(${INDEX}, ${values.length}) + 1)`;
     if (/^(string|raw)/.test(type)) {
       const [letters, length] = [rules.get('alphabet') ?? ALPHABET, Number(record.values.Precision) || 1];
+      if (!isFixedLength(record))
+        flow.note(`${flow.place} gives text its greatest length, where DataStage would draw one`);
       return `Str(${textConstant(letters)}[Mod(${INDEX}, ${letters.length}) + 1, 1], ${length})`;
     }
     const epoch = textConstant(rules.get('epoch') ?? '1960-01-01');

@@ -32,9 +32,9 @@ export function withFill(flow: Flow, stage: Stage, rows: Rows, unmatched: Column
   const fill = ({ name, type = 'string' }: Column): [string, unknown] => {
     const [own, moment] = [columnName(name), FIRST_MOMENTS[type.replace(/\[.*/, '')]];
     if (moment) return [name, `NullToValue(${own}, '${moment}')`];
-    // The zero must not widen a decimal.
-    if (type.startsWith('decimal')) return [name, { expr: `NullToZero(${own})`, type }];
-    return [name, /^(string|raw)/.test(type) ? `NullToEmpty(${own})` : `NullToZero(${own})`];
+    const expr = /^(string|raw)/.test(type) ? `NullToEmpty(${own})` : `NullToZero(${own})`;
+    // The column keeps its type, and its length.
+    return [name, type === 'string' ? expr : { expr, type }];
   };
   const set = unmatched.filter(({ nullable }) => !nullable).map(fill);
   return flow.setColumns(rows, `${stage.name}_filled`, Object.fromEntries(set));
@@ -89,6 +89,8 @@ export const join: Converter = (stage, flow) => {
 export const merge: Converter = (stage, flow) => {
   const properties = flow.properties(stage.record);
   const key = matchKeys(flow, properties);
+  if (key.some((own) => own !== columnOfKey(own)))
+    flow.gap('property', 'comparing without case', 'it ignores the case of a key');
   const [master, ...updates] = inputsOf(stage, flow, key);
   const drops = properties.get('dropBadMasters\\keepBadMasters') === 'dropBadMasters';
   const links = updates.map(({ link }) => link);
@@ -98,6 +100,7 @@ export const merge: Converter = (stage, flow) => {
     updates: links,
     key,
     unmatched: drops ? 'drop' : undefined,
+    duplicates: 'unmatched',
   });
   const columns = updates.reduce((all, own) => [...all, ...added(own.columns, all)], master.columns);
   const isOpen = [master, ...updates].some((input) => input.isOpen);

@@ -1,9 +1,14 @@
 // A Sequential File's format: as settings where it is plain, and otherwise as a schema file.
+import { holdsBytes } from '../../../../config/data-type.ts';
+import { RestageError } from '../../../../config/diagnostics.ts';
+import { referencesIn } from '../../../../config/parameters.ts';
 import { parseSchemaFile, type SchemaFile } from '../../../../config/schema-file.ts';
 import { characterProperty, isLaidOut, quoteProperty } from '../../../io/files/properties.ts';
+import { textFormat } from '../../../io/files/text-format.ts';
+import { schemaLayout } from '../../../io/text/layout/layout.ts';
 import { compact, type Settings } from '../../converted.ts';
 import { type Block, metaValue } from '../block.ts';
-import { type DeclaredColumn, schemaOf, schemaType } from '../columns.ts';
+import { type DeclaredColumn, named, namesOf, schemaOf, schemaType } from '../columns.ts';
 import type { Link } from '../design.ts';
 import type { Flow } from '../flow.ts';
 import { plainName } from '../repository.ts';
@@ -28,6 +33,9 @@ export function itemsOf(list = ''): string[] {
     .filter(Boolean);
 }
 
+export const isFixedLength = ({ values }: Block): boolean =>
+  FIXED_LENGTH_TYPES.includes(values.SqlType ?? '');
+
 const isBare = (item: string): boolean => /^quote\s*=\s*none$/.test(item);
 const ownItems = ({ record }: DeclaredColumn): string[] =>
   itemsOf(record.values.APTFieldProp).filter((item) => !GENERATOR_RULE.test(item));
@@ -35,55 +43,115 @@ const ownItems = ({ record }: DeclaredColumn): string[] =>
 function schemaText(format: string, columns: DeclaredColumn[], keepsBare: boolean): string {
   const field = (column: DeclaredColumn): string => {
     const items = ownItems(column).filter((item) => keepsBare || !isBare(item));
-    const isFixed = FIXED_LENGTH_TYPES.includes(column.record.values.SqlType ?? '');
-    const type = isFixed ? schemaType(column).replace('max=', '') : schemaType(column);
+    const type = isFixedLength(column.record) ? schemaType(column).replace('max=', '') : schemaType(column);
     return `  ${fieldName(column.name)}: ${type}${items.length > 0 ? ` {${items.join(', ')}}` : ''};\n`;
   };
   return `record {${format}} (\n${columns.map(field).join('') || '  any: string;\n'})\n`;
 }
 
-/** A file that is written field by field has no header, and has quotes only where a value needs them. */
-function refuseUnwritable(flow: Flow, { properties, fields }: SchemaFile, pin: Block): void {
-  const refuse = (what: string): void =>
-    flow.gap(
-      'property',
-      `${what} in a laid-out file`,
-      `a file with this layout cannot be written with ${what}`,
+const hasProperty = (items: string[], names: RegExp): boolean =>
+  items.some((item) => names.test(item.split('=')[0].trim()));
+
+/** The record's properties, with those spelt out for which DataStage has another default. */
+function formatWithDefaults(given: string, columns: DeclaredColumn[], isWritten: boolean): string {
+  const [items, ofFields] = [itemsOf(given), columns.flatMap(ownItems)];
+  const delimiter = items.find((item) => /^delim(_string)?\s*=(?!\s*(none|end|ws)$)/.test(item));
+  const added = [
+    // The last field has its delimiter too.
+    delimiter && !hasProperty(items, /^final_delim/) && `final_${delimiter}`,
+    // Lines end even where a field is binary.
+    delimiter &&
+      !hasProperty(items, /^record_/) &&
+      hasProperty(ofFields, /^(prefix|binary|packed)$/) &&
+      "record_delim='\\n'",
+    isWritten && !hasProperty(items, /^fill$/) && hasProperty(ofFields, /^(position|skip)$/) && 'fill=null',
+  ];
+  return [given, ...added].filter(Boolean).join(', ');
+}
+
+/** A link that lists no columns writes those that reach it. A rejected record is text here, where DataStage has raw bytes. */
+function writtenColumns(flow: Flow, link: Link): DeclaredColumn[] {
+  const { columns } = flow.rows(link);
+  if (link.columns.length === 0)
+    return columns.map((own) => ({ type: 'string', ...own, isKey: false, derivation: '', record: link.end }));
+  return link.columns.map((own) =>
+    own.type.startsWith('raw') && named(columns, own.name)?.type === 'string'
+      ? { ...own, type: 'string' }
+      : own,
+  );
+}
+
+/** What `check` would refuse in a layout is a gap. */
+function refuseUnreadable(flow: Flow, schema: SchemaFile, isWritten: boolean): void {
+  try {
+    const format = textFormat(
+      { at: (_, check) => check(), position: () => undefined },
+      {},
+      schema,
+      !isWritten,
     );
-  if (flow.properties(pin).has('firstLineColumnNames')) refuse('a header');
+    if (isLaidOut(schema)) schemaLayout(schema, format, false);
+    else schema.fields.forEach(format.of);
+  } catch (error) {
+    if (!(error instanceof RestageError)) throw error;
+    flow.gap('property', 'a refused layout', `in its layout, ${error.diagnostics[0].message}`);
+  }
+}
+
+/** DataStage quotes every field that has a quote, and pads every decimal. */
+function styling(flow: Flow, link: Link, { properties, fields }: SchemaFile, isFixed: boolean): Settings {
   const isQuoted = ({ properties: own }: SchemaFile['fields'][number]): boolean =>
-    Boolean(quoteProperty(own) ?? quoteProperty(properties)) && !own.has('width') && !own.has('prefix');
-  if (characterProperty(properties, 'delim') !== '' && fields.some(isQuoted)) refuse('quotes');
+    Boolean(quoteProperty(own) ?? quoteProperty(properties));
+  const quoteAll = isFixed
+    ? characterProperty(properties, 'delim') !== '' && fields.some(isQuoted)
+    : Boolean(quoteProperty(properties));
+  return {
+    quoteAll: quoteAll || undefined,
+    unquoted:
+      quoteAll && !isFixed ? namesOf(link.columns.filter((column) => ownItems(column).some(isBare))) : [],
+    padDecimals: flow.rows(link).columns.some(({ type }) => type?.startsWith('decimal')) || undefined,
+  };
+}
+
+/** With no final delimiter, the last field ends only where its record does. */
+function lastTakesRest({ properties, fields }: SchemaFile, isWritten: boolean): true | undefined {
+  const isOpen = !characterProperty(properties, 'final_delim') && holdsBytes(fields.at(-1)!.type);
+  return (isOpen && !(isWritten && quoteProperty(properties))) || undefined;
 }
 
 /** `pin` is the file stage's end of the link. */
 export function layoutSettings(flow: Flow, link: Link, pin: Block): Settings {
-  const [format, isWritten] = [flow.text(metaValue(pin, 'SchemaFormat') ?? ''), pin === link.end];
-  const text = schemaText(format, link.columns, false);
-  const schema = parseSchemaFile(text, link.name);
-  const { properties, fields } = schema;
-  const [isFixed, quote] = [isLaidOut(schema), quoteProperty(properties) ?? ''];
-  const quoting = isWritten &&
-    !isFixed && {
-      quoteAll: quote !== '' || undefined,
-      unquoted: link.columns
-        .filter((column) => quote && ownItems(column).some(isBare))
-        .map(({ name }) => name),
-      padDecimals: flow.rows(link).columns.some(({ type }) => type?.startsWith('decimal')) || undefined,
-    };
+  const isWritten = pin === link.end;
+  const columns = isWritten ? writtenColumns(flow, link) : link.columns;
+  const format = formatWithDefaults(flow.text(metaValue(pin, 'SchemaFormat') ?? ''), columns, isWritten);
+  const delimited = parseSchemaFile(schemaText(format, columns, false), link.name);
+  const { properties, fields } = delimited;
+  const [isFixed, quote] = [isLaidOut(delimited), quoteProperty(properties) ?? ''];
+  const text = schemaText(format, columns, isFixed);
+  const [schema, hasParameter] = [parseSchemaFile(text, link.name), referencesIn(text).length > 0];
+  if (!hasParameter) refuseUnreadable(flow, schema, isWritten);
+  const quoting = {
+    lastTakesRest: isFixed ? undefined : lastTakesRest(schema, isWritten),
+    ...(isWritten && !properties.has('intact') && styling(flow, link, schema, isFixed)),
+  };
+  if (isFixed && isWritten && flow.properties(pin).has('firstLineColumnNames')) {
+    if (properties.has('intact'))
+      flow.gap('property', 'a header over whole records', 'it has a header, but only a partial schema');
+    else flow.note(`the header of ${flow.place} may be spaced otherwise than DataStage's`);
+  }
   const isPlain = [...properties.keys()].every((name) => PLAIN.test(name) || Object.hasOwn(SETTINGS, name));
   if (isFixed || !isPlain || fields.some((field) => field.properties.size > 0)) {
     const path = `schemas/${plainName(flow.design.name)}.${plainName((isWritten ? link.target : link.source).name)}.schema`;
-    if (/#.+#/.test(text))
+    if (hasParameter)
       flow.gap('property', 'a parameter in a layout', 'a schema file cannot hold a parameter');
-    const kept = schemaText(format, link.columns, isFixed);
-    if (isFixed && isWritten) refuseUnwritable(flow, parseSchemaFile(kept, link.name), pin);
-    flow.files.set(path, kept);
-    return compact({
-      schema: path,
-      quote: properties.has('quote') || isFixed ? undefined : 'none',
-      ...quoting,
-    });
+    if (link.columns.length === 0 && (!isWritten || flow.rows(link).isOpen))
+      flow.gap(
+        'property',
+        'a layout with no columns',
+        `this layout needs the columns of ${link.name}, which lists none`,
+      );
+    flow.files.set(path, text);
+    return compact({ schema: path, quote: properties.has('quote') ? undefined : 'none', ...quoting });
   }
   const [delimiter, lineEnd] = ['delim', 'record_delim'].map((name) => characterProperty(properties, name));
   const isUsualEnd = lineEnd === '\n' || (!isWritten && lineEnd === '\r\n');

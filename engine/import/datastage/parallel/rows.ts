@@ -22,7 +22,18 @@ export const copy: Converter = (stage, flow) => {
   else passOn(stage, flow, 'copy', {});
 };
 
+/** All the rows count as those of the first partition, as on a single node. */
+function choosePartitions(stage: Stage, flow: Flow): void {
+  const chosen = flow.properties(stage.record).values('part');
+  if (chosen.length === 0) return;
+  if (chosen.includes('0'))
+    flow.note(`${stage.name} takes its rows from all partitions, and not only from ${chosen.join(' and ')}`);
+  else
+    flow.gap('property', 'a later partition', `it takes only rows of the partition ${chosen.join(' and ')}`);
+}
+
 export const head: Converter = (stage, flow) => {
+  choosePartitions(stage, flow);
   const properties = flow.properties(stage.record);
   const rows = setting(flow, stage, 'nrecs', '10');
   const [skip, every] = [setting(flow, stage, 'skip', '0'), setting(flow, stage, 'period', '1')];
@@ -30,13 +41,12 @@ export const head: Converter = (stage, flow) => {
 };
 
 export const tail: Converter = (stage, flow) => {
+  choosePartitions(stage, flow);
   passOn(stage, flow, 'tail', { rows: setting(flow, stage, 'nrecs', '10') });
 };
 
 export const peek: Converter = (stage, flow) => {
   const properties = flow.properties(stage.record);
-  // These shape only what the log shows.
-
   passOn(stage, flow, 'peek', {
     rows: setting(flow, stage, 'nrecs', '10'),
     columns: properties.values('field'),

@@ -2,6 +2,7 @@
 import {
   type DataType,
   INT64,
+  isNumeric,
   parseDataType,
   showType,
   STRING,
@@ -45,6 +46,25 @@ const isFromText = (node: Expression): boolean =>
 const isShownFromText = (node: Expression): boolean =>
   node.kind === 'cast' && node.type.kind === 'text' && isFromText(node.args[0]);
 
+/** A whole result is taken to be as large as the numbers that it is made of. That of a test is an int8, and small. */
+function numbersIn(node: Expression): Expression[] {
+  if (!isNumeric(node.type)) return [];
+  if (node.kind === 'variable') return [node];
+  return 'args' in node && node.type.name !== 'int8' ? node.args.flatMap(numbersIn) : [];
+}
+
+/** The types that tell how large a value may be. */
+function extentsOf(value: Expression): string[] {
+  const sources = (choice: Expression): Expression[] => {
+    if (choice.kind === 'variable') return [choice];
+    if (choice.type.kind === 'integer') return numbersIn(choice);
+    return isNumeric(choice.type) && nodesOf(choice).some(({ kind }) => kind === 'variable') ? [choice] : [];
+  };
+  return choicesOf(value)
+    .flatMap(sources)
+    .map(({ type }) => showType(type));
+}
+
 function converted(text: string, value: Expression, type: string): string {
   const choices = choicesOf(value);
   if (type.startsWith('string'))
@@ -83,7 +103,12 @@ function scopeOf(columns: Column[]): Scope & { hasGuessed: boolean } {
  * `columns` are those that it may read, and `type` is that of the column or variable which takes its value.
  * What the checker refuses is a gap, unless a guessed type may be to blame.
  */
-export function withConversions(flow: Flow, given: string, columns: Column[], type?: string): string {
+export function withConversions(
+  flow: Flow,
+  given: string,
+  columns: Column[],
+  type?: string,
+): { text: string; extents: string[] } {
   const [text, scope] = [withRoundings(given), scopeOf(columns)];
   const checker = new Checker({
     job: { name: '', projectName: '', startedAt: 0, functionModules: [], loads: new Set() },
@@ -105,11 +130,11 @@ export function withConversions(flow: Flow, given: string, columns: Column[], ty
       );
     const result = type ? converted(text, value, type) : text;
     if (target && result === text) assign(value, target, true);
-    return result;
+    return { text: result, extents: scope.hasGuessed ? [] : extentsOf(value) };
   } catch (error) {
     if (!(error instanceof RestageError)) throw error;
     if (!scope.hasGuessed)
       flow.gap('expression', 'a refused expression', `in ${text}: ${error.diagnostics[0].message}`);
-    return text;
+    return { text, extents: [] };
   }
 }

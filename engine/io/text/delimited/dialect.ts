@@ -18,6 +18,8 @@ export interface Dialect {
   nulls?: (string | undefined)[];
   unchanged?: string;
   encoding: string;
+  /** Whether delimiters in the last field are a part of it. */
+  lastTakesRest?: boolean;
   /** For reading: whether spaces and tabs around a field are no part of it. */
   trims?: boolean;
   /** For reading: whether they may stand outside its quotes too. */

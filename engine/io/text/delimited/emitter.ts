@@ -1,16 +1,17 @@
 import { STRING } from '../../../../config/data-type.ts';
 import { runError, showValue } from '../../../../config/diagnostics.ts';
 import { type Batch, type Column, ColumnList, originOf } from '../../../../partitions/batch/batch.ts';
-import { cellText } from '../../../../partitions/batch/cells.ts';
+import { cellText, endAt, isNullAt, startAt } from '../../../../partitions/batch/cells.ts';
 import { i32, sharedInScope } from '../../../../partitions/kernels/heap.ts';
 import { kernels } from '../../../../partitions/kernels/kernels.ts';
-import { RESULT_COUNT, RESULT_END } from '../../../../partitions/kernels/layout.ts';
+import { RESULT_COUNT, RESULT_END, VERBATIM } from '../../../../partitions/kernels/layout.ts';
 import { Region } from '../../../../partitions/kernels/region.ts';
 import { encoded, Recoder, UTF8 } from '../../files/encoding.ts';
 import type { TakeBytes } from '../../files/lines.ts';
-import { type Dialect, dialectInHeap } from './dialect.ts';
+import { type Dialect, dialectInHeap, terminatorOf } from './dialect.ts';
 
 export const BUFFER_BYTES = 256 * 1024;
+const NEEDS_QUOTES = 'cannot be written without quotes';
 
 /** Writes batches of text columns as delimited records, and hands on the bytes a block at a time. */
 export class RecordEmitter {
@@ -21,6 +22,8 @@ export class RecordEmitter {
   readonly #recoder?: Recoder;
   readonly #take: TakeBytes;
   readonly #buffer: Region;
+  /** Set where the last field is written as it is, and may hold anything but this byte. */
+  readonly #terminator?: number;
   #buffered = 0;
 
   /** A column's mark may be ALWAYS_QUOTED or VERBATIM. */
@@ -35,9 +38,11 @@ export class RecordEmitter {
     this.#names = names;
     this.#encoding = dialect.encoding;
     this.#dialect = dialectInHeap(dialect, names.length);
+    if (dialect.lastTakesRest && dialect.quote === '') this.#terminator = terminatorOf(dialect);
+    const verbatim = this.#terminator === undefined ? -1 : names.length - 1;
     this.#list = new ColumnList(
       [...names.keys()],
-      names.map((_, index) => marks[index] ?? 0),
+      names.map((_, index) => (index === verbatim ? VERBATIM : (marks[index] ?? 0))),
     );
     this.#take = take;
     if (dialect.encoding !== UTF8)
@@ -45,6 +50,7 @@ export class RecordEmitter {
   }
 
   push(batch: Batch): void {
+    if (this.#terminator !== undefined) this.#refuseLineEnds(batch, this.#terminator);
     const buffer = this.#buffer;
     const columns = this.#list.addressFor(batch.columns);
     for (let row = 0; row < batch.count;) {
@@ -64,7 +70,7 @@ export class RecordEmitter {
           batch,
           row,
           i32[RESULT_COUNT],
-          'cannot be written without quotes',
+          NEEDS_QUOTES,
           'Allow quotes, or use another delimiter.',
         );
       }
@@ -82,6 +88,16 @@ export class RecordEmitter {
     if (!this.#recoder) this.#take(start, end);
     else if (this.#recoder.encode(start, end)) this.#take(this.#recoder.start, this.#recoder.end);
     else throw this.#unencodable(batch!);
+  }
+
+  #refuseLineEnds(batch: Batch, terminator: number): void {
+    const field = this.#names.length - 1;
+    const column = batch.columns[field];
+    for (let row = 0; row < batch.count; row++) {
+      const end = endAt(column, row);
+      if (!isNullAt(column, row) && kernels.findByte(startAt(column, row), end, terminator) < end)
+        throw this.#error(batch, row, field, NEEDS_QUOTES, 'Allow quotes, or use another lineEnd.');
+    }
   }
 
   #unencodable(batch: Batch): Error {

@@ -16,7 +16,7 @@ import type { Io } from '../../io.ts';
 import { guardLineEnds } from '../../state/cut-guard.ts';
 import { planControl } from '../control.ts';
 import type { TextReadOptions } from '../options.ts';
-import { terminatorOf } from './dialect.ts';
+import { piecesOf, terminatorOf } from './dialect.ts';
 import type { TextSourceConfig } from './field-cutter.ts';
 import { type Head, readHead } from './header.ts';
 import { isWeakName, matchHeader } from './names.ts';
@@ -75,6 +75,8 @@ function segmentsOf(
   return {
     likenessOf(column, spelling) {
       const field = config.schema[column];
+      // Its text could hold a delimiter that the writer must quote.
+      if (dialect.lastTakesRest && fields[column] === dialect.nulls!.length - 1) return 'none';
       if (!isSpeltAlike(field.type, config.formats[column], spelling.formats[0])) return 'none';
       return isFramedAlike(field, dialect, fields[column], spelling, 0) ? 'field' : 'value';
     },
@@ -155,7 +157,13 @@ export async function planTextRead(
       fieldCount: own.length,
       hasHeader,
       dataStart,
-      dialect: { ...dialect, nulls, unchanged: format.unchanged, names: mayRepeat ? own : undefined },
+      dialect: {
+        ...dialect,
+        nulls,
+        unchanged: format.unchanged,
+        names: mayRepeat ? own : undefined,
+        lastTakesRest: format.lastTakesRest && piecesOf(dialect, 1) === 1 ? true : undefined,
+      },
     };
   };
   const headed: HeadedInput[] = [];

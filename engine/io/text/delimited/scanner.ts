@@ -98,6 +98,7 @@ export class RecordScanner {
     this.records = Math.min(sampleSize ?? Infinity, kernels.scanRecords(start, end, dialectAddress, index));
     const faults = i32[RESULT_COUNT];
     this.#seen = i32[RESULT_SEEN];
+    if (this.dialect.lastTakesRest && sampleSize === undefined) this.#joinSurplusFields();
     this.goodCount = kernels.shapeRecords(start, this.records, this.#emptyBytes, dialectAddress, index);
     this.#returns = i32[RESULT_COUNT];
     this.#isAsWritten = undefined;
@@ -204,6 +205,30 @@ export class RecordScanner {
     for (let list = 0; list < LISTS; list++) i32[(this.index >> 2) + list] = lists + list * listBytes;
     i32[(this.index >> 2) + MIRROR_OFFSET] = lists + LISTS * listBytes - start;
     this.#start = start;
+  }
+
+  /** Takes the ends of surplus fields off their list. What follows a quoted last field is no part of it, and stays a flaw. */
+  #joinSurplusFields(): void {
+    const [firsts, ends, fields] = [this.#list(FIRST_FIELDS) >> 2, this.#list(FIELD_ENDS) >> 2, this.#fields];
+    const [quote, delimiterBytes] = [
+      this.dialect.quote.charCodeAt(0),
+      Buffer.byteLength(this.dialect.delimiter),
+    ];
+    let [from, to, start] = [i32[firsts], i32[firsts], this.#start];
+    for (let record = 0; record < this.records; record++) {
+      const next = i32[firsts + record + 1];
+      const end = i32[ends + next - 1];
+      const isJoined =
+        next - from > fields &&
+        u8[fields === 1 ? start : i32[ends + from + fields - 2] + delimiterBytes] !== quote;
+      const kept = isJoined ? fields : next - from;
+      if (to < from) i32.copyWithin(ends + to, ends + from, ends + from + kept);
+      to += kept;
+      i32[ends + to - 1] = end;
+      i32[firsts + record + 1] = to;
+      from = next;
+      start = end + 1;
+    }
   }
 
   #findFlaws(faults: number, odds: number): void {

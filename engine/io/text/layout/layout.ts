@@ -35,7 +35,10 @@ export interface FieldLayout extends Field {
   delimiter: Bytes;
   endsAtSpaces: boolean;
   quote: Bytes;
+  isAlwaysQuoted?: boolean;
   pad: Bytes;
+  /** What is written in a gap before it. Unset: spaces. */
+  fill?: Bytes;
   space: Bytes;
   minus: Bytes;
   hasTrailBytes: boolean;
@@ -187,6 +190,7 @@ function fieldLayout(
     endsAtSpaces: delimiter === SPACES,
     quote: isOpenEnded ? bytesOf(quote) : '',
     pad: bytesOf(pad),
+    fill: bytesOf(characterProperty(record, 'fill') || ' '),
     space: bytesOf(' '),
     minus: bytesOf('-'),
     hasTrailBytes: hasTrailBytes(encoding),

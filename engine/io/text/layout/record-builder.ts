@@ -159,7 +159,7 @@ export class RecordBuilder {
     for (let index = 0; index < columns.length; index++) {
       const [field, home] = [this.#fields[index], this.#homes[index]];
       at = (home === undefined ? at : start + home) + field.skip;
-      if (at > end) fill(field.space, end, at);
+      if (at > end) fill(field.fill ?? field.space, end, at);
       const after = writeField(field, columns[index], row, at);
       if (typeof after !== 'number') return refuse(index)(row, after) as never;
       if (mark !== undefined && holdsBytes(field.type) && kernels.findByte(at, after, mark) < after)
@@ -232,7 +232,7 @@ function writeField(field: FieldLayout, column: Column, row: number, at: number)
   if (width === undefined && prefix === 0) {
     const text = heapBuffer.toString('latin1', start, end);
     const needsQuotes =
-      (quote !== '' && text.includes(quote)) ||
+      (quote !== '' && (field.isAlwaysQuoted || text.includes(quote))) ||
       (delimiter !== '' && text.includes(delimiter)) ||
       (field.endsAtSpaces && !/^[^\t]+$/.test(text));
     if (needsQuotes && quote === '')
