@@ -229,10 +229,8 @@ export class Sandbox {
 
   /** A fault that is at no line is not the data's: the file, the table or the server is not there. */
   async #planRealRead(io: Io, { name, type, options }: Stage, { isReal }: Trial): Promise<Outputs> {
-    // SQL around a read could change a table.
-    const harmless = Object.entries(options).filter(([setting]) => !['before', 'after'].includes(setting));
     try {
-      return await type.plan(Object.fromEntries(harmless), io, io);
+      return await type.plan(options, io, io);
     } catch (thrown) {
       const error = asRestageError(thrown);
       if (error.kind !== 'run' || isReal) throw error;

@@ -110,7 +110,7 @@ describe('text files', () => {
           'J',
           columns,
           fileIn('in.txt', "delim=none, record_delim='\\n'"),
-          fileOut('out.txt', "delim='|'"),
+          fileOut('out.txt', "delim='|', final_delim=end"),
         ),
       ],
       {

@@ -142,11 +142,11 @@ test('a schema file may have spaces in its name', async () => {
     TWO,
     fileIn('in.txt', BARE, { schemafile: 'my notes.schema' }),
     fileOut('out.txt'),
-    '1;a\n',
+    '1;a;b\n',
   );
   project.write({ 'my notes.schema': "record {delim=';', final_delim=end} (ID: int32; NOTE: string)" });
   await project.run('J.yaml');
-  expect(project.lines('out.txt')).toEqual(['1,a']);
+  expect(project.lines('out.txt')).toEqual(['1,a;b']);
 });
 
 describe('several target files', () => {

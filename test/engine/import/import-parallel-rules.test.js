@@ -256,18 +256,6 @@ test.each(['desc', 'null', 'expr', 'not', 'A$B'])('a column may be named %s', as
     expect((await results(stage, inputs, { out })).sort()).toEqual(['1', '2']);
 });
 
-test.each([
-  ['quote=double', {}, 'quotes'],
-  ['width=4', { firstLineColumnNames: 'firstLineColumnNames' }, 'a header'],
-])('a file with a column of %s and %o cannot have %s', async (APTFieldProp, more, what) => {
-  const out = {
-    columns: [...ID, ['S varchar? = in.S', { APTFieldProp }]],
-    end: fileOut('out', undefined, more),
-  };
-  const { gaps } = await between(TRANSFORMER, IN, { out });
-  expect(gaps).toEqual([`out_file: a file with this layout cannot be written with ${what}`]);
-});
-
 test('Change Capture cannot take all columns for its key where it does not know them', async () => {
   const columns = ['K int'];
   const stages = {

@@ -42,6 +42,8 @@ function readFiles(stage: Stage, flow: Flow): void {
     ...firstLine(properties.has('firstLineColumnNames')),
     optional: /ok/i.test(properties.get('missingFile') ?? '') || undefined,
     filter: command && shellCommand(flow, command),
+    // A schema file is not at hand. Unless it has a final delimiter, its last field runs to the record's end.
+    lastTakesRest: properties.has('schemafile') || undefined,
     ...formatOf(stage, flow, { ...link, columns: fields }, link.start),
   };
   const paths = pathsOf(flow, properties, isPattern ? 'filepattern' : 'file');
