@@ -23,7 +23,7 @@ import { compare, planCompare } from '../stages/compare/index.ts';
 import { read } from '../stages/read.ts';
 import { replanned, type StageDefinition } from '../stages/stage.ts';
 import { write } from '../stages/write.ts';
-import { type Influence, influenceIn, type Use, type Uses } from './influence.ts';
+import { type Influence, influenceIn, type Use, type Uses } from '../logical/influence.ts';
 import { isSource, isTarget, type Place, placeOf } from './places.ts';
 import { filtersOf, withOwnNames } from './read-settings.ts';
 

@@ -2,7 +2,7 @@
 import { createRequire } from 'node:module';
 import { showType } from '../../config/data-type.ts';
 import type { Schema } from '../../config/schema.ts';
-import type { Use } from './influence.ts';
+import type { Use } from '../logical/influence.ts';
 import type { Input, JobLineage, Target } from './job-lineage.ts';
 import { databaseOf, type Place } from './places.ts';
 

@@ -1,5 +1,5 @@
 // A joined row keeps the place of its left row, though a bad value in it may have come from the other side.
-import { type Influence, influenceIn } from '../lineage/influence.ts';
+import { type Influence, influenceIn } from '../logical/influence.ts';
 import { edgeKey } from '../logical/link.ts';
 import type { LogicalNode } from '../logical/nodes.ts';
 

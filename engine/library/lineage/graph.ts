@@ -1,7 +1,7 @@
 // The columns of all of a project's sources and targets, and what leads from each to which.
 import { showType } from '../../../config/data-type.ts';
 import { indexOfColumn, sameName } from '../../../config/schema.ts';
-import { type Use, VALUE_USES } from '../../lineage/influence.ts';
+import { type Use, VALUE_USES } from '../../logical/influence.ts';
 import type { Source, Target } from '../../lineage/job-lineage.ts';
 import { mentions } from '../../lineage/places.ts';
 import type { ProjectLineage } from './project.ts';

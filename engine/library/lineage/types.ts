@@ -1,4 +1,4 @@
-import type { Use } from '../../lineage/influence.ts';
+import type { Use } from '../../logical/influence.ts';
 
 /** A column of a source or a target. Without `column`, it is the place's rows, or columns that cannot be told. */
 export interface LineageEnd {

@@ -1,10 +1,10 @@
 // Which columns of a job's reads each link's values, and its choice of rows, depend on. It is read off the logical plan.
 import { mayFail } from '../expression/calls.ts';
 import { type Expression, nodesOf } from '../expression/expression.ts';
-import { FLAG_COLUMN } from '../logical/diff-columns.ts';
-import { edgeKey } from '../logical/link.ts';
-import type { Edge, LogicalNode, NodeOutput } from '../logical/nodes.ts';
-import { expressionsOf, type Program } from '../logical/transform/program.ts';
+import { FLAG_COLUMN } from './diff-columns.ts';
+import { edgeKey } from './link.ts';
+import type { Edge, LogicalNode, NodeOutput } from './nodes.ts';
+import { expressionsOf, type Program } from './transform/program.ts';
 
 /** How a value is made of a column, from the plainest way on. */
 export const VALUE_USES = ['copy', 'compute', 'aggregate'] as const;
