@@ -28,6 +28,7 @@ export const limits = {
   copybookWordMax: 200,
   zipMembersMax: 65_535,
   isxMemberBytesMax: 64 * MiB,
+  isxElementsMax: 500_000,
   /** Of the objects and arrays around the rows of a JSON document, and of a workbook's XML. */
   documentDepthMax: 128,
   /** Of a workbook. Excel's own cells hold 32,767 characters. */

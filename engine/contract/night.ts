@@ -5,7 +5,7 @@ import type { Changes } from './provenance.ts';
 
 /** The words of `--allow`, and what each lets a run do. */
 export const ALLOWANCES = {
-  again: 'append rows though this night has appended others',
+  again: 'append rows or run SQL, though this night has done so',
   keep: 'keep what this night has appended or read, and take nothing more',
   reuse: "load a night from a file that may be another night's",
   earlier: 'load a date before the latest',
@@ -99,6 +99,19 @@ export interface WatermarkWindow {
   isOvertaken?: boolean;
 }
 
+/** How far a job's `sql` has come. */
+export interface SqlProgress {
+  /** Of the run that began it. */
+  tick: number;
+  /** The digests of the statements that have run. */
+  before: string[];
+  after: string[];
+  /** The first words of one of those that must not run twice. */
+  once?: string;
+  /** Set where the last of them may or may not have taken effect. */
+  doubt?: { moment: 'before' | 'after'; from: number };
+}
+
 /** Each kind of note, by what it is named after. */
 export interface Notes {
   /** A place. */
@@ -148,6 +161,12 @@ export interface Notes {
   unknown: UnknownLoad | null;
   /** A column of a table: the domains whose ids it holds. */
   domains: string[];
+  /** A work. */
+  sql: SqlProgress;
+  /** A job's series: the work that last ran its SQL. */
+  latestSql: string;
+  /** A night, a step and a call in it: the id that the call was given. */
+  nextKey: string;
   /** No name: set in a project that version 0.2.0 has run. */
   upgraded: true;
   /** A mark in a database: the rows that it refused, and those of them that went to a table of exceptions. */
@@ -196,7 +215,7 @@ export interface Night {
   readonly freshTick: number;
   /** Whether it may be loaded though later nights have been. */
   readonly mayGoBack: boolean;
-  /** Whether a command has run before it in this run. */
+  /** Whether a command or a job's `sql` has run before it in this run. */
   readonly followsCommand: boolean;
   /** For how long the project keeps what it knows of a night. */
   readonly historyDays: number;
@@ -238,7 +257,7 @@ export interface Night {
 export const WATERMARKS = 'watermarks/';
 
 /** Throws if `--first-load` would take as empty something that an earlier night had. */
-export function refuseFirstLoad(night: Night | undefined, what: string, file: string, remedy: string): void {
+export function refuseFirstLoad(night: Pick<Night, 'allows'> | undefined, what: string, file: string, remedy: string): void {
   if (night && !night.allows('first'))
     throw refusal(`there is no ${what}, though an earlier night had one`, {
       at: { file },

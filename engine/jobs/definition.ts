@@ -21,6 +21,7 @@ import {
 } from '../../config/project.ts';
 import { readSettingsFile } from '../../config/settings-file.ts';
 import { convertDataX, isDataXJob, refusalOf } from '../import/datax/index.ts';
+import { jobSqlOption } from './job-sql.ts';
 import { missingOption, refuseMissing } from './missing.ts';
 
 const scheduleOptions = z.strictObject({
@@ -56,6 +57,7 @@ export const jobOptions = z.strictObject({
   ...common,
   before: commandLine().optional().describe('A command to run first.'),
   after: commandLine().optional().describe('A command to run once the outputs are published.'),
+  sql: jobSqlOption,
   connections: connectionUrls().optional().describe("URLs by name. The project's win over them."),
   checks: settings
     .optional()

@@ -167,6 +167,7 @@ export class ParameterUses {
     this.#use('fixed', 'notify', project.notify);
     this.#command('before', settings.before);
     this.#command('after', settings.after);
+    this.#addSql(settings.sql);
     this.#compute(
       ROUTINES,
       routines.flatMap((own) => [own, ...own.variables].map(({ body }) => body)),
@@ -176,6 +177,14 @@ export class ParameterUses {
     else this.#addSteps(members, folder, project.env);
   }
 
+  #addSql(statements: unknown): void {
+    this.#use(
+      'fixed',
+      'SQL',
+      textsIn(statements).filter((sql) => SQL_WITH_FILES.test(replaceReferences(sql, () => ''))),
+    );
+  }
+
   #addStages(stages: unknown, folder: string): void {
     for (const stage of Object.values(mapOf(stages)).map(mapOf)) {
       for (const [kind, settings] of STAGE_USES)
@@ -183,12 +192,7 @@ export class ParameterUses {
       if (!isMap(stage.schema)) this.#use('fixed', 'schema', stage.schema);
       this.#use('path', 'control file', mapOf(stage.control).file);
       for (const key of Object.values(mapOf(stage.keys))) this.#use('path', 'domain', mapOf(key).domain);
-      const statements = textsIn([stage.query, stage.before, stage.after]);
-      this.#use(
-        'fixed',
-        'SQL',
-        statements.filter((sql) => SQL_WITH_FILES.test(replaceReferences(sql, () => ''))),
-      );
+      this.#addSql([stage.query, stage.before, stage.after, stage.each, stage.otherwise]);
       this.#command('filter', stage.filter);
       this.#assign(stage.params);
       this.#addStages(stage.stages, folder);

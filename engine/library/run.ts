@@ -48,8 +48,9 @@ export async function run(job: string | Job | Sequence, given: RunOptions = {}):
 export async function runDefinition(definition: Definition, options: RunOptions): Promise<RunReport> {
   if (options.checksFirst)
     await Session.inProject(definition, options).serve((session) => {
-      // A step or a `before` command may make the data, and a resumed night may have no more need of it.
-      const mayChange = definition.kind === 'sequence' || definition.settings.before || options.restart;
+      const { before, sql } = definition.settings;
+      // A step, a `before` command or SQL may make the data, and a resumed night may have no more need of it.
+      const mayChange = definition.kind === 'sequence' || before || sql?.before || options.restart;
       return checkAll(
         session,
         prepare(definition, options, session.secrets).jobs,

@@ -114,7 +114,7 @@ async function userStatusOf(
   return evaluateIn(withClock(context, undefined), scope, userStatus, ['userStatus']);
 }
 
-/** Runs the job, or only its `after` command if its outputs are up to date. */
+/** Runs the job, or only what comes after its stages if its outputs are up to date. */
 async function perform(
   context: RecordedContext,
   bound: Bound,
@@ -134,11 +134,16 @@ async function perform(
       throw withNote(asRestageError(error), note);
     }
   };
+  const sql =
+    bound.definition.settings.sql &&
+    new (await import('./sql-run.ts')).SqlRun(context, bound, entry, isUpToDate);
   if (!isUpToDate) {
     await runCommand('before', 'Nothing was written.');
+    await sql?.run('before');
     logCounts(context, bound, await publish(context, bound, entry));
-    if (commands.after) context.night.ledger.transact(() => entry.save());
+    if (commands.after || sql) context.night.ledger.transact(() => entry.save());
   }
+  await sql?.run('after');
   await runCommand('after', "The job's outputs are in place.");
   const { report } = entry.record!;
   entry.done({ ...report, userStatus: await userStatusOf(context, bound, report) });

@@ -70,6 +70,8 @@ export async function evaluateIn(
     routines: definition.routines,
     position: definition.document.position,
     warn: () => undefined,
+    nextKey: async (domain: string, number: number) =>
+      (await import('./next-key.ts')).nextKey(context, domain, [path, number]),
   };
   return evaluate(surroundings, text, path, isTest);
 }

@@ -19,7 +19,7 @@ export const write = defineStage({
     "Writes a file, a database table or a Kafka topic. The output appears together with the job's other outputs, or not at all.",
   options,
   inputs: ({ from }) => [from],
-  expressions: ['before', 'after'],
+  expressions: ['before', 'after', 'each', 'otherwise'],
   ignoresPartitioning: true,
   takesBlanks: true,
   plan: async (settings, planner, io) => ({

@@ -76,15 +76,16 @@ export class Conversion {
     return withoutPasswords(code, replacement, isSql);
   }
 
-  /** Whether the job has this parameter. A member of a set that was not exported is declared, with no value. */
+  /** Whether the job has this parameter. A set's member that was not exported is declared, with no value. */
   hasParameter(name: string): boolean {
     if (Object.hasOwn(this.params, name)) return true;
     const [setName, member] = name.split('.');
     if (!member || !setsOf(this.design).includes(setName)) return false;
     const set = this.repository.parameterSets.get(setName);
-    if (set) return parameterIn(set, member) !== undefined;
+    if (parameterIn(set, member)) return true;
     this.params[name] = isSecretName(member) ? { secret: true } : null;
-    this.note(`the parameter set ${setName} was not exported, so its parameters have no values`);
+    if (set) this.note(`the parameter set ${setName} was exported without ${member}, which has no value`);
+    else this.note(`the parameter set ${setName} was not exported, so its parameters have no values`);
     return true;
   }
 
@@ -128,8 +129,9 @@ export class Conversion {
     return raw.replace(TOKEN, rename).trim();
   }
 
-  /** The name by which to call a function, a routine or a transform. The last two join the job's routines. */
-  callee(given: string): string {
+  /** The name by which to call a function, a routine or a transform. The last two join the job's routines.
+   * With `output`, the routine gives what it leaves in that. */
+  callee(given: string, output?: string): string {
     const { CenturyBreakYear } = this.design.root.values;
     if (/^(Iconv|Conversion)$/i.test(given) && Number(CenturyBreakYear || CENTURY_BREAK) !== CENTURY_BREAK)
       this.gap(
@@ -139,7 +141,7 @@ export class Conversion {
       );
     const record = this.repository.routines.get(given.replace(/^DSU\./, '').toLowerCase());
     if (isBuiltIn(given)) return given;
-    const name = (record?.values.Identifier ?? given).replace(/[.$]/g, '_');
+    const name = ((record?.values.Identifier ?? given) + (output ? `_${output}` : '')).replace(/[.$]/g, '_');
     if (!record)
       this.gap(
         'routine',
@@ -153,7 +155,7 @@ export class Conversion {
     const argument: Resolve = (own) => parameters.find((parameter) => parameter === own);
     const definition = Definition.replace(/%(\w+)%/g, (whole, own: string) => argument(own) ?? whole);
     const result = Source
-      ? convertRoutine(name, parameters, Source)
+      ? convertRoutine(name, parameters, Source, output)
       : definition
         ? { settings: { dialect: 'server', expr: this.expression(definition, argument) } }
         : { reason: 'the export has no source for it' };

@@ -37,7 +37,7 @@ const MEANINGS: Record<string, Record<string, string>> = {
   },
   'restage always works so, or as well': {
     [FILES]: 'stripbom|nocleanup|missingcolmode|omitSchema\\\\writeSchema',
-    [ENTERPRISE]: 'upsertmode=(insert_update|update_insert)',
+    [CONNECTORS]: 'FailOnError\\w*',
     PxChangeApply: 'ignoreDeleteValues',
   },
 };
@@ -55,12 +55,13 @@ export const isHarmless = (stageType: string, { name, value }: Property): boolea
 /** The same among the elements of a connector's document. All that they hold is passed over with them. */
 export const HARMLESS_ELEMENT = new RegExp(
   `^(${[
-    'Common|Transaction\\w*|Logging|Tables|Parameters|Columns|EnableQuotedIDs',
+    'Common|Transaction\\w+|Logging|Tables|Parameters|Columns|EnableQuotedIDs',
     'EnableCaseSensitiveIDs|EnablePartition\\w+|PartitionedReads\\w*|ApplicationFailoverControl|\\w*ArraySize',
     'BatchSize|FetchSize|Prefetch\\w+|IsolationLevel|Auto[Cc]ommit\\w*|SchemaReconciliation|(?!DropUnmatchedFields)\\w*Unmatched\\w+',
-    'MismatchReportingAction|Treat\\w+|FailOnError\\w*|FailOn\\w+Mismatch|PassLobLocator|CodePage|\\w*CharacterSet\\w*',
+    'MismatchReportingAction|Treat\\w+|FailOn(\\w+Mismatch|Truncation)|PassLobLocator|CodePage|\\w*CharacterSet\\w*',
     'InsertBuffering|LockWaitMode|KeepConductorConnectionAlive|Reconnect|Disconnect|BulkLoad\\w*|LoadControl|LoadOptions',
     'TemporaryWorkTable|DirectInsert|GenerateStatistics|AccessMethod|BulkAccess|ParallelSynchronization|RecordCount',
+    'LimitParallelism|UseExternalTables|(Connector)?Classpath|ConnectorOtherOptions|HeapSize',
     'RecordOrdering|AtomicMode|Atomic|Java|DefaultLength\\w+|ReportSchemaMismatch|GenerateAllColumnsAsUnicode',
   ].join('|')})$`,
 );

@@ -64,7 +64,7 @@ export function convertJob(design: Design, repository: Repository): Converted & 
     if (stage.inputs.length + stage.outputs.length > 0)
       flow.attempt(stage.name, () => convertStage(stage, flow));
   addSubroutines(flow);
-  if (Object.keys(flow.stages).length === 0)
+  if (Object.keys(flow.stages).length === 0 && !flow.settings.sql)
     flow.gap('stage', 'an empty job', 'it has no stages that could be converted');
   const body = {
     ...compact({ ...flow.settings, inputs: edge.inputs }),

@@ -99,10 +99,12 @@ class Assignments {
   }
 }
 
+/** `result` is the variable whose last value it gives. */
 export function convertRoutine(
   name: string,
   parameters: string[],
   source: string,
+  result = RESULT,
 ): { settings: Settings } | { reason: string } {
   const cursor = new Source(source);
   const assignments = new Assignments(cursor, parameters);
@@ -113,8 +115,8 @@ export function convertRoutine(
     throw error;
   }
   const { list, known } = assignments;
-  if (!known.has(RESULT)) return { reason: `it never sets ${RESULT}` };
-  const expr = list.at(-1)?.[0] === RESULT ? list.pop()![1] : RESULT;
+  if (!known.has(result)) return { reason: `it never sets ${result}` };
+  const expr = list.at(-1)?.[0] === result ? list.pop()![1] : result;
   const vars = list.map(([variable, value]) => ({ [variable]: value }));
   return { settings: compact({ dialect: 'server', vars, expr }) };
 }

@@ -11,8 +11,8 @@ import {
   type WriteOptions,
 } from '../files/options.ts';
 
-const statements = () =>
-  z.union([text(), z.array(text())], { error: 'expected SQL, or a list of statements' }).optional();
+export const statements = () =>
+  z.union([text(), z.array(text())], { error: 'expected SQL, or a list of statements' });
 
 export const tableReadOptions = {
   ...placeReadOptions,
@@ -61,8 +61,17 @@ export const tableWriteOptions = {
     .describe(
       'Loads the text `true` and `false` into number columns as 1 and 0. Converts between text and bytes by UTF-8, not as hexadecimal.',
     ),
-  before: statements().describe('SQL to run first, in the same transaction.'),
-  after: statements().describe('SQL to run last, in the same transaction.'),
+  each: statements()
+    .optional()
+    .describe(
+      'SQL to run [for each row](reference/connectors/databases.md#sql-for-each-row), in place of `mode`.',
+    ),
+  otherwise: statements()
+    .optional()
+    .describe('SQL for a row whose `each` matched no row or, as an `INSERT`, met a key that is there.'),
+  repeatable: flag().optional().describe('Says that `each` does no harm if a night runs it again.'),
+  before: statements().optional().describe('SQL to run first, in the same transaction.'),
+  after: statements().optional().describe('SQL to run last, in the same transaction.'),
   suspendConstraints: flag().optional().describe('Checks foreign keys only once all the rows are in.'),
   exceptions: text()
     .optional()

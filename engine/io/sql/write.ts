@@ -15,7 +15,7 @@ import { emptyLink, type Link } from '../../logical/link.ts';
 import { unionAll } from '../../logical/project.ts';
 import { rejectPolicy, rejectShape } from '../../logical/rejects.ts';
 import type { RejectPolicy } from '../../logical/rules.ts';
-import { plainSchema } from '../files/text-format.ts';
+import { plainSchema, refuseSettings } from '../files/text-format.ts';
 import type { Added, Io } from '../io.ts';
 import { withPartitionValues } from '../partition-rows.ts';
 import { ifReachable } from '../reach.ts';
@@ -26,7 +26,9 @@ import { lossOf } from './driver/capacity.ts';
 import type { Dialect, SqlColumn } from './driver/database.ts';
 import { findTable, withDatabase } from './driver/open.ts';
 import { outlineOf, statementsOf, withParameters } from './driver/sql-text.ts';
+import { commitsWithin, ENDS_TRANSACTION } from './driver/statement-kinds.ts';
 import { deletesAll, tableAppendedBy } from './driver/table-names.ts';
+import { boundColumns, isInsert } from './load/each-row.ts';
 import { EarlyLoad } from './load/early-load.ts';
 import { fitToTable, keyOf, matchColumns } from './load/fit.ts';
 import { KeyCollisions } from './load/key-collisions.ts';
@@ -42,15 +44,18 @@ import type { TableWrite } from './load/table-write.ts';
 import { type Transaction, Transactions } from './load/transaction.ts';
 import type { TableWriteOptions } from './options.ts';
 
-const ENDS_TRANSACTION =
-  /^ (commit|rollback(?! to)|abort|end|start|begin(?= (work|transaction|isolation|read|deferred|immediate|exclusive|;|$))|prepare transaction|set autocommit)\b/;
 const COMMITS_WITHOUT_DDL =
   /^ (truncate|(create|drop)(?! temporary)|alter|rename|grant|revoke|lock|unlock|analyze|optimize|repair|flush)\b/;
+
+const OF_LOADS = [
+  ...['mode', 'key', 'columns', 'schema', 'tablePartition'],
+  ...['drift', 'create', 'inWords', 'exceptions'],
+];
 
 function usersStatements(
   io: Io,
   options: TableWriteOptions,
-  setting: 'before' | 'after',
+  setting: 'before' | 'after' | 'each' | 'otherwise',
   dialect: Dialect,
 ): string[] {
   return io.at([setting], () =>
@@ -63,6 +68,8 @@ function usersStatements(
           ENDS_TRANSACTION.exec(outline) ??
           (dialect.hasTransactionalDdl ? null : COMMITS_WITHOUT_DDL.exec(outline)) ??
           [];
+        if (!word && setting !== 'before' && setting !== 'after' && commitsWithin(sql, dialect))
+          throw jobError("this block may end the load's transaction, and readers could see it half done");
         if (!word) return sql;
         throw jobError(
           `${word.toUpperCase()} would end the load's transaction, and readers could see it half done`,
@@ -70,11 +77,21 @@ function usersStatements(
             hint:
               word === 'truncate'
                 ? 'Use mode: replace, or DELETE.'
-                : "Run it from the job's before or after command.",
+                : "Move it to the job's sql.",
           },
         );
       }),
   );
+}
+
+/** The user's statements count as an append, which must not happen twice, unless they are said to be repeatable. */
+function modeOf(io: Io, options: TableWriteOptions): TableWriteOptions['mode'] {
+  if (options.each === undefined) {
+    refuseSettings(io, options, ['otherwise', 'repeatable'], 'a write with no each');
+    return options.mode;
+  }
+  refuseSettings(io, options, OF_LOADS, 'a write with each');
+  return 'append';
 }
 
 /** As the rows will spell it. */
@@ -124,7 +141,7 @@ export async function planTableWrite(
   declared: SchemaFile | undefined,
 ): Promise<Link> {
   const policy = rejectPolicy(io, given.schema);
-  const { mode, tablePartition = {} } = options;
+  const [mode, { tablePartition = {} }] = [modeOf(io, options), options];
   if (mode === undefined || mode === 'create')
     throw jobError('a write to a table must have the mode replace, append, upsert or apply', {
       at: io.position(['mode']),
@@ -152,20 +169,26 @@ export async function planTableWrite(
   if (server && !table && !options.create && !(isDryRun && plannedFiles.has(place)))
     throw runError('there is no such table', {
       at: { file: place },
-      hint: 'To have it made, set create: true',
+      hint: options.each ? undefined : 'To have it made, set create: true',
     });
   if (server && options.suspendConstraints && !server.canSuspend)
     throw jobError('constraints cannot be suspended through ODBC', {
       hint: "Give the database's own statements in before and after.",
     });
-  const [before, after] = (['before', 'after'] as const).map((setting) =>
-    dialect ? usersStatements(io, options, setting, dialect) : [],
+  const [before, after, each, otherwise] = (['before', 'after', 'each', 'otherwise'] as const).map(
+    (setting) => (dialect ? usersStatements(io, options, setting, dialect) : [options[setting] ?? []].flat()),
   );
+  const perRow =
+    options.each === undefined
+      ? undefined
+      : { each, otherwise, onlyInserts: [...each, ...otherwise].every((sql) => isInsert(sql, dialect ?? {})) };
   if (given.blank && !isDryRun) throw runError('there are no rows, and nothing names their columns');
   if (given.blank) return given;
 
   const input = withPartitionValues(io, given, tablePartition);
-  const matches = matchColumns(io, input, options, declared && plainSchema(declared), table);
+  const matches = perRow
+    ? boundColumns(io, input, each.length > 0 ? [...each, ...otherwise] : [], dialect ?? {})
+    : matchColumns(io, input, options, declared && plainSchema(declared), table);
   const key = !server && !options.key ? [] : keyOf(io, matches, options, table, server?.uniqueKeys);
   const fitted = fitToTable(io, input, matches, isKeyed ? key : [], options, policy);
   const { rows } = fitted;
@@ -175,7 +198,7 @@ export async function planTableWrite(
   const kept = { schema: rows.schema, columns: policy.isWired || isWatched ? policy.columns : [] };
   const columns = matches.map(({ column }, at) => ({
     index: width + at,
-    prefix: (column.type.kind === 'raw' && dialect?.rawPrefix) || '',
+    prefix: (column.type.kind === 'raw' && !perRow && dialect?.rawPrefix) || '',
     point: column.capacity?.kind === 'money' ? column.capacity.point : undefined,
     blankIsNull: Boolean(column.isForeign) && rows.schema[width + at].type.kind === 'text',
   }));
@@ -183,8 +206,9 @@ export async function planTableWrite(
     mode === 'apply'
       ? { letter: rows.schema.length - 1, marks: matches.map(({ source }) => source), key }
       : undefined;
-  const appending = after.filter((sql) => mode !== 'append' && tableAppendedBy(sql, [...before, ...after]));
-  const digest = mode === 'append' || appending.length > 0 ? planRowDigest(io, input) : undefined;
+  const effect = isKeyed || options.repeatable ? 'merge' : mode;
+  const appending = after.filter((sql) => effect !== 'append' && tableAppendedBy(sql, [...before, ...after]));
+  const digest = effect === 'append' || appending.length > 0 ? planRowDigest(io, input) : undefined;
   const blocks = () => spool.results.flat();
   const keyChunks = () => blocks().map(({ keys }) => keys);
 
@@ -197,6 +221,7 @@ export async function planTableWrite(
     io,
     place,
     key,
+    perRow,
     before,
     after,
     appending,
@@ -207,7 +232,7 @@ export async function planTableWrite(
     excepted: [],
     columns: matches.map(({ column }) => column),
     addsColumns: matches.some(({ isNew }) => isNew),
-    effect: isKeyed ? 'merge' : mode,
+    effect,
     cleared: mode === 'replace' ? values : undefined,
     suspends: options.suspendConstraints ?? false,
     mayBeginEarly:
@@ -226,7 +251,7 @@ export async function planTableWrite(
     connection,
     server ? String(connection.addresses().map(({ url }) => url)) : connection.name,
   );
-  const isPlainCopy = server?.canCopy && !isKeyed && !options.exceptions && transaction.writes.length === 0;
+  const isPlainCopy = server?.canCopy && !isKeyed && !perRow && !options.exceptions && transaction.writes.length === 0;
   const early = new EarlyLoad(async (lines) => {
     if (isPlainCopy && transactions.mayBeginEarly)
       await transactions.begin().then(() => transaction.loadEarly(lines));
@@ -234,7 +259,7 @@ export async function planTableWrite(
   const spool: Added<SpoolBlock[]> = io.write(rows, targetFor(transaction, write, options), {
     operator: spoolSink,
     label: 'spool the rows',
-    needs: [{ order: isKeyed || policy.isWired }],
+    needs: [{ order: isKeyed || policy.isWired || perRow !== undefined }],
     uses: [
       ...columns.map(({ index }) => index),
       ...kept.columns,

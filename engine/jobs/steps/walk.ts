@@ -17,6 +17,7 @@ import { parseExpression, type Syntax } from '../../expression/syntax.ts';
 import { systemVariableNames } from '../../expression/system-variables.ts';
 import { bind, type Bound, commandOf, passedOn, refersToUnknown } from '../bound.ts';
 import { orUndefined } from '../../../config/or-undefined.ts';
+import { checkSql } from '../job-sql.ts';
 import type { Definition } from '../definition.ts';
 import { refuseShownKeys } from '../hmac-keys.ts';
 import { definitionFor, innerLevel, levelOf, withValues } from './levels.ts';
@@ -123,6 +124,7 @@ export class SequenceWalk {
       return this.#visitLevel(levelOf(bound, above), { steps: [], variables });
     }
     for (const which of ['before', 'after'] as const) commandOf(bound, which);
+    checkSql(bound);
     this.jobs.push(bound);
   }
 

@@ -46,7 +46,7 @@ function usedBy(
       );
       return [{ kind: 'routine', name: routineName(routine), through }, ...inner];
     }
-    if (!sameName(name, 'SurrogateKey') || !first || first.kind === 'call') return [];
+    if (!/^(SurrogateKey|KeyMgtGetNextValue(Concurrent)?)$/i.test(name) || !first || first.kind === 'call') return [];
     const domain =
       first.kind === 'string'
         ? fillInConstant(first.text, parameters, () => undefined)

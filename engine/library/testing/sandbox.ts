@@ -86,7 +86,7 @@ export class Sandbox {
     const definition = withProbe({
       ...real,
       project: { ...real.project, stateFolder, openLineage: undefined, notify: undefined },
-      settings: { ...real.settings, before: undefined, after: undefined },
+      settings: { ...real.settings, before: undefined, after: undefined, sql: undefined },
     });
     const secrets = new Secrets();
     const list = new StageList(real, prepare(real, options, secrets).parameters);

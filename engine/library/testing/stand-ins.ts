@@ -27,7 +27,7 @@ import { unionAll } from '../../logical/project.ts';
 import { NO_REJECTS } from '../../logical/rejects.ts';
 import { apply } from '../../stages/apply.ts';
 
-type Settings = WriteOptions & { path?: string; connection?: string; key?: string[] };
+type Settings = WriteOptions & { path?: string; connection?: string; key?: string[]; each?: unknown };
 
 /** A reject link names files from this folder, so that it is the same in every run of a case. */
 export const namingFrom = (folder: string, io: Io): Io => ({
@@ -54,7 +54,7 @@ export class StandIns {
 
   /** Call it for each target before a night is planned, so that the night never reads the real one. */
   expect(stage: Stage): string {
-    const [place, { mode, key, tablePartition }] = [placeOf(stage), stage.options as Settings];
+    const [place, { mode, key, tablePartition, each }] = [placeOf(stage), stage.options as Settings];
     const isFile = place.kind === 'file';
     // Several stages may write one table, or one device.
     const writer = isFile && !place.name.startsWith('/dev/') ? [] : [stage.name, tablePartition];
@@ -63,7 +63,7 @@ export class StandIns {
     const files = this.#files.get(keyOfPlace(place)) ?? new Set();
     this.#files.set(keyOfPlace(place), files.add(path));
     if (isFile) this.realFiles.set(path, place.name);
-    else if ((mode === 'upsert' || mode === 'apply') && !key) files.add(null);
+    else if (each || ((mode === 'upsert' || mode === 'apply') && !key)) files.add(null);
     return path;
   }
 

@@ -1,23 +1,29 @@
-// Turns calls of SurrogateKey into nodes that assign keys before the transform, and columns that it reads.
-import { INT64 } from '../../../config/data-type.ts';
+// Turns calls of SurrogateKey and KeyMgtGetNextValue into nodes that assign keys before the transform, and columns that it reads.
+import { INT32, INT64 } from '../../../config/data-type.ts';
 import { jobError } from '../../../config/diagnostics.ts';
 import { checkDomainName } from '../../../partitions/stores/key-domain.ts';
 import { type Call, callerFor } from '../../expression/checker.ts';
+import { asText } from '../../expression/coercion.ts';
 import {
   BOOLEAN,
+  callsOf,
   columnOf,
   columnsOf,
   constant,
   type Expression,
+  factOf,
   nodesOf,
   rewritten,
 } from '../../expression/expression.ts';
 import { knownText } from '../../expression/formats.ts';
+import { NEXT_KEY } from '../../expression/functions/planned.ts';
+import { passedThrough } from '../derivations.ts';
 import { assignKeys } from '../keys.ts';
 import type { Link } from '../link.ts';
 import type { Planner } from '../planner.ts';
 import type { RejectPolicy } from '../rules.ts';
-import type { Program } from './program.ts';
+import { addTransform } from './node.ts';
+import { type Program, resultsOf } from './program.ts';
 
 const [YES, NO] = [constant('1', BOOLEAN), constant('0', BOOLEAN)];
 
@@ -40,8 +46,12 @@ export class KeyHoister {
   readonly #call: Call;
   readonly #locals = new Map<number, Expression>();
   readonly #pending = new Map<string, Pending>();
+  readonly #byPartition: boolean;
+  /** The columns that tell each row from the others. */
+  #rowParts: Expression[] = [];
 
-  constructor(planner: Planner, link: Link, policy: RejectPolicy) {
+  constructor(planner: Planner, link: Link, policy: RejectPolicy, byPartition: boolean) {
+    this.#byPartition = byPartition;
     this.link = link;
     this.#planner = planner;
     this.#policy = policy;
@@ -54,6 +64,7 @@ export class KeyHoister {
   }
 
   inVariables<Variable extends { expression: Expression }>(variables: Variable[]): Variable[] {
+    this.#numberRows(variables.map(({ expression }) => expression));
     const hoisted = variables.map((variable) => ({
       ...variable,
       expression: this.#hoist(variable.expression, []),
@@ -63,6 +74,7 @@ export class KeyHoister {
   }
 
   inResults(program: Program): Program {
+    this.#numberRows(resultsOf(program));
     const where = program.where && this.#hoist(program.where, []);
     const earlier: Expression[] = [];
     const outputs = program.outputs.map((output) => {
@@ -82,6 +94,19 @@ export class KeyHoister {
     return { ...program, where, outputs };
   }
 
+  /** A new id for each row is the id of a natural key that holds the row's number. */
+  #numberRows(expressions: Expression[]): void {
+    if (!expressions.some((expression) => callsOf(expression, NEXT_KEY).length > 0)) return;
+    const { schema } = this.link;
+    const facts = [factOf('inputRow', INT64), ...(this.#byPartition ? [factOf('partition', INT32)] : [])];
+    const added = facts.map((expression, at) => ({ name: `row number ${schema.length + at}`, expression }));
+    const outputs = [{ columns: [...passedThrough(schema), ...added] }];
+    const program = { schema, plain: [], state: [], outputs, policy: this.#policy };
+    const numbered = addTransform(this.#planner, this.link, program, this.#byPartition);
+    this.advance(numbered.outputs[0], numbered.reject);
+    this.#rowParts = facts.map((_, at) => asText(columnOf(this.link.schema[schema.length + at], schema.length + at)));
+  }
+
   #not(test: Expression): Expression {
     return this.#call('If', test, NO, YES);
   }
@@ -94,8 +119,9 @@ export class KeyHoister {
       args.push(this.#hoist(arg, args.length === 0 ? tests : [...tests, ...this.#opening(node.kind, args)]));
       if (node.kind === 'let' && args.length === 1) this.#locals.set(node.local, args[0]);
     }
-    const isKey = node.kind === 'call' && node.name === 'SurrogateKey' && !node.module;
-    return isKey ? this.#request(args, tests) : ({ ...node, args } as Expression);
+    const name = node.kind === 'call' && !node.module && node.name;
+    if (name === NEXT_KEY) return this.#request([...args, ...this.#rowParts], tests);
+    return name === 'SurrogateKey' ? this.#request(args, tests) : ({ ...node, args } as Expression);
   }
 
   /** What must be true of a node's first argument for the next to be computed. */

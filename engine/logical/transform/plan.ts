@@ -3,7 +3,7 @@
 import { jobError } from '../../../config/diagnostics.ts';
 import { allColumns } from '../../../config/schema.ts';
 import { callsOf, type Expression, usesFact } from '../../expression/expression.ts';
-import { PLANNED } from '../../expression/functions/planned.ts';
+import { NEXT_KEY, PLANNED } from '../../expression/functions/planned.ts';
 import { passedThrough } from '../derivations.ts';
 import type { Link } from '../link.ts';
 import type { Planner } from '../planner.ts';
@@ -11,10 +11,10 @@ import { project, unionAll } from '../project.ts';
 import { KeyHoister } from './hoisting.ts';
 import { planLookAhead } from './look-ahead.ts';
 import { planLoop } from './loop.ts';
-import { addTransform } from './node.ts';
+import { addTransform, stateScope } from './node.ts';
 import { expressionsOf, type Program, resultsOf } from './program.ts';
 
-const makesKeys = (expression: Expression): boolean => callsOf(expression, 'SurrogateKey').length > 0;
+const makesKeys = (expression: Expression): boolean => callsOf(expression, 'SurrogateKey', NEXT_KEY).length > 0;
 
 function refuseStrayQueueing(program: Program): void {
   const stray = program.loop
@@ -26,6 +26,13 @@ function refuseStrayQueueing(program: Program): void {
     );
 }
 
+function refuseStrayKeys({ state, loop }: Program): void {
+  const inLoop = loop ? [loop.test, ...loop.variables.map(({ expression }) => expression)] : [];
+  const starts = [...state, ...(loop?.variables ?? [])].map(({ initial }) => initial);
+  if ([...starts, ...inLoop].some((expression) => callsOf(expression, NEXT_KEY).length > 0))
+    throw jobError(`${NEXT_KEY} cannot be in an initial value, nor in a loop's condition or variables`);
+}
+
 /** With `byPartition`, state is kept for each partition, and not for all the rows. */
 export function planProgram(
   planner: Planner,
@@ -34,6 +41,7 @@ export function planProgram(
   byPartition = false,
 ): { outputs: Link[]; reject: Link } {
   refuseStrayQueueing(given);
+  refuseStrayKeys(given);
   const isSimple = (expression: Expression): boolean => callsOf(expression, ...PLANNED).length === 0;
   if (!given.loop && expressionsOf(given).every(isSimple))
     return addTransform(planner, input, given, byPartition);
@@ -42,7 +50,8 @@ export function planProgram(
   const sources = allColumns(given.schema).map((index) => (index < width ? index : undefined));
   const padded = project(planner, input, given.schema, sources);
   const { link, program } = planLookAhead(planner, padded, given, width, byPartition);
-  const steps = new KeyHoister(planner, link, program.policy);
+  const isPartitioned = stateScope(expressionsOf(given), true, byPartition) === 'partition';
+  const steps = new KeyHoister(planner, link, program.policy, isPartitioned);
   const lower = (part: Pick<Program, 'plain' | 'state'>): void => {
     if (part.plain.length + part.state.length === 0) return;
     const { schema } = steps.link;

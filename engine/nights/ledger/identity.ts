@@ -70,8 +70,10 @@ function serversOf(bound: Bound, name: string, secrets: Secrets): string[] {
   return addresses.map(({ url }) => secrets.hide(url.replace(/\/\/[^/@]*@/, '//')));
 }
 
-export const digestOfAfter = ({ definition: { settings } }: Bound): string | undefined =>
-  settings.after === undefined ? undefined : hashOf(settings.after);
+export function digestOfAfter({ definition: { settings } }: Bound): string | undefined {
+  const parts = [settings.after, settings.sql?.after].filter((own) => own !== undefined);
+  return parts.length === 0 ? undefined : hashOf(...parts);
+}
 
 /** A digest of all that decides its rows, but for its inputs and the files that it names. */
 export function digestOfDefinition(bound: Bound, secrets: Secrets): string {
@@ -81,6 +83,7 @@ export function digestOfDefinition(bound: Bound, secrets: Secrets): string {
     description: undefined,
     schedule: undefined,
     after: undefined,
+    sql: settings.sql?.before,
     params: undefined,
   });
   const servers = Object.keys(connections)

@@ -79,8 +79,11 @@ export class JobEntry {
     const found = await review(night, this.#bound, record, session, signal);
     const { mustRun, reason, isSame } = decide(night, this.#position, record, found);
     if (isSame) this.view.sameAs = { tick: record.sinceTick, isUnfinished: record.state === 'committing' };
-    if (reason) tell(`${name} runs again, because ${reason}`);
-    if (mustRun) return false;
+    // Its stages cannot be run apart from SQL that must not be repeated.
+    const isKept =
+      night.allows('keep') && record.state !== 'committing' && ledger.recall('sql', work)?.once !== undefined;
+    if (reason && !isKept) tell(`${name} runs again, because ${reason}`);
+    if (mustRun && !isKept) return false;
     for (const { place, effect, identity } of record.outputs)
       if (effect === 'append' && identity && !ledger.identityAt(place))
         tell(`${ledger.show(place)} is gone. To append this night's rows again, run with --allow again`);
@@ -113,7 +116,7 @@ export class JobEntry {
       view.slot !== undefined ||
       plan.targets.some(({ remote, isState, effect }) => remote || isState || effect !== 'replace');
     view.legacy = this.#legacy.of(plan, this.record);
-    plan.contents.isWanted = view.isLoad || view.isStep || settings.after !== undefined;
+    plan.contents.isWanted = view.isLoad || view.isStep || (settings.after ?? settings.sql) !== undefined;
     if (night.isLoaded && order.matters && !this.#position.isAlarm) night.requireTurn();
     order.require(this.#legacy.latestSlot(plan));
     order.requireOwnInputs();
@@ -149,6 +152,7 @@ export class JobEntry {
       definition: digestOfDefinition(this.#bound, night.secrets),
       ...lineage.describe(report, this.#commands.before?.inputs() ?? {}),
     };
+    record.printsRows &&= !this.#bound.definition.settings.sql;
     this.#ledger.transact(() => {
       order.require();
       this.view.writeNotes(lineage.keepsState);

@@ -30,9 +30,9 @@ function slotFor({ record: { slot }, start, options }: NightRun, bound: Bound): 
 }
 
 /** A job that reads nothing, and runs at each try or each failure, writes a log: each of its runs is a new work. */
-function isLogEntry({ definition: { members } }: Bound, { isRepeated, isAlarm }: StepPosition): boolean {
+function isLogEntry({ definition: { members, settings } }: Bound, { isRepeated, isAlarm }: StepPosition): boolean {
   const reads = Object.values(members).some((stage) => ['read', 'container'].includes(Object(stage).type));
-  return Boolean(isRepeated || isAlarm) && !reads;
+  return Boolean((isRepeated && !settings.sql) || isAlarm) && !reads;
 }
 
 /** A step that has appended this night's delivery stays the same work, though a value such as a batch number is new. */
@@ -102,7 +102,7 @@ export class JobNight implements Night {
   }
 
   get followsCommand(): boolean {
-    return this.#night.hasRunCommands;
+    return this.#night.hasRunCommands || this.#night.hasRunSql;
   }
 
   get historyDays(): number {

@@ -17,7 +17,8 @@ export function mayOverlap({ kind, members, settings }: Definition): boolean {
       ? (mode === 'replace' || mode === 'upsert') && !before && !after
       : String(path).startsWith('/dev/std');
   };
-  return kind === 'job' && !settings.before && !settings.after && Object.values(members).every(isHarmless);
+  const { before, after, sql } = settings;
+  return kind === 'job' && !before && !after && !sql && Object.values(members).every(isHarmless);
 }
 
 export class NightLocks {

@@ -95,6 +95,7 @@ export class NightRun {
   /** Whether any command is a part of the night, and whether any has run in this run. */
   hasCommands = false;
   hasRunCommands = false;
+  hasRunSql = false;
   /** A step of the outermost sequence whose failure a handler has forgiven. */
   forgiven?: string;
   /** The change logs whose baselines belong to a sequence that is not running. */

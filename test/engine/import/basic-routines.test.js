@@ -135,7 +135,7 @@ test('the result grows in step with the source', async () => {
 
 test.each([
   ['For i = 1 To 3', 'this statement is not supported'],
-  ['Call DSLogInfo("a", "b")', 'this statement is not supported'],
+  ['Call DSLogFatal("a", "b")', 'this statement is not supported'],
   ['GoTo Done', 'this statement is not supported'],
   ['Common /Mine/ Seen', 'this statement is not supported'],
   ['OpenSeq "a" To File Else Ans = 1', 'this statement is not supported'],
@@ -158,4 +158,13 @@ test.each([
 
 test('a routine without a result is refused', () => {
   expect(converted(['x = 1'])).toEqual({ reason: 'it never sets Ans' });
+});
+
+test("#Include of DataStage's own header, DSLogInfo and the statement Convert", async () => {
+  const source = [
+    '#Include DSINCLUDE JOBCONTROL.H',
+    'Ans = Arg.1',
+    'Call DSLogInfo("got; " : Ans, DSJ.ME); Convert "ab" To "x" In Ans',
+  ];
+  expect(await results(source, ['cab'])).toEqual(['cx']);
 });

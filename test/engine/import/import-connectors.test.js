@@ -43,6 +43,17 @@ const generated = (more) => connector({ GenerateSQL: 1, TableName: 'items', ...m
 const INSERT = 'INSERT INTO items (id, name) VALUES (ORCHESTRATE.NO, ORCHESTRATE.LABEL)';
 const UPDATE = 'update items set name = ORCHESTRATE.LABEL where (id = ORCHESTRATE.NO)';
 const SEEDED = [1, { BeforeSQL: "insert into items values (0, 'none')" }];
+const around = (BeforeSQL, AfterSQL = '') => ({ BeforeAfter: [1, { BeforeSQL, AfterSQL }] });
+const block = (PlSqlStatement, more) => connector({ WriteMode: 8, SQL: { PlSqlStatement }, ...more });
+const EMPTY = 'BEGIN\n  RETURN;\nEND;';
+const onlySql = (OUT, records, more) =>
+  job('Job', {
+    stages: { ROWS: { type: 'PxRowGenerator' }, OUT },
+    links: [{ from: 'ROWS', to: 'OUT', columns: ['N int'], start: { properties: { records: String(records) } } }],
+    ...more,
+  });
+const OWN_INSERT = "insert into items values (ORCHESTRATE.ID, 'i' || ORCHESTRATE.\"NAME\");";
+const OWN_UPDATE = "update items set name = name || orchestrate.name where id = :ID";
 const RENAMED = { columns: ['NO int', 'LABEL varchar(8)'] };
 
 for (const kind of ['SQLite', 'PostgreSQL'])
@@ -94,6 +105,29 @@ for (const kind of ['SQLite', 'PostgreSQL'])
         ['0|none', '2|B', '3|c'],
       ],
       ['only updates', { WriteMode: 1 }, ['1|a', '2|B']],
+      ['deletes', { WriteMode: 2 }, ['1|a']],
+      ['updates after SQL', { WriteMode: 1, ...around("insert into items values (3, '')") }, ['1|a', '2|B', '3|c']],
+      [
+        'runs SQL that may commit apart from the load',
+        around(
+          'create table old as select * from items; truncate table items',
+          'insert into items select * from old where id = 1; drop table old',
+        ),
+        ['1|a', '2|B', '3|c'],
+      ],
+      ...[3, 4].map((WriteMode) => [
+        `upserts by its own SQL in the mode ${WriteMode}`,
+        { WriteMode, GenerateSQL: 0, SQL: { InsertStatement: OWN_INSERT, UpdateStatement: OWN_UPDATE } },
+        ['1|a', '2|bB', '3|ic'],
+      ]),
+      [
+        'deletes and inserts by its own SQL',
+        {
+          ...{ WriteMode: 5, GenerateSQL: 0 },
+          SQL: { InsertStatement: OWN_INSERT, DeleteStatement: 'delete from items where id < ORCHESTRATE.ID + 1' },
+        },
+        ['3|ic'],
+      ],
       ['inserts only new rows', { WriteMode: 9 }, ['1|a', '2|b', '3|c']],
       [
         'runs SQL before and after',
@@ -129,6 +163,28 @@ for (const kind of ['SQLite', 'PostgreSQL'])
         ],
       });
       expect((await ran(design, '1\n2\n')).lines('out.txt')).toEqual(['1,', '2,"b"']);
+    });
+
+    test('runs SQL around a read', async () => {
+      const scripts = around("insert into items values (3, 'c'); commit", 'delete from items where id < 3');
+      const project = await ran(extract(generated(scripts)));
+      expect([project.rows('out.txt'), await project.items()]).toEqual([['1,a', '2,b', '3,c'], ['3|c']]);
+    });
+
+    test.each([
+      ['an empty block', block(EMPTY, around('delete from items where id = 1', 'update items set id = id + 1')), 5],
+      ['a block that gets no row', block('drop table items', around('', 'delete from items where id = 1; update items set id = 3')), 0],
+      ['a block that gets one row', block('update items set id = id + 1', around('delete from items where id = 1')), 1],
+    ])('a job with %s is only SQL', async (_, stage, rows) => {
+      const project = await ran(onlySql(stage, rows));
+      expect(parse(project.read('Job.yaml')).stages).toEqual({});
+      expect(await project.items()).toEqual(['3|b']);
+    });
+
+    test("runs a stage's SQL once, however many links it has", async () => {
+      const links = [{ from: 'MORE', to: 'OUT', columns: COLUMNS, start: fileIn('in.txt') }];
+      const OUT = generated(around('update items set id = id + 10'));
+      expect(await (await ran(load(OUT, { stages: { MORE: FILE }, links }))).items()).toEqual(['11|a', '12|b']);
     });
 
     test('creates a table', async () => {
@@ -221,10 +277,20 @@ test.each([
       }),
     ),
   ],
-  ['a PL/SQL block', load(connector({ WriteMode: 8, SQL: { PlSqlStatement: 'begin null; end;' } }))],
-  ['cannot do this: delete', load(generated({ WriteMode: 2 }))],
-  ['more than a plain', load(connector({ SQL: { InsertStatement: 'insert into t (a) values (sysdate)' } }))],
-  ['DROP cannot run', load(generated({ BeforeAfter: [1, { BeforeSQL: 'drop index i' }] }))],
+  ['commits for each row', load(block('begin delete from t where a = ORCHESTRATE.ID; commit; end;'))],
+  ['which table it changes', load(block('begin put(ORCHESTRATE.ID); end;'))],
+  ['by their places', load(block('delete from t where a = :1'))],
+  ['no column AGE', load(block('delete from t where a = ORCHESTRATE.AGE'))],
+  ['not in the export', load(block(''))],
+  ['no key by which to delete', load(generated({ WriteMode: 2 }), RENAMED)],
+  ['has ROLLBACK', load(generated(around('rollback')))],
+  ['goes on when its SQL before', load(generated(around(['drop index i', { FailOnError: 0 }])))],
+  ['sets up its session', extract(generated(around("alter session set nls_sort = 'BINARY_CI'")))],
+  ['sets up its session', extract(generated(around('create temporary table items (id int)')))],
+  ['sets up its session', load(generated(around('set search_path = a; call p()')))],
+  ['BeforeSQLNode', load(generated({ BeforeAfter: [1, { BeforeSQLNode: 'call p()' }] }))],
+  ['BeginEnd', load(generated({ Transaction: { BeginEnd: [1, { BeginSQL: 'call p()' }] } }))],
+  ['#ALL# holds SQL', onlySql(block(EMPTY, around('', '#ALL#')), 0, { Parameters: [{ Name: 'ALL' }] })],
   ['runs for each row', query('select id, name from t where id = ORCHESTRATE.ID')],
   [
     '#WHEN# holds SQL',
@@ -238,6 +304,7 @@ test.each([
 test.each([
   [{ PreserveTrailingBlanks: 1 }, []],
   [{ PreserveTrailingBlanks: 0 }, ['OUT: it cuts trailing blanks: do that in a transform']],
+  [{ FailOnTruncation: 1 }, []],
   [{ SomethingNew: 0 }, []],
   [{ SomethingNew: 1 }, ['OUT: the property SomethingNew is not supported']],
 ])('the session %j has the gaps %j', async (Session, gaps) => {

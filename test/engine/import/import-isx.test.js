@@ -1,6 +1,8 @@
+import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { importJobs } from '../../../engine/index.ts';
 import { Project } from '../../support/project.js';
+import { holds } from '../../support/properties.js';
 import { zipOf } from '../../support/workbooks.js';
 
 const DS = 'com.ibm.datastage.ai.dtm.ds';
@@ -186,6 +188,7 @@ test.each([
   ['not valid XML', () => archiveOf({ 'a.pjb': '' })],
   ['levels deep', () => archiveOf({ 'a.pjb': '<a>'.repeat(500) })],
   ['at most 64 MiB', () => archiveOf({ 'a.pjb': Buffer.alloc(2 ** 26 + 1) })],
+  ['at most 500,000 elements', () => archiveOf({ 'a.pjb': `<a>${'<b/>'.repeat(500_000)}</a>` })],
   ['not a whole one', async () => (await archiveOf(ASSETS)).subarray(0, 900)],
 ])('the refusal says: %s', async (words, make) => {
   const { errors, jobs } = await imported(make());
@@ -204,4 +207,26 @@ test('with any one attribute gone or odd, the import gives jobs, gaps or a plain
       expect(jobs.length + errors.length, whole).toBeGreaterThan(0);
       expect(String(errors), whole).not.toContain('internal error');
     }
+});
+
+test('with its tags or its bytes changed at random, an archive gives jobs, gaps or a plain error', async () => {
+  const project = new Project();
+  const edits = fc.array(fc.tuple(fc.nat(), fc.nat(), fc.constantFrom(0, 1)), { minLength: 1, maxLength: 4 });
+  const parts = fc.constantFrom(...Object.keys(ASSETS), 'bytes');
+  await holds(150, parts, edits, async (part, changes) => {
+    // An empty element is moved or copied whole, and so the XML stays valid.
+    const pieces = ASSETS[part]?.split(/(<[\w:]+[^<>]*><\/[\w:]+>)/) ?? [];
+    const elementAt = (number) => (number % (pieces.length >> 1)) * 2 + 1;
+    for (const [from, to, isMoved] of pieces.length > 1 ? changes : []) {
+      const element = pieces[elementAt(from)];
+      if (isMoved) pieces[elementAt(from)] = '';
+      pieces[elementAt(to)] += element;
+    }
+    const archive = await archiveOf(part === 'bytes' ? ASSETS : { ...ASSETS, [part]: pieces.join('') });
+    for (const [at, value] of part === 'bytes' ? changes : []) archive[at % archive.length] = value;
+    project.write({ 'a.isx': archive });
+    const { jobs, errors } = await importJobs([project.path('a.isx')], { out: project.path('out') });
+    expect(jobs.length + errors.length).toBeGreaterThan(0);
+    expect(String(errors)).not.toContain('internal error');
+  });
 });

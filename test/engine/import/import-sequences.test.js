@@ -484,3 +484,59 @@ test('what cannot be converted is a gap, and fails the check', async () => {
   );
   expect(project.restage('check', 'Main.yaml').status).toBe(2);
 });
+
+test('KeyMgtGetNextValue gives each call an id, which it keeps when the night is run again', async () => {
+  const next = 'KeyMgtGetNextValueConcurrent("RUNS")';
+  const main = sequence(
+    {
+      Vars: variables({ A: next, B: `${next} : "-" : ${next}` }),
+      Say: log('#Vars.A# #Vars.B#'),
+      Loop: list('x;x'),
+      Load: start('Child', { ID: next }),
+      End: end,
+      Last: command('test -e go'),
+    },
+    ['Vars Say', 'Say Loop', 'Loop Load', 'Load End', 'End Loop', 'End Last'],
+  );
+  const project = await imported([main, child('Child', 'echo #ID# >> log', params({ ID: '' }))]);
+  expect(project.gaps).toEqual([]);
+  expect(project.restage('check', 'Main.yaml').status).toBe(0);
+  expect((await project.failure('Main.yaml')).message).toContain('there is no key domain RUNS');
+  project.restage('keys', 'create', 'RUNS', '--start', '11');
+  await project.failure('Main.yaml');
+  await project.write({ go: '' }).run('Main.yaml');
+  await project.run('Main.yaml');
+  const night = ['11 12-13', '14', '15'];
+  expect(project.lines('log')).toEqual([...night, ...night, '16 17-18', '19', '20']);
+});
+
+test('later activities read what a routine has left in its arguments', async () => {
+  const Split = activity('CJSRoutineActivity', {
+    Routinename: 'Split',
+    ParameterValues: pairs({ Whole: '"a.b"', Tail: '""' }, 'Description'),
+  });
+  const { log: lines } = await ran([
+    sequence({ First: log('first'), Split, Say: log('#Split.Tail# #Split.Whole#') }, [
+      'First Split',
+      ['Split Say', CUSTOM, 'Split.Tail = "b" And Split.$ReturnValue = 0'],
+    ]),
+    section('DSROUTINES', {
+      Identifier: 'Split',
+      Arguments: [{ Name: 'Whole' }, { Name: 'Tail' }],
+      Source: 'Tail = Field(Whole, ".", 2)\nReturn(0)',
+    }),
+  ]);
+  expect(lines).toEqual(['first', 'b a.b']);
+});
+
+test("a value for a parameter that the job has lost is no gap, nor is a member that a set's export lacks", async () => {
+  const { log: lines } = await ran(
+    [
+      sequence({ Load: start('Child', { OLD: 'OLD', DB: 'DB' }) }, [], { Parameters: [{ Name: 'DB', ParamType: 13 }] }),
+      child('Child', 'echo #DB.USER# #DB.SCHEMA# >> log', [{ Name: 'DB', ParamType: 13 }]),
+      section('DSPARAMETERSETS', { Identifier: 'DB', Parameters: params({ USER: 'etl' }) }),
+    ],
+    ['-p', 'DB.SCHEMA=dw'],
+  );
+  expect(lines).toEqual(['etl dw']);
+});

@@ -283,3 +283,66 @@ test('reports REJECTED of a link that counts its own rows', async () => {
     expect.stringContaining('Few, which counts its own rows'),
   ]);
 });
+
+const deriving = (columns, keys, more) =>
+  server(
+    { IN: FILE, T: { ...TRANSFORMER, ...keys }, OUT: FILE },
+    [
+      link('In', 'IN', 'T', ['NO varchar(4)'], reading('in')),
+      link('Out', 'T', 'OUT', columns.map((own, at) => `C${at} varchar(30) = ${own}`), {}, writing('out')),
+    ],
+    more,
+  );
+
+test.each(Object.keys(SETTINGS))('KeyMgtGetNextValue never gives an id twice, with %s', async (name) => {
+  const StageVars = [
+    { Name: 'Group', Expression: 'If In.NO = Last Then Group Else Wrapped("ORDER")' },
+    { Name: 'Last', Expression: 'In.NO' },
+  ];
+  const columns = ['Group', 'KeyMgtGetNextValue(COUNTER)', 'KeyMgtGetNextValueConcurrent("ORDER")'];
+  const Source = 'Deffun Next(a) Calling "DSX.KeyMgtGetNextValue"\nAns = Next(Arg1)';
+  const project = await ready(
+    [
+      deriving([...columns, 'If In.NO = "b" Then KeyMgtGetNextValue(1) Else ""'], { StageVars }, { Parameters: [{ Name: 'COUNTER', Default: 'ORDER' }] }),
+      section('DSROUTINES', { Identifier: 'Wrapped', Arguments: [{ Name: 'Arg1' }], Source }),
+    ],
+    { in: 'a\na\nb\n' },
+  );
+  for (const args of [['ORDER', '--start', '500'], ['1']]) project.restage('keys', 'create', ...args);
+  const ids = [];
+  for (const other of ['1', '2']) {
+    await project.run('Job.yaml', SETTINGS[name]);
+    const [first, second, third] = project.lines('out').map((line) => line.split('|'));
+    expect([first[0], first.pop(), second.pop(), third.pop()]).toEqual([second.shift(), '', '', other]);
+    ids.push(...[first, second, third].flat().map(Number));
+  }
+  expect([new Set(ids).size, Math.min(...ids) >= 500]).toEqual([16, true]);
+});
+
+const filling = server(
+  { IN: FILE, HASHED: { type: 'CHashedFileStage' } },
+  [link('Fill', 'IN', 'HASHED', ['NAME varchar(3)', 'NO varchar(4) key', 'BOSS varchar(4)'], reading('staff'), { FileName: 'STAFF' })],
+  {},
+  'Fill',
+);
+
+test('UtilityHashLookup reads a file that another job writes', async () => {
+  const calls = [1, 2, 3].map((field) => `UtilityHashLookup("STAFF", Trim(In.NO), ${field})`);
+  const project = await ready([filling, deriving([...calls, `UtilityHashLookup('STAFF', ${calls[1]}, 1)[1, 2]`])], {
+    staff: 'ann|1|2\nbob|2|9\n',
+    in: ' 1\n2\n01\n',
+  });
+  await project.run('Fill.yaml');
+  await project.run('Job.yaml');
+  expect(project.lines('out')).toEqual(['ann|2||bo', 'bob|9||**', `${'**RECORD NOT FOUND**|'.repeat(3)}**`]);
+});
+
+test.each([
+  ['cannot name a key domain', deriving(['KeyMgtGetNextValue(In.NO)'])],
+  ['cannot name a key domain', deriving(['KeyMgtGetNextValue("a b")'])],
+  ['starts with a new key', deriving(['Run'], { StageVars: [{ Name: 'Run', InitialValue: 'KeyMgtGetNextValue("R")' }] })],
+  ['UtilityHashLookup is neither', deriving(['UtilityHashLookup("DS_JOBS", In.NO, 5)'])],
+  ['UtilityHashLookup is neither', deriving(['UtilityHashLookup("STAFF", In.NO, "")'])],
+])("a routine of the SDK is a gap: %s", async (words, design) => {
+  expect((await imported([filling, design])).gaps).toEqual([expect.stringContaining(words)]);
+});

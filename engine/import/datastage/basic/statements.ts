@@ -14,10 +14,11 @@ export type Statement = { offset: number } & (
 
 const COMMENT = new RegExp(`(?:[*!]|\\$\\*|${words('Rem').source}(?![ \\t]*=))[^\\n]*`, 'u');
 const LINE_END = /\n|$/;
-const INCLUDE = String.raw`\$Include[ \t]+DSINCLUDE[ \t]+\w+\.H\b`;
-const HEADER = new RegExp(String.raw`${INCLUDE}|\$IfNDef[ \t]+\w+\.H\s+${INCLUDE}\s+\$EndIf\b`);
+const INCLUDE = String.raw`(?:[$#]?Include|\$Insert)[ \t]+DSINCLUDE[ \t]+\w+\.H\b`;
+const HEADER = new RegExp(String.raw`${INCLUDE}|[$#]IfNDef[ \t]+\w+\.H\s+${INCLUDE}\s+[$#]EndIf\b`);
 const PARAMETERS = /\([^)]*\)/;
 const [ELSE, END, CASE, END_CASE] = ['Else', 'End', 'Case', 'End Case'].map(words);
+const CONVERT = new RegExp(`${words('Convert').source}(?![ \\t]*[-+:]?=)`, 'u');
 const BLOCK_END = words('End|Case');
 
 class Parser {
@@ -87,6 +88,8 @@ class Parser {
     }
     if (source.take(words('Equate|Equ'))) return this.#equates(offset);
     if (source.take(words('Deffun'))) return this.#deffun(offset);
+    if (source.take(words('Call DSLogInfo'))) return (this.#expressions.read(offset), []);
+    if (source.take(CONVERT)) return this.#convert(offset);
     if (!source.take(words('Return'))) return this.#assignment(offset);
     const value = this.#expressions.read(offset);
     const isPlain = ['', RESULT].includes(value.replace(/[() ]/g, ''));
@@ -152,6 +155,17 @@ class Parser {
     if (sameName(routine, this.#routine)) throw source.refusal('a routine cannot call itself', offset);
     this.#expressions.routines.set(name, routine);
     return [];
+  }
+
+  #convert(offset: number): Statement[] {
+    const source = this.#source;
+    const [from, to] = ['To', 'In'].map(words).map((word) => {
+      const text = this.#expressions.read(offset, word);
+      return source.take(word) && text;
+    });
+    const name = source.take(NAME);
+    if (!from || !to || !name) throw source.refusal('this statement is not supported', offset);
+    return this.#assign(name, `Convert(${from}, ${to}, ${name})`, offset);
   }
 
   #assignment(offset: number): Statement[] {

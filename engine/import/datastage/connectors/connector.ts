@@ -8,15 +8,17 @@ import type { Converter, Flow } from '../flow.ts';
 import { HARMLESS_ELEMENT } from '../harmless.ts';
 import { Property } from '../properties.ts';
 import { connectionFor } from './connection.ts';
-import type { Login, Source, Target } from './request.ts';
+import type { Login, Scripts, Source, Target } from './request.ts';
 import { addSource } from './source.ts';
 import { addTarget, type Rejection } from './target.ts';
 
 const ACTIONS = ['insert', 'update', 'delete', 'upsert', 'upsert', 'delete then insert'];
+/** The write mode that inserts first, and updates if that fails. */
+const INSERT_THEN_UPDATE = '3';
 const FURTHER_ACTIONS: Record<string, Record<string, string> | undefined> = {
-  Oracle: { 6: 'insert', 8: 'a PL/SQL block', 9: 'insert new' },
-  DB2: { 6: 'insert', 7: 'user-defined SQL' },
-  ODBC: { 7: 'user-defined SQL', 8: 'insert new' },
+  Oracle: { 6: 'insert', 8: 'own SQL', 9: 'insert new' },
+  DB2: { 6: 'insert', 7: 'own SQL' },
+  ODBC: { 7: 'own SQL', 8: 'insert new' },
   Netezza: { 5: 'an action column' },
 };
 
@@ -81,6 +83,14 @@ class Document {
     return this.all(names)[0] === '';
   }
 
+  /** Whether a switch is off within any element of these names. */
+  isOffIn(names: string, name: string): boolean {
+    const outer = new RegExp(`^(${names})$`, 'i');
+    return this.#holders(outer, this.#root)
+      .flatMap((holder) => holder.children.filter((child) => outer.test(child.name)))
+      .some(({ children }) => children.some((own) => own.name.startsWith(name) && !own.value.trim()));
+  }
+
   /** The children of Connection say where and who, and so cannot change the rows. */
   login(vendor: string): Login {
     const connections = this.#root.all('Connection');
@@ -96,26 +106,31 @@ class Document {
   }
 }
 
-function scriptsOf(document: Document, when: 'before' | 'after'): string[] {
+/** A stage's scripts run once, though each of its links has them. `taken` has those of its earlier links. */
+function scriptsOf(document: Document, taken: Set<string>): Scripts {
   const isOff = document.isOff('BeforeAfter(SQL)?');
-  const scripts = document.all(`${when}(SQL)?`).filter(Boolean);
-  return isOff ? [] : scripts;
+  if (isOff) document.all('(Before|After)SQLNode|ReadFromFile(Before|After)SQL(Node)?');
+  const moments = ['before', 'after'] as const;
+  const [before, after] = moments.map((moment) =>
+    document.all(`${moment}(SQL)?`).filter((sql) => sql && !isOff && !taken.has(moment + sql) && taken.add(moment + sql)),
+  );
+  const ignoresErrors = moments.filter((moment) => document.isOffIn(`${moment}(SQL)?`, 'FailOnError'));
+  return { before, after, ignoresErrors };
 }
 
-function sourceOf(flow: Flow, document: Document): Source {
+function sourceOf(document: Document, scripts: Scripts): Source {
   const [isGenerated, query] = [document.get('GenerateSQL'), document.get('SelectStatement')];
   document.all('DropUnmatchedFields|PreserveTrailingBlanks');
   const [isLimited, limit] = [document.get('LimitRows'), document.get('Limit')];
-  if (scriptsOf(document, 'before').length + scriptsOf(document, 'after').length > 0)
-    flow.gap('SQL dialect', 'SQL around a read', 'a read cannot run SQL before or after it');
   return {
+    ...scripts,
     table: document.get('TableName'),
     query: isGenerated ? undefined : query,
     limit: isLimited && (limit ?? '1000'),
   };
 }
 
-function targetOf(flow: Flow, document: Document, vendor: string): Target {
+function targetOf(flow: Flow, document: Document, vendor: string, scripts: Scripts): Target {
   const mode = document.get('WriteMode') ?? '0';
   const action =
     ownEntry(FURTHER_ACTIONS[vendor] ?? {}, mode) ?? ACTIONS[Number(mode)] ?? `the write mode ${mode}`;
@@ -131,17 +146,21 @@ function targetOf(flow: Flow, document: Document, vendor: string): Target {
   if (creates && (create ?? drop))
     flow.gap('SQL dialect', 'CREATE', 'it makes its table with its own SQL: make the table beforehand');
   document.all('DistributionKey');
-  const statements = { Insert: /insert|upsert/, Update: /update|upsert/, Delete: /delete/, PlSql: /PL\/SQL/ };
-  const written = Object.entries(statements).flatMap(([kind, actions]) => {
-    const sql = document.get(`${kind}Statement`);
-    return sql && actions.test(action) ? [sql] : [];
-  });
+  const inTurn: Record<string, string[]> = {
+    ...{ insert: ['Insert'], 'insert new': ['Insert'], update: ['Update'], delete: ['Delete'] },
+    upsert: mode === INSERT_THEN_UPDATE ? ['Insert', 'Update'] : ['Update', 'Insert'],
+    'delete then insert': ['Delete', 'Insert'],
+    'own SQL': ['PlSql'],
+  };
+  document.all('(Insert|Update|Delete|PlSql)Statement');
+  const written = (inTurn[action] ?? []).flatMap((kind) => document.get(`${kind}Statement`) ?? []);
+  const key = document.all('KeyColumns').filter(Boolean);
   const isGenerated = document.get('GenerateSQL') !== undefined || mode === '6';
   const [isInFile, script] = [document.get('UserDefinedSQL') === '2', document.get('Statements')];
-  const isScript = action === 'user-defined SQL' && !isInFile && script;
+  const isScript = action === 'own SQL' && !isInFile && script;
   const isOwnTruncate = tableAction === '3' && truncate !== undefined;
   const isFirst = !document.isOff('TableActionFirst');
-  const before = scriptsOf(document, 'before');
+  const before = [...scripts.before];
   if (isOwnTruncate) before.splice(isFirst ? 0 : before.length, 0, truncate);
   if (document.isOff('PreserveTrailingBlanks'))
     flow.gap('property', 'PreserveTrailingBlanks', 'it cuts trailing blanks: do that in a transform');
@@ -150,12 +169,13 @@ function targetOf(flow: Flow, document: Document, vendor: string): Target {
     table: isGenerated ? (table ?? strategyTable) : (strategyTable ?? table),
     dropsUnmatched: document.get('DropUnmatchedFields') !== undefined,
     action,
+    key: action.startsWith('insert') || key.length === 0 ? undefined : key,
     creates,
     clears: clears && !isOwnTruncate,
     clearsFirst: isFirst,
-    statements: isScript ? [script] : isGenerated ? [] : written,
+    statements: isScript ? [script] : isGenerated && action !== 'own SQL' ? [] : written,
+    ...scripts,
     before,
-    after: scriptsOf(document, 'after'),
     isLenient: document.isOff('FailOnRowError\\w*'),
   };
 }
@@ -190,6 +210,7 @@ export const connector =
         `${stage.type} in mid-flow`,
         'a job cannot read a table after it has written it',
       );
+    const taken = new Set<string>();
     for (const link of isTarget ? stage.inputs : stage.outputs) {
       const document = new Document(flow, [stage.record, isTarget ? link.end : link.start]);
       const connection = connectionFor(flow, document.login(vendor));
@@ -200,8 +221,9 @@ export const connector =
           'clauses in generated SQL',
           'it adds clauses to generated SQL: write the SQL out',
         );
+      const scripts = scriptsOf(document, taken);
       if (isTarget)
-        addTarget(flow, link, connection, targetOf(flow, document, vendor), rejectionOf(flow, stage, link));
-      else addSource(flow, link, connection, sourceOf(flow, document));
+        addTarget(flow, link, connection, targetOf(flow, document, vendor, scripts), rejectionOf(flow, stage, link));
+      else addSource(flow, link, connection, sourceOf(document, scripts));
     }
   };

@@ -31,24 +31,29 @@ export const enterprise =
         password: option('password') ?? inLogin('password'),
       });
       const [operator = '', table] = [option('operator'), option('tablename', 'table')];
+      const scripts = { before: [option('open') ?? []].flat(), after: [option('close') ?? []].flat() };
       if (!input) {
-        addSource(flow, link, connection, { table, query: option('query'), where: option('filter') });
+        addSource(flow, link, connection, { table, query: option('query'), where: option('filter'), ...scripts });
         continue;
       }
       const mode = option('mode') ?? 'append';
       const statements = [option('insert'), option('update')].filter((sql) => sql !== undefined);
+      const order = option('upsertmode') ?? 'insert_update';
+      if (order === 'update_insert') statements.reverse();
+      else if (order !== 'insert_update')
+        flow.gap('property', `${stage.type} upsertmode`, `the upsert mode ${order} is not supported`);
+      const ownAction = [`${operator} with the mode ${mode}`, 'own SQL', 'upsert'][statements.length];
       const isWrite = /(write|load)$/i.test(operator) && MODES.includes(mode);
       const [reject] = stage.outputs;
       option('reject');
       const target = {
         table,
-        action: isWrite ? 'insert' : `${operator} with the mode ${mode}`,
+        action: isWrite ? 'insert' : ownAction,
         creates: isWrite && ['create', 'replace'].includes(mode),
         clears: isWrite && ['replace', 'truncate'].includes(mode),
         dropsUnmatched: option('drop') !== undefined,
         statements: isWrite ? [] : statements,
-        before: [option('open') ?? []].flat(),
-        after: [option('close') ?? []].flat(),
+        ...scripts,
       };
       addTarget(flow, link, connection, target, reject && { link: reject, extras: [] });
     }

@@ -5,6 +5,7 @@ import type { Link } from '../design.ts';
 import type { Flow, Rows } from '../flow.ts';
 import { deliver, propagates } from '../mapping.ts';
 import type { Source } from './request.ts';
+import { aroundRead } from './scripts.ts';
 import { forAllKeys, passedOn, withNames } from './sql.ts';
 
 /** A server job enforces neither lengths nor nulls. */
@@ -20,6 +21,7 @@ export function addSource(flow: Flow, link: Link, connection: string, source: So
   const query =
     source.query && isKeyed ? forAllKeys(source.query, namesOf(keyOf(link.columns))) : source.query;
   if (!table && !query) throw jobError('it names neither a table nor a query');
+  aroundRead(flow, connection, source);
   const columns = flow.design.kind === 'server' ? link.columns.map(loosened) : link.columns;
   // With generated SQL the link's columns are the query's, so nothing else can travel.
   const isOpen = columns.length === 0 || (Boolean(query) && /select\s+\*/i.test(query!) && propagates(link));

@@ -1,8 +1,7 @@
 // The SQL in a database stage: what can be passed on, and what a `write` does by itself.
-import { sameName } from '../../../../config/schema.ts';
+import { repeatedName, sameName } from '../../../../config/schema.ts';
 import {
   joined,
-  outlineOf,
   quotedTexts,
   statementsOf,
   tokensOf,
@@ -12,15 +11,14 @@ import { selectListOf } from '../../select-list.ts';
 import { hasName } from '../columns.ts';
 import type { Flow } from '../flow.ts';
 import { defaultOf } from '../parameters.ts';
+import type { Target } from './request.ts';
 
 const NAME = String.raw`(?:"[^"]+"|[\p{L}_][\p{L}\p{N}_$#]*)`;
 const BOUND = String.raw`ORCHESTRATE\.(${NAME})`;
-const TABLE = String.raw`((?:"[^"]*"|[^\s("])+)`;
+export const TABLE = String.raw`((?:"[^"]*"|[^\s("])+)`;
 
-const OUTSIDE_TRANSACTIONS = /^ (TRUNCATE|CREATE|DROP|ALTER|RENAME|GRANT|REVOKE|ANALYZE|ROLLBACK)\b/;
-
-const pattern = (source: string): RegExp => new RegExp(`^${source}$`, 'isu');
-const unquoted = (name: string): string => name.replace(/^"(.*)"$/, '$1');
+export const pattern = (source: string): RegExp => new RegExp(`^${source}$`, 'isu');
+export const unquoted = (name: string): string => name.replace(/^"(.*)"$/, '$1');
 
 /** DataStage pastes a parameter into SQL as text. Here it can only be a value or a name. */
 export function passedOn(flow: Flow, raw: string): string {
@@ -48,21 +46,8 @@ export function passedOn(flow: Flow, raw: string): string {
   return sql;
 }
 
-/** For `before` and `after`, which run inside the load's transaction. */
-export function aroundLoad(flow: Flow, scripts: string[]): string | string[] {
-  const statements = scripts
-    .flatMap((script) => statementsOf(script, {}))
-    .filter((sql) => !/^ commit( work)? $/.test(outlineOf(sql, {})))
-    .map((sql) => {
-      const [, table] =
-        pattern(String.raw`truncate\s+(?:table\s+)?${TABLE}(?:\s+immediate)?`).exec(sql) ?? [];
-      const [, word] = OUTSIDE_TRANSACTIONS.exec(outlineOf(sql, {}).toUpperCase()) ?? [];
-      if (word && !table) flow.gap('SQL dialect', word, `${word} cannot run inside the load's transaction`);
-      const deleted = table ?? pattern(String.raw`delete\s+from\s+${TABLE}`).exec(sql)?.[1];
-      return deleted ? `DELETE FROM ${flow.text(deleted)}` : passedOn(flow, sql);
-    });
-  return statements.length === 1 ? statements[0] : statements;
-}
+export const oneOrAll = (statements: string[]): string | string[] =>
+  statements.length === 1 ? statements[0] : statements;
 
 /** Where a query does not give the link's names, its columns are matched by position, and so need those names. */
 export function withNames(query: string, names: string[]): string {
@@ -125,10 +110,15 @@ function rowStatement(raw: string): RowStatement | undefined {
   return { table: update[1], pairs: [...key, ...rest], key: key.map(([column]) => column) };
 }
 
-/** An INSERT, an UPDATE, or one of each that write the same columns of one table. */
-export function plainLoad(statements: string[]): (RowStatement & { action: string }) | undefined {
+const areDistinct = (names: string[]): boolean => repeatedName(names) === undefined;
+
+/** An INSERT, an UPDATE, or an upsert by one of each, in which a column of the link goes into one of the table. */
+export function plainLoad({ statements, action }: Target): (RowStatement & { action: string }) | undefined {
   const parsed = statements.flatMap((sql) => statementsOf(sql, {})).map(rowStatement);
-  if (parsed.includes(undefined)) return undefined;
+  const isPlain = (own?: RowStatement): boolean =>
+    own !== undefined && [0, 1].every((side) => areDistinct(own.pairs.map((pair) => pair[side])));
+  if (parsed.length === 0 || !parsed.every(isPlain) || (parsed.length > 1 && action !== 'upsert'))
+    return undefined;
   const [insert, update] = [parsed.find((own) => !own!.key), parsed.find((own) => own!.key)];
   if (parsed.length === 1) return { ...parsed[0]!, action: insert ? 'insert' : 'update' };
   const shape = ({ table, pairs }: RowStatement): string =>

@@ -6,10 +6,13 @@ import { keyOf, named, namesOf, schemaOf } from '../columns.ts';
 import type { Link } from '../design.ts';
 import type { Flow, Rows } from '../flow.ts';
 import { columnOf, deliver, type Derived, REJECT_COLUMNS } from '../mapping.ts';
-import type { Target } from './request.ts';
-import { aroundLoad, plainLoad, type RowStatement } from './sql.ts';
+import type { Scripts, Target } from './request.ts';
+import { eachRow, generatedSql, isEmptyBlock, readsRow } from './row-sql.ts';
+import { aroundLoad, withoutRows } from './scripts.ts';
+import { plainLoad, type RowStatement } from './sql.ts';
 
 const KEYED = ['update', 'upsert', 'delete then insert'];
+const ACTIONS = [...KEYED, 'insert', 'insert new', 'delete', 'own SQL'];
 
 export interface Rejection {
   link: Link;
@@ -21,8 +24,6 @@ export interface Rejection {
 /** The settings that send the link's columns to those that the user's SQL names. */
 function mapping(flow: Flow, rows: Rows, { pairs }: RowStatement): Settings {
   const sources = pairs.map(([, source]) => columnOf(flow, rows, source));
-  if (new Set(namesOf(sources)).size < sources.length)
-    flow.gap('SQL dialect', 'user-defined SQL', 'its SQL puts one column into two');
   const isRenamed = pairs.some(([column, source]) => !sameName(column, source));
   const isWhole = !rows.isOpen && sources.length === rows.columns.length;
   const isInOrder = isWhole && sources.every((own, at) => own === rows.columns[at]);
@@ -66,30 +67,46 @@ function sendRefused(flow: Flow, name: string, rows: Rows, { link, extras }: Rej
   flow.send(link, flow.pipe({ link: refused.link, columns }, link.name, 'transform', { select }));
 }
 
-export function addTarget(
-  flow: Flow,
-  link: Link,
-  connection: string,
-  target: Target,
-  rejection?: Rejection,
-): void {
-  const rows = flow.rows(link);
-  const own = target.statements.length > 0 ? plainLoad(target.statements) : undefined;
-  const action = target.action === 'insert new' ? target.action : (own?.action ?? target.action);
+/** Its scripts, with the emptying of a table in its place among them. */
+function withClearing(target: Target, table: string | undefined): Scripts {
+  if (!target.clears) return target;
+  if (!table) throw jobError('it names no table');
+  const before = [`DELETE FROM ${table}`];
+  return { ...target, before: target.clearsFirst ? [...before, ...target.before] : [...target.before, ...before] };
+}
+
+/** A stage must have a link, so one that is only there for its SQL is given an empty block, or a generator's one row or none. */
+function addOnlySql(flow: Flow, link: Link, connection: string, target: Target): boolean {
+  const { statements } = target;
+  const from = flow.rows(link).link;
+  const { type, rows } = flow.stages[from] ?? {};
+  const isGenerated = type === 'generate' && link.source.type === 'PxRowGenerator';
+  const isIdle = statements.every(isEmptyBlock) || (isGenerated && rows === '0');
+  const isOnce = isGenerated && rows === '1' && !statements.some(readsRow) && !target.isLenient;
+  if (target.action !== 'own SQL' || target.creates || !(isIdle || isOnce)) return false;
+  const after = [...(isIdle ? [] : statements), ...target.after];
+  withoutRows(flow, connection, { ...withClearing(target, target.table), after });
+  if (isGenerated) delete flow.stages[from];
+  else flow.add(link.name, { type: 'write', from, path: '/dev/null' });
+  return true;
+}
+
+/** The settings of a write that runs statements for each row. */
+function byStatements(flow: Flow, link: Link, connection: string, target: Target, isSettled: boolean): Settings {
+  const statements = target.statements.length > 0 ? target.statements : [generatedSql(flow, link, target)];
+  if (target.creates) flow.gap('SQL dialect', 'CREATE', 'it makes the table for its own SQL: make it beforehand');
+  const { table, ...each } = eachRow(flow, flow.rows(link), { ...target, statements }, isSettled);
+  const around = aroundLoad(flow, connection, withClearing(target, target.table ?? String(table)));
+  return { from: flow.rows(link).link, connection, table, ...each, ...around };
+}
+
+/** The settings of a write that has a mode. `own` is what the user's SQL does. */
+function byMode(flow: Flow, link: Link, connection: string, target: Target, own?: RowStatement): Settings {
+  const [rows, { action }] = [flow.rows(link), target];
   const isKeyed = KEYED.includes(action);
-  if (!isKeyed && !['insert', 'insert new'].includes(action))
-    return flow.gap('SQL dialect', action, `a write cannot do this: ${action}`);
-  if (target.statements.length > 0 && !own)
-    return flow.gap(
-      'SQL dialect',
-      'user-defined SQL',
-      'its SQL is more than a plain insert, update or upsert',
-    );
-  if (!own && !target.table) throw jobError('it names no table');
   const table = flow.text(own?.table ?? target.table!);
-  const key = own ? (own.key ?? []) : namesOf(keyOf(link.columns));
-  if (action === 'update' && (key.length === 0 || rejection || target.clears || target.before.length > 0))
-    return flow.gap('SQL dialect', action, 'an update must have a key, and no reject link or SQL before it');
+  const key = own ? (own.key ?? []) : (target.key ?? namesOf(keyOf(link.columns)));
+  if (action === 'update' && key.length === 0) throw jobError('it has no key by which to update rows');
   if (action === 'delete then insert')
     flow.note(`${table} is upserted, in place of a delete and an insert for each row`);
   if (target.clears && target.creates)
@@ -98,12 +115,10 @@ export function addTarget(
   const cleared = target.table ?? table;
   const clearsFirst = target.clearsFirst && target.before.length > 0;
   const isReplaced = target.clears && !clearsFirst && !isKeyed && sameName(cleared, table);
-  const deletes = target.clears && !isReplaced ? [`DELETE FROM ${cleared}`] : [];
   const keyPairs = key.map(
     (name): [string, string] => own?.pairs.find(([column]) => sameName(column, name)) ?? [name, name],
   );
-  const name = flow.add(link.target.inputs.length > 1 ? `${link.target.name}_${link.name}` : link.target, {
-    type: 'write',
+  return {
     from: action === 'update' ? rowsWithKnownKeys(flow, link, { connection, table }, keyPairs) : rows.link,
     connection,
     table,
@@ -112,10 +127,38 @@ export function addTarget(
     create: target.creates || undefined,
     drift: target.dropsUnmatched && !own ? 'ignore' : undefined,
     ...(own && mapping(flow, rows, own)),
-    before: aroundLoad(flow, clearsFirst ? [...deletes, ...target.before] : [...target.before, ...deletes]),
-    after: aroundLoad(flow, target.after),
+    ...aroundLoad(flow, connection, isReplaced ? target : withClearing(target, cleared)),
+  };
+}
+
+export function addTarget(
+  flow: Flow,
+  link: Link,
+  connection: string,
+  target: Target,
+  rejection?: Rejection,
+): void {
+  if (!ACTIONS.includes(target.action))
+    return flow.gap('SQL dialect', target.action, `a write cannot do this: ${target.action}`);
+  const hasSql = target.statements.length > 0;
+  if (!hasSql && target.action === 'own SQL')
+    return flow.gap('SQL dialect', 'user-defined SQL', 'its SQL is not in the export');
+  if (!hasSql && !target.table) throw jobError('it names no table');
+  if (!rejection && addOnlySql(flow, link, connection, target)) return;
+  const own = plainLoad(target);
+  const action = target.action === 'insert new' ? target.action : (own?.action ?? target.action);
+  // An update in bulk looks for its keys before the load begins, and passes on only the rows that it finds.
+  const isSingly =
+    action === 'delete' || (action === 'update' && (rejection || target.clears || target.before.length > 0));
+  const settings =
+    isSingly || (hasSql && !own)
+      ? byStatements(flow, link, connection, target, !hasSql || own !== undefined)
+      : byMode(flow, link, connection, { ...target, action }, own);
+  const name = flow.add(link.target.inputs.length > 1 ? `${link.target.name}_${link.name}` : link.target, {
+    type: 'write',
+    ...settings,
     maxRejects: rejection?.most,
   });
-  if (rejection) sendRefused(flow, name, rows, rejection);
+  if (rejection) sendRefused(flow, name, flow.rows(link), rejection);
   else if (target.isLenient || action === 'insert new') flow.setAside(name);
 }

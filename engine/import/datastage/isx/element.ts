@@ -1,7 +1,8 @@
 // An archive's member as a tree. All of its data is in attributes.
 import { StringDecoder } from 'node:string_decoder';
 import { SaxesParser } from 'saxes';
-import { jobError } from '../../../../config/diagnostics.ts';
+import { jobError, showCount } from '../../../../config/diagnostics.ts';
+import { limits } from '../../../../config/limits.ts';
 import { requireWithin } from '../../../../config/settings-file.ts';
 import { characterOf, unescaper } from '../block.ts';
 
@@ -38,7 +39,12 @@ export async function parseElement(chunks: AsyncIterable<Buffer>, file: string):
   ];
   const here = () => ({ file, line: parser.line });
   const open: Element[] = [{ tag: '', attributes: {}, children: [] }];
+  let count = 0;
   parser.on('opentag', ({ name, attributes }) => {
+    if (++count > limits.isxElementsMax)
+      throw jobError(`a member of an archive may have at most ${showCount(limits.isxElementsMax, 'element')}`, {
+        at: here(),
+      });
     requireWithin('depth', open.length, here);
     const tag = name.slice(name.indexOf(':') + 1);
     const element = { tag, attributes: attributes as Element['attributes'], children: [] };

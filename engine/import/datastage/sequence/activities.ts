@@ -1,5 +1,6 @@
 // What each kind of activity does, as the settings of a step.
 import type { Settings } from '../../converted.ts';
+import { takesKeys } from '../basic/next-keys.ts';
 import { nameOf } from '../block.ts';
 import type { Stage } from '../design.ts';
 import { defaultOf, isEncrypted } from '../parameters.ts';
@@ -7,7 +8,7 @@ import { shellCommand } from '../shell.ts';
 import { following, type Kind, kindOf } from './graph.ts';
 import { expressionOf, jobStep } from './job-activity.ts';
 import { mailStep } from './notification.ts';
-import { counterOf, type Sequence } from './sequence.ts';
+import { argumentsOf, counterOf, type Sequence, stepName } from './sequence.ts';
 
 type Converter = (activity: Stage, sequence: Sequence) => Settings;
 
@@ -39,11 +40,20 @@ function formulaFor(sequence: Sequence, name: string, raw: string): string {
   return isSecret ? sequence.addSecret(name) : sequence.formula(raw);
 }
 
-const routine: Converter = ({ record: { values, lists } }, sequence) => {
-  const args = (lists.ParameterValues ?? []).map((own) =>
+/** Its `variables` are the arguments that other activities read. Each is the result of a routine of its own. */
+const routine: Converter = (activity, sequence) => {
+  const { Routinename = '' } = activity.record.values;
+  const args = (activity.record.lists.ParameterValues ?? []).map((own) =>
     formulaFor(sequence, nameOf(own), expressionOf(own)),
   );
-  return { call: `${sequence.callee(values.Routinename ?? '')}(${args.join(', ')})` };
+  const callOf = (result?: string): string => `${sequence.callee(Routinename, result)}(${args.join(', ')})`;
+  const pins = sequence.design.stages.flatMap(({ record, outputs }) => [record, ...outputs.map(({ start }) => start)]);
+  const names = new Set(JSON.stringify(pins).replace(/\\./g, ' ').match(/[\p{L}\p{N}_$.]+/gu));
+  const read = argumentsOf(activity).filter((own) => names.has(`${activity.name}.${own}`));
+  if (read.length > 0 && takesKeys(`${Routinename} ${args.join()}`, sequence.repository))
+    sequence.gap('routine', Routinename, 'it takes a new key, and other activities read its arguments');
+  const variables = read.map((own) => [`${stepName(activity)}.${own}`, callOf(own)]);
+  return { call: callOf(), variables: Object.fromEntries(variables) };
 };
 
 const variables: Converter = (activity, sequence) => {

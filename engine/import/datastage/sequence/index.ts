@@ -43,6 +43,12 @@ class Steps {
       tolerate: isTolerated(sequence, activity) || undefined,
       checkpoint: isRestartable(sequence) && activity.record.values.CheckPoint === '1' ? false : undefined,
     });
+    if (kind === 'routine' && step.variables) {
+      const { after, join, variables, checkpoint } = step;
+      const name = `${stepName(activity)}_arguments`;
+      this.within(loop)[name] = compact({ after, join, variables, checkpoint });
+      compact(Object.assign(step, { after: name, join: undefined, variables: undefined }));
+    }
     if (kind === 'loop') step.steps = this.within(activity);
     // It starts its level, and only its triggers matter.
     if (Object.keys(step).length === 0) step.variables = {};

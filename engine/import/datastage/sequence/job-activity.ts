@@ -1,5 +1,6 @@
 // A job activity: which job it runs, and with what values.
 import type { Settings } from '../../converted.ts';
+import { constantOf } from '../basic/calls.ts';
 import { type Block, nameOf } from '../block.ts';
 import type { Design, Stage } from '../design.ts';
 import {
@@ -24,11 +25,6 @@ const PREDEFINED = '(As pre-defined)';
 export const expressionOf = ({ values }: Block): string => values.Description?.trim() ?? '';
 
 const withoutHashes = (raw: string): string => raw.replace(/^#(.*)#$/, '$1');
-
-/** Undefined unless it is one constant. */
-function constantOf(raw: string): string | undefined {
-  return /^-?\d+(\.\d+)?$/.test(raw) ? raw : /^(?:"([^"]*)"|'([^']*)')$/.exec(raw)?.slice(1).join('');
-}
 
 /** As text with #NAME# in it, where it only joins names and constants. */
 function valueOf(sequence: Sequence, raw: string, target?: Block): string | { expr: string } {
@@ -114,12 +110,13 @@ export function jobStep(activity: Stage, sequence: Sequence): Settings {
   } else sequence.gap('job', jobName, `the job ${jobName} is not among the exports`);
   const given = new Map((lists.ParameterValues ?? []).map((own) => [nameOf(own), expressionOf(own)]));
   const params = [...given].flatMap(([name, raw]) => {
-    const target = parameterIn(job?.root, name);
-    const value = argument(sequence, name, raw, target);
-    if (value === undefined || (value === `#${name}#` && sequence.hasParameter(name))) return [];
-    if (!job || parametersOf(job).includes(name.split('.')[0])) return [[name, value]];
-    sequence.note(`${activity.name} gave a value for ${name}, which ${jobName} does not have`);
-    return [];
+    if (job && !parametersOf(job).includes(name.split('.')[0])) {
+      if (raw !== '' && withoutHashes(raw) !== name)
+        sequence.note(`${activity.name} gave a value for ${name}, which ${jobName} does not have`);
+      return [];
+    }
+    const value = argument(sequence, name, raw, parameterIn(job?.root, name));
+    return value === undefined || (value === `#${name}#` && sequence.hasParameter(name)) ? [] : [[name, value]];
   });
   return {
     job: job?.file ?? fileOf(jobName),

@@ -1,5 +1,6 @@
 // A sequence while it is converted, and the names that its expressions may read.
 import { textConstant } from '../../converted.ts';
+import { checkNextKeys } from '../basic/next-keys.ts';
 import { nameOf } from '../block.ts';
 import { Conversion } from '../conversion.ts';
 import type { Design, Stage } from '../design.ts';
@@ -16,6 +17,10 @@ const RESULT = /^\$(JobStatus|UserStatus|JobName|ReturnValue|CommandOutput|Err(S
 export const QUOTED = /'[^']*'|"[^"]*"/g;
 
 export const stepName = ({ name }: { name: string }): string => plainName(name);
+
+/** Those of a Routine activity, which later activities may read as the routine has left them. */
+export const argumentsOf = (activity?: Stage): string[] =>
+  activity && kindOf(activity) === 'routine' ? (activity.record.lists.ParameterValues ?? []).map(nameOf) : [];
 
 export const counterOf = (loop: Stage): string => `${stepName(loop)}.$Counter`;
 
@@ -44,6 +49,8 @@ export class Sequence extends Conversion {
         this.gap('expression', '$Counter', `it reads ${name} outside that loop`);
       return counterOf(activity);
     }
+    const [routine, argument] = name.split('.');
+    if (argumentsOf(this.#activity(routine)).includes(argument)) return `${plainName(routine)}.${argument}`;
     const isSet = setsOf(this.design).includes(name) && this.repository.parameterSets.has(name);
     return isSet ? name : this.variables.get(name);
   };
@@ -53,6 +60,7 @@ export class Sequence extends Conversion {
   }
 
   formula(raw: string): string {
+    checkNextKeys(this, raw, (name) => name === 'DSJobName' || this.isName(name));
     const mapped = raw.replace(QUOTED, (quoted) => {
       const [quote, text] = [quoted[0], this.repository.mapPath(quoted.slice(1, -1))];
       const plain = withoutPasswords(text, () => `${quote} : ${this.addSecret('password')} : ${quote}`);

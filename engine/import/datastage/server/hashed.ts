@@ -38,6 +38,21 @@ export const isWrittenBack = (flow: Flow, { source, start, target }: Link): bool
 const clears = ({ end }: Link): boolean =>
   isOn(end, 'ClearFile') || (isOn(end, 'DeleteFile') && isOn(end, 'CreateFile'));
 
+function widestWriter({ repository }: Flow, place: string, keyLength: number): Link | undefined {
+  return [...repository.designs.values()]
+    .flatMap((design) => writersIn(design, place))
+    .filter(({ columns }) => keyOf(columns).length === keyLength)
+    .sort((a, b) => b.columns.length - a.columns.length)[0];
+}
+
+/** Adds a read of a file with a key of one column, if other jobs of the import write it and this one does not. */
+export function readByName(flow: Flow, place: string): { link: string; layout: DeclaredColumn[] } | undefined {
+  const layout = widestWriter(flow, place, 1)?.columns;
+  if (!layout || writersIn(flow.design, place).length > 0) return undefined;
+  const schema = schemaOf(layout.map(asText));
+  return { link: flow.add(place, { type: 'read', path: flow.path(place), format: 'hashfile', schema }), layout };
+}
+
 function fileOf(flow: Flow, stage: Stage, link: Link, pin: Block): HashedFile {
   if (!pin.values.FileName?.trim()) throw jobError(`the link ${link.name} names no file`);
   if (keyOf(link.columns).length === 0) throw jobError(`the link ${link.name} has no key`);
@@ -45,10 +60,7 @@ function fileOf(flow: Flow, stage: Stage, link: Link, pin: Block): HashedFile {
   filesOf.set(flow, files);
   const place = placeOf(stage, pin);
   if (!files.has(place)) {
-    const [widest = link] = [...flow.repository.designs.values()]
-      .flatMap((design) => writersIn(design, place))
-      .filter(({ columns }) => keyOf(columns).length === keyOf(link.columns).length)
-      .sort((a, b) => b.columns.length - a.columns.length);
+    const widest = widestWriter(flow, place, keyOf(link.columns).length) ?? link;
     const writers = writersIn(flow.design, place);
     const name = writers[0] && flow.reserve(originOf(writers[0].target, writers[0]));
     files.set(place, { path: flow.path(place), layout: widest.columns, writers, written: new Map(), name });

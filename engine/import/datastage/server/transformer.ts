@@ -1,6 +1,7 @@
 // The Transformer of server jobs. Each reference link becomes a lookup in front of it.
 import { sameName } from '../../../../config/schema.ts';
 import { columnName, COMMENT, compact } from '../../converted.ts';
+import { checkNextKeys, takesKeys } from '../basic/next-keys.ts';
 import { type Column, keyOf, named } from '../columns.ts';
 import { connectorFor } from '../connectors/index.ts';
 import type { Resolve } from '../conversion.ts';
@@ -9,6 +10,7 @@ import type { Converter, Flow, Rows } from '../flow.ts';
 import { columnOf } from '../mapping.ts';
 import { plainName } from '../repository.ts';
 import { addTransformer, columnsOfLink } from '../transformer.ts';
+import { addHashLookups } from './hash-lookups.ts';
 import { isWrittenBack } from './hashed.ts';
 import { asText, isOn } from './values.ts';
 
@@ -54,6 +56,18 @@ function spellOutRejected(stage: Stage, flow: Flow): void {
     if (table && isOn(link.start, 'Reject'))
       flow.note(`rows that the database refuses on ${table.name} do not go to ${link.name}`);
   }
+}
+
+function checkKeys(stage: Stage, flow: Flow): void {
+  const isKnown = (name: string): boolean => name === 'DSJobName' || flow.hasParameter(name);
+  for (const text of expressionsOf(stage)) checkNextKeys(flow, text, isKnown);
+  for (const { values } of stage.record.lists.StageVars ?? [])
+    if (takesKeys(values.InitialValue ?? '', flow.repository))
+      flow.gap(
+        'routine',
+        'KeyMgtGetNextValue',
+        `${values.Name} starts with a new key: have a sequence take that, and pass it as a parameter`,
+      );
 }
 
 function freeName(columns: Column[], wanted: string): string {
@@ -127,6 +141,8 @@ export const transformer: Converter = (stage, flow) => {
   const used = new Set(expressionsOf(stage).flatMap((text) => text.match(NAME) ?? []));
   for (const link of stage.inputs)
     if (link !== input) rows = addLookup(flow, link, rows, [...used], names, resolve);
+  rows = addHashLookups(stage, flow, rows, names, resolve);
+  checkKeys(stage, flow);
   spellOutRejected(stage, flow);
   addTransformer(stage, flow, rows, resolve);
   // A computed value has whatever type its expression gives it.

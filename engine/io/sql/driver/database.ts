@@ -120,6 +120,8 @@ export interface Database {
   readonly dialect: Dialect;
   /** Gives the number of rows that it matched. */
   run(sql: string, values?: SqlValue[]): Promise<number>;
+  /** What stands for the nth value of `run`, counted from 1, where that is not `?`. */
+  placeholder?(number: number): string;
   query(sql: string): Promise<(string | null)[][]>;
   /** The columns of a table, or of a query in brackets with an alias. */
   describe(from: string, isTable: boolean): Promise<SqlColumn[]>;
@@ -169,6 +171,8 @@ export interface Dialect {
   hasTransactionalDdl: boolean;
   /** Whether `?` stands for a value. */
   hasPlaceholders: boolean;
+  /** Gives a placeholder in users' SQL its value's type, where the database would take it for text. */
+  typed?(placeholder: string, type: DataType): string;
   /** Whether text may hold the character 0. */
   takesZeros?: boolean;
   savepoint?: { set: string; undo: string; release?: string };

@@ -34,6 +34,10 @@ export const dialect: Dialect = {
   hasBackslashes: true,
   hasTransactionalDdl: false,
   hasPlaceholders: true,
+  typed: (placeholder, type) =>
+    type.kind === 'integer' || type.kind === 'decimal'
+      ? `CAST(${placeholder} AS DECIMAL(65,${type.kind === 'decimal' ? type.scale : 0}))`
+      : placeholder,
   takesZeros: true,
   savepoint: SAVEPOINT,
   insertedRowsMax: 1000,

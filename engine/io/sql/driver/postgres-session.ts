@@ -17,6 +17,9 @@ export const dialect: Dialect = {
   quote: doubleQuoted,
   hasTransactionalDdl: true,
   hasPlaceholders: false,
+  // Text stays open, so that it can go into a column of any type.
+  typed: (placeholder, type) =>
+    type.kind === 'text' ? placeholder : `CAST(${placeholder} AS ${dialect.typeName(type, false)})`,
   savepoint: SAVEPOINT,
   insertedRowsMax: 1000,
   random: 'random()',

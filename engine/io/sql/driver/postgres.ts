@@ -11,6 +11,7 @@ import {
   namesIn,
   type SqlColumn,
   SqlError,
+  type SqlValue,
   type Stage,
   type SuspendedKeys,
   type Table,
@@ -59,8 +60,12 @@ class Postgres implements Database {
     this.#zones = zones;
   }
 
-  async run(sql: string): Promise<number> {
-    return (await this.#ask(sql)).rowCount ?? 0;
+  async run(sql: string, values?: SqlValue[]): Promise<number> {
+    return (await this.#ask(sql, values)).rowCount ?? 0;
+  }
+
+  placeholder(number: number): string {
+    return `$${number}`;
   }
 
   async query(sql: string): Promise<(string | null)[][]> {
@@ -169,10 +174,10 @@ class Postgres implements Database {
   }
 
   /** Every value stays text. Of several statements, the last gives the result. */
-  async #ask(sql: string): Promise<pg.QueryArrayResult<(string | null)[]>> {
+  async #ask(sql: string, values?: SqlValue[]): Promise<pg.QueryArrayResult<(string | null)[]>> {
     const types = { getTypeParser: () => String } as pg.CustomTypesConfig;
     try {
-      return [await this.#client.query({ text: sql, rowMode: 'array', types })].flat().at(-1)!;
+      return [await this.#client.query({ text: sql, values, rowMode: 'array', types })].flat().at(-1)!;
     } catch (error) {
       throw translated(error);
     }

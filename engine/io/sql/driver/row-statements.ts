@@ -25,7 +25,7 @@ export const NO_ROW_TO_KEEP =
 type Bind = (column: SqlColumn, text: string | null) => string;
 
 /** Gathers a statement's values, and gives the SQL for each. */
-export function binder({ dialect }: Database): { values: SqlValue[]; bind: Bind } {
+export function binder({ dialect }: Pick<Database, 'dialect'>): { values: SqlValue[]; bind: Bind } {
   const values: SqlValue[] = [];
   const bind: Bind = ({ name, input, type, isForeign, whenEmpty = '' }, given) => {
     const text = given === '' ? whenEmpty : given;

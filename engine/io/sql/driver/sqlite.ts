@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { dirname, resolve } from 'node:path';
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import Libsql from 'libsql';
-import { DFLOAT, INT64, scaleOf, STRING } from '../../../../config/data-type.ts';
+import { type DataType, DFLOAT, INT64, scaleOf, STRING } from '../../../../config/data-type.ts';
 import { showPath } from '../../../../config/diagnostics.ts';
 import { PUBLIC } from '../../../../partitions/disk/disk.ts';
 import { makeFolders } from '../../../../partitions/disk/files.ts';
@@ -27,10 +27,18 @@ const ROWS_AT_ONCE = 4096;
 const STATEMENTS_KEPT_MAX = 256;
 const RETRY_MS = 20;
 
+const isLong = (type: DataType): boolean =>
+  type.name === 'uint64' || (type.kind === 'decimal' && type.precision > SAFE_DIGITS);
+
 const dialect: Dialect = {
   quote: doubleQuoted,
   hasTransactionalDdl: true,
   hasPlaceholders: true,
+  // A number that it would round stays text, as in a column that `create` has made.
+  typed: (placeholder, type) =>
+    (type.kind === 'integer' || type.kind === 'decimal') && !isLong(type)
+      ? `CAST(${placeholder} AS NUMERIC)`
+      : placeholder,
   takesZeros: true,
   savepoint: SAVEPOINT,
   insertedRowsMax: 1000,
@@ -38,8 +46,7 @@ const dialect: Dialect = {
   typeName(type) {
     const name = typeNameOf(type, { int32: 'INT', uint16: 'INT' });
     // A type with TEXT in its name keeps every digit.
-    const isLong = type.name === 'uint64' || (type.kind === 'decimal' && type.precision > SAFE_DIGITS);
-    return isLong ? name.replace('DECIMAL', 'DECIMAL_TEXT') : name;
+    return isLong(type) ? name.replace('DECIMAL', 'DECIMAL_TEXT') : name;
   },
   asText: (value) => `CAST(${value} AS TEXT)`,
 };

@@ -8,7 +8,7 @@ import { type Night, refusal } from '../../../contract/night.ts';
 import { isDueAgain, type Receipt, UNKNOWN_RECEIPT } from '../../state/append-once.ts';
 import { attempt, countOf, type Database, inJobZone, type Table } from '../driver/database.ts';
 import { leaveMark, type Marks, marksFrom, removeMarks, takeMark } from '../driver/marks.ts';
-import { hasRow } from '../driver/row-statements.ts';
+import { hasRow, isEmptyTable } from '../driver/row-statements.ts';
 import { rowsDeletedBy, tableAppendedBy } from '../driver/table-names.ts';
 import type { TableWrite } from './table-write.ts';
 
@@ -64,7 +64,8 @@ export class LoadMarks {
       this.#skipLoad();
       this.#write.io.job.tell(`${this.#write.io.name} loads nothing: an interrupted run had committed it`);
     } else if (this.#earlier?.rows && this.#write.effect === 'append' && !isRenewed)
-      if ((await this.#rowsDeletedFirst(marks.database)) < this.#earlier.rows) this.state = 'undecided';
+      if (!this.#onlyAddsRows || (await this.#rowsDeletedFirst(marks.database)) < this.#earlier.rows)
+        this.state = 'undecided';
   }
 
   /** Call it once the write's rows have flowed. */
@@ -73,7 +74,7 @@ export class LoadMarks {
     const isThere = () => this.#isAnyRowIn(database, table);
     // A step before it may have emptied the table for just this load.
     if (
-      (this.#night.followsCommand && (await countOf(database, `FROM ${table.name}`)) === 0) ||
+      (this.#night.followsCommand && this.#onlyAddsRows && (await countOf(database, `FROM ${table.name}`)) === 0) ||
       (await isDueAgain(io, place, [this.#earlier!, digest!()], isThere))
     )
       this.state = 'due';
@@ -110,6 +111,11 @@ export class LoadMarks {
     if (night.slot === undefined || (effect !== 'append' && appending.length === 0))
       night.onLoaded(() => apart((database) => removeMarks({ ...marks, database }, `${work}:`)));
     return left;
+  }
+
+  /** Whether to take its rows out of the table undoes it. */
+  get #onlyAddsRows(): boolean {
+    return this.#write.perRow?.onlyInserts ?? true;
   }
 
   /** The reject link is still owed the rows that the database refused then. */
@@ -181,7 +187,12 @@ export class LoadMarks {
 
   /** Looks for the first row that the database took. Statements, or inputs that differ, leave only a count to go by. */
   async #isAnyRowIn(database: Database, table: Table): Promise<boolean> {
-    const { after, digest, lines } = this.#write;
+    const { after, digest, lines, perRow } = this.#write;
+    if (perRow)
+      return (
+        !this.#night.allows('again') &&
+        (!perRow.onlyInserts || !(await isEmptyTable(database, table)))
+      );
     if (after.length > 0) return true;
     if ((await countOf(database, `FROM ${table.name}`)) < this.#earlier!.rows) return false;
     if (this.#earlier!.digest !== digest!().digest) return true;

@@ -19,6 +19,8 @@ export interface TableWrite {
   effect: Target['effect'];
   /** Set where it replaces rows: the values of its partition. */
   cleared?: [column: number, value: string][];
+  /** Set where the user's statements take the rows. Its columns are then those of the link that they name. */
+  perRow?: { each: string[]; otherwise: string[]; onlyInserts: boolean };
   before: string[];
   after: string[];
   /** Those of `after` that add rows to another table each time they run. */

@@ -28,6 +28,7 @@ import {
 } from '../driver/open.ts';
 import { outlineOf } from '../driver/sql-text.ts';
 import { deletesAll, plainTableName } from '../driver/table-names.ts';
+import { runForEachRow } from './each-row.ts';
 import { type Apart, LoadMarks } from './load-marks.ts';
 import { loadRows, restoreRows } from './load-rows.ts';
 import { addColumns } from './new-columns.ts';
@@ -156,6 +157,7 @@ export class Transaction {
     if (marks?.state === 'done') return;
     if (this.#emptying.has(write) && write.rowCount() === 0)
       refuseEmptying(write.io, write.place, write.allowEmpty);
+    if (write.perRow) return this.#loading(write, () => runForEachRow(database, write));
     const exceptions = write.exceptions
       ? narrowed(this.#tables.get(write.exceptions)!, exceptionsSchema(write.columns))
       : undefined;
@@ -208,8 +210,9 @@ export class Transaction {
       await this.#apart((database) => database.run(`DROP TABLE ${table}`));
   }
 
-  #tableOf({ table, columns }: TableWrite): Table {
-    return narrowed(this.#tables.get(table)!, columns);
+  #tableOf({ table, columns, perRow }: TableWrite): Table {
+    const whole = this.#tables.get(table)!;
+    return perRow ? whole : narrowed(whole, columns);
   }
 
   #due(): TableWrite[] {
@@ -310,6 +313,7 @@ export class Transaction {
     const { columns } = this.#tableOf(write);
     const isMoved =
       columns.some(({ isInstant }) => isInstant) &&
+      (!write.perRow || write.columns.some(({ type }) => type.kind === 'timestamp')) &&
       !this.writes.some(({ before }) =>
         before.some((sql) => SETS_ZONE.test(outlineOf(sql, this.#database.dialect))),
       );
