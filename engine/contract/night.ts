@@ -257,7 +257,12 @@ export interface Night {
 export const WATERMARKS = 'watermarks/';
 
 /** Throws if `--first-load` would take as empty something that an earlier night had. */
-export function refuseFirstLoad(night: Pick<Night, 'allows'> | undefined, what: string, file: string, remedy: string): void {
+export function refuseFirstLoad(
+  night: Pick<Night, 'allows'> | undefined,
+  what: string,
+  file: string,
+  remedy: string,
+): void {
   if (night && !night.allows('first'))
     throw refusal(`there is no ${what}, though an earlier night had one`, {
       at: { file },

@@ -16,7 +16,9 @@ const scripts = () => z.record(z.string(), statements()).optional();
 export const jobSqlOption = z
   .strictObject({ before: scripts(), after: scripts(), repeatable: flag().optional() })
   .optional()
-  .describe('[SQL to run](reference/connectors/databases.md#sql-before-and-after-a-job) before and after its stages.');
+  .describe(
+    '[SQL to run](reference/connectors/databases.md#sql-before-and-after-a-job) before and after its stages.',
+  );
 
 export const connectionsAt = ({ definition }: Bound, moment: Moment): string[] =>
   Object.keys(definition.settings.sql?.[moment] ?? {});
@@ -41,7 +43,9 @@ export function statementsAt(
     () => document.position(['sql', moment, connection]),
     () => {
       requireConnection(connection, connections);
-      return [settings.sql![moment]![connection]].flat().flatMap((sql) => statementsOf(sql, quoting).map(read));
+      return [settings.sql![moment]![connection]]
+        .flat()
+        .flatMap((sql) => statementsOf(sql, quoting).map(read));
     },
   );
 }

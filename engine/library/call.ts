@@ -39,6 +39,10 @@ function redirected(definition: Definition, { input, output, from, to }: JobCall
   // A link's name is a setting, in which a parameter would be filled in.
   if (!Object.hasOwn(stages, output.split('.')[0]) || /[#$]/.test(output))
     throw jobError(`there is no stage or link ${output}`, { hint: suggest(output, Object.keys(stages)) });
+  if (definition.settings.sql && ofType('write').includes(output))
+    throw jobError(`the job's sql would run without the write ${output}`, {
+      hint: 'Ask for the link that it writes.',
+    });
   const answer = ofType('write').includes(output)
     ? { [output]: moved(output, to, stages[output]!.path ? ['columns'] : []) }
     : { [ADDED_STAGE]: { type: 'write', from: output, path: to } };

@@ -41,15 +41,21 @@ export class SqlRun {
   }
 
   async run(moment: Moment): Promise<void> {
-    const { session, signal } = this.#context;
+    const { night, session, signal } = this.#context;
     let passed = 0;
+    night.hasRunSql ||= connectionsAt(this.#bound, moment).length > 0;
     try {
       for (const name of connectionsAt(this.#bound, moment))
-        await withDatabase(connectionOf(this.#bound, name, session.secrets), name, signal, async (database) => {
-          const statements = this.#statementsFor(database, moment, name);
-          await this.#runAll(database, moment, await this.#rest(database, moment, statements, passed));
-          passed += statements.filter(({ kind }) => kind !== 'commit').length;
-        });
+        await withDatabase(
+          connectionOf(this.#bound, name, session.secrets),
+          name,
+          signal,
+          async (database) => {
+            const statements = this.#statementsFor(database, moment, name);
+            await this.#runAll(database, moment, await this.#rest(database, moment, statements, passed));
+            passed += statements.filter(({ kind }) => kind !== 'commit').length;
+          },
+        );
     } catch (error) {
       const outcome = moment === 'before' ? 'Its stages have not run.' : 'Its outputs are in place.';
       const note = `This is the SQL ${moment} ${this.#bound.definition.name}. ${outcome}`;
@@ -91,7 +97,12 @@ export class SqlRun {
   }
 
   /** Those that no earlier run has done. `passed` statements come before these, on other connections. */
-  async #rest(database: Database, moment: Moment, statements: Statement[], passed: number): Promise<Statement[]> {
+  async #rest(
+    database: Database,
+    moment: Moment,
+    statements: Statement[],
+    passed: number,
+  ): Promise<Statement[]> {
     const [progress, { view }] = [this.#progress, this.#entry];
     const done = progress[moment];
     let [at, first] = [passed, 0];
@@ -100,12 +111,18 @@ export class SqlRun {
       if (kind === 'commit') continue;
       const isInDoubt = progress.doubt?.moment === moment && at >= progress.doubt.from;
       if ((isInDoubt || done[at] !== digest) && !view.allows('keep')) {
-        if (progress.once !== undefined && !view.allows('again') && !this.#bound.definition.settings.sql!.repeatable)
+        if (
+          progress.once !== undefined &&
+          !view.allows('again') &&
+          !this.#bound.definition.settings.sql!.repeatable
+        )
           throw refusal(
             isInDoubt
               ? `an earlier run stopped in statement ${at + 1}, which may have taken effect, whole or in part`
               : `statement ${at + 1} has been edited since an earlier run of this night ran it`,
-            { hint: 'To run the SQL from there on, run with --allow again. To pass that over, run with --allow keep.' },
+            {
+              hint: 'To run the SQL from there on, run with --allow again. To pass that over, run with --allow keep.',
+            },
           );
         done.length = at;
         if (progress.doubt?.moment === moment) delete progress.doubt;
@@ -115,7 +132,8 @@ export class SqlRun {
       done[at++] = digest;
     }
     if (progress.doubt?.moment === moment && at >= done.length) delete progress.doubt;
-    if (at > passed) tell(this.#context, 'note', `an earlier run did the SQL ${moment} it, up to statement ${at}`);
+    if (at > passed)
+      tell(this.#context, 'note', `an earlier run did the SQL ${moment} it, up to statement ${at}`);
     return statements.slice(first);
   }
 
@@ -125,7 +143,6 @@ export class SqlRun {
     let together: Statement[] = [];
     for (const [index, statement] of statements.entries()) {
       if (statement.kind === 'commit') continue;
-      this.#context.night.hasRunSql = true;
       if (statement.kind !== 'rows') {
         await this.#noting(moment, [statement], () => send(statement));
         continue;

@@ -74,10 +74,7 @@ function usersStatements(
         throw jobError(
           `${word.toUpperCase()} would end the load's transaction, and readers could see it half done`,
           {
-            hint:
-              word === 'truncate'
-                ? 'Use mode: replace, or DELETE.'
-                : "Move it to the job's sql.",
+            hint: word === 'truncate' ? 'Use mode: replace, or DELETE.' : "Move it to the job's sql.",
           },
         );
       }),
@@ -181,7 +178,11 @@ export async function planTableWrite(
   const perRow =
     options.each === undefined
       ? undefined
-      : { each, otherwise, onlyInserts: [...each, ...otherwise].every((sql) => isInsert(sql, dialect ?? {})) };
+      : {
+          each,
+          otherwise,
+          onlyInserts: [...each, ...otherwise].every((sql) => isInsert(sql, dialect ?? {})),
+        };
   if (given.blank && !isDryRun) throw runError('there are no rows, and nothing names their columns');
   if (given.blank) return given;
 
@@ -251,7 +252,8 @@ export async function planTableWrite(
     connection,
     server ? String(connection.addresses().map(({ url }) => url)) : connection.name,
   );
-  const isPlainCopy = server?.canCopy && !isKeyed && !perRow && !options.exceptions && transaction.writes.length === 0;
+  const isPlainCopy =
+    server?.canCopy && !isKeyed && !perRow && !options.exceptions && transaction.writes.length === 0;
   const early = new EarlyLoad(async (lines) => {
     if (isPlainCopy && transactions.mayBeginEarly)
       await transactions.begin().then(() => transaction.loadEarly(lines));

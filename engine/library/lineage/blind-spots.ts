@@ -32,6 +32,10 @@ export function blindSpotsAround(project: ProjectLineage, passed: Set<End>, isFo
     if (end.place.kind === 'query') spots.add(`${nameOf(end)} reads a query, whose SQL is not followed`);
     if (!isForward && end.stage.options.where !== undefined)
       spots.add(`the where of ${nameOf(end)} is SQL, and may name other columns and tables`);
+    if (end.stage.options.each)
+      spots.add(
+        `${nameOf(end)} writes by its own SQL, so its columns are the link's, and may not be the table's`,
+      );
     if (end.stage.options.filter) spots.add(`${nameOf(end)} reads through a command, which is not followed`);
     if (mistake || !isTarget(end)) continue;
     const unknown = end.sources.filter(({ columns }) => !columns);
@@ -48,8 +52,7 @@ export function blindSpotsAround(project: ProjectLineage, passed: Set<End>, isFo
     [...passed].flatMap(({ place }) => (['table', 'query'].includes(place.kind) ? place.server : [])),
   );
   const hasSql = ({ place, stage: { options } }: End): boolean =>
-    options.before !== undefined ||
-    options.after !== undefined ||
+    (options.before ?? options.after ?? options.each) !== undefined ||
     (isForward && (place.kind === 'query' || mentions(String(options.where), 'select')));
   const withSql = all.filter(
     (end) => servers.has(end.place.server) && hasSql(end) && !(end.place.kind === 'query' && passed.has(end)),
@@ -57,6 +60,11 @@ export function blindSpotsAround(project: ProjectLineage, passed: Set<End>, isFo
   const verb = isForward ? 'read' : 'write';
   if (withSql.length > 0)
     spots.add(`the SQL of ${some(withSql.map(nameOf))} is not followed, and may ${verb} these tables`);
+  const running = project.jobs.flatMap(({ bound: { definition } }) =>
+    definition.settings.sql ? definition.name : [],
+  );
+  if (servers.size > 0 && running.length > 0)
+    spots.add(`the sql of ${some(running)} is not followed, and may ${verb} these tables`);
   if (servers.size > 0) spots.add("the database's own views and triggers are not followed");
 
   const nameless = all.filter(

@@ -46,7 +46,8 @@ function usedBy(
       );
       return [{ kind: 'routine', name: routineName(routine), through }, ...inner];
     }
-    if (!/^(SurrogateKey|KeyMgtGetNextValue(Concurrent)?)$/i.test(name) || !first || first.kind === 'call') return [];
+    if (!/^(SurrogateKey|KeyMgtGetNextValue(Concurrent)?)$/i.test(name) || !first || first.kind === 'call')
+      return [];
     const domain =
       first.kind === 'string'
         ? fillInConstant(first.text, parameters, () => undefined)

@@ -104,7 +104,9 @@ export class KeyHoister {
     const program = { schema, plain: [], state: [], outputs, policy: this.#policy };
     const numbered = addTransform(this.#planner, this.link, program, this.#byPartition);
     this.advance(numbered.outputs[0], numbered.reject);
-    this.#rowParts = facts.map((_, at) => asText(columnOf(this.link.schema[schema.length + at], schema.length + at)));
+    this.#rowParts = facts.map((_, at) =>
+      asText(columnOf(this.link.schema[schema.length + at], schema.length + at)),
+    );
   }
 
   #not(test: Expression): Expression {

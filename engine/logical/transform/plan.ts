@@ -14,7 +14,8 @@ import { planLoop } from './loop.ts';
 import { addTransform, stateScope } from './node.ts';
 import { expressionsOf, type Program, resultsOf } from './program.ts';
 
-const makesKeys = (expression: Expression): boolean => callsOf(expression, 'SurrogateKey', NEXT_KEY).length > 0;
+const makesKeys = (expression: Expression): boolean =>
+  callsOf(expression, 'SurrogateKey', NEXT_KEY).length > 0;
 
 function refuseStrayQueueing(program: Program): void {
   const stray = program.loop

@@ -76,12 +76,14 @@ export class JobEntry {
       for (const [, other] of night.works.current())
         if (other.firstTick < (record?.firstTick ?? Infinity)) night.works.pass(other);
     if (!record) return false;
+    const sql = ledger.recall('sql', work);
+    // A later run has had its SQL run, which may have undone what this record tells of.
+    if (sql && sql.tick > record.tick) return false;
     const found = await review(night, this.#bound, record, session, signal);
     const { mustRun, reason, isSame } = decide(night, this.#position, record, found);
     if (isSame) this.view.sameAs = { tick: record.sinceTick, isUnfinished: record.state === 'committing' };
     // Its stages cannot be run apart from SQL that must not be repeated.
-    const isKept =
-      night.allows('keep') && record.state !== 'committing' && ledger.recall('sql', work)?.once !== undefined;
+    const isKept = night.allows('keep') && record.state !== 'committing' && sql?.once !== undefined;
     if (reason && !isKept) tell(`${name} runs again, because ${reason}`);
     if (mustRun && !isKept) return false;
     for (const { place, effect, identity } of record.outputs)

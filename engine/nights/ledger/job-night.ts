@@ -30,7 +30,10 @@ function slotFor({ record: { slot }, start, options }: NightRun, bound: Bound): 
 }
 
 /** A job that reads nothing, and runs at each try or each failure, writes a log: each of its runs is a new work. */
-function isLogEntry({ definition: { members, settings } }: Bound, { isRepeated, isAlarm }: StepPosition): boolean {
+function isLogEntry(
+  { definition: { members, settings } }: Bound,
+  { isRepeated, isAlarm }: StepPosition,
+): boolean {
   const reads = Object.values(members).some((stage) => ['read', 'container'].includes(Object(stage).type));
   return Boolean((isRepeated && !settings.sql) || isAlarm) && !reads;
 }

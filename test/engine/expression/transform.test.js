@@ -29,7 +29,7 @@ describe.each(Object.entries(functionFamilies))('%s', (_, definitions) => {
   );
 
   test('each that users can call has an example', () => {
-    const needWholeJobs = /^(\.|SurrogateKey|SaveInputRecord|GetSavedInputRecord)/;
+    const needWholeJobs = /^(\.|SurrogateKey|KeyMgt\w+|SaveInputRecord|GetSavedInputRecord)/;
     expect(
       definitions.filter(
         ({ name, examples }) => !needWholeJobs.test(name) && Object.keys(examples).length === 0,

@@ -49,11 +49,13 @@ const EMPTY = 'BEGIN\n  RETURN;\nEND;';
 const onlySql = (OUT, records, more) =>
   job('Job', {
     stages: { ROWS: { type: 'PxRowGenerator' }, OUT },
-    links: [{ from: 'ROWS', to: 'OUT', columns: ['N int'], start: { properties: { records: String(records) } } }],
+    links: [
+      { from: 'ROWS', to: 'OUT', columns: ['N int'], start: { properties: { records: String(records) } } },
+    ],
     ...more,
   });
-const OWN_INSERT = "insert into items values (ORCHESTRATE.ID, 'i' || ORCHESTRATE.\"NAME\");";
-const OWN_UPDATE = "update items set name = name || orchestrate.name where id = :ID";
+const OWN_INSERT = 'insert into items values (ORCHESTRATE.ID, \'i\' || ORCHESTRATE."NAME");';
+const OWN_UPDATE = 'update items set name = name || orchestrate.name where id = :ID';
 const RENAMED = { columns: ['NO int', 'LABEL varchar(8)'] };
 
 for (const kind of ['SQLite', 'PostgreSQL'])
@@ -106,7 +108,11 @@ for (const kind of ['SQLite', 'PostgreSQL'])
       ],
       ['only updates', { WriteMode: 1 }, ['1|a', '2|B']],
       ['deletes', { WriteMode: 2 }, ['1|a']],
-      ['updates after SQL', { WriteMode: 1, ...around("insert into items values (3, '')") }, ['1|a', '2|B', '3|c']],
+      [
+        'updates after SQL',
+        { WriteMode: 1, ...around("insert into items values (3, '')") },
+        ['1|a', '2|B', '3|c'],
+      ],
       [
         'runs SQL that may commit apart from the load',
         around(
@@ -124,7 +130,10 @@ for (const kind of ['SQLite', 'PostgreSQL'])
         'deletes and inserts by its own SQL',
         {
           ...{ WriteMode: 5, GenerateSQL: 0 },
-          SQL: { InsertStatement: OWN_INSERT, DeleteStatement: 'delete from items where id < ORCHESTRATE.ID + 1' },
+          SQL: {
+            InsertStatement: OWN_INSERT,
+            DeleteStatement: 'delete from items where id < ORCHESTRATE.ID + 1',
+          },
         },
         ['3|ic'],
       ],
@@ -172,9 +181,26 @@ for (const kind of ['SQLite', 'PostgreSQL'])
     });
 
     test.each([
-      ['an empty block', block(EMPTY, around('delete from items where id = 1', 'update items set id = id + 1')), 5],
-      ['a block that gets no row', block('drop table items', around('', 'delete from items where id = 1; update items set id = 3')), 0],
-      ['a block that gets one row', block('update items set id = id + 1', around('delete from items where id = 1')), 1],
+      [
+        'an empty block',
+        block(EMPTY, around('delete from items where id = 1', 'update items set id = id + 1')),
+        5,
+      ],
+      [
+        'a block that gets no row',
+        block('drop table items', around('', 'delete from items where id = 1; update items set id = 3')),
+        0,
+      ],
+      [
+        'a block that gets one row',
+        block('update items set id = id + 1', around('delete from items where id = 1')),
+        1,
+      ],
+      [
+        'an insert of no rows',
+        generated(around('delete from items where id = 1', 'update items set id = 3')),
+        0,
+      ],
     ])('a job with %s is only SQL', async (_, stage, rows) => {
       const project = await ran(onlySql(stage, rows));
       expect(parse(project.read('Job.yaml')).stages).toEqual({});
@@ -184,7 +210,10 @@ for (const kind of ['SQLite', 'PostgreSQL'])
     test("runs a stage's SQL once, however many links it has", async () => {
       const links = [{ from: 'MORE', to: 'OUT', columns: COLUMNS, start: fileIn('in.txt') }];
       const OUT = generated(around('update items set id = id + 10'));
-      expect(await (await ran(load(OUT, { stages: { MORE: FILE }, links }))).items()).toEqual(['11|a', '12|b']);
+      expect(await (await ran(load(OUT, { stages: { MORE: FILE }, links }))).items()).toEqual([
+        '11|a',
+        '12|b',
+      ]);
     });
 
     test('creates a table', async () => {
@@ -205,6 +234,17 @@ for (const kind of ['SQLite', 'PostgreSQL'])
         load({ type: 'PxOracle' }, { ...RENAMED, end: { properties } }),
       ])
         expect(await (await ran(design, '2,B\n3,c\n')).items()).toEqual(['1|a', '2|B', '3|c']);
+    });
+
+    test('sends the rows that an update is refused down the reject link', async () => {
+      const start = { properties: { RejectFromLink: '0' } };
+      const links = [{ from: 'OUT', to: 'BAD', start, end: { ...fileOut('bad.txt'), LinkType: 3 } }];
+      const SQL = { UpdateStatement: 'update items set id = ORCHESTRATE.ID where name = ORCHESTRATE.NAME' };
+      const project = await ran(
+        load(connector({ WriteMode: 1, SQL }), { stages: { BAD: FILE }, links }),
+        '2,a\n3,b\n',
+      );
+      expect([await project.items(), project.rows('bad.txt')]).toEqual([['1|a', '3|b'], ['2,a']]);
     });
 
     test('sends refused rows down the reject link', async () => {
@@ -288,6 +328,21 @@ test.each([
   ['sets up its session', extract(generated(around("alter session set nls_sort = 'BINARY_CI'")))],
   ['sets up its session', extract(generated(around('create temporary table items (id int)')))],
   ['sets up its session', load(generated(around('set search_path = a; call p()')))],
+  [
+    'between two parts',
+    job('Job', {
+      JobType: 0,
+      stages: {
+        IN: { ...generated(around('', 'drop table items')), type: 'OracleConnector' },
+        MID: { type: 'CSeqFileStage' },
+        OUT: { ...generated(), type: 'OracleConnector' },
+      },
+      links: [
+        { from: 'IN', to: 'MID', columns: COLUMNS, end: { FileName: 'mid' } },
+        { from: 'MID', to: 'OUT', columns: COLUMNS, start: { FileName: 'other' } },
+      ],
+    }),
+  ],
   ['BeforeSQLNode', load(generated({ BeforeAfter: [1, { BeforeSQLNode: 'call p()' }] }))],
   ['BeginEnd', load(generated({ Transaction: { BeginEnd: [1, { BeginSQL: 'call p()' }] } }))],
   ['#ALL# holds SQL', onlySql(block(EMPTY, around('', '#ALL#')), 0, { Parameters: [{ Name: 'ALL' }] })],

@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { expect, test } from 'vitest';
 import { importJobs } from '../../../engine/index.ts';
 import { Project } from '../../support/project.js';
-import { holds } from '../../support/properties.js';
+import { runs } from '../../support/setup.js';
 import { zipOf } from '../../support/workbooks.js';
 
 const DS = 'com.ibm.datastage.ai.dtm.ds';
@@ -213,7 +213,7 @@ test('with its tags or its bytes changed at random, an archive gives jobs, gaps 
   const project = new Project();
   const edits = fc.array(fc.tuple(fc.nat(), fc.nat(), fc.constantFrom(0, 1)), { minLength: 1, maxLength: 4 });
   const parts = fc.constantFrom(...Object.keys(ASSETS), 'bytes');
-  await holds(150, parts, edits, async (part, changes) => {
+  const property = fc.asyncProperty(parts, edits, async (part, changes) => {
     // An empty element is moved or copied whole, and so the XML stays valid.
     const pieces = ASSETS[part]?.split(/(<[\w:]+[^<>]*><\/[\w:]+>)/) ?? [];
     const elementAt = (number) => (number % (pieces.length >> 1)) * 2 + 1;
@@ -229,4 +229,5 @@ test('with its tags or its bytes changed at random, an archive gives jobs, gaps 
     expect(jobs.length + errors.length).toBeGreaterThan(0);
     expect(String(errors)).not.toContain('internal error');
   });
+  await fc.assert(property, runs(150));
 });

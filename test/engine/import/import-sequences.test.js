@@ -532,7 +532,9 @@ test('later activities read what a routine has left in its arguments', async () 
 test("a value for a parameter that the job has lost is no gap, nor is a member that a set's export lacks", async () => {
   const { log: lines } = await ran(
     [
-      sequence({ Load: start('Child', { OLD: 'OLD', DB: 'DB' }) }, [], { Parameters: [{ Name: 'DB', ParamType: 13 }] }),
+      sequence({ Load: start('Child', { OLD: 'OLD', DB: 'DB' }) }, [], {
+        Parameters: [{ Name: 'DB', ParamType: 13 }],
+      }),
       child('Child', 'echo #DB.USER# #DB.SCHEMA# >> log', [{ Name: 'DB', ParamType: 13 }]),
       section('DSPARAMETERSETS', { Identifier: 'DB', Parameters: params({ USER: 'etl' }) }),
     ],

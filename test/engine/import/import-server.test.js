@@ -289,7 +289,14 @@ const deriving = (columns, keys, more) =>
     { IN: FILE, T: { ...TRANSFORMER, ...keys }, OUT: FILE },
     [
       link('In', 'IN', 'T', ['NO varchar(4)'], reading('in')),
-      link('Out', 'T', 'OUT', columns.map((own, at) => `C${at} varchar(30) = ${own}`), {}, writing('out')),
+      link(
+        'Out',
+        'T',
+        'OUT',
+        columns.map((own, at) => `C${at} varchar(30) = ${own}`),
+        {},
+        writing('out'),
+      ),
     ],
     more,
   );
@@ -303,7 +310,11 @@ test.each(Object.keys(SETTINGS))('KeyMgtGetNextValue never gives an id twice, wi
   const Source = 'Deffun Next(a) Calling "DSX.KeyMgtGetNextValue"\nAns = Next(Arg1)';
   const project = await ready(
     [
-      deriving([...columns, 'If In.NO = "b" Then KeyMgtGetNextValue(1) Else ""'], { StageVars }, { Parameters: [{ Name: 'COUNTER', Default: 'ORDER' }] }),
+      deriving(
+        [...columns, 'If In.NO = "b" Then KeyMgtGetNextValue(1) Else ""'],
+        { StageVars },
+        { Parameters: [{ Name: 'COUNTER', Default: 'ORDER' }] },
+      ),
       section('DSROUTINES', { Identifier: 'Wrapped', Arguments: [{ Name: 'Arg1' }], Source }),
     ],
     { in: 'a\na\nb\n' },
@@ -321,17 +332,29 @@ test.each(Object.keys(SETTINGS))('KeyMgtGetNextValue never gives an id twice, wi
 
 const filling = server(
   { IN: FILE, HASHED: { type: 'CHashedFileStage' } },
-  [link('Fill', 'IN', 'HASHED', ['NAME varchar(3)', 'NO varchar(4) key', 'BOSS varchar(4)'], reading('staff'), { FileName: 'STAFF' })],
+  [
+    link(
+      'Fill',
+      'IN',
+      'HASHED',
+      ['NAME varchar(3)', 'NO varchar(4) key', 'BOSS varchar(4)'],
+      reading('staff'),
+      { FileName: 'STAFF' },
+    ),
+  ],
   {},
   'Fill',
 );
 
 test('UtilityHashLookup reads a file that another job writes', async () => {
   const calls = [1, 2, 3].map((field) => `UtilityHashLookup("STAFF", Trim(In.NO), ${field})`);
-  const project = await ready([filling, deriving([...calls, `UtilityHashLookup('STAFF', ${calls[1]}, 1)[1, 2]`])], {
-    staff: 'ann|1|2\nbob|2|9\n',
-    in: ' 1\n2\n01\n',
-  });
+  const project = await ready(
+    [filling, deriving([...calls, `UtilityHashLookup('STAFF', ${calls[1]}, 1)[1, 2]`])],
+    {
+      staff: 'ann|1|2\nbob|2|9\n',
+      in: ' 1\n2\n01\n',
+    },
+  );
   await project.run('Fill.yaml');
   await project.run('Job.yaml');
   expect(project.lines('out')).toEqual(['ann|2||bo', 'bob|9||**', `${'**RECORD NOT FOUND**|'.repeat(3)}**`]);
@@ -340,9 +363,12 @@ test('UtilityHashLookup reads a file that another job writes', async () => {
 test.each([
   ['cannot name a key domain', deriving(['KeyMgtGetNextValue(In.NO)'])],
   ['cannot name a key domain', deriving(['KeyMgtGetNextValue("a b")'])],
-  ['starts with a new key', deriving(['Run'], { StageVars: [{ Name: 'Run', InitialValue: 'KeyMgtGetNextValue("R")' }] })],
+  [
+    'starts with a new key',
+    deriving(['Run'], { StageVars: [{ Name: 'Run', InitialValue: 'KeyMgtGetNextValue("R")' }] }),
+  ],
   ['UtilityHashLookup is neither', deriving(['UtilityHashLookup("DS_JOBS", In.NO, 5)'])],
   ['UtilityHashLookup is neither', deriving(['UtilityHashLookup("STAFF", In.NO, "")'])],
-])("a routine of the SDK is a gap: %s", async (words, design) => {
+])('a routine of the SDK is a gap: %s', async (words, design) => {
   expect((await imported([filling, design])).gaps).toEqual([expect.stringContaining(words)]);
 });

@@ -1,9 +1,14 @@
-import { expect, test } from 'vitest';
+import { expect, test, vi } from 'vitest';
+import { runError } from '../../../config/diagnostics.ts';
 import { isRepeatable } from '../../../engine/io/sql/driver/statement-kinds.ts';
+import { Commit } from '../../../partitions/disk/commit.ts';
 import { BAD, KINDS, withServer } from '../../support/databases.js';
 import { read, write } from '../../support/project.js';
 
-const COUNTS = ['CREATE TABLE counts (id INTEGER PRIMARY KEY, n INTEGER NOT NULL)', 'INSERT INTO counts VALUES (1, 0)'];
+const COUNTS = [
+  'CREATE TABLE counts (id INTEGER PRIMARY KEY, n INTEGER NOT NULL)',
+  'INSERT INTO counts VALUES (1, 0)',
+];
 const ADD = 'UPDATE counts SET n = n + 1';
 const NIGHT = { bizdate: '20260301' };
 const countsIn = (project) => project.sql('SELECT id, n FROM counts ORDER BY id');
@@ -20,9 +25,18 @@ for (const kind of Object.keys(KINDS).filter((name) => !name.includes('without')
         'CREATE TABLE counts (id BIGINT, amount DECIMAL(9,2), born DATE, seen TIMESTAMP NULL, note VARCHAR(40), same VARCHAR(40))',
       );
       const note = "'); DROP TABLE counts; -- \\ :ID ? $1 */";
-      const schema = { ID: 'int64', A: 'decimal[9,2]', D: 'nullable date', T: 'timestamp', 'the note': 'string' };
+      const schema = {
+        ID: 'int64',
+        A: 'decimal[9,2]',
+        D: 'nullable date',
+        T: 'timestamp',
+        'the note': 'string',
+      };
       const each = `INSERT INTO counts VALUES (:id + 1, :A * 2, :D, :T, :"the note", ':ID') /* :NONE */`;
-      const rows = [`9007199254740993,1.26,2026-03-01,2026-03-01 02:03:04,${note}`, '1,0.01,,2026-03-01 00:00:00,a'];
+      const rows = [
+        `9007199254740993,1.26,2026-03-01,2026-03-01 02:03:04,${note}`,
+        '1,0.01,,2026-03-01 00:00:00,a',
+      ];
       await project.write({ 'in.csv': `${rows.join('\n')}\n` }).run(perRow(each, {}, schema));
       expect(await project.sql('SELECT * FROM counts ORDER BY id')).toEqual([
         '2|0.02|NULL|2026-03-01 00:00:00|a|:ID',
@@ -37,16 +51,24 @@ for (const kind of Object.keys(KINDS).filter((name) => !name.includes('without')
       expect(await countsIn(project)).toEqual(['1|0']);
       await project.run({ ...stages, BAD });
       expect(await countsIn(project)).toEqual(['1|2', '2|5', '4|7']);
-      expect(project.lines('bad.csv').slice(-2).map((line) => line[0])).toEqual(['1', '3']);
+      expect(
+        project
+          .lines('bad.csv')
+          .slice(-2)
+          .map((line) => line[0]),
+      ).toEqual(['1', '3']);
     });
 
-    test.each([false, true])('otherwise takes the rows that each misses; the INSERT is first: %s', async (isFirst) => {
-      const project = (await fresh(...COUNTS)).write({ 'in.csv': '1,0\n1,5\n2,1\n2,2\n' });
-      const both = ['UPDATE counts SET n = n + :N WHERE id = :ID', 'INSERT INTO counts VALUES (:ID, :N)'];
-      const [each, otherwise] = isFirst ? both.toReversed() : both;
-      await project.run(perRow(each, { otherwise }));
-      expect(await countsIn(project)).toEqual(['1|5', '2|3']);
-    });
+    test.each([false, true])(
+      'otherwise takes the rows that each misses; the INSERT is first: %s',
+      async (isFirst) => {
+        const project = (await fresh(...COUNTS)).write({ 'in.csv': '1,0\n1,5\n2,1\n2,2\n' });
+        const both = ['UPDATE counts SET n = n + :N WHERE id = :ID', 'INSERT INTO counts VALUES (:ID, :N)'];
+        const [each, otherwise] = isFirst ? both.toReversed() : both;
+        await project.run(perRow(each, { otherwise }));
+        expect(await countsIn(project)).toEqual(['1|5', '2|3']);
+      },
+    );
 
     test('a job goes on from the statement that failed, and neighbours that change rows fail together', async () => {
       const project = await fresh(...COUNTS);
@@ -70,7 +92,9 @@ withServer('PostgreSQL', (fresh) => {
       ...COUNTS,
       `CREATE PROCEDURE half() LANGUAGE plpgsql AS $$ BEGIN ${ADD}; COMMIT; RAISE 'no more'; END $$`,
     );
-    project.write({ 'job.yaml': { sql: { after: { db: [`${ADD}0`, 'CALL half()', `${ADD}00`] } }, stages: {} } });
+    project.write({
+      'job.yaml': { sql: { after: { db: [`${ADD}0`, 'CALL half()', `${ADD}00`] } }, stages: {} },
+    });
     expect(await failure(project)).toContain('no more');
     expect(await failure(project)).toContain('stopped in statement 2');
     expect(await failure(project, { allow: ['again'] })).toContain('no more');
@@ -79,7 +103,11 @@ withServer('PostgreSQL', (fresh) => {
   });
 
   test("a resumed job sets its session up again, and PostgreSQL's casts are no columns", async () => {
-    const project = await fresh(...COUNTS, 'CREATE SCHEMA s', 'CREATE TABLE s.counts AS SELECT * FROM counts');
+    const project = await fresh(
+      ...COUNTS,
+      'CREATE SCHEMA s',
+      'CREATE TABLE s.counts AS SELECT * FROM counts',
+    );
     const before = { db: ['SET search_path = s', `${ADD}; COMMIT`, ADD, 'DELETE FROM absent'] };
     const stages = perRow('UPDATE counts SET n = :ID::text::int + :N');
     project.write({ 'job.yaml': { sql: { before }, stages }, 'in.csv': '1,6\n' });
@@ -95,14 +123,23 @@ withServer('SQLite', (fresh) => {
     (await fresh(...COUNTS)).write({ 'job.yaml': { stages: {}, ...job }, 'in.csv': '1,5\n', ...files });
 
   test('only a run runs SQL', async () => {
-    const cases = { job: 'job.yaml', cases: { one: { given: { IN: '1,5\n' } } } };
+    const cases = {
+      job: 'job.yaml',
+      cases: [{ name: 'one', given: { IN: 'ID,N\n1,5\n' }, expect: { OUT: 'ID,N\n1,5\n' } }],
+    };
     const stages = { ...perRow(ADD), COPY: write('IN', 'out.csv') };
-    const project = await withJob({ sql: { before: { db: ADD }, after: { db: ADD } }, stages }, { 'job.test.yaml': cases });
-    for (const args of [['check'], ['explain'], ['preview', 'IN'], ['preview', 'OUT'], ['lineage']]) {
-      const { status, stderr } = project.restage(args[0], ...(args[0] === 'lineage' ? ['db.counts'] : ['job.yaml']), ...args.slice(1));
+    const project = await withJob(
+      { sql: { before: { db: ADD }, after: { db: ADD } }, stages },
+      { 'job.test.yaml': cases },
+    );
+    for (const args of [['check'], ['explain'], ['preview', 'IN'], ['preview', 'OUT']]) {
+      const { status, stderr } = project.restage(args[0], 'job.yaml', ...args.slice(1));
       expect([status, args], stderr).toEqual([0, args]);
     }
-    const tested = project.restage('test', '--update');
+    const tested = project.restage('test');
+    expect(project.restage('lineage', '--from', 'in.csv:ID').stderr).toMatch(
+      /writes by its own SQL[^]*the sql of job/,
+    );
     expect(tested.status, tested.stdout + tested.stderr).toBe(0);
     expect(await countsIn(project)).toEqual(['1|0']);
     await project.run('job.yaml');
@@ -120,7 +157,7 @@ withServer('SQLite', (fresh) => {
     await project.run('job.yaml', { bizdate: '20260302' });
     expect(await countsIn(project)).toEqual(['1|3']);
     await project.write({ 'job.yaml': { sql: { before: { db: ADD }, repeatable: true }, stages: {} } });
-    await project.run('job.yaml', { bizdate: '20260302' });
+    await project.run('job.yaml', { bizdate: '20260302', fresh: true });
     expect(await countsIn(project)).toEqual(['1|4']);
   });
 
@@ -134,6 +171,15 @@ withServer('SQLite', (fresh) => {
     expect(await countsIn(project)).toEqual(['2|66']);
   });
 
+  test('a night is loaded no more once a failed rerun has emptied its table', async () => {
+    const stages = perRow(undefined, { mode: 'append' });
+    const project = await withJob({ sql: { before: { db: 'DELETE FROM counts' } }, stages });
+    await project.run('job.yaml', NIGHT);
+    await failure(project.write({ 'in.csv': 'no number,1\n' }), NIGHT);
+    await project.write({ 'in.csv': '1,5\n' }).run('job.yaml', NIGHT);
+    expect(await countsIn(project)).toEqual(['1|5']);
+  });
+
   test('a rerun does not write over the rows that its SQL has taken from the source', async () => {
     const stages = { IN: { type: 'read', connection: 'db', table: 'counts' }, OUT: write('IN', 'out.csv') };
     const project = await withJob({ sql: { after: { db: 'DELETE FROM counts' } }, stages });
@@ -145,7 +191,9 @@ withServer('SQLite', (fresh) => {
   });
 
   test('a statement that failed may be edited, and one that has run may not', async () => {
-    const jobOf = (...after) => ({ 'job.yaml': { sql: { after: { db: after.join('; COMMIT; ') } }, stages: {} } });
+    const jobOf = (...after) => ({
+      'job.yaml': { sql: { after: { db: after.join('; COMMIT; ') } }, stages: {} },
+    });
     const project = (await withJob()).write(jobOf(ADD, 'DELETE FROM absent'));
     await failure(project);
     expect(await failure(project.write(jobOf(`${ADD}0`, ADD)))).toContain('statement 1 has been edited');
@@ -153,14 +201,33 @@ withServer('SQLite', (fresh) => {
     expect(await countsIn(project)).toEqual(['1|2']);
   });
 
-  test.each([true, false])('a sequence that is run again does not repeat it; checkpoint: %s', async (checkpoint) => {
-    const steps = { A: { job: 'job.yaml' }, B: { after: 'A', command: ['test', '-e', 'go'] } };
-    const project = await withJob({ sql: { before: { db: ADD } } }, { 'all.yaml': { checkpoint, steps } });
-    await project.failure('all.yaml');
-    project.write({ go: '' });
-    if (!checkpoint) expect((await project.failure('all.yaml')).message).toContain('--allow again');
-    await project.run('all.yaml', checkpoint ? {} : { allow: ['keep'] });
-    expect(await countsIn(project)).toEqual(['1|1']);
+  test.each([true, false])(
+    'a sequence that is run again does not repeat it; checkpoint: %s',
+    async (checkpoint) => {
+      const steps = { A: { job: 'job.yaml' }, B: { after: 'A', command: ['test', '-e', 'go'] } };
+      const project = await withJob({ sql: { before: { db: ADD } } }, { 'all.yaml': { checkpoint, steps } });
+      await project.failure('all.yaml');
+      project.write({ go: '' });
+      if (!checkpoint) expect((await project.failure('all.yaml')).message).toContain('--allow again');
+      await project.run('all.yaml', checkpoint ? {} : { allow: ['keep'] });
+      expect(await countsIn(project)).toEqual(['1|1']);
+    },
+  );
+
+  test('a run that was cut short after its commit does not empty the table again', async () => {
+    const stages = { ...perRow(undefined, { mode: 'append' }), COPY: write('IN', 'out.csv') };
+    const project = await withJob({ sql: { before: { db: 'DELETE FROM counts' } }, stages });
+    const { publish } = Commit.prototype;
+    let calls = 0;
+    vi.spyOn(Commit.prototype, 'publish').mockImplementation(function () {
+      if (++calls === 2) throw runError('cut short');
+      return publish.call(this);
+    });
+    await project.failure('job.yaml', NIGHT);
+    vi.restoreAllMocks();
+    expect([await countsIn(project), project.has('out.csv')]).toEqual([['1|5'], false]);
+    await project.run('job.yaml', NIGHT);
+    expect([await countsIn(project), project.has('out.csv')]).toEqual([['1|5'], true]);
   });
 
   test('each counts as an append, unless it is repeatable', async () => {
@@ -171,7 +238,9 @@ withServer('SQLite', (fresh) => {
     expect(await failure(project.write({ 'in.csv': '1,20\n' }), NIGHT)).toContain('--allow again');
     expect(await countsIn(project)).toEqual(['1|5']);
     await project.run('job.yaml', { ...NIGHT, allow: ['again'] });
-    await project.write({ 'job.yaml': { stages: perRow(each, { repeatable: true }) } }).run('job.yaml', NIGHT);
+    await project
+      .write({ 'job.yaml': { stages: perRow(each, { repeatable: true }) } })
+      .run('job.yaml', NIGHT);
     expect(await countsIn(project)).toEqual(['1|45']);
   });
 
@@ -184,7 +253,7 @@ withServer('SQLite', (fresh) => {
 
   test.each([
     [{ sql: { before: { bd: ADD } } }, 'bd'],
-    [{ sql: { after: { db: 'DELETE FROM #T#' } } }, 'no parameter T'],
+    [{ sql: { after: { db: 'DELETE FROM #T#' } } }, 'the parameter T is unknown'],
     [{ sql: { after: { db: `BEGIN; ${ADD}` } } }, 'cannot begin or undo a transaction'],
     [{ stages: perRow(`${ADD} WHERE id = :NO`) }, 'NO'],
     [{ stages: perRow(ADD, { mode: 'append' }) }, 'mode does not apply to a write with each'],

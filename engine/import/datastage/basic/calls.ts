@@ -17,7 +17,9 @@ export function replaceCalls(
     else if (open.length > 1 && piece === ',') open.at(-1)!.args.push('');
     else if (open.length > 1 && (piece === ')' || piece === ']')) {
       const { head, args } = open.pop()!;
-      const own = name.test(head.slice(0, -1).trim()) ? replacement(args.map((arg) => arg.trim())) : undefined;
+      const own = name.test(head.slice(0, -1).trim())
+        ? replacement(args.map((arg) => arg.trim()))
+        : undefined;
       add(own ?? head + args.join(',') + piece);
     } else add(piece);
   }

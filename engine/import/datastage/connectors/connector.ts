@@ -13,8 +13,8 @@ import { addSource } from './source.ts';
 import { addTarget, type Rejection } from './target.ts';
 
 const ACTIONS = ['insert', 'update', 'delete', 'upsert', 'upsert', 'delete then insert'];
-/** The write mode that inserts first, and updates if that fails. */
-const INSERT_THEN_UPDATE = '3';
+/** Their mode 3 inserts first. Where the order is not known, to update first can double no row. */
+const INSERT_FIRST = ['Oracle', 'DB2', 'ODBC'];
 const FURTHER_ACTIONS: Record<string, Record<string, string> | undefined> = {
   Oracle: { 6: 'insert', 8: 'own SQL', 9: 'insert new' },
   DB2: { 6: 'insert', 7: 'own SQL' },
@@ -112,7 +112,9 @@ function scriptsOf(document: Document, taken: Set<string>): Scripts {
   if (isOff) document.all('(Before|After)SQLNode|ReadFromFile(Before|After)SQL(Node)?');
   const moments = ['before', 'after'] as const;
   const [before, after] = moments.map((moment) =>
-    document.all(`${moment}(SQL)?`).filter((sql) => sql && !isOff && !taken.has(moment + sql) && taken.add(moment + sql)),
+    document
+      .all(`${moment}(SQL)?`)
+      .filter((sql) => sql && !isOff && !taken.has(moment + sql) && taken.add(moment + sql)),
   );
   const ignoresErrors = moments.filter((moment) => document.isOffIn(`${moment}(SQL)?`, 'FailOnError'));
   return { before, after, ignoresErrors };
@@ -148,7 +150,7 @@ function targetOf(flow: Flow, document: Document, vendor: string, scripts: Scrip
   document.all('DistributionKey');
   const inTurn: Record<string, string[]> = {
     ...{ insert: ['Insert'], 'insert new': ['Insert'], update: ['Update'], delete: ['Delete'] },
-    upsert: mode === INSERT_THEN_UPDATE ? ['Insert', 'Update'] : ['Update', 'Insert'],
+    upsert: mode === '3' && INSERT_FIRST.includes(vendor) ? ['Insert', 'Update'] : ['Update', 'Insert'],
     'delete then insert': ['Delete', 'Insert'],
     'own SQL': ['PlSql'],
   };
@@ -223,7 +225,13 @@ export const connector =
         );
       const scripts = scriptsOf(document, taken);
       if (isTarget)
-        addTarget(flow, link, connection, targetOf(flow, document, vendor, scripts), rejectionOf(flow, stage, link));
+        addTarget(
+          flow,
+          link,
+          connection,
+          targetOf(flow, document, vendor, scripts),
+          rejectionOf(flow, stage, link),
+        );
       else addSource(flow, link, connection, sourceOf(document, scripts));
     }
   };

@@ -33,7 +33,12 @@ export const enterprise =
       const [operator = '', table] = [option('operator'), option('tablename', 'table')];
       const scripts = { before: [option('open') ?? []].flat(), after: [option('close') ?? []].flat() };
       if (!input) {
-        addSource(flow, link, connection, { table, query: option('query'), where: option('filter'), ...scripts });
+        addSource(flow, link, connection, {
+          table,
+          query: option('query'),
+          where: option('filter'),
+          ...scripts,
+        });
         continue;
       }
       const mode = option('mode') ?? 'append';

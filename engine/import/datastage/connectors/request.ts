@@ -26,7 +26,15 @@ export interface Source extends Scripts {
 export interface Target extends Scripts {
   table?: string;
   /** Any other value describes an action that is not supported. */
-  action: 'insert' | 'insert new' | 'update' | 'delete' | 'upsert' | 'delete then insert' | 'own SQL' | (string & {});
+  action:
+    | 'insert'
+    | 'insert new'
+    | 'update'
+    | 'delete'
+    | 'upsert'
+    | 'delete then insert'
+    | 'own SQL'
+    | (string & {});
   /** Where it is not the link's. */
   key?: string[];
   clears: boolean;

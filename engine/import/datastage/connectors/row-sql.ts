@@ -40,7 +40,11 @@ function withColumns(flow: Flow, rows: Rows, sql: string): string {
 
 export const readsRow = (sql: string): boolean =>
   tokensOf(sql).some(({ kind, text }) => text === '?' || (kind === 'word' && /^ORCHESTRATE\./i.test(text))) ||
-  /:[\w"]/.test(tokensOf(sql).map(({ kind, text }) => (kind === 'comment' || text[0] === "'" ? ' ' : text)).join(''));
+  /:[\w"]/.test(
+    tokensOf(sql)
+      .map(({ kind, text }) => (kind === 'comment' || text[0] === "'" ? ' ' : text))
+      .join(''),
+  );
 
 export const isEmptyBlock = (sql: string): boolean =>
   /^ begin ((null|return) ; )+end (; )?$/.test(outlineOf(sql, {}));
@@ -68,7 +72,11 @@ function tableOf(flow: Flow, { table }: Target, statements: string[]): string {
   const changed = CHANGED_TABLE.exec(code)?.[1];
   const name = table && (!changed || namesTable(code, table)) ? table : changed;
   if (name && !/[@[`]/.test(name)) return flow.text(name);
-  flow.gap('SQL dialect', 'user-defined SQL', 'its SQL does not show which table it changes: name that table');
+  flow.gap(
+    'SQL dialect',
+    'user-defined SQL',
+    'its SQL does not show which table it changes: name that table',
+  );
   return '';
 }
 
@@ -78,7 +86,11 @@ export function eachRow(flow: Flow, rows: Rows, target: Target, isSettled: boole
   const all = lists.flat();
   const mayCommit = (sql: string): boolean => !['rows', 'code'].includes(kindOf(sql)) || commitsWithin(sql);
   if (all.some(mayCommit))
-    flow.gap('SQL dialect', 'a commit for each row', 'its SQL commits for each row, and a load is one transaction');
+    flow.gap(
+      'SQL dialect',
+      'a commit for each row',
+      'its SQL commits for each row, and a load is one transaction',
+    );
   if (all.some((sql) => kindOf(sql) === 'code'))
     flow.note('the procedures that it calls for each row must not commit, since a load is one transaction');
   const converted = (statements: string[]) =>

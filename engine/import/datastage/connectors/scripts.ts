@@ -2,6 +2,7 @@
 import { outlineOf, statementsOf } from '../../../io/sql/driver/sql-text.ts';
 import { kindOf } from '../../../io/sql/driver/statement-kinds.ts';
 import type { Moment } from '../../../jobs/job-sql.ts';
+import type { Design } from '../design.ts';
 import type { Flow } from '../flow.ts';
 import type { Scripts } from './request.ts';
 import { oneOrAll, passedOn, pattern, TABLE } from './sql.ts';
@@ -9,7 +10,8 @@ import { oneOrAll, passedOn, pattern, TABLE } from './sql.ts';
 const TRUNCATE = pattern(String.raw`truncate\s+(?:table\s+)?${TABLE}(?:\s+immediate)?`);
 const DELETE_ALL = pattern(String.raw`delete\s+from\s+${TABLE}`);
 const TUNES = /^ alter session (enable|disable|force) parallel /;
-const MAKES_TEMPORARY = /^ (create( local| multiset| set)? (temp|temporary|volatile)|declare global temporary) /;
+const MAKES_TEMPORARY =
+  /^ (create( local| multiset| set)? (temp|temporary|volatile)|declare global temporary) /;
 
 const outline = (sql: string): string => outlineOf(sql, {});
 
@@ -30,25 +32,54 @@ function refuseSessionState(flow: Flow): void {
   );
 }
 
-function addToJob(flow: Flow, connection: string, moment: Moment, statements: string[], scripts: Scripts): void {
+/** In a server job, what follows a file starts when what fills the file has ended. */
+const hasPhases = ({ kind, stages }: Design): boolean =>
+  kind === 'server' &&
+  stages.some(({ type, inputs, outputs }) => /File/.test(type) && inputs.length > 0 && outputs.length > 0);
+
+function addToJob(
+  flow: Flow,
+  connection: string,
+  moment: Moment,
+  statements: string[],
+  scripts: Scripts,
+): void {
   if (statements.every((sql) => ['commit', 'session'].includes(kindOf(sql)))) return;
   if (flow.design.isContainer)
     return flow.gap('SQL dialect', 'SQL in a container', `move its SQL to the sql of the jobs that use it`);
+  if (hasPhases(flow.design))
+    flow.gap(
+      'SQL dialect',
+      'SQL between stages',
+      'its SQL may belong between two parts of the job: split the job there',
+    );
   if (scripts.ignoresErrors?.includes(moment))
-    flow.gap('property', 'FailOnError', `it goes on when its SQL ${moment} the rows fails, and a job does not`);
+    flow.gap(
+      'property',
+      'FailOnError',
+      `it goes on when its SQL ${moment} the rows fails, and a job does not`,
+    );
   if (statements.some((sql) => MAKES_TEMPORARY.test(outline(sql)) && moment === 'before'))
     refuseSessionState(flow);
   const sql = (flow.settings.sql ??= {}) as Partial<Record<Moment, Record<string, string | string[]>>>;
   const all = [sql[moment]?.[connection] ?? [], statements.map((own) => passedOn(flow, own))].flat();
   sql[moment] = { ...sql[moment], [connection]: oneOrAll(all) };
-  flow.note("its sql is outside the commit of its outputs, and a night's second run of it needs --allow again");
+  flow.note(
+    "its sql is outside the commit of its outputs, and a night's second run of it needs --allow again",
+  );
 }
 
 /** For a stage that gives the database no rows, and takes none. */
 export function withoutRows(flow: Flow, connection: string, scripts: Scripts): void {
   const [before, after] = [scripts.before, scripts.after].map((own) => statementsIn(flow, own));
   addToJob(flow, connection, 'before', before, scripts);
-  addToJob(flow, connection, 'after', [...before.filter((sql) => kindOf(sql) === 'session'), ...after], scripts);
+  addToJob(
+    flow,
+    connection,
+    'after',
+    [...before.filter((sql) => kindOf(sql) === 'session'), ...after],
+    scripts,
+  );
 }
 
 const besideRows = (flow: Flow, scripts: string[]): string[] =>

@@ -72,7 +72,10 @@ function withClearing(target: Target, table: string | undefined): Scripts {
   if (!target.clears) return target;
   if (!table) throw jobError('it names no table');
   const before = [`DELETE FROM ${table}`];
-  return { ...target, before: target.clearsFirst ? [...before, ...target.before] : [...target.before, ...before] };
+  return {
+    ...target,
+    before: target.clearsFirst ? [...before, ...target.before] : [...target.before, ...before],
+  };
 }
 
 /** A stage must have a link, so one that is only there for its SQL is given an empty block, or a generator's one row or none. */
@@ -81,9 +84,12 @@ function addOnlySql(flow: Flow, link: Link, connection: string, target: Target):
   const from = flow.rows(link).link;
   const { type, rows } = flow.stages[from] ?? {};
   const isGenerated = type === 'generate' && link.source.type === 'PxRowGenerator';
-  const isIdle = statements.every(isEmptyBlock) || (isGenerated && rows === '0');
-  const isOnce = isGenerated && rows === '1' && !statements.some(readsRow) && !target.isLenient;
-  if (target.action !== 'own SQL' || target.creates || !(isIdle || isOnce)) return false;
+  const isBlock = target.action === 'own SQL';
+  const hasScripts = target.before.length + target.after.length > 0;
+  const isIdle = (isBlock && statements.every(isEmptyBlock)) || (isGenerated && String(rows) === '0');
+  const isOnce =
+    isBlock && isGenerated && String(rows) === '1' && !statements.some(readsRow) && !target.isLenient;
+  if (target.creates || !((isIdle && (hasScripts || target.clears)) || isOnce)) return false;
   const after = [...(isIdle ? [] : statements), ...target.after];
   withoutRows(flow, connection, { ...withClearing(target, target.table), after });
   if (isGenerated) delete flow.stages[from];
@@ -92,9 +98,16 @@ function addOnlySql(flow: Flow, link: Link, connection: string, target: Target):
 }
 
 /** The settings of a write that runs statements for each row. */
-function byStatements(flow: Flow, link: Link, connection: string, target: Target, isSettled: boolean): Settings {
+function byStatements(
+  flow: Flow,
+  link: Link,
+  connection: string,
+  target: Target,
+  isSettled: boolean,
+): Settings {
   const statements = target.statements.length > 0 ? target.statements : [generatedSql(flow, link, target)];
-  if (target.creates) flow.gap('SQL dialect', 'CREATE', 'it makes the table for its own SQL: make it beforehand');
+  if (target.creates)
+    flow.gap('SQL dialect', 'CREATE', 'it makes the table for its own SQL: make it beforehand');
   const { table, ...each } = eachRow(flow, flow.rows(link), { ...target, statements }, isSettled);
   const around = aroundLoad(flow, connection, withClearing(target, target.table ?? String(table)));
   return { from: flow.rows(link).link, connection, table, ...each, ...around };

@@ -42,9 +42,12 @@ export async function parseElement(chunks: AsyncIterable<Buffer>, file: string):
   let count = 0;
   parser.on('opentag', ({ name, attributes }) => {
     if (++count > limits.isxElementsMax)
-      throw jobError(`a member of an archive may have at most ${showCount(limits.isxElementsMax, 'element')}`, {
-        at: here(),
-      });
+      throw jobError(
+        `a member of an archive may have at most ${showCount(limits.isxElementsMax, 'element')}`,
+        {
+          at: here(),
+        },
+      );
     requireWithin('depth', open.length, here);
     const tag = name.slice(name.indexOf(':') + 1);
     const element = { tag, attributes: attributes as Element['attributes'], children: [] };

@@ -47,8 +47,15 @@ const routine: Converter = (activity, sequence) => {
     formulaFor(sequence, nameOf(own), expressionOf(own)),
   );
   const callOf = (result?: string): string => `${sequence.callee(Routinename, result)}(${args.join(', ')})`;
-  const pins = sequence.design.stages.flatMap(({ record, outputs }) => [record, ...outputs.map(({ start }) => start)]);
-  const names = new Set(JSON.stringify(pins).replace(/\\./g, ' ').match(/[\p{L}\p{N}_$.]+/gu));
+  const pins = sequence.design.stages.flatMap(({ record, outputs }) => [
+    record,
+    ...outputs.map(({ start }) => start),
+  ]);
+  const names = new Set(
+    JSON.stringify(pins)
+      .replace(/\\./g, ' ')
+      .match(/[\p{L}\p{N}_$.]+/gu),
+  );
   const read = argumentsOf(activity).filter((own) => names.has(`${activity.name}.${own}`));
   if (read.length > 0 && takesKeys(`${Routinename} ${args.join()}`, sequence.repository))
     sequence.gap('routine', Routinename, 'it takes a new key, and other activities read its arguments');

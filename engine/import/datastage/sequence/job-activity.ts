@@ -116,7 +116,9 @@ export function jobStep(activity: Stage, sequence: Sequence): Settings {
       return [];
     }
     const value = argument(sequence, name, raw, parameterIn(job?.root, name));
-    return value === undefined || (value === `#${name}#` && sequence.hasParameter(name)) ? [] : [[name, value]];
+    return value === undefined || (value === `#${name}#` && sequence.hasParameter(name))
+      ? []
+      : [[name, value]];
   });
   return {
     job: job?.file ?? fileOf(jobName),

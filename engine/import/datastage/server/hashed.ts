@@ -46,11 +46,17 @@ function widestWriter({ repository }: Flow, place: string, keyLength: number): L
 }
 
 /** Adds a read of a file with a key of one column, if other jobs of the import write it and this one does not. */
-export function readByName(flow: Flow, place: string): { link: string; layout: DeclaredColumn[] } | undefined {
+export function readByName(
+  flow: Flow,
+  place: string,
+): { link: string; layout: DeclaredColumn[] } | undefined {
   const layout = widestWriter(flow, place, 1)?.columns;
   if (!layout || writersIn(flow.design, place).length > 0) return undefined;
   const schema = schemaOf(layout.map(asText));
-  return { link: flow.add(place, { type: 'read', path: flow.path(place), format: 'hashfile', schema }), layout };
+  return {
+    link: flow.add(place, { type: 'read', path: flow.path(place), format: 'hashfile', schema }),
+    layout,
+  };
 }
 
 function fileOf(flow: Flow, stage: Stage, link: Link, pin: Block): HashedFile {

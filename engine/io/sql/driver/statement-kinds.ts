@@ -24,7 +24,10 @@ const KINDS: [StatementKind, RegExp][] = [
   ['transaction', ENDS_TRANSACTION],
   ['rows', /^ (select|insert|update|delete|merge|replace|with|values) /],
   ['session', new RegExp(`^ (set(?! integrity| password| global)|use|pragma|alter session)${ALONE} `)],
-  ['schema', /^ (create|drop|alter|rename|truncate|grant|revoke|comment|analyze|vacuum) /],
+  [
+    'schema',
+    new RegExp(`^ (grant|revoke|(create|drop|alter|rename|truncate|comment|analyze|vacuum)${ALONE}) `),
+  ],
 ];
 
 export function kindOf(sql: string, quoting: Quoting = {}): StatementKind {
@@ -46,5 +49,7 @@ const CHOOSES_ROWS = /^(select|limit|top|rownum|fetch|using|join|output)$/i;
 export function isRepeatable(sql: string, quoting: Quoting, isAhead: boolean): boolean {
   const outline = outlineOf(sql, quoting);
   if (['session', 'commit'].includes(kindOf(sql, quoting)) || KEEPS_ROWS.test(outline)) return true;
-  return isAhead && CLEARS.test(outline) && !tokensOf(sql, quoting).some(({ text }) => CHOOSES_ROWS.test(text));
+  return (
+    isAhead && CLEARS.test(outline) && !tokensOf(sql, quoting).some(({ text }) => CHOOSES_ROWS.test(text))
+  );
 }

@@ -81,7 +81,10 @@ export async function runForEachRow(database: Database, write: TableWrite): Prom
       });
       if (failure && !isRefusal(failure)) throw failure;
       if (failure && done > 0 && !dialect.savepoint)
-        throw new SqlError('other', `a row is refused, and half of its work cannot be undone: ${failure.message}`);
+        throw new SqlError(
+          'other',
+          `a row is refused, and half of its work cannot be undone: ${failure.message}`,
+        );
       return { matched, failure };
     };
   };
@@ -91,7 +94,9 @@ export async function runForEachRow(database: Database, write: TableWrite): Prom
   for await (const lines of write.lines())
     for (const [index, row] of lines.rows().entries()) {
       const tried = await first(row);
-      const hasMissed = inserts ? tried.failure?.fault === 'duplicate' : !tried.failure && tried.matched === 0;
+      const hasMissed = inserts
+        ? tried.failure?.fault === 'duplicate'
+        : !tried.failure && tried.matched === 0;
       const { failure } = hasMissed && otherwise.length > 0 ? await second(row) : tried;
       if (failure) write.refusals.push([lines.first + index, failure.column, failure.message]);
       if (write.refusals.length > write.refusalsMax) return;

@@ -74,7 +74,9 @@ export class LoadMarks {
     const isThere = () => this.#isAnyRowIn(database, table);
     // A step before it may have emptied the table for just this load.
     if (
-      (this.#night.followsCommand && this.#onlyAddsRows && (await countOf(database, `FROM ${table.name}`)) === 0) ||
+      (this.#night.followsCommand &&
+        this.#onlyAddsRows &&
+        (await countOf(database, `FROM ${table.name}`)) === 0) ||
       (await isDueAgain(io, place, [this.#earlier!, digest!()], isThere))
     )
       this.state = 'due';
@@ -189,10 +191,7 @@ export class LoadMarks {
   async #isAnyRowIn(database: Database, table: Table): Promise<boolean> {
     const { after, digest, lines, perRow } = this.#write;
     if (perRow)
-      return (
-        !this.#night.allows('again') &&
-        (!perRow.onlyInserts || !(await isEmptyTable(database, table)))
-      );
+      return !this.#night.allows('again') && (!perRow.onlyInserts || !(await isEmptyTable(database, table)));
     if (after.length > 0) return true;
     if ((await countOf(database, `FROM ${table.name}`)) < this.#earlier!.rows) return false;
     if (this.#earlier!.digest !== digest!().digest) return true;
