@@ -21,7 +21,7 @@ import {
 } from '../../config/project.ts';
 import { readSettingsFile } from '../../config/settings-file.ts';
 import { convertDataX, isDataXJob, refusalOf } from '../import/datax/index.ts';
-import { jobSqlOption } from './job-sql.ts';
+import { statements } from '../io/sql/options.ts';
 import { missingOption, refuseMissing } from './missing.ts';
 
 const scheduleOptions = z.strictObject({
@@ -52,6 +52,15 @@ const common = {
   userStatus: text().optional().describe('An expression, whose value at the end is kept with the run.'),
 };
 const settings = z.record(z.string(), z.unknown());
+
+const scripts = () => z.record(z.string(), statements()).optional();
+
+const jobSqlOption = z
+  .strictObject({ before: scripts(), after: scripts(), repeatable: flag().optional() })
+  .optional()
+  .describe(
+    '[SQL to run](reference/connectors/databases.md#sql-before-and-after-a-job) before and after its stages.',
+  );
 
 export const jobOptions = z.strictObject({
   ...common,

@@ -1,24 +1,10 @@
 // The setting `sql`: what a job has databases do before and after its stages.
-import * as z from 'zod';
 import { requireConnection } from '../../config/connections.ts';
 import { jobError, placing } from '../../config/diagnostics.ts';
-import { flag } from '../../config/options.ts';
 import type { Dialect } from '../io/sql/driver/database.ts';
 import { statementsOf, withParameters } from '../io/sql/driver/sql-text.ts';
-import { kindOf } from '../io/sql/driver/statement-kinds.ts';
-import { statements } from '../io/sql/options.ts';
+import { kindOf, type Moment } from '../io/sql/driver/statement-kinds.ts';
 import { type Bound, refersToUnknown } from './bound.ts';
-
-export type Moment = 'before' | 'after';
-
-const scripts = () => z.record(z.string(), statements()).optional();
-
-export const jobSqlOption = z
-  .strictObject({ before: scripts(), after: scripts(), repeatable: flag().optional() })
-  .optional()
-  .describe(
-    '[SQL to run](reference/connectors/databases.md#sql-before-and-after-a-job) before and after its stages.',
-  );
 
 export const connectionsAt = ({ definition }: Bound, moment: Moment): string[] =>
   Object.keys(definition.settings.sql?.[moment] ?? {});

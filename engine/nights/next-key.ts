@@ -1,11 +1,11 @@
 // KeyMgtGetNextValue outside a stage. A call keeps its id for the night, so that a step which runs again is the same step.
 import { domainNames, KeyDomain } from '../../partitions/stores/key-domain.ts';
 import { refuseFirstLoad } from '../contract/night.ts';
-import type { RecordedContext } from './run-context.ts';
+import type { NightRun, StepPosition } from './ledger/night-run.ts';
 
 /** `call` tells it from the step's others. */
 export async function nextKey(
-  { night, position, signal }: RecordedContext,
+  { night, position, signal }: { night: NightRun; position: StepPosition; signal: AbortSignal },
   name: string,
   call: unknown[],
 ): Promise<string> {

@@ -1,7 +1,6 @@
 // The SQL that a database stage runs before and after its rows: in the load's transaction, or else as the job's `sql`.
 import { outlineOf, statementsOf } from '../../../io/sql/driver/sql-text.ts';
-import { kindOf } from '../../../io/sql/driver/statement-kinds.ts';
-import type { Moment } from '../../../jobs/job-sql.ts';
+import { kindOf, type Moment } from '../../../io/sql/driver/statement-kinds.ts';
 import type { Design } from '../design.ts';
 import type { Flow } from '../flow.ts';
 import type { Scripts } from './request.ts';

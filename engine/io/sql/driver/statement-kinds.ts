@@ -4,6 +4,9 @@ import { outlineOf, tokensOf } from './sql-text.ts';
 
 type Quoting = Pick<Dialect, 'hasBackslashes'>;
 
+/** When a script runs: before the rows, or after them. */
+export type Moment = 'before' | 'after';
+
 /**
  *   rows         reads or changes rows, and can be undone
  *   session      lasts as long as its connection
