@@ -22,6 +22,7 @@ import {
 import { rejectsOption } from '../../config/rejects-option.ts';
 import { readSettingsFile } from '../../config/settings-file.ts';
 import { convertDataX, isDataXJob, refusalOf } from '../import/datax/index.ts';
+import { statements } from '../io/sql/options.ts';
 import { missingOption, refuseMissing } from './missing.ts';
 import { withRejectWrites } from './reject-files.ts';
 
@@ -54,10 +55,20 @@ const common = {
 };
 const settings = z.record(z.string(), z.unknown());
 
+const scripts = () => z.record(z.string(), statements()).optional();
+
+const jobSqlOption = z
+  .strictObject({ before: scripts(), after: scripts(), repeatable: flag().optional() })
+  .optional()
+  .describe(
+    '[SQL to run](reference/connectors/databases.md#sql-before-and-after-a-job) before and after its stages.',
+  );
+
 export const jobOptions = z.strictObject({
   ...common,
   before: commandLine().optional().describe('A command to run first.'),
   after: commandLine().optional().describe('A command to run once the outputs are published.'),
+  sql: jobSqlOption,
   connections: connectionUrls().optional().describe("URLs by name. The project's win over them."),
   checks: settings
     .optional()

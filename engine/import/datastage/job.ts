@@ -68,7 +68,7 @@ export function convertJob(design: Design, repository: Repository): Converted & 
     flow.holdPlace(stage);
   }
   addSubroutines(flow);
-  if (Object.keys(flow.stages).length === 0)
+  if (Object.keys(flow.stages).length === 0 && !flow.settings.sql)
     flow.gap('stage', 'an empty job', 'it has no stages that could be converted');
   const outputs = edge.outputs();
   removeIdleStages(flow.stages, [flow.settings, outputs, [...flow.placesWithGaps].map(plainName)]);

@@ -91,7 +91,7 @@ export class Sandbox {
     const definition = withProbe({
       ...real,
       project: { ...real.project, stateFolder, openLineage: undefined, notify: undefined },
-      settings: { ...real.settings, before: undefined, after: undefined },
+      settings: { ...real.settings, before: undefined, after: undefined, sql: undefined },
     });
     const { secrets } = this;
     const list = new StageList(real, prepare(real, options, secrets).parameters);

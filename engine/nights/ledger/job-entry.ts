@@ -76,11 +76,16 @@ export class JobEntry {
       for (const [, other] of night.works.current())
         if (other.firstTick < (record?.firstTick ?? Infinity)) night.works.pass(other);
     if (!record) return false;
+    const sql = ledger.recall('sql', work);
+    // A later run has had its SQL run, which may have undone what this record tells of.
+    if (sql && sql.tick > record.tick) return false;
     const found = await review(night, this.#bound, record, session, signal);
     const { mustRun, reason, isSame } = decide(night, this.#position, record, found);
     if (isSame) this.view.sameAs = { tick: record.sinceTick, isUnfinished: record.state === 'committing' };
-    if (reason) tell(`${name} runs again, because ${reason}`);
-    if (mustRun) return false;
+    // Its stages cannot be run apart from SQL that must not be repeated.
+    const isKept = night.allows('keep') && record.state !== 'committing' && sql?.once !== undefined;
+    if (reason && !isKept) tell(`${name} runs again, because ${reason}`);
+    if (mustRun && !isKept) return false;
     for (const { place, effect, identity } of record.outputs)
       if (effect === 'append' && identity && !ledger.identityAt(place))
         tell(`${ledger.show(place)} is gone. To append this night's rows again, run with --allow again`);
@@ -113,7 +118,7 @@ export class JobEntry {
       view.slot !== undefined ||
       plan.targets.some(({ remote, isState, effect }) => remote || isState || effect !== 'replace');
     view.legacy = this.#legacy.of(plan, this.record);
-    plan.contents.isWanted = view.isLoad || view.isStep || settings.after !== undefined;
+    plan.contents.isWanted = view.isLoad || view.isStep || (settings.after ?? settings.sql) !== undefined;
     if (night.isLoaded && order.matters && !this.#position.isAlarm) night.requireTurn();
     order.require(this.#legacy.latestSlot(plan));
     order.requireOwnInputs();
@@ -149,6 +154,7 @@ export class JobEntry {
       definition: digestOfDefinition(this.#bound, night.secrets),
       ...lineage.describe(report, this.#commands.before?.inputs() ?? {}),
     };
+    record.printsRows &&= !this.#bound.definition.settings.sql;
     this.#ledger.transact(() => {
       order.require();
       this.view.writeNotes(lineage.keepsState);
