@@ -24,6 +24,8 @@ export class Secrets {
   add(value: string): void {
     // Messages show a value quoted, and cut short if it is long.
     const own = [value, JSON.stringify(value).slice(1, -1), encodeURIComponent(value), value.slice(0, 40)];
+    // A database's message may show it as SQL has it.
+    own.push(value.replaceAll("'", "''"), value.replaceAll('"', '""'));
     const lines = value
       .split('\n')
       .map((line) => line.trim())

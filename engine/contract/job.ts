@@ -60,6 +60,8 @@ export interface JobContext {
   isDryRun: boolean;
   /** True where the check may look only at job files, because the data may yet be fetched or replaced. */
   isEarlyCheck: boolean;
+  /** True for a dry run just ahead of the real one, to which an absent file is an error too. */
+  isTrial?: boolean;
   /** True where only the logical plan is wanted. */
   isOnlyLogical?: boolean;
   /** True where only the reads from servers are planned, to see what they give now. */

@@ -163,6 +163,8 @@ export interface Notes {
   domains: string[];
   /** A work. */
   sql: SqlProgress;
+  /** A work and a table: the rows that each run's `sql` has deleted ahead of its stages. */
+  deleted: { tick: number; rows: number }[];
   /** A job's series: the work that last ran its SQL. */
   latestSql: string;
   /** A night, a step and a call in it: the id that the call was given. */

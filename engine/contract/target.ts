@@ -10,6 +10,8 @@ export interface Target {
   planned: PlannedFile;
   /** What becomes of the rows that are there: they go, those of some keys change, or they stay. */
   effect: 'replace' | 'merge' | 'append';
+  /** Set for an append by the user's SQL that changes the rows that are there, so that the order of the nights matters. */
+  isOrdered?: boolean;
   /** Set for restage's own account of what the other targets receive, which is committed before them. */
   isState?: boolean;
   /** For the manifest of a change log: its name. */

@@ -127,6 +127,25 @@ export class Session {
     return plan;
   }
 
+  /** Plans a job as it would be run now, and touches nothing. */
+  async trial(
+    definition: Definition,
+    parameters: Parameters,
+    { signal, firstLoad }: JobHooks,
+  ): Promise<JobPlan> {
+    const context = {
+      ...(await this.contextFor(definition, true, signal)),
+      plannedFiles: new Map(),
+      isTrial: true,
+    };
+    context.firstLoad ||= Boolean(firstLoad);
+    const plan = await planJob(definition, parameters, context, this.#types).finally(() =>
+      context.folders.remove(),
+    );
+    await plan.close();
+    return plan;
+  }
+
   /** The digests of what a job's reads from servers give now, in the order of its sources. */
   async digestsOfServers(
     definition: Definition,

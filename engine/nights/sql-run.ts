@@ -1,13 +1,21 @@
 // Runs a job's `sql`, which is outside the commit of its outputs. So the ledger keeps how far it has come, and a later
 // run of the same work goes on from there, or is refused.
-import { asRestageError, showValue, withNote } from '../../config/diagnostics.ts';
+import { isAbsolute } from 'node:path';
+import { asRestageError, type Diagnostic, showValue, withNote } from '../../config/diagnostics.ts';
 import { refusal, type SqlProgress } from '../contract/night.ts';
 import { type Database, inJobZone, SqlError } from '../io/sql/driver/database.ts';
 import { withDatabase } from '../io/sql/driver/open.ts';
 import { outlineOf } from '../io/sql/driver/sql-text.ts';
-import { isRepeatable, kindOf, type Moment, type StatementKind } from '../io/sql/driver/statement-kinds.ts';
+import {
+  isRepeatable,
+  kindOf,
+  makesTemporary,
+  type Moment,
+  type StatementKind,
+} from '../io/sql/driver/statement-kinds.ts';
+import { deletionsName, tableDeletedBy } from '../io/sql/driver/table-names.ts';
 import { type Bound, connectionOf } from '../jobs/bound.ts';
-import { connectionsAt, statementsAt } from '../jobs/job-sql.ts';
+import { connectionsAt, mayChangeTables, statementsAt } from '../jobs/job-sql.ts';
 import type { JobEntry } from './ledger/job-entry.ts';
 import { hashOf } from './ledger/ledger.ts';
 import { type RecordedContext, tell } from './run-context.ts';
@@ -35,7 +43,11 @@ export class SqlRun {
     if (!isUpToDate && night.isLoaded && !position.isAlarm) night.requireTurn();
     const earlier = view.recall('sql', view.work);
     const goesOn = earlier && (isUpToDate || this.#goesOn(earlier));
-    this.#progress = goesOn ? earlier : { tick: view.tick, before: [], after: [] };
+    const tick = isUpToDate ? entry.record!.tick : view.tick;
+    this.#progress = goesOn ? earlier : { tick, before: [], after: [] };
+    // From the commit of its outputs on, what an earlier run did must not pass for this one's.
+    view.note('sql', view.work, () => this.#progress);
+    view.note('latestSql', view.series, () => view.work);
     // What an interrupted run has committed may not outlast the SQL.
     if (!goesOn && connectionsAt(bound, 'before').length > 0) view.readsMore();
   }
@@ -44,6 +56,7 @@ export class SqlRun {
     const { night, session, signal } = this.#context;
     let passed = 0;
     night.hasRunSql ||= connectionsAt(this.#bound, moment).length > 0;
+    if (moment === 'before' && connectionsAt(this.#bound, moment).length > 0) await this.#rehearse();
     try {
       for (const name of connectionsAt(this.#bound, moment))
         await withDatabase(
@@ -52,7 +65,8 @@ export class SqlRun {
           signal,
           async (database) => {
             const statements = this.#statementsFor(database, moment, name);
-            await this.#runAll(database, moment, await this.#rest(database, moment, statements, passed));
+            const rest = await this.#rest(database, moment, statements, passed);
+            await this.#runAll(database, moment, name, rest);
             passed += statements.filter(({ kind }) => kind !== 'commit').length;
           },
         );
@@ -60,6 +74,22 @@ export class SqlRun {
       const outcome = moment === 'before' ? 'Its stages have not run.' : 'Its outputs are in place.';
       const note = `This is the SQL ${moment} ${this.#bound.definition.name}. ${outcome}`;
       throw withNote(asRestageError(error), note);
+    }
+  }
+
+  /** Throws what would stop the stages whatever the SQL does, as far as a plan shows it. */
+  async #rehearse(): Promise<void> {
+    const [{ night, session, signal }, { definition, parameters }] = [this.#context, this.#bound];
+    try {
+      const hooks = { signal, firstLoad: night.record.firstLoad };
+      this.#entry.foresee(await session.trial(definition, parameters, hooks));
+    } catch (thrown) {
+      const error = asRestageError(thrown);
+      const isFinal = !mayChangeTables(this.#bound);
+      const isCertain = ({ isRefusal, isAbsent, at: { file = '' } = { file: '' } }: Diagnostic) =>
+        isRefusal || isAbsolute(file) || (isFinal && (isAbsent || error.kind === 'job'));
+      if (error.kind === 'stopped' || error.diagnostics.some(isCertain))
+        throw withNote(error, 'Its SQL has not run.');
     }
   }
 
@@ -105,12 +135,16 @@ export class SqlRun {
   ): Promise<Statement[]> {
     const [progress, { view }] = [this.#progress, this.#entry];
     const done = progress[moment];
+    const end = passed + statements.filter(({ kind }) => kind !== 'commit').length;
+    const isUnfinished =
+      (progress.doubt?.moment === moment && !view.allows('keep') ? progress.doubt.from : done.length) < end;
     let [at, first] = [passed, 0];
     for (; first < statements.length && at < done.length; first++) {
       const { kind, sql, digest } = statements[first];
       if (kind === 'commit') continue;
       const isInDoubt = progress.doubt?.moment === moment && at >= progress.doubt.from;
-      if ((isInDoubt || done[at] !== digest) && !view.allows('keep')) {
+      const isLost = isUnfinished && makesTemporary(sql, database.dialect);
+      if ((isInDoubt || isLost || done[at] !== digest) && !view.allows('keep')) {
         if (
           progress.once !== undefined &&
           !view.allows('again') &&
@@ -119,7 +153,9 @@ export class SqlRun {
           throw refusal(
             isInDoubt
               ? `an earlier run stopped in statement ${at + 1}, which may have taken effect, whole or in part`
-              : `statement ${at + 1} has been edited since an earlier run of this night ran it`,
+              : isLost
+                ? `the temporary table of statement ${at + 1} ended with the earlier run that made it`
+                : `statement ${at + 1} has been edited since an earlier run of this night ran it`,
             {
               hint: 'To run the SQL from there on, run with --allow again. To pass that over, run with --allow keep.',
             },
@@ -138,9 +174,15 @@ export class SqlRun {
   }
 
   /** Neighbours that change rows share a transaction. Any other statement stands alone. */
-  async #runAll(database: Database, moment: Moment, statements: Statement[]): Promise<void> {
+  async #runAll(
+    database: Database,
+    moment: Moment,
+    connection: string,
+    statements: Statement[],
+  ): Promise<void> {
     const send = async ({ sql }: Statement) => database.run(await inJobZone(database, sql));
     let together: Statement[] = [];
+    const counts: number[] = [];
     for (const [index, statement] of statements.entries()) {
       if (statement.kind === 'commit') continue;
       if (statement.kind !== 'rows') {
@@ -148,11 +190,23 @@ export class SqlRun {
         continue;
       }
       if (together.push(statement) === 1) await database.beginWriting([], false);
-      await send(statement);
+      counts[together.length - 1] = await send(statement);
       if (statements[index + 1]?.kind === 'rows') continue;
       await this.#noting(moment, together, () => database.commit());
+      if (moment === 'before')
+        together.forEach(({ sql }, at) => this.#noteDeleted(connection, sql, counts[at]));
       together = [];
     }
+  }
+
+  /** An append that this work has made may be made again, once as many rows have been deleted. */
+  #noteDeleted(connection: string, sql: string, rows: number): void {
+    const [{ ledger }, { work, tick }, table] = [this.#context.night, this.#entry.view, tableDeletedBy(sql)];
+    if (table === undefined || rows === 0) return;
+    const name = deletionsName(work, connection, table);
+    ledger.transact(() =>
+      ledger.note('deleted', name, [...(ledger.recall('deleted', name) ?? []), { tick, rows }]),
+    );
   }
 
   /** The ledger has the statements as doubtful while the work that makes them last is under way. */

@@ -52,7 +52,7 @@ export const isHarmless = (stageType: string, { name, value }: Property): boolea
     ([types, names]) => types.test(stageType) && (names.test(name) || names.test(`${name}=${value.trim()}`)),
   );
 
-/** The same among the elements of a connector's document. All that they hold is passed over with them. */
+/** The same among the elements of a connector's document. What they hold is passed over with them, but for `HARMFUL_ELEMENT`. */
 export const HARMLESS_ELEMENT = new RegExp(
   `^(${[
     'Common|Transaction\\w+|Logging|Tables|Parameters|Columns|EnableQuotedIDs',
@@ -62,6 +62,10 @@ export const HARMLESS_ELEMENT = new RegExp(
     'InsertBuffering|LockWaitMode|KeepConductorConnectionAlive|Reconnect|Disconnect|BulkLoad\\w*|LoadControl|LoadOptions',
     'TemporaryWorkTable|DirectInsert|GenerateStatistics|AccessMethod|BulkAccess|ParallelSynchronization|RecordCount',
     'LimitParallelism|UseExternalTables|(Connector)?Classpath|ConnectorOtherOptions|HeapSize',
-    'RecordOrdering|AtomicMode|Atomic|Java|DefaultLength\\w+|ReportSchemaMismatch|GenerateAllColumnsAsUnicode',
+    'AtomicMode|Atomic|Java|DefaultLength\\w+|ReportSchemaMismatch|GenerateAllColumnsAsUnicode',
   ].join('|')})$`,
 );
+
+/** Options of a bulk load by which it loads other rows, or none. */
+export const HARMFUL_ELEMENT =
+  /^(ManualMode|FilesOnly|DisableTriggers|ProcessExceptions|DeleteMultipleRows|RowCount|(Start|End)Row)$/;

@@ -3,6 +3,7 @@ import { ownEntry } from '../../../config/own-entry.ts';
 import { compact, type Converted } from '../converted.ts';
 import { rejectsSetting } from '../rejects-setting.ts';
 import { connectorFor } from './connectors/index.ts';
+import { checkEarlySql } from './connectors/scripts.ts';
 import { containerEdge, containerUse } from './containers.ts';
 import { CONTAINER, type Design, EDGE, inLinkOrder, type Link, type Stage } from './design.ts';
 import { type Converter, Flow } from './flow.ts';
@@ -67,6 +68,7 @@ export function convertJob(design: Design, repository: Repository): Converted & 
     flow.attempt(stage.name, () => convertStage(stage, flow));
     flow.holdPlace(stage);
   }
+  checkEarlySql(flow);
   addSubroutines(flow);
   if (Object.keys(flow.stages).length === 0 && !flow.settings.sql)
     flow.gap('stage', 'an empty job', 'it has no stages that could be converted');

@@ -65,6 +65,14 @@ export function makeSecret(owner: Owner, name: string): void {
   owner.params[name] = help ? { secret: true, help } : { secret: true };
 }
 
+/** Where an expression is just a parameter, and must give a number or a date, an empty default is none. */
+export function requireValue(owner: Owner, expression: string): void {
+  const name = expression.trim().replace(/^#(.*)#$/, '$1');
+  if (!Object.hasOwn(owner.params, name) || defaultOf(owner, name) !== '') return;
+  const { help } = Object(owner.params[name]) as Settings;
+  owner.params[name] = help ? { help } : null;
+}
+
 export function defaultOf(owner: Owner, name: string): string | undefined {
   const record = recordOf(owner, name);
   return record && valueOf(record, record.values.Default ?? '', owner.repository.mapPath);

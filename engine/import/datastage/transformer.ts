@@ -8,7 +8,7 @@ import type { Flow, Rows } from './flow.ts';
 import { columnOf, type Derived, fromColumn, outputName, projection, sendRejects } from './mapping.ts';
 import { type Assignment, noteOverflows } from './narrowing.ts';
 import { withConversions } from './parallel/typing.ts';
-import { asNumber } from './parameters.ts';
+import { asNumber, requireValue } from './parameters.ts';
 import { plainName } from './repository.ts';
 
 /** The first release that lets a null into an expression. */
@@ -54,6 +54,7 @@ class Transformer {
       Boolean(this.#rows.isOpen || named(known, name)),
     );
     if (!this.#isTyped) return text;
+    if (target && !/^(string|raw)/.test(target.type!) && !named(known, text)) requireValue(this.#flow, text);
     const converted = withConversions(this.#flow, text, known, target?.type);
     if (target)
       for (const from of converted.extents) this.assignments.push([target.name, from, target.type!]);

@@ -120,7 +120,7 @@ export function standIn(
     },
   );
   const isExcused = options.optional || (firstLoad && io.mayBeAbsent());
-  if (!isExcused && !isDryRun) throw absence;
+  if (!isExcused && (!isDryRun || (io.job.isTrial && files.length === 0))) throw absence;
   if (!options.optional) requireFirstLoad(io, 'file', path);
   if (isComing) return declaredOnly();
   if (schema) {

@@ -118,6 +118,7 @@ function targetFor(transaction: Transaction, write: TableWrite, options: TableWr
     path: place,
     planned: { schema: columns, hasHeader: true },
     effect: write.before.some((sql) => deletesAll(sql, write.table)) ? 'replace' : effect,
+    isOrdered: effect === 'append' && write.perRow?.onlyInserts === false,
     table: { connection: options.connection!, name: write.table, partition: options.tablePartition },
     isShared: true,
     remote: { turn: TURNS.database, publish: async () => (isFirst ? transaction.commit() : undefined) },

@@ -137,6 +137,7 @@ async function verifyJob(
   await sandbox.prepare({ ...trial, isReal: true, onWrite }, availableParallelism())();
   for (const when of ['before', 'after'] as const)
     if (loaded.settings[when]) result.warnings.push(`its ${when} command was not run`);
+  if (loaded.settings.sql) result.warnings.push('its sql was not run');
   for (const own of written.values()) {
     const stage = own.stage.name;
     const output = isOwnRejects(own, options) ? undefined : await verifyOutput(own, options, hide);

@@ -60,7 +60,8 @@ export function decide(
   const cause = review.isEdited ? 'its job file' : changed && ledger.show(changed);
   const isOvertaken = position.follows > record.tick;
   const what = cause ?? (review.lost && ledger.show(review.lost));
-  const reason = what ? `${what} has changed` : isOvertaken ? 'a step before it has run again' : undefined;
+  const other = review.isTakenBack ? 'another night has run its SQL since' : undefined;
+  const reason = what ? `${what} has changed` : isOvertaken ? 'a step before it has run again' : other;
   const isAsked = isAskedFor(night, position, record, inputs);
   const mustRun = isAsked || reason !== undefined;
   const foreign = first('foreign');

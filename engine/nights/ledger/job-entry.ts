@@ -4,6 +4,7 @@ import type { Command } from '../../../partitions/disk/command.ts';
 import type { JobReport } from '../../contract/events.ts';
 import { refusal } from '../../contract/night.ts';
 import type { Bound } from '../../jobs/bound.ts';
+import { isSqlOrdered } from '../../jobs/job-sql.ts';
 import type { JobPlan } from '../../runtime/job-plan.ts';
 import type { Session } from '../session.ts';
 import { CommandFiles } from './command-files.ts';
@@ -80,7 +81,11 @@ export class JobEntry {
     // A later run has had its SQL run, which may have undone what this record tells of.
     if (sql && sql.tick > record.tick) return false;
     const found = await review(night, this.#bound, record, session, signal);
-    const { mustRun, reason, isSame } = decide(night, this.#position, record, found);
+    const { mustRun, reason, isSame } = decide(night, this.#position, record, {
+      ...found,
+      isTakenBack:
+        record.hasOrderedSql && this.view.isReplay && ledger.recall('latestSql', this.view.series) !== work,
+    });
     if (isSame) this.view.sameAs = { tick: record.sinceTick, isUnfinished: record.state === 'committing' };
     // Its stages cannot be run apart from SQL that must not be repeated.
     const isKept = night.allows('keep') && record.state !== 'committing' && sql?.once !== undefined;
@@ -106,12 +111,18 @@ export class JobEntry {
     this.#night.hasCommands = true;
   }
 
+  /** Throws what `admit` would, for a plan that is only a trial. */
+  foresee(plan: JobPlan): void {
+    const lineage = new JobLineage(this.#night, this.view, plan, []);
+    this.#guard(plan, lineage, new TargetOrder(this.#night, this.view, lineage, false));
+  }
+
   /** Throws if the planned job may not run. */
   admit(plan: JobPlan): void {
     const [night, view, { settings, functions }] = [this.#night, this.view, this.#bound.definition];
     const modules = functions.map(({ file }) => resolve(file));
     const lineage = new JobLineage(night, view, plan, modules);
-    const order = new TargetOrder(night, view, lineage);
+    const order = new TargetOrder(night, view, lineage, isSqlOrdered(this.#bound));
     this.#planned = { lineage, order };
     view.inputs = lineage.inputs;
     view.isLoad =
@@ -120,19 +131,8 @@ export class JobEntry {
     view.legacy = this.#legacy.of(plan, this.record);
     plan.contents.isWanted = view.isLoad || view.isStep || (settings.after ?? settings.sql) !== undefined;
     if (night.isLoaded && order.matters && !this.#position.isAlarm) night.requireTurn();
-    order.require(this.#legacy.latestSlot(plan));
-    order.requireOwnInputs();
-    const isRerun = this.record !== undefined && this.record.state !== 'committing';
-    const fedBack = isRerun && !night.allows('again') ? lineage.fedBack() : undefined;
-    if (fedBack)
-      throw refusal(
-        'this night has replaced the file that it reads, so another run would count its rows twice',
-        {
-          at: { file: fedBack },
-          hint: 'Put back the file of the night before, and run with --allow again.',
-        },
-      );
-    const isCorrected = isRerun && view.slot !== undefined && !view.sameAs && !view.isReplay;
+    this.#guard(plan, lineage, order);
+    const isCorrected = this.#isRerun && view.slot !== undefined && !view.sameAs && !view.isReplay;
     for (const { path, effect, table, provenance } of isCorrected ? lineage.targets : [])
       if (table && effect === 'merge' && provenance.changes.length === 0)
         plan.context.tell(`${path} keeps any keys that only this night's earlier run had`);
@@ -149,6 +149,7 @@ export class JobEntry {
       sinceTick: sameAs?.tick ?? tick,
       firstTick: this.record?.firstTick ?? tick,
       state: 'committing',
+      hasOrderedSql: order.hasOrderedSql || undefined,
       report,
       ledger: this.#ledger.identity,
       definition: digestOfDefinition(this.#bound, night.secrets),
@@ -190,6 +191,24 @@ export class JobEntry {
     this.#commands.after?.noteCopies(this.#ledger.nextTick());
     this.#write(false);
     this.#isSaved = true;
+  }
+
+  get #isRerun(): boolean {
+    return this.record !== undefined && this.record.state !== 'committing';
+  }
+
+  #guard(plan: JobPlan, lineage: JobLineage, order: TargetOrder): void {
+    order.require(this.#legacy.latestSlot(plan));
+    order.requireOwnInputs();
+    const fedBack = this.#isRerun && !this.#night.allows('again') ? lineage.fedBack() : undefined;
+    if (fedBack)
+      throw refusal(
+        'this night has replaced the file that it reads, so another run would count its rows twice',
+        {
+          at: { file: fedBack },
+          hint: 'Put back the file of the night before, and run with --allow again.',
+        },
+      );
   }
 
   #advance(state: WorkRecord['state'], report: JobReport): void {

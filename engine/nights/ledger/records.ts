@@ -151,6 +151,8 @@ export interface WorkRecord {
   carriers: [place: string, log: string][];
   /** Set where its rows also depend on what restage keeps for it. */
   hasState: boolean;
+  /** Set where an earlier night's run of its SQL could take this one's back. */
+  hasOrderedSql?: boolean;
   printsRows: boolean;
   report: JobReport;
 }

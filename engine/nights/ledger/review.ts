@@ -14,6 +14,8 @@ export interface Review {
   inputs: Verdict[];
   /** An output that is no longer as the job left it. */
   lost?: string;
+  /** Set where it is being replayed, and another night has run its SQL since. */
+  isTakenBack?: boolean;
 }
 
 /** Whether another night has written over it. Later nights do so in time, which matters only if steps are to read it again. */

@@ -9,13 +9,16 @@ import { tablePlace } from './works.ts';
 const isBaseline = (place: string): boolean => place.startsWith('@baselines/');
 
 export class TargetOrder {
+  /** Whether the job runs users' SQL that could take back what a later night has done. */
+  readonly hasOrderedSql: boolean;
   readonly #night: NightRun;
   readonly #job: Night;
   readonly #lineage: JobLineage;
   /** The targets whose content depends on the order of the nights. */
   readonly #targets: PlacedTarget[];
 
-  constructor(night: NightRun, job: Night, lineage: JobLineage) {
+  constructor(night: NightRun, job: Night, lineage: JobLineage, isSqlOrdered: boolean) {
+    this.hasOrderedSql = isSqlOrdered || lineage.targets.some(({ isOrdered }) => isOrdered);
     this.#night = night;
     this.#job = job;
     this.#lineage = lineage;
@@ -29,6 +32,7 @@ export class TargetOrder {
     const isShared = (target: PlacedTarget): boolean =>
       (this.#latest(target)?.slot ?? this.#slotFor(target)) !== this.#slotFor(target);
     return (
+      this.hasOrderedSql ||
       this.#targets.some((target) => target.effect === 'merge' || isShared(target)) ||
       this.#carriedOver().length > 0
     );
@@ -70,6 +74,7 @@ export class TargetOrder {
     const { ledger, record, order } = this.#night;
     const { tick, work, slot: own } = this.#job;
     if (this.matters) record.isOrdered = true;
+    if (this.hasOrderedSql) ledger.note('latestSql', this.#job.series, work);
     const isBehind = (target: PlacedTarget): boolean =>
       (this.#latest(target)?.slot ?? '') > (this.#slotFor(target) ?? '~');
     const baselines = this.#targets.map(({ place }) => place).filter(isBaseline);

@@ -54,6 +54,18 @@ const onlySql = (OUT, records, more) =>
     ],
     ...more,
   });
+const rejecting = (usage, RejectConditions) =>
+  load(generated(usage), {
+    stages: { BAD: FILE },
+    links: [
+      {
+        from: 'OUT',
+        to: 'BAD',
+        start: { properties: { RejectConditions } },
+        end: { ...fileOut('bad.txt'), LinkType: 3 },
+      },
+    ],
+  });
 const OWN_INSERT = 'insert into items values (ORCHESTRATE.ID, \'i\' || ORCHESTRATE."NAME");';
 const OWN_UPDATE = 'update items set name = name || orchestrate.name where id = :ID';
 const RENAMED = { columns: ['NO int', 'LABEL varchar(8)'] };
@@ -172,6 +184,25 @@ for (const kind of ['SQLite', 'PostgreSQL'])
         ],
       });
       expect((await ran(design, '1\n2\n')).lines('out.txt')).toEqual(['1,', '2,"b"']);
+    });
+
+    test('reads the shares of all nodes', async () => {
+      const SelectStatement =
+        'select id, name from items where id % [[node-count]] = [[node-number]] order by id';
+      expect((await ran(extract(connector({ SQL: { SelectStatement } })))).rows('out.txt')).toEqual([
+        '1,a',
+        '2,b',
+      ]);
+    });
+
+    test("empties the stage's own table, and not that of its write strategy", async () => {
+      const usage = {
+        GenerateSQL: 0,
+        TableAction: 3,
+        WriteStrategyTableName: 'other',
+        SQL: { InsertStatement: INSERT },
+      };
+      expect(await (await ran(load(generated(usage), RENAMED), '3,c\n')).items()).toEqual(['3|c']);
     });
 
     test('runs SQL around a read', async () => {
@@ -351,6 +382,34 @@ test.each([
     '#WHEN# holds SQL',
     query('select id, name from t where d = #WHEN#', { Parameters: [{ Name: 'WHEN', Default: 'SYSDATE' }] }),
   ],
+  ['ManualMode', load(generated({ WriteMode: 6, LoadControl: { ManualMode: 1, SkipIndexes: 1 } }))],
+  [
+    'DisableTriggers',
+    load(generated({ WriteMode: 6, LoadControl: { BeforeLoad: [1, { DisableTriggers: 1 }] } })),
+  ],
+  [
+    'RecordOrdering',
+    load(generated({ RecordOrdering: 2 }), {
+      stages: { MORE: FILE },
+      links: [{ from: 'MORE', to: 'OUT', columns: COLUMNS, start: fileIn('in.txt') }],
+    }),
+  ],
+  [
+    'whose update changes nothing',
+    rejecting({ WriteMode: 1 }, '+Row not updated - update mode+SQL error - other'),
+  ],
+  ['whose delete changes nothing', rejecting({ WriteMode: 2 }, '+WriteErrorRowNotDeleted')],
+  ['rows that are not new', rejecting({ WriteMode: 9 }, '+SQL error - other')],
+  [
+    'changes items, which IN reads',
+    job('Job', {
+      stages: {
+        IN: generated(),
+        OUT: generated({ TableName: 'log', ...around("-- mark\nupdate items set name = 'x'") }),
+      },
+      links: [{ from: 'IN', to: 'OUT', columns: COLUMNS }],
+    }),
+  ],
   ['ReadFromFileSelect', query(['/sql/q.sql', { ReadFromFileSelect: 1 }])],
 ])('reports a gap: %s', async (words, design) => {
   expect((await imported([design])).gaps).toEqual([expect.stringContaining(words)]);
@@ -370,4 +429,9 @@ test('a write takes the table of its write strategy, and drops unmatched columns
   const usage = { GenerateSQL: 1, WriteStrategyTableName: 'items', Session: { DropUnmatchedFields: 1 } };
   const project = await imported([load(connector(usage))]);
   expect(parse(project.read('Job.yaml')).stages.OUT).toMatchObject({ table: 'items', drift: 'ignore' });
+});
+
+test('what cannot apply is no gap', async () => {
+  const usage = { WriteMode: 0, RecordOrdering: 1, LoadControl: { ManualMode: 0, DisableRedoLog: 1 } };
+  expect((await imported([rejecting(usage, '+Row not updated - update mode')])).gaps).toEqual([]);
 });

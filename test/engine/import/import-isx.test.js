@@ -1,5 +1,7 @@
+import { readFileSync } from 'node:fs';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
+import { parse } from 'yaml';
 import { importJobs } from '../../../engine/index.ts';
 import { Project } from '../../support/project.js';
 import { runs } from '../../support/setup.js';
@@ -230,4 +232,27 @@ test('with its tags or its bytes changed at random, an archive gives jobs, gaps 
     expect(String(errors)).not.toContain('internal error');
   });
   await fc.assert(property, runs(150));
+});
+
+test.each([
+  ['NO-SUCH-MAP', (xml) => xml.replace('dSJobType="3"', '$& nLSMapName="NO-SUCH-MAP"')],
+  [
+    'SHOUT: it calls Tidy after',
+    (xml) =>
+      xml.replace(
+        '<contains_FlowVariable name="count"',
+        `${tag('has_FunctionCall', { callContext: 'After', functionName: 'Tidy' })}$&`,
+      ),
+  ],
+])("a job's character set and a stage's subroutine are not passed over: %s", async (words, edit) => {
+  const { jobs } = await imported(archiveOf({ ...ASSETS, 'h/p/Shout.pjb': edit(parallelJob('Shout')) }));
+  expect(JSON.stringify(jobs.find(({ name }) => name === 'Shout').gaps)).toContain(words);
+});
+
+test('a parameter that must give a number has no empty default', async () => {
+  const xml = parallelJob('Shout')
+    .replace('<has_ParameterDef', `${tag('has_ParameterDef', { name: 'CODE', typeCode: 'String' })}$&`)
+    .replace('If count = 0 Then 0 Else count', 'CODE');
+  const { jobs } = await imported(archiveOf({ ...ASSETS, 'h/p/Shout.pjb': xml }));
+  expect(parse(readFileSync(jobs.find(({ name }) => name === 'Shout').file, 'utf8')).params.CODE).toBeNull();
 });

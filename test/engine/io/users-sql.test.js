@@ -119,8 +119,13 @@ withServer('PostgreSQL', (fresh) => {
 });
 
 withServer('SQLite', (fresh) => {
-  const withJob = async (job, files) =>
-    (await fresh(...COUNTS)).write({ 'job.yaml': { stages: {}, ...job }, 'in.csv': '1,5\n', ...files });
+  const paramsOf = (job) => (JSON.stringify(job).includes('#DAY#') ? { DAY: '$bizdate' } : {});
+  const withJob = async (job = {}, files) =>
+    (await fresh(...COUNTS)).write({
+      'job.yaml': { stages: {}, params: paramsOf(job), ...job },
+      'in.csv': '1,5\n',
+      ...files,
+    });
 
   test('only a run runs SQL', async () => {
     const cases = {
@@ -190,6 +195,16 @@ withServer('SQLite', (fresh) => {
     expect([project.lines('out.csv').at(-1), await countsIn(project)]).toEqual(['1,0', ['2|0']]);
   });
 
+  test('a temporary table is made again for the statements that need it', async () => {
+    const db = [ADD, 'CREATE TEMP TABLE w AS SELECT 7 AS a', 'INSERT INTO log SELECT a FROM w'];
+    const project = await withJob({ sql: { after: { db } } });
+    await failure(project);
+    await project.sql('CREATE TABLE log (a INTEGER)');
+    expect(await failure(project)).toContain('the temporary table of statement 2');
+    await project.run('job.yaml', { allow: ['again'] });
+    expect([await countsIn(project), await project.sql('SELECT a FROM log')]).toEqual([['1|1'], ['7']]);
+  });
+
   test('a statement that failed may be edited, and one that has run may not', async () => {
     const jobOf = (...after) => ({
       'job.yaml': { sql: { after: { db: after.join('; COMMIT; ') } }, stages: {} },
@@ -228,6 +243,84 @@ withServer('SQLite', (fresh) => {
     expect([await countsIn(project), project.has('out.csv')]).toEqual([['1|5'], false]);
     await project.run('job.yaml', NIGHT);
     expect([await countsIn(project), project.has('out.csv')]).toEqual([['1|5'], true]);
+  });
+
+  const EARLIER = { bizdate: '20260228' };
+  const appending = perRow(undefined, { mode: 'append' });
+
+  test.each([
+    [
+      'an absent file',
+      'CREATE TABLE IF NOT EXISTS more (a INTEGER)',
+      { IN: read('absent.csv') },
+      'absent.csv',
+    ],
+    ['a mistake', 'COMMIT', { COPY: write('NONE', 'out.csv') }, 'NONE'],
+    ['an absent table', 'COMMIT', { IN: { type: 'read', connection: 'db', table: 'gone' } }, 'gone'],
+  ])('%s stops a job ahead of its SQL', async (_, more, stages, words) => {
+    const sql = { before: { db: ['DELETE FROM counts', more] } };
+    const project = await withJob({ sql, stages: { ...appending, ...stages } });
+    expect(await failure(project)).toContain(words);
+    expect(await countsIn(project)).toEqual(['1|0']);
+  });
+
+  test('an earlier night that its targets refuse runs no SQL', async () => {
+    const sql = { before: { db: 'INSERT INTO counts VALUES (#DAY#, 0)' } };
+    const project = await withJob({ sql, stages: { IN: appending.IN, OUT: write('IN', 'out.csv') } });
+    await project.run('job.yaml', NIGHT);
+    expect(await failure(project, EARLIER)).toContain('would take it back');
+    expect(await countsIn(project)).toEqual(['1|0', '20260301|0']);
+  });
+
+  const IN = read('in#DAY#.csv', { schema: { ID: 'int32', N: 'int32' }, header: false });
+  const deliveries = { 'in20260228.csv': '1,28\n', 'in20260301.csv': '1,301\n' };
+  test.each([
+    ['empties a table', { sql: { before: { db: 'DELETE FROM counts' } }, stages: { ...appending, IN } }, []],
+    ['updates for each row', { stages: { ...perRow('UPDATE counts SET n = :N'), IN } }, ['again']],
+    ['is the whole job', { sql: { after: { db: 'UPDATE counts SET n = #DAY# % 10000' } } }, ['again']],
+  ])('SQL that %s keeps the order of the nights, and a replay runs it', async (_, job, allow) => {
+    const project = await withJob(job, deliveries);
+    await project.run('job.yaml', NIGHT);
+    expect(await failure(project, EARLIER)).toContain('would take it back');
+    expect(await countsIn(project)).toEqual(['1|301']);
+    await project.run('job.yaml', { ...EARLIER, allow: ['earlier'] });
+    if (allow.length > 0) expect(await failure(project, NIGHT)).toContain('--allow again');
+    await project.run('job.yaml', { ...NIGHT, allow });
+    expect(await countsIn(project)).toEqual(['1|301']);
+    expect(await project.run('job.yaml', NIGHT)).toMatchObject({ alreadyLoaded: true });
+  });
+
+  test("SQL that deletes its date's rows lets the night append them again, in any order", async () => {
+    const sql = { before: { db: 'DELETE FROM counts WHERE n = #DAY#' } };
+    const project = await withJob({ sql, stages: appending }, { 'in.csv': '2,20260301\n' });
+    await project.run('job.yaml', NIGHT);
+    await failure(project.write({ 'in.csv': 'no number,1\n' }), NIGHT);
+    await project.write({ 'in.csv': '33,20260301\n' }).run('job.yaml', NIGHT);
+    await project.run('job.yaml', { ...NIGHT, fresh: true });
+    await project.write({ 'in.csv': '4,20260228\n' }).run('job.yaml', EARLIER);
+    expect(await countsIn(project)).toEqual(['1|0', '4|20260228', '33|20260301']);
+  });
+
+  test('SQL after the stages that fails at once is neither skipped, nor a reason to run them again', async () => {
+    const stages = { IN: { type: 'read', connection: 'db', table: 'counts' }, OUT: write('IN', 'out.csv') };
+    const after = { db: 'INSERT INTO log VALUES (1)' };
+    const project = await withJob({ sql: { after }, stages });
+    await failure(project, NIGHT);
+    await project.sql('CREATE TABLE log (a INTEGER)');
+    await project.run('job.yaml', NIGHT);
+    expect(await project.run('job.yaml', NIGHT)).toMatchObject({ alreadyLoaded: true });
+    await project.sql('DROP TABLE log');
+    await failure(project, { ...NIGHT, fresh: true, allow: ['again'] });
+    await project.sql('CREATE TABLE log (a INTEGER)');
+    await project.run('job.yaml', NIGHT);
+    expect(await project.sql('SELECT a FROM log')).toEqual(['1']);
+  });
+
+  test("a database's message does not show a secret as SQL spells it", async () => {
+    const sql = { before: { db: "UPDATE counts SET n = 1 '#WORD#'" } };
+    const project = await withJob({ params: { WORD: { secret: true } }, sql });
+    expect(await failure(project, { params: { WORD: "hunter'2" } })).not.toContain('hunter');
+    expect(project.holding('hunter')).toEqual([]);
   });
 
   test('each counts as an append, unless it is repeatable', async () => {

@@ -5,7 +5,7 @@ import { ownEntry } from '../../../../config/own-entry.ts';
 import type { Block } from '../block.ts';
 import { dataLinksOf, type Link, type Stage } from '../design.ts';
 import type { Converter, Flow } from '../flow.ts';
-import { HARMLESS_ELEMENT } from '../harmless.ts';
+import { HARMFUL_ELEMENT, HARMLESS_ELEMENT } from '../harmless.ts';
 import { Property } from '../properties.ts';
 import { connectionFor } from './connection.ts';
 import type { Login, Scripts, Source, Target } from './request.ts';
@@ -22,6 +22,9 @@ const FURTHER_ACTIONS: Record<string, Record<string, string> | undefined> = {
   Netezza: { 5: 'an action column' },
 };
 
+const harmfulIn = (element: Property): Property[] =>
+  HARMFUL_ELEMENT.test(element.name) ? [element] : element.children.flatMap(harmfulIn);
+
 /** Puts a document's elements at the front of a tree. A switch that is off is blank, as in other properties. */
 function overlay(root: Property, xml: string): void {
   const parser = new SaxesParser();
@@ -34,7 +37,7 @@ function overlay(root: Property, xml: string): void {
     const { name, text, children } = open.pop()!;
     const own = new Property(name, text.trim().replace(/^(0|false)$/, ' '));
     own.children.push(...children);
-    if (!HARMLESS_ELEMENT.test(name)) open.at(-1)!.children.push(own);
+    open.at(-1)!.children.push(...(HARMLESS_ELEMENT.test(name) ? children.flatMap(harmfulIn) : [own]));
   });
   parser.on('error', () => {
     throw jobError('its XMLProperties are not valid XML');
@@ -77,6 +80,10 @@ class Document {
 
   get(names: string): string | undefined {
     return this.all(names).find(Boolean);
+  }
+
+  ignore(name: string): void {
+    for (const holder of this.#holders(new RegExp(`^${name}$`), this.#root)) holder.ignore(name);
   }
 
   isOff(names: string): boolean {
@@ -168,7 +175,7 @@ function targetOf(flow: Flow, document: Document, vendor: string, scripts: Scrip
     flow.gap('property', 'PreserveTrailingBlanks', 'it cuts trailing blanks: do that in a transform');
   const [table, strategyTable] = ['TableName', 'WriteStrategyTableName'].map((name) => document.get(name));
   return {
-    table: isGenerated ? (table ?? strategyTable) : (strategyTable ?? table),
+    table: isGenerated || clears || creates ? (table ?? strategyTable) : (strategyTable ?? table),
     dropsUnmatched: document.get('DropUnmatchedFields') !== undefined,
     action,
     key: action.startsWith('insert') || key.length === 0 ? undefined : key,
@@ -190,11 +197,15 @@ function rejectionOf(flow: Flow, stage: Stage, input: Link): Rejection | undefin
   if (!link) return undefined;
   if (/true|1/.test(setting(link, 'RejectUsesPercentage') ?? '') && Number(setting(link, 'RejectThreshold')))
     flow.gap('property', 'RejectThreshold', 'a limit on rejects must be a number of rows, not a percentage');
-  if (/\+Success/i.test(setting(link, 'RejectConditions') ?? ''))
+  const conditions = setting(link, 'RejectConditions') ?? '';
+  if (/\+Success/i.test(conditions))
     flow.gap('property', 'RejectConditions', 'a reject link cannot take the rows that were written');
   const rejection = {
     link,
     extras: setting(link, 'RejectDataElements')?.match(/ERROR(CODE|TEXT)/g) ?? [],
+    misses: [...conditions.matchAll(/\+[a-z ]*?not ?(insert|update|delete)/gi)].map(([, verb]) =>
+      verb.toLowerCase(),
+    ),
     most: Number(setting(link, 'RejectNumber')) || undefined,
   };
   new Document(flow, [link.start]).login('');
@@ -223,6 +234,8 @@ export const connector =
           'clauses in generated SQL',
           'it adds clauses to generated SQL: write the SQL out',
         );
+      // It says how the rows of several links take turns.
+      if (stage.inputs.length < 2) document.ignore('RecordOrdering');
       const scripts = scriptsOf(document, taken);
       if (isTarget)
         addTarget(

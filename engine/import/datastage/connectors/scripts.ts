@@ -1,6 +1,7 @@
 // The SQL that a database stage runs before and after its rows: in the load's transaction, or else as the job's `sql`.
-import { outlineOf, statementsOf } from '../../../io/sql/driver/sql-text.ts';
-import { kindOf, type Moment } from '../../../io/sql/driver/statement-kinds.ts';
+import { isMeaningful, outlineOf, statementsOf, tokensOf } from '../../../io/sql/driver/sql-text.ts';
+import { kindOf, makesTemporary, type Moment } from '../../../io/sql/driver/statement-kinds.ts';
+import { namesTable } from '../../../io/sql/driver/table-names.ts';
 import type { Design } from '../design.ts';
 import type { Flow } from '../flow.ts';
 import type { Scripts } from './request.ts';
@@ -8,9 +9,8 @@ import { oneOrAll, passedOn, pattern, TABLE } from './sql.ts';
 
 const TRUNCATE = pattern(String.raw`truncate\s+(?:table\s+)?${TABLE}(?:\s+immediate)?`);
 const DELETE_ALL = pattern(String.raw`delete\s+from\s+${TABLE}`);
+const CHANGES = new RegExp(String.raw`^(?:insert into|merge into|delete from|delete|update) ${TABLE}`, 'iu');
 const TUNES = /^ alter session (enable|disable|force) parallel /;
-const MAKES_TEMPORARY =
-  /^ (create( local| multiset| set)? (temp|temporary|volatile)|declare global temporary) /;
 
 const outline = (sql: string): string => outlineOf(sql, {});
 
@@ -58,8 +58,7 @@ function addToJob(
       'FailOnError',
       `it goes on when its SQL ${moment} the rows fails, and a job does not`,
     );
-  if (statements.some((sql) => MAKES_TEMPORARY.test(outline(sql)) && moment === 'before'))
-    refuseSessionState(flow);
+  if (statements.some((sql) => makesTemporary(sql) && moment === 'before')) refuseSessionState(flow);
   const sql = (flow.settings.sql ??= {}) as Partial<Record<Moment, Record<string, string | string[]>>>;
   const all = [sql[moment]?.[connection] ?? [], statements.map((own) => passedOn(flow, own))].flat();
   sql[moment] = { ...sql[moment], [connection]: oneOrAll(all) };
@@ -120,4 +119,37 @@ export function aroundLoad(
     return kindOf(sql) === 'commit' ? [] : passedOn(flow, sql);
   };
   return { before: oneOrAll(before.flatMap(converted)), after: oneOrAll(after.flatMap(converted)) };
+}
+
+function changedTable(sql: string): string | undefined {
+  const words = tokensOf(sql).map((token) => (isMeaningful(token) ? token.text : ' '));
+  return CHANGES.exec(words.join('').replace(/\s+/g, ' ').trim())?.[1];
+}
+
+/** DataStage runs a target's SQL as the job starts. A write's `before` runs once the reads have ended. */
+export function checkEarlySql(flow: Flow): void {
+  const stages = Object.entries(flow.stages);
+  // A parameter is a part of a name.
+  const plain = (text: unknown): string =>
+    String(text).replace(/#[^#\s]+#/g, (own) => own.replace(/\W/g, '_'));
+  for (const [name, { type, connection, before = [] }] of stages)
+    for (const table of type === 'write'
+      ? [before as string].flat().flatMap((sql) => changedTable(sql) ?? [])
+      : []) {
+      const [reader] =
+        stages.find(
+          ([, own]) =>
+            own.type === 'read' &&
+            own.connection === connection &&
+            namesTable(plain([own.table, own.query, own.where].filter(Boolean).join(' ')), plain(table)),
+        ) ?? [];
+      if (reader)
+        flow.attempt(name, () =>
+          flow.gap(
+            'SQL dialect',
+            'SQL ahead of a read',
+            `its SQL changes ${table}, which ${reader} reads: if that must see the change, move the SQL to the job's sql`,
+          ),
+        );
+    }
 }

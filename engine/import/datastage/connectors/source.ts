@@ -15,6 +15,10 @@ const loosened = ({ name, type }: Column): Column => ({
   nullable: true,
 });
 
+/** A query that each node runs for its share of the rows. One node's share is all of them. */
+const forOneNode = (query: string): string =>
+  query.replace(/\[\[node-(count|number-base-one)]]/gi, '1').replace(/\[\[node-number]]/gi, '0');
+
 export function addSource(flow: Flow, link: Link, connection: string, source: Source): void {
   const { table, where, limit } = source;
   const isKeyed = flow.design.kind === 'server' && link.role === 'reference';
@@ -29,7 +33,7 @@ export function addSource(flow: Flow, link: Link, connection: string, source: So
     type: 'read',
     connection,
     ...(query
-      ? { query: withNames(passedOn(flow, query), namesOf(columns)) }
+      ? { query: withNames(passedOn(flow, forOneNode(query)), namesOf(columns)) }
       : { table: flow.text(table!), where: where && passedOn(flow, where) }),
     schema: isOpen ? undefined : schemaOf(columns),
   });

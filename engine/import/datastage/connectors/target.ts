@@ -3,6 +3,7 @@ import { jobError } from '../../../../config/diagnostics.ts';
 import { sameName } from '../../../../config/schema.ts';
 import { columnName, type Settings } from '../../converted.ts';
 import { keyOf, named, namesOf, schemaOf } from '../columns.ts';
+import { outlineOf } from '../../../io/sql/driver/sql-text.ts';
 import type { Link } from '../design.ts';
 import type { Flow, Rows } from '../flow.ts';
 import { columnOf, deliver, type Derived, REJECT_COLUMNS } from '../mapping.ts';
@@ -18,6 +19,8 @@ export interface Rejection {
   link: Link;
   /** Of ERRORCODE and ERRORTEXT, those that it adds. */
   extras: string[];
+  /** Of insert, update and delete: those for which it also takes a row whose statement changed nothing. */
+  misses?: string[];
   most?: number;
 }
 
@@ -65,6 +68,30 @@ function sendRefused(flow: Flow, name: string, rows: Rows, { link, extras }: Rej
     columns.map((own) => [own.name, derive(own)?.expr ?? columnName(own.name)]),
   );
   flow.send(link, flow.pipe({ link: refused.link, columns }, link.name, 'transform', { select }));
+}
+
+/** A write rejects just the rows that the database refuses. */
+function checkRejection(
+  flow: Flow,
+  { statements }: Target,
+  action: string,
+  { misses = [] }: Rejection,
+): void {
+  const isOwn = (verb: string): boolean =>
+    action === 'own SQL' && statements.some((sql) => outlineOf(sql, {}).includes(` ${verb} `));
+  const missed = misses.find((verb) => isOwn(verb) || (verb === action && verb !== 'insert'));
+  if (missed)
+    flow.gap(
+      'property',
+      'RejectConditions',
+      `its reject link takes the rows whose ${missed} changes nothing: find those with a lookup`,
+    );
+  if (action === 'insert new' && !misses.includes('insert'))
+    flow.gap(
+      'property',
+      'RejectConditions',
+      'its reject link would also get the rows that are not new: drop those with a lookup',
+    );
 }
 
 /** Its scripts, with the emptying of a table in its place among them. */
@@ -160,6 +187,7 @@ export function addTarget(
   if (!rejection && addOnlySql(flow, link, connection, target)) return;
   const own = plainLoad(target);
   const action = target.action === 'insert new' ? target.action : (own?.action ?? target.action);
+  if (rejection) checkRejection(flow, target, action, rejection);
   // An update in bulk looks for its keys before the load begins, and passes on only the rows that it finds.
   const isSingly =
     action === 'delete' || (action === 'update' && (rejection || target.clears || target.before.length > 0));

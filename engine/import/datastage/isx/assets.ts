@@ -1,7 +1,7 @@
 // Jobs, parameter sets and routines, as the records that a .dsx has for them.
 import { type Block, blockOf, MARKS, newSection, type Section } from '../block.ts';
 import { childOf, childrenOf, type Element, flagOf, textOf } from './element.ts';
-import { metaBagOf, stageRecords } from './stages.ts';
+import { metaBagOf, stageRecords, subroutinesOf } from './stages.ts';
 
 /** No archive is older, and none says which release it is from. */
 const RELEASE = 8.5;
@@ -37,15 +37,6 @@ const described = (asset: Element): Block['values'] => ({
   FullDescription: textOf(asset, 'longDescription'),
 });
 
-function subroutinesOf(job: Element): Block['values'] {
-  const calls = childrenOf(job, 'has_FunctionCall').map((call) => {
-    const argument = textOf(childOf(call, 'has_ParameterVal'), 'valueExpression') ?? '';
-    const key = call.attributes.callContext === 'After' ? 'AfterSubr' : 'BeforeSubr';
-    return [key, `${textOf(call, 'functionName')}\\${argument}`];
-  });
-  return Object.fromEntries(calls);
-}
-
 function job(asset: Element): Section {
   const root = blockOf(
     {
@@ -56,6 +47,7 @@ function job(asset: Element): Section {
       RuntimeColumnPropagation: flagOf(asset.attributes.runtimeColumnPropagation),
       ControlAfterSubr: flagOf(asset.attributes.controlAfterSubr),
       CenturyBreakYear: textOf(asset, 'centuryBreakYear'),
+      NLSMapName: textOf(asset, 'nLSMapName'),
       NLSLocale: textOf(asset, 'nLSLocale'),
       JobSeqCodeGenOpts: textOf(asset, 'jobSeqCodeGenOpts'),
       JobControlCode: textOf(asset, 'jobControlCode'),

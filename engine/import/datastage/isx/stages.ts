@@ -18,6 +18,16 @@ function metaEntriesOf(owner: Element | undefined): Block[] {
 
 export const metaBagOf = (owner: Element): Block[] => metaEntriesOf(owner).filter((own) => !isGenerated(own));
 
+/** Of a job, or of a stage. */
+export function subroutinesOf(owner: Element): Block['values'] {
+  const calls = childrenOf(owner, 'has_FunctionCall').map((call) => {
+    const argument = textOf(childOf(call, 'has_ParameterVal'), 'valueExpression') ?? '';
+    const key = call.attributes.callContext === 'After' ? 'AfterSubr' : 'BeforeSubr';
+    return [key, `${textOf(call, 'functionName')}\\${argument}`];
+  });
+  return Object.fromEntries(calls);
+}
+
 /** The stages and pins of the Custom classes have a list of properties, and the others plain keys. */
 function addSettings({ values, lists }: Block, settings: Element[]): void {
   for (const setting of settings) {
@@ -39,6 +49,7 @@ function stageRecord(stage: Element): Block {
     {
       ...{ Identifier: internalID, OLEType: `C${stageTypeClassName}`, StageType: stageType },
       ...{ InputPins: inputPins, OutputPins: outputPins },
+      ...(stageTypeClassName?.startsWith('JS') ? {} : subroutinesOf(stage)),
       Name: textOf(stage, 'name'),
       Description: textOf(stage, 'longDescription') ?? textOf(stage, 'shortDescription'),
       NLSMapName: textOf(stage, 'nLSMapName'),

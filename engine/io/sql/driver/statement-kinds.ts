@@ -42,6 +42,13 @@ export function kindOf(sql: string, quoting: Quoting = {}): StatementKind {
 export const commitsWithin = (sql: string, quoting: Quoting = {}): boolean =>
   / (commit|rollback(?! to)|execute immediate) /.test(outlineOf(sql, quoting));
 
+const MAKES_TEMPORARY =
+  /^ (create( local| multiset| set)? (temp|temporary|volatile)|declare global temporary) /;
+
+/** Whether it makes a table that ends with its connection. */
+export const makesTemporary = (sql: string, quoting: Quoting = {}): boolean =>
+  MAKES_TEMPORARY.test(outlineOf(sql, quoting));
+
 const KEEPS_ROWS = new RegExp(
   `^ (grant|revoke|(comment|analyze|vacuum|create( \\w+){1,2} if not exists)${ALONE}) `,
 );

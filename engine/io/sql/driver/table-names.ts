@@ -1,4 +1,5 @@
 // What the text of a statement says of the tables that it uses.
+import { checksumOf } from '../../../../partitions/kernels/checksum.ts';
 
 const LEADING_COMMENTS = String.raw`^(?:\s|--.*|/\*[^]*?\*/)*`;
 const DELETES = new RegExp(
@@ -27,6 +28,12 @@ export function rowsDeletedBy(sql: string, table: string): string | undefined {
   if (!verb || plainTableName(name) !== plainTableName(table)) return undefined;
   return `FROM ${name} ${verb.toLowerCase() === 'delete' ? rest : ''}`;
 }
+
+export const tableDeletedBy = (sql: string): string | undefined => DELETES.exec(sql)?.[2];
+
+/** The name of the ledger's note of what a work's `sql` has deleted from a table. */
+export const deletionsName = (work: string, connection: string, table: string): string =>
+  checksumOf(`${work} ${connection} ${plainTableName(table)}`);
 
 export const deletesAll = (sql: string, table: string): boolean =>
   rowsDeletedBy(sql, table) !== undefined && !/\bwhere\b/i.test(sql);

@@ -9,7 +9,7 @@ import { isDueAgain, type Receipt, UNKNOWN_RECEIPT } from '../../state/append-on
 import { attempt, countOf, type Database, inJobZone, type Table } from '../driver/database.ts';
 import { leaveMark, type Marks, marksFrom, removeMarks, takeMark } from '../driver/marks.ts';
 import { hasRow, isEmptyTable } from '../driver/row-statements.ts';
-import { rowsDeletedBy, tableAppendedBy } from '../driver/table-names.ts';
+import { deletionsName, rowsDeletedBy, tableAppendedBy } from '../driver/table-names.ts';
 import type { TableWrite } from './table-write.ts';
 
 /** Works on a connection outside the transaction. */
@@ -176,9 +176,13 @@ export class LoadMarks {
     return delivered;
   }
 
-  /** By the write's own `before`, as where it deletes its date's rows. */
+  /** By the job's `sql` since the earlier load, and by the write's own `before`, as where they delete their date's rows. */
   async #rowsDeletedFirst(database: Database): Promise<number> {
-    let rows = 0;
+    const { place, table } = this.#write;
+    const name = deletionsName(this.#night.work, place.slice(0, -table.length - 1), table);
+    let rows = (this.#night.recall('deleted', name) ?? [])
+      .filter(({ tick }) => tick > this.#earlier!.tick)
+      .reduce((sum, own) => sum + own.rows, 0);
     for (const query of this.#write.before.flatMap((sql) => rowsDeletedBy(sql, this.#write.table) ?? []))
       await attempt(
         database,
@@ -190,8 +194,9 @@ export class LoadMarks {
   /** Looks for the first row that the database took. Statements, or inputs that differ, leave only a count to go by. */
   async #isAnyRowIn(database: Database, table: Table): Promise<boolean> {
     const { after, digest, lines, perRow } = this.#write;
-    if (perRow)
-      return !this.#night.allows('again') && (!perRow.onlyInserts || !(await isEmptyTable(database, table)));
+    if (perRow && this.#night.allows('again')) return false;
+    // An earlier night that has been loaded since may have taken its updates back.
+    if (perRow) return perRow.onlyInserts ? !(await isEmptyTable(database, table)) : !this.#night.isReplay;
     if (after.length > 0) return true;
     if ((await countOf(database, `FROM ${table.name}`)) < this.#earlier!.rows) return false;
     if (this.#earlier!.digest !== digest!().digest) return true;
