@@ -2,7 +2,9 @@
 import { copyFileSync, existsSync, mkdirSync, statSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { basename, dirname, join, resolve } from 'node:path';
-import { asRestageError, jobError, showCount } from '../../../config/diagnostics.ts';
+import { asRestageError, jobError, showCount, suggest } from '../../../config/diagnostics.ts';
+import { settingsIn } from '../../../config/document.ts';
+import { orUndefined } from '../../../config/or-undefined.ts';
 import { ownEntry } from '../../../config/own-entry.ts';
 import type { RunEvent } from '../../contract/events.ts';
 import type { Io } from '../../io/io.ts';
@@ -10,7 +12,7 @@ import { formatOf } from '../../io/kinds.ts';
 import { isObjectPath } from '../../io/s3/object-path.ts';
 import type { TextWriteOptions } from '../../io/text/options.ts';
 import { clockFor } from '../../jobs/cron.ts';
-import { jobNameOf } from '../../jobs/definition.ts';
+import { type Definition, jobNameOf } from '../../jobs/definition.ts';
 import type { Stage } from '../../jobs/stage-list.ts';
 import { placeOf } from '../../lineage/places.ts';
 import type { Link } from '../../logical/link.ts';
@@ -85,6 +87,8 @@ async function verifyOutput(
 ): Promise<Omit<VerifiedOutput, 'stage'>> {
   const [expected, place] = [form && expectedFile(stage, options), placeOf(stage)];
   if (!form || expected === undefined) {
+    if (ownEntry(options.expect ?? {}, stage.name) !== undefined)
+      throw jobError(`a file is expected of ${stage.name}, which writes no single text file`);
     const target = place.kind === 'file' ? place.name : place.written;
     return { target, status: 'not compared', message: 'only text files on this machine are compared' };
   }
@@ -94,6 +98,8 @@ async function verifyOutput(
   const { lines, parting, unmatched } = await compareLines([expected, path], form, options.signal);
   const [missing, surplus] = unmatched.map(({ count }) => count);
   if (parting === undefined) return told('equal', showCount(lines[0], 'line'));
+  if (missing + surplus === 0 && parting === 1 && stage.options.header)
+    return told('differs', 'it does not start with the header');
   if (missing + surplus === 0)
     return told(
       options.ordered ? 'differs' : 'equal',
@@ -109,10 +115,34 @@ async function verifyOutput(
   return told('differs', report.join('\n'));
 }
 
-/** A file of bad rows is the job's own affair, unless the old system wrote one too. */
-function isOwnRejects({ stage, form }: Written, options: VerifyOptions): boolean {
-  if (!form || !String(stage.options.from).endsWith('.reject')) return false;
-  return !ownEntry(options.expect ?? {}, stage.name) && basename(dirname(placeOf(stage).name)) === 'rejects';
+/** The old system had no files like those of the setting `rejects`, whose writes are not among a job's stages. */
+function isOwnRejects({ stage }: Written, options: VerifyOptions): boolean {
+  const { name, level, options: own } = stage;
+  const { stages } = settingsIn(level.definition.document.value);
+  const isOfSetting =
+    level.path.length === 0 && !ownEntry(settingsIn(stages), name.slice(level.prefix.length));
+  return isOfSetting && String(own.from).endsWith('.reject') && !ownEntry(options.expect ?? {}, name);
+}
+
+/** What a run would do, and might change the outputs by. */
+function leftOut({ before, after, sql }: Definition['settings']): string[] {
+  const parts = {
+    'before command': before,
+    'SQL before': sql?.before,
+    'SQL after': sql?.after,
+    'after command': after,
+  };
+  return Object.entries(parts).flatMap(([name, own]) => (own ? `its ${name} was not run` : []));
+}
+
+/** A misspelt name would leave a default in force, and so another day's files to be compared. */
+function refuseStrayParameters(files: string[], names: string[], run: RunOptions): void {
+  const definitions = files.map((file) => orUndefined(() => definitionAt(file, run)));
+  if (definitions.includes(undefined)) return;
+  const known = definitions.flatMap((own) => own!.parameters.map(({ name }) => name));
+  const stray = names.find((name) => !known.includes(name) && !known.includes(`$${name}`));
+  if (stray !== undefined)
+    throw jobError(`none of the jobs has a parameter ${stray}`, { hint: suggest(stray, known) });
 }
 
 async function verifyJob(
@@ -135,8 +165,7 @@ async function verifyJob(
   };
   const trial = { definition, options: { ...run, onEvent }, given: {}, links: [], position: () => undefined };
   await sandbox.prepare({ ...trial, isReal: true, onWrite }, availableParallelism())();
-  for (const when of ['before', 'after'] as const)
-    if (loaded.settings[when]) result.warnings.push(`its ${when} command was not run`);
+  result.warnings.push(...leftOut(loaded.settings));
   for (const own of written.values()) {
     const stage = own.stage.name;
     const output = isOwnRejects(own, options) ? undefined : await verifyOutput(own, options, hide);
@@ -173,6 +202,7 @@ export async function verify(files: string[], options: VerifyOptions = {}): Prom
     signal,
     firstLoad: true,
   };
+  if (files.length > 1) refuseStrayParameters(files, Object.keys(params), run);
   const [sandbox, results] = [
     new Sandbox(() => Promise.reject(jobError('no rows are given'))),
     [] as Verified[],

@@ -32,7 +32,7 @@ export interface Compared {
   unmatched: [Unmatched, Unmatched];
 }
 
-type Framing = Pick<RecordForm, 'end' | 'isGzipped'>;
+type Framing = Pick<RecordForm, 'end' | 'isGzipped' | 'quote'>;
 type Batches = () => AsyncGenerator<Line[]>;
 
 function batchesOf(path: string, { end, isGzipped }: Framing, signal?: AbortSignal): Batches {
@@ -59,6 +59,34 @@ function batchesOf(path: string, { end, isGzipped }: Framing, signal?: AbortSign
       throw asRestageError(error, path);
     }
     if (rest !== '') yield [[number + 1, rest]];
+  };
+}
+
+function hasOddCount(text: Bytes, mark: Bytes): boolean {
+  let isOdd = false;
+  for (let at = text.indexOf(mark); at >= 0; at = text.indexOf(mark, at + mark.length)) isOdd = !isOdd;
+  return isOdd;
+}
+
+async function hasBreakInQuotes(batches: Batches, quote: Bytes): Promise<boolean> {
+  for await (const lines of batches()) if (lines.some(([, own]) => hasOddCount(own, quote))) return true;
+  return false;
+}
+
+/** A line that ends inside quotes goes on with the next. */
+function asRecords(batches: Batches, quote: Bytes): Batches {
+  return async function* () {
+    let open: Line | undefined;
+    for await (const lines of batches()) {
+      const records: Line[] = [];
+      for (const [number, bytes] of lines) {
+        const record: Line = open ? [open[0], open[1] + bytes] : [number, bytes];
+        open = hasOddCount(bytes, quote) === Boolean(open) ? undefined : record;
+        if (!open) records.push(record);
+      }
+      if (records.length > 0) yield records;
+    }
+    if (open) yield [open];
   };
 }
 
@@ -117,13 +145,7 @@ async function addUnmatched(own: Batches, others: Batches, unmatched: Unmatched)
   unmatched.first = [...unmatched.first, ...first].sort(([a], [b]) => a - b).slice(0, PAIRED_ROWS_MAX);
 }
 
-export async function compareLines(
-  paths: [string, string],
-  framing: Framing,
-  signal?: AbortSignal,
-  partBytes = PART_BYTES,
-): Promise<Compared> {
-  const files = paths.map((path) => batchesOf(path, framing, signal));
+async function compare(files: Batches[], partBytes: number, signal?: AbortSignal): Promise<Compared> {
   const { bytes, ...compared } = await inTurn(files);
   const unmatched: Compared['unmatched'] = [
     { count: 0, first: [] },
@@ -144,4 +166,19 @@ export async function compareLines(
   } finally {
     rmSync(folder, { recursive: true, force: true });
   }
+}
+
+/** Quotes count only once the lines have matched, since the other system's may be unbalanced. */
+export async function compareLines(
+  paths: [string, string],
+  framing: Framing,
+  signal?: AbortSignal,
+  partBytes = PART_BYTES,
+): Promise<Compared> {
+  const [files, { quote }] = [paths.map((path) => batchesOf(path, framing, signal)), framing];
+  const compared = await compare(files, partBytes, signal);
+  const isReordered = compared.parting !== undefined && compared.unmatched.every(({ count }) => count === 0);
+  if (!isReordered || !quote || !(await hasBreakInQuotes(files[1], quote))) return compared;
+  const records = files.map((file) => asRecords(file, quote));
+  return compare(records, partBytes, signal);
 }

@@ -14,6 +14,8 @@ export interface RecordForm {
   /** What ends each record, or else the size of all. */
   end: Bytes | number;
   isGzipped: boolean;
+  /** Set where a record goes on past a line end that stands inside a pair of these. */
+  quote?: Bytes;
   columns: string[];
   textOf(record: Bytes): string;
   /** As they are written, with their quotes. The last has all that follows it, and any line end but the usual one. */
@@ -50,6 +52,7 @@ export function recordFormOf(io: Io, options: TextWriteOptions, rows: Link): Rec
     // The other file may end its lines in LF alone.
     end: isFixed ? layout.length! + ending.length : format.lineEnd === '\r\n' ? bytesOf('\n') : ending,
     isGzipped: isGzipped(io, options),
+    quote: layout || quote === '' ? undefined : bytesOf(quote),
     columns,
     textOf: (record) => decoded(bare(record)),
     cellsOf: (record) =>

@@ -136,6 +136,94 @@ test.each([
   expect(tableOf(await verified(project))).toEqual([row]);
 });
 
+const copying = (files, settings, job) =>
+  new Project({
+    ...files,
+    'J.yaml': { ...job, stages: { IN: read('in.txt'), OUT: write('IN', 'out.txt', settings) } },
+  });
+
+test.each([
+  ['2,"b\ny"\n1,"a\nx"\n', 'equal'],
+  ['1,"a\ny"\n2,"b\nx"\n', 'differs'],
+])('the lines of a quoted value stay together: %j is %s', async (content, status) => {
+  const project = copying({ 'in.txt': 'A,B\n1,"a\nx"\n2,"b\ny"\n', 'out.txt': content });
+  expect((await verified(project)).status).toBe(status);
+});
+
+test.each([
+  ['A\n2\n1\n', 'equal'],
+  ['1\nA\n2\n', 'differs'],
+])('a header must come first: %j is %s', async (content, status) => {
+  const project = copying({ 'in.txt': 'A\n1\n2\n', 'out.txt': content }, { header: true });
+  expect((await verified(project)).status).toBe(status);
+});
+
+test("of the files of bad rows, only the setting's are not compared, wherever they are", async () => {
+  const project = new Project({
+    ...{ 'in.txt': 'A\n1\nx\n', 'out.txt': '1\n', 'rejects/old.txt': 'other\n' },
+    'J.yaml': {
+      rejects: 'bad/*.csv',
+      stages: {
+        IN: read('in.txt', { header: true, schema: { A: 'int32' } }),
+        OUT: write('IN', 'out.txt'),
+        BAD: write('IN.reject', 'rejects/old.txt'),
+      },
+    },
+  });
+  const { outputs } = await verified(project);
+  expect(outputs.map(({ stage, status }) => `${stage} ${status}`).sort()).toEqual([
+    'BAD differs',
+    'OUT equal',
+  ]);
+});
+
+test('what is asked for is not passed over', async () => {
+  const project = copying(
+    { 'in.txt': 'A\n1\n', 'out.txt': '1\n' },
+    { format: 'jsonl' },
+    { params: { DAY: '1' } },
+  );
+  expect(await verified(project, { expect: { OUT: 'out.txt' } })).toMatchObject({
+    status: 'failed',
+    message: expect.stringContaining('no single text file'),
+  });
+  await expect(verified(project, { params: { DAYS: '2' } }, ['J.yaml', 'J.yaml'])).rejects.toThrow(
+    'none of the jobs has a parameter DAYS',
+  );
+});
+
+test("none of a job's SQL runs, and it says so", async () => {
+  const project = new Project({
+    'restage.yaml': { connections: { db: 'sqlite:db.sqlite' } },
+    ...{ 'in.txt': 'ID\na\n', 'out.txt': 'a\n' },
+    'J.yaml': {
+      sql: { before: { db: 'DELETE FROM T' }, after: { db: 'DROP TABLE T' } },
+      stages: {
+        OLD: { type: 'read', connection: 'db', table: 'T' },
+        OUT: write('OLD', 'out.txt'),
+        EACH: {
+          type: 'write',
+          from: 'OLD',
+          connection: 'db',
+          table: 'T',
+          each: 'DELETE FROM T',
+          after: 'DELETE FROM T',
+        },
+      },
+    },
+  });
+  await project.run({
+    IN: read('in.txt'),
+    LOAD: { type: 'write', from: 'IN', connection: 'db', table: 'T', mode: 'append', create: true },
+  });
+  const before = contents(project);
+  expect(await verified(project)).toMatchObject({
+    status: 'equal',
+    warnings: ['its SQL before was not run', 'its SQL after was not run'],
+  });
+  expect(contents(project)).toEqual(before);
+});
+
 test('files too large for memory are compared in parts, with the same result', async () => {
   const lines = range(60_000, (index) => `${index % 50_000},é${'x'.repeat(index % 40)}`);
   const project = new Project({ a: text(lines), b: text([...lines.slice(2).reverse(), 'new']) });
