@@ -60,11 +60,11 @@ function localPath(draft: Draft, plugin: Plugin, given: string): string {
 
 /**
  * DataX reads all the files under what a path matches. A plain folder does that too, but it adds a column for each level
- * of partitions, so it will do only where the columns are chosen.
+ * of partitions, so it will do only where the columns are chosen, and no variable could make the path a pattern.
  */
 function filesUnder(path: string, isChosen: boolean): string {
   const start = path.replace(/(?<=.)\/\*?$/, '');
-  if (isChosen && !/[*?]/.test(start)) return start;
+  if (isChosen && !/[*?$]/.test(start)) return start;
   return start === path ? `${path}{,/**/[^_.]*}` : `${start}/**/[^_.]*`;
 }
 
@@ -80,10 +80,17 @@ function parquetFiles(draft: Draft, plugin: Plugin, places: Settings[], entries:
   const schema = Object.fromEntries(numbers.map((number) => [number, 'nullable string']));
   const from = readAll(
     draft,
-    places.map((place) => ({ type: 'read', ...place, format: 'parquet', numbered: true, schema })),
+    places.map((place) => ({
+      type: 'read',
+      ...place,
+      format: 'parquet',
+      numbered: true,
+      inWords: true,
+      schema,
+    })),
   );
   const nulls = plugin.take('nullFormat');
-  if (typeof nulls !== 'string' || entries.length === 0) return chosenColumns(draft, from, entries);
+  if (typeof nulls !== 'string') return chosenColumns(draft, from, entries);
   const each = `If @VALUE = ${textConstant(nulls)} Then SetNull() Else @VALUE`;
   return chosenColumns(draft, addStage(draft, 'NULLS', { type: 'transform', from, each }), entries);
 }

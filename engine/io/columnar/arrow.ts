@@ -132,6 +132,7 @@ function describe(file: OpenFile, size: number): Contents<Place> {
   const fields = schema.fields.map((field) => ({
     name: nameOf(field),
     nullable: field.nullable,
+    isBoolean: field.typeId === Type.Bool,
     type: () => (field.typeId === Type.Null ? undefined : readingOf(field).type),
   }));
   return { fields, groups };

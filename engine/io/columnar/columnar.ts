@@ -13,6 +13,7 @@ import type { Address } from '../../../partitions/kernels/heap.ts';
 export interface StoredField {
   name: string;
   nullable: boolean;
+  isBoolean: boolean;
   /** Undefined where it has a type only for want of values, as a data frame's column may. It throws for one that restage lacks. */
   type(): DataType | undefined;
 }

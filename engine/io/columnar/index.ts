@@ -1,11 +1,12 @@
 import * as z from 'zod';
 import { flag } from '../../../config/options.ts';
-import { compressionOption, spellingOptions } from '../files/options.ts';
+import { compressionOption, spellingOptions, wordsOption } from '../files/options.ts';
 import { defineFormat } from '../kind.ts';
 import { COLUMNAR_TITLES, type ColumnarName } from './columnar.ts';
 
 const readOptions = {
   ...spellingOptions,
+  ...wordsOption,
   numbered: flag()
     .optional()
     .describe("Takes each Parquet or Arrow file's columns by position, and names them `1`, `2` and so on."),

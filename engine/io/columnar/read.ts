@@ -12,7 +12,7 @@ import { rejectPolicy } from '../../logical/rejects.ts';
 import { UTF8 } from '../files/encoding.ts';
 import type { InputSource, Seekable } from '../files/input-file.ts';
 import { openInputs, recordShapes, shownNameOf, textOutputs } from '../files/inputs.ts';
-import type { TextOptions } from '../files/options.ts';
+import type { OptionsOf, TextOptions, wordsOption } from '../files/options.ts';
 import { splitBytesFor } from '../files/splits.ts';
 import { plainSchema, textFormat } from '../files/text-format.ts';
 import type { Io } from '../io.ts';
@@ -29,6 +29,8 @@ import { blamingFile, columnarSource, type ColumnarSplit } from './source.ts';
 
 /** A guess at a value's size once it is decoded, which a dictionary or compression hides. */
 const CELL_BYTES = 8;
+
+type Words = OptionsOf<typeof wordsOption>;
 
 interface Described {
   file: Seekable;
@@ -70,8 +72,13 @@ function requireColumnsOf(model: Described, { file, named }: Described): void {
   }
 }
 
+function typeOf(field: StoredField, { inWords }: Words): DataType | undefined {
+  const type = field.type();
+  return inWords && (field.isBoolean || (inWords === true && type?.kind === 'raw')) ? STRING : type;
+}
+
 /** Files must have the same columns, in any order, and types that can meet. */
-function schemaOfAll(format: ColumnarName, files: Described[]): Schema {
+function schemaOfAll(format: ColumnarName, files: Described[], words: Words): Schema {
   const [first] = files;
   if (first.named.size === 0 || first.named.size > limits.columnsMax)
     throw runError(`a file must have from 1 to ${limits.columnsMax} columns`, {
@@ -86,7 +93,7 @@ function schemaOfAll(format: ColumnarName, files: Described[]): Schema {
     for (const one of files) {
       const [field, file] = [fieldNamed(one, name), one.file.name];
       nullable ||= field.nullable;
-      const own = blamingFile(format, file, () => field.type());
+      const own = blamingFile(format, file, () => typeOf(field, words));
       if (!own) continue;
       const both = type ? commonType(type, own) : own;
       if (!both)
@@ -103,7 +110,7 @@ function schemaOfAll(format: ColumnarName, files: Described[]): Schema {
 export async function planColumnarRead(
   io: Io,
   format: ColumnarName,
-  options: TextOptions & { numbered?: boolean },
+  options: TextOptions & Words & { numbered?: boolean },
   declared: SchemaFile | undefined,
   sources: InputSource[],
 ): Promise<Outputs> {
@@ -121,7 +128,7 @@ export async function planColumnarRead(
       withFile(openFile(file.path), (open) => described(file, describe(open, file.size), options.numbered)),
     );
   });
-  const schema = declared ? plainSchema(declared) : schemaOfAll(format, files);
+  const schema = declared ? plainSchema(declared) : schemaOfAll(format, files, options);
   const bytesOf = ({ rows, bytes }: { rows: number; bytes: number }): number =>
     Math.max(bytes, rows * schema.length * CELL_BYTES);
   const size = files.flatMap(({ groups }) => groups).reduce((sum, group) => sum + bytesOf(group), 0);
@@ -149,7 +156,14 @@ export async function planColumnarRead(
     label: 'read the row groups',
     readsByColumn: !declared && !policy.isWired,
     outputs: recordShapes(schema, size, span),
-    config: () => ({ format, schema, formats, policy, isDeclared: declared !== undefined }),
+    config: () => ({
+      format,
+      schema,
+      formats,
+      policy,
+      isDeclared: declared !== undefined,
+      inWords: Boolean(options.inWords),
+    }),
     splits: () => splits,
     // A schema must hold for every row, and a reject link get the bad values of all.
     skipsByBounds: format === 'parquet' && !declared && !policy.isWired,

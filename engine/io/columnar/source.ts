@@ -2,7 +2,7 @@ import { isNumeric, showType, STRING } from '../../../config/data-type.ts';
 import { amended, asRestageError, RestageError, runError } from '../../../config/diagnostics.ts';
 import type { Field, Schema } from '../../../config/schema.ts';
 import { ALL_ROWS, type Column, copyColumn, newBatch, newColumn } from '../../../partitions/batch/batch.ts';
-import { isNullAt, numberAt, setNull } from '../../../partitions/batch/cells.ts';
+import { isNullAt, numberAt, setNull, setText } from '../../../partitions/batch/cells.ts';
 import {
   columnFormatter,
   columnParser,
@@ -31,6 +31,8 @@ interface ColumnarConfig {
   formats: ValueFormat[];
   /** Whether a schema gave the columns. All are then read, for a value of any can make a row bad. */
   isDeclared: boolean;
+  /** Whether a boolean in a text column is true or false, and not 1 or 0. */
+  inWords: boolean;
   policy: RejectPolicy;
   test?: BoundsTest;
 }
@@ -72,7 +74,7 @@ function loaderOf(
   column: Column,
   field: Field,
   format: ValueFormat,
-  isDeclared: boolean,
+  { isDeclared, inWords }: Pick<ColumnarConfig, 'isDeclared' | 'inWords'>,
 ): Loader {
   const { type } = reader;
   if (showType(type) === showType(field.type))
@@ -88,12 +90,15 @@ function loaderOf(
   const isSpelt = type === STRING || (isNumeric(type) && !isNumeric(field.type));
   const [toText, parse] = [columnFormatter(type), columnParser(field, isSpelt ? format : {})];
   const mayRound = !isDeclared && field.type.kind === 'float' && type.kind !== 'float';
+  const isWord = inWords && reader.json === 'boolean' && field.type.kind === 'text';
   const stored = newColumn();
   return {
     stored,
     load(count, arena, refuse) {
       reader.read(count, stored, arena, refuse);
       copyColumn(toText(stored, count, arena), column, count);
+      for (let row = 0; isWord && row < count; row++)
+        if (!isNullAt(stored, row)) setText(column, row, cellJson(reader, stored, row), arena);
       for (let row = 0; mayRound && row < count; row++) {
         if (isNullAt(stored, row) || Math.abs(Number(numberAt(stored, row))) < 10 ** SAFE_DIGITS) continue;
         setNull(column, row);
@@ -106,7 +111,7 @@ function loaderOf(
 
 export const columnarSource = defineOperator<ColumnarConfig, ColumnarSplit>(
   'read row groups',
-  ({ format, schema, formats, isDeclared, policy, test }, task, outputs) => {
+  ({ format, schema, formats, isDeclared, inWords, policy, test }, task, outputs) => {
     const projected = policy.isWired || isDeclared ? [...schema.keys()] : [...outputs[0].projection];
     const columns = projected.length > 0 ? projected : [0];
     const batch = newBatch(schema.length, columns);
@@ -121,7 +126,7 @@ export const columnarSource = defineOperator<ColumnarConfig, ColumnarSplit>(
     ): void => {
       const arena = new Arena();
       const loaders = columns.map((index, at) =>
-        loaderOf(readers[at], batch.columns[index], schema[index], formats[index], isDeclared),
+        loaderOf(readers[at], batch.columns[index], schema[index], formats[index], { isDeclared, inWords }),
       );
       const member = (row: number, index: number, at: number): string =>
         `${JSON.stringify(file.names[index])}:${cellJson(readers[at], loaders[at].stored, row)}`;

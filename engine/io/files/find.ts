@@ -18,10 +18,14 @@ import { plainSchema } from './text-format.ts';
 
 export const GLOB = /[*?[{]/;
 
+/** Slashes before a group such as {,/a}, as where a parameter ends in one. The library drops only those that are doubled outright. */
+const SPARE_SLASHES = /(?<=[^/])\/+(?=\{,\/)/g;
+
 /** The files, or else the folders, that a pattern matches from a folder: sorted, and by their whole paths. */
 export async function matching(pattern: string, cwd?: string, onlyDirectories = false): Promise<string[]> {
   const { glob } = await import('tinyglobby');
-  return (await glob(pattern, { cwd, onlyDirectories, absolute: true, expandDirectories: false })).sort();
+  const plain = pattern.replace(SPARE_SLASHES, '');
+  return (await glob(plain, { cwd, onlyDirectories, absolute: true, expandDirectories: false })).sort();
 }
 
 /** Those of a table's files that are in the chosen partitions. `pathOf` gives each one's from the table's folder. */

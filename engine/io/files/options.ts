@@ -148,6 +148,15 @@ export const compressionOption = {
     ),
 };
 
+export const wordsOption = {
+  inWords: z
+    .union([z.literal('booleans'), flag()], { error: 'expected true, false or booleans' })
+    .optional()
+    .describe(
+      'In PostgreSQL, MySQL, Parquet and Arrow, `true` reads booleans as the text `true` or `false`, and bytes as UTF-8 text. `booleans` leaves the bytes alone.',
+    ),
+};
+
 export const keyOption = {
   key: someNames()
     .optional()

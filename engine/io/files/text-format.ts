@@ -14,7 +14,7 @@ import { isMoment, type ValueFormat } from '../../../partitions/values/value-tex
 import type { Io } from '../io.ts';
 import { encodingNamed, UTF8 } from './encoding.ts';
 import type { ReadOptions, TextOptions } from './options.ts';
-import { characterProperty, isLaidOut, quoteNamed, quoteProperty } from './properties.ts';
+import { characterProperty, isLaidOut, quoteNamed, quoteProperty, SPACES } from './properties.ts';
 
 export interface FieldFormat extends ValueFormat {
   nulls?: string;
@@ -113,6 +113,13 @@ export function textFormat(
     unchanged: options.unchanged,
     lastTakesRest: options.lastTakesRest,
   };
+  if (ending === SPACES)
+    throw jobError('record_delim=ws is not supported', { at: record.get('record_delim')?.at });
+  if (format.finalDelimiter.startsWith(SPACES) && (isDelimited || beforeEnd !== ''))
+    throw jobError('final_delim=ws is not supported in this layout', {
+      at: record.get('final_delim')?.at,
+      hint: 'Use final_delim=end, and trim the last column.',
+    });
   if (isDelimited) checkSeparators(format);
 
   const of = ({ name, type }: Field): FieldFormat => {

@@ -8,6 +8,7 @@ import {
   placeReadOptions,
   placeWriteOptions,
   spellingOptions,
+  wordsOption,
   type WriteOptions,
 } from '../files/options.ts';
 
@@ -37,12 +38,7 @@ export const tableReadOptions = {
   splitBy: text()
     .optional()
     .describe('A column to [split the read](reference/connectors/databases.md#parallel-reads) by.'),
-  inWords: z
-    .union([z.literal('booleans'), flag()], { error: 'expected true, false or booleans' })
-    .optional()
-    .describe(
-      'In PostgreSQL and MySQL, `true` reads booleans as the text `true` or `false`, and bytes as UTF-8 text. `booleans` leaves the bytes alone.',
-    ),
+  ...wordsOption,
   ...spellingOptions,
 };
 

@@ -1,6 +1,7 @@
 // DataX's plugins for HDFS, over folders.
 import { gunzipSync } from 'node:zlib';
 import { readFileSync } from 'node:fs';
+import { DuckDBInstance } from '@duckdb/node-api';
 import { expect, test } from 'vitest';
 import { importJobs } from '../../../engine/index.ts';
 import { job } from '../../support/datax.js';
@@ -78,6 +79,32 @@ test.each([
   for (const column of [['*'], [0, 1].map((index) => ({ index, type: 'string' }))]) {
     await ran(project, job(reader(path, { fieldDelimiter: '\x01', column }), TO_FILE));
     expect(project.rows('out')).toEqual(rows);
+  }
+});
+
+test.each(['dt=1', 'dt=1/', 'dt=1//', 'dt=*', 'dt=?/', 'dt=1/part-0'])(
+  'a variable in a path may be %s',
+  async (part) => {
+    const project = new Project({ 'wh/t/dt=1/part-0': '1,a\n', 'wh/t/dt=1/_SUCCESS': 'x' });
+    for (const path of ['/hive/t/${part}', '/hive/t/${part}/'].slice(0, part.endsWith('0') ? 1 : 2))
+      for (const column of [['*'], [0, 1].map((index) => ({ index, type: 'string' }))]) {
+        await ran(project, job(reader(path, { column }), TO_FILE), { part });
+        expect(project.rows('out')).toEqual(['1|a']);
+      }
+  },
+);
+
+test("Parquet's booleans are words, its bytes are text, and nullFormat holds for all columns", async () => {
+  const project = new Project({ 'wh/t/_SUCCESS': '' });
+  const rows = "(true, 'é', 1), (false, 'NULL', 0), (NULL, 'x', NULL)";
+  const duckdb = await (await DuckDBInstance.create()).connect();
+  await duckdb.run(
+    `COPY (SELECT a, encode(b), c::TINYINT FROM (VALUES ${rows}) t(a, b, c)) TO '${project.path('wh/t/0')}' (FORMAT parquet)`,
+  );
+  const chosen = (...types) => types.map((type, index) => ({ index, type }));
+  for (const column of [['*'], chosen('string', 'string', 'string'), chosen('boolean', 'string', 'long')]) {
+    await ran(project, job(reader('/hive/t', { fileType: 'parquet', nullFormat: 'NULL', column }), TO_FILE));
+    expect(project.lines('out')).toEqual(['true|é|1', 'false|null|0', 'null|x|null']);
   }
 });
 

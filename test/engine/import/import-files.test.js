@@ -74,6 +74,19 @@ describe('the end of a record', () => {
     expect(await copied(TWO, QUOTED, PIPES, '1,"a",b\n2\n3,c,"d"\n')).toBe('"3"|"c,""d"""\n');
   });
 
+  test('a quote in the last field does not make one record of two', async () => {
+    expect(await copied(TWO, QUOTED, PIPES, '1,a,"b\n2,c"\n3,d\n')).toBe('"3"|"d"\n');
+  });
+
+  test.each(['final_delim', 'record_delim'])('%s=ws after delimited fields is a gap', async (name) => {
+    const format = `${name}=ws, delim=','`;
+    for (const ends of [
+      [fileIn('in.txt', format), fileOut('out.txt')],
+      [fileIn('in.txt'), fileOut('out.txt', format)],
+    ])
+      expect(String((await copying(TWO, ...ends, '')).gaps)).toContain(`${name}=ws is not supported`);
+  });
+
   test('a line end cannot be written in a bare last field', async () => {
     await expect(copied(TWO, QUOTED, BARE, '1,"a\nb"\n')).rejects.toThrow('cannot be written without quotes');
   });
@@ -172,6 +185,10 @@ describe('several target files', () => {
     ['entire', ['13467', '13467']],
   ])('share the rows by the partitioner "%s"', async (partitioner, expected) => {
     expect(await shares(partitioner)).toEqual(expected);
+  });
+
+  test('lose no row to a modulus key that is no integer', async () => {
+    expect([...(await shares('modulus -key NOTE')).join('')].sort().join('')).toBe('13467');
   });
 
   test('keep equal keys together', async () => {

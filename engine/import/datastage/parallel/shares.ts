@@ -4,17 +4,21 @@ import { metaValue } from '../block.ts';
 import type { Link } from '../design.ts';
 import type { Flow } from '../flow.ts';
 import { columnOf } from '../mapping.ts';
+import { isInteger } from '../narrowing.ts';
 
 /** A whole number for each row, which chooses its file as the link's partitioner would. */
 function lotOf(flow: Flow, link: Link, partitioner: string): string {
   const [method, ...keys] = partitioner.split(/\s+-key\s+/);
-  const values = keys.map((key) => {
-    const value = columnName(columnOf(flow, flow.rows(link), key.split(/\s/)[0]).name);
+  const columns = keys.map((key) => columnOf(flow, flow.rows(link), key.split(/\s/)[0]));
+  const values = keys.map((key, at) => {
+    const value = columnName(columns[at].name);
     return /\s-ci\b/.test(key) ? `UpCase(${value})` : value;
   });
-  if (method === 'modulus' && values.length === 1) return `Abs(NullToZero(${values[0]}))`;
+  // A fraction would choose no file, so any other key is hashed.
+  if (method === 'modulus' && values.length === 1 && isInteger(columns[0].type))
+    return `Abs(NullToZero(${values[0]}))`;
   flow.note(`${flow.place} may put a row in another of its files than DataStage would`);
-  if (method === 'hash' && values.length > 0)
+  if (/^(hash|modulus)$/.test(method) && values.length > 0)
     return `CRC32(${values.map((value) => `NullToEmpty(${value})`).join(" : '|' : ")})`;
   if (!/^(|any(\|any)?|roundrobin|random)$/.test(method))
     flow.gap(

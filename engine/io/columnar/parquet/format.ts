@@ -29,6 +29,7 @@ function fieldOf(node: SchemaNode): StoredField {
   return {
     name: element.name,
     nullable: element.repetition_type === 'OPTIONAL',
+    isBoolean: element.type === 'BOOLEAN',
     type() {
       const [{ type }] = leavesOf(node).map((leaf) => leafTypeOf(leaf.element));
       return isNested(node) ? STRING : isUntyped(element) ? undefined : type;

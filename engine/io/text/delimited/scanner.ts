@@ -207,20 +207,26 @@ export class RecordScanner {
     this.#start = start;
   }
 
-  /** Takes the ends of surplus fields off their list. What follows a quoted last field is no part of it, and stays a flaw. */
+  /**
+   * Takes the ends of surplus fields off their list. What follows a quoted last field is no part of it, and stays a flaw.
+   * So does a line end in the surplus, where a quote after a delimiter has drawn in the next records.
+   */
   #joinSurplusFields(): void {
     const [firsts, ends, fields] = [this.#list(FIRST_FIELDS) >> 2, this.#list(FIELD_ENDS) >> 2, this.#fields];
     const [quote, delimiterBytes] = [
       this.dialect.quote.charCodeAt(0),
       Buffer.byteLength(this.dialect.delimiter),
     ];
+    const terminator = terminatorOf(this.dialect);
     let [from, to, start] = [i32[firsts], i32[firsts], this.#start];
     for (let record = 0; record < this.records; record++) {
       const next = i32[firsts + record + 1];
       const end = i32[ends + next - 1];
-      const isJoined =
-        next - from > fields &&
-        u8[fields === 1 ? start : i32[ends + from + fields - 2] + delimiterBytes] !== quote;
+      let isJoined = next - from > fields;
+      if (isJoined) {
+        const last = fields === 1 ? start : i32[ends + from + fields - 2] + delimiterBytes;
+        isJoined = u8[last] !== quote && kernels.findByte(last, end, terminator) >= end;
+      }
       const kept = isJoined ? fields : next - from;
       if (to < from) i32.copyWithin(ends + to, ends + from, ends + from + kept);
       to += kept;
