@@ -37,6 +37,7 @@ export interface Written {
   firstNight?: string;
   /** Of a file that was replaced. */
   size?: number;
+  modified?: string;
   /** When its rows were last replaced; and when a run last set out to, which may have died doing so. */
   replacedTick?: number;
   replacingTick?: number;

@@ -114,6 +114,7 @@ export function identityOf(file: string | OpenFile): string | undefined {
 }
 
 export const sizeIn = (identity: string): number => Number(identity.split(':')[2]);
+export const modifiedIn = (identity: string): string => identity.split(':')[3];
 
 /** Such a path stands for whatever the process was given, which may look like an ordinary file. */
 export const isStandardStream = (path: string): boolean => /^\/dev\/(std|fd\/)/.test(path);

@@ -21,6 +21,7 @@ import type { RunOptions } from '../../nights/run-options.ts';
 import { Sandbox } from '../testing/sandbox.ts';
 import { lineTable } from './line-table.ts';
 import { compareLines } from './lines.ts';
+import { refuseOwnFile } from './own-files.ts';
 import { type RecordForm, recordFormOf } from './record-form.ts';
 
 export interface VerifyOptions extends Pick<
@@ -95,6 +96,7 @@ async function verifyOutput(
   const told = (status: VerifiedOutput['status'], message: string) => ({ target: expected, status, message });
   if (!statSync(expected, { throwIfNoEntry: false })?.isFile())
     return told('absent', 'there is no such file');
+  await refuseOwnFile(stage.level.definition.project, expected);
   const { lines, parting, unmatched } = await compareLines([expected, path], form, options.signal);
   const [missing, surplus] = unmatched.map(({ count }) => count);
   if (parting === undefined) return told('equal', showCount(lines[0], 'line'));

@@ -1,7 +1,7 @@
 // What a planned job reads and writes, in the ledger's terms.
 import { isAbsolute } from 'node:path';
 import { namesOf } from '../../../config/schema.ts';
-import { identityOf, sizeIn } from '../../../partitions/disk/files.ts';
+import { identityOf, modifiedIn, sizeIn } from '../../../partitions/disk/files.ts';
 import type { JobReport } from '../../contract/events.ts';
 import { type Night, WATERMARKS } from '../../contract/night.ts';
 import { digestOfDeliveries, emptyDelivery } from '../../contract/provenance.ts';
@@ -168,7 +168,11 @@ export class JobLineage {
       written.firstNight ??= this.#job.id;
       const identity = effect === 'replace' && isAbsolute(path) ? identityOf(path) : undefined;
       if (effect === 'replace')
-        Object.assign(written, { replacedTick: this.#job.tick, size: identity && sizeIn(identity) });
+        Object.assign(written, {
+          replacedTick: this.#job.tick,
+          size: identity && sizeIn(identity),
+          modified: identity && modifiedIn(identity),
+        });
       ledger.note('written', place, written);
     }
   }

@@ -1,6 +1,6 @@
 // Whether what a job did for a night is up to date: its job file, its inputs and its outputs are as they were.
 import { RestageError } from '../../../config/diagnostics.ts';
-import { sizeIn } from '../../../partitions/disk/files.ts';
+import { modifiedIn, sizeIn } from '../../../partitions/disk/files.ts';
 import { findTable, withDatabase } from '../../io/sql/driver/open.ts';
 import { type Bound, connectionOf } from '../../jobs/bound.ts';
 import type { ServerDigest, Session } from '../session.ts';
@@ -39,7 +39,6 @@ function isLost(night: NightRun, record: WorkRecord, output: OutputRecord): bool
   const now = ledger.identityAt(place);
   if (effect === 'append') return !isLoaded && now === undefined;
   if (!isLoaded || now === undefined) return now !== identity;
-  const modifiedIn = (own: string): string => own.split(':')[3];
   return (
     sizeIn(now) !== sizeIn(identity) ||
     (record.ledger === ledger.identity && modifiedIn(now) !== modifiedIn(identity))

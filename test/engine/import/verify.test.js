@@ -248,10 +248,13 @@ test('the command exits with 0 only if the job is equal', async () => {
   expect([status, JSON.parse(stdout)[0].status]).toEqual([1, 'differs']);
 });
 
-test("a job's sql is not run, and a warning says so", async () => {
+test('a file that restage has replaced is not taken for the expected one', async () => {
   const project = await withOutput(text(OUT));
-  const sql = 'connections: {db: "sqlite:x.db"}\nsql: {before: {db: CREATE TABLE t (a INTEGER)}}\n';
-  project.write({ 'J.yaml': sql + project.read('J.yaml') });
-  expect(await verified(project)).toMatchObject({ status: 'equal', warnings: ['its sql was not run'] });
-  expect(project.has('x.db')).toBe(false);
+  await project.run('J.yaml');
+  expect(await verified(project)).toMatchObject({
+    status: 'failed',
+    message: expect.stringContaining('out.txt was written by restage'),
+  });
+  project.write({ 'out.txt': text(OUT) });
+  expect(await verified(project)).toMatchObject({ status: 'equal' });
 });
