@@ -1,6 +1,4 @@
 // Each kind of database, with a client of its own that owes nothing to restage.
-import { connect, createServer } from 'node:net';
-import { once } from 'node:events';
 import Libsql from 'libsql';
 import mysql from 'mysql2/promise';
 import pg from 'pg';
@@ -116,27 +114,4 @@ export function withServer(name, define) {
       });
     });
   });
-}
-
-/**
- * A relay to a port of the loopback. `judge` sees what clients send, and what they have sent in all on that connection.
- * It may say 'cut', or 'deliver and cut'. With `staysDown`, the relay takes no connection after that.
- */
-export async function startRelay(port, judge, staysDown = false) {
-  const server = createServer((client) => {
-    const upstream = connect(port, '127.0.0.1');
-    let sent = 0;
-    client.on('error', () => undefined).on('close', () => upstream.end());
-    upstream.on('error', () => undefined).on('close', () => client.destroy());
-    upstream.on('data', (bytes) => client.destroyed || client.write(bytes));
-    client.on('data', (bytes) => {
-      const verdict = judge(bytes, (sent += bytes.length));
-      if (verdict !== 'cut') upstream.write(bytes);
-      if (verdict) client.destroy();
-      if (verdict && staysDown) server.close();
-    });
-  }).listen(0, '127.0.0.1');
-  await once(server, 'listening');
-  onTestFinished(() => void server.close());
-  return server.address().port;
 }

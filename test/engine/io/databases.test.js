@@ -1,6 +1,7 @@
 // One suite for every kind of database.
 import { expect, test } from 'vitest';
-import { BAD, from, into, KINDS, load, startRelay, withServer } from '../../support/databases.js';
+import { BAD, from, into, KINDS, load, withServer } from '../../support/databases.js';
+import { startRelay } from '../../support/relay.js';
 import { range, read, SETTINGS, text, until, write } from '../../support/project.js';
 import { PASSWORD } from '../../support/servers.js';
 
@@ -302,7 +303,7 @@ for (const kind of Object.keys(KINDS)) {
     test('a connection that is cut in the middle of a load leaves the table as it was', async () => {
       const project = await fresh(ITEMS, "INSERT INTO items VALUES (-1, 'old', 1)");
       project.write({ 'in.csv': text(['id,name', ...range(40_000, (id) => `${id},n`)]) });
-      project.via(await startRelay(project.port, (_, sent) => (sent > 100_000 ? 'cut' : undefined)));
+      project.via((await startRelay(project.port, { bytesMax: 100_000 })).port);
       const { message } = await project.failure({ ...load('items', 'replace'), BAD });
       expect(message).toMatch(/^db\/items: [^]*Nothing was written/);
       expect(message).not.toContain(PASSWORD);
@@ -321,12 +322,13 @@ for (const kind of Object.keys(KINDS)) {
         const project = await fresh('CREATE TABLE t (id INTEGER CHECK (id > 0))');
         const stages = { ...load('t', 'append'), BAD };
         project.write({ 'in.csv': 'id\n1\n0\n2\n' });
-        let hasLoaded = false;
-        const judge = (bytes) => {
-          if (hasLoaded && /(?<!ON )COMMIT(?!T)/.test(bytes)) return ((hasLoaded = false), verdict);
-          return void (hasLoaded ||= /"t" \(|`t` (\(|CHAR)/.test(bytes));
+        const rules = {
+          after: /"t" \(|`t` (\(|CHAR)/,
+          at: /(?<!ON )COMMIT(?!T)/,
+          delivers: verdict !== 'cut',
+          staysDown,
         };
-        project.via(await startRelay(project.port, judge, staysDown));
+        project.via((await startRelay(project.port, rules)).port);
         if (verdict === 'cut' || staysDown) {
           expect((await project.failure(stages)).message).toMatch(
             staysDown ? /may or may not have happened/ : /the commit failed/,

@@ -4,7 +4,7 @@ import { buffer } from 'node:stream/consumers';
 import { gzipSync } from 'node:zlib';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { disk } from '../../../partitions/disk/disk.ts';
-import { startRelay } from '../../support/databases.js';
+import { startRelay } from '../../support/relay.js';
 import { Project, range, read, text, write } from '../../support/project.js';
 import { freePort } from '../../support/servers.js';
 import { useStore } from '../../support/streams.js';
@@ -103,7 +103,7 @@ test('a job that fails, or whose upload is cut, leaves the object as it was', as
     FILE: write('IN', 'out.csv'),
   };
   await projectWith({ 'in.csv': 'v,w\na,b\nc\n' }).failure(stages);
-  const port = await startRelay(store.port, (_, sent) => (sent > 100_000 ? 'cut' : undefined));
+  const { port } = await startRelay(store.port, { bytesMax: 100_000 });
   const project = projectWith({ 'in.csv': text(range(100_000)) }, store.connection.replace(store.port, port));
   expect((await project.failure(stages)).message).toContain('Nothing was written');
   expect([await bucket.text('out.csv'), project.has('out.csv')]).toEqual(['old\n', false]);

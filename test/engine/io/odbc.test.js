@@ -1,6 +1,7 @@
 // What real ODBC drivers, and the package odbc, would cut, wrap or leave out.
 import { expect, test } from 'vitest';
-import { BAD, from, load, startRelay, withServer } from '../../support/databases.js';
+import { BAD, from, load, withServer } from '../../support/databases.js';
+import { startRelay } from '../../support/relay.js';
 import { realPackage, runOver } from '../../support/odbc.js';
 import { range, text, write } from '../../support/project.js';
 
@@ -9,10 +10,10 @@ const UNREAD = write('IN.reject', 'bad.csv');
 const query = (sql) => ({ type: 'read', connection: 'db', query: sql });
 const connecting = (project, db) => project.write({ 'restage.yaml': { connections: { db } } });
 
-/** Has a project reach its server through a relay, and gives all that is sent there. */
+/** Has a project reach its server through a relay, and gives a function that lists what has been sent there. */
 async function overheard(project) {
-  const sent = [];
-  project.via(await startRelay(project.port, (bytes) => void sent.push(bytes.toString())));
+  const { port, sent } = await startRelay(project.port);
+  project.via(port);
   return sent;
 }
 
@@ -32,7 +33,7 @@ function batchesOf(fresh) {
       'new|1|2000',
       'old|7|1',
     ]);
-    expect(sent.length).toBeLessThan(300);
+    expect(sent().length).toBeLessThan(300);
   });
 }
 
@@ -63,7 +64,11 @@ withServer('PostgreSQL through ODBC', (fresh) => {
     const sent = await overheard(project);
     await project.run({ IN: query("SELECT repeat('x', 9000000) AS v FROM generate_series(1, 2)"), OUT });
     expect(project.lines('out.csv').map(({ length }) => length)).toEqual([9_000_000, 9_000_000]);
-    expect(sent.join().match(/FETCH \d+/g).length).toBeGreaterThan(2);
+    expect(
+      sent()
+        .join()
+        .match(/FETCH \d+/g).length,
+    ).toBeGreaterThan(2);
     await expect(project.run({ IN: query("SELECT nextval('s')"), OUT })).rejects.toThrow('read-only');
   });
 
@@ -184,7 +189,11 @@ withServer('MariaDB through ODBC', (fresh) => {
       "SELECT seq, REPEAT('x', IF(seq % 9000 = 0, 1500000, 9)) AS v FROM seq_1_to_20000 ORDER BY seq DESC";
     await project.run({ IN: query(sql), OUT });
     expect(project.lines('out.csv').map((line) => parseInt(line))).toEqual(range(20_000, (n) => 20_000 - n));
-    expect(sent.join().match(/GROUP_CONCAT/g).length).toBeGreaterThan(2);
+    expect(
+      sent()
+        .join()
+        .match(/GROUP_CONCAT/g).length,
+    ).toBeGreaterThan(2);
   });
 
   test('text with the character 0 arrives whole, or is a bad row', async () => {
