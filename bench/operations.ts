@@ -29,15 +29,19 @@ function beside(
 }
 
 const withBaseline: Workload['ways'] = ({ job, file, table }) => {
-  const night = (which: 'old' | 'new', ...flags: string[]): string[] => {
-    const COMPARE = { type: 'compare', baseline: 'T', after: 'NEW', key: table.key } as const;
-    return job(
-      which,
-      { stages: { NEW: { type: 'read', path: file(which) }, COMPARE, OUT: written('COMPARE') } },
+  const COMPARE = { type: 'compare', baseline: 'T', after: 'NEW', key: table.key } as const;
+  const stages = { NEW: { type: 'read', path: '#FILE#' } as const, COMPARE, OUT: written('COMPARE') };
+  const night = (day: number, which: 'old' | 'new', ...flags: string[]): string[] =>
+    job(
+      'load',
+      { params: { FILE: '' }, stages },
+      '--bizdate',
+      `2026030${day}`,
+      '-p',
+      `FILE=${file(which)}`,
       ...flags,
     );
-  };
-  return { restage: { setUp: [night('old', '--first-load'), night('old')], timed: night('new') } };
+  return { restage: { setUp: [night(1, 'old', '--first-load'), night(2, 'old')], timed: night(3, 'new') } };
 };
 
 const chain = named('The three-job chain, a normal night');
