@@ -65,6 +65,5 @@ export function isSqlOrdered(bound: Bound): boolean {
 
 /** Finds the mistakes that need no database. */
 export function checkSql(bound: Bound): void {
-  for (const moment of ['before', 'after'] as const)
-    for (const connection of connectionsAt(bound, moment)) statementsAt(bound, moment, connection, {});
+  for (const moment of ['before', 'after'] as const) allAt(bound, moment);
 }

@@ -2,6 +2,7 @@
 import { availableParallelism, totalmem } from 'node:os';
 import { basename } from 'node:path';
 import { asRestageError, jobError } from '../../config/diagnostics.ts';
+import { settingsIn } from '../../config/document.ts';
 import { formatBytes, limits, parseBytes } from '../../config/limits.ts';
 import { type Configuration, loadConfiguration, type NodeChoice, ownFoldersIn } from '../../config/nodes.ts';
 import type { Parameters } from '../../config/parameters.ts';
@@ -197,7 +198,7 @@ export class Session {
   /** Starts the threads, which takes a while, if a job is to have a phase of this size. */
   expectWork({ members }: Definition, bytes: number): void {
     if (this.#options.tuning?.executor || this.#cluster || bytes <= INLINE_BYTES_MAX) return;
-    const used = Object.values(members).map((member) => (member as { type?: unknown } | null)?.type);
+    const used = Object.values(members).map((member) => settingsIn(member).type);
     if (!this.#types.some(({ type, stopsEarly }) => stopsEarly && used.includes(type))) this.#pool.start();
   }
 

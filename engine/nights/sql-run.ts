@@ -55,10 +55,12 @@ export class SqlRun {
   async run(moment: Moment): Promise<void> {
     const { night, session, signal } = this.#context;
     let passed = 0;
-    night.hasRunSql ||= connectionsAt(this.#bound, moment).length > 0;
-    if (moment === 'before' && connectionsAt(this.#bound, moment).length > 0) await this.#rehearse();
+    const connections = connectionsAt(this.#bound, moment);
+    if (connections.length === 0) return;
+    night.hasRunSql = true;
+    if (moment === 'before') await this.#rehearse();
     try {
-      for (const name of connectionsAt(this.#bound, moment))
+      for (const name of connections)
         await withDatabase(
           connectionOf(this.#bound, name, session.secrets),
           name,
